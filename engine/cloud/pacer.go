@@ -1,0 +1,130 @@
+package cloud
+
+import (
+	"fmt"
+	"regexp"
+	"sync"
+	"time"
+)
+
+// pollShare is the most of a rule's rate that polls may use.
+const pollShare = 0.7
+
+// A Rule is a token bucket for some operations of one API.
+type Rule struct {
+	API API
+	// Methods matches the names of the SDK methods that draw on the bucket.
+	Methods   *regexp.Regexp
+	PerSecond float64
+	Burst     int
+}
+
+// MustRule builds a rule from a pattern that is known to be valid.
+func MustRule(api API, methods string, perSecond float64, burst int) Rule {
+	return Rule{API: api, Methods: regexp.MustCompile(methods), PerSecond: perSecond, Burst: burst}
+}
+
+func (r Rule) String() string {
+	return fmt.Sprintf("%s:%s=%g:%d", r.API, r.Methods, r.PerSecond, r.Burst)
+}
+
+// A bucket is kept as the time at which it will be full again. That lets
+// several buckets be booked for one common instant, which rate.Limiter cannot.
+type bucket struct {
+	refill time.Duration // Per token.
+	burst  int
+	fullAt time.Time
+}
+
+func newBucket(perSecond float64, burst int) *bucket {
+	return &bucket{refill: time.Duration(float64(time.Second) / perSecond), burst: max(burst, 1)}
+}
+
+// holds returns the first time at which the bucket has that many tokens.
+func (b *bucket) holds(tokens int) time.Time {
+	return b.fullAt.Add(-time.Duration(b.burst-tokens) * b.refill)
+}
+
+// book takes a token from each bucket, at the first instant from earliest on at
+// which all have one.
+func book(buckets []*bucket, earliest time.Time) time.Time {
+	at := earliest
+	for _, b := range buckets {
+		at = later(at, b.holds(1))
+	}
+	for _, b := range buckets {
+		b.fullAt = later(b.fullAt, at).Add(b.refill)
+	}
+	return at
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// A budget is the buckets that one operation draws on.
+type budget struct{ requests, polls []*bucket }
+
+type pacer struct {
+	mu      sync.Mutex
+	rules   []Rule
+	all     budget // Parallel to rules.
+	budgets map[Operation]budget
+}
+
+func newPacer(rules []Rule) *pacer {
+	p := &pacer{rules: rules, budgets: map[Operation]budget{}}
+	for _, r := range rules {
+		p.all.requests = append(p.all.requests, newBucket(r.PerSecond, r.Burst))
+		p.all.polls = append(p.all.polls, newBucket(r.PerSecond*pollShare, r.Burst/2))
+	}
+	return p
+}
+
+func (p *pacer) budget(op Operation) budget {
+	b, known := p.budgets[op]
+	if !known {
+		api, method := op.Split()
+		for i, r := range p.rules {
+			if r.API == api && r.Methods.MatchString(method) {
+				b.requests = append(b.requests, p.all.requests[i])
+				b.polls = append(b.polls, p.all.polls[i])
+			}
+		}
+		p.budgets[op] = b
+	}
+	return b
+}
+
+// reserve books a request and returns how long it must wait.
+func (p *pacer) reserve(op Operation, now time.Time) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return book(p.budget(op).requests, now).Sub(now)
+}
+
+func (p *pacer) poll(op Operation, ticket *Ticket, now time.Time) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	b := p.budget(op)
+	if ticket.turn.IsZero() {
+		ticket.turn = book(b.polls, now)
+	}
+	if ticket.turn.After(now) {
+		return ticket.turn.Sub(now)
+	}
+	// Half of each bucket is kept for changes.
+	spare := now
+	for _, requests := range b.requests {
+		spare = later(spare, requests.holds(requests.burst/2+1))
+	}
+	if spare.After(now) {
+		ticket.turn = book(b.polls, spare)
+		return ticket.turn.Sub(now)
+	}
+	*ticket = Ticket{}
+	return 0
+}

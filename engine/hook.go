@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// HookTimeout is how long the API server waits for a hook.
+const HookTimeout = 10 * time.Second
+
+// A Hook is an admission webhook. Build one with [Mutating] or [Validating].
+type Hook struct {
+	HookRule
+	Object  client.Object
+	Mutates bool
+	// Admit refuses a request by returning an error. old is nil on create.
+	Admit func(ctx context.Context, old, object client.Object) error
+}
+
+// A HookRule says which requests reach a hook.
+type HookRule struct {
+	// Path is where the hook is served, and its name in messages.
+	Path       string
+	Operations []admissionv1.OperationType
+	// FailurePolicy decides a request when the hook cannot be reached.
+	FailurePolicy admissionv1.FailurePolicyType
+	// NamespaceSelector and ObjectSelector match everything if nil.
+	NamespaceSelector, ObjectSelector *metav1.LabelSelector
+}
+
+// Mutating declares a hook that may change the object. old is nil on create.
+func Mutating[T client.Object](object T, rule HookRule, mutate func(ctx context.Context, old, object T) error) Hook {
+	hook := Validating(object, rule, mutate)
+	hook.Mutates = true
+	return hook
+}
+
+// Validating declares a hook that only accepts or refuses. old is nil on create.
+func Validating[T client.Object](object T, rule HookRule, validate func(ctx context.Context, old, object T) error) Hook {
+	return Hook{HookRule: rule, Object: object, Admit: func(ctx context.Context, old, object client.Object) error {
+		previous, _ := old.(T)
+		return validate(ctx, previous, object.(T))
+	}}
+}

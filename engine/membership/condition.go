@@ -1,0 +1,146 @@
+package membership
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine"
+)
+
+// parallelPatches bounds the pod patches that one pass has in flight.
+const parallelPatches = 16
+
+// HasGate reports whether the pod lists a readiness gate.
+func HasGate(pod *corev1.Pod, gate corev1.PodConditionType) bool {
+	return slices.Contains(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: gate})
+}
+
+// Condition returns the pod's condition of a type, or nil.
+func Condition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
+	for i := range pod.Status.Conditions {
+		if pod.Status.Conditions[i].Type == kind {
+			return &pod.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+// ConditionTrue reports whether the pod has that condition with status True.
+func ConditionTrue(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+	return isTrue(Condition(pod, kind))
+}
+
+func isTrue(c *corev1.PodCondition) bool { return c != nil && c.Status == corev1.ConditionTrue }
+
+// Release opens a gate on those of the pods that have it, for a set that no
+// longer judges them.
+func Release(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1.PodConditionType, message string) error {
+	var writes []gateWrite
+	for i := range pods {
+		if pod := &pods[i]; HasGate(pod, gate) {
+			open := corev1.PodCondition{Type: gate, Status: corev1.ConditionTrue, Message: message}
+			writes = appendWrite(writes, env, pod, Condition(pod, gate), open)
+		}
+	}
+	slices.SortFunc(writes, func(a, b gateWrite) int { return cmp.Compare(a.pod.Name, b.pod.Name) })
+	return patchGates(ctx, env, writes)
+}
+
+type gateWrite struct {
+	pod       *corev1.Pod
+	condition corev1.PodCondition
+	done      bool
+}
+
+// appendWrite adds a write unless the pod's current condition already says as much.
+func appendWrite(writes []gateWrite, env engine.Env, pod *corev1.Pod, current *corev1.PodCondition, next corev1.PodCondition) []gateWrite {
+	next.LastTransitionTime = env.Timestamp()
+	if current != nil && current.Status == next.Status {
+		if current.Reason == next.Reason && current.Message == next.Message {
+			return writes
+		}
+		next.LastTransitionTime = current.LastTransitionTime
+	}
+	return append(writes, gateWrite{pod: pod, condition: next})
+}
+
+// patchGates tries every write, whatever becomes of the others.
+func patchGates(ctx context.Context, env engine.Env, writes []gateWrite) error {
+	var first error
+	for chunk := range slices.Chunk(writes, parallelPatches) {
+		patches := make([]func(context.Context) error, len(chunk))
+		for i := range chunk {
+			patches[i] = func(ctx context.Context) error { return chunk[i].patch(ctx, env.Client) }
+		}
+		if err := env.Parallel(ctx, patches...); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// gatePatch is a strategic merge patch. Reason and message are null when empty,
+// which clears them; the UID keeps it off a later pod of the same name.
+type gatePatch struct {
+	Metadata struct {
+		UID types.UID `json:"uid"`
+	} `json:"metadata"`
+	Status struct {
+		Conditions []patchedCondition `json:"conditions"`
+	} `json:"status"`
+}
+
+type patchedCondition struct {
+	Type               corev1.PodConditionType `json:"type"`
+	Status             corev1.ConditionStatus  `json:"status"`
+	Reason             *string                 `json:"reason"`
+	Message            *string                 `json:"message"`
+	LastTransitionTime metav1.Time             `json:"lastTransitionTime"`
+}
+
+func (w *gateWrite) patch(ctx context.Context, c client.Client) error {
+	var patch gatePatch
+	patch.Metadata.UID = w.pod.UID
+	patch.Status.Conditions = []patchedCondition{{
+		Type: w.condition.Type, Status: w.condition.Status, LastTransitionTime: w.condition.LastTransitionTime,
+		Reason: nullIfEmpty(w.condition.Reason), Message: nullIfEmpty(w.condition.Message),
+	}}
+	data, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	target := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.pod.Namespace, Name: w.pod.Name}}
+	err = c.Status().Patch(ctx, target, client.RawPatch(types.StrategicMergePatchType, data))
+	if err != nil && !podGone(err) {
+		return fmt.Errorf("setting %s on pod %s: %w", w.condition.Type, client.ObjectKeyFromObject(w.pod), err)
+	}
+	w.done = true
+	return nil
+}
+
+// podGone recognises a pod that was deleted, or replaced under its name.
+func podGone(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || apierrors.IsNotFound(err) {
+		return ok
+	}
+	details := status.Status().Details
+	return details != nil && slices.ContainsFunc(details.Causes, func(c metav1.StatusCause) bool { return c.Field == "metadata.uid" })
+}
+
+func nullIfEmpty(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}

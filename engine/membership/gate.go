@@ -1,0 +1,135 @@
+package membership
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/towtank/towtank/engine"
+)
+
+// ReasonAwaitingFreshCheck keeps a gate closed while its member's health may
+// have been earned by the previous holder of the pod's address.
+const ReasonAwaitingFreshCheck = "AwaitingFreshCheck"
+
+// A gatekeeper reports members' health to their pods' readiness gates.
+type gatekeeper struct {
+	env    engine.Env
+	remote Remote
+	gate   corev1.PodConditionType
+	pods   map[types.UID]*gatedPod
+}
+
+type gatedPod struct {
+	// fresh is the member whose health is known to be this pod's own.
+	fresh Member
+	// written is our last write, and basis the version of the pod it was made
+	// from. Until the cache moves past basis, written is the truth.
+	written *corev1.PodCondition
+	basis   string
+}
+
+func newGatekeeper(env engine.Env, remote Remote, gate corev1.PodConditionType) gatekeeper {
+	return gatekeeper{env: env, remote: remote, gate: gate, pods: map[types.UID]*gatedPod{}}
+}
+
+func (g *gatekeeper) guards(w Wanted) bool { return w.Pod != nil && HasGate(w.Pod, g.gate) }
+
+func (g *gatekeeper) memory(pod *corev1.Pod) *gatedPod {
+	if g.pods[pod.UID] == nil {
+		g.pods[pod.UID] = &gatedPod{}
+	}
+	return g.pods[pod.UID]
+}
+
+// current returns the pod's condition for the gate, or nil.
+func (g *gatekeeper) current(pod *corev1.Pod) *corev1.PodCondition {
+	if m := g.pods[pod.UID]; m != nil && m.written != nil && m.basis == pod.ResourceVersion {
+		return m.written
+	}
+	return Condition(pod, g.gate)
+}
+
+// closed reports whether w has a gate that waits for news of its member.
+func (g *gatekeeper) closed(w Wanted, state State) bool {
+	return g.guards(w) && (state != Healthy || !isTrue(g.current(w.Pod)))
+}
+
+// witness notes the pods whose member a read found not healthy. The pods had
+// their addresses before the read, so any health that follows is their own.
+func (g *gatekeeper) witness(wanted []Wanted, listed map[Member]Health) {
+	for _, w := range wanted {
+		if g.guards(w) && listed[w.Member].State != Healthy {
+			g.memory(w.Pod).fresh = w.Member
+		}
+	}
+}
+
+func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l ledger, readAt time.Time) error {
+	var writes []gateWrite
+	kept := make(map[types.UID]*gatedPod, len(g.pods))
+	for _, w := range wanted {
+		if !g.guards(w) || kept[w.Pod.UID] != nil {
+			continue
+		}
+		kept[w.Pod.UID] = g.memory(w.Pod)
+		condition, err := g.condition(ctx, w, l.health(w.Member), readAt)
+		if err != nil {
+			return err
+		}
+		writes = appendWrite(writes, g.env, w.Pod, g.current(w.Pod), condition)
+	}
+	g.pods = kept
+	err := patchGates(ctx, g.env, writes)
+	for _, w := range writes {
+		if w.done {
+			kept[w.pod.UID].written, kept[w.pod.UID].basis = &w.condition, w.pod.ResourceVersion
+		}
+	}
+	return err
+}
+
+func (g *gatekeeper) condition(ctx context.Context, w Wanted, health Health, readAt time.Time) (corev1.PodCondition, error) {
+	c := corev1.PodCondition{Type: g.gate, Status: corev1.ConditionFalse, Reason: health.Reason, Message: health.Message}
+	switch health.State {
+	case Unlisted, Draining: // It could not be added.
+		return corev1.PodCondition{Type: g.gate, Status: corev1.ConditionUnknown}, nil
+	case Checking, Idle:
+		return c, nil
+	case Healthy:
+	}
+	earned, err := g.earned(ctx, w, readAt)
+	if earned {
+		c.Status = corev1.ConditionTrue
+	} else {
+		c.Reason = ReasonAwaitingFreshCheck
+		c.Message = "The target is healthy, but perhaps by a check made before this pod had its address"
+	}
+	return c, err
+}
+
+// earned reports whether a healthy member has passed a check since its pod got
+// the address.
+func (g *gatekeeper) earned(ctx context.Context, w Wanted, readAt time.Time) (bool, error) {
+	current := g.current(w.Pod)
+	if isTrue(current) || g.memory(w.Pod).fresh == w.Member {
+		return true, nil
+	}
+	containers := Condition(w.Pod, corev1.ContainersReady)
+	if containers == nil {
+		return false, nil
+	}
+	// The pod had its address by the time its containers last changed state. A
+	// gate closed for the cloud's reasons since then is a witness that survives
+	// our restart.
+	if current != nil && current.Status == corev1.ConditionFalse && current.Reason != ReasonAwaitingFreshCheck &&
+		!current.LastTransitionTime.Before(&containers.LastTransitionTime) {
+		return true, nil
+	}
+	// Otherwise wait until failed checks would have shown. Timestamps are
+	// rounded down to the second.
+	detection, err := g.remote.DetectionTime(ctx)
+	return err == nil && readAt.After(containers.LastTransitionTime.Add(detection+time.Second)), err
+}

@@ -1,0 +1,83 @@
+package membership
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// A Member is an address or an instance, with a port.
+type Member struct {
+	ID   string
+	Port int32
+}
+
+func (m Member) String() string { return net.JoinHostPort(m.ID, strconv.Itoa(int(m.Port))) }
+
+// Compare orders members by id, then port.
+func (m Member) Compare(other Member) int {
+	return cmp.Or(cmp.Compare(m.ID, other.ID), cmp.Compare(m.Port, other.Port))
+}
+
+// Wanted is a member that belongs in the set.
+type Wanted struct {
+	Member
+	// Pod is the pod behind the member, if any. It is only read.
+	Pod *corev1.Pod
+}
+
+// A State is what the remote set says of a member.
+type State int
+
+// The states of a member.
+const (
+	// Unlisted members are not shown, though they may be there: reads can lag.
+	Unlisted State = iota
+	// Checking members are being checked, and are not healthy yet or any more.
+	Checking
+	// Idle members are not being checked, so they will not turn healthy soon.
+	Idle
+	Healthy
+	// Draining members are on their way out.
+	Draining
+)
+
+func (s State) present() bool { return s != Unlisted && s != Draining }
+
+// Health is a member's state, with the cloud's own words for it.
+type Health struct {
+	State           State
+	Reason, Message string
+}
+
+// A Remote is the cloud's side of one set.
+type Remote interface {
+	// List returns every member, draining ones included.
+	List(ctx context.Context) (map[Member]Health, error)
+	// Add and Remove apply one batch, wholly or not at all, and are safe to repeat.
+	Add(ctx context.Context, batch []Wanted) error
+	Remove(ctx context.Context, batch []Member) error
+	// PollWait returns how long a List that is not urgent must wait.
+	PollWait() time.Duration
+	// DetectionTime returns the longest that a dead member can stay healthy.
+	DetectionTime(ctx context.Context) (time.Duration, error)
+}
+
+// A [Remote] wraps these to say that a batch failed for what was in it.
+var (
+	// ErrSpoiled blames some member of the batch.
+	ErrSpoiled = errors.New("refused")
+	// ErrFull means that the batch does not fit into the set.
+	ErrFull = errors.New("no room")
+)
+
+// A Refusal is a member that the remote would not add or remove.
+type Refusal struct {
+	Member
+	Err error
+}

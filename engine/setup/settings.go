@@ -1,0 +1,73 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/targetgroup"
+)
+
+// Settings configures the controllers.
+type Settings struct {
+	ClusterName string
+	// Controllers names the controllers to run.
+	Controllers []string
+	// MaxAttempts is the most tries of one cloud request within a pass.
+	MaxAttempts int
+	// Throttle replaces the default pacing of each API that it mentions.
+	Throttle    []cloud.Rule
+	TargetGroup targetgroup.Options
+}
+
+// Names lists the controllers that exist.
+func Names() []string { return []string{targetgroup.Name} }
+
+// Defaults returns the settings that hold unless a flag says otherwise.
+func Defaults() Settings {
+	return Settings{MaxAttempts: 10, TargetGroup: targetgroup.DefaultOptions()}
+}
+
+// AddFlags binds the settings to flags, with their present values as defaults.
+func (s *Settings) AddFlags(flags *pflag.FlagSet) {
+	tg := &s.TargetGroup
+	flags.StringVar(&s.ClusterName, "cluster-name", s.ClusterName, "name of the Kubernetes cluster")
+	flags.StringSliceVar(&s.Controllers, "controllers", s.Controllers, "controllers to run, of: "+strings.Join(Names(), ", "))
+	flags.StringVar(&tg.VPCID, "aws-vpc-id", tg.VPCID, "the cluster's VPC")
+	flags.IntVar(&s.MaxAttempts, "aws-max-retries", s.MaxAttempts, "most attempts of one request within a pass")
+	flags.Var((*throttleFlag)(&s.Throttle), "aws-api-throttle", "pacing that replaces a service's default, as SERVICE:REGEX=RATE:BURST,...")
+	flags.BoolVar(&tg.EndpointSlices, "enable-endpoint-slices", tg.EndpointSlices, "read EndpointSlices rather than Endpoints")
+	flags.BoolVar(&tg.InjectGates, "enable-pod-readiness-gate-inject", tg.InjectGates, "add readiness gates to new pods in labelled namespaces")
+	flags.Var(featureGates{"EndpointsFailOpen": &tg.FailOpen}, "feature-gates", "features to switch, as NAME=true|false,...")
+	flags.IntVar(&tg.Workers, "targetgroupbinding-max-concurrent-reconciles", tg.Workers, "bindings reconciled at once")
+	flags.DurationVar(&tg.MaxBackoff, "targetgroupbinding-max-exponential-backoff-delay", tg.MaxBackoff, "longest wait before a retry; more than 2m counts as 2m")
+	flags.DurationVar(&tg.IdlePoll, "targetgroupbinding-requeue-duration", tg.IdlePoll, "time between reads for gates whose targets are unused or unavailable")
+	flags.DurationVar(&tg.DriftInterval, "sync-period", tg.DriftInterval, "most time between reads of a target group; more than 5m counts as 5m")
+}
+
+// Validate reports the first setting that is out of range, by its flag's name.
+func (s Settings) Validate() error {
+	for _, name := range s.Controllers {
+		if !slices.Contains(Names(), name) {
+			return fmt.Errorf("controllers: there is no controller %q; choose from %s", name, strings.Join(Names(), ", "))
+		}
+	}
+	switch tg := s.TargetGroup; {
+	case s.MaxAttempts < 0:
+		return errors.New("aws-max-retries must not be negative")
+	case tg.Workers < 1:
+		return errors.New("targetgroupbinding-max-concurrent-reconciles must be at least 1")
+	case tg.MaxBackoff < time.Second:
+		return errors.New("targetgroupbinding-max-exponential-backoff-delay must be at least 1s")
+	case tg.IdlePoll < time.Second:
+		return errors.New("targetgroupbinding-requeue-duration must be at least 1s")
+	case tg.DriftInterval < time.Second:
+		return errors.New("sync-period must be at least 1s")
+	}
+	return nil
+}

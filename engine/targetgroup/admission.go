@@ -1,0 +1,125 @@
+package targetgroup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+)
+
+type bindingSpec = v1beta1.TargetGroupBindingSpec
+
+// admission defaults and validates bindings. It consults the cloud on creation
+// only, so that a binding can be edited and deleted after its group is gone.
+type admission struct {
+	env        engine.Env
+	directory  *directory
+	clusterVPC string
+}
+
+func (a admission) hooks() []engine.Hook {
+	rule := func(verb string) engine.HookRule {
+		return engine.HookRule{
+			Path:          "/" + verb + "-elbv2-k8s-aws-v1beta1-targetgroupbinding",
+			Operations:    []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+			FailurePolicy: admissionv1.Fail,
+		}
+	}
+	return []engine.Hook{
+		engine.Mutating(&binding{}, rule("mutate"), a.setDefaults),
+		engine.Validating(&binding{}, rule("validate"), a.validate),
+	}
+}
+
+func (a admission) setDefaults(ctx context.Context, old, b *binding) error {
+	spec := &b.Spec
+	if old != nil || !describable(spec) {
+		return nil
+	}
+	group, err := a.directory.find(ctx, spec.TargetGroupARN, spec.TargetGroupName)
+	if err != nil {
+		return lookupFailed(spec, err)
+	}
+	actual := specOf(group)
+	spec.TargetGroupARN = actual.TargetGroupARN
+	spec.TargetType = cmp.Or(spec.TargetType, actual.TargetType)
+	spec.IPAddressType = cmp.Or(spec.IPAddressType, actual.IPAddressType)
+	spec.TargetGroupProtocol = cmp.Or(spec.TargetGroupProtocol, actual.TargetGroupProtocol)
+	spec.VpcID = cmp.Or(spec.VpcID, actual.VpcID)
+	return nil
+}
+
+// describable reports whether the spec names a group of this account.
+func describable(spec *bindingSpec) bool {
+	return spec.IAMRoleARNToAssume == "" && (spec.TargetGroupARN != "" || spec.TargetGroupName != "")
+}
+
+func lookupFailed(spec *bindingSpec, err error) error {
+	return fmt.Errorf("cannot look up target group %s; it must exist before its binding does: %w",
+		cmp.Or(spec.TargetGroupARN, spec.TargetGroupName), err)
+}
+
+// specOf returns the fields of a spec that a group determines.
+func specOf(group elbtypes.TargetGroup) bindingSpec {
+	spec := bindingSpec{
+		TargetGroupARN: aws.ToString(group.TargetGroupArn),
+		TargetType:     new(v1beta1.TargetType(group.TargetType)),
+		IPAddressType:  new(cmp.Or(v1beta1.IPAddressType(group.IpAddressType), v1beta1.IPv4)),
+		VpcID:          aws.ToString(group.VpcId),
+	}
+	if group.Protocol != "" {
+		spec.TargetGroupProtocol = new(v1beta1.Protocol(group.Protocol))
+	}
+	return spec
+}
+
+func (a admission) validate(ctx context.Context, old, b *binding) error {
+	if old != nil && equality.Semantic.DeepEqual(old.Spec, b.Spec) {
+		return nil // Whatever its spec, a binding must be able to lose its finalizer.
+	}
+	problems := validateSpec(b)
+	switch {
+	case old != nil:
+		problems = append(problems, validateChange(&old.Spec, &b.Spec, a.clusterVPC)...)
+	case describable(&b.Spec) && b.Spec.TargetGroupARN != "":
+		group, err := a.directory.group(ctx, b.Spec.TargetGroupARN)
+		if err != nil {
+			return lookupFailed(&b.Spec, err)
+		}
+		problems = append(problems, validateAgainstGroup(&b.Spec, specOf(group))...)
+	}
+	if len(problems) > 0 {
+		return problems.ToAggregate()
+	}
+	if old != nil && old.Spec.MultiClusterTargetGroup == b.Spec.MultiClusterTargetGroup {
+		return nil
+	}
+	return a.validateSharing(ctx, b)
+}
+
+// validateSharing reads live, as two bindings often come in one kubectl apply.
+func (a admission) validateSharing(ctx context.Context, b *binding) error {
+	var all v1beta1.TargetGroupBindingList
+	if err := a.env.Live.List(ctx, &all); err != nil {
+		return fmt.Errorf("looking for other bindings of the group: %w", err)
+	}
+	for i := range all.Items {
+		other := &all.Items[i]
+		key := client.ObjectKeyFromObject(other)
+		shared := other.Spec.MultiClusterTargetGroup && b.Spec.MultiClusterTargetGroup
+		if other.Spec.TargetGroupARN == b.Spec.TargetGroupARN && b.Spec.TargetGroupARN != "" && !shared && key != client.ObjectKeyFromObject(b) {
+			return field.Forbidden(specField("targetGroupARN"), fmt.Sprintf(
+				"binding %s already has this group; bindings may share one only if all set multiClusterTargetGroup", key))
+		}
+	}
+	return nil
+}

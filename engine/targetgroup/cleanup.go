@@ -1,0 +1,89 @@
+package targetgroup
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+const releaseMessage = "Target Group Binding is deleted"
+
+// finalize cleans up after a deleted binding and lets it go. It does not wait
+// for the targets to drain.
+func (r *reconciler) finalize(ctx context.Context, b *binding) error {
+	if !controllerutil.ContainsFinalizer(b, v1beta1.Finalizer) {
+		return nil
+	}
+	if err := r.cleanUp(ctx, b); err != nil {
+		stalled := engine.ProblemOf(err, "").Stalled
+		return &engine.Problem{Reason: reasonFailedCleanup, Stalled: stalled, Err: fmt.Errorf("cleaning up: %w", err)}
+	}
+	if err := r.patchFinalizer(ctx, b, controllerutil.RemoveFinalizer); err != nil {
+		return engine.Failed(reasonFailedRemoveFinalizer, fmt.Errorf("removing the finalizer: %w", err))
+	}
+	return nil
+}
+
+func (r *reconciler) cleanUp(ctx context.Context, b *binding) error {
+	if err := unsupported(b); err != nil {
+		return fmt.Errorf("%w, or deregister its targets and remove the finalizer yourself", err)
+	}
+	// A stale copy could empty a group that a successor has already filled.
+	if err := r.confirmCurrent(ctx, b); err != nil {
+		return err
+	}
+	if err := r.checkOwnership(ctx, b); err == nil && b.Spec.TargetGroupARN != "" {
+		r.recall(b).set.Distrust()
+		if _, err := r.empty(ctx, b); err != nil {
+			return err
+		}
+	} else if err != nil && engine.ProblemOf(err, "").Reason != reasonGroupInUse {
+		return err
+	}
+	// There is no later pass for a pod that the cache has yet to see.
+	return r.releaseGates(ctx, b, r.env.Live)
+}
+
+// abandon empties the group of a binding whose backend is missing.
+func (r *reconciler) abandon(ctx context.Context, b *binding, missing error) (result, error) {
+	if err := r.confirmCurrent(ctx, b); err != nil {
+		return result{}, err
+	}
+	if _, err := r.live([]membership.Member{}).selectTargets(ctx, b); !isBackendNotFound(err) {
+		if err == nil || engine.ProblemOf(err, "").Stalled {
+			err = errCacheBehind
+		}
+		return result{}, err
+	}
+	outcome, err := r.empty(ctx, b)
+	if err == nil {
+		err = r.releaseGates(ctx, b, r.env.Client, client.MatchingFields{byGate: b.Name})
+	}
+	return result{Outcome: outcome, obstacle: missing}, err
+}
+
+// empty deregisters every target. A group that is gone or was never valid has
+// none, and a target that the cloud calls invalid is not one.
+func (r *reconciler) empty(ctx context.Context, b *binding) (membership.Outcome, error) {
+	outcome, err := r.recall(b).set.Sync(ctx, membership.Goal{})
+	if code := cloud.Code(err); code == codeGroupNotFound || code == codeValidation {
+		return outcome, nil
+	}
+	return outcome, err
+}
+
+func (r *reconciler) releaseGates(ctx context.Context, b *binding, from client.Reader, opts ...client.ListOption) error {
+	var pods corev1.PodList
+	if err := from.List(ctx, &pods, append(opts, client.InNamespace(b.Namespace), client.UnsafeDisableDeepCopy)...); err != nil {
+		return fmt.Errorf("listing pods to release their gates: %w", err)
+	}
+	return membership.Release(ctx, r.env, pods.Items, b.Gate(), releaseMessage)
+}

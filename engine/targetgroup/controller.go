@@ -1,0 +1,73 @@
+// Package targetgroup is the TargetGroupBinding controller. It keeps an ELBv2
+// target group's members equal to a Service's pods or the cluster's nodes, and
+// reports their health to the pods' readiness gates.
+//
+// docs/target-groups.md lists its rules.
+package targetgroup
+
+import (
+	"time"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/cloud/ec2"
+	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+// Name is the controller's name.
+const Name = "targetgroup"
+
+// Options are the controller's settings.
+type Options struct {
+	// VPCID is the cluster's VPC.
+	VPCID string
+	// EndpointSlices reads EndpointSlices rather than Endpoints.
+	EndpointSlices bool
+	// InjectGates adds readiness gates to new pods.
+	InjectGates bool
+	// FailOpen keeps targets on unreachable nodes when there are no others.
+	FailOpen bool
+
+	Workers    int
+	MaxBackoff time.Duration
+	// IdlePoll is the time between reads for gates whose targets are not being checked.
+	IdlePoll time.Duration
+	// DriftInterval is the most time between reads of a group.
+	DriftInterval time.Duration
+}
+
+// DefaultOptions returns the defaults of the controller's flags.
+func DefaultOptions() Options {
+	return Options{
+		EndpointSlices: true, InjectGates: true, FailOpen: true,
+		Workers: 3, MaxBackoff: engine.MaxBackoff,
+		IdlePoll: 15 * time.Second, DriftInterval: membership.MaxDriftInterval,
+	}
+}
+
+// Cloud is the controller's access to AWS.
+type Cloud struct {
+	Account *cloud.Account
+	ELBv2   elbv2.Port
+	EC2     ec2.VPCs
+}
+
+// New declares the controller.
+func New(env engine.Env, aws Cloud, opts Options) engine.Controller {
+	directory := newDirectory(env, aws)
+	r := newReconciler(env, directory, opts)
+	hooks := admission{env: env, directory: directory, clusterVPC: opts.VPCID}.hooks()
+	if opts.InjectGates {
+		hooks = append(hooks, injector{env.Client}.hook())
+	}
+	return engine.Controller{
+		Name:       Name,
+		Reconciler: r,
+		Workers:    opts.Workers,
+		MaxBackoff: opts.MaxBackoff,
+		Watches:    triggers{env}.watches(opts),
+		Indexes:    indexes(opts),
+		Hooks:      hooks,
+	}
+}

@@ -1,0 +1,112 @@
+package targetgroup
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	ec2sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elbsdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"k8s.io/apimachinery/pkg/util/cache"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/cloud/ec2"
+	"github.com/towtank/towtank/engine/cloud/elbv2"
+)
+
+const (
+	directorySize = 4096
+	groupLifetime = time.Minute
+	vpcLifetime   = 5 * time.Minute
+)
+
+// A directory looks up what rarely changes: target groups and VPC blocks.
+type directory struct {
+	Cloud
+	groups, vpcs *cache.LRUExpireCache
+}
+
+func newDirectory(env engine.Env, aws Cloud) *directory {
+	return &directory{
+		Cloud:  aws,
+		groups: cache.NewLRUExpireCacheWithClock(directorySize, env.Clock),
+		vpcs:   cache.NewLRUExpireCacheWithClock(directorySize, env.Clock),
+	}
+}
+
+// find asks the cloud for a group by ARN or, lacking that, by name.
+func (d *directory) find(ctx context.Context, arn, name string) (elbtypes.TargetGroup, error) {
+	in := &elbsdk.DescribeTargetGroupsInput{TargetGroupArns: []string{arn}}
+	if arn == "" {
+		in = &elbsdk.DescribeTargetGroupsInput{Names: []string{name}}
+	}
+	var groups []elbtypes.TargetGroup
+	for {
+		page, err := cloud.Call(ctx, d.Account, elbv2.DescribeTargetGroups, d.ELBv2.DescribeTargetGroups, in)
+		if err != nil {
+			return elbtypes.TargetGroup{}, err
+		}
+		groups = append(groups, page.TargetGroups...)
+		if aws.ToString(page.NextMarker) == "" {
+			break
+		}
+		in.Marker = page.NextMarker
+	}
+	if len(groups) != 1 {
+		return elbtypes.TargetGroup{}, fmt.Errorf("%d target groups match, not one; name the group by its ARN", len(groups))
+	}
+	d.groups.Add(aws.ToString(groups[0].TargetGroupArn), groups[0], groupLifetime)
+	return groups[0], nil
+}
+
+// group returns a recent description of a group.
+func (d *directory) group(ctx context.Context, arn string) (elbtypes.TargetGroup, error) {
+	if known, ok := d.groups.Get(arn); ok {
+		return known.(elbtypes.TargetGroup), nil
+	}
+	return d.find(ctx, arn, "")
+}
+
+// blocks returns a recent list of a VPC's associated address blocks.
+func (d *directory) blocks(ctx context.Context, vpcID string) ([]netip.Prefix, error) {
+	if known, ok := d.vpcs.Get(vpcID); ok {
+		return known.([]netip.Prefix), nil
+	}
+	out, err := cloud.Call(ctx, d.Account, ec2.DescribeVpcs, d.EC2.DescribeVpcs, &ec2sdk.DescribeVpcsInput{VpcIds: []string{vpcID}})
+	if err != nil {
+		return nil, err
+	}
+	var blocks []netip.Prefix
+	for _, vpc := range out.Vpcs {
+		for _, cidr := range associatedBlocks(vpc) {
+			block, err := netip.ParsePrefix(cidr)
+			if err != nil {
+				return nil, fmt.Errorf("address block of VPC %s: %w", vpcID, err)
+			}
+			blocks = append(blocks, block)
+		}
+	}
+	d.vpcs.Add(vpcID, blocks, vpcLifetime)
+	return blocks, nil
+}
+
+func associatedBlocks(vpc ec2types.Vpc) []string {
+	var cidrs []string
+	add := func(cidr *string, state *ec2types.VpcCidrBlockState) {
+		if state != nil && state.State == ec2types.VpcCidrBlockStateCodeAssociated {
+			cidrs = append(cidrs, aws.ToString(cidr))
+		}
+	}
+	for _, a := range vpc.CidrBlockAssociationSet {
+		add(a.CidrBlock, a.CidrBlockState)
+	}
+	for _, a := range vpc.Ipv6CidrBlockAssociationSet {
+		add(a.Ipv6CidrBlock, a.Ipv6CidrBlockState)
+	}
+	return cidrs
+}

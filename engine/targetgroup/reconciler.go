@@ -1,0 +1,206 @@
+package targetgroup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	k8stypes "k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+// cacheWait is the pause after a pass that found its cache to be behind. The
+// missing event usually comes first.
+const cacheWait = time.Second
+
+var errCacheBehind = errors.New("the cache is behind the API server")
+
+type reconciler struct {
+	env       engine.Env
+	events    engine.Recorder
+	directory *directory
+	opts      Options
+
+	mu     sync.Mutex // Guards the map. Each entry belongs to its key's worker.
+	memory map[k8stypes.NamespacedName]*memory
+}
+
+// memory is what passes over one binding hand on to the next.
+type memory struct {
+	uid        k8stypes.UID
+	set        *membership.Set
+	departures departures
+}
+
+// A result is what a pass has to report.
+type result struct {
+	membership.Outcome
+	// obstacle is a lasting problem that did not stop the pass.
+	obstacle error
+}
+
+func newReconciler(env engine.Env, directory *directory, opts Options) *reconciler {
+	return &reconciler{
+		env: env, events: env.Events("targetGroupBinding"), directory: directory, opts: opts,
+		memory: map[k8stypes.NamespacedName]*memory{},
+	}
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	b := &binding{}
+	if err := r.env.Client.Get(ctx, req.NamespacedName, b); err != nil {
+		r.forget(req.NamespacedName)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+
+	var done result
+	var err error
+	if b.DeletionTimestamp == nil {
+		done, err = r.sync(ctx, b)
+	} else if err = r.finalize(ctx, b); err == nil {
+		return reconcile.Result{}, nil
+	}
+	if !errors.Is(err, errCacheBehind) {
+		err = r.report(ctx, b, done, err)
+	}
+	switch {
+	case errors.Is(err, errCacheBehind):
+		return requeue(cacheWait), nil
+	case err != nil:
+		return reconcile.Result{}, err
+	default:
+		return requeue(done.Recheck), nil
+	}
+}
+
+// requeue sets a timer that yields to events, so that changes go before polls.
+func requeue(after time.Duration) reconcile.Result {
+	return reconcile.Result{RequeueAfter: after, Priority: new(handler.LowPriority)}
+}
+
+func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
+	if err := cmp.Or(unsupported(b), r.checkOwnership(ctx, b)); err != nil {
+		return result{}, err
+	}
+	if err := r.patchFinalizer(ctx, b, controllerutil.AddFinalizer); err != nil {
+		return result{}, engine.Failed(reasonFailedAddFinalizer, fmt.Errorf("adding the finalizer: %w", err))
+	}
+	if b.Spec.TargetType == nil || b.Spec.TargetGroupARN == "" {
+		return result{}, engine.Stalled(reasonInvalidSpec, errors.New(
+			"spec.targetType or spec.targetGroupARN is not set; create the binding again while the webhooks are installed"))
+	}
+
+	chosen, err := r.cached().selectTargets(ctx, b)
+	if isBackendNotFound(err) {
+		return r.abandon(ctx, b, err)
+	} else if err != nil {
+		return result{}, err
+	}
+	m := r.recall(b)
+	outcome, err := m.set.Sync(ctx, membership.Goal{
+		Wanted:     chosen.wanted,
+		Incomplete: chosen.incomplete,
+		Spare: func(ctx context.Context, strangers []membership.Member) ([]membership.Member, error) {
+			return r.stillWanted(ctx, b, strangers)
+		},
+	})
+	r.reportGaps(ctx, b, &m.departures, chosen.wanted, outcome.Removed)
+	return result{Outcome: outcome, obstacle: joinProblems(refusals(outcome.Refused), chosen.obstacle)}, err
+}
+
+func (r *reconciler) cached() selector {
+	source := membership.Source{Reader: r.env.Client, Cached: true, Legacy: !r.opts.EndpointSlices}
+	return selector{Source: source, failOpen: r.opts.FailOpen}
+}
+
+// live returns a selector that asks the API server about a few members.
+func (r *reconciler) live(only []membership.Member) selector {
+	return selector{Source: membership.Source{Reader: r.env.Live, Legacy: !r.opts.EndpointSlices}, only: only}
+}
+
+// stillWanted returns those of the members that live reads show to be wanted.
+func (r *reconciler) stillWanted(ctx context.Context, b *binding, members []membership.Member) ([]membership.Member, error) {
+	if err := r.confirmCurrent(ctx, b); err != nil {
+		return nil, err
+	}
+	chosen, err := r.live(members).selectTargets(ctx, b)
+	if err != nil && engine.ProblemOf(err, "").Stalled {
+		return nil, errCacheBehind
+	}
+	var spared []membership.Member
+	for _, w := range chosen.wanted {
+		spared = append(spared, w.Member)
+	}
+	return spared, err
+}
+
+// confirmCurrent checks that the cached binding is still the real one.
+func (r *reconciler) confirmCurrent(ctx context.Context, b *binding) error {
+	var live binding
+	if err := r.env.Live.Get(ctx, client.ObjectKeyFromObject(b), &live); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("reading the binding: %w", err)
+	}
+	if live.UID != b.UID || live.Generation != b.Generation || !controllerutil.ContainsFinalizer(&live, v1beta1.Finalizer) {
+		return errCacheBehind
+	}
+	return nil
+}
+
+func (r *reconciler) patchFinalizer(ctx context.Context, b *binding, change func(client.Object, string) bool) error {
+	before := b.DeepCopy()
+	if !change(b, v1beta1.Finalizer) {
+		return nil
+	}
+	return behindOnConflict(r.env.Client.Patch(ctx, b, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+}
+
+func behindOnConflict(err error) error {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return errCacheBehind
+	}
+	return err
+}
+
+func (r *reconciler) recall(b *binding) *memory {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	key := client.ObjectKeyFromObject(b)
+	if m := r.memory[key]; m != nil && m.uid == b.UID {
+		return m
+	}
+	remote := &remoteGroup{
+		directory: r.directory, nodes: r.env.Client,
+		arn: b.Spec.TargetGroupARN, vpcID: cmp.Or(b.Spec.VpcID, r.opts.VPCID),
+		zones: map[membership.Member]string{},
+	}
+	r.memory[key] = &memory{uid: b.UID, set: membership.NewSet(r.env, remote, membership.Options{
+		BatchSize: batchSize,
+		Gate:      b.Gate(),
+		Added: membership.Health{
+			State:   membership.Checking,
+			Reason:  string(types.TargetHealthReasonEnumRegistrationInProgress),
+			Message: "Target registration is in progress",
+		},
+		IdlePoll:      r.opts.IdlePoll,
+		DriftInterval: r.opts.DriftInterval,
+	})}
+	return r.memory[key]
+}
+
+func (r *reconciler) forget(key k8stypes.NamespacedName) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.memory, key)
+}

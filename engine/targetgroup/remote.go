@@ -1,0 +1,193 @@
+package targetgroup
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+const (
+	batchSize = 200
+	// allZones is the zone of an address outside the group's VPC.
+	allZones = "all"
+
+	codeGroupNotFound = "TargetGroupNotFound"
+	codeValidation    = "ValidationError"
+)
+
+// A remoteGroup is one target group, as the membership core sees it.
+type remoteGroup struct {
+	*directory
+	nodes      client.Reader
+	arn, vpcID string
+	ticket     cloud.Ticket
+	// zones holds the zone under which a target was registered, if any: an
+	// address outside the VPC cannot be deregistered without it.
+	zones map[membership.Member]string
+}
+
+func (g *remoteGroup) List(ctx context.Context) (map[membership.Member]membership.Health, error) {
+	out, err := cloud.Call(ctx, g.Account, elbv2.DescribeTargetHealth, g.ELBv2.DescribeTargetHealth,
+		&sdk.DescribeTargetHealthInput{TargetGroupArn: &g.arn})
+	if err != nil {
+		return nil, g.explain(err)
+	}
+	listed := make(map[membership.Member]membership.Health, len(out.TargetHealthDescriptions))
+	for _, d := range out.TargetHealthDescriptions {
+		m := membership.Member{ID: aws.ToString(d.Target.Id), Port: aws.ToInt32(d.Target.Port)}
+		if ip, err := netip.ParseAddr(m.ID); err == nil {
+			m.ID = ip.String() // An IPv6 address has many spellings.
+		}
+		listed[m] = health(d.TargetHealth)
+		if d.Target.AvailabilityZone != nil && listed[m].State != membership.Draining {
+			g.zones[m] = *d.Target.AvailabilityZone
+		}
+	}
+	return listed, nil
+}
+
+func health(h *types.TargetHealth) membership.Health {
+	if h == nil {
+		return membership.Health{State: membership.Checking}
+	}
+	result := membership.Health{State: membership.Checking, Reason: string(h.Reason), Message: aws.ToString(h.Description)}
+	switch h.State {
+	case types.TargetHealthStateEnumHealthy:
+		result.State = membership.Healthy
+	case types.TargetHealthStateEnumDraining, types.TargetHealthStateEnumUnhealthyDraining:
+		result.State = membership.Draining
+	case types.TargetHealthStateEnumUnused, types.TargetHealthStateEnumUnavailable:
+		result.State = membership.Idle
+	default:
+	}
+	if h.Reason == types.TargetHealthReasonEnumNotRegistered {
+		result.State = membership.Unlisted
+	}
+	return result
+}
+
+func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) error {
+	outside, err := g.outsideVPC(ctx, batch)
+	if err != nil {
+		return err
+	}
+	for _, w := range batch {
+		delete(g.zones, w.Member)
+	}
+	for _, w := range outside {
+		g.zones[w.Member] = allZones
+	}
+	err = g.register(ctx, batch)
+	if cloud.Code(err) == codeValidation && strings.Contains(err.Error(), "you must specify an Availability Zone") && len(outside) > 0 {
+		// A balancer without cross-zone balancing needs a real zone.
+		for _, w := range outside {
+			var node corev1.Node
+			if err := g.nodes.Get(ctx, client.ObjectKey{Name: w.Pod.Spec.NodeName}, &node, client.UnsafeDisableDeepCopy); err != nil {
+				return fmt.Errorf("finding the zone of target %s: %w", w.Member, err)
+			}
+			g.zones[w.Member] = node.Labels[corev1.LabelTopologyZone]
+		}
+		err = g.register(ctx, batch)
+	}
+	if cloud.Classify(err) == cloud.Refused {
+		g.vpcs.Remove(g.vpcID) // Its blocks may have changed.
+	}
+	return g.blame(err)
+}
+
+func (g *remoteGroup) outsideVPC(ctx context.Context, batch []membership.Wanted) ([]membership.Wanted, error) {
+	if batch[0].Pod == nil {
+		return nil, nil // Instances have no zone.
+	}
+	blocks, err := g.blocks(ctx, g.vpcID)
+	if err != nil {
+		return nil, err
+	}
+	var outside []membership.Wanted
+	for _, w := range batch {
+		ip, err := netip.ParseAddr(w.ID)
+		if err != nil {
+			return nil, fmt.Errorf("target of pod %s: %w", w.Pod.Name, err)
+		}
+		if !slices.ContainsFunc(blocks, func(b netip.Prefix) bool { return b.Contains(ip) }) {
+			outside = append(outside, w)
+		}
+	}
+	return outside, nil
+}
+
+func (g *remoteGroup) register(ctx context.Context, batch []membership.Wanted) error {
+	in := &sdk.RegisterTargetsInput{TargetGroupArn: &g.arn}
+	for _, w := range batch {
+		in.Targets = append(in.Targets, g.describe(w.Member))
+	}
+	_, err := cloud.Call(ctx, g.Account, elbv2.RegisterTargets, g.ELBv2.RegisterTargets, in)
+	return err
+}
+
+func (g *remoteGroup) Remove(ctx context.Context, batch []membership.Member) error {
+	in := &sdk.DeregisterTargetsInput{TargetGroupArn: &g.arn}
+	for _, m := range batch {
+		in.Targets = append(in.Targets, g.describe(m))
+	}
+	if _, err := cloud.Call(ctx, g.Account, elbv2.DeregisterTargets, g.ELBv2.DeregisterTargets, in); err != nil {
+		return g.blame(err)
+	}
+	for _, m := range batch {
+		delete(g.zones, m)
+	}
+	return nil
+}
+
+func (g *remoteGroup) describe(m membership.Member) types.TargetDescription {
+	target := types.TargetDescription{Id: &m.ID, Port: &m.Port}
+	if zone := g.zones[m]; zone != "" {
+		target.AvailabilityZone = &zone
+	}
+	return target
+}
+
+// blame marks the errors that some target of a batch has caused.
+func (g *remoteGroup) blame(err error) error {
+	switch cloud.Code(err) {
+	case "InvalidTarget", "TooManyRegistrationsForTargetId", codeValidation:
+		return fmt.Errorf("%w: %w", membership.ErrSpoiled, err)
+	case "TooManyTargets":
+		return fmt.Errorf("%w: %w", membership.ErrFull, err)
+	default:
+		return g.explain(err)
+	}
+}
+
+func (g *remoteGroup) explain(err error) error {
+	if cloud.Code(err) == codeGroupNotFound {
+		return engine.Failed(reasonGroupNotFound, fmt.Errorf(
+			"target group %s does not exist; delete this binding and bind a group that does: %w", g.arn, err))
+	}
+	return err
+}
+
+func (g *remoteGroup) PollWait() time.Duration {
+	return g.Account.Poll(elbv2.DescribeTargetHealth, &g.ticket)
+}
+
+func (g *remoteGroup) DetectionTime(ctx context.Context) (time.Duration, error) {
+	group, err := g.group(ctx, g.arn)
+	seconds := aws.ToInt32(group.HealthCheckIntervalSeconds)*aws.ToInt32(group.UnhealthyThresholdCount) +
+		aws.ToInt32(group.HealthCheckTimeoutSeconds)
+	return time.Duration(seconds) * time.Second, g.explain(err)
+}

@@ -1,0 +1,141 @@
+package targetgroup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+// Reasons of events, and of the Ready condition.
+const (
+	reasonReconciled            = "SuccessfullyReconciled"
+	reasonBackendNotFound       = "BackendNotFound"
+	reasonFailedReconcile       = "FailedReconcile"
+	reasonFailedCleanup         = "FailedCleanup"
+	reasonFailedAddFinalizer    = "FailedAddFinalizer"
+	reasonFailedRemoveFinalizer = "FailedRemoveFinalizer"
+)
+
+// Reasons of events alone.
+const (
+	reasonFailedUpdateStatus = "FailedUpdateStatus"
+	reasonFailedNetwork      = "FailedNetworkReconcile"
+	reasonPreStopGap         = "PreStopGap"
+)
+
+// Reasons of the condition alone. Their events say FailedReconcile, which is
+// what existing alerts look for.
+const (
+	reasonGroupNotFound    = "TargetGroupNotFound"
+	reasonGroupInUse       = "TargetGroupInUse"
+	reasonTargetsRefused   = "TargetsRefused"
+	reasonIPFamilyMismatch = "IPFamilyMismatch"
+	reasonNoNodePort       = "NoNodePort"
+	reasonNoProviderID     = "NoProviderID"
+	reasonInvalidSpec      = "InvalidSpec"
+	reasonUnsupported      = "Unsupported"
+)
+
+func eventReason(conditionReason string) string {
+	switch conditionReason {
+	case reasonBackendNotFound, reasonFailedCleanup, reasonFailedAddFinalizer, reasonFailedRemoveFinalizer:
+		return conditionReason
+	default:
+		return reasonFailedReconcile
+	}
+}
+
+// report publishes a pass's result in the status and as events, and returns the
+// error that should be retried, if any.
+func (r *reconciler) report(ctx context.Context, b *binding, done result, failure error) error {
+	ready := metav1.Condition{
+		Type: v1beta1.ConditionReady, ObservedGeneration: b.Generation,
+		Status: metav1.ConditionTrue, Reason: reasonReconciled, Message: "The target group matches the Service",
+	}
+	var retry error
+	if trouble := cmp.Or(failure, done.obstacle); trouble != nil {
+		problem := engine.ProblemOf(trouble, reasonFailedReconcile)
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, problem.Reason, clip(problem.Error())
+		if !problem.Stalled {
+			retry = failure
+		}
+	}
+
+	before := b.DeepCopy()
+	changed := r.env.SetCondition(&b.Status.Conditions, ready)
+	newGeneration := failure == nil && ptr.Deref(b.Status.ObservedGeneration, 0) != b.Generation
+	if newGeneration {
+		b.Status.ObservedGeneration = new(b.Generation)
+	}
+	if changed || newGeneration {
+		patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+		if err := behindOnConflict(r.env.Client.Status().Patch(ctx, b, patch)); err != nil {
+			if !errors.Is(err, errCacheBehind) {
+				r.events.Event(b, corev1.EventTypeWarning, reasonFailedUpdateStatus, "updating the status: "+err.Error())
+			}
+			if changed = false; retry == nil {
+				return err
+			}
+		}
+	}
+
+	switch {
+	case ready.Status == metav1.ConditionFalse && (changed || retry != nil):
+		r.events.Event(b, corev1.EventTypeWarning, eventReason(ready.Reason), ready.Message)
+	case ready.Status == metav1.ConditionTrue && (changed || len(done.Added)+len(done.Removed) > 0):
+		r.events.Event(b, corev1.EventTypeNormal, reasonReconciled, "Successfully reconciled")
+	}
+	if newGeneration && b.Spec.Networking != nil {
+		r.events.Event(b, corev1.EventTypeWarning, reasonFailedNetwork,
+			"towtank does not manage security-group rules, so spec.networking has no effect; open the ports by other means")
+	}
+	return retry
+}
+
+func refusals(refused []membership.Refusal) error {
+	if len(refused) == 0 {
+		return nil
+	}
+	lines := make([]string, len(refused))
+	for i, r := range refused {
+		lines[i] = fmt.Sprintf("target %s: %v", r.Member, r.Err)
+	}
+	return engine.Failed(reasonTargetsRefused, errors.New(abridge(lines, "; ")))
+}
+
+// joinProblems keeps the first problem's reason, and both messages.
+func joinProblems(a, b error) error {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	return fmt.Errorf("%w; %w", a, b)
+}
+
+// abridge joins the first few items and counts the rest.
+func abridge(items []string, separator string) string {
+	const shown = 3
+	if len(items) <= shown {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:shown], separator), separator, len(items)-shown)
+}
+
+// clip keeps a message within what an event may hold.
+func clip(message string) string {
+	const limit = 1024
+	if len(message) <= limit {
+		return message
+	}
+	return strings.ToValidUTF8(message[:limit-3], "") + "..."
+}

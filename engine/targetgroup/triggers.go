@@ -1,0 +1,128 @@
+package targetgroup
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+// triggers maps changes in the cluster to the bindings that they concern.
+type triggers struct{ env engine.Env }
+
+func (t triggers) watches(opts Options) []engine.Watch {
+	endpoints := watch(&corev1.Endpoints{}, t.forService)
+	if opts.EndpointSlices {
+		endpoints = watch(&discoveryv1.EndpointSlice{}, t.forSlice)
+	}
+	return []engine.Watch{
+		{Object: &binding{}, Handler: &handler.EnqueueRequestForObject{}},
+		watch(&corev1.Service{}, t.forService),
+		endpoints,
+		watch(&corev1.Pod{}, t.forPod, podMatters()),
+		watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeInstance), predicate.Funcs{UpdateFunc: nodeChanged}),
+		// A node's readiness decides whether its unready pods count.
+		watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeIP), predicate.Funcs{
+			CreateFunc: func(event.CreateEvent) bool { return false },
+			UpdateFunc: nodeReadinessChanged,
+		}),
+	}
+}
+
+func watch(object client.Object, keys handler.MapFunc, predicates ...predicate.Predicate) engine.Watch {
+	return engine.Watch{Object: object, Handler: handler.EnqueueRequestsFromMapFunc(keys), Predicates: predicates}
+}
+
+func (t triggers) forService(ctx context.Context, o client.Object) []reconcile.Request {
+	return t.keys(listBindings(ctx, t.env.Client, client.InNamespace(o.GetNamespace()), client.MatchingFields{byService: o.GetName()}))
+}
+
+func (t triggers) forSlice(ctx context.Context, o client.Object) []reconcile.Request {
+	service := o.GetLabels()[discoveryv1.LabelServiceName]
+	return t.keys(listBindings(ctx, t.env.Client, client.InNamespace(o.GetNamespace()), client.MatchingFields{byService: service}))
+}
+
+func (t triggers) forPod(ctx context.Context, o client.Object) []reconcile.Request {
+	pod := o.(*corev1.Pod)
+	keys := t.keys(bindingsSelecting(ctx, t.env.Client, pod))
+	for _, name := range gatingBindings(pod) {
+		keys = append(keys, reconcile.Request{NamespacedName: types.NamespacedName{Namespace: pod.Namespace, Name: name}})
+	}
+	return keys
+}
+
+func (t triggers) ofType(kind v1beta1.TargetType) handler.MapFunc {
+	return func(ctx context.Context, _ client.Object) []reconcile.Request {
+		return t.keys(listBindings(ctx, t.env.Client, client.MatchingFields{byTargetType: string(kind)}))
+	}
+}
+
+func (t triggers) keys(bindings []binding, err error) []reconcile.Request {
+	if err != nil {
+		t.env.Log.Error(err, "mapping an event to bindings; their timers will cover for it")
+	}
+	keys := make([]reconcile.Request, len(bindings))
+	for i := range bindings {
+		keys[i].NamespacedName = client.ObjectKeyFromObject(&bindings[i])
+	}
+	return keys
+}
+
+// gatingBindings returns the names of the bindings whose gates the pod has.
+func gatingBindings(pod *corev1.Pod) []string {
+	var names []string
+	for _, gate := range pod.Spec.ReadinessGates {
+		if name, ours := strings.CutPrefix(string(gate.ConditionType), v1beta1.GatePrefix); ours {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// podMatters passes the changes that a slice shows late, or not at all.
+func podMatters() predicate.Predicate {
+	return predicate.Funcs{
+		CreateFunc: func(e event.CreateEvent) bool {
+			pod := e.Object.(*corev1.Pod)
+			return pod.Status.PodIP != "" || len(gatingBindings(pod)) > 0
+		},
+		UpdateFunc: func(e event.UpdateEvent) bool {
+			old, pod := e.ObjectOld.(*corev1.Pod), e.ObjectNew.(*corev1.Pod)
+			return old.UID != pod.UID || terminating(old) != terminating(pod) || containersReady(old) != containersReady(pod) ||
+				slices.ContainsFunc(gatingBindings(pod), func(name string) bool {
+					gate := corev1.PodConditionType(v1beta1.GatePrefix + name)
+					return !sameVerdict(membership.Condition(old, gate), membership.Condition(pod, gate))
+				})
+		},
+	}
+}
+
+func sameVerdict(a, b *corev1.PodCondition) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Status == b.Status && a.Reason == b.Reason && a.Message == b.Message
+}
+
+func nodeChanged(e event.UpdateEvent) bool {
+	old, node := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
+	return nodeReadinessChanged(e) || excluded(old) != excluded(node) ||
+		old.Spec.ProviderID != node.Spec.ProviderID || !maps.Equal(old.Labels, node.Labels)
+}
+
+func nodeReadinessChanged(e event.UpdateEvent) bool {
+	return readiness(e.ObjectOld.(*corev1.Node)) != readiness(e.ObjectNew.(*corev1.Node))
+}

@@ -1,0 +1,159 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// ReplyTimeout is how long a caller waits for a reply that was lost.
+const ReplyTimeout = 30 * time.Second
+
+// ErrNoReply is what a caller sees of a lost reply. Like an HTTP client's
+// timeout, it matches [context.DeadlineExceeded].
+var ErrNoReply = fmt.Errorf("no reply within %s: %w", ReplyTimeout, context.DeadlineExceeded)
+
+// Results of calls that have no error code.
+const (
+	ResultOK      = "ok"
+	ResultCrashed = "Crashed" // The caller died before it could send the request.
+)
+
+// An API describes a remote service to [Call].
+type API struct {
+	// Name is the part before the colon in a fault's pattern.
+	Name string
+	// Latency is the time for a round trip.
+	Latency Range
+	// InternalCode and ThrottleCode are the codes of injected failures.
+	InternalCode, ThrottleCode string
+	// Error builds the service's own error for a code; Code is its inverse.
+	Error func(code string) error
+	Code  func(error) string
+}
+
+// An Op is one request.
+type Op struct {
+	API   *API
+	Name  string
+	Write bool
+	// Subject says, for the trace, what the request is about.
+	Subject string
+}
+
+// A CallRecord is a request of the process under test, as it arrived.
+type CallRecord struct {
+	Op
+	// Result is ResultOK, ResultCrashed or an error code.
+	Result string
+	// Fault is the effect that struck the call, if any.
+	Fault Effect
+}
+
+// ObserveCalls reports each request of a process under test to fn.
+func (k *Kernel) ObserveCalls(fn func(CallRecord)) { k.observers = append(k.observers, fn) }
+
+// Caller returns the process whose request is being served, or nil.
+func (k *Kernel) Caller() *Process {
+	if k.current == nil || k.current.client == nil {
+		return nil
+	}
+	return k.current.client.process
+}
+
+// Call sends a request: the calling task parks, serve runs when the request
+// lands, and the task resumes with the reply. Faults strike here.
+//
+// Outside a task, serve runs at once, so that fakes can be used on their own.
+func Call[T any](k *Kernel, op Op, serve func() (T, error)) (T, error) {
+	if k.current == nil {
+		return serve()
+	}
+	var reply T
+	err := k.call(op, func() (err error) {
+		reply, err = serve()
+		return err
+	})
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return reply, nil
+}
+
+func (k *Kernel) call(op Op, serve func() error) error {
+	caller := k.mustBeTask("Call")
+	var fault Fault
+	if caller.process.UnderTest {
+		fault = k.strike(op)
+	}
+	if op.Write || fault.Effect != "" {
+		caller.markUnderWay()
+	}
+	if fault.Effect == CrashBefore {
+		k.record(caller.process, CallRecord{Op: op, Result: ResultCrashed, Fault: CrashBefore})
+		k.After(0, caller.process.Crash)
+		caller.park()
+	}
+
+	var err error
+	sent, oneWay := k.elapsed, k.Draw(op.API.Latency)/2
+	request := k.network.spawn(oneWay+fault.By, Activity{op.Name, op.Subject}, func() {
+		err = fault.serve(op.API, serve)
+		k.record(caller.process, CallRecord{Op: op, Result: op.API.result(err), Fault: fault.Effect})
+		switch fault.Effect {
+		case CrashAfter:
+			caller.process.Crash()
+		case LostReply:
+			err = ErrNoReply
+			caller.wakeAfter(sent + ReplyTimeout - k.elapsed)
+		default:
+			caller.wakeAfter(oneWay)
+		}
+	})
+	request.client = caller
+	if op.Write {
+		request.markUnderWay()
+	}
+	caller.park()
+	return err
+}
+
+// serve answers a request in the server's place if the fault is a refusal.
+func (f Fault) serve(api *API, serve func() error) error {
+	switch f.Effect {
+	case Error:
+		return api.Error(cmp.Or(f.Code, api.InternalCode))
+	case Throttle:
+		return api.Error(cmp.Or(f.Code, api.ThrottleCode))
+	default:
+		return serve()
+	}
+}
+
+func (a *API) result(err error) string {
+	switch {
+	case err == nil:
+		return ResultOK
+	case errors.Is(err, errors.ErrUnsupported):
+		return "NotModelled"
+	default:
+		return a.Code(err)
+	}
+}
+
+func (k *Kernel) record(from *Process, c CallRecord) {
+	if !from.UnderTest {
+		return
+	}
+	line := c.API.Name + ":" + Activity{c.Name, c.Subject}.String() + " -> " + c.Result
+	if c.Fault != "" {
+		line += " (fault: " + string(c.Fault) + ")"
+	}
+	k.Trace(from.Name, line)
+	for _, observe := range k.observers {
+		observe(c)
+	}
+}

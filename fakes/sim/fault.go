@@ -1,0 +1,146 @@
+package sim
+
+import (
+	"path"
+	"slices"
+	"time"
+)
+
+// An Effect is what a fault does.
+type Effect string
+
+// Effects on calls.
+const (
+	Error       Effect = "error"       // Refused with Code.
+	Throttle    Effect = "throttle"    // Refused with the API's throttling error.
+	Delay       Effect = "delay"       // Lands late, by By.
+	LostReply   Effect = "lostReply"   // Served, but the caller times out.
+	CrashBefore Effect = "crashBefore" // The caller dies; nothing is sent.
+	CrashAfter  Effect = "crashAfter"  // Served; the caller dies before the reply.
+)
+
+// Effects on watches, and for Stale also on reads.
+const (
+	Stale Effect = "stale" // A cache stands still; a read shows the past.
+	Drop  Effect = "drop"  // Events are lost until the cache lists again.
+)
+
+// A Fault hits the process under test. Exactly one of Call, Watch and Reads is set.
+type Fault struct {
+	// Call is a pattern over API:Operation, in which * matches anything.
+	Call string
+	// Watch is the kind whose watch is hit.
+	Watch string
+	// Reads is the API whose reads show the state of Lag ago.
+	Reads string
+
+	Effect Effect
+	Code   string
+	By     time.Duration
+	Lag    time.Duration
+
+	// Skip lets that many matching calls pass first.
+	Skip int
+	// Probability is the share of matching calls that are hit; 0 means all.
+	Probability float64
+	// Times and For end the fault, whichever comes first; 0 sets no limit.
+	Times int
+	For   time.Duration
+}
+
+func (f Fault) String() string {
+	switch {
+	case f.Watch != "":
+		return string(f.Effect) + " watch of " + f.Watch
+	case f.Reads != "":
+		return string(f.Effect) + " reads of " + f.Reads + " by " + f.Lag.String()
+	default:
+		return string(f.Effect) + " on " + f.Call
+	}
+}
+
+// An Injection is a fault that has been put into effect.
+type Injection struct {
+	Fault
+	matched, strikes int
+	expiry           *Timer
+	onEnd            []func()
+}
+
+// Strikes returns how many calls the fault has hit.
+func (in *Injection) Strikes() int { return in.strikes }
+
+// OnEnd runs fn when the fault ends.
+func (in *Injection) OnEnd(fn func()) { in.onEnd = append(in.onEnd, fn) }
+
+// Inject starts a fault. Where several match a call, the oldest strikes.
+func (k *Kernel) Inject(f Fault) *Injection {
+	in := &Injection{Fault: f}
+	k.faults = append(k.faults, in)
+	k.Trace("fault", "begins: "+f.String())
+	if f.For > 0 {
+		in.expiry = k.After(f.For, func() { k.end(in) })
+	}
+	return in
+}
+
+// Heal ends all faults.
+func (k *Kernel) Heal() {
+	for len(k.faults) > 0 {
+		k.end(k.faults[0])
+	}
+}
+
+func (k *Kernel) end(in *Injection) {
+	in.expiry.Stop()
+	k.faults = slices.DeleteFunc(k.faults, func(other *Injection) bool { return other == in })
+	k.Trace("fault", "ends: "+in.String())
+	for _, fn := range in.onEnd {
+		fn()
+	}
+}
+
+// strike returns the fault that hits op, or the zero Fault.
+func (k *Kernel) strike(op Op) Fault {
+	for _, in := range k.faults {
+		if hit, _ := path.Match(in.Call, op.API.Name+":"+op.Name); !hit {
+			continue
+		}
+		if in.matched++; in.matched <= in.Skip {
+			continue
+		}
+		if in.Probability > 0 && k.rand.Float64() >= in.Probability {
+			continue
+		}
+		if in.strikes++; in.strikes == in.Times {
+			k.end(in)
+		}
+		return in.Fault
+	}
+	return Fault{}
+}
+
+// WatchFault returns the oldest fault on the watch of a kind, or nil.
+func (k *Kernel) WatchFault(kind string) *Injection {
+	for _, in := range k.faults {
+		if in.Watch == kind {
+			return in
+		}
+	}
+	return nil
+}
+
+// ReadTime returns the moment, as time since the start, whose state the request
+// being served must be shown.
+func (k *Kernel) ReadTime(api *API) time.Duration {
+	var lag time.Duration
+	if caller := k.Caller(); caller != nil && caller.UnderTest {
+		for _, in := range k.faults {
+			if in.Reads == api.Name {
+				lag = max(lag, in.Lag)
+				k.current.client.markUnderWay()
+			}
+		}
+	}
+	return k.elapsed - lag
+}

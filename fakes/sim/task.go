@@ -1,0 +1,171 @@
+package sim
+
+import (
+	"fmt"
+	"iter"
+	"runtime/debug"
+	"time"
+)
+
+// A PanicError is a panic in a task. It aborts the kernel.
+type PanicError struct {
+	Process *Process
+	Value   string
+	Stack   string
+}
+
+func (e *PanicError) Error() string {
+	return fmt.Sprintf("%s panicked: %s", e.Process.Name, e.Value)
+}
+
+// killed unwinds a task whose process has died. runtime.Goexit cannot serve:
+// iter.Pull would pass it on to the scheduler.
+type killed struct{}
+
+type task struct {
+	process  *Process
+	slot     int // In process.tasks.
+	fn       func()
+	onExit   func()
+	exited   bool
+	activity Activity
+	hold     Hold
+	alarm    *Timer
+	routine  *coroutine // Nil until the task first runs.
+	client   *task      // For a request: the task that sent it.
+}
+
+// A coroutine runs one task after another, so that its grown stack is reused.
+type coroutine struct {
+	task  *task
+	next  func() (struct{}, bool)
+	stop  func()
+	yield func(struct{}) bool
+}
+
+func (k *Kernel) takeCoroutine() *coroutine {
+	if last := len(k.idle) - 1; last >= 0 {
+		c := k.idle[last]
+		k.idle = k.idle[:last]
+		return c
+	}
+	c := &coroutine{}
+	c.next, c.stop = iter.Pull(func(yield func(struct{}) bool) {
+		c.yield = yield
+		for more := true; more; more = yield(struct{}{}) {
+			c.task.run()
+			c.task = nil
+			k.idle = append(k.idle, c)
+		}
+	})
+	k.coroutines = append(k.coroutines, c)
+	return c
+}
+
+// spawn returns nil if the process is dead.
+func (p *Process) spawn(after time.Duration, a Activity, fn func()) *task {
+	if p.dead {
+		return nil
+	}
+	t := &task{process: p, slot: len(p.tasks), fn: fn, activity: a}
+	p.tasks = append(p.tasks, t)
+	t.wakeAfter(after)
+	return t
+}
+
+func (t *task) markUnderWay() {
+	if !t.exited && t.hold.list == nil {
+		t.process.kernel.Begin(&t.hold, t.activity)
+	}
+}
+
+func (t *task) run() {
+	defer t.exit()
+	defer func() {
+		if v := recover(); v != nil && v != (killed{}) {
+			t.process.kernel.Abort(&PanicError{Process: t.process, Value: fmt.Sprint(v), Stack: string(debug.Stack())})
+		}
+	}()
+	t.dieIfKilled()
+	t.fn()
+}
+
+func (t *task) exit() {
+	p := t.process
+	last := len(p.tasks) - 1
+	p.tasks[t.slot], p.tasks[last].slot = p.tasks[last], t.slot
+	p.tasks[last] = nil
+	p.tasks = p.tasks[:last]
+	t.exited = true
+	t.alarm.Stop()
+	t.hold.End()
+	if t.onExit != nil {
+		t.onExit()
+	}
+}
+
+// resume runs the task until it parks or ends.
+func (t *task) resume() {
+	if t.exited {
+		return
+	}
+	k := t.process.kernel
+	if t.routine == nil {
+		t.routine = k.takeCoroutine()
+		t.routine.task = t
+	}
+	outer := k.current
+	k.current = t
+	t.routine.next()
+	k.current = outer
+}
+
+func (t *task) wakeAfter(d time.Duration) {
+	if !t.exited {
+		t.alarm.Stop()
+		t.alarm = t.process.kernel.After(d, t.resume)
+	}
+}
+
+func (t *task) park() {
+	t.dieIfKilled()
+	t.routine.yield(struct{}{})
+	t.dieIfKilled()
+}
+
+func (t *task) dieIfKilled() {
+	if t.process.dead {
+		panic(killed{})
+	}
+}
+
+func (k *Kernel) mustBeTask(operation string) *task {
+	if k.current == nil {
+		panic("sim: " + operation + " waits, so it needs a task; start one with Process.Go")
+	}
+	k.current.dieIfKilled()
+	return k.current
+}
+
+// Sleep parks the calling task for d.
+func (k *Kernel) Sleep(d time.Duration) {
+	t := k.mustBeTask("Sleep")
+	t.wakeAfter(d)
+	t.park()
+}
+
+// Parallel runs fns as siblings of the calling task, and waits for them all.
+func (k *Kernel) Parallel(fns ...func()) {
+	parent := k.mustBeTask("Parallel")
+	running := len(fns)
+	for _, fn := range fns {
+		parent.process.spawn(0, parent.activity, fn).onExit = func() {
+			if running--; running == 0 {
+				parent.wakeAfter(0)
+			}
+		}
+	}
+	if running > 0 {
+		parent.park()
+	}
+}

@@ -1,0 +1,80 @@
+package sim
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	recentLines = 2000
+	actorWidth  = 12
+)
+
+// A Line is one entry of the trace.
+type Line struct {
+	At    time.Duration
+	Actor string
+	Text  string
+}
+
+func (l Line) String() string { return string(l.appendTo(nil)) }
+
+func (l Line) appendTo(b []byte) []byte {
+	ms := l.At.Milliseconds()
+	b = fmt.Appendf(b, "%02d:%02d:%02d.%03d  ", ms/3_600_000, ms/60_000%60, ms/1000%60, ms%1000)
+	b = append(b, l.Actor...)
+	b = append(b, strings.Repeat(" ", max(actorWidth-len(l.Actor), 1))...)
+	return append(b, strings.ReplaceAll(l.Text, "\n", `\n`)...)
+}
+
+type trace struct {
+	out    io.Writer
+	hash   hash.Hash
+	buffer []byte
+	recent []Line // A ring: line n is at n % recentLines.
+	lines  int
+}
+
+func newTrace(out io.Writer) trace { return trace{out: out, hash: sha256.New()} }
+
+// Trace adds a line to the trace. Fakes trace every change of their state.
+func (k *Kernel) Trace(actor, text string) {
+	t, line := &k.trace, Line{k.elapsed, actor, text}
+	if t.lines < recentLines {
+		t.recent = append(t.recent, line)
+	} else {
+		t.recent[t.lines%recentLines] = line
+	}
+	t.lines++
+	t.buffer = append(line.appendTo(t.buffer[:0]), '\n')
+	t.hash.Write(t.buffer)
+	if t.out != nil {
+		if _, err := t.out.Write(t.buffer); err != nil {
+			k.Abort(fmt.Errorf("writing the trace: %w", err))
+		}
+	}
+}
+
+// Tracef is [Kernel.Trace] with a format.
+func (k *Kernel) Tracef(actor, format string, args ...any) {
+	k.Trace(actor, fmt.Sprintf(format, args...))
+}
+
+// TraceLen returns the number of lines so far.
+func (k *Kernel) TraceLen() int { return k.trace.lines }
+
+// TraceHash returns the SHA-256 of the trace so far, in hexadecimal.
+func (k *Kernel) TraceHash() string { return hex.EncodeToString(k.trace.hash.Sum(nil)) }
+
+// RecentTrace returns the last lines of the trace, up to 2,000, oldest first.
+func (k *Kernel) RecentTrace() []Line {
+	t := &k.trace
+	oldest := t.lines % max(len(t.recent), 1)
+	return slices.Concat(t.recent[oldest:], t.recent[:oldest])
+}
