@@ -81,13 +81,19 @@ func (t *task) markUnderWay() {
 
 func (t *task) run() {
 	defer t.exit()
+	if !t.process.dead {
+		t.process.Guard(t.fn)
+	}
+}
+
+// Guard runs code of the process at once, and turns a panic into a [PanicError].
+func (p *Process) Guard(fn func()) {
 	defer func() {
 		if v := recover(); v != nil && v != (killed{}) {
-			t.process.kernel.Abort(&PanicError{Process: t.process, Value: fmt.Sprint(v), Stack: string(debug.Stack())})
+			p.kernel.Abort(&PanicError{Process: p, Value: fmt.Sprint(v), Stack: string(debug.Stack())})
 		}
 	}()
-	t.dieIfKilled()
-	t.fn()
+	fn()
 }
 
 func (t *task) exit() {

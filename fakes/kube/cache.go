@@ -1,0 +1,123 @@
+package kube
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+// A cache is one process's informers. Each lags on its own, so two kinds can
+// show two different moments.
+type cache struct {
+	kernel    *sim.Kernel
+	process   *sim.Process
+	informers map[*table]*informer
+}
+
+// informer starts one at the first use of a kind, as a real cache does.
+func (c *cache) informer(t *table) *informer {
+	if c.informers[t] == nil {
+		c.informers[t] = &informer{
+			kernel: c.kernel, process: c.process, table: t,
+			objects: maps.Clone(t.objects), indexes: map[string]*index{},
+		}
+	}
+	return c.informers[t]
+}
+
+// An index files each key under its values, with and without its namespace.
+type index struct {
+	extract client.IndexerFunc
+	keys    map[indexEntry]map[types.NamespacedName]bool
+}
+
+type indexEntry struct{ namespace, value string }
+
+func (in *informer) addIndex(field string, extract client.IndexerFunc) {
+	x := &index{extract: extract, keys: map[indexEntry]map[types.NamespacedName]bool{}}
+	in.indexes[field] = x
+	for key, object := range in.objects {
+		x.update(key, nil, object)
+	}
+}
+
+func (x *index) values(object client.Object) []string {
+	if object == nil {
+		return nil
+	}
+	return x.extract(object)
+}
+
+func (x *index) update(key types.NamespacedName, old, object client.Object) {
+	before, after := x.values(old), x.values(object)
+	if slices.Equal(before, after) {
+		return
+	}
+	for _, namespace := range []string{"", key.Namespace} {
+		for _, value := range before {
+			entry := indexEntry{namespace, value}
+			if delete(x.keys[entry], key); len(x.keys[entry]) == 0 {
+				delete(x.keys, entry)
+			}
+		}
+		for _, value := range after {
+			entry := indexEntry{namespace, value}
+			if x.keys[entry] == nil {
+				x.keys[entry] = map[types.NamespacedName]bool{}
+			}
+			x.keys[entry][key] = true
+		}
+	}
+}
+
+func (in *informer) get(key types.NamespacedName) (client.Object, error) {
+	if object := in.objects[in.table.scope(key)]; object != nil {
+		return object, nil
+	}
+	return nil, apierrors.NewNotFound(in.table.resource.GroupResource(), key.Name)
+}
+
+// list returns the matching objects in an order that the seed picks, since a
+// real cache promises none.
+func (in *informer) list(opts *client.ListOptions) ([]client.Object, error) {
+	keys, err := in.candidates(opts)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(keys, compareKeys)
+	found := make([]client.Object, 0, len(keys))
+	for _, key := range keys {
+		if object := in.objects[key]; in.table.matches(object, opts.Namespace, opts.LabelSelector) {
+			found = append(found, object)
+		}
+	}
+	in.kernel.Rand().Shuffle(len(found), func(i, j int) { found[i], found[j] = found[j], found[i] })
+	return found, nil
+}
+
+func (in *informer) candidates(opts *client.ListOptions) ([]types.NamespacedName, error) {
+	if opts.FieldSelector == nil || opts.FieldSelector.Empty() {
+		return slices.Collect(maps.Keys(in.objects)), nil
+	}
+	var keys []types.NamespacedName
+	for i, r := range opts.FieldSelector.Requirements() {
+		x := in.indexes[r.Field]
+		if x == nil || r.Operator == selection.NotEquals {
+			return nil, fmt.Errorf("a cached list of %s needs an index on %q, and an exact match", in.table.kind.Kind, r.Field)
+		}
+		matching := x.keys[indexEntry{opts.Namespace, r.Value}]
+		if i == 0 {
+			keys = slices.Collect(maps.Keys(matching))
+		} else {
+			keys = slices.DeleteFunc(keys, func(key types.NamespacedName) bool { return !matching[key] })
+		}
+	}
+	return keys, nil
+}

@@ -1,0 +1,108 @@
+package kube
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+// An informer follows one kind, in order but late.
+type informer struct {
+	kernel    *sim.Kernel
+	process   *sim.Process
+	table     *table
+	objects   map[types.NamespacedName]client.Object
+	indexes   map[string]*index
+	listeners []func(Change)
+
+	inTransit []watchEvent
+	timer     *sim.Timer
+	// stuck is held while a fault keeps events back.
+	stuck   sim.Hold
+	waiting bool
+	lost    bool // Events were dropped, so only a new list can catch up.
+}
+
+type watchEvent struct {
+	Change
+	due time.Duration
+}
+
+func (in *informer) activity() sim.Activity {
+	return sim.Activity{What: "undelivered watch event for", Subject: in.table.kind.Kind}
+}
+
+func (in *informer) send(change Change) {
+	in.inTransit = append(in.inTransit, watchEvent{change, in.kernel.Elapsed() + in.kernel.Draw(watchLag)})
+	in.schedule()
+}
+
+func (in *informer) schedule() {
+	if len(in.inTransit) > 0 && !in.timer.Pending() && !in.waiting {
+		in.timer = in.kernel.Transition(in.inTransit[0].due-in.kernel.Elapsed(), in.activity(), in.deliver)
+	}
+}
+
+func (in *informer) deliver() {
+	if fault := in.kernel.WatchFault(in.table.kind.Kind); fault != nil {
+		in.waiting, in.lost = true, in.lost || fault.Effect == sim.Drop
+		in.kernel.Begin(&in.stuck, in.activity())
+		fault.OnEnd(in.resume)
+		return
+	}
+	if in.lost {
+		in.relist()
+		return
+	}
+	next := in.inTransit[0]
+	in.inTransit[0] = watchEvent{}
+	in.inTransit = in.inTransit[1:]
+	in.apply(next.Change)
+	in.schedule()
+}
+
+func (in *informer) resume() {
+	in.waiting = false
+	in.stuck.End()
+	in.schedule()
+}
+
+// relist jumps to the present. Handlers see only the net change of each object.
+func (in *informer) relist() {
+	in.lost, in.inTransit = false, nil
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(in.objects)), maps.Keys(in.table.objects))
+	slices.SortFunc(keys, compareKeys)
+	for _, key := range slices.Compact(keys) {
+		if old, current := in.objects[key], in.table.objects[key]; old != current {
+			in.apply(Change{Kind: in.table.kind, Old: old, New: current})
+		}
+	}
+}
+
+func (in *informer) apply(change Change) {
+	key := client.ObjectKeyFromObject(change.Object())
+	if change.New == nil {
+		delete(in.objects, key)
+	} else {
+		in.objects[key] = change.New
+	}
+	in.process.Guard(func() {
+		for _, x := range in.indexes {
+			x.update(key, change.Old, change.New)
+		}
+		for _, listen := range in.listeners {
+			listen(change)
+		}
+	})
+}
+
+func (in *informer) stop() {
+	in.inTransit = nil
+	in.timer.Stop()
+	in.stuck.End()
+}

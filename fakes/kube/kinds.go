@@ -1,0 +1,203 @@
+package kube
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/api/validation/path"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine/api"
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+)
+
+// minorVersion is the Kubernetes release whose behaviour is modelled.
+const minorVersion = 34
+
+// defaultScheme is shared, as building one takes longer than a simulation.
+var defaultScheme = sync.OnceValue(api.NewScheme)
+
+// ServedKinds lists the kinds that have Go types and that the server serves, sorted.
+func ServedKinds() []schema.GroupVersionKind { return slices.Clone(servedKinds()) }
+
+var servedKinds = sync.OnceValue(func() []schema.GroupVersionKind {
+	var kinds []schema.GroupVersionKind
+	for gvk := range defaultScheme().AllKnownTypes() {
+		if _, err := New(gvk); err == nil {
+			kinds = append(kinds, gvk)
+		}
+	}
+	slices.SortFunc(kinds, compareKinds)
+	return kinds
+})
+
+func compareKinds(a, b schema.GroupVersionKind) int {
+	return slices.Compare([]string{a.Kind, a.Group, a.Version}, []string{b.Kind, b.Group, b.Version})
+}
+
+// New returns an empty object of one of [ServedKinds].
+func New(gvk schema.GroupVersionKind) (client.Object, error) {
+	created, err := defaultScheme().New(gvk)
+	object, isObject := created.(client.Object)
+	if err != nil || !isObject {
+		return nil, fmt.Errorf("%s has no kind %s", gvk.GroupVersion(), gvk.Kind)
+	}
+	if old, ok := object.(interface{ APILifecycleRemoved() (int, int) }); ok {
+		if major, minor := old.APILifecycleRemoved(); minor <= minorVersion {
+			return nil, fmt.Errorf("%s of %s was removed in Kubernetes %d.%d", gvk.Kind, gvk.GroupVersion(), major, minor)
+		}
+	}
+	return object, nil
+}
+
+// Namespaced reports whether objects of a kind live in namespaces. Kinds that
+// the server does not know are taken to.
+func Namespaced(kind schema.GroupKind) bool {
+	switch kind.Group {
+	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io",
+		"flowcontrol.apiserver.k8s.io", "node.k8s.io", "scheduling.k8s.io":
+		return false
+	case "storage.k8s.io":
+		return kind.Kind == "CSIStorageCapacity"
+	}
+	return !slices.Contains([]string{
+		"Namespace", "Node", "PersistentVolume", "ClusterRole", "ClusterRoleBinding", "CertificateSigningRequest",
+		"IngressClass", "IngressClassParams", "GatewayClass", "IPAddress", "ServiceCIDR", "DeviceClass", "ResourceSlice",
+	}, kind.Kind)
+}
+
+// Modelled reports whether objects of a kind play a part in a simulation.
+func Modelled(kind schema.GroupVersionKind) bool { return modelled[kind] != nil }
+
+// rules are what sets one kind apart. Every function is optional.
+type rules struct {
+	name apivalidation.ValidateNameFunc
+	// counted kinds have a generation.
+	counted  bool
+	defaults func(object client.Object)
+	// prepare sets what the server owns. old is nil on create.
+	prepare func(s *Server, old, object client.Object) field.ErrorList
+	// validate checks a defaulted object. old is nil on create.
+	validate func(old, object client.Object) field.ErrorList
+	// summary is the object's state in a trace line.
+	summary func(object client.Object) string
+}
+
+// typedRules are rules before their type is erased.
+type typedRules[T client.Object] struct {
+	name     apivalidation.ValidateNameFunc
+	counted  bool
+	defaults func(T)
+	prepare  func(s *Server, old, object T) field.ErrorList
+	validate func(old, object T) field.ErrorList
+	summary  func(T) string
+}
+
+func (t typedRules[T]) erase() *rules {
+	as := func(o client.Object) T { typed, _ := o.(T); return typed }
+	r := &rules{name: t.name, counted: t.counted}
+	if r.name == nil {
+		r.name = apivalidation.NameIsDNSSubdomain
+	}
+	if t.defaults != nil {
+		r.defaults = func(o client.Object) { t.defaults(as(o)) }
+	}
+	if t.prepare != nil {
+		r.prepare = func(s *Server, old, o client.Object) field.ErrorList { return t.prepare(s, as(old), as(o)) }
+	}
+	if t.validate != nil {
+		r.validate = func(old, o client.Object) field.ErrorList { return t.validate(as(old), as(o)) }
+	}
+	if t.summary != nil {
+		r.summary = func(o client.Object) string { return t.summary(as(o)) }
+	}
+	return r
+}
+
+var (
+	podKind       = corev1.SchemeGroupVersion.WithKind("Pod")
+	nodeKind      = corev1.SchemeGroupVersion.WithKind("Node")
+	namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
+	budgetKind    = policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget")
+)
+
+var modelled = map[schema.GroupVersionKind]*rules{
+	namespaceKind: typedRules[*corev1.Namespace]{
+		name: apivalidation.ValidateNamespaceName, defaults: defaultNamespace, prepare: prepareNamespace,
+	}.erase(),
+	nodeKind: typedRules[*corev1.Node]{validate: validateNode, summary: summarizeNode}.erase(),
+	podKind: typedRules[*corev1.Pod]{
+		counted: true, defaults: defaultPod, prepare: preparePod, validate: validatePod, summary: summarizePod,
+	}.erase(),
+	corev1.SchemeGroupVersion.WithKind("Service"): typedRules[*corev1.Service]{
+		name: apivalidation.NameIsDNS1035Label, defaults: defaultService, prepare: prepareService, validate: validateService,
+	}.erase(),
+	corev1.SchemeGroupVersion.WithKind("Endpoints"): typedRules[*corev1.Endpoints]{
+		defaults: defaultEndpoints, validate: validateEndpoints, summary: summarizeEndpoints,
+	}.erase(),
+	discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice"): typedRules[*discoveryv1.EndpointSlice]{
+		counted: true, defaults: defaultSlice, validate: validateSlice, summary: summarizeSlice,
+	}.erase(),
+	appsv1.SchemeGroupVersion.WithKind("Deployment"): typedRules[*appsv1.Deployment]{
+		counted: true, defaults: defaultDeployment, validate: validateDeployment, summary: summarizeDeployment,
+	}.erase(),
+	appsv1.SchemeGroupVersion.WithKind("ReplicaSet"): typedRules[*appsv1.ReplicaSet]{
+		counted: true, defaults: defaultReplicaSet, validate: validateReplicaSet, summary: summarizeReplicaSet,
+	}.erase(),
+	budgetKind: typedRules[*policyv1.PodDisruptionBudget]{
+		counted: true, validate: validateBudget, summary: summarizeBudget,
+	}.erase(),
+	{Group: v1beta1.Group, Version: v1beta1.Version, Kind: "TargetGroupBinding"}: typedRules[*v1beta1.TargetGroupBinding]{
+		counted: true, validate: validateBinding, summary: summarizeBinding,
+	}.erase(),
+}
+
+func rulesOf(kind schema.GroupVersionKind) *rules {
+	if r := modelled[kind]; r != nil {
+		return r
+	}
+	if builtIn(kind) {
+		return &rules{name: path.ValidatePathSegmentName}
+	}
+	return &rules{name: apivalidation.NameIsDNSSubdomain, counted: true}
+}
+
+func builtIn(kind schema.GroupVersionKind) bool { return clientgoscheme.Scheme.Recognizes(kind) }
+
+// Check returns what the server would refuse in a new object of a kind,
+// admission and conflicts with other objects aside.
+func Check(kind schema.GroupVersionKind, object client.Object) field.ErrorList {
+	r := rulesOf(kind)
+	object = clone(object)
+	if r.defaults != nil {
+		r.defaults(object)
+	}
+	return r.check(Namespaced(kind.GroupKind()), nil, object)
+}
+
+func (r *rules) check(namespaced bool, old, object client.Object) field.ErrorList {
+	metadata := field.NewPath("metadata")
+	problems := apivalidation.ValidateObjectMetaAccessor(object, namespaced, r.name, metadata)
+	if old != nil && old.GetDeletionTimestamp() != nil {
+		problems = append(problems, apivalidation.ValidateNoNewFinalizers(object.GetFinalizers(), old.GetFinalizers(), metadata.Child("finalizers"))...)
+	}
+	if r.validate != nil {
+		problems = append(problems, r.validate(old, object)...)
+	}
+	// Labels are checked in map order.
+	slices.SortStableFunc(problems, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
+	return problems
+}
+
+func clone[T runtime.Object](object T) T { return object.DeepCopyObject().(T) }

@@ -1,0 +1,150 @@
+package kube
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+// RestartDelay is the time from a crash to the next start.
+const RestartDelay = 5 * time.Second
+
+// A Manager runs controllers as the process under test. Its hooks stay
+// registered while it is down, and then follow their failure policies.
+type Manager struct {
+	server    *Server
+	factory   engine.Factory
+	observers []func(Event)
+
+	// These belong to the present start.
+	process     *sim.Process
+	cache       *cache
+	controllers []*controller
+	restart     *sim.Timer
+}
+
+// NewManager returns a manager that is not yet running. A server takes one.
+func NewManager(s *Server, factory engine.Factory) *Manager {
+	m := &Manager{server: s, factory: factory}
+	s.Observe(func(change Change) {
+		if !m.Running() {
+			return
+		}
+		if in := m.cache.informers[s.table(change.Kind)]; in != nil {
+			in.send(change)
+		}
+	})
+	return m
+}
+
+// Running reports whether the controllers are up.
+func (m *Manager) Running() bool { return m.process.Alive() }
+
+// Start starts the controllers with empty memory, unless they are running.
+func (m *Manager) Start() {
+	if m.Running() {
+		return
+	}
+	k := m.server.kernel
+	m.restart.Stop()
+	m.process = k.NewProcess("controller")
+	m.process.UnderTest = true
+	m.process.OnCrash = func() {
+		m.dismantle()
+		m.restart = k.Transition(RestartDelay, sim.Activity{What: "controller restart"}, m.Start)
+	}
+	m.cache = &cache{kernel: k, process: m.process, informers: map[*table]*informer{}}
+	k.Trace(m.process.Name, "starts")
+	m.process.Guard(func() {
+		if err := m.assemble(m.factory(m.env())); err != nil {
+			k.Abort(fmt.Errorf("starting the controllers: %w", err))
+		}
+	})
+}
+
+func (m *Manager) assemble(declared []engine.Controller) error {
+	s := m.server
+	s.hooks, s.hookHost = nil, m.process
+	// Handlers may use any controller's index, and wake any controller.
+	for _, d := range declared {
+		m.controllers = append(m.controllers, newController(s.kernel, m.process, d))
+		s.hooks = append(s.hooks, d.Hooks...)
+		for _, x := range d.Indexes {
+			t, err := s.tableOf(x.Object)
+			if err != nil {
+				return fmt.Errorf("index %s of %s: %w", x.Field, d.Name, err)
+			}
+			m.cache.informer(t).addIndex(x.Field, x.Extract)
+		}
+	}
+	for _, c := range m.controllers {
+		for _, w := range c.Watches {
+			t, err := s.tableOf(w.Object)
+			if err != nil {
+				return fmt.Errorf("a watch of %s: %w", c.Name, err)
+			}
+			in := m.cache.informer(t)
+			in.listeners = append(in.listeners, func(change Change) { c.handle(w, change, false) })
+			for _, object := range t.sorted() {
+				c.handle(w, Change{Kind: t.kind, New: object}, true)
+			}
+		}
+		for _, key := range c.Start {
+			c.queue.Add(key)
+		}
+	}
+	return nil
+}
+
+// Stop ends the controllers until the next [Manager.Start].
+func (m *Manager) Stop() {
+	m.restart.Stop()
+	if m.Running() {
+		m.server.kernel.Trace(m.process.Name, "stops")
+		m.process.Kill()
+		m.dismantle()
+	}
+}
+
+// Crash kills running controllers. They start again after [RestartDelay].
+func (m *Manager) Crash() {
+	if m.Running() {
+		m.process.Crash()
+	}
+}
+
+func (m *Manager) dismantle() {
+	for _, in := range m.cache.informers {
+		in.stop()
+	}
+	for _, c := range m.controllers {
+		c.queue.ShutDown()
+	}
+	m.controllers = nil
+}
+
+// A Retry is a key whose last pass failed.
+type Retry struct {
+	Controller string
+	Key        types.NamespacedName
+	Err        error
+}
+
+// Retries lists the keys that wait for, or are in, a retry.
+func (m *Manager) Retries() []Retry {
+	var all []Retry
+	for _, c := range m.controllers {
+		byKey := func(a, b reconcile.Request) int { return compareKeys(a.NamespacedName, b.NamespacedName) }
+		for _, key := range slices.SortedFunc(maps.Keys(c.failing), byKey) {
+			all = append(all, Retry{Controller: c.Name, Key: key.NamespacedName, Err: c.failing[key]})
+		}
+	}
+	return all
+}
