@@ -34,6 +34,12 @@ type API struct {
 	Code  func(error) string
 }
 
+// A RateLimit is the size and refill of one of a service's token buckets.
+type RateLimit struct {
+	Burst     int
+	PerSecond float64
+}
+
 // An Op is one request.
 type Op struct {
 	API   *API

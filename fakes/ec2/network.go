@@ -1,0 +1,181 @@
+package ec2
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// AddressCoolDown is how long a released address rests before it is used again.
+const AddressCoolDown = 30 * time.Second
+
+// A VPC is a network, with its IPv4 and IPv6 blocks.
+type VPC struct {
+	ID     string
+	Blocks []netip.Prefix
+}
+
+// Contains reports whether an address lies in one of the VPC's blocks.
+func (v VPC) Contains(ip netip.Addr) bool {
+	return slices.ContainsFunc(v.Blocks, func(b netip.Prefix) bool { return b.Contains(ip) })
+}
+
+// A Subnet is an IPv4 block in one zone. If its VPC has an IPv6 block, it has a
+// /64 of that too.
+type Subnet struct {
+	ID, VPC, Zone string
+	Block         netip.Prefix
+}
+
+// PutVPC creates a VPC or replaces its blocks.
+func (f *Fake) PutVPC(v VPC) {
+	v.Blocks = slices.Clone(v.Blocks)
+	f.vpcs.put(f.kernel.Elapsed(), v.ID, v)
+	f.tracef("VPC %s has %v", v.ID, v.Blocks)
+}
+
+// VPC returns a VPC, and whether it exists.
+func (f *Fake) VPC(id string) (VPC, bool) { return f.vpcs[id].At(f.kernel.Elapsed()) }
+
+// VPCs lists the VPCs by id.
+func (f *Fake) VPCs() []VPC { return f.vpcs.all(f.kernel.Elapsed()) }
+
+// Subnets lists the subnets by id.
+func (f *Fake) Subnets() []Subnet { return f.subnets.all(f.kernel.Elapsed()) }
+
+// PutSubnet creates a subnet, or replaces one that is not in use. A block
+// outside the VPC's is added to the VPC.
+func (f *Fake) PutSubnet(s Subnet) error {
+	vpc, exists := f.VPC(s.VPC)
+	if !exists {
+		return fmt.Errorf("subnet %s: there is no VPC %s", s.ID, s.VPC)
+	}
+	if bits := s.Block.Bits(); !s.Block.Addr().Is4() || bits < 16 || bits > 28 || s.Block != s.Block.Masked() {
+		return fmt.Errorf("subnet %s: %s is not an IPv4 block from /16 to /28", s.ID, s.Block)
+	}
+	for _, p := range f.pools {
+		if p.Subnet == s {
+			return nil
+		}
+		if p.ID != s.ID && p.Block.Overlaps(s.Block) {
+			return fmt.Errorf("subnet %s: %s overlaps subnet %s (%s); choose a free block", s.ID, s.Block, p.ID, p.Block)
+		}
+	}
+	if err := f.DeleteSubnet(s.ID); err != nil {
+		return err
+	}
+	if !vpc.Contains(s.Block.Addr()) {
+		f.PutVPC(VPC{ID: vpc.ID, Blocks: slices.Concat(vpc.Blocks, []netip.Prefix{s.Block})})
+	}
+	f.subnets.put(f.kernel.Elapsed(), s.ID, s)
+	f.pools = append(f.pools, newPool(s, vpc, f.freeIPv6Index()))
+	f.tracef("subnet %s is %s in %s", s.ID, s.Block, s.Zone)
+	return nil
+}
+
+func (f *Fake) freeIPv6Index() byte {
+	var index byte
+	for slices.ContainsFunc(f.pools, func(p *pool) bool { return p.index == index }) && index < 255 {
+		index++
+	}
+	return index
+}
+
+// DeleteSubnet removes a subnet, if there is one, unless its addresses are in use.
+func (f *Fake) DeleteSubnet(id string) error {
+	i := slices.IndexFunc(f.pools, func(p *pool) bool { return p.ID == id })
+	if i < 0 {
+		return nil
+	}
+	if used := f.pools[i].inUse; used > 0 {
+		return fmt.Errorf("subnet %s has %d addresses in use; change it before any node or pod is in it", id, used)
+	}
+	f.pools = slices.Delete(f.pools, i, i+1)
+	f.subnets[id].Delete(f.kernel.Elapsed())
+	f.tracef("subnet %s is deleted", id)
+	return nil
+}
+
+// ZoneOf returns the zone of the subnet that holds an address, or "".
+func (f *Fake) ZoneOf(ip netip.Addr) string {
+	if p := f.poolOf(ip); p != nil {
+		return p.Zone
+	}
+	return ""
+}
+
+func (f *Fake) poolOf(ip netip.Addr) *pool {
+	for _, p := range f.pools {
+		if p.Block.Contains(ip) || p.ipv6.Contains(ip) {
+			return p
+		}
+	}
+	return nil
+}
+
+// AssignAddresses takes an IPv4 address, and an IPv6 one if there is a block,
+// from the first of a VPC's subnets in a zone that has room. Rested addresses
+// go first, so that reuse happens as early as it can.
+func (f *Fake) AssignAddresses(vpc, zone string) ([]netip.Addr, error) {
+	for _, p := range f.pools {
+		if p.VPC == vpc && p.Zone == zone {
+			if addresses := p.take(f.kernel.Elapsed()); addresses != nil {
+				return addresses, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("no subnet in %s has a free address; add a Subnet there", zone)
+}
+
+// ReleaseAddresses gives back the result of one [Fake.AssignAddresses].
+func (f *Fake) ReleaseAddresses(addresses []netip.Addr) {
+	p := f.poolOf(addresses[0])
+	p.inUse--
+	p.resting = append(p.resting, restingAddress{addresses[0], f.kernel.Elapsed() + AddressCoolDown})
+}
+
+// A pool is the addresses of one subnet.
+type pool struct {
+	Subnet
+	index   byte
+	ipv6    netip.Prefix
+	next    netip.Addr
+	resting []restingAddress
+	inUse   int
+}
+
+type restingAddress struct {
+	ip    netip.Addr
+	until time.Duration
+}
+
+func newPool(s Subnet, vpc VPC, index byte) *pool {
+	// AWS keeps the first four addresses, and the last.
+	p := &pool{Subnet: s, index: index, next: s.Block.Addr().Next().Next().Next().Next()}
+	if i := slices.IndexFunc(vpc.Blocks, func(b netip.Prefix) bool { return b.Addr().Is6() }); i >= 0 {
+		bytes := vpc.Blocks[i].Addr().As16()
+		bytes[7] = index
+		p.ipv6 = netip.PrefixFrom(netip.AddrFrom16(bytes), 64)
+	}
+	return p
+}
+
+func (p *pool) take(now time.Duration) []netip.Addr {
+	var ip netip.Addr
+	switch {
+	case len(p.resting) > 0 && p.resting[0].until <= now:
+		ip, p.resting = p.resting[0].ip, p.resting[1:]
+	case p.Block.Contains(p.next.Next()):
+		ip, p.next = p.next, p.next.Next()
+	default:
+		return nil
+	}
+	p.inUse++
+	if !p.ipv6.IsValid() {
+		return []netip.Addr{ip}
+	}
+	bytes := p.ipv6.Addr().As16()
+	copy(bytes[12:], ip.AsSlice())
+	return []netip.Addr{ip, netip.AddrFrom16(bytes)}
+}

@@ -1,0 +1,196 @@
+package elbv2
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsarn "github.com/aws/aws-sdk-go-v2/aws/arn"
+	sdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/towtank/towtank/fakes/internal/awsfake"
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+const maxPageSize = 400
+
+func call[Out any](f *Fake, name string, bucket Bucket, subject string, serve func() (*Out, error)) (*Out, error) {
+	op := sim.Op{API: api, Name: name, Write: bucket != DescribeBucket, Subject: subject}
+	return sim.Call(f.kernel, op, func() (*Out, error) {
+		if !awsfake.Take(f.kernel.Now(), f.buckets[AccountBucket], f.buckets[bucket]) {
+			return nil, newError(api.ThrottleCode, "Rate exceeded")
+		}
+		return serve()
+	})
+}
+
+func invalid(format string, args ...any) error {
+	return newError("ValidationError", fmt.Sprintf(format, args...))
+}
+
+func groupNotFound(which string) error {
+	return newError("TargetGroupNotFound", fmt.Sprintf("Target group '%s' not found", which))
+}
+
+// ValidARN reports whether a text has the form of a target group's ARN.
+func ValidARN(arn string) bool {
+	parsed, err := awsarn.Parse(arn)
+	return err == nil && parsed.Service == "elasticloadbalancing" &&
+		strings.HasPrefix(parsed.Resource, "targetgroup/") && strings.Count(parsed.Resource, "/") == 2
+}
+
+func (f *Fake) find(arn string, at time.Duration) (Group, error) {
+	if h := f.past[arn]; h != nil {
+		if g, exists := h.settings.At(at); exists {
+			return g, nil
+		}
+	}
+	if !ValidARN(arn) {
+		return Group{}, invalid("'%s' is not a valid target group ARN", arn)
+	}
+	return Group{}, groupNotFound(arn)
+}
+
+// DescribeTargetGroups finds groups by ARN or by name, or lists them all.
+func (f *Fake) DescribeTargetGroups(_ context.Context, in *sdk.DescribeTargetGroupsInput, _ ...func(*sdk.Options)) (*sdk.DescribeTargetGroupsOutput, error) {
+	named := slices.Clone(in.Names)
+	for _, arn := range in.TargetGroupArns {
+		named = append(named, subject(&arn, nil))
+	}
+	return call(f, "DescribeTargetGroups", DescribeBucket, strings.Join(named, " "), func() (*sdk.DescribeTargetGroupsOutput, error) {
+		groups, err := f.selectGroups(in)
+		if err != nil {
+			return nil, err
+		}
+		size := maxPageSize
+		if in.PageSize != nil {
+			size = int(*in.PageSize)
+		}
+		if size < 1 || size > maxPageSize {
+			return nil, invalid("PageSize must be from 1 to %d", maxPageSize)
+		}
+		page, next, ok := awsfake.Page(groups, in.Marker, size)
+		if !ok {
+			return nil, invalid("The marker is not valid")
+		}
+		out := &sdk.DescribeTargetGroupsOutput{NextMarker: next}
+		for _, g := range page {
+			out.TargetGroups = append(out.TargetGroups, g.render())
+		}
+		return out, nil
+	})
+}
+
+func (f *Fake) selectGroups(in *sdk.DescribeTargetGroupsInput) ([]Group, error) {
+	at := f.kernel.ReadTime(api)
+	switch {
+	case in.LoadBalancerArn != nil:
+		return nil, awsfake.NotModelled("load balancer ARNs")
+	case len(in.Names) > 0 && len(in.TargetGroupArns) > 0:
+		return nil, invalid("Target group names and target group ARNs cannot be specified at the same time")
+	case len(in.Names) == 0 && len(in.TargetGroupArns) == 0:
+		return f.groupsAt(at), nil
+	}
+	var found []Group
+	for _, arn := range in.TargetGroupArns {
+		g, err := f.find(arn, at)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, g)
+	}
+	for _, name := range in.Names {
+		before := len(found)
+		for _, arn := range f.arnsByName[name] {
+			if g, err := f.find(arn, at); err == nil && g.Name == name {
+				found = append(found, g)
+			}
+		}
+		if len(found) == before {
+			return nil, groupNotFound(name)
+		}
+	}
+	return found, nil
+}
+
+func (g Group) render() types.TargetGroup {
+	check := g.HealthCheck
+	return types.TargetGroup{
+		TargetGroupName: &g.Name, TargetGroupArn: &g.ARN, VpcId: &g.VPC,
+		TargetType: g.Type, IpAddressType: g.IPAddressType, Protocol: g.Protocol, Port: &g.Port,
+		HealthCheckEnabled:         new(!check.Disabled),
+		HealthCheckIntervalSeconds: new(wholeSeconds(check.Interval)),
+		HealthCheckTimeoutSeconds:  new(wholeSeconds(check.Timeout)),
+		HealthyThresholdCount:      new(int32(check.HealthyThreshold)),
+		UnhealthyThresholdCount:    new(int32(check.UnhealthyThreshold)),
+	}
+}
+
+func wholeSeconds(d time.Duration) int32 { return int32((d + time.Second - 1) / time.Second) }
+
+// DescribeTargetHealth shows the named targets, or all.
+func (f *Fake) DescribeTargetHealth(_ context.Context, in *sdk.DescribeTargetHealthInput, _ ...func(*sdk.Options)) (*sdk.DescribeTargetHealthOutput, error) {
+	return call(f, "DescribeTargetHealth", DescribeBucket, subject(in.TargetGroupArn, in.Targets), func() (*sdk.DescribeTargetHealthOutput, error) {
+		at := f.kernel.ReadTime(api)
+		g, err := f.find(aws.ToString(in.TargetGroupArn), at)
+		if err != nil {
+			return nil, err
+		}
+		targets := f.targetsAt(g.ARN, at)
+		if len(in.Targets) > 0 {
+			if targets, err = g.pick(targets, in.Targets); err != nil {
+				return nil, err
+			}
+		}
+		out := &sdk.DescribeTargetHealthOutput{TargetHealthDescriptions: make([]types.TargetHealthDescription, len(targets))}
+		for i, t := range targets {
+			out.TargetHealthDescriptions[i] = t.render(g)
+		}
+		return out, nil
+	})
+}
+
+func (g Group) pick(all []Target, named []types.TargetDescription) ([]Target, error) {
+	picked := make([]Target, len(named))
+	for i, d := range named {
+		key, err := g.keyOf(d)
+		if err != nil {
+			return nil, err
+		}
+		picked[i] = Target{Key: key, State: types.TargetHealthStateEnumUnused, Reason: types.TargetHealthReasonEnumNotRegistered}
+		if j, found := slices.BinarySearchFunc(all, key, Target.Compare); found {
+			picked[i] = all[j]
+		}
+	}
+	return picked, nil
+}
+
+func (t Target) render(g Group) types.TargetHealthDescription {
+	out := types.TargetHealthDescription{
+		Target:       &types.TargetDescription{Id: &t.ID, Port: &t.Port},
+		TargetHealth: &types.TargetHealth{State: t.State, Reason: t.Reason},
+	}
+	if g.Type == types.TargetTypeEnumIp && t.Zone != "" {
+		out.Target.AvailabilityZone = &t.Zone
+	}
+	if t.Reason != "" {
+		out.TargetHealth.Description = new(descriptions[t.Reason])
+	}
+	return out
+}
+
+var descriptions = map[types.TargetHealthReasonEnum]string{
+	types.TargetHealthReasonEnumRegistrationInProgress:   "Target registration is in progress",
+	types.TargetHealthReasonEnumInitialHealthChecking:    "Initial health checks in progress",
+	types.TargetHealthReasonEnumFailedHealthChecks:       "Health checks failed",
+	types.TargetHealthReasonEnumTimeout:                  "Request timed out",
+	types.TargetHealthReasonEnumNotRegistered:            "Target is not registered to the target group",
+	types.TargetHealthReasonEnumNotInUse:                 "Target group is not configured to receive traffic from the load balancer",
+	types.TargetHealthReasonEnumInvalidState:             "Target is in the stopped state",
+	types.TargetHealthReasonEnumDeregistrationInProgress: "Target deregistration is in progress",
+	types.TargetHealthReasonEnumHealthCheckDisabled:      "Health checks are disabled",
+}

@@ -1,0 +1,131 @@
+// Package elbv2 models ELBv2 target groups in memory, behind the SDK's own
+// method signatures.
+//
+// A new target stays initial until its first health check. A deregistered one
+// drains, and gets new requests until the change has propagated. From that and
+// from what the [Network] says is serving, the fake measures [Outage]s. Time
+// moves only with the kernel given to [New], and checks run only while they can
+// change something.
+//
+// Each group has a balancer of its own. Listeners, rules, TLS, IAM, zonal
+// routing and requests in flight are not modelled. docs/fakes.md gives the
+// source of every figure.
+package elbv2
+
+import (
+	"net/netip"
+
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"golang.org/x/time/rate"
+
+	port "github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/fakes/internal/awsfake"
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+var api = awsfake.NewAPI(port.API, "InternalFailure", "Throttling", newError)
+
+func newError(code, message string) error {
+	switch code {
+	case "TargetGroupNotFound":
+		return &types.TargetGroupNotFoundException{Message: &message}
+	case "InvalidTarget":
+		return &types.InvalidTargetException{Message: &message}
+	case "TooManyTargets":
+		return &types.TooManyTargetsException{Message: &message}
+	case "TooManyRegistrationsForTargetId":
+		return &types.TooManyRegistrationsForTargetIdException{Message: &message}
+	case "HealthUnavailable":
+		return &types.HealthUnavailableException{Message: &message}
+	default:
+		return awsfake.Error(code, message)
+	}
+}
+
+// A Network is the world that balancers send requests into.
+type Network interface {
+	// Locate reports whether an address is in a VPC, and then in which zone.
+	Locate(vpc string, ip netip.Addr) (zone string, inside bool)
+	// Instance returns the zone of an instance, if it is running in that VPC.
+	Instance(vpc, id string) (zone string, running bool)
+	// Reach says what becomes of requests to a target.
+	Reach(Key) Reach
+}
+
+// A Reach is the fate of the requests to one target.
+type Reach struct {
+	// Served is the share that something answers. A check passes unless it is 0.
+	Served float64
+	// Silent says that nothing is there even to refuse them.
+	Silent bool
+}
+
+// A Bucket names one of the service's token buckets.
+type Bucket string
+
+// A request draws on the account's bucket and on one of the others.
+const (
+	AccountBucket      Bucket = "account"
+	RegistrationBucket Bucket = "registration"
+	DescribeBucket     Bucket = "describe"
+)
+
+// A Fake is ELBv2 in one account and region.
+type Fake struct {
+	kernel  *sim.Kernel
+	network Network
+	buckets map[Bucket]*rate.Limiter
+
+	groups map[string]*group   // By ARN.
+	past   map[string]*history // By ARN, deleted groups too.
+	// arnsByName holds every ARN that a name has had.
+	arnsByName map[string][]string
+	// byID and byNodePort find the targets that a change in the network concerns.
+	byID       map[string][]*target
+	byNodePort map[int32][]*target
+
+	outages   []*Outage
+	revision  int64
+	observers []func(Write)
+}
+
+var _ port.Port = (*Fake)(nil)
+
+// New returns a region with no target groups, and the documented buckets.
+func New(k *sim.Kernel, network Network) *Fake {
+	f := &Fake{
+		kernel: k, network: network, buckets: map[Bucket]*rate.Limiter{},
+		groups: map[string]*group{}, past: map[string]*history{}, arnsByName: map[string][]string{},
+		byID: map[string][]*target{}, byNodePort: map[int32][]*target{},
+	}
+	f.SetLimit(AccountBucket, sim.RateLimit{Burst: 40, PerSecond: 10})
+	f.SetLimit(RegistrationBucket, sim.RateLimit{Burst: 20, PerSecond: 4})
+	f.SetLimit(DescribeBucket, sim.RateLimit{Burst: 200, PerSecond: 50})
+	return f
+}
+
+// SetLimit resizes and fills a bucket.
+func (f *Fake) SetLimit(b Bucket, limit sim.RateLimit) { f.buckets[b] = awsfake.NewBucket(limit) }
+
+// Limit returns the size of a bucket.
+func (f *Fake) Limit(b Bucket) sim.RateLimit {
+	return sim.RateLimit{Burst: f.buckets[b].Burst(), PerSecond: float64(f.buckets[b].Limit())}
+}
+
+// Revision counts the changes to groups and targets so far.
+func (f *Fake) Revision() int64 { return f.revision }
+
+// A Write is what one request changed in a group.
+type Write struct {
+	ARN                      string
+	Registered, Deregistered []Key
+}
+
+// ObserveWrites reports each request that changes a group to fn, as it is served.
+func (f *Fake) ObserveWrites(fn func(Write)) { f.observers = append(f.observers, fn) }
+
+func (f *Fake) changed(g *group, text string) {
+	f.revision++
+	f.kernel.Trace(api.Name, g.Name+": "+text)
+	f.remeasure(g)
+}

@@ -1,0 +1,126 @@
+package elbv2
+
+import (
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+// Changed tells the fake that what is at an address, or an instance, has changed.
+func (f *Fake) Changed(id string) {
+	for _, t := range f.byID[id] {
+		if stopped := t.Reason == types.TargetHealthReasonEnumInvalidState; t.registered() && stopped == f.usable(t) {
+			f.begin(t)
+		}
+		f.refresh(t)
+		// Even if the outcome is the same, another pod may now earn it.
+		f.scheduleCheck(t)
+	}
+}
+
+// NodePortChanged tells the fake that what is behind a node port has changed.
+func (f *Fake) NodePortChanged(port int32) {
+	for _, t := range f.byNodePort[port] {
+		before := t.reach
+		if f.refresh(t); (before.Served > 0) != (t.reach.Served > 0) {
+			f.scheduleCheck(t)
+		}
+	}
+}
+
+// LastPass returns when a check last found an address or instance healthy, as
+// time since the start. While nothing changes there, further checks are not run.
+func (f *Fake) LastPass(arn, id string) (at time.Duration, ever bool) {
+	if h := f.past[arn]; h != nil {
+		at, ever = h.passed[id]
+	}
+	return at, ever
+}
+
+func (f *Fake) refresh(t *target) {
+	if reach := f.network.Reach(t.Key); reach != t.reach {
+		t.reach = reach
+		f.remeasure(t.group)
+	}
+}
+
+func (f *Fake) usable(t *target) bool {
+	if t.group.Type != types.TargetTypeEnumInstance {
+		return true
+	}
+	_, running := f.network.Instance(t.group.VPC, t.ID)
+	return running
+}
+
+// begin starts a registered target's life, or starts it over.
+func (f *Fake) begin(t *target) {
+	g := t.group
+	t.next.Stop()
+	t.streak, t.wasHealthy = 0, false
+	switch {
+	case !f.usable(t):
+		f.setState(t, types.TargetHealthStateEnumUnused, types.TargetHealthReasonEnumInvalidState)
+		return
+	case g.Balancer == NoBalancer:
+		f.setState(t, types.TargetHealthStateEnumUnused, types.TargetHealthReasonEnumNotInUse)
+		return
+	}
+	f.setState(t, types.TargetHealthStateEnumInitial, types.TargetHealthReasonEnumRegistrationInProgress)
+	t.next = f.kernel.Transition(g.RegistrationDelay, t.activity("initial target"), func() {
+		if g.HealthCheck.Disabled {
+			f.setState(t, types.TargetHealthStateEnumUnavailable, types.TargetHealthReasonEnumHealthCheckDisabled)
+			return
+		}
+		f.setState(t, types.TargetHealthStateEnumInitial, types.TargetHealthReasonEnumInitialHealthChecking)
+		t.firstCheck = f.kernel.Elapsed() + f.kernel.Draw(sim.Range{Min: 1, Max: g.HealthCheck.Interval})
+		f.scheduleCheck(t)
+	})
+}
+
+func (t *target) checked() bool {
+	return t.State == types.TargetHealthStateEnumHealthy || t.State == types.TargetHealthStateEnumUnhealthy ||
+		t.Reason == types.TargetHealthReasonEnumInitialHealthChecking
+}
+
+func (f *Fake) scheduleCheck(t *target) {
+	if !t.checked() || t.next.Pending() {
+		return
+	}
+	wait := t.firstCheck - f.kernel.Elapsed()
+	if interval := t.group.HealthCheck.Interval; wait <= 0 {
+		wait = interval + wait%interval
+	}
+	t.next = f.kernel.Transition(wait, t.activity("health check of"), func() { f.check(t) })
+}
+
+func (f *Fake) check(t *target) {
+	passed := t.reach.Served > 0
+	if t.streak++; t.streak < t.checksToTurn(passed) {
+		f.scheduleCheck(t)
+		return
+	}
+	t.streak, t.wasHealthy = 0, t.wasHealthy || passed
+	switch {
+	case passed:
+		t.group.past.passed[t.ID] = f.kernel.Elapsed()
+		f.setState(t, types.TargetHealthStateEnumHealthy, "")
+	case t.reach.Silent:
+		f.setState(t, types.TargetHealthStateEnumUnhealthy, types.TargetHealthReasonEnumTimeout)
+	default:
+		f.setState(t, types.TargetHealthStateEnumUnhealthy, types.TargetHealthReasonEnumFailedHealthChecks)
+	}
+}
+
+// checksToTurn returns how many such checks in a row decide the state.
+func (t *target) checksToTurn(passed bool) int {
+	switch healthy := t.State == types.TargetHealthStateEnumHealthy; {
+	case healthy == passed || !t.wasHealthy: // A new target needs only one pass.
+		return 1
+	case passed:
+		return t.group.HealthCheck.HealthyThreshold
+	default:
+		return t.group.HealthCheck.UnhealthyThreshold
+	}
+}

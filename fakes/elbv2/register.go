@@ -1,0 +1,218 @@
+package elbv2
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/towtank/towtank/fakes/internal/awsfake"
+)
+
+const allZones = "all"
+
+// sharedAddressSpace (RFC 6598) counts as private.
+var sharedAddressSpace = netip.MustParsePrefix("100.64.0.0/10")
+
+// RegisterTargets registers all of the targets or none.
+func (f *Fake) RegisterTargets(_ context.Context, in *sdk.RegisterTargetsInput, _ ...func(*sdk.Options)) (*sdk.RegisterTargetsOutput, error) {
+	return call(f, "RegisterTargets", RegistrationBucket, subject(in.TargetGroupArn, in.Targets), func() (*sdk.RegisterTargetsOutput, error) {
+		added, err := f.registerAll(aws.ToString(in.TargetGroupArn), in.Targets)
+		if err != nil {
+			return nil, err
+		}
+		f.report(Write{ARN: *in.TargetGroupArn, Registered: added})
+		return &sdk.RegisterTargetsOutput{}, nil
+	})
+}
+
+// AddTarget registers a target as someone else would, with no request.
+func (f *Fake) AddTarget(arn string, target types.TargetDescription) error {
+	_, err := f.registerAll(arn, []types.TargetDescription{target})
+	return err
+}
+
+// Refusal returns the error that registering these targets would meet, or nil.
+func (f *Fake) Refusal(arn string, targets ...types.TargetDescription) error {
+	_, _, err := f.admit(arn, targets)
+	return err
+}
+
+func (f *Fake) registerAll(arn string, descriptions []types.TargetDescription) (added []Key, err error) {
+	g, targets, err := f.admit(arn, descriptions)
+	for _, t := range targets {
+		if f.register(g, t.Key, t.Zone) {
+			added = append(added, t.Key)
+		}
+	}
+	return added, err
+}
+
+func (f *Fake) admit(arn string, descriptions []types.TargetDescription) (*group, []Target, error) {
+	g, err := f.groupForWrite(arn, descriptions)
+	if err != nil {
+		return nil, nil, err
+	}
+	targets := make([]Target, len(descriptions))
+	for i, d := range descriptions {
+		if targets[i].Key, err = g.keyOf(d); err != nil {
+			return nil, nil, err
+		}
+		if targets[i].Zone, err = f.place(g, targets[i].ID, aws.ToString(d.AvailabilityZone)); err != nil {
+			return nil, nil, err
+		}
+		if d.QuicServerId != nil {
+			return nil, nil, awsfake.NotModelled("QUIC server ids")
+		}
+		if g.Protocol == types.ProtocolEnumQuic || g.Protocol == types.ProtocolEnumTcpQuic {
+			return nil, nil, invalid("A QUIC server id is required for targets of this group")
+		}
+	}
+	if err := g.checkQuotas(targets); err != nil {
+		return nil, nil, err
+	}
+	return g, targets, nil
+}
+
+func (f *Fake) groupForWrite(arn string, targets []types.TargetDescription) (*group, error) {
+	if _, err := f.find(arn, f.kernel.Elapsed()); err != nil {
+		return nil, err
+	}
+	if len(targets) == 0 {
+		return nil, invalid("Targets must be specified")
+	}
+	return f.groups[arn], nil
+}
+
+func (g Group) keyOf(d types.TargetDescription) (Key, error) {
+	key := Key{ID: aws.ToString(d.Id), Port: g.Port}
+	if d.Port != nil {
+		key.Port = *d.Port
+	}
+	if key.Port < 1 || key.Port > 65535 {
+		return key, invalid("The port of target '%s' must be from 1 to 65535", key.ID)
+	}
+	ip, err := netip.ParseAddr(key.ID)
+	switch wantsIPv6 := g.IPAddressType == types.TargetGroupIpAddressTypeEnumIpv6; {
+	case g.Type == types.TargetTypeEnumInstance && (err == nil || key.ID == ""):
+		return key, invalid("Instance ID '%s' is not valid", key.ID)
+	case g.Type == types.TargetTypeEnumInstance:
+		return key, nil
+	case err != nil || ip.Is6() != wantsIPv6:
+		return key, invalid("The IP address '%s' is not a valid %s address", key.ID, g.IPAddressType)
+	}
+	key.ID = ip.String()
+	return key, nil
+}
+
+// place returns the zone of a new target.
+func (f *Fake) place(g *group, id, requested string) (string, error) {
+	if g.Type == types.TargetTypeEnumInstance {
+		zone, running := f.network.Instance(g.VPC, id)
+		switch {
+		case requested != "":
+			return "", invalid("You cannot specify an Availability Zone for instance '%s'", id)
+		case !running:
+			return "", newError("InvalidTarget", fmt.Sprintf("Instance '%s' is not running in the target group's VPC", id))
+		}
+		return zone, nil
+	}
+
+	ip := netip.MustParseAddr(id)
+	zone, inside := f.network.Locate(g.VPC, ip)
+	switch {
+	case inside:
+		return cmp.Or(requested, zone), nil
+	case ip.Is4() && !ip.IsPrivate() && !sharedAddressSpace.Contains(ip):
+		return "", invalid("The IP address '%s' is outside the VPC and is not private", id)
+	case requested == "":
+		return "", invalid("The Availability Zone is required for IP address '%s' because it is not in the VPC", id)
+	case requested == allZones && g.Balancer == ALB && !g.CrossZone:
+		return "", invalid("With cross-zone load balancing off, you must specify an Availability Zone for IP address '%s'", id)
+	}
+	return requested, nil
+}
+
+func (g *group) checkQuotas(adding []Target) error {
+	zones := map[Key]string{}
+	for _, t := range adding {
+		if known := g.targets[t.Key]; known == nil || !known.listed() {
+			zones[t.Key] = t.Zone
+		}
+	}
+	if len(zones) == 0 {
+		return nil
+	}
+	for key, t := range g.targets {
+		if t.listed() {
+			zones[key] = t.Zone
+		}
+	}
+	perZone, perID := map[string]int{}, map[string]int{}
+	for key, zone := range zones {
+		perZone[zone]++
+		perID[key.ID]++
+	}
+	// With cross-zone balancing, every target is in every zone.
+	crowded := func(t Target) bool {
+		return perZone[t.Zone] > g.MaxTargetsPerZone || g.CrossZone && len(zones) > g.MaxTargetsPerZone
+	}
+	switch {
+	case len(zones) > g.MaxTargets || slices.ContainsFunc(adding, crowded):
+		return newError("TooManyTargets", "The quota of targets has been reached")
+	case slices.ContainsFunc(adding, func(t Target) bool { return perID[t.ID] > g.MaxPortsPerID }):
+		return newError("TooManyRegistrationsForTargetId", "The quota of registrations of one target has been reached")
+	}
+	return nil
+}
+
+// DeregisterTargets starts the targets draining. Unknown ones are no error.
+func (f *Fake) DeregisterTargets(_ context.Context, in *sdk.DeregisterTargetsInput, _ ...func(*sdk.Options)) (*sdk.DeregisterTargetsOutput, error) {
+	return call(f, "DeregisterTargets", RegistrationBucket, subject(in.TargetGroupArn, in.Targets), func() (*sdk.DeregisterTargetsOutput, error) {
+		g, err := f.groupForWrite(aws.ToString(in.TargetGroupArn), in.Targets)
+		if err != nil {
+			return nil, err
+		}
+		keys := make([]Key, len(in.Targets))
+		for i, d := range in.Targets {
+			if keys[i], err = g.keyOf(d); err != nil {
+				return nil, err
+			}
+			if t := g.targets[keys[i]]; t != nil && t.Zone == allZones && d.AvailabilityZone == nil {
+				return nil, invalid("The Availability Zone is required for IP address '%s' because it is not in the VPC", t.ID)
+			}
+		}
+		f.report(Write{ARN: g.ARN, Deregistered: slices.DeleteFunc(keys, func(key Key) bool { return !f.deregister(g, key) })})
+		return &sdk.DeregisterTargetsOutput{}, nil
+	})
+}
+
+func (f *Fake) report(w Write) {
+	if len(w.Registered)+len(w.Deregistered) > 0 {
+		for _, observe := range f.observers {
+			observe(w)
+		}
+	}
+}
+
+// subject names a request's group and first targets, for the trace.
+func subject(arn *string, targets []types.TargetDescription) string {
+	const shown = 4
+	words := []string{aws.ToString(arn)}
+	if parts := strings.Split(words[0], "/"); len(parts) == 3 {
+		words[0] = parts[1]
+	}
+	for _, t := range targets[:min(len(targets), shown)] {
+		words = append(words, Key{aws.ToString(t.Id), aws.ToInt32(t.Port)}.String())
+	}
+	if len(targets) > shown {
+		words = append(words, fmt.Sprintf("and %d more", len(targets)-shown))
+	}
+	return strings.Join(words, " ")
+}

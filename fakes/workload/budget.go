@@ -1,0 +1,104 @@
+package workload
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// budgets keeps the status of PodDisruptionBudgets, which eviction goes by.
+type budgets struct{ *loop }
+
+func newBudgets(c *Cluster) *budgets {
+	b := &budgets{}
+	b.loop = newLoop(c, "disruption budget", b.sync)
+	return b
+}
+
+func (b *budgets) podChanged(pod *corev1.Pod) {
+	for _, budget := range b.view.budgets.tagged(inNamespace(pod.Namespace)) {
+		if selects(budget.Spec.Selector, pod) {
+			b.wake(keyOf(budget))
+		}
+	}
+}
+
+func (b *budgets) wakeNamespace(namespace string) {
+	for _, budget := range b.view.budgets.tagged(inNamespace(namespace)) {
+		b.wake(keyOf(budget))
+	}
+}
+
+func (b *budgets) sync(ctx context.Context, k key) error {
+	budget := b.view.budgets.byKey[k]
+	if budget == nil {
+		return nil
+	}
+	var pods []*corev1.Pod
+	if selector := budget.Spec.Selector; selector != nil {
+		pods = slices.DeleteFunc(b.view.podsLabelled(k.Namespace, selector.MatchLabels), func(pod *corev1.Pod) bool { return !selects(selector, pod) })
+	}
+
+	// An evicted pod is terminating as soon as it is listed as disrupted, so
+	// that list can be dropped.
+	expected, needed := b.demand(budget.Spec, pods)
+	status := policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation, ExpectedPods: int32(expected), DesiredHealthy: int32(needed)}
+	for _, pod := range pods {
+		status.CurrentHealthy += int32(one(active(pod) && isReady(pod)))
+	}
+	if expected > 0 {
+		status.DisruptionsAllowed = max(status.CurrentHealthy-status.DesiredHealthy, 0)
+	}
+	if equality.Semantic.DeepEqual(&budget.Status, &status) {
+		return nil
+	}
+	next := *budget
+	next.Status = status
+	_, err := b.clientset().PolicyV1().PodDisruptionBudgets(k.Namespace).UpdateStatus(ctx, &next, metav1.UpdateOptions{})
+	return err
+}
+
+// demand returns how many pods there should be, and how many must be healthy.
+func (b *budgets) demand(spec policyv1.PodDisruptionBudgetSpec, pods []*corev1.Pod) (expected, needed int) {
+	if spec.MinAvailable != nil && spec.MinAvailable.Type == intstr.Int {
+		return len(pods), spec.MinAvailable.IntValue()
+	}
+	expected = b.scale(pods)
+	// The API server has validated both.
+	if spec.MaxUnavailable != nil {
+		unavailable, _ := intstr.GetScaledValueFromIntOrPercent(spec.MaxUnavailable, expected, true)
+		return expected, max(expected-unavailable, 0)
+	}
+	if spec.MinAvailable == nil {
+		return 0, 0
+	}
+	needed, _ = intstr.GetScaledValueFromIntOrPercent(spec.MinAvailable, expected, true)
+	return expected, needed
+}
+
+// scale adds up the replicas of the pods' Deployments and bare ReplicaSets.
+func (b *budgets) scale(pods []*corev1.Pod) (total int) {
+	counted := map[metav1.Object]bool{}
+	for _, pod := range pods {
+		setKey, _ := controllerKey(pod, "ReplicaSet")
+		rs := b.view.replicaSets.byKey[setKey]
+		if rs == nil {
+			continue
+		}
+		owner, replicas := metav1.Object(rs), *rs.Spec.Replicas
+		if deploymentKey, _ := controllerKey(rs, "Deployment"); b.view.deployments.byKey[deploymentKey] != nil {
+			deployment := b.view.deployments.byKey[deploymentKey]
+			owner, replicas = deployment, *deployment.Spec.Replicas
+		}
+		if !counted[owner] {
+			counted[owner] = true
+			total += int(replicas)
+		}
+	}
+	return total
+}

@@ -1,0 +1,120 @@
+// Package workload is the part of Kubernetes that runs pods: nodes and their
+// kubelets, the scheduler, Deployments, ReplicaSets, EndpointSlices, Endpoints,
+// disruption budgets, eviction and kube-proxy.
+//
+// It writes through a client-go clientset and learns of changes through
+// [Cluster.Observe]. It also knows what the API server does not: which
+// containers really serve, which is what a load balancer's requests meet.
+//
+// Resource requests, pod affinity, topology constraints, volumes, container
+// restarts and progress deadlines are not modelled, and neither are
+// StatefulSets, DaemonSets, Jobs or autoscalers.
+package workload
+
+import (
+	"net/netip"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+type key = types.NamespacedName
+
+// A Network gives pods their addresses, and hears of changes in what serves.
+type Network interface {
+	// Assign returns a new pod's addresses, the primary one first.
+	Assign(zone string) ([]netip.Addr, error)
+	Release(addresses []netip.Addr)
+	// AddressChanged follows each change in who holds an address or serves there.
+	AddressChanged(ip netip.Addr)
+	// NodePortChanged follows each change in what is behind a node port.
+	NodePortChanged(port int32)
+}
+
+// A Cluster runs the workloads of one API server.
+type Cluster struct {
+	kernel    *sim.Kernel
+	process   *sim.Process
+	clientset func() kubernetes.Interface
+	network   Network
+	view      view
+
+	nodes       *nodes
+	kubelet     *kubelet
+	scheduler   *scheduler
+	replicaSets *replicaSets
+	deployments *deployments
+	endpoints   *endpoints
+	budgets     *budgets
+	evictions   *evictions
+	proxy       *proxy
+}
+
+// New returns a cluster with no machines. clientset is called for each request.
+func New(k *sim.Kernel, clientset func() kubernetes.Interface, network Network) *Cluster {
+	c := &Cluster{kernel: k, process: k.NewProcess("workload"), clientset: clientset, network: network, view: newView()}
+	c.nodes, c.kubelet, c.scheduler = newNodes(c), newKubelet(c), newScheduler(c)
+	c.replicaSets, c.deployments, c.endpoints = newReplicaSets(c), newDeployments(c), newEndpoints(c)
+	c.budgets, c.evictions, c.proxy = newBudgets(c), newEvictions(c), newProxy(c)
+	return c
+}
+
+// Observe takes in a change: old is nil on creation and object on removal. The
+// cluster's own writes must be observed before they return. It keeps the
+// objects, and does not change them.
+func (c *Cluster) Observe(old, object metav1.Object) {
+	changed := object
+	if changed == nil {
+		changed = old
+	}
+	switch changed.(type) {
+	case *corev1.Pod:
+		c.podChanged(c.view.pods.apply(old, object))
+	case *corev1.Node:
+		c.nodes.changed(c.view.nodes.apply(old, object))
+	case *appsv1.Deployment:
+		c.deployments.changed(c.view.deployments.apply(old, object))
+	case *appsv1.ReplicaSet:
+		c.replicaSets.changed(c.view.replicaSets.apply(old, object))
+	case *corev1.Service:
+		c.proxy.serviceChanged(c.view.services.apply(old, object))
+		c.endpoints.wake(keyOf(changed))
+	case *corev1.Endpoints:
+		c.view.endpoints.apply(old, object)
+		c.endpoints.outputChanged(keyOf(changed))
+	case *discoveryv1.EndpointSlice:
+		c.view.slices.apply(old, object)
+		service := key{Namespace: changed.GetNamespace(), Name: changed.GetLabels()[discoveryv1.LabelServiceName]}
+		c.endpoints.outputChanged(service)
+		c.proxy.backendsChanged(c.view.services.byKey[service])
+	case *policyv1.PodDisruptionBudget:
+		c.view.budgets.apply(old, object)
+		c.budgets.wake(keyOf(changed))
+		c.evictions.retryBlocked()
+	}
+}
+
+func (c *Cluster) podChanged(change change[*corev1.Pod]) {
+	c.scheduler.podChanged(change)
+	c.kubelet.podChanged(change)
+	c.evictions.podChanged(change)
+	for _, pod := range change.versions() {
+		if owner, owned := controllerKey(pod, "ReplicaSet"); owned {
+			c.replicaSets.wake(owner)
+			c.deployments.podChanged(owner, change)
+		}
+		if pod.Status.PodIP != "" {
+			for _, service := range c.view.servicesSelecting(pod) {
+				c.endpoints.wake(keyOf(service))
+			}
+		}
+		c.budgets.podChanged(pod)
+	}
+}

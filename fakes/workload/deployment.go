@@ -1,0 +1,209 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"hash/fnv"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+)
+
+const (
+	revisionAnnotation = "deployment.kubernetes.io/revision"
+	// desiredAnnotation is the Deployment's size when a ReplicaSet was last scaled.
+	desiredAnnotation = "deployment.kubernetes.io/desired-replicas"
+)
+
+type deployments struct {
+	*loop
+	hashes map[key]string // Of the present templates.
+}
+
+func newDeployments(c *Cluster) *deployments {
+	d := &deployments{hashes: map[key]string{}}
+	d.loop = newLoop(c, "rollout of", d.sync)
+	return d
+}
+
+func (d *deployments) changed(c change[*appsv1.Deployment]) {
+	if c.new == nil || c.old == nil || c.old.Generation != c.new.Generation {
+		delete(d.hashes, keyOf(c.latest()))
+		d.wake(keyOf(c.latest()))
+		d.budgets.wakeNamespace(c.latest().Namespace)
+	}
+}
+
+// podChanged wakes a Recreate rollout, which waits for the old pods to be gone.
+func (d *deployments) podChanged(replicaSet key, c change[*corev1.Pod]) {
+	if rs := d.view.replicaSets.byKey[replicaSet]; rs != nil && *rs.Spec.Replicas == 0 && (c.new == nil || terminal(c.new)) {
+		if owner, owned := controllerKey(rs, "Deployment"); owned {
+			d.wake(owner)
+		}
+	}
+}
+
+func (d *deployments) templateHash(deployment *appsv1.Deployment) (string, error) {
+	k := keyOf(deployment)
+	if d.hashes[k] == "" {
+		hash := fnv.New32a()
+		if err := json.NewEncoder(hash).Encode(deployment.Spec.Template); err != nil {
+			return "", err
+		}
+		d.hashes[k] = rand.SafeEncodeString(strconv.FormatUint(uint64(hash.Sum32()), 10))
+	}
+	return d.hashes[k], nil
+}
+
+func (d *deployments) sync(ctx context.Context, k key) error {
+	deployment := d.view.deployments.byKey[k]
+	if deployment == nil || deployment.DeletionTimestamp != nil {
+		return nil
+	}
+	hash, err := d.templateHash(deployment)
+	if err != nil {
+		return err
+	}
+	sets := d.view.replicaSets.tagged(ownedBy(deployment))
+	slices.SortStableFunc(sets, func(a, b *appsv1.ReplicaSet) int { return cmp.Compare(revision(a), revision(b)) })
+	current := slices.IndexFunc(sets, func(rs *appsv1.ReplicaSet) bool { return rs.Labels[appsv1.DefaultDeploymentUniqueLabelKey] == hash })
+	if current < 0 && !deployment.Spec.Paused {
+		current, sets = len(sets), append(sets, newReplicaSet(deployment, hash))
+	}
+
+	r := rollout{deployment: deployment, current: current}
+	for _, rs := range sets {
+		r.sets = append(r.sets, d.measure(deployment, rs))
+	}
+	if err := d.resize(ctx, deployment, sets, r.step(), current); err != nil {
+		return err
+	}
+	if err := d.prune(ctx, deployment, sets, current); err != nil {
+		return err
+	}
+	return d.report(ctx, r, sets)
+}
+
+func (d *deployments) measure(deployment *appsv1.Deployment, rs *appsv1.ReplicaSet) replicaCount {
+	count := replicaCount{
+		size: int(*rs.Spec.Replicas), available: int(min(rs.Status.AvailableReplicas, *rs.Spec.Replicas)),
+		rescaled: rs.Annotations[desiredAnnotation] != strconv.Itoa(int(*deployment.Spec.Replicas)),
+	}
+	for _, pod := range d.view.pods.byTag[ownedBy(rs)] {
+		count.hasPods = count.hasPods || !terminal(pod)
+	}
+	return count
+}
+
+func revision(rs *appsv1.ReplicaSet) int {
+	n, _ := strconv.Atoi(rs.Annotations[revisionAnnotation])
+	return n
+}
+
+func newReplicaSet(deployment *appsv1.Deployment, hash string) *appsv1.ReplicaSet {
+	template, selector := deployment.Spec.Template.DeepCopy(), deployment.Spec.Selector.DeepCopy()
+	metav1.SetMetaDataLabel(&template.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, hash)
+	if selector.MatchLabels == nil {
+		selector.MatchLabels = map[string]string{}
+	}
+	selector.MatchLabels[appsv1.DefaultDeploymentUniqueLabelKey] = hash
+	return &appsv1.ReplicaSet{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: deployment.Namespace, Name: deployment.Name + "-" + hash, Labels: template.Labels,
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(deployment, appsv1.SchemeGroupVersion.WithKind("Deployment"))},
+		},
+		Spec: appsv1.ReplicaSetSpec{Replicas: new(int32(0)), Selector: selector, Template: *template},
+	}
+}
+
+// resize writes the ReplicaSets that the step changes, and creates a new one.
+func (d *deployments) resize(ctx context.Context, deployment *appsv1.Deployment, sets []*appsv1.ReplicaSet, sizes []int, current int) error {
+	desired, latest := strconv.Itoa(int(*deployment.Spec.Replicas)), 0
+	for i, rs := range sets {
+		if i != current {
+			latest = max(latest, revision(rs))
+		}
+	}
+	for i, rs := range sets {
+		promote := i == current && (revision(rs) <= latest || rs.Spec.MinReadySeconds != deployment.Spec.MinReadySeconds)
+		if !promote && sizes[i] == int(*rs.Spec.Replicas) && (sizes[i] == 0 || rs.Annotations[desiredAnnotation] == desired) {
+			continue
+		}
+		rs = rs.DeepCopy()
+		rs.Spec.Replicas = new(int32(sizes[i]))
+		metav1.SetMetaDataAnnotation(&rs.ObjectMeta, desiredAnnotation, desired)
+		if promote {
+			rs.Spec.MinReadySeconds = deployment.Spec.MinReadySeconds
+			metav1.SetMetaDataAnnotation(&rs.ObjectMeta, revisionAnnotation, strconv.Itoa(max(revision(rs), latest+1)))
+		}
+		var err error
+		if api := d.clientset().AppsV1().ReplicaSets(rs.Namespace); rs.UID == "" {
+			_, err = api.Create(ctx, rs, metav1.CreateOptions{})
+		} else {
+			_, err = api.Update(ctx, rs, metav1.UpdateOptions{})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prune deletes the oldest empty ReplicaSets beyond the history limit.
+func (d *deployments) prune(ctx context.Context, deployment *appsv1.Deployment, sets []*appsv1.ReplicaSet, current int) error {
+	var empty []*appsv1.ReplicaSet
+	for i, rs := range sets {
+		if i != current && *rs.Spec.Replicas == 0 && rs.Status.Replicas == 0 && rs.Status.ObservedGeneration == rs.Generation {
+			empty = append(empty, rs)
+		}
+	}
+	surplus := max(len(empty)-int(*deployment.Spec.RevisionHistoryLimit), 0)
+	return each(d.Cluster, empty[:surplus], func(rs *appsv1.ReplicaSet) error {
+		return ignoreGone(d.clientset().AppsV1().ReplicaSets(rs.Namespace).Delete(ctx, rs.Name, exactly(rs)))
+	})
+}
+
+func (d *deployments) report(ctx context.Context, r rollout, sets []*appsv1.ReplicaSet) error {
+	deployment, desired := r.deployment, *r.deployment.Spec.Replicas
+	status := appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation}
+	for i, rs := range sets {
+		status.Replicas += rs.Status.Replicas
+		status.ReadyReplicas += rs.Status.ReadyReplicas
+		status.AvailableReplicas += rs.Status.AvailableReplicas
+		status.UnavailableReplicas += max(*rs.Spec.Replicas-rs.Status.AvailableReplicas, 0)
+		if i == r.current {
+			status.UpdatedReplicas = rs.Status.Replicas
+		}
+	}
+
+	available := appsv1.DeploymentCondition{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue, Reason: "MinimumReplicasAvailable"}
+	if _, unavailable := r.limits(); int(status.AvailableReplicas) < int(desired)-unavailable {
+		available.Status, available.Reason = corev1.ConditionFalse, "MinimumReplicasUnavailable"
+	}
+	progressing := appsv1.DeploymentCondition{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "ReplicaSetUpdated"}
+	if status.Replicas == desired && status.UpdatedReplicas == desired && status.AvailableReplicas == desired {
+		progressing.Reason = "NewReplicaSetAvailable"
+	}
+	for _, c := range []appsv1.DeploymentCondition{available, progressing} {
+		c.LastTransitionTime = d.timestamp()
+		for _, was := range deployment.Status.Conditions {
+			if was.Type == c.Type && was.Status == c.Status {
+				c.LastTransitionTime = was.LastTransitionTime
+			}
+		}
+		status.Conditions = append(status.Conditions, c)
+	}
+	if equality.Semantic.DeepEqual(&deployment.Status, &status) {
+		return nil
+	}
+	next := *deployment
+	next.Status = status
+	_, err := d.clientset().AppsV1().Deployments(next.Namespace).UpdateStatus(ctx, &next, metav1.UpdateOptions{})
+	return err
+}

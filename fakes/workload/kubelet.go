@@ -1,0 +1,211 @@
+package workload
+
+import (
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// kubelet is every machine's kubelet. It runs sandboxes, and reports on them.
+type kubelet struct {
+	*loop
+	apps      []App
+	sandboxes map[types.UID]*sandbox
+	// holders has several sandboxes only for a machine's own address.
+	holders map[netip.Addr][]*sandbox
+}
+
+func newKubelet(c *Cluster) *kubelet {
+	k := &kubelet{sandboxes: map[types.UID]*sandbox{}, holders: map[netip.Addr][]*sandbox{}}
+	k.loop = newLoop(c, "kubelet's sync of", k.sync)
+	return k
+}
+
+func (k *kubelet) podChanged(c change[*corev1.Pod]) {
+	pod := c.latest()
+	if pod.Spec.NodeName != "" {
+		k.wake(keyOf(pod))
+	}
+	s := k.sandboxes[pod.UID]
+	if s == nil {
+		return
+	}
+	if s.pod = pod; c.new != nil {
+		if !maps.Equal(c.old.Labels, pod.Labels) {
+			s.adoptApp()
+		}
+		return
+	}
+	// The object is gone, perhaps by force, and nothing waits for the containers.
+	if s.finished() {
+		k.dismantle(s)
+	} else {
+		s.terminate(0)
+	}
+}
+
+func (k *kubelet) sync(ctx context.Context, podKey key) error {
+	pod := k.view.pods.byKey[podKey]
+	if pod == nil || pod.Spec.NodeName == "" {
+		return nil
+	}
+	node, m := k.view.nodes.byKey[key{Name: pod.Spec.NodeName}], k.nodes.machines[pod.Spec.NodeName]
+	switch {
+	case node == nil:
+		return k.forceDelete(ctx, pod)
+	case m == nil || m.power != On:
+		return k.markUnreachable(ctx, pod, node)
+	}
+
+	s := k.sandboxes[pod.UID]
+	if s == nil && pod.DeletionTimestamp == nil && !terminal(pod) {
+		var err error
+		if s, err = k.launch(pod, m); err != nil {
+			return err
+		}
+	}
+	if s != nil && pod.DeletionTimestamp != nil {
+		s.terminate(seconds(*pod.DeletionGracePeriodSeconds))
+	}
+	if s != nil && !terminal(pod) {
+		if err := k.report(ctx, pod, k.status(pod, s, node)); err != nil {
+			return err
+		}
+	}
+	if pod.DeletionTimestamp != nil && (s == nil || terminal(pod)) {
+		return k.forceDelete(ctx, pod)
+	}
+	return nil
+}
+
+func (k *kubelet) launch(pod *corev1.Pod, m *machine) (*sandbox, error) {
+	addresses := m.Addresses
+	if !pod.Spec.HostNetwork {
+		var err error
+		if addresses, err = k.network.Assign(m.Zone); err != nil {
+			return nil, err
+		}
+	}
+	s := &sandbox{kubelet: k, pod: pod, machine: m, app: k.appOf(pod), addresses: addresses, addressedAt: k.kernel.Elapsed()}
+	s.start()
+	k.sandboxes[pod.UID] = s
+	for _, ip := range addresses {
+		k.holders[ip] = append(k.holders[ip], s)
+	}
+	k.announce(s)
+	return s, nil
+}
+
+func (k *kubelet) containerExited(s *sandbox) {
+	if current := k.view.pods.byKey[keyOf(s.pod)]; current != nil && current.UID == s.pod.UID {
+		k.wake(keyOf(s.pod))
+	} else if s.finished() {
+		k.dismantle(s)
+	}
+}
+
+// dismantle frees the addresses of a sandbox whose pod and containers are gone.
+func (k *kubelet) dismantle(s *sandbox) {
+	delete(k.sandboxes, s.pod.UID)
+	for _, ip := range s.addresses {
+		if k.holders[ip] = slices.DeleteFunc(k.holders[ip], func(other *sandbox) bool { return other == s }); len(k.holders[ip]) == 0 {
+			delete(k.holders, ip)
+		}
+	}
+	if !s.pod.Spec.HostNetwork {
+		k.network.Release(s.addresses)
+	}
+	k.announce(s)
+}
+
+func (k *kubelet) announce(s *sandbox) {
+	for _, ip := range s.addresses {
+		k.network.AddressChanged(ip)
+	}
+	k.proxy.podChanged(s.pod)
+}
+
+func (k *kubelet) powerChanged(m *machine) {
+	var here []*sandbox
+	for _, s := range k.sandboxes {
+		if s.machine == m {
+			here = append(here, s)
+		}
+	}
+	slices.SortFunc(here, compareSandboxes)
+	for _, s := range here {
+		switch {
+		case m.power != On:
+			s.kill()
+			k.containerExited(s)
+		case s.pod.DeletionTimestamp == nil:
+			s.start()
+			k.announce(s)
+		}
+	}
+	for _, pod := range k.view.pods.tagged(onNode(m.Name)) {
+		k.wake(keyOf(pod))
+	}
+}
+
+// forceDelete removes a pod that has no containers left to wait for.
+func (c *Cluster) forceDelete(ctx context.Context, pod *corev1.Pod) error {
+	if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace == 0 {
+		return nil // Only finalizers hold it.
+	}
+	opts := exactly(pod)
+	opts.GracePeriodSeconds = new(int64(0))
+	return ignoreGone(c.clientset().CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, opts))
+}
+
+// Holder returns the pod that has an address now, or nil. Of several pods on a
+// machine's own network, the port picks one.
+func (c *Cluster) Holder(ip netip.Addr, port int32) *corev1.Pod {
+	if s, _ := c.kubelet.find(ip, port); s != nil {
+		return s.pod
+	}
+	return nil
+}
+
+// AddressedAt returns when a pod got its address, if it has one.
+func (c *Cluster) AddressedAt(pod metav1.Object) (time.Duration, bool) {
+	if s := c.kubelet.sandboxes[pod.GetUID()]; s != nil {
+		return s.addressedAt, true
+	}
+	return 0, false
+}
+
+// Reach reports whether something serves at an address and port, and whether a
+// machine is there to answer at all.
+func (c *Cluster) Reach(ip netip.Addr, port int32) (serves, answers bool) {
+	s, listener := c.kubelet.find(ip, port)
+	if s == nil {
+		return false, false
+	}
+	return s.serves(listener), s.machine.power == On
+}
+
+// find prefers a container that declares the port, and then one that serves.
+func (k *kubelet) find(ip netip.Addr, port int32) (best *sandbox, listener *container) {
+	bestRank := -1
+	for _, s := range k.holders[ip] {
+		c, declared := s.listener(port)
+		rank := 0
+		if declared {
+			rank += 2
+		}
+		if s.serves(c) {
+			rank++
+		}
+		if rank > bestRank {
+			best, listener, bestRank = s, c, rank
+		}
+	}
+	return best, listener
+}

@@ -1,0 +1,125 @@
+package workload
+
+import (
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/utils/ptr"
+)
+
+// proxy is kube-proxy on every node. It follows the EndpointSlices with no lag.
+type proxy struct {
+	*Cluster
+	services map[int32]*corev1.Service // By node port.
+	routes   map[int32]routes          // By node port; dropped at each change.
+}
+
+// routes holds a node port's endpoints by node, and under "" all of them.
+type routes map[string]*endpointPool
+
+// An endpointPool counts endpoints, and those of them that really serve.
+type endpointPool struct{ ready, terminating struct{ total, serving int } }
+
+func newProxy(c *Cluster) *proxy {
+	return &proxy{Cluster: c, services: map[int32]*corev1.Service{}, routes: map[int32]routes{}}
+}
+
+func (p *proxy) serviceChanged(c change[*corev1.Service]) {
+	for _, service := range slices.Backward(c.versions()) {
+		for _, port := range service.Spec.Ports {
+			if delete(p.services, port.NodePort); port.NodePort != 0 && service == c.new {
+				p.services[port.NodePort] = service
+			}
+		}
+	}
+	p.backendsChanged(c.old)
+	p.backendsChanged(c.new)
+}
+
+func (p *proxy) podChanged(pod *corev1.Pod) {
+	if len(p.services) == 0 {
+		return
+	}
+	// Services with no selector may point at any pod of their namespace.
+	for _, service := range slices.Concat(p.view.servicesSelecting(pod), p.view.services.tagged(inNamespace(pod.Namespace))) {
+		p.backendsChanged(service)
+	}
+}
+
+func (p *proxy) backendsChanged(service *corev1.Service) {
+	if service == nil {
+		return
+	}
+	for _, port := range service.Spec.Ports {
+		if port.NodePort != 0 {
+			delete(p.routes, port.NodePort)
+			p.network.NodePortChanged(port.NodePort)
+		}
+	}
+}
+
+// ReachNodePort returns the share of requests to a node's port that a pod
+// serves, and whether the machine is there to answer at all.
+func (c *Cluster) ReachNodePort(node string, port int32) (served float64, answers bool) {
+	if m := c.nodes.machines[node]; m == nil || m.power != On {
+		return 0, false
+	}
+	p := c.proxy
+	service := p.services[port]
+	if service == nil {
+		return 0, true
+	}
+	if p.routes[port] == nil {
+		p.routes[port] = p.route(service, port)
+	}
+	if service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal {
+		node = ""
+	}
+	pool := p.routes[port][node]
+	if pool == nil {
+		return 0, true
+	}
+	// Terminating endpoints are used only if there are no others.
+	used := pool.ready
+	if used.total == 0 {
+		used = pool.terminating
+	}
+	return float64(used.serving) / float64(used.total), true
+}
+
+func (p *proxy) route(service *corev1.Service, nodePort int32) routes {
+	found := routes{}
+	name := service.Spec.Ports[slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.NodePort == nodePort })].Name
+	for _, slice := range p.view.slices.byTag[ofService(keyOf(service))] {
+		i := slices.IndexFunc(slice.Ports, func(port discoveryv1.EndpointPort) bool { return *port.Name == name && port.Port != nil })
+		if i < 0 || string(slice.AddressType) != string(service.Spec.IPFamilies[0]) {
+			continue
+		}
+		for _, e := range slice.Endpoints {
+			ready := ptr.Deref(e.Conditions.Ready, true)
+			if !ready && (!ptr.Deref(e.Conditions.Serving, false) || !ptr.Deref(e.Conditions.Terminating, false)) {
+				continue
+			}
+			serves, _ := p.Reach(netip.MustParseAddr(e.Addresses[0]), *slice.Ports[i].Port)
+			found.count("", ready, serves)
+			if node := ptr.Deref(e.NodeName, ""); node != "" {
+				found.count(node, ready, serves)
+			}
+		}
+	}
+	return found
+}
+
+func (r routes) count(node string, ready, serves bool) {
+	if r[node] == nil {
+		r[node] = &endpointPool{}
+	}
+	counts := &r[node].terminating
+	if ready {
+		counts = &r[node].ready
+	}
+	counts.total++
+	counts.serving += int(one(serves))
+}

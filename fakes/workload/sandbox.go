@@ -1,0 +1,220 @@
+package workload
+
+import (
+	"cmp"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+// containerStart is the time from a pod's address to its containers running.
+const containerStart = time.Second
+
+// A sandbox is what really runs of a pod, whatever the API server says.
+type sandbox struct {
+	kubelet *kubelet
+	pod     *corev1.Pod
+	machine *machine
+	app     App
+
+	addresses   []netip.Addr
+	addressedAt time.Duration
+	containers  []*container
+	startedAt   time.Time // Zero until the containers run.
+	booted      bool      // The app has finished starting up.
+	boot        *sim.Timer
+	// Once stopping, the grace period runs from stopped to deadline.
+	stopping          bool
+	stopped, deadline time.Duration
+}
+
+type container struct {
+	spec    *corev1.Container
+	sidecar bool
+	exited  bool
+	exit    *sim.Timer
+	// started follows the startup probe, and ready the readiness probe.
+	started, ready prober
+}
+
+func compareSandboxes(a, b *sandbox) int {
+	return cmp.Or(byName(a.pod, b.pod), cmp.Compare(a.pod.UID, b.pod.UID))
+}
+
+func (s *sandbox) after(d time.Duration, what string, fn func()) *sim.Timer {
+	return s.kubelet.kernel.Transition(d, sim.Activity{What: what, Subject: s.pod.Name}, fn)
+}
+
+// start runs the containers, for the first time or after the machine was off.
+func (s *sandbox) start() {
+	s.containers, s.startedAt, s.booted = nil, time.Time{}, false
+	spec := &s.pod.Spec
+	for i := range spec.Containers {
+		s.containers = append(s.containers, &container{spec: &spec.Containers[i]})
+	}
+	for i := range spec.InitContainers {
+		if c := &spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			s.containers = append(s.containers, &container{spec: c, sidecar: true})
+		}
+	}
+	s.boot = s.after(containerStart, "starting pod", func() {
+		k := s.kubelet.kernel
+		s.startedAt = k.Now()
+		for _, c := range s.containers {
+			c.started, c.ready = newProber(k, c.spec.StartupProbe), newProber(k, c.spec.ReadinessProbe)
+		}
+		s.probe()
+		s.kubelet.wake(keyOf(s.pod))
+		s.boot = s.after(s.app.Startup, "starting pod", func() {
+			s.booted = true
+			s.servingChanged()
+			s.probe()
+		})
+	})
+}
+
+func (s *sandbox) adoptApp() {
+	before := s.app
+	if s.app = s.kubelet.appOf(s.pod); s.app.Healthy != before.Healthy {
+		s.servingChanged()
+	}
+	s.probe()
+}
+
+func (s *sandbox) running(c *container) bool { return !s.startedAt.IsZero() && !c.exited }
+
+func (s *sandbox) serves(c *container) bool { return s.running(c) && s.booted && s.app.Healthy }
+
+// listener returns the container that declares a port, or else the first.
+func (s *sandbox) listener(port int32) (c *container, declared bool) {
+	for _, c := range s.containers {
+		if slices.ContainsFunc(c.spec.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port }) {
+			return c, true
+		}
+	}
+	return s.containers[0], false
+}
+
+func (s *sandbox) servingChanged() {
+	state := "does not serve"
+	if slices.ContainsFunc(s.containers, s.serves) {
+		state = "serves"
+	}
+	s.kubelet.kernel.Trace("kubelet", "pod "+keyOf(s.pod).String()+" "+state+" at "+s.addresses[0].String())
+	s.kubelet.announce(s)
+}
+
+// probe tells each prober what it would find now.
+func (s *sandbox) probe() {
+	flipped := func() {
+		s.probe()
+		s.kubelet.wake(keyOf(s.pod))
+	}
+	for _, c := range s.containers {
+		if s.running(c) {
+			c.started.expect(s, s.booted, flipped)
+			c.ready.expect(s, c.started.passing && s.booted && s.app.Ready, flipped)
+		}
+	}
+}
+
+func (s *sandbox) ready(c *container) bool {
+	return s.running(c) && c.started.passing && c.ready.passing
+}
+
+// terminate runs the preStop hooks and then sends SIGTERM, all within the grace
+// period. A second call can shorten that.
+func (s *sandbox) terminate(grace time.Duration) {
+	now := s.kubelet.kernel.Elapsed()
+	if !s.stopping {
+		s.stopping, s.stopped = true, now
+	} else if now+grace >= s.deadline {
+		return
+	}
+	s.deadline = now + grace
+	var mainDone time.Duration
+	for _, c := range s.containers { // Sidecars come last.
+		if c.exited {
+			continue
+		}
+		var lasts time.Duration
+		if s.running(c) {
+			lasts = preStopSleep(c.spec)
+			if c.sidecar {
+				lasts = max(lasts, mainDone)
+			}
+			lasts += s.app.Shutdown
+		}
+		if !c.sidecar {
+			mainDone = max(mainDone, lasts)
+		}
+		c.exit.Stop()
+		c.exit = s.after(min(s.stopped+lasts, s.deadline)-now, "terminating pod", func() { s.exit(c) })
+	}
+}
+
+func (s *sandbox) exit(c *container) {
+	c.halt()
+	if s.finished() {
+		s.boot.Stop()
+	}
+	s.servingChanged()
+	s.kubelet.containerExited(s)
+}
+
+// kill is the loss of the machine.
+func (s *sandbox) kill() {
+	s.boot.Stop()
+	for _, c := range s.containers {
+		c.halt()
+	}
+	s.servingChanged()
+}
+
+func (c *container) halt() {
+	c.exited = true
+	c.exit.Stop()
+	c.started.flip.Stop()
+	c.ready.flip.Stop()
+}
+
+func (s *sandbox) finished() bool {
+	return !slices.ContainsFunc(s.containers, func(c *container) bool { return !c.exited })
+}
+
+var sleepCommand = regexp.MustCompile(`(?:^|[\s;&|(/])sleep\s+(\d+(?:\.\d+)?)([smh]?)(?:$|[\s;&|)])`)
+
+// preStopSleep returns how long a container's preStop hook sleeps. Whatever
+// else a hook does is taken to be instant.
+func preStopSleep(c *corev1.Container) time.Duration {
+	if c.Lifecycle == nil || c.Lifecycle.PreStop == nil {
+		return 0
+	}
+	hook := c.Lifecycle.PreStop
+	if hook.Sleep != nil {
+		return seconds(hook.Sleep.Seconds)
+	}
+	if hook.Exec == nil {
+		return 0
+	}
+	var total time.Duration
+	for _, match := range sleepCommand.FindAllStringSubmatch(strings.Join(hook.Exec.Command, " "), -1) {
+		if d, err := time.ParseDuration(match[1] + cmp.Or(match[2], "s")); err == nil {
+			total += min(d, maxSpan)
+		}
+	}
+	return total
+}
+
+// maxSpan stands for any longer time in a manifest, so that sums cannot overflow.
+const maxSpan = 365 * 24 * time.Hour
+
+func seconds[T int32 | int64](n T) time.Duration {
+	return time.Duration(min(int64(n), int64(maxSpan/time.Second))) * time.Second
+}

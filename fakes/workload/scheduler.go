@@ -1,0 +1,156 @@
+package workload
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+)
+
+// nodesToScore bounds the search in a large cluster, as the real scheduler does.
+const nodesToScore = 100
+
+// A scheduler puts each pod on the feasible node with the fewest of its
+// siblings, and then with the fewest pods.
+type scheduler struct {
+	*loop
+	names  []string
+	cursor int
+	// placed includes bindings still in flight, and leaves out terminating pods.
+	placed   map[types.UID]placement
+	load     map[string]int
+	siblings map[placement]int
+	pending  map[key]bool // Pods that fit nowhere.
+}
+
+type placement struct {
+	node  string
+	owner types.UID
+}
+
+func newScheduler(c *Cluster) *scheduler {
+	s := &scheduler{placed: map[types.UID]placement{}, load: map[string]int{}, siblings: map[placement]int{}, pending: map[key]bool{}}
+	s.loop = newLoop(c, "scheduling of", s.sync)
+	return s
+}
+
+func (s *scheduler) addNode(name string) {
+	if _, known := s.load[name]; !known {
+		s.names, s.load[name] = append(s.names, name), 0
+	}
+}
+
+func (s *scheduler) podChanged(c change[*corev1.Pod]) {
+	switch pod := c.latest(); {
+	case c.new == nil || pod.DeletionTimestamp != nil:
+		s.unplace(pod)
+		delete(s.pending, keyOf(pod))
+	case pod.Spec.NodeName == "":
+		s.wake(keyOf(pod))
+	default:
+		s.place(pod, pod.Spec.NodeName)
+	}
+}
+
+func placementOf(pod *corev1.Pod, node string) placement {
+	p := placement{node: node}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		p.owner = owner.UID
+	}
+	return p
+}
+
+func (s *scheduler) place(pod *corev1.Pod, node string) {
+	if _, placed := s.placed[pod.UID]; !placed && s.nodes.machines[node] != nil {
+		p := placementOf(pod, node)
+		s.placed[pod.UID] = p
+		s.load[node]++
+		s.siblings[p]++
+	}
+}
+
+func (s *scheduler) unplace(pod *corev1.Pod) {
+	if p, placed := s.placed[pod.UID]; placed {
+		delete(s.placed, pod.UID)
+		s.load[p.node]--
+		if s.siblings[p]--; s.siblings[p] == 0 {
+			delete(s.siblings, p)
+		}
+	}
+}
+
+func (s *scheduler) retryPending() {
+	for _, k := range slices.SortedFunc(maps.Keys(s.pending), compareKeys) {
+		s.wake(k)
+	}
+}
+
+func (s *scheduler) sync(ctx context.Context, k key) error {
+	pod := s.view.pods.byKey[k]
+	if pod == nil || pod.Spec.NodeName != "" || len(pod.Spec.SchedulingGates) > 0 {
+		return nil
+	}
+	node := s.choose(pod)
+	if node == "" {
+		if !s.pending[k] {
+			s.kernel.Tracef(s.process.Name, "no node can take pod %s", k)
+		}
+		s.pending[k] = true
+		return nil
+	}
+	delete(s.pending, k)
+	s.place(pod, node)
+	err := s.clientset().CoreV1().Pods(k.Namespace).Bind(ctx, &corev1.Binding{
+		ObjectMeta: metav1.ObjectMeta{Namespace: k.Namespace, Name: k.Name, UID: pod.UID},
+		Target:     corev1.ObjectReference{Kind: "Node", Name: node},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		s.unplace(pod)
+	}
+	return ignoreGone(err)
+}
+
+func (s *scheduler) choose(pod *corev1.Pod) (best string) {
+	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
+	var bestScore [2]int
+	for seen, scored := 0, 0; seen < len(s.names) && scored < nodesToScore; seen++ {
+		name := s.names[s.cursor]
+		s.cursor = (s.cursor + 1) % len(s.names)
+		if node := s.view.nodes.byKey[key{Name: name}]; node == nil || !feasible(pod, node, affinity) {
+			continue
+		}
+		scored++
+		if score := [2]int{s.siblings[placementOf(pod, name)], s.load[name]}; best == "" || slices.Compare(score[:], bestScore[:]) < 0 {
+			best, bestScore = name, score
+		}
+	}
+	return best
+}
+
+func feasible(pod *corev1.Pod, node *corev1.Node, affinity nodeaffinity.RequiredNodeAffinity) bool {
+	taints := node.Spec.Taints
+	if node.Spec.Unschedulable { // Its taint may be yet to come.
+		taints = append(slices.Clip(taints), corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	}
+	for _, taint := range taints {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && toleration(pod, taint) == nil {
+			return false
+		}
+	}
+	matches, err := affinity.Match(node)
+	return err == nil && matches
+}
+
+func toleration(pod *corev1.Pod, taint corev1.Taint) *corev1.Toleration {
+	for i := range pod.Spec.Tolerations {
+		if t := &pod.Spec.Tolerations[i]; t.ToleratesTaint(logr.Discard(), &taint, false) {
+			return t
+		}
+	}
+	return nil
+}
