@@ -39,7 +39,8 @@ func (e *endpoints) syncSlices(ctx context.Context, service *corev1.Service, man
 	for _, slice := range wanted {
 		if slice.Name == "" {
 			if i := slices.IndexFunc(unclaimed, func(s *discoveryv1.EndpointSlice) bool { return s.AddressType == slice.AddressType }); i >= 0 {
-				slice.ObjectMeta, unclaimed = unclaimed[i].ObjectMeta, slices.Delete(unclaimed, i, i+1)
+				slice.ObjectMeta = unclaimed[i].ObjectMeta
+				unclaimed = slices.Delete(unclaimed, i, i+1)
 			}
 		}
 		var err error

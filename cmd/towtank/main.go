@@ -1,0 +1,69 @@
+// Command towtank replays scenarios against cloud-networking controllers.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/towtank/towtank/reports"
+)
+
+// Exit statuses.
+const (
+	exitPassed   = 0
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+// A failed error says that the command worked, and something that it ran did
+// not. Every other error is bad input or usage.
+type failed struct{ why string }
+
+func (f failed) Error() string { return f.why }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "towtank",
+		Short: "Replay rollouts and faults against cloud-networking controllers, in memory",
+		Long: "towtank runs its controllers against in-memory fakes of Kubernetes and AWS, on a\n" +
+			"virtual clock. The same scenario and seed give the same result every time.\n\n" +
+			"Exit status: 0 passed, 1 something failed, 2 bad input or usage.",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(newRunCommand(), newListCommand(), newShowCommand(), newSchemaCommand(), newVersionCommand())
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return exitPassed
+	}
+	for line := range strings.Lines(err.Error()) {
+		if line = strings.TrimSpace(line); line != "" {
+			_, _ = fmt.Fprintln(stderr, "towtank:", reports.Printable(line)) // There is nowhere else to report.
+		}
+	}
+	if _, ok := errors.AsType[failed](err); ok {
+		return exitFailed
+	}
+	return exitBadInput
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/towtank/towtank/reports"
+	"github.com/towtank/towtank/scenarios"
+	"github.com/towtank/towtank/scenarios/library"
+)
+
+const maxSeeds = 100_000
+
+type runFlags struct {
+	seed      uint64
+	seedGiven bool
+	seeds     int
+	maxEvents int
+	reports   []string
+	trace     string
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO...]",
+		Short: "Replay scenarios",
+		Long: "Replay scenarios, in parallel. A SCENARIO is a built-in name, a file, or a folder\n" +
+			"(the scenarios below it); none means the whole library.",
+		Example: "  towtank run\n  towtank run draining --seed 7 --trace -\n  towtank run tests/ --seeds 50 --report junit=report.xml",
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return library.Names(), cobra.ShellCompDirectiveDefault
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			f.seedGiven = cmd.Flags().Changed("seed")
+			return f.run(cmd, args)
+		},
+	}
+	flags := cmd.Flags()
+	flags.Uint64Var(&f.seed, "seed", 0, "run with seed `N` (default: each scenario's own, or 1)")
+	flags.IntVar(&f.seeds, "seeds", 1, "run `N` seeds, counting up from the first")
+	flags.StringArrayVar(&f.reports, "report", nil, "write a report, as `FORMAT=FILE`: text, json or junit; FILE - is standard output")
+	flags.StringVar(&f.trace, "trace", "", "write the trace to `FILE`; - is standard output")
+	flags.IntVar(&f.maxEvents, "max-events", scenarios.DefaultMaxEvents, "refuse a run past `N` simulated events")
+	return cmd
+}
+
+// A job is one scenario and seed.
+type job struct {
+	scenario *scenarios.Scenario
+	seed     uint64
+}
+
+func (f runFlags) run(cmd *cobra.Command, names []string) error {
+	outputs, err := planOutputs(f.reports, f.trace)
+	if err != nil {
+		return err
+	}
+	jobs, err := f.jobs(names)
+	if err != nil {
+		return err
+	}
+	// Files are opened after the input is known to be good, and before the runs.
+	if err := outputs.open(cmd.OutOrStdout(), cmd.ErrOrStderr(), names); err != nil {
+		return errors.Join(err, outputs.close())
+	}
+	results := f.play(cmd.Context(), jobs, outputs.traceWriter())
+	if cmd.Context().Err() != nil {
+		return errors.Join(failed{"interrupted; no report was written"}, outputs.close())
+	}
+	report := reports.New(results)
+	if err := errors.Join(outputs.write(report), outputs.close()); err != nil {
+		return err
+	}
+	return verdict(report)
+}
+
+func (f runFlags) jobs(names []string) ([]job, error) {
+	switch {
+	case f.seeds < 1 || f.seeds > maxSeeds:
+		return nil, fmt.Errorf("--seeds must be from 1 to %d", maxSeeds)
+	case f.maxEvents < 1:
+		return nil, errors.New("--max-events must be at least 1")
+	case len(names) == 0:
+		names = library.Names()
+	}
+	loaded, err := scenarios.LoadAll(names)
+	if err != nil {
+		return nil, err
+	}
+	var jobs []job
+	for _, s := range loaded {
+		first := s.Seed
+		if f.seedGiven {
+			first = f.seed
+		}
+		if first > math.MaxUint64-uint64(f.seeds-1) {
+			return nil, fmt.Errorf("%d seeds from %d on do not fit into 64 bits; start lower", f.seeds, first)
+		}
+		for i := range uint64(f.seeds) {
+			jobs = append(jobs, job{s, first + i})
+		}
+	}
+	return jobs, nil
+}
+
+func (f runFlags) play(ctx context.Context, jobs []job, trace io.Writer) []scenarios.Result {
+	// Worlds are small and short-lived, so the default setting collects far too often.
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(200))
+	}
+	results := make([]scenarios.Result, len(jobs))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	if trace != nil {
+		group.SetLimit(1) // So that traces follow each other, in order.
+	}
+	for i, j := range jobs {
+		group.Go(func() error {
+			if trace != nil && len(jobs) > 1 {
+				_, _ = fmt.Fprintf(trace, "# %s, seed %d\n", reports.Printable(j.scenario.Name), j.seed) // The run's own writes report errors.
+			}
+			if ctx.Err() == nil {
+				results[i] = j.scenario.Run(ctx, scenarios.Options{Seed: j.seed, Trace: trace, MaxEvents: f.maxEvents})
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // No job returns an error.
+	return results
+}
+
+func verdict(report reports.Report) error {
+	for _, run := range report.Runs {
+		if i := slices.IndexFunc(run.Failures, func(f scenarios.Failure) bool { return f.OverLimit }); i >= 0 {
+			f := run.Failures[i]
+			return fmt.Errorf("%s:%d: %s", f.File, f.Line, f.Message)
+		}
+	}
+	if !report.Passed {
+		return failed{} // The report has said it all.
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package reports
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/towtank/towtank/scenarios"
+)
+
+const maxOutagesShown = 3
+
+// writeText gives each scenario a line, or each of its seeds that failed.
+func (r Report) writeText(w io.Writer) error {
+	var b strings.Builder
+	width, failed := 0, 0
+	for _, run := range r.Runs {
+		width = max(width, len(Printable(run.Name)))
+	}
+	for runs := r.Runs; len(runs) > 0; {
+		n := 1
+		for n < len(runs) && runs[n].Name == runs[0].Name && runs[n].Source == runs[0].Source && runs[n].Seed == runs[n-1].Seed+1 {
+			n++
+		}
+		failed += writeScenario(&b, runs[:n], width)
+		runs = runs[n:]
+	}
+	fmt.Fprintf(&b, "\n%d passed, %d failed\n", len(r.Runs)-failed, failed)
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func writeScenario(b *strings.Builder, runs []scenarios.Result, width int) (failed int) {
+	var simulated, wall float64
+	var failedSeeds []string
+	for _, run := range runs {
+		simulated, wall = simulated+run.SimulatedSeconds, wall+run.WallSeconds
+		if !run.Passed {
+			failedSeeds = append(failedSeeds, strconv.FormatUint(run.Seed, 10))
+		}
+	}
+	shown, verdict := runs[0], "PASS"
+	if i := slices.IndexFunc(runs, func(r scenarios.Result) bool { return !r.Passed }); i >= 0 {
+		shown, verdict = runs[i], "FAIL"
+	}
+	seeds := fmt.Sprintf("seed %d", shown.Seed)
+	if len(runs) > 1 {
+		seeds = fmt.Sprintf("seeds %d-%d", runs[0].Seed, runs[len(runs)-1].Seed)
+	}
+	fmt.Fprintf(b, "%s  %-*s  %s  %9s simulated in %s\n", verdict, width, Printable(shown.Name), seeds,
+		duration(simulated).Round(time.Second), duration(wall).Round(100*time.Microsecond))
+
+	var lines []string
+	for _, note := range shown.Notes {
+		lines = append(lines, "note: "+note)
+	}
+	if len(runs) == 1 {
+		lines = append(lines, outageLines(shown.Outages)...)
+	} else if len(failedSeeds) > 0 {
+		lines = append(lines, fmt.Sprintf("failed on %d of %d seeds: %.200s", len(failedSeeds), len(runs), strings.Join(failedSeeds, " ")))
+	}
+	if !shown.Passed {
+		lines = append(append(lines, explanation(shown)...), "")
+	}
+	for _, line := range lines {
+		b.WriteString(strings.TrimRight("      "+Printable(line), " ") + "\n")
+	}
+	return len(failedSeeds)
+}
+
+func outageLines(outages []scenarios.Outage) []string {
+	var lines []string
+	for _, o := range outages[:min(len(outages), maxOutagesShown)] {
+		lasting := "for " + duration(o.DurationSeconds).String()
+		if o.Ongoing {
+			lasting = "to the end"
+		}
+		lines = append(lines, fmt.Sprintf("outage: %s lost up to %.0f%% of requests (%s) from %s %s",
+			o.Group, 100*o.Share, o.Cause, duration(o.StartSeconds), lasting))
+	}
+	if more := len(outages) - maxOutagesShown; more > 0 {
+		lines = append(lines, fmt.Sprintf("outage: and %d more, listed in the JSON report", more))
+	}
+	return lines
+}
+
+// explanation says where and why a run failed, and how to see it again.
+func explanation(run scenarios.Result) []string {
+	var lines []string
+	for _, f := range run.Failures {
+		lines = append(lines, fmt.Sprintf("%s:%d: %s", f.File, f.Line, headline(f)), fmt.Sprintf("  at %s, in: %.160s", duration(f.AtSeconds), f.Step))
+		lines = appendSection(lines, "found", f.Details)
+		lines = appendSection(lines, "trace", f.Trace)
+	}
+	return append(lines, fmt.Sprintf("replay: towtank run %s --seed %d --trace -", shellWord(run.Source), run.Seed))
+}
+
+func headline(f scenarios.Failure) string {
+	if f.Invariant != "" {
+		return "invariant " + f.Invariant + ": " + f.Message
+	}
+	return f.Message
+}
+
+func appendSection(lines []string, title string, items []string) []string {
+	if len(items) > 0 {
+		lines = append(lines, "  "+title+":")
+	}
+	for _, item := range items {
+		lines = append(lines, "    "+strings.ReplaceAll(item, "\t", "  "))
+	}
+	return lines
+}
+
+func duration(seconds float64) time.Duration {
+	return time.Duration(seconds * float64(time.Second)).Round(time.Microsecond)
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@+=,-]+$`)
+
+func shellWord(word string) string {
+	if strings.HasPrefix(word, "-") {
+		word = "./" + word
+	}
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// Printable escapes control characters, so that text from a user's files
+// cannot drive the terminal.
+func Printable(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,106 @@
+package scenarios
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/scenarios/internal/format"
+)
+
+type objectID struct {
+	kind schema.GroupVersionKind
+	key  types.NamespacedName
+}
+
+func isRecord(item format.Item, kinds ...string) bool {
+	return item.Record != nil && slices.Contains(kinds, item.Record.Name())
+}
+
+// bringsNodes reports whether the first apply holds a NodeGroup.
+func bringsNodes(s *format.Scenario) bool {
+	i := slices.IndexFunc(s.Steps, func(step format.Step) bool { return step.Apply != nil })
+	return i >= 0 && slices.ContainsFunc(s.Steps[i].Apply.Items, func(item format.Item) bool { return isRecord(item, "NodeGroup") })
+}
+
+func (r *run) addDefaultNodes(ctx context.Context) error {
+	r.needsNodes = false
+	return r.AddDefaultNodes(ctx)
+}
+
+func (r *run) apply(ctx context.Context, items []format.Item) error {
+	for _, item := range items {
+		// Subnets can be reshaped only while no node is in them.
+		if r.needsNodes && !isRecord(item, "VPC", "Subnet") {
+			if err := r.addDefaultNodes(ctx); err != nil {
+				return err
+			}
+		}
+		var err error
+		if item.Record != nil {
+			err = r.Put(ctx, *item.Record, item.Node.TextAt("name"), item.Node)
+		} else {
+			err = r.applyManifest(ctx, item)
+		}
+		if err != nil {
+			return &stepError{message: fmt.Sprintf("cannot apply %s: %v", item, err), at: &item.Node.Position}
+		}
+	}
+	return nil
+}
+
+// applyManifest does what kubectl apply does: it sets what the manifest says,
+// removes what only the last one said, and keeps the rest.
+func (r *run) applyManifest(ctx context.Context, item format.Item) error {
+	c, manifest := r.Server.Client(), item.Manifest
+	if name := manifest.Object.GetNamespace(); name != "" && kube.Stored[*corev1.Namespace](r.Server, types.NamespacedName{Name: name}) == nil {
+		if err := c.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
+			return err
+		}
+	}
+	id := objectID{manifest.Kind, client.ObjectKeyFromObject(manifest.Object)}
+	previous := r.applied[id]
+	r.applied[id] = item.Node.JSON()
+
+	object := manifest.Object.DeepCopyObject().(client.Object)
+	if err := c.Get(ctx, id.key, object); apierrors.IsNotFound(err) {
+		return c.Create(ctx, object)
+	} else if err != nil {
+		return err
+	}
+	patch, err := threeWayPatch(previous, r.applied[id], manifest.Kind, object)
+	if err != nil {
+		return err
+	}
+	return c.Patch(ctx, object, patch)
+}
+
+func threeWayPatch(previous, wanted []byte, kind schema.GroupVersionKind, object client.Object) (client.Patch, error) {
+	object.GetObjectKind().SetGroupVersionKind(kind)
+	current, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	if !clientgoscheme.Scheme.Recognizes(kind) {
+		data, err := jsonmergepatch.CreateThreeWayJSONMergePatch(previous, wanted, current)
+		return client.RawPatch(types.MergePatchType, data), err
+	}
+	rules, err := strategicpatch.NewPatchMetaFromStruct(object)
+	if err != nil {
+		return nil, err
+	}
+	data, err := strategicpatch.CreateThreeWayMergePatch(previous, wanted, current, rules, true)
+	return client.RawPatch(types.StrategicMergePatchType, data), err
+}

@@ -1,0 +1,76 @@
+package scenarios
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/scenarios/internal/format"
+)
+
+func (r *run) expect(e *format.Expect) error {
+	count := r.counter(&e.Selector)
+	defer func() { r.onChange = nil }()
+	holds := func() bool { return e.Count.Holds(count()) }
+
+	var timing, found string
+	switch began := r.Kernel.Elapsed(); {
+	case e.Within != nil:
+		if r.runUntil(time.Duration(*e.Within), holds) {
+			return nil
+		}
+		timing, found = " within "+e.Within.String(), " by then"
+	case e.For != nil:
+		if !r.runUntil(time.Duration(*e.For), func() bool { return !holds() }) {
+			return nil
+		}
+		timing, found = " for "+e.For.String(), " after "+format.Duration(r.Kernel.Elapsed()-began).String()
+	case holds():
+		return nil
+	}
+	return &stepError{
+		message:  fmt.Sprintf("expected %s %s%s, but found %d%s", e.Count, &e.Selector, timing, count(), found),
+		details:  r.nearest(&e.Selector),
+		subjects: traceSubjects(&e.Selector),
+	}
+}
+
+// counter returns a function that counts a selector's matches. It is called
+// after every event, so it looks only at what has changed.
+func (r *run) counter(s *format.Selector) func() int {
+	count := 0
+	switch {
+	case s.Record == nil:
+		count = len(r.matching(s))
+		r.onChange = func(c kube.Change) {
+			if c.Kind.Kind == s.Kind && c.Old != nil && (thing{object: c.Old}).matches(s) {
+				count--
+			}
+			if c.Kind.Kind == s.Kind && c.New != nil && (thing{object: c.New}).matches(s) {
+				count++
+			}
+		}
+		return func() int { return count }
+
+	case s.Kind == "Call" || s.Kind == "Event":
+		seen := 0
+		return func() int {
+			for log := r.Records(*s.Record); seen < len(log); seen++ {
+				if (thing{record: log[seen]}).matches(s) {
+					count++
+				}
+			}
+			return count
+		}
+
+	default:
+		// Every change leaves a line in the trace, but an outage grows without one.
+		traced := -1
+		return func() int {
+			if lines := r.Kernel.TraceLen(); lines != traced || s.Kind == "Outage" {
+				count, traced = len(r.matching(s)), lines
+			}
+			return count
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package scenarios
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/invariant"
+)
+
+const (
+	maxDetails    = 6
+	maxTraceLines = 12
+)
+
+// A stepError is a step's failure, with what helps to explain it.
+type stepError struct {
+	message   string
+	invariant invariant.Name
+	details   []string
+	// subjects are words that mark the trace lines which bear on it.
+	subjects []string
+	// at, if set, is a place more exact than the step.
+	at *document.Position
+}
+
+func (e *stepError) Error() string { return e.message }
+
+type limitError struct{ message string }
+
+func (e *limitError) Error() string { return e.message }
+
+func (r *run) failure(at document.Position, step string, err error) Failure {
+	// Whatever stopped the world also explains why the step got nowhere.
+	if aborted := r.Kernel.Err(); aborted != nil {
+		err = aborted
+	}
+	f := Failure{Step: step, Message: err.Error(), AtSeconds: seconds(r.Kernel.Elapsed())}
+	var subjects []string
+	if e, ok := errors.AsType[*stepError](err); ok {
+		f.Invariant, f.Details, subjects = string(e.invariant), e.details, e.subjects
+		if e.at != nil {
+			at = *e.at
+		}
+	} else if v, ok := errors.AsType[*invariant.Violation](err); ok {
+		f.Invariant, f.Message, subjects = string(v.Invariant), v.Message, v.Subjects
+	} else if p, ok := errors.AsType[*sim.PanicError](err); ok {
+		if f.Details = strings.Split(strings.TrimSpace(p.Stack), "\n"); p.Process.UnderTest {
+			f.Invariant = string(invariant.NoPanic)
+		}
+	}
+	_, overLimit := errors.AsType[*limitError](err)
+	f.File, f.Line, f.OverLimit = at.File, at.Line, overLimit || errors.Is(err, kube.ErrTooManyObjects)
+	f.Trace = relevant(r.Kernel.RecentTrace(), subjects)
+	return f
+}
+
+// relevant returns the last lines that mention a subject, or any if there are
+// none. Of equal lines, such as polls, only the last is kept.
+func relevant(lines []sim.Line, subjects []string) []string {
+	var picked []string
+	seen := map[string]bool{}
+	for _, line := range slices.Backward(lines) {
+		text := line.Actor + " " + line.Text
+		mentions := func(subject string) bool { return subject != "" && strings.Contains(text, subject) }
+		if seen[text] || len(subjects) > 0 && line.Actor != "step" && line.Actor != "fault" && !slices.ContainsFunc(subjects, mentions) {
+			continue
+		}
+		seen[text] = true
+		if picked = append(picked, line.String()); len(picked) == maxTraceLines {
+			break
+		}
+	}
+	slices.Reverse(picked)
+	return picked
+}
+
+func abridge(lines []string) []string {
+	if len(lines) <= maxDetails {
+		return lines
+	}
+	return append(lines[:maxDetails-1:maxDetails-1], fmt.Sprintf("and %d more", len(lines)-maxDetails+1))
+}
+
+func (r *run) neverStruck(fault scriptedFault) error {
+	made := slices.Sorted(maps.Keys(r.CallCounts()))
+	return &stepError{
+		message:  fmt.Sprintf("the fault on %s never struck; put it before the steps that cause the call, and let time pass after them", fault.Call),
+		details:  []string{"calls made in this run: " + strings.Join(made, ", ")},
+		subjects: []string{strings.Trim(fault.Call, "*")},
+	}
+}

@@ -1,0 +1,100 @@
+package document
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"strconv"
+)
+
+// isJSON reports whether text is a stream of JSON objects or arrays. YAML can
+// read most of those, but not several in a row, nor every escape.
+func isJSON(text []byte) bool {
+	if trimmed := bytes.TrimSpace(text); len(trimmed) == 0 || trimmed[0] != '{' && trimmed[0] != '[' {
+		return false
+	}
+	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return errors.Is(err, io.EOF)
+		}
+	}
+}
+
+type jsonReader struct {
+	*json.Decoder
+	text   []byte
+	at     Position
+	offset int64
+}
+
+func parseJSON(file string, text []byte) ([]*Node, error) {
+	r := jsonReader{Decoder: json.NewDecoder(bytes.NewReader(text)), text: text, at: Position{file, 1}}
+	r.UseNumber()
+	var documents []*Node
+	for r.More() {
+		n, err := r.value(0)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, n)
+	}
+	return documents, nil
+}
+
+func (r *jsonReader) value(depth int) (*Node, error) {
+	token, err := r.Token()
+	r.at.Line += bytes.Count(r.text[r.offset:r.InputOffset()], []byte("\n"))
+	r.offset = r.InputOffset()
+	if err != nil {
+		return nil, r.at.Errorf("not valid JSON: %v", err)
+	}
+	if depth > MaxDepth {
+		return nil, tooDeep(r.at)
+	}
+	n := &Node{Position: r.at}
+	switch t := token.(type) {
+	case bool:
+		n.Kind, n.Text = Bool, strconv.FormatBool(t)
+	case json.Number:
+		n.Kind, n.Text = Number, t.String()
+		if f, err := t.Float64(); err == nil && bytes.ContainsAny([]byte(t), ".eE") {
+			n.Text, n.Written = strconv.FormatFloat(f, 'f', -1, 64), t.String()
+		}
+	case string:
+		n.Kind, n.Text = String, t
+	case json.Delim:
+		if err := r.children(n, t == '{', depth); err != nil {
+			return nil, err
+		}
+	}
+	return n, nil
+}
+
+func (r *jsonReader) children(n *Node, isMap bool, depth int) error {
+	if n.Kind = List; isMap {
+		n.Kind = Map
+	}
+	keys := keySet{}
+	for r.More() {
+		first, err := r.value(depth + 1)
+		if err != nil {
+			return err
+		}
+		if !isMap {
+			n.Items = append(n.Items, first)
+			continue
+		}
+		value, err := r.value(depth + 1)
+		if err != nil {
+			return err
+		}
+		n.Entries = append(n.Entries, Entry{first.Position, first.Text, value})
+		if err := keys.add(n.Entries[len(n.Entries)-1]); err != nil {
+			return err
+		}
+	}
+	_, err := r.Token() // The closing bracket.
+	return err
+}

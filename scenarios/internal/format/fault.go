@@ -1,0 +1,114 @@
+package format
+
+import (
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/towtank/towtank/engine/cloud/ec2"
+	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/document"
+)
+
+// A Fault hits the controllers' calls, one of their watches, or their reads.
+type Fault struct {
+	Call  string `json:"call,omitempty" jsonschema_description:"API:Operation, with * as wildcard."`
+	Watch string `json:"watch,omitempty" jsonschema_description:"A Kubernetes kind."`
+	Reads string `json:"reads,omitempty" jsonschema:"enum=elbv2,enum=ec2,enum=lattice,enum=compute"`
+
+	Effect sim.Effect `json:"effect" jsonschema:"required,enum=error,enum=throttle,enum=delay,enum=lostReply,enum=crashBefore,enum=crashAfter,enum=stale,enum=drop"`
+	Code   string     `json:"code,omitempty" jsonschema_description:"The error code. Default: the API's internal or throttling error."`
+	By     Duration   `json:"by,omitempty" jsonschema_description:"How late a delayed request lands."`
+	Lag    Duration   `json:"lag,omitempty" jsonschema_description:"How old the state is that stale reads show."`
+
+	Skip        int      `json:"skip,omitempty" jsonschema:"minimum=0" jsonschema_description:"Matching calls that pass first."`
+	Probability float64  `json:"probability,omitempty" jsonschema:"minimum=0.000001,maximum=1"`
+	Times       int      `json:"times,omitempty" jsonschema:"minimum=1"`
+	For         Duration `json:"for,omitempty" jsonschema_description:"Without times or for, it lasts until heal."`
+}
+
+// Sim returns the fault in the kernel's terms.
+func (f *Fault) Sim() sim.Fault {
+	return sim.Fault{
+		Call: f.Call, Watch: f.Watch, Reads: f.Reads,
+		Effect: f.Effect, Code: f.Code, By: time.Duration(f.By), Lag: time.Duration(f.Lag),
+		Skip: f.Skip, Probability: f.Probability, Times: f.Times, For: time.Duration(f.For),
+	}
+}
+
+func (l *loader) checkFault(f *Fault, n *document.Node) error {
+	var target string
+	var effects, takes, needs []string
+	switch {
+	case f.Call != "" && f.Watch == "" && f.Reads == "":
+		target, effects = "call", []string{"error", "throttle", "delay", "lostReply", "crashBefore", "crashAfter"}
+		takes = []string{"skip", "probability", "times"}
+		if f.Effect == sim.Error || f.Effect == sim.Throttle {
+			takes = append(takes, "code")
+		} else if f.Effect == sim.Delay {
+			needs = []string{"by"}
+		}
+	case f.Watch != "" && f.Call == "" && f.Reads == "":
+		target, effects = "watch", []string{"stale", "drop"}
+	case f.Reads != "" && f.Call == "" && f.Watch == "":
+		target, effects, needs = "reads", []string{"stale"}, []string{"lag"}
+	default:
+		return n.Errorf("a fault needs exactly one of call, watch and reads")
+	}
+
+	if !slices.Contains(effects, string(f.Effect)) {
+		return n.Get("effect").Errorf("a %s fault cannot have the effect %s; choose from %s", target, f.Effect, strings.Join(effects, ", "))
+	}
+	for _, e := range n.Entries {
+		if !slices.Contains(slices.Concat(takes, needs, []string{target, "effect", "for"}), e.Key) {
+			return e.Errorf("%s means nothing to a %s fault with the effect %s; remove it", e.Key, target, f.Effect)
+		}
+	}
+	switch {
+	case len(needs) > 0 && f.By+f.Lag == 0:
+		return n.Errorf("the effect %s needs a duration in %q", f.Effect, needs[0])
+	case n.Get("for") != nil && f.For == 0:
+		return n.Get("for").Errorf("for must be longer than 0; leave it out for a fault that lasts until heal")
+	case target == "call":
+		return checkCall(n.Get("call"))
+	case target == "watch":
+		_, err := l.objectType(n.Get("watch"))
+		return err
+	}
+	return nil
+}
+
+func checkCall(n *document.Node) error {
+	if _, err := path.Match(n.Text, ""); err != nil {
+		return n.Errorf("call cannot be %q; its only wildcard is *", n.Text)
+	}
+	api, operation, complete := strings.Cut(n.Text, ":")
+	apis := []string{string(elbv2.API), string(ec2.API), "lattice", "compute", "sts", kube.APIName}
+	switch {
+	case !complete && !strings.Contains(api, "*"):
+		return n.Errorf(`call must be API:Operation, such as "elbv2:RegisterTargets" or "elbv2:*"; this is %q`, n.Text)
+	case !slices.ContainsFunc(apis, func(name string) bool { matched, _ := path.Match(api, name); return matched }) && complete:
+		return n.Errorf("unknown API %q; %s", api, document.Suggest(api, apis))
+	}
+	return checkOperation(n, operation)
+}
+
+// checkOperation catches a slip in the name of a cloud operation that the
+// controllers use. Any other name may be real, and simply is never called.
+func checkOperation(n *document.Node, name string) error {
+	var known []string
+	for _, port := range []reflect.Type{reflect.TypeFor[elbv2.Port](), reflect.TypeFor[ec2.VPCs]()} {
+		for method := range port.Methods() {
+			known = append(known, method.Name)
+		}
+	}
+	nearest := document.Nearest(name, known)
+	if nearest == "" || nearest == name || strings.Contains(name, "*") || document.Distance(name, nearest) > 2 {
+		return nil
+	}
+	return n.Errorf("unknown operation %q; did you mean %q?", name, nearest)
+}

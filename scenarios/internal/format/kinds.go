@@ -1,0 +1,123 @@
+package format
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+// A catalogue is the served kinds, for look-ups and suggestions.
+type catalogue struct {
+	// preferred is the most stable version of each kind, by the kind's name.
+	preferred map[string]schema.GroupVersionKind
+	byGroup   map[string][]string
+}
+
+var served = sync.OnceValue(func() catalogue {
+	c := catalogue{preferred: map[string]schema.GroupVersionKind{}, byGroup: map[string][]string{}}
+	for _, kind := range kube.ServedKinds() {
+		if best, known := c.preferred[kind.Kind]; !known || len(kind.Version) < len(best.Version) {
+			c.preferred[kind.Kind] = kind
+		}
+		c.byGroup[kind.Group] = append(c.byGroup[kind.Group], kind.Kind)
+	}
+	return c
+})
+
+func recordNames() []string {
+	var names []string
+	for _, kind := range record.Kinds() {
+		names = append(names, kind.Name())
+	}
+	return names
+}
+
+// resolveKind returns a manifest's kind, and an empty object for it. A custom
+// resource is taken on trust, unless it looks like a slip for a kind that is known.
+func resolveKind(n *document.Node) (schema.GroupVersionKind, client.Object, error) {
+	if n.TextAt("apiVersion") == v1beta1.Group+"/v1alpha1" && n.TextAt("kind") == "TargetGroupBinding" {
+		if err := convertBinding(n); err != nil {
+			return schema.GroupVersionKind{}, nil, err
+		}
+	}
+	apiVersion, name := n.Get("apiVersion"), n.Get("kind")
+	version, err := schema.ParseGroupVersion(apiVersion.Text)
+	kind := version.WithKind(name.Text)
+	if err != nil || version.Version == "" {
+		return kind, nil, apiVersion.Errorf("apiVersion cannot be %q; write it like v1 or apps/v1", apiVersion)
+	}
+	object, err := kube.New(kind)
+	if err == nil {
+		return kind, object, nil
+	}
+
+	c := served()
+	preferred, known := c.preferred[kind.Kind]
+	siblings := c.byGroup[kind.Group]
+	// Groups of custom resources have a dot in them.
+	builtIn := !strings.Contains(kind.Group, ".") || siblings != nil && kind.Group != v1beta1.Group
+	_, isRecord := record.KindNamed(kind.Kind)
+	switch {
+	case known && (builtIn || document.Distance(kind.Group, preferred.Group) <= 2):
+		return kind, nil, apiVersion.Errorf("%v; did you mean apiVersion %s?", err, preferred.GroupVersion())
+	case isRecord && (builtIn || siblings != nil):
+		return kind, nil, apiVersion.Errorf("%s is a record, not a Kubernetes kind; remove its apiVersion", kind.Kind)
+	case builtIn || document.Nearest(kind.Kind, siblings) != "":
+		if document.Nearest(kind.Kind, siblings) == "" {
+			siblings = slices.Sorted(maps.Keys(c.preferred))
+		}
+		return kind, nil, name.Errorf("unknown kind %q in %s; %s", kind.Kind, version, document.Suggest(kind.Kind, siblings))
+	}
+	return kind, &unstructured.Unstructured{}, nil
+}
+
+func unknownRecord(n *document.Node) error {
+	name := n.Get("kind")
+	for _, e := range n.Entries {
+		if document.Nearest(e.Key, []string{"apiVersion"}) != "" {
+			return e.Errorf("unknown field %q; did you mean \"apiVersion\"?", e.Key)
+		}
+	}
+	if kind, known := served().preferred[name.Text]; known {
+		return name.Errorf("%s is a Kubernetes kind; add `apiVersion: %s`", name.Text, kind.GroupVersion())
+	}
+	return name.Errorf("unknown kind of record %q; %s", name.Text, document.Suggest(name.Text, append(recordNames(), repeatKind)))
+}
+
+// use notes what selectors will meet under a kind's name. The name of a modelled
+// kind stands for that kind, whatever else is called so.
+func (l *loader) use(kind schema.GroupVersionKind, object client.Object) {
+	if kube.Modelled(served().preferred[kind.Kind]) {
+		return
+	}
+	goType := reflect.TypeOf(object).Elem()
+	_, untyped := object.(*unstructured.Unstructured)
+	if earlier, used := l.applied[kind.Kind]; untyped || used && earlier != goType {
+		goType = nil
+	}
+	l.applied[kind.Kind] = goType
+}
+
+// objectType returns the Go type of the Kubernetes kind that n names.
+func (l *loader) objectType(n *document.Node) (reflect.Type, error) {
+	if goType, ok := l.applied[n.Text]; ok {
+		return goType, nil
+	}
+	if object, err := kube.New(served().preferred[n.Text]); err == nil {
+		return reflect.TypeOf(object).Elem(), nil
+	}
+	names := slices.Concat(recordNames(), slices.Sorted(maps.Keys(l.applied)), slices.Sorted(maps.Keys(served().preferred)))
+	names = slices.DeleteFunc(names, func(name string) bool { return name == n.Text })
+	return nil, n.Errorf("unknown kind %q; %s", n.Text, document.Suggest(n.Text, names))
+}

@@ -1,0 +1,206 @@
+package format
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+// ReadFile reads a file, but no more of it than shows that it is too large.
+func ReadFile(files fs.FS, name string) ([]byte, error) {
+	file, err := files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // It was only read.
+	return io.ReadAll(io.LimitReader(file, document.MaxFileSize+1))
+}
+
+// Reason strips the operation and path from a file error.
+func Reason(err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return failed.Err
+	}
+	return err
+}
+
+// Documents lists the YAML and JSON files below a folder, in order. Hidden
+// files and folders are left out.
+func Documents(files fs.FS, folder string) ([]string, error) {
+	var names []string
+	err := fs.WalkDir(files, folder, func(name string, entry fs.DirEntry, err error) error {
+		switch hidden := name != folder && strings.HasPrefix(path.Base(name), "."); {
+		case err != nil:
+			return err
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
+			return nil
+		}
+		info, err := fs.Stat(files, name) // Follows links.
+		if err == nil && info.Mode().IsRegular() {
+			names = append(names, name)
+		}
+		return err
+	})
+	return names, err
+}
+
+// Parse loads the scenarios in a file's content. Paths in them are looked up in
+// files, relative to name.
+func Parse(files fs.FS, name string, data []byte) ([]*Scenario, error) {
+	documents, err := document.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	if len(documents) == 0 {
+		return nil, document.Position{File: name}.Errorf("the file is empty; `towtank show draining` prints a scenario to start from")
+	}
+	var all []*Scenario
+	for _, n := range documents {
+		l := loader{files: files, folder: path.Dir(name), scenario: &Scenario{Position: n.Position}, applied: map[string]reflect.Type{}}
+		if err := l.load(n); err != nil {
+			return nil, err
+		}
+		l.scenario.Name = cmp.Or(l.scenario.Name, strings.TrimSuffix(path.Base(name), path.Ext(name)))
+		all = append(all, l.scenario)
+	}
+	return all, nil
+}
+
+type loader struct {
+	files    fs.FS
+	folder   string
+	scenario *Scenario
+	// applied holds the Go type of each kind that the scenario applies, by its
+	// name: nil if its objects are untyped, or of several types.
+	applied        map[string]reflect.Type
+	items, content int
+	noted          map[string]bool
+}
+
+func (l *loader) load(n *document.Node) error {
+	if kind := n.TextAt("kind"); kind != "" && document.Nearest(kind, []string{Kind}) == "" && n.TextAt("apiVersion") != APIVersion {
+		return n.Errorf("this is a %s, not a %s; write a scenario that applies this file (see `towtank show draining`)", kind, Kind)
+	}
+	// Keys that begin with x- are a place to define anchors.
+	n.Entries = slices.DeleteFunc(n.Entries, func(e document.Entry) bool { return strings.HasPrefix(e.Key, "x-") })
+	s := l.scenario
+	if err := document.Decode(n, s, "scenario"); err != nil {
+		return err
+	}
+	if len(s.Steps) == 0 {
+		return n.Get("steps").Errorf("the scenario has no steps, so it would test nothing")
+	}
+	if err := l.loadSettings(n.Get("settings")); err != nil {
+		return err
+	}
+	// Selectors may name any kind that the scenario applies, so those come first.
+	for _, step := range s.Steps {
+		if step.Apply != nil {
+			if err := l.expand(step.Apply, step.Apply.node, source{}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, step := range s.Steps {
+		if err := l.check(step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) check(step Step) error {
+	switch {
+	case step.Patch != nil:
+		return l.compilePatch(step.Patch, step.Node.Get("patch"))
+	case step.Delete != nil:
+		return l.compileSelector(step.Delete, step.Node.Get("delete"), record.Delete)
+	case step.Fault != nil:
+		return l.checkFault(step.Fault, step.Node.Get("fault"))
+	case step.Expect != nil && step.Expect.Within != nil && step.Expect.For != nil:
+		return step.Node.Errorf("an expectation takes within or for, not both; write two steps")
+	case step.Expect != nil:
+		return l.compileSelector(&step.Expect.Selector, step.Node.Get("expect"), 0)
+	}
+	return nil
+}
+
+func (l *loader) loadSettings(n *document.Node) error {
+	settings := &l.scenario.Settings
+	*settings = defaultSettings()
+	if n == nil {
+		return nil
+	}
+	flags := pflag.NewFlagSet("settings", pflag.ContinueOnError)
+	settings.AddFlags(flags)
+	var names []string
+	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	for _, e := range n.Entries {
+		flag := flags.Lookup(e.Key)
+		if flag == nil {
+			return e.Errorf("unknown setting %q; %s", e.Key, document.Suggest(e.Key, names))
+		}
+		text, err := flagText(e, flag.Value.Type())
+		if err != nil {
+			return err
+		}
+		if err := flag.Value.Set(text); err != nil {
+			return e.Errorf("the setting %s cannot be %q: %v", e.Key, text, err)
+		}
+		if err := settings.Validate(); err != nil {
+			return e.Errorf("%v", err)
+		}
+	}
+	return nil
+}
+
+// flagText spells a setting's value as a command line would.
+func flagText(e document.Entry, flagType string) (string, error) {
+	path := "settings." + e.Key
+	var parts []string
+	switch value := e.Value; {
+	case value.Kind == document.Null:
+		return "", e.Errorf("%s needs a value", path)
+	case flagType == "duration":
+		return value.Text, document.Decode(value, new(Duration), path)
+	case flagType == "bool" && value.Written != "":
+		err := document.Decode(value, new(bool), path)
+		return value.Text, err
+	case value.Kind == document.Map:
+		for _, pair := range value.Entries {
+			parts = append(parts, pair.Key+"="+pair.Value.Text)
+		}
+	case value.Kind == document.List:
+		for _, item := range value.Items {
+			parts = append(parts, item.Text)
+		}
+	default:
+		return value.Text, nil
+	}
+	return strings.Join(parts, ","), nil
+}
+
+// note tells the user something, once.
+func (l *loader) note(at document.Position, format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if l.noted == nil {
+		l.noted = map[string]bool{}
+	}
+	if !l.noted[text] {
+		l.noted[text] = true
+		l.scenario.Notes = append(l.scenario.Notes, at.String()+": "+text)
+	}
+}

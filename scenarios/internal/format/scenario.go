@@ -1,0 +1,54 @@
+// Package format is the scenario file format. Its types drive both the loader
+// and the JSON Schema. Whatever can be found wrong without running a scenario is
+// found here.
+package format
+
+import (
+	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+// What marks a document as a scenario.
+const (
+	APIVersion = "towtank/v1"
+	Kind       = "Scenario"
+)
+
+// Limits on one scenario, far above real use.
+const (
+	// MaxItems bounds the manifests and records that a scenario applies.
+	MaxItems = 100_000
+	// MaxContent bounds their total size, in [document.Node.Size].
+	MaxContent = 128 << 20
+	// MaxObjectSize is what the Kubernetes API server takes in one request.
+	MaxObjectSize = 3 << 20
+	// MaxReplicas bounds one Deployment.
+	MaxReplicas = 100_000
+)
+
+// Duration is a span of time such as 30s.
+type Duration = document.Duration
+
+// A Scenario is a loaded and checked scenario. Running it does not change it.
+type Scenario struct {
+	APIVersion  string                    `json:"apiVersion" jsonschema:"required,enum=towtank/v1"`
+	Kind        string                    `json:"kind" jsonschema:"required,enum=Scenario"`
+	Name        string                    `json:"name,omitempty" jsonschema_description:"Default: the file's name."`
+	Description string                    `json:"description,omitempty"`
+	Seed        *uint64                   `json:"seed,omitempty" jsonschema_description:"Default 1."`
+	Flags       map[string]*document.Node `json:"settings,omitempty" jsonschema_description:"The controllers' flags, without their dashes."`
+	Steps       []Step                    `json:"steps" jsonschema:"required"`
+
+	Position document.Position `json:"-"`
+	Settings setup.Settings    `json:"-"`
+	// Notes tells the user what was skipped, or plays no part.
+	Notes []string `json:"-"`
+}
+
+// defaultSettings are those of the world at the start.
+func defaultSettings() setup.Settings {
+	s := setup.Defaults()
+	s.ClusterName, s.Controllers, s.TargetGroup.VPCID = record.ClusterName, setup.Names(), record.ClusterVPC
+	return s
+}

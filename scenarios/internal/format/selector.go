@@ -1,0 +1,124 @@
+package format
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/match"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+// A Selector picks records, or Kubernetes objects, of one kind.
+type Selector struct {
+	Kind      string            `json:"kind" jsonschema:"required" jsonschema_description:"A kind of record, or a Kubernetes kind."`
+	Name      string            `json:"name,omitempty"`
+	Namespace string            `json:"namespace,omitempty" jsonschema_description:"Default: all."`
+	Labels    map[string]string `json:"labels,omitempty" jsonschema_description:"On a record with a pod field: that pod's labels."`
+	Where     *document.Node    `json:"where,omitempty" jsonschema_description:"Matches part of the object."`
+
+	// Record is set if the kind is one of record.
+	Record *record.Kind `json:"-"`
+	// Pattern is Where, compiled against Type. Type is nil for decoded JSON.
+	Pattern *match.Pattern `json:"-"`
+	Type    reflect.Type   `json:"-"`
+}
+
+func (s *Selector) String() string {
+	words := []string{s.Kind}
+	if s.Name != "" {
+		words = append(words, "named "+s.Name)
+	}
+	if s.Namespace != "" {
+		words = append(words, "in "+s.Namespace)
+	}
+	if len(s.Labels) > 0 {
+		words = append(words, "labelled "+labels.Set(s.Labels).String())
+	}
+	if s.Pattern != nil {
+		words = append(words, "where "+s.Where.String())
+	}
+	return strings.Join(words, " ")
+}
+
+// compileSelector checks a selector, written as n, that is used for access.
+func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Access) (err error) {
+	if kind, isRecord := record.KindNamed(s.Kind); isRecord {
+		s.Record, s.Type = &kind, kind.Type
+		if err := checkRecordSelector(s, n, access); err != nil {
+			return err
+		}
+	} else if s.Type, err = l.objectType(n.Get("kind")); err != nil {
+		return err
+	}
+	if s.Where == nil || s.Where.Kind == document.Null {
+		return nil
+	}
+	if s.Where.Kind != document.Map {
+		return s.Where.Errorf("where must be a map of the fields to match, not %s", s.Where.Kind)
+	}
+	if operation := s.Where.Get("operation"); s.Kind == "Call" && operation != nil {
+		if err := checkOperation(operation, operation.Text); err != nil {
+			return err
+		}
+	}
+	s.Pattern, err = match.Compile(s.Where, s.Type, s.Kind)
+	return err
+}
+
+func checkRecordSelector(s *Selector, n *document.Node, access record.Access) error {
+	if err := checkAccess(*s.Record, n, access); err != nil {
+		return err
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(document.Fields(s.Type), func(f document.Field) bool { return f.Name == name })
+	}
+	var missing string
+	switch {
+	case s.Name != "" && !has("name"):
+		missing = "name"
+	case len(s.Labels) > 0 && !has("pod") && !has("labels"):
+		missing = "labels"
+	case s.Namespace != "" && !has("pod") && !has("object"):
+		missing = "namespace"
+	default:
+		return nil
+	}
+	return n.Get(missing).Errorf("a record of kind %s has no %s; select it with where", s.Kind, missing)
+}
+
+func checkAccess(kind record.Kind, n *document.Node, access record.Access) error {
+	switch {
+	case kind.Access&access == access:
+		return nil
+	case kind.Access == 0:
+		return n.Errorf("%s records are only observed; use them in expect", kind.Name())
+	case access == record.Patch:
+		return n.Errorf("a %s cannot be patched; delete it and apply another", kind.Name())
+	default:
+		return n.Errorf("a %s cannot be deleted; apply it again to change it", kind.Name())
+	}
+}
+
+func (l *loader) compilePatch(p *Patch, n *document.Node) error {
+	if err := l.compileSelector(&p.Selector, n, record.Patch); err != nil {
+		return err
+	}
+	if p.With.Kind != document.Map {
+		return p.With.Errorf("with must be a map of the fields to change, not %s", p.With.Kind)
+	}
+	if p.Type == nil {
+		return nil
+	}
+	if p.Record != nil && p.With.Get("name") != nil {
+		return p.With.Errorf("a patch cannot rename a %s", p.Kind)
+	}
+	patched := reflect.New(p.Type).Interface()
+	if err := (document.Options{Partial: true, Kubernetes: p.Record == nil}).Decode(p.With, patched, p.Kind); err != nil {
+		return err
+	}
+	return checkValues(patched, p.With)
+}

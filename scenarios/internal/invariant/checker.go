@@ -1,0 +1,120 @@
+// Package invariant judges the controllers. It reads the fakes' true state, and
+// shares no logic with the engine: what a binding should have is worked out
+// again here, from the rules.
+package invariant
+
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/world"
+)
+
+// A Name identifies an invariant.
+type Name string
+
+// The invariants.
+const (
+	NoPanic          Name = "no-panic"
+	ForeignUntouched Name = "foreign-untouched"
+	ServingKept      Name = "serving-kept"
+	GateHonest       Name = "gate-honest"
+	StatusTrue       Name = "status-true"
+	Converges        Name = "converges"
+	NoLeak           Name = "no-leak"
+	Quiescent        Name = "quiescent"
+)
+
+// QuietPeriod is how long a settled world must see no write.
+const QuietPeriod = 35 * time.Minute
+
+// A Violation is a broken promise.
+type Violation struct {
+	Invariant Name
+	Message   string
+	// Subjects are words that mark the trace lines which bear on it.
+	Subjects []string
+}
+
+func (v *Violation) Error() string { return string(v.Invariant) + ": " + v.Message }
+
+func violation(name Name, subjects []string, format string, args ...any) *Violation {
+	return &Violation{Invariant: name, Subjects: subjects, Message: fmt.Sprintf(format, args...)}
+}
+
+type (
+	binding = v1beta1.TargetGroupBinding
+	key     = types.NamespacedName
+)
+
+// A Checker watches one world. A violation at a write aborts the kernel.
+type Checker struct {
+	*world.World
+	slices map[key]map[string]*discoveryv1.EndpointSlice // By Service.
+	groups map[string]*groupFacts                        // By ARN.
+	// groupOf keeps a binding's ARN after it is gone.
+	groupOf map[key]string
+	// changedAt is when an object last changed in a way that can alter what is wanted.
+	changedAt    map[types.UID]time.Duration
+	warnings     map[types.UID]string // An object's last event, if it was a Warning.
+	disturbances []*disturbance
+	events       int64
+	verdict      verdict
+	quiet        bool
+}
+
+// Watch starts checking a world that is still empty.
+func Watch(w *world.World) *Checker {
+	c := &Checker{
+		World: w, slices: map[key]map[string]*discoveryv1.EndpointSlice{}, groups: map[string]*groupFacts{},
+		groupOf: map[key]string{}, changedAt: map[types.UID]time.Duration{}, warnings: map[types.UID]string{},
+	}
+	w.Server.Observe(func(change kube.Change) {
+		c.track(change)
+		if c.byController() {
+			c.judge(c.checkForeignObject(change), c.checkGates(change), c.checkStatus(change))
+		}
+	})
+	w.ELBv2.ObserveWrites(func(write elbv2.Write) {
+		if c.byController() {
+			c.judge(c.checkForeignGroup(write), c.checkServing(write))
+			c.trackWrite(write)
+		}
+	})
+	w.Manager.ObserveEvents(func(e kube.Event) {
+		c.events++
+		if delete(c.warnings, e.UID); e.Type == corev1.EventTypeWarning {
+			c.warnings[e.UID] = e.Reason + ": " + e.Message
+		}
+	})
+	w.Kernel.ObserveCalls(func(call sim.CallRecord) {
+		if c.quiet && call.Write && call.Result == sim.ResultOK {
+			c.judge(violation(Quiescent, nil, "%s:%s %s succeeded after the world had settled", call.API.Name, call.Name, call.Subject))
+		}
+	})
+	return c
+}
+
+// ExpectQuiet makes every later write of the controllers a violation.
+func (c *Checker) ExpectQuiet() { c.quiet = true }
+
+func (c *Checker) byController() bool {
+	caller := c.Kernel.Caller()
+	return caller != nil && caller.UnderTest
+}
+
+func (c *Checker) judge(violations ...*Violation) {
+	for _, v := range violations {
+		if v != nil {
+			c.Kernel.Abort(v)
+		}
+	}
+}

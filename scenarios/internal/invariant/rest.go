@@ -1,0 +1,222 @@
+package invariant
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/scenarios/internal/world"
+)
+
+// This file holds the invariants that judge a world at rest.
+
+// A verdict is the last judgement, which holds until something changes.
+type verdict struct {
+	revision  int64
+	violation *Violation
+	culprit   key          // Most likely to be the next one too.
+	excused   map[key]bool // Bindings that report a real obstacle.
+}
+
+// Unsettled returns why `converges` or `no-leak` does not hold now, or nil.
+func (c *Checker) Unsettled() *Violation {
+	if !slices.Contains(c.Settings.Controllers, "targetgroup") {
+		return nil
+	}
+	if revision := c.Server.Revision() + c.ELBv2.Revision() + c.events; revision != c.verdict.revision {
+		c.verdict.revision, c.verdict.excused = revision, map[key]bool{}
+		if c.verdict.violation = c.checkBindings(); c.verdict.violation == nil {
+			c.verdict.violation = c.checkLeaks()
+		}
+	}
+	if c.verdict.violation != nil {
+		return c.verdict.violation
+	}
+	for _, retry := range c.Manager.Retries() {
+		if !c.verdict.excused[retry.Key] {
+			return violation(Converges, []string{retry.Key.Name}, "%s is still being retried: %v", retry.Key, retry.Err)
+		}
+	}
+	return nil
+}
+
+func (c *Checker) checkBindings() *Violation {
+	check := func(b *binding) *Violation {
+		problem := c.divergence(b)
+		if problem == "" {
+			return nil
+		}
+		c.verdict.culprit = client.ObjectKeyFromObject(b)
+		return violation(Converges, []string{b.Name, c.groupName(b.Spec.TargetGroupARN)}, "binding %s: %s", c.verdict.culprit, problem)
+	}
+	if b := kube.Stored[*binding](c.Server, c.verdict.culprit); b != nil {
+		if v := check(b); v != nil {
+			return v
+		}
+	}
+	for _, object := range c.Server.Objects("TargetGroupBinding") {
+		if b, ours := object.(*binding); ours {
+			if v := check(b); v != nil {
+				return v
+			}
+		}
+	}
+	return nil
+}
+
+// owner returns the group's oldest binding, or nil.
+func (g *groupFacts) owner() *binding {
+	if len(g.bindings) == 0 {
+		return nil
+	}
+	return slices.MinFunc(slices.Collect(maps.Values(g.bindings)), func(a, b *binding) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
+	})
+}
+
+// divergence says how a binding and its group differ from the rules, or is "".
+func (c *Checker) divergence(b *binding) string {
+	spec := b.Spec
+	unsupported := spec.MultiClusterTargetGroup || spec.IAMRoleARNToAssume != "" ||
+		strings.Contains(string(ptr.Deref(spec.TargetGroupProtocol, "")), "QUIC")
+	switch {
+	case b.DeletionTimestamp != nil && !hasFinalizer(b):
+		return ""
+	case unsupported:
+		return c.mustReport(b, "does not support")
+	case b.DeletionTimestamp != nil:
+		return "it is being deleted, but still has its finalizer"
+	case c.groups[spec.TargetGroupARN].owner().UID != b.UID:
+		return c.mustReport(b, "TargetGroupInUse")
+	case !hasFinalizer(b):
+		return "it has no finalizer"
+	}
+
+	d := c.demandOf(b)
+	if _, exists := c.ELBv2.Group(spec.TargetGroupARN); !exists && !d.backendMissing {
+		d.blocked = cmp.Or(d.blocked, "TargetGroupNotFound")
+	}
+	if d.blocked != "" {
+		return c.mustReport(b, d.blocked)
+	}
+	refused, problem := c.compareTargets(b, d)
+	if problem != "" {
+		return problem
+	}
+	if d.backendMissing {
+		return cmp.Or(c.closedGate(b), c.mustReport(b, "BackendNotFound"))
+	}
+	if obstacle := cmp.Or(refused, d.hindered); obstacle != "" {
+		return c.mustReport(b, obstacle)
+	}
+	if ready := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
+		return fmt.Sprintf("nothing stands in its way, but it reports %s: %s", ready.Reason, ready.Message)
+	}
+	if ptr.Deref(b.Status.ObservedGeneration, 0) != b.Generation {
+		return fmt.Sprintf("its status has not observed generation %d", b.Generation)
+	}
+	return ""
+}
+
+// mustReport excuses a binding that reports an obstacle: by its Ready condition
+// or, if it has none, by a Warning.
+func (c *Checker) mustReport(b *binding, obstacle string) string {
+	report := c.warnings[b.UID]
+	if ready := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady); ready != nil {
+		if report = ""; ready.Status == metav1.ConditionFalse && ready.ObservedGeneration == b.Generation {
+			report = ready.Reason + ": " + ready.Message
+		}
+	}
+	if !strings.Contains(report, obstacle) {
+		return fmt.Sprintf("it has an obstacle, but no current condition or Warning mentions %q", obstacle)
+	}
+	c.verdict.excused[client.ObjectKeyFromObject(b)] = true
+	return ""
+}
+
+// compareTargets also returns the first wanted target that the cloud would refuse.
+func (c *Checker) compareTargets(b *binding, d demand) (refused, problem string) {
+	registered := map[elbv2.Key]elbv2.Target{}
+	for _, t := range c.ELBv2.Targets(b.Spec.TargetGroupARN) {
+		if t.Draining() {
+			continue
+		}
+		if _, needed := d.needs[t.Key]; !needed {
+			return "", fmt.Sprintf("target %s is registered, but not wanted", t.Key)
+		}
+		registered[t.Key] = t
+	}
+	for _, wanted := range slices.SortedFunc(maps.Keys(d.needs), elbv2.Key.Compare) {
+		t, present := registered[wanted]
+		if !present && c.refuses(b, wanted) {
+			refused = cmp.Or(refused, wanted.ID)
+			continue
+		} else if !present {
+			return "", fmt.Sprintf("target %s is wanted, but not registered", wanted)
+		}
+		for _, pod := range d.needs[wanted].pods {
+			if gate := podCondition(pod, b.Gate()); hasGate(pod, b) && !tells(gate, t) {
+				return "", fmt.Sprintf("the gate of pod %s says %q (%s), but its target %s is %s", pod.Name, gate.Status, gate.Reason, wanted, t.State)
+			}
+		}
+	}
+	return refused, ""
+}
+
+func (c *Checker) refuses(b *binding, target elbv2.Key) bool {
+	description := elbtypes.TargetDescription{Id: &target.ID, Port: &target.Port}
+	if ip, err := netip.ParseAddr(target.ID); err == nil {
+		description.AvailabilityZone = new(cmp.Or(c.EC2.ZoneOf(ip), world.Zones[0]))
+	}
+	return c.ELBv2.Refusal(b.Spec.TargetGroupARN, description) != nil
+}
+
+func hasGate(pod *corev1.Pod, b *binding) bool {
+	return slices.Contains(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: b.Gate()})
+}
+
+func tells(gate corev1.PodCondition, t elbv2.Target) bool {
+	if t.State == elbtypes.TargetHealthStateEnumHealthy {
+		return gate.Status == corev1.ConditionTrue && gate.Message == ""
+	}
+	return gate.Status == corev1.ConditionFalse && gate.Reason == string(t.Reason)
+}
+
+func (c *Checker) closedGate(b *binding) string {
+	for _, object := range c.Server.Objects("Pod") {
+		pod, isPod := object.(*corev1.Pod)
+		if isPod && pod.Namespace == b.Namespace && hasGate(pod, b) && podCondition(pod, b.Gate()).Status != corev1.ConditionTrue {
+			return fmt.Sprintf("its backend is missing, but the gate of pod %s has not been released", pod.Name)
+		}
+	}
+	return ""
+}
+
+func (c *Checker) checkLeaks() *Violation {
+	for _, arn := range slices.Sorted(maps.Keys(c.groups)) {
+		g := c.groups[arn]
+		if len(g.bindings) > 0 {
+			continue
+		}
+		for _, t := range c.ELBv2.Targets(arn) {
+			if g.ours[t.Key] && !t.Draining() {
+				name := c.groupName(arn)
+				return violation(NoLeak, []string{name}, "target %s is still registered in %s, but its binding is gone", t.Key, name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+// Package match compiles a selector's `where` against the Go type that it will
+// meet, so that a misspelt field is an error rather than a pattern that never
+// matches.
+package match
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+)
+
+// A Pattern matches part of a value.
+type Pattern struct {
+	kind document.Kind
+
+	entries  []entry    // Of a map: each must match.
+	items    []*Pattern // Of a list: each must match some item.
+	scalar   scalar
+	min, max *float64 // Set for a range.
+}
+
+type entry struct {
+	key     string
+	field   *document.Field // Nil for a key of a map.
+	pattern *Pattern
+}
+
+// Compile checks n against t. A nil t stands for decoded JSON of any shape.
+func Compile(n *document.Node, t reflect.Type, path string) (*Pattern, error) {
+	for t != nil && t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	p := &Pattern{kind: n.Kind}
+	switch leaf := t != nil && document.IsLeaf(t); {
+	case n.Kind == document.Null:
+		return p, nil
+	case isRange(n) && (leaf || t == nil):
+		return p, p.compileRange(n, t, path)
+	case n.Kind == document.Map && !leaf && (t == nil || t.Kind() != reflect.Slice):
+		return p, p.compileMap(n, t, path)
+	case n.Kind == document.List && !leaf && (t == nil || t.Kind() == reflect.Slice):
+		return p, p.compileList(n, t, path)
+	default:
+		var err error
+		p.kind = document.String
+		p.scalar, err = compileScalar(n, t, path)
+		return p, err
+	}
+}
+
+func isRange(n *document.Node) bool {
+	return len(n.Entries) > 0 && !slices.ContainsFunc(n.Entries, func(e document.Entry) bool {
+		return e.Key != "min" && e.Key != "max" || e.Value.Kind == document.Map
+	})
+}
+
+func (p *Pattern) compileRange(n *document.Node, t reflect.Type, path string) error {
+	for _, e := range n.Entries {
+		bound, err := compileScalar(e.Value, t, path+"."+e.Key)
+		if err != nil {
+			return err
+		}
+		if bound.kind != document.Number || e.Value.Kind == document.Null {
+			return e.Errorf("%s takes a range only of numbers or durations", path)
+		}
+		if e.Key == "min" {
+			p.min = &bound.number
+		} else {
+			p.max = &bound.number
+		}
+	}
+	if p.min != nil && p.max != nil && *p.min > *p.max {
+		return n.Errorf("%s has min above max, so nothing can match", path)
+	}
+	return nil
+}
+
+func (p *Pattern) compileMap(n *document.Node, t reflect.Type, path string) error {
+	for _, e := range n.Entries {
+		compiled, at := entry{key: e.Key}, path+"."+e.Key
+		var inner reflect.Type
+		if t != nil && t.Kind() == reflect.Map {
+			inner = t.Elem()
+		} else if t != nil {
+			f, err := document.FieldOf(t, e, path)
+			if err = cmp.Or(err, f.CheckEnum(e.Value, at)); err != nil {
+				return err
+			}
+			compiled.field, inner = &f, f.Type
+		}
+		var err error
+		if compiled.pattern, err = Compile(e.Value, inner, at); err != nil {
+			return err
+		}
+		p.entries = append(p.entries, compiled)
+	}
+	return nil
+}
+
+func (p *Pattern) compileList(n *document.Node, t reflect.Type, path string) error {
+	if t != nil {
+		t = t.Elem()
+	}
+	for i, item := range n.Items {
+		compiled, err := Compile(item, t, path+"["+strconv.Itoa(i)+"]")
+		if err != nil {
+			return err
+		}
+		p.items = append(p.items, compiled)
+	}
+	return nil
+}
+
+func compileScalar(n *document.Node, t reflect.Type, path string) (scalar, error) {
+	if t == nil {
+		number, _ := strconv.ParseFloat(n.Text, 64)
+		if n.Kind == document.Number {
+			return scalar{kind: n.Kind, number: number}, nil
+		}
+		return scalar{kind: n.Kind, text: n.Text}, nil
+	}
+	// `status: True` means the text "True", which it has been spelt as.
+	value := reflect.New(t)
+	if err := document.Decode(n, value.Interface(), path); err != nil {
+		return scalar{}, err
+	}
+	return scalarOf(value.Elem()), nil
+}

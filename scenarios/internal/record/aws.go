@@ -1,0 +1,118 @@
+package record
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+)
+
+// An Instance is a machine of a NodeGroup.
+type Instance struct {
+	Name  string `json:"name" jsonschema:"required" jsonschema_description:"The instance's id, which is its Node's name."`
+	State string `json:"state,omitempty" jsonschema:"enum=running,enum=stopped,enum=terminated"`
+	Node  string `json:"node,omitempty" jsonschema:"readOnly=true"`
+	Zone  string `json:"zone,omitempty" jsonschema:"readOnly=true"`
+}
+
+// A VPC is a network. The cluster's exists from the start.
+type VPC struct {
+	Name  string         `json:"name" jsonschema:"required" jsonschema_description:"The VPC's id."`
+	CIDRs []netip.Prefix `json:"cidrs" jsonschema:"required"`
+}
+
+// A Subnet is a block of the cluster's VPC.
+type Subnet struct {
+	Name string       `json:"name" jsonschema:"required" jsonschema_description:"The subnet's id."`
+	CIDR netip.Prefix `json:"cidr,omitzero" jsonschema_description:"A block outside the VPC's is added to the VPC."`
+	Zone string       `json:"zone,omitempty" jsonschema:"enum=us-west-2a,enum=us-west-2b,enum=us-west-2c" jsonschema_description:"Default us-west-2a."`
+}
+
+// A TargetGroup is an ELBv2 target group, with the balancer that uses it.
+type TargetGroup struct {
+	Name          string `json:"name" jsonschema:"required"`
+	ARN           string `json:"arn,omitempty" jsonschema_description:"Default: made from the name."`
+	Type          string `json:"type,omitempty" jsonschema:"enum=ip,enum=instance"`
+	Balancer      string `json:"balancer,omitempty" jsonschema:"enum=alb,enum=nlb,enum=none"`
+	IPAddressType string `json:"ipAddressType,omitempty" jsonschema:"enum=ipv4,enum=ipv6"`
+	Protocol      string `json:"protocol,omitempty" jsonschema:"enum=HTTP,enum=HTTPS,enum=TCP,enum=TLS,enum=UDP,enum=TCP_UDP,enum=QUIC,enum=TCP_QUIC"`
+	VPC           string `json:"vpc,omitempty" jsonschema_description:"Default: the cluster's."`
+	CrossZone     *bool  `json:"crossZone,omitempty" jsonschema_description:"Default true; nlb false."`
+
+	HealthCheck              HealthCheck `json:"healthCheck,omitzero"`
+	RegistrationDelay        *Duration   `json:"registrationDelay,omitempty" jsonschema_description:"Before a new target's checks begin. Default 10s; nlb 120s."`
+	DeregistrationDelay      *Duration   `json:"deregistrationDelay,omitempty" jsonschema_description:"How long a target is draining. Default 300s."`
+	PropagationDelay         *Duration   `json:"propagationDelay,omitempty" jsonschema_description:"How long a deregistered target still gets new requests. Default 15s; nlb 120s."`
+	KeepUnhealthyConnections bool        `json:"keepUnhealthyConnections,omitempty" jsonschema_description:"An unhealthy target drains as unhealthy.draining."`
+	MaxTargets               int         `json:"maxTargets,omitempty" jsonschema:"minimum=1" jsonschema_description:"The quota, in the group and in each zone. Default 1000; nlb 500 a zone."`
+}
+
+// A HealthCheck is how a group's targets are checked.
+type HealthCheck struct {
+	Enabled            *bool     `json:"enabled,omitempty"`
+	Interval           *Duration `json:"interval,omitempty" jsonschema_description:"From 5s to 300s. Default 30s."`
+	HealthyThreshold   int       `json:"healthyThreshold,omitempty" jsonschema:"minimum=2,maximum=10" jsonschema_description:"Passes to recover. Default 5."`
+	UnhealthyThreshold int       `json:"unhealthyThreshold,omitempty" jsonschema:"minimum=2,maximum=10" jsonschema_description:"Default 2."`
+}
+
+// A Target is a member of a target group.
+type Target struct {
+	Group  string `json:"group" jsonschema:"required" jsonschema_description:"The target group's name."`
+	ID     string `json:"id" jsonschema:"required" jsonschema_description:"An address, or an instance's id."`
+	Port   int32  `json:"port,omitempty" jsonschema:"minimum=1,maximum=65535" jsonschema_description:"Default 80."`
+	Zone   string `json:"zone,omitempty" jsonschema_description:"Needed for an address outside the VPC: a zone, or all."`
+	State  string `json:"state,omitempty" jsonschema:"readOnly=true,enum=initial,enum=healthy,enum=unhealthy,enum=unused,enum=draining,enum=unhealthy.draining,enum=unavailable"`
+	Reason string `json:"reason,omitempty" jsonschema:"readOnly=true"`
+	Pod    string `json:"pod,omitempty" jsonschema:"readOnly=true" jsonschema_description:"The pod that holds the address now."`
+
+	Holder Subject `json:"-"`
+}
+
+// A RateLimit is one of the cloud's token buckets.
+type RateLimit struct {
+	Name      string  `json:"name" jsonschema:"required,enum=elbv2-account,enum=elbv2-registration,enum=elbv2-describe,enum=ec2-describe"`
+	Burst     int     `json:"burst,omitempty" jsonschema:"minimum=1"`
+	PerSecond float64 `json:"perSecond,omitempty" jsonschema:"minimum=0.001"`
+}
+
+// RecordName implements [Named].
+func (r *Instance) RecordName() string { return r.Name }
+
+// Describe implements [Record].
+func (r *Instance) Describe() string { return "Instance " + r.Name }
+
+// RecordName implements [Named].
+func (r *VPC) RecordName() string { return r.Name }
+
+// Describe implements [Record].
+func (r *VPC) Describe() string { return "VPC " + r.Name }
+
+// RecordName implements [Named].
+func (r *Subnet) RecordName() string { return r.Name }
+
+// Describe implements [Record].
+func (r *Subnet) Describe() string { return "Subnet " + r.Name }
+
+// RecordName implements [Named].
+func (r *TargetGroup) RecordName() string { return r.Name }
+
+// Describe implements [Record].
+func (r *TargetGroup) Describe() string { return "TargetGroup " + r.Name }
+
+// RecordName implements [Named].
+func (r *RateLimit) RecordName() string { return r.Name }
+
+// Describe implements [Record].
+func (r *RateLimit) Describe() string { return "RateLimit " + r.Name }
+
+// About implements [About].
+func (r *Target) About() Subject { return r.Holder }
+
+// Describe implements [Record].
+func (r *Target) Describe() string {
+	text := fmt.Sprintf("Target %s in %s", net.JoinHostPort(r.ID, strconv.Itoa(int(r.Port))), r.Group)
+	if r.Pod != "" {
+		text += " (pod " + r.Pod + ")"
+	}
+	return text
+}

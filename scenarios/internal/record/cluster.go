@@ -1,0 +1,41 @@
+package record
+
+import "fmt"
+
+// A NodeGroup is a set of instances and their Nodes.
+type NodeGroup struct {
+	Name         string            `json:"name" jsonschema:"required" jsonschema_description:"Instances and Nodes are named NAME-1, NAME-2 and so on."`
+	Count        *int              `json:"count,omitempty" jsonschema:"minimum=0,maximum=20000" jsonschema_description:"Lowering it terminates the last ones. Default 3."`
+	InstanceType string            `json:"instanceType,omitempty" jsonschema_description:"Default m5.large."`
+	OS           string            `json:"os,omitempty" jsonschema:"enum=linux,enum=windows"`
+	Labels       map[string]string `json:"labels,omitempty" jsonschema_description:"Added to the Nodes."`
+	Trunk        bool              `json:"trunk,omitempty" jsonschema_description:"Whether the nodes ask for trunk interfaces. No controller acts on it."`
+}
+
+// An App is how the program in some pods behaves.
+type App struct {
+	Name     string            `json:"name" jsonschema:"required"`
+	Labels   map[string]string `json:"labels,omitempty" jsonschema_description:"The pods that it describes. Default all."`
+	Startup  *Duration         `json:"startup,omitempty" jsonschema_description:"From container start to serving. Default 5s."`
+	Shutdown Duration          `json:"shutdown,omitempty" jsonschema_description:"How long it serves after SIGTERM. Default 0s."`
+	Ready    *bool             `json:"ready,omitempty" jsonschema_description:"Whether it passes its readiness probe. Default true."`
+	Healthy  *bool             `json:"healthy,omitempty" jsonschema_description:"Whether it serves, and passes the balancer's check. Default true."`
+}
+
+// RecordName implements [Named].
+func (r *NodeGroup) RecordName() string { return r.Name }
+
+// About implements [About].
+func (r *NodeGroup) About() Subject { return Subject{Labels: r.Labels} }
+
+// Describe implements [Record].
+func (r *NodeGroup) Describe() string { return fmt.Sprintf("NodeGroup %s of %d", r.Name, *r.Count) }
+
+// RecordName implements [Named].
+func (r *App) RecordName() string { return r.Name }
+
+// About implements [About].
+func (r *App) About() Subject { return Subject{Labels: r.Labels} }
+
+// Describe implements [Record].
+func (r *App) Describe() string { return "App " + r.Name }

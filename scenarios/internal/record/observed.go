@@ -1,0 +1,53 @@
+package record
+
+import "fmt"
+
+// A Call is a request of the controllers, as it arrived.
+type Call struct {
+	API       string `json:"api" jsonschema:"enum=elbv2,enum=ec2,enum=lattice,enum=compute,enum=sts,enum=kube"`
+	Operation string `json:"operation"`
+	Write     bool   `json:"write"`
+	Result    string `json:"result" jsonschema_description:"ok, or the error code."`
+	Fault     string `json:"fault,omitempty" jsonschema:"enum=error,enum=throttle,enum=delay,enum=lostReply,enum=crashBefore,enum=crashAfter"`
+
+	At      Duration `json:"-"`
+	Subject string   `json:"-"`
+}
+
+// An Event is a Kubernetes event that the controllers emitted.
+type Event struct {
+	Type    string `json:"type" jsonschema:"enum=Normal,enum=Warning"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	Object  string `json:"object" jsonschema_description:"Kind/name."`
+
+	At        Duration `json:"-"`
+	Namespace string   `json:"-"`
+}
+
+// An Outage is a span in which requests to a group can fail.
+type Outage struct {
+	Group    string   `json:"group"`
+	Cause    string   `json:"cause" jsonschema:"enum=deadTarget,enum=noTarget,enum=blocked"`
+	Start    Duration `json:"start"`
+	Duration Duration `json:"duration"`
+	Share    float64  `json:"share" jsonschema_description:"Of requests, at worst: from 0 to 1."`
+}
+
+// Describe implements [Record].
+func (r *Call) Describe() string {
+	return fmt.Sprintf("Call %s:%s %s at %s", r.API, r.Operation, r.Subject, r.At)
+}
+
+// About implements [About].
+func (r *Event) About() Subject { return Subject{Namespace: r.Namespace} }
+
+// Describe implements [Record].
+func (r *Event) Describe() string {
+	return fmt.Sprintf("Event %s on %s at %s (%s)", r.Reason, r.Object, r.At, r.Message)
+}
+
+// Describe implements [Record].
+func (r *Outage) Describe() string {
+	return fmt.Sprintf("Outage of %s (%s) from %s for %s, %.0f%% of requests", r.Group, r.Cause, r.Start, r.Duration, 100*r.Share)
+}

@@ -1,0 +1,113 @@
+package world
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+func (w *World) putGroup(r record.TargetGroup) error {
+	vpc := cmp.Or(r.VPC, record.ClusterVPC)
+	if _, exists := w.EC2.VPC(vpc); !exists {
+		return fmt.Errorf("target group %s: there is no VPC %s; apply a VPC record first", r.Name, vpc)
+	}
+	g := elbv2.DefaultGroup(r.Name, cmp.Or(elbv2.Balancer(r.Balancer), elbv2.ALB), record.Region, record.Account, vpc)
+	g.ARN = cmp.Or(r.ARN, g.ARN)
+	g.Type = cmp.Or(types.TargetTypeEnum(r.Type), g.Type)
+	g.IPAddressType = cmp.Or(types.TargetGroupIpAddressTypeEnum(r.IPAddressType), g.IPAddressType)
+	g.Protocol = cmp.Or(types.ProtocolEnum(r.Protocol), g.Protocol)
+	g.CrossZone, g.KeepUnhealthyConnections = ptr.Deref(r.CrossZone, g.CrossZone), r.KeepUnhealthyConnections
+	g.MaxTargets, g.MaxTargetsPerZone = cmp.Or(r.MaxTargets, g.MaxTargets), cmp.Or(r.MaxTargets, g.MaxTargetsPerZone)
+	g.RegistrationDelay = durationOr(r.RegistrationDelay, g.RegistrationDelay)
+	g.DeregistrationDelay = durationOr(r.DeregistrationDelay, g.DeregistrationDelay)
+	g.PropagationDelay = durationOr(r.PropagationDelay, g.PropagationDelay)
+	check := &g.HealthCheck
+	check.Disabled, check.Interval = !ptr.Deref(r.HealthCheck.Enabled, true), durationOr(r.HealthCheck.Interval, check.Interval)
+	check.HealthyThreshold = cmp.Or(r.HealthCheck.HealthyThreshold, check.HealthyThreshold)
+	check.UnhealthyThreshold = cmp.Or(r.HealthCheck.UnhealthyThreshold, check.UnhealthyThreshold)
+	if err := w.ELBv2.PutGroup(g); err != nil {
+		return err
+	}
+	w.targetGroups[r.Name] = r
+	return nil
+}
+
+func groupRecord(g elbv2.Group) record.Record {
+	return &record.TargetGroup{
+		Name: g.Name, ARN: g.ARN, Type: string(g.Type), Balancer: string(g.Balancer), IPAddressType: string(g.IPAddressType),
+		Protocol: string(g.Protocol), VPC: g.VPC, CrossZone: &g.CrossZone,
+		HealthCheck: record.HealthCheck{
+			Enabled: new(!g.HealthCheck.Disabled), Interval: new(record.Duration(g.HealthCheck.Interval)),
+			HealthyThreshold: g.HealthCheck.HealthyThreshold, UnhealthyThreshold: g.HealthCheck.UnhealthyThreshold,
+		},
+		RegistrationDelay:        new(record.Duration(g.RegistrationDelay)),
+		DeregistrationDelay:      new(record.Duration(g.DeregistrationDelay)),
+		PropagationDelay:         new(record.Duration(g.PropagationDelay)),
+		KeepUnhealthyConnections: g.KeepUnhealthyConnections, MaxTargets: g.MaxTargets,
+	}
+}
+
+func (w *World) targets() []record.Record {
+	var all []record.Record
+	for _, g := range w.ELBv2.Groups() {
+		for _, t := range w.ELBv2.Targets(g.ARN) {
+			r := &record.Target{Group: g.Name, ID: t.ID, Port: t.Port, Zone: t.Zone, State: string(t.State), Reason: string(t.Reason)}
+			if ip, err := netip.ParseAddr(t.ID); err == nil {
+				if pod := w.Cluster.Holder(ip, t.Port); pod != nil {
+					r.Pod, r.Holder = pod.Name, record.Subject{Namespace: pod.Namespace, Labels: pod.Labels}
+				}
+			}
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+func (w *World) putTarget(r *record.Target) error {
+	g, exists := w.ELBv2.GroupNamed(r.Group)
+	if !exists {
+		return fmt.Errorf("there is no target group %s; apply a TargetGroup first", r.Group)
+	}
+	target := types.TargetDescription{Id: &r.ID, Port: new(cmp.Or(r.Port, g.Port))}
+	if r.Zone != "" && g.Type == types.TargetTypeEnumIp {
+		target.AvailabilityZone = &r.Zone
+	}
+	return w.ELBv2.AddTarget(g.ARN, target)
+}
+
+func (w *World) deleteTarget(r *record.Target) {
+	g, _ := w.ELBv2.GroupNamed(r.Group)
+	w.ELBv2.RemoveTarget(g.ARN, elbv2.Key{ID: r.ID, Port: r.Port})
+}
+
+const elbv2Limit, ec2Limit = "elbv2-", "ec2-describe"
+
+func (w *World) rateLimits() []record.Record {
+	limit := func(name string, l sim.RateLimit) record.Record {
+		return &record.RateLimit{Name: name, Burst: l.Burst, PerSecond: l.PerSecond}
+	}
+	buckets := []elbv2.Bucket{elbv2.AccountBucket, elbv2.RegistrationBucket, elbv2.DescribeBucket}
+	all := each(buckets, func(b elbv2.Bucket) record.Record { return limit(elbv2Limit+string(b), w.ELBv2.Limit(b)) })
+	return append(all, limit(ec2Limit, w.EC2.DescribeLimit()))
+}
+
+func (w *World) putRateLimit(r *record.RateLimit) error {
+	if r.Burst == 0 || r.PerSecond == 0 {
+		return fmt.Errorf("rate limit %s needs both burst and perSecond", r.Name)
+	}
+	limit := sim.RateLimit{Burst: r.Burst, PerSecond: r.PerSecond}
+	if bucket, ok := strings.CutPrefix(r.Name, elbv2Limit); ok {
+		w.ELBv2.SetLimit(elbv2.Bucket(bucket), limit)
+	} else {
+		w.EC2.SetDescribeLimit(limit)
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package world
+
+import (
+	"time"
+
+	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+// A log is what the controllers have done since the last mark.
+type log struct {
+	markedAt      time.Duration
+	calls, events []record.Record
+	// totals counts all calls by API:Operation, marks or not.
+	totals map[string]int
+}
+
+func (l *log) attach(w *World) {
+	l.totals = map[string]int{}
+	w.Kernel.ObserveCalls(func(c sim.CallRecord) {
+		l.totals[c.API.Name+":"+c.Name]++
+		l.calls = append(l.calls, &record.Call{
+			API: c.API.Name, Operation: c.Name, Write: c.Write, Result: c.Result, Fault: string(c.Fault),
+			At: record.Duration(w.Kernel.Elapsed()), Subject: c.Subject,
+		})
+	})
+	w.Manager.ObserveEvents(func(e kube.Event) {
+		l.events = append(l.events, &record.Event{
+			Type: e.Type, Reason: e.Reason, Message: e.Message, Object: e.Kind + "/" + e.Key.Name,
+			At: record.Duration(w.Kernel.Elapsed()), Namespace: e.Key.Namespace,
+		})
+	})
+}
+
+// Mark forgets the calls, events and outages so far.
+func (w *World) Mark() { w.log.markedAt, w.log.calls, w.log.events = w.Kernel.Elapsed(), nil, nil }
+
+// CallCounts returns how often the controllers have called each API:Operation.
+func (w *World) CallCounts() map[string]int { return w.log.totals }
+
+func (w *World) outages() []record.Record {
+	return each(w.ELBv2.Outages(w.log.markedAt), func(o elbv2.Outage) record.Record {
+		return &record.Outage{
+			Group: o.Group, Cause: string(o.Cause), Share: o.Share,
+			Start: record.Duration(o.Start), Duration: record.Duration(o.End - o.Start),
+		}
+	})
+}

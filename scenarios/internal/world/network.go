@@ -1,0 +1,45 @@
+package world
+
+import (
+	"net/netip"
+
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+// network joins the fakes: EC2 gives pods their addresses, and the balancers'
+// requests reach the cluster's machines. An instance has its Node's name.
+type network struct{ *World }
+
+func (n network) Assign(zone string) ([]netip.Addr, error) {
+	return n.EC2.AssignAddresses(record.ClusterVPC, zone)
+}
+
+func (n network) Release(addresses []netip.Addr) { n.EC2.ReleaseAddresses(addresses) }
+func (n network) AddressChanged(ip netip.Addr)   { n.ELBv2.Changed(ip.String()) }
+func (n network) NodePortChanged(port int32)     { n.ELBv2.NodePortChanged(port) }
+
+func (n network) Locate(vpcID string, ip netip.Addr) (zone string, inside bool) {
+	vpc, _ := n.EC2.VPC(vpcID)
+	return n.EC2.ZoneOf(ip), vpc.Contains(ip)
+}
+
+func (n network) Instance(vpc, id string) (zone string, running bool) {
+	i, exists := n.EC2.Instance(id)
+	return i.Zone, exists && i.VPC == vpc && i.State == ec2types.InstanceStateNameRunning
+}
+
+func (n network) Reach(target elbv2.Key) elbv2.Reach {
+	ip, err := netip.ParseAddr(target.ID)
+	if err != nil {
+		served, answers := n.Cluster.ReachNodePort(target.ID, target.Port)
+		return elbv2.Reach{Served: served, Silent: !answers}
+	}
+	serves, answers := n.Cluster.Reach(ip, target.Port)
+	if serves {
+		return elbv2.Reach{Served: 1}
+	}
+	return elbv2.Reach{Silent: !answers}
+}

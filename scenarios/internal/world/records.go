@@ -1,0 +1,116 @@
+package world
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+// Records lists the records of a kind. Calls and events are only ever appended
+// to, until the next mark.
+func (w *World) Records(kind record.Kind) []record.Record {
+	switch kind.New().(type) {
+	case *record.NodeGroup:
+		return each(slices.Sorted(maps.Keys(w.nodeGroups)), func(name string) record.Record { return new(w.nodeGroups[name]) })
+	case *record.App:
+		return each(w.Cluster.Apps(), appRecord)
+	case *record.Instance:
+		return each(w.EC2.Instances(), w.instanceRecord)
+	case *record.VPC:
+		return each(w.EC2.VPCs(), vpcRecord)
+	case *record.Subnet:
+		return each(w.EC2.Subnets(), subnetRecord)
+	case *record.TargetGroup:
+		return each(w.ELBv2.Groups(), groupRecord)
+	case *record.Target:
+		return w.targets()
+	case *record.RateLimit:
+		return w.rateLimits()
+	case *record.Call:
+		return w.log.calls
+	case *record.Event:
+		return w.log.events
+	default:
+		return w.outages()
+	}
+}
+
+func each[T any](items []T, convert func(T) record.Record) []record.Record {
+	records := make([]record.Record, len(items))
+	for i, item := range items {
+		records[i] = convert(item)
+	}
+	return records
+}
+
+// Put merges fields into the record of a kind with that name, or into a new
+// one. It must be called from a task.
+func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *document.Node) error {
+	merged := w.editable(kind, name)
+	if err := (document.Options{Partial: true}).Decode(fields, merged, kind.Name()); err != nil {
+		return err
+	}
+	switch r := merged.(type) {
+	case *record.NodeGroup:
+		return w.putNodeGroup(ctx, *r)
+	case *record.App:
+		w.putApp(r)
+		return nil
+	case *record.Instance:
+		return w.setInstanceState(r.Name, r.State)
+	case *record.VPC:
+		return w.putVPC(r)
+	case *record.Subnet:
+		return w.putSubnet(r)
+	case *record.TargetGroup:
+		return w.putGroup(*r)
+	case *record.Target:
+		return w.putTarget(r)
+	case *record.RateLimit:
+		return w.putRateLimit(r)
+	default:
+		return fmt.Errorf("%s records cannot be changed", kind.Name())
+	}
+}
+
+func (w *World) editable(kind record.Kind, name string) record.Record {
+	blank := kind.New()
+	switch blank.(type) {
+	case *record.TargetGroup:
+		return new(w.targetGroups[name])
+	case record.Named:
+		for _, r := range w.Records(kind) {
+			if r.(record.Named).RecordName() == name {
+				return r
+			}
+		}
+	}
+	return blank
+}
+
+// Delete removes a record, as a change made outside the controllers. It must be
+// called from a task.
+func (w *World) Delete(ctx context.Context, listed record.Record) error {
+	switch r := listed.(type) {
+	case *record.NodeGroup:
+		return w.deleteNodeGroup(ctx, *r)
+	case *record.App:
+		w.Cluster.DeleteApp(r.Name)
+	case *record.Instance:
+		return w.setInstanceState(r.Name, terminated)
+	case *record.Subnet:
+		return w.EC2.DeleteSubnet(r.Name)
+	case *record.TargetGroup:
+		delete(w.targetGroups, r.Name)
+		w.ELBv2.DeleteGroup(r.ARN)
+	case *record.Target:
+		w.deleteTarget(r)
+	default:
+		return fmt.Errorf("%s cannot be deleted", listed.Describe())
+	}
+	return nil
+}

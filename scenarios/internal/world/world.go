@@ -1,0 +1,72 @@
+// Package world puts the fakes and the controllers together, and shows their
+// state as records.
+package world
+
+import (
+	"fmt"
+	"io"
+	"net/netip"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/fakes/ec2"
+	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/workload"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+// Zones are the region's zones.
+var Zones = []string{record.Region + "a", record.Region + "b", record.Region + "c"}
+
+// Options configures a world.
+type Options struct {
+	Seed     uint64
+	Trace    io.Writer
+	Settings setup.Settings
+	// Controllers builds what is under test, as [setup.Controllers] does.
+	Controllers func(setup.Settings, setup.Ports) engine.Factory
+}
+
+// A World is one cluster, one cloud account, and the controllers between them.
+type World struct {
+	Kernel   *sim.Kernel
+	Server   *kube.Server
+	Cluster  *workload.Cluster
+	Manager  *kube.Manager
+	EC2      *ec2.Fake
+	ELBv2    *elbv2.Fake
+	Settings setup.Settings
+
+	log        log
+	nodeGroups map[string]record.NodeGroup
+	// targetGroups holds the groups as given, since defaults depend on the balancer.
+	targetGroups map[string]record.TargetGroup
+}
+
+// New returns a world with a VPC and subnets, but no nodes. The controllers are
+// not started. Close its kernel when done.
+func New(opts Options) *World {
+	k := sim.New(sim.Options{Seed: opts.Seed, Trace: opts.Trace})
+	w := &World{
+		Kernel: k, Settings: opts.Settings, Server: kube.NewServer(k, kube.Options{}), EC2: ec2.New(k),
+		nodeGroups: map[string]record.NodeGroup{}, targetGroups: map[string]record.TargetGroup{},
+	}
+	w.ELBv2 = elbv2.New(k, network{w})
+	w.Cluster = workload.New(k, w.Server.Clientset, network{w})
+	w.Server.Observe(func(c kube.Change) { w.Cluster.Observe(c.Old, c.New) })
+	w.Manager = kube.NewManager(w.Server, opts.Controllers(opts.Settings, setup.Ports{ELBv2: w.ELBv2, EC2: w.EC2}))
+	w.log.attach(w)
+
+	w.EC2.PutVPC(ec2.VPC{ID: record.ClusterVPC, Blocks: []netip.Prefix{
+		netip.MustParsePrefix("10.0.0.0/16"), netip.MustParsePrefix("2001:db8::/56"),
+	}})
+	for i, zone := range Zones {
+		block := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(64 * i), 0}), 18)
+		if err := w.EC2.PutSubnet(ec2.Subnet{ID: fmt.Sprintf("subnet-%c", 'a'+i), VPC: record.ClusterVPC, Zone: zone, Block: block}); err != nil {
+			k.Abort(err)
+		}
+	}
+	return w
+}

@@ -1,0 +1,57 @@
+# While the controller is down, a broken pod takes the address of one that has
+# gone. The target is still healthy, by checks that the old pod passed.
+apiVersion: towtank/v1
+kind: Scenario
+name: reused-address
+description: A pod that inherits a healthy address waits for a check of its own.
+steps:
+  - apply:
+      - {kind: NodeGroup, name: pool, count: 1}
+      - {kind: App, name: broken, labels: {version: "2"}, healthy: false}
+      - {kind: TargetGroup, name: web, healthCheck: {interval: 2m}}
+      - apiVersion: v1
+        kind: Service
+        metadata: {name: web}
+        spec:
+          selector: {app: web}
+          ports: [{port: 80, targetPort: 8080}]
+      - apiVersion: elbv2.k8s.aws/v1beta1
+        kind: TargetGroupBinding
+        metadata: {name: web}
+        spec:
+          targetGroupName: web
+          serviceRef: {name: web, port: 80}
+      - apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: web}
+        spec:
+          replicas: 1
+          selector: {matchLabels: {app: web}}
+          template:
+            metadata: {labels: {app: web}}
+            spec:
+              # Spelt out, as the webhook cannot add it while the controller is down.
+              readinessGates: [{conditionType: target-health.elbv2.k8s.aws/web}]
+              containers:
+                - name: server
+                  image: example.com/server:1
+  - settle
+  - controller: stop
+  - scale: {name: web, replicas: 0}
+  - wait: 35s # The address cools down for 30s.
+  - patch:
+      kind: Deployment
+      name: web
+      with: {spec: {replicas: 1, template: {metadata: {labels: {version: "2"}}}}}
+  - expect: {kind: Target, labels: {version: "2"}, where: {state: healthy}, count: 1, within: 5s}
+
+  - controller: start
+  - expect:
+      kind: Pod
+      where: {status: {conditions: [{type: target-health.elbv2.k8s.aws/web, reason: AwaitingFreshCheck}]}}
+      within: 5s
+  - expect: {kind: Pod, where: {status: {conditions: [{type: Ready, status: "True"}]}}, count: 0, for: 10m}
+
+  - patch: {kind: App, name: broken, with: {healthy: true}}
+  - settle
+  - expect: {kind: Pod, where: {status: {conditions: [{type: Ready, status: "True"}]}}, count: 1}

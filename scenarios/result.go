@@ -1,0 +1,51 @@
+package scenarios
+
+// A Result is the outcome of one run. Its JSON form is that of the JSON report.
+type Result struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
+	Seed   uint64 `json:"seed"`
+	Passed bool   `json:"passed"`
+	// TraceHash is the SHA-256 of the trace. Equal runs have equal hashes.
+	TraceHash        string  `json:"traceHash"`
+	SimulatedSeconds float64 `json:"simulatedSeconds"`
+	WallSeconds      float64 `json:"wallSeconds"`
+	Events           int     `json:"events"`
+	// Calls counts the controllers' requests by API:Operation.
+	Calls map[string]int `json:"calls"`
+	// Outages lists every outage of the run, marks or not.
+	Outages  []Outage  `json:"outages"`
+	Failures []Failure `json:"failures"`
+	// Notes says what in the input was skipped, or plays no part.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// An Outage is a span in which requests to a target group could fail.
+type Outage struct {
+	Group           string  `json:"group"`
+	Cause           string  `json:"cause"`
+	StartSeconds    float64 `json:"startSeconds"`
+	DurationSeconds float64 `json:"durationSeconds"`
+	// Share is the part of the requests that failed, at worst.
+	Share float64 `json:"share"`
+	// Ongoing says that it had not ended when the run did.
+	Ongoing bool `json:"ongoing"`
+}
+
+// A Failure is a step that failed, or an invariant that was broken.
+type Failure struct {
+	File string `json:"file"`
+	// Line is that of the step; in the closing phase, that of the last step.
+	Line int    `json:"line"`
+	Step string `json:"step"`
+	// Invariant is empty if the step itself failed.
+	Invariant string  `json:"invariant"`
+	Message   string  `json:"message"`
+	AtSeconds float64 `json:"atSeconds"`
+	// Details are the nearest things found, what was pending, or a panic's stack.
+	Details []string `json:"details,omitempty"`
+	// Trace is the last lines of the trace that bear on the failure.
+	Trace []string `json:"trace,omitempty"`
+	// OverLimit says that the run was refused for its size, and judged no further.
+	OverLimit bool `json:"overLimit,omitempty"`
+}

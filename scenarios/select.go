@@ -1,0 +1,147 @@
+package scenarios
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/scenarios/internal/format"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+// A thing is what a selector picks: a record, or a stored object.
+type thing struct {
+	record record.Record
+	object client.Object
+}
+
+func (t thing) copy() client.Object { return t.object.DeepCopyObject().(client.Object) }
+
+func (t thing) describe(kind string) string {
+	if t.record != nil {
+		return t.record.Describe()
+	}
+	return kind + " " + strings.TrimPrefix(client.ObjectKeyFromObject(t.object).String(), "/")
+}
+
+func (t thing) identity() (name string, subject record.Subject) {
+	if t.object != nil {
+		return t.object.GetName(), record.Subject{Namespace: t.object.GetNamespace(), Labels: t.object.GetLabels()}
+	}
+	if named, ok := t.record.(record.Named); ok {
+		name = named.RecordName()
+	}
+	if about, ok := t.record.(record.About); ok {
+		subject = about.About()
+	}
+	return name, subject
+}
+
+// content returns what the selector's pattern was compiled for.
+func (t thing) content(s *format.Selector) any {
+	switch {
+	case t.record != nil:
+		return t.record
+	case s.Type != nil || s.Pattern == nil:
+		return t.object
+	}
+	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(t.object) // Stored objects convert.
+	return content
+}
+
+// ofType tells a modelled kind from a custom resource of the same name.
+func (t thing) ofType(s *format.Selector) bool {
+	return t.object == nil || s.Type == nil || reflect.TypeOf(t.object).Elem() == s.Type
+}
+
+func (t thing) matches(s *format.Selector) bool {
+	name, subject := t.identity()
+	return t.ofType(s) && (s.Name == "" || s.Name == name) && (s.Namespace == "" || s.Namespace == subject.Namespace) &&
+		labels.ValidatedSetSelector(s.Labels).Matches(labels.Set(subject.Labels)) && s.Pattern.Matches(t.content(s))
+}
+
+func (t thing) differences(s *format.Selector) []string {
+	var found []string
+	name, subject := t.identity()
+	if s.Name != "" && s.Name != name {
+		found = append(found, "another name")
+	}
+	if s.Namespace != "" && s.Namespace != subject.Namespace {
+		found = append(found, "another namespace")
+	}
+	if !labels.ValidatedSetSelector(s.Labels).Matches(labels.Set(subject.Labels)) {
+		found = append(found, fmt.Sprintf("labels are {%s}", labels.Set(subject.Labels)))
+	}
+	return append(found, s.Pattern.Differences(t.content(s))...)
+}
+
+func (r *run) things(s *format.Selector) []thing {
+	var all []thing
+	if s.Record != nil {
+		for _, listed := range r.Records(*s.Record) {
+			all = append(all, thing{record: listed})
+		}
+		return all
+	}
+	for _, object := range r.Server.Objects(s.Kind) {
+		if t := (thing{object: object}); t.ofType(s) {
+			all = append(all, t)
+		}
+	}
+	return all
+}
+
+func (r *run) matching(s *format.Selector) []thing {
+	return slices.DeleteFunc(r.things(s), func(t thing) bool { return !t.matches(s) })
+}
+
+// nearest describes the things of the selector's kind: those that match, and
+// then those that come closest.
+func (r *run) nearest(s *format.Selector) []string {
+	type candidate struct {
+		text        string
+		differences int
+	}
+	var candidates []candidate
+	for _, t := range r.things(s) {
+		differences := t.differences(s)
+		candidates = append(candidates, candidate{t.describe(s.Kind) + ": " + cmp.Or(strings.Join(differences, ", "), "matches"), len(differences)})
+	}
+	if len(candidates) == 0 {
+		return []string{"there is no " + s.Kind + " at all"}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.differences, b.differences) })
+	// Leave room for near misses, however many match.
+	matches := slices.IndexFunc(candidates, func(c candidate) bool { return c.differences > 0 })
+	var lines []string
+	for i, c := range candidates {
+		if i < maxDetails/2 || i >= matches {
+			lines = append(lines, c.text)
+		}
+	}
+	return abridge(lines)
+}
+
+// traceSubjects returns the words that mark trace lines about a selector's kind.
+func traceSubjects(s *format.Selector) []string {
+	switch s.Kind {
+	case "Target", "TargetGroup":
+		return []string{"elbv2", "failed"}
+	case "Outage":
+		return []string{"outage", "does not serve", "DeregisterTargets", "no more requests"}
+	case "Call":
+		return []string{cmp.Or(s.Where.TextAt("operation"), " -> ")}
+	case "Event":
+		return []string{"Normal ", "Warning "}
+	case "Instance", "NodeGroup":
+		return []string{"ec2", "Node "}
+	default:
+		return []string{s.Kind + " ", "failed"}
+	}
+}

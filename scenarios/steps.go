@@ -1,0 +1,127 @@
+package scenarios
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/scenarios/internal/format"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+func (r *run) perform(step *format.Step) error {
+	if step.Apply == nil && r.needsNodes {
+		if err := r.do(r.addDefaultNodes); err != nil {
+			return err
+		}
+	}
+	switch {
+	case step.Apply != nil:
+		return r.do(func(ctx context.Context) error { return r.apply(ctx, step.Apply.Items) })
+	case step.Patch != nil:
+		return r.forEach(&step.Patch.Selector, func(ctx context.Context, t thing) error { return r.patch(ctx, t, step.Patch) })
+	case step.Delete != nil:
+		return r.forEach(step.Delete, r.delete)
+	case step.Scale != nil:
+		return r.patchDeployment(step.Scale.Workload, fmt.Sprintf(`{"spec":{"replicas":%d}}`, step.Scale.Replicas))
+	case step.Rollout != nil:
+		const restart = `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":%q}}}}}`
+		return r.patchDeployment(*step.Rollout, fmt.Sprintf(restart, r.Kernel.Now().Format(time.RFC3339Nano)))
+	case step.Drain != nil:
+		if kube.Stored[*corev1.Node](r.Server, types.NamespacedName{Name: step.Drain.Node}) == nil {
+			return r.noMatch(&format.Selector{Kind: "Node", Name: step.Drain.Node})
+		}
+		return r.do(func(ctx context.Context) error { return r.Cluster.Drain(ctx, step.Drain.Node) })
+	case step.Controller != nil:
+		return r.control(*step.Controller)
+	case step.Fault != nil:
+		injection := r.Kernel.Inject(step.Fault.Sim())
+		if r.checker.NoteFault(injection); injection.Call != "" {
+			r.scripted = append(r.scripted, scriptedFault{injection, step})
+		}
+	case step.Heal != nil:
+		r.Kernel.Heal()
+	case step.Wait != nil:
+		r.runUntil(time.Duration(*step.Wait), never)
+	case step.Settle != nil:
+		return r.settle(time.Duration(*step.Settle), "")
+	case step.Mark != nil:
+		r.Mark()
+	case step.Expect != nil:
+		return r.expect(step.Expect)
+	}
+	return nil
+}
+
+func (r *run) control(what format.Lifecycle) error {
+	switch what {
+	case format.Start:
+		r.Manager.Start()
+	case format.Stop:
+		r.Manager.Stop()
+	case format.Crash:
+		if !r.Manager.Running() {
+			return &stepError{message: "the controller is not running, so it cannot crash; start it, or wait for its restart"}
+		}
+		r.Manager.Crash()
+	}
+	return nil
+}
+
+func (r *run) forEach(s *format.Selector, act func(context.Context, thing) error) error {
+	matched := r.matching(s)
+	if len(matched) == 0 {
+		return r.noMatch(s)
+	}
+	return r.do(func(ctx context.Context) error {
+		for _, t := range matched {
+			if err := act(ctx, t); err != nil {
+				return fmt.Errorf("%s: %w", t.describe(s.Kind), err)
+			}
+		}
+		return nil
+	})
+}
+
+func (r *run) noMatch(s *format.Selector) error {
+	return &stepError{message: "nothing matches " + s.String(), details: r.nearest(s), subjects: traceSubjects(s)}
+}
+
+func (r *run) patch(ctx context.Context, t thing, p *format.Patch) error {
+	if t.record != nil {
+		return r.Put(ctx, *p.Record, t.record.(record.Named).RecordName(), p.With)
+	}
+	c, patch := r.Server.Client(), client.RawPatch(types.MergePatchType, p.With.JSON())
+	if p.With.Get("status") != nil {
+		if err := c.Status().Patch(ctx, t.copy(), patch); err != nil || len(p.With.Entries) == 1 {
+			return client.IgnoreNotFound(err)
+		}
+	}
+	return client.IgnoreNotFound(c.Patch(ctx, t.copy(), patch))
+}
+
+func (r *run) delete(ctx context.Context, t thing) error {
+	if t.record != nil {
+		return r.Delete(ctx, t.record)
+	}
+	return client.IgnoreNotFound(r.Server.Client().Delete(ctx, t.object))
+}
+
+func (r *run) patchDeployment(w format.Workload, patch string) error {
+	s := &format.Selector{Kind: "Deployment", Name: w.Name, Namespace: cmp.Or(w.Namespace, metav1.NamespaceDefault)}
+	stored := kube.Stored[*appsv1.Deployment](r.Server, types.NamespacedName{Namespace: s.Namespace, Name: s.Name})
+	if stored == nil {
+		return r.noMatch(s)
+	}
+	return r.do(func(ctx context.Context) error {
+		return r.Server.Client().Patch(ctx, stored.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(patch)))
+	})
+}
