@@ -12,6 +12,7 @@ linters:
     - errorlint
     - forbidigo
     - ginkgolinter
+    - gochecknoglobals
     - gochecknoinits
     - gocritic
     - gocyclo
@@ -72,7 +73,7 @@ linters:
           msg: use Env.Timestamp
         - pattern: ^context\.With(Timeout|Deadline)(Cause)?$
           msg: timeouts belong to the backends' HTTP clients
-        - pattern: ^rand\.(N|Int|Uint|Float|Perm|Shuffle|String|Read|Norm|Exp).*$
+        - pattern: ^rand\.(N|Int|Uint|Float|Perm|Shuffle|String|Read|Norm|Exp)(32|64|n|N|32N|64N|31n?|63n?|Float64)?$
           msg: take randomness from Env or the kernel
         - pattern: \.New\w+Waiter$
           msg: SDK waiters use real time; return RequeueAfter
@@ -102,8 +103,10 @@ linters:
       # The determinism rules are for what runs under simulation.
       - path-except: ^(engine|fakes|scenarios/internal)/
         linters: [forbidigo]
+      - path-except: ^engine/
+        linters: [gochecknoglobals]
       - path: _test\.go$
-        linters: [forbidigo]
+        linters: [forbidigo, gochecknoglobals]
       # Clusters still serve Endpoints, and --enable-endpoint-slices=false reads them.
       - text: 'SA1019: corev1\.Endpoint(s|Subset|sList) is deprecated'
         linters: [staticcheck]

@@ -55,7 +55,7 @@ func (r *run) apply(ctx context.Context, items []format.Item) error {
 			err = r.applyManifest(ctx, item)
 		}
 		if err != nil {
-			return &stepError{message: fmt.Sprintf("cannot apply %s: %v", item, err), at: &item.Node.Position}
+			return fmt.Errorf("cannot apply %s (%s): %w", item, item.Node.Position, err)
 		}
 	}
 	return nil

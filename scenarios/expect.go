@@ -64,11 +64,10 @@ func (r *run) counter(s *format.Selector) func() int {
 		}
 
 	default:
-		// Every change leaves a line in the trace, but an outage grows without one.
-		traced := -1
+		judged := int64(-1)
 		return func() int {
-			if lines := r.Kernel.TraceLen(); lines != traced || s.Kind == "Outage" {
-				count, traced = len(r.matching(s)), lines
+			if revision := r.Revision(*s.Record); revision != judged {
+				count, judged = len(r.matching(s)), revision
 			}
 			return count
 		}

@@ -25,8 +25,6 @@ type stepError struct {
 	details   []string
 	// subjects are words that mark the trace lines which bear on it.
 	subjects []string
-	// at, if set, is a place more exact than the step.
-	at *document.Position
 }
 
 func (e *stepError) Error() string { return e.message }
@@ -44,9 +42,6 @@ func (r *run) failure(at document.Position, step string, err error) Failure {
 	var subjects []string
 	if e, ok := errors.AsType[*stepError](err); ok {
 		f.Invariant, f.Details, subjects = string(e.invariant), e.details, e.subjects
-		if e.at != nil {
-			at = *e.at
-		}
 	} else if v, ok := errors.AsType[*invariant.Violation](err); ok {
 		f.Invariant, f.Message, subjects = string(v.Invariant), v.Message, v.Subjects
 	} else if p, ok := errors.AsType[*sim.PanicError](err); ok {

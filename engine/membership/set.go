@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/cloud"
 )
 
 const (
@@ -44,6 +45,8 @@ type Set struct {
 	gates  gatekeeper
 	// trusted is false until the first read, and after a call that failed.
 	trusted bool
+	// missing holds the members to add that the last read did not show.
+	missing map[Member]bool
 	readAt  time.Time // When the last read began.
 	readDue time.Time // When the next is due, gates aside.
 }
@@ -80,7 +83,11 @@ func (s *Set) Distrust() { s.trusted = false }
 func (s *Set) Sync(ctx context.Context, goal Goal) (Outcome, error) {
 	p := pass{Set: s, goal: goal}
 	if err := p.converge(ctx); err != nil {
-		s.Distrust()
+		// A throttled request changed nothing. Were it followed by a read, that
+		// could take every token from the write.
+		if cloud.Classify(err) != cloud.Throttled {
+			s.Distrust()
+		}
 		return p.Outcome, err
 	}
 	err := s.gates.report(ctx, goal.Wanted, s.ledger, s.readAt)
@@ -111,11 +118,13 @@ func (p *pass) converge(ctx context.Context) error {
 	}
 	// A read comes before every addition, as proof that the health seen
 	// afterwards was earned by this member and not by its address's last holder.
-	if !p.trusted || len(todo.add) > 0 || p.pollNow() {
+	unproven := slices.ContainsFunc(todo.add, func(w Wanted) bool { return !p.missing[w.Member] })
+	if !p.trusted || unproven || len(todo.add) == 0 && p.pollNow() {
 		if err := p.read(ctx); err != nil {
 			return err
 		}
 		todo = p.plan()
+		p.missing = memberSet(todo.add)
 	}
 	strangers, err := p.confirm(ctx, todo.strangers)
 	if err != nil {
@@ -199,6 +208,7 @@ func (p *pass) add(ctx context.Context, wanted []Wanted) error {
 			for _, w := range batch {
 				if err == nil {
 					p.ledger.wrote(w.Member, p.opts.Added, p.env.Clock.Now())
+					delete(p.missing, w.Member)
 					p.Added = append(p.Added, w.Member)
 				} else if !blamesBatch(err) {
 					p.ledger.mayHaveAdded(w.Member)

@@ -49,7 +49,7 @@ func (r *reconciler) reportGaps(ctx context.Context, b *binding, d *departures, 
 	for _, w := range wanted {
 		if known, was := d.serving[w.Member]; was && w.Pod != nil && known.uid == w.Pod.UID {
 			serving[w.Member] = known
-		} else if w.Pod != nil && membership.ConditionTrue(w.Pod, corev1.PodReady) {
+		} else if w.Pod != nil && (membership.ConditionTrue(w.Pod, corev1.PodReady) || membership.ConditionTrue(w.Pod, b.Gate())) {
 			serving[w.Member] = departure{pod: client.ObjectKeyFromObject(w.Pod), uid: w.Pod.UID}
 		}
 	}

@@ -104,15 +104,11 @@ func (f *Fake) selectGroups(in *sdk.DescribeTargetGroupsInput) ([]Group, error) 
 		found = append(found, g)
 	}
 	for _, name := range in.Names {
-		before := len(found)
-		for _, arn := range f.arnsByName[name] {
-			if g, err := f.find(arn, at); err == nil && g.Name == name {
-				found = append(found, g)
-			}
-		}
-		if len(found) == before {
+		g, exists := f.namedAt(name, at)
+		if !exists {
 			return nil, groupNotFound(name)
 		}
+		found = append(found, g)
 	}
 	return found, nil
 }

@@ -1,7 +1,6 @@
 package elbv2
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -154,13 +153,12 @@ func (f *Fake) Group(arn string) (Group, bool) {
 func (f *Fake) Groups() []Group { return f.groupsAt(f.kernel.Elapsed()) }
 
 func (f *Fake) groupsAt(at time.Duration) []Group {
-	var all []Group
-	for _, h := range f.past {
-		if g, exists := h.settings.At(at); exists {
+	all := make([]Group, 0, len(f.groups))
+	for _, name := range slices.Sorted(maps.Keys(f.arnsByName)) {
+		if g, exists := f.namedAt(name, at); exists {
 			all = append(all, g)
 		}
 	}
-	slices.SortFunc(all, func(a, b Group) int { return cmp.Compare(a.Name, b.Name) })
 	return all
 }
 
@@ -171,10 +169,12 @@ func (f *Fake) EverExisted(arn string) bool { return f.past[arn] != nil }
 func (f *Fake) EverHeld(arn, id string) bool { return f.past[arn] != nil && f.past[arn].held[id] }
 
 // GroupNamed returns a group's settings, and whether it exists.
-func (f *Fake) GroupNamed(name string) (Group, bool) {
+func (f *Fake) GroupNamed(name string) (Group, bool) { return f.namedAt(name, f.kernel.Elapsed()) }
+
+func (f *Fake) namedAt(name string, at time.Duration) (Group, bool) {
 	for _, arn := range f.arnsByName[name] {
-		if g := f.groups[arn]; g != nil && g.Name == name {
-			return g.Group, true
+		if g, exists := f.past[arn].settings.At(at); exists && g.Name == name {
+			return g, true
 		}
 	}
 	return Group{}, false

@@ -93,7 +93,7 @@ func (f *Fake) setState(t *target, state types.TargetHealthStateEnum, reason typ
 	if past[t.Key] == nil {
 		past[t.Key] = &sim.History[Target]{}
 	}
-	text := t.Key.String() + " is " + cmp.Or(string(state), "gone")
+	text := t.String() + " is " + cmp.Or(string(state), "gone")
 	if reason != "" {
 		text += " (" + string(reason) + ")"
 	}

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/fakes/internal/equal"
 )
 
 // This file reaches the parts that all kinds have, without a trip through JSON.
@@ -57,7 +59,7 @@ func copyStatus(to, from client.Object) bool {
 
 func sameStatus(a, b client.Object) bool { return same(statusOf(a), statusOf(b)) }
 
-func same(a, b reflect.Value) bool { return equality.Semantic.DeepEqual(a.Interface(), b.Interface()) }
+func same(a, b reflect.Value) bool { return equal.Values(a.Addr().Interface(), b.Addr().Interface()) }
 
 func sameMetadata(a, b client.Object) bool {
 	if u, ok := a.(*unstructured.Unstructured); ok {
@@ -73,13 +75,9 @@ func sameContent(a, b client.Object) bool {
 		other["metadata"] = u.Object["metadata"]
 		return equality.Semantic.DeepEqual(u.Object, other)
 	}
-	x, y := valueOf(a), valueOf(b)
-	for i := range x.NumField() {
-		if f := x.Type().Field(i); !f.Anonymous && f.Name != "Status" && !same(x.Field(i), y.Field(i)) {
-			return false
-		}
-	}
-	return true
+	other := shallowCopy(b)
+	valueOf(other).FieldByName("ObjectMeta").Set(valueOf(a).FieldByName("ObjectMeta"))
+	return equal.Values(a, other)
 }
 
 // truncateTimes does to timestamps what JSON would: it drops the fractions.

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -168,7 +168,7 @@ func rulesOf(kind schema.GroupVersionKind) *rules {
 		return r
 	}
 	if builtIn(kind) {
-		return &rules{name: path.ValidatePathSegmentName}
+		return &rules{name: func(name string, _ bool) []string { return content.IsPathSegmentName(name) }}
 	}
 	return &rules{name: apivalidation.NameIsDNSSubdomain, counted: true}
 }

@@ -48,12 +48,17 @@ func (p *Process) Go(a Activity, fn func()) {
 func (p *Process) GoPeriodic(a Activity, fn func()) { p.spawn(0, a, fn) }
 
 // Invoke runs fn as a task of p and makes the calling task wait for it, as one
-// server calls another. After a timeout fn goes on, unheard.
+// server calls another. After a timeout fn goes on, unheard. Outside a task,
+// fn runs at once.
 func (p *Process) Invoke(a Activity, timeout time.Duration, fn func()) error {
 	if !p.Alive() {
 		return ErrProcessDown
 	}
 	k := p.kernel
+	if k.current == nil {
+		p.Guard(fn)
+		return nil
+	}
 	caller := k.mustBeTask("Invoke")
 	outcome := ErrProcessDown
 	t := p.spawn(0, a, func() { fn(); outcome = nil })

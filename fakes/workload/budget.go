@@ -6,9 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/towtank/towtank/fakes/internal/equal"
 )
 
 // budgets keeps the status of PodDisruptionBudgets, which eviction goes by.
@@ -54,7 +55,7 @@ func (b *budgets) sync(ctx context.Context, k key) error {
 	if expected > 0 {
 		status.DisruptionsAllowed = max(status.CurrentHealthy-status.DesiredHealthy, 0)
 	}
-	if equality.Semantic.DeepEqual(&budget.Status, &status) {
+	if equal.Values(&budget.Status, &status) {
 		return nil
 	}
 	next := *budget

@@ -10,9 +10,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/towtank/towtank/fakes/internal/equal"
 )
 
 const (
@@ -199,7 +200,7 @@ func (d *deployments) report(ctx context.Context, r rollout, sets []*appsv1.Repl
 		}
 		status.Conditions = append(status.Conditions, c)
 	}
-	if equality.Semantic.DeepEqual(&deployment.Status, &status) {
+	if equal.Values(&deployment.Status, &status) {
 		return nil
 	}
 	next := *deployment

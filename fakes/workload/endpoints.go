@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/towtank/towtank/fakes/internal/equal"
 )
 
 // maxLegacyEndpoints is where an Endpoints object is cut off.
@@ -164,8 +165,8 @@ func (e *endpoints) syncLegacy(ctx context.Context, service *corev1.Service, sub
 	if current := e.view.endpoints.byKey[keyOf(service)]; current == nil {
 		meta := metav1.ObjectMeta{Namespace: service.Namespace, Name: service.Name, Labels: service.Labels}
 		_, err = api.Create(ctx, &corev1.Endpoints{ObjectMeta: meta, Subsets: wanted}, metav1.CreateOptions{})
-	} else if !equality.Semantic.DeepEqual(current.Subsets, wanted) {
-		_, err = api.Update(ctx, &corev1.Endpoints{ObjectMeta: current.ObjectMeta, Subsets: wanted}, metav1.UpdateOptions{})
+	} else if next := (&corev1.Endpoints{ObjectMeta: current.ObjectMeta, Subsets: wanted}); !equal.Values(current, next) {
+		_, err = api.Update(ctx, next, metav1.UpdateOptions{})
 	}
 	return err
 }

@@ -5,8 +5,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/towtank/towtank/fakes/internal/equal"
 )
 
 // status returns what the kubelet would report of a sandbox. Conditions that
@@ -92,7 +93,7 @@ func (k *kubelet) markUnreachable(ctx context.Context, pod *corev1.Pod, node *co
 }
 
 func (k *kubelet) report(ctx context.Context, pod *corev1.Pod, status corev1.PodStatus) error {
-	if equality.Semantic.DeepEqual(&pod.Status, &status) {
+	if equal.Values(&pod.Status, &status) {
 		return nil
 	}
 	next := *pod

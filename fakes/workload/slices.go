@@ -7,8 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/towtank/towtank/fakes/internal/equal"
 )
 
 const (
@@ -47,7 +48,7 @@ func (e *endpoints) syncSlices(ctx context.Context, service *corev1.Service, man
 		if current := e.view.slices.byKey[keyOf(slice)]; current == nil {
 			slice.ObjectMeta = sliceMeta(service, manager)
 			_, err = api.Create(ctx, slice, metav1.CreateOptions{})
-		} else if !equality.Semantic.DeepEqual(current.Endpoints, slice.Endpoints) || !equality.Semantic.DeepEqual(current.Ports, slice.Ports) {
+		} else if !equal.Values(current, slice) {
 			_, err = api.Update(ctx, slice, metav1.UpdateOptions{})
 		}
 		if err != nil {
@@ -90,7 +91,7 @@ func (e *endpoints) pack(family corev1.IPFamily, s subset, unclaimed *[]*discove
 
 	var packed []*discoveryv1.EndpointSlice
 	*unclaimed = slices.DeleteFunc(*unclaimed, func(old *discoveryv1.EndpointSlice) bool {
-		if old.AddressType != blank.AddressType || !equality.Semantic.DeepEqual(old.Ports, blank.Ports) {
+		if old.AddressType != blank.AddressType || !equal.Values(&discoveryv1.EndpointSlice{Ports: old.Ports}, &discoveryv1.EndpointSlice{Ports: blank.Ports}) {
 			return false
 		}
 		next := blank

@@ -43,7 +43,8 @@ steps:
       kind: Deployment
       name: web
       with: {spec: {replicas: 1, template: {metadata: {labels: {version: "2"}}}}}
-  - expect: {kind: Target, labels: {version: "2"}, where: {state: healthy}, count: 1, within: 5s}
+  - wait: 5s
+  - expect: {kind: Target, labels: {version: "2"}, where: {state: healthy}, count: 1}
 
   - controller: start
   - expect:

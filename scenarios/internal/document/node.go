@@ -34,7 +34,7 @@ type Error struct {
 	Message string
 }
 
-func (e *Error) Error() string { return e.Position.String() + ": " + e.Message }
+func (e *Error) Error() string { return fmt.Sprintf("%s: %s", e.Position, e.Message) }
 
 // A Kind is the type of a node.
 type Kind int

@@ -47,9 +47,10 @@ func (l *loader) checkFault(f *Fault, n *document.Node) error {
 	case f.Call != "" && f.Watch == "" && f.Reads == "":
 		target, effects = "call", []string{"error", "throttle", "delay", "lostReply", "crashBefore", "crashAfter"}
 		takes = []string{"skip", "probability", "times"}
-		if f.Effect == sim.Error || f.Effect == sim.Throttle {
+		switch f.Effect {
+		case sim.Error, sim.Throttle:
 			takes = append(takes, "code")
-		} else if f.Effect == sim.Delay {
+		case sim.Delay:
 			needs = []string{"by"}
 		}
 	case f.Watch != "" && f.Call == "" && f.Reads == "":

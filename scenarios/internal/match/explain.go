@@ -68,8 +68,10 @@ func show(v reflect.Value, omitted bool) string {
 	case inner.Kind() == reflect.String:
 		return strconv.Quote(inner.String())
 	case document.IsLeaf(inner.Type()) || inner.Type() == reflect.TypeFor[[]string]():
-		if s := scalarOf(inner); inner.Kind() == reflect.Struct && s.kind == document.Number {
-			return fmt.Sprint(s.number)
+		pointer := reflect.New(inner.Type()) // Some have String on their pointer.
+		pointer.Elem().Set(inner)
+		if text, ok := pointer.Interface().(fmt.Stringer); ok {
+			return text.String()
 		}
 		return fmt.Sprint(inner.Interface())
 	case inner.Kind() == reflect.Slice:

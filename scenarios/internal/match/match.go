@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -113,7 +112,7 @@ func scalarOf(v reflect.Value) scalar {
 	case resource.Quantity:
 		return scalar{kind: document.Number, number: leaf.AsApproximateFloat64()}
 	case metav1.Time:
-		return scalar{kind: document.String, text: leaf.UTC().Format(time.RFC3339)}
+		return scalar{kind: document.Number, number: float64(leaf.Unix())}
 	default:
 		return scalar{kind: document.String, text: fmt.Sprint(leaf)}
 	}

@@ -64,7 +64,7 @@ func (p *Pattern) compileRange(n *document.Node, t reflect.Type, path string) er
 			return err
 		}
 		if bound.kind != document.Number || e.Value.Kind == document.Null {
-			return e.Errorf("%s takes a range only of numbers or durations", path)
+			return e.Errorf("%s takes a range only of numbers, durations or times", path)
 		}
 		if e.Key == "min" {
 			p.min = &bound.number

@@ -18,8 +18,12 @@ func (n network) Assign(zone string) ([]netip.Addr, error) {
 }
 
 func (n network) Release(addresses []netip.Addr) { n.EC2.ReleaseAddresses(addresses) }
-func (n network) AddressChanged(ip netip.Addr)   { n.ELBv2.Changed(ip.String()) }
 func (n network) NodePortChanged(port int32)     { n.ELBv2.NodePortChanged(port) }
+
+func (n network) AddressChanged(ip netip.Addr) {
+	n.holderChanges++
+	n.ELBv2.Changed(ip.String())
+}
 
 func (n network) Locate(vpcID string, ip netip.Addr) (zone string, inside bool) {
 	vpc, _ := n.EC2.VPC(vpcID)

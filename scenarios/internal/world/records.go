@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
@@ -36,6 +37,18 @@ func (w *World) Records(kind record.Kind) []record.Record {
 		return w.log.events
 	default:
 		return w.outages()
+	}
+}
+
+// Revision changes whenever the records of a kind may have.
+func (w *World) Revision(kind record.Kind) int64 {
+	switch kind.Type {
+	case reflect.TypeFor[record.Target]():
+		return w.ELBv2.Revision() + w.holderChanges
+	case reflect.TypeFor[record.Outage](): // One grows with time alone.
+		return int64(w.Kernel.Elapsed()) + int64(w.Kernel.TraceLen())
+	default:
+		return int64(w.Kernel.TraceLen())
 	}
 }
 

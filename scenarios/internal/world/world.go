@@ -5,6 +5,7 @@ package world
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net/netip"
 
 	"github.com/towtank/towtank/engine"
@@ -39,8 +40,10 @@ type World struct {
 	ELBv2    *elbv2.Fake
 	Settings setup.Settings
 
-	log        log
-	nodeGroups map[string]record.NodeGroup
+	log log
+	// holderChanges counts changes in who holds an address, or in their labels.
+	holderChanges int64
+	nodeGroups    map[string]record.NodeGroup
 	// targetGroups holds the groups as given, since defaults depend on the balancer.
 	targetGroups map[string]record.TargetGroup
 }
@@ -55,7 +58,12 @@ func New(opts Options) *World {
 	}
 	w.ELBv2 = elbv2.New(k, network{w})
 	w.Cluster = workload.New(k, w.Server.Clientset, network{w})
-	w.Server.Observe(func(c kube.Change) { w.Cluster.Observe(c.Old, c.New) })
+	w.Server.Observe(func(c kube.Change) {
+		if c.Old != nil && c.New != nil && !maps.Equal(c.Old.GetLabels(), c.New.GetLabels()) {
+			w.holderChanges++
+		}
+		w.Cluster.Observe(c.Old, c.New)
+	})
 	w.Manager = kube.NewManager(w.Server, opts.Controllers(opts.Settings, setup.Ports{ELBv2: w.ELBv2, EC2: w.EC2}))
 	w.log.attach(w)
 

@@ -1,0 +1,13 @@
+package targetgroup_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+func TestTargetGroup(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "engine/targetgroup")
+}

@@ -1,0 +1,30 @@
+package scenarios
+
+import (
+	"testing"
+)
+
+// BenchmarkLibrary runs each built-in scenario, closing phase included, on a
+// new seed each time.
+func BenchmarkLibrary(b *testing.B) {
+	all, err := Library()
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, s := range all {
+		b.Run(s.Name, func(b *testing.B) {
+			events := 0
+			for seed := uint64(1); b.Loop(); seed++ {
+				result := s.Run(b.Context(), Options{Seed: seed})
+				if !result.Passed {
+					b.Fatalf("seed %d: %+v", seed, result.Failures)
+				}
+				events += result.Events
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms/run")
+			b.ReportMetric(float64(events)/float64(b.N), "events/run")
+			b.ReportMetric(float64(events)/b.Elapsed().Seconds(), "events/s")
+		})
+	}
+}
