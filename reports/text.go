@@ -94,7 +94,7 @@ func explanation(run scenarios.Result) []string {
 	var lines []string
 	for _, f := range run.Failures {
 		lines = append(lines, fmt.Sprintf("%s:%d: %s", f.File, f.Line, headline(f)), fmt.Sprintf("  at %s, in: %.160s", duration(f.AtSeconds), f.Step))
-		lines = appendSection(lines, "found", f.Details)
+		lines = appendSection(lines, "details", f.Details)
 		lines = appendSection(lines, "trace", f.Trace)
 	}
 	return append(lines, fmt.Sprintf("replay: towtank run %s --seed %d --trace -", shellWord(run.Source), run.Seed))

@@ -188,7 +188,7 @@ func (s *sandbox) finished() bool {
 	return !slices.ContainsFunc(s.containers, func(c *container) bool { return !c.exited })
 }
 
-var sleepCommand = regexp.MustCompile(`(?:^|[\s;&|(/])sleep\s+(\d+(?:\.\d+)?)([smh]?)(?:$|[\s;&|)])`)
+var sleepCommand = regexp.MustCompile(`\bsleep\s+["']?(\d+(?:\.\d+)?)([smh]?)\b`)
 
 // preStopSleep returns how long a container's preStop hook sleeps. Whatever
 // else a hook does is taken to be instant.

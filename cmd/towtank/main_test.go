@@ -1,0 +1,121 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
+)
+
+const header = "apiVersion: towtank/v1\nkind: Scenario\nsteps:\n"
+
+type outcome struct {
+	Status         int
+	Stdout, Stderr string
+}
+
+var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOnFailure, func() {
+	var binary, folder string
+	BeforeAll(func() {
+		var err error
+		binary, err = gexec.Build("github.com/towtank/towtank/cmd/towtank")
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(gexec.CleanupBuildArtifacts)
+	})
+	BeforeEach(func() { folder = GinkgoT().TempDir() })
+
+	towtank := func(args ...string) outcome {
+		var stdout, stderr strings.Builder
+		cmd := exec.Command(binary, args...)
+		cmd.Dir, cmd.Stdout, cmd.Stderr = folder, &stdout, &stderr
+		if err := cmd.Run(); err != nil {
+			Expect(err).To(BeAssignableToTypeOf(&exec.ExitError{}))
+		}
+		return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
+	}
+	save := func(name, content string) {
+		path := filepath.Join(folder, name)
+		Expect(os.MkdirAll(filepath.Dir(path), 0o700)).To(Succeed())
+		Expect(os.WriteFile(path, []byte(content), 0o600)).To(Succeed())
+	}
+	prints := func(status int, text string) OmegaMatcher {
+		return And(HaveField("Status", status), HaveField("Stdout", ContainSubstring(text)))
+	}
+
+	It("gives the library a byte-identical trace in every process, on any number of cores", func() {
+		first := towtank("run", "--seed", "3", "--trace", "-")
+		Expect(first).To(And(prints(exitPassed, "# draining, seed 3\n"), HaveField("Stderr", ContainSubstring(" passed, 0 failed"))))
+		for _, cores := range []string{"1", "8"} {
+			GinkgoT().Setenv("GOMAXPROCS", cores)
+			Expect(towtank("run", "--seed", "3", "--trace", "-").Stdout == first.Stdout).To(BeTrue(), "GOMAXPROCS=%s", cores)
+		}
+	})
+
+	It("runs a copy of a built-in scenario, and the scenarios below a folder", func() {
+		save("tests/deep/mine.yml", towtank("show", "draining").Stdout)
+		save("tests/manifest.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n")
+		save("tests/two.json", `{"apiVersion": "towtank/v1", "kind": "Scenario", "seed": 9, "steps": ["settle"]}`)
+		Expect(towtank("run", "tests")).To(And(prints(exitPassed, "2 passed, 0 failed"), prints(exitPassed, "two       seed 9")))
+	})
+
+	It("fails with the place, and a command that fails in the same way", func() {
+		save("a.yaml", header+"- settle\n- expect: {kind: Node, count: 4}\n")
+		first := towtank("run", "a.yaml", "--seed", "5")
+		Expect(first).To(prints(exitFailed, "a.yaml:5: expected exactly 4 Node, but found 3"))
+		_, replay, _ := strings.Cut(first.Stdout, "replay: towtank ")
+		replay, _, _ = strings.Cut(replay, "\n")
+		Expect(towtank(strings.Fields(replay)...)).To(And(HaveField("Status", exitFailed), HaveField("Stderr", ContainSubstring("seed 5"))))
+	})
+
+	It("keeps standard output for a report that asks for it", func() {
+		result := towtank("run", "draining", "--report", "json=-", "--report", "junit=out/junit.xml")
+		var report map[string]any
+		Expect(json.Unmarshal([]byte(result.Stdout), &report)).To(Succeed())
+		Expect(report).To(And(HaveKeyWithValue("version", 1.0), HaveKeyWithValue("passed", true), HaveKeyWithValue("runs", ConsistOf(And(
+			HaveKeyWithValue("name", "draining"), HaveKeyWithValue("seed", 1.0), HaveKeyWithValue("failures", BeEmpty()),
+			HaveKeyWithValue("calls", HaveKeyWithValue("elbv2:DeregisterTargets", 1.0)),
+			HaveKey("traceHash"), HaveKey("simulatedSeconds"), HaveKey("wallSeconds"), HaveKey("events"))))))
+		Expect(filepath.Join(folder, "out/junit.xml")).To(BeARegularFile())
+	})
+
+	DescribeTable("answers",
+		func(command, text string) { Expect(towtank(strings.Fields(command)...)).To(prints(exitPassed, text)) },
+		func(command, _ string) string { return command },
+		Entry(nil, "list", "initial-targets"),
+		Entry(nil, "schema", `"deregistrationDelay"`),
+		Entry(nil, "version", "towtank "),
+		Entry(nil, "completion bash", "bash completion"),
+		Entry(nil, "__complete show dr", "draining"),
+	)
+
+	DescribeTable("exits 2, and prints nothing but why",
+		func(command, why string) {
+			save("typo.yaml", header+"- setle\n")
+			save("fine.yaml", header+"- settle\n")
+			Expect(towtank(strings.Fields(command)...)).To(And(
+				HaveField("Status", exitBadInput), HaveField("Stdout", ""), HaveField("Stderr", ContainSubstring(why))))
+			Expect(os.ReadFile(filepath.Join(folder, "fine.yaml"))).To(HavePrefix(header))
+		},
+		func(command, _ string) string { return command },
+		Entry(nil, "run draining typo.yaml", `towtank: typo.yaml:4: unknown step "setle"; did you mean "settle"?`),
+		Entry(nil, "run drainng", `did you mean "draining"?`),
+		Entry(nil, "run --sed 1", "see `towtank run --help`"),
+		Entry(nil, "run --seeds 0", "--seeds must be from 1"),
+		Entry(nil, "run --report yaml=-", `there is no format "yaml"`),
+		Entry(nil, "run --report json", "name a file too"),
+		Entry(nil, "run --report json=- --trace -", "two outputs"),
+		Entry(nil, "run fine.yaml --trace fine.yaml", "would be overwritten"),
+		Entry(nil, "run fine.yaml --report json=fine.yaml/report", "cannot write"),
+		Entry(nil, "show", "`towtank list`"),
+		Entry(nil, "rnu", "Did you mean"),
+	)
+
+	It("exits 2 past the limit of events", func() {
+		Expect(towtank("run", "draining", "--max-events", "100")).To(And(HaveField("Status", exitBadInput), HaveField("Stderr", ContainSubstring("raise --max-events"))))
+	})
+})
