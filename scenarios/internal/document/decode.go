@@ -101,6 +101,9 @@ func (n *Node) expect(kind Kind, path string) error {
 	if n.Kind != List && n.Kind != Map {
 		found = strconv.Quote(n.spelling())
 	}
+	if n.Kind == String && n.Written == "" && (kind == Number || kind == Bool) && json.Valid([]byte(n.Text)) {
+		found += "; remove the quotes"
+	}
 	return n.Errorf("%s must be %s, not %s", path, kind, found)
 }
 

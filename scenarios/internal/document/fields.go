@@ -82,7 +82,7 @@ func FieldOf(t reflect.Type, e Entry, path string) (Field, error) {
 // CheckEnum refuses a value that is not among the field's choices, if it has any.
 func (f Field) CheckEnum(n *Node, path string) error {
 	if f.Enum != nil && n.Kind != Null && !slices.Contains(f.Enum, n.Text) {
-		return n.Errorf("%s cannot be %q; %s", path, n, Suggest(n.Text, f.Enum))
+		return n.Errorf("%s cannot be %q; %s", path, n.Text, Suggest(n.Text, f.Enum))
 	}
 	return nil
 }

@@ -91,7 +91,7 @@ type keySet map[string]int
 
 func (s keySet) add(e Entry) error {
 	if strings.HasPrefix(e.Key, "\u00a0") {
-		return e.Errorf("this line is indented with no-break spaces, as text copied from a web page can be; use plain spaces")
+		return e.Errorf("this line is not indented as it looks; %s", noBreakSpace)
 	}
 	if first, seen := s[e.Key]; seen {
 		return e.Errorf("duplicate key %q, first given on line %d; keep one, or put --- between two documents", e.Key, first)

@@ -58,18 +58,38 @@ func syntaxError(file string, text []byte, err error) error {
 	}
 	remedy := "check the indentation, quotes and brackets from this line on"
 	lines := strings.Split(string(text), "\n")
-	for i := max(at.Line-1, 0); i < min(at.Line+1, len(lines)); i++ {
-		switch indented := strings.TrimLeft(lines[i], " "); {
-		case strings.HasPrefix(indented, "\t"), strings.HasPrefix(indented, "\u00a0"):
-			at.Line, remedy = i+1, "indent with plain spaces, not tabs or no-break spaces"
-		case strings.Contains(indented, "{{"):
-			at.Line, remedy = i+1, unrendered
+	// The parser notices a slip up to a line before or after it.
+	for i := max(at.Line-2, 0); i < min(at.Line+1, len(lines)); i++ {
+		if hint := diagnose(strings.TrimLeft(lines[i], " ")); hint != "" {
+			at.Line, remedy = i+1, hint
+			break
 		}
 	}
 	return at.Errorf("not valid YAML: %s; %s", message, remedy)
 }
 
-const unrendered = "if this is a template, render it first, as with `helm template`"
+// diagnose returns the remedy for a line with a common slip, or "".
+func diagnose(line string) string {
+	switch {
+	case strings.HasPrefix(line, "\t"):
+		return "indent with plain spaces, not tabs"
+	case strings.Contains(line, "\u00a0"):
+		return noBreakSpace
+	case strings.HasPrefix(line, "```"):
+		return "remove the Markdown fence"
+	case strings.HasPrefix(line, "//"), strings.HasPrefix(line, "/*"):
+		return "a comment begins with #"
+	case strings.Contains(line, "{{"):
+		return unrendered
+	default:
+		return ""
+	}
+}
+
+const (
+	unrendered   = "if this is a template, render it first, as with `helm template`"
+	noBreakSpace = "replace the no-break spaces, which text copied from a web page can have, with plain ones"
+)
 
 type converter struct {
 	file     string

@@ -171,9 +171,12 @@ var _ = DescribeTable("a manifest is refused, with its line and a remedy",
 	Entry(nil, "apiVersion: v1", "apiversion: v1", `1: unknown field "apiversion"; did you mean "apiVersion"?`),
 	Entry(nil, "---\n", "", `11: duplicate key "apiVersion", first given on line 1`),
 	Entry(nil, "labels: {app: web}", "labels: {version: 1.10}", `5: Service.metadata.labels.version must be text, and Kubernetes refuses a bare 1.10; write "1.10"`),
-	Entry(nil, "port: 80", "port: 80000", "10: Kubernetes would refuse Service web: spec.ports[0].port"),
+	Entry(nil, "port: 80", "port: 80000", "10: Kubernetes would refuse this Service: spec.ports[0].port"),
 	Entry(nil, "  name: web", "\tname: web", "4: not valid YAML: found character that cannot start any token; indent with plain spaces"),
 	Entry(nil, "name: web", "name: {{ .Release.Name }}", "4: a key must be text, not a map; if this is a template, render it first"),
+	Entry(nil, "port: 80", `port: "80"`, `10: Service.spec.ports[0].port must be a number, not "80"; remove the quotes`),
+	Entry(nil, "kind: Service", "kind:\u00a0Service", "2: not valid YAML: could not find expected ':'; replace the no-break spaces"),
+	Entry(nil, "apiVersion: v1", "```yaml\napiVersion: v1", "1: not valid YAML: found character that cannot start any token; remove the Markdown fence"),
 	Entry(nil, "name: web", "name: w\xe9b", "4: this line is not valid UTF-8"),
 )
 

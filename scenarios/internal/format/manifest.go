@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
@@ -45,7 +46,9 @@ func (l *loader) addManifest(into *Apply, n *document.Node, from source) error {
 		return err
 	}
 	if problems := kube.Check(kind, withName(object)); len(problems) > 0 {
-		return locate(n, problems[0].Field).Errorf("Kubernetes would refuse %s %s: %v", kind.Kind, object.GetName(), problems[0])
+		// A bad name spoils what is made from it, so it goes first.
+		first := problems[max(slices.IndexFunc(problems, func(p *field.Error) bool { return p.Field == "metadata.name" }), 0)]
+		return locate(n, first.Field).Errorf("Kubernetes would refuse this %s: %v", kind.Kind, first)
 	}
 
 	if !kube.Modelled(kind) {
