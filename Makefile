@@ -25,7 +25,7 @@ bench: ## Measure the store and the scenarios
 	go test -p 1 -run '^$$' -bench . ./fakes/kube ./scenarios
 
 fuzz: ## Fuzz the loader for FUZZTIME
-	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./scenarios/internal/format
+	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./scenarios/internal/format
 
 generate: ## Regenerate deep copies, and the CRD that the contract suite installs
 	$(CONTROLLER_GEN) object crd:maxDescLen=0 paths=./engine/api/... output:crd:dir=fakes/kube/testdata

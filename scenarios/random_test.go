@@ -33,7 +33,7 @@ func randomStory(seed uint64) []string {
 				pick("80", "80", "81")+", targetPort: "+pick("8080", "9090")+"}]}}",
 			"controller: "+pick("stop", "start"), "controller: start",
 			"fault: {watch: "+pick("Pod", "EndpointSlice", "Service", "Node", "TargetGroupBinding")+", effect: "+pick("stale", "drop")+lasting,
-			"fault: {reads: elbv2, effect: stale, lag: "+pick("1s", "5s")+lasting,
+			"fault: {reads: elbv2, effect: stale, lag: "+pick("1s", "5s", "30s")+lasting,
 			`fault: {call: "`+pick("elbv2:*", "elbv2:RegisterTargets", "elbv2:DeregisterTargets", "kube:*", "*")+`", probability: 0.5, effect: `+
 				pick("error", "throttle", "lostReply", "crashBefore", "crashAfter", "delay, by: 20s")+lasting,
 		), "wait: "+span())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/towtank/towtank/engine"
@@ -16,15 +17,20 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// DefaultMaxEvents is the most simulated events in a run, unless [Options] says otherwise.
-const DefaultMaxEvents = 5_000_000
+// The default limit on a run's events grows with the cluster, so that a small
+// scenario that would run for long is refused soon.
+const (
+	baseEvents      = 500_000
+	eventsPerObject = 200
+)
 
 // Options configures one run.
 type Options struct {
 	Seed uint64
 	// Trace, if set, receives the whole trace.
 	Trace io.Writer
-	// MaxEvents replaces [DefaultMaxEvents].
+	// MaxEvents, if set, replaces the default limit on simulated events: 500,000,
+	// and 200 for each object that the cluster has held at once.
 	MaxEvents int
 
 	// controllers replaces the real ones, in tests that plant bugs.
@@ -42,7 +48,7 @@ func (s *Scenario) Run(ctx context.Context, opts Options) Result {
 	defer w.Kernel.Close()
 	r := &run{
 		World: w, ctx: ctx, scenario: s.parsed, checker: invariant.Watch(w),
-		user: w.Kernel.NewProcess("scenario"), maxEvents: cmp.Or(opts.MaxEvents, DefaultMaxEvents),
+		user: w.Kernel.NewProcess("scenario"), maxEvents: opts.MaxEvents,
 		applied: map[objectID][]byte{}, needsNodes: !bringsNodes(s.parsed),
 	}
 	w.Server.Observe(func(c kube.Change) {
@@ -55,7 +61,7 @@ func (s *Scenario) Run(ctx context.Context, opts Options) Result {
 	result := Result{
 		Name: s.Name, Source: s.Source, Seed: opts.Seed, Passed: len(failures) == 0,
 		TraceHash: w.Kernel.TraceHash(), SimulatedSeconds: seconds(w.Kernel.Elapsed()), Events: w.Kernel.Events(),
-		Calls: w.CallCounts(), Outages: []Outage{}, Failures: failures, Notes: s.parsed.Notes,
+		Calls: w.CallCounts(), Outages: []Outage{}, Failures: failures, Notes: r.notes(),
 	}
 	for _, o := range w.ELBv2.Outages(0) {
 		result.Outages = append(result.Outages, Outage{
@@ -67,16 +73,29 @@ func (s *Scenario) Run(ctx context.Context, opts Options) Result {
 	return result
 }
 
-func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
+// notes warns of what could make a pass mean less than it seems to.
+func (r *run) notes() []string {
+	notes := slices.Concat(r.scenario.Notes, r.Cluster.Notes())
+	expectsOutages := slices.ContainsFunc(r.scenario.Steps, func(s format.Step) bool { return s.Expect != nil && s.Expect.Kind == "Outage" })
+	if expectsOutages && !r.ELBv2.EverServed() {
+		notes = append(notes, "no target group has ever served, so there could be no outage")
+	}
+	return notes
+}
+
+func seconds(d time.Duration) float64 {
+	return float64(d.Round(time.Millisecond).Milliseconds()) / 1000
+}
 
 // A run is one scenario being played in one world.
 type run struct {
 	*world.World
-	ctx       context.Context
-	scenario  *format.Scenario
-	checker   *invariant.Checker
-	user      *sim.Process // Makes the steps' requests.
-	maxEvents int
+	ctx         context.Context
+	scenario    *format.Scenario
+	checker     *invariant.Checker
+	user        *sim.Process // Makes the steps' requests.
+	maxEvents   int
+	mostObjects int
 
 	// needsNodes is set until the default NodeGroup, if there is to be one, exists.
 	needsNodes bool
@@ -119,8 +138,13 @@ func (r *run) close() error {
 	r.Kernel.Trace("step", closingPhase)
 	r.Kernel.Heal()
 	r.Manager.Start()
-	if err := r.settle(time.Duration(format.DefaultSettle), invariant.Converges); err != nil {
-		return err
+	// A long rollout or a long drain is not the controller's fault, so the limit
+	// starts over while the world is still moving.
+	const limit, rounds, pause = time.Duration(format.DefaultSettle), 48, 10 * time.Second
+	for round := 1; !r.runUntil(limit, r.settled); round++ {
+		if round == rounds || !r.runUntil(pause, func() bool { return r.Kernel.Busy() || r.settled() }) {
+			return r.unsettled(time.Duration(round) * limit)
+		}
 	}
 	r.checker.ExpectQuiet()
 	r.runUntil(invariant.QuietPeriod, never)
@@ -137,9 +161,10 @@ func (r *run) runUntil(limit time.Duration, done func() bool) bool {
 		if !k.Step(deadline) {
 			return k.Err() == nil && done()
 		}
-		if events := k.Events(); events > r.maxEvents {
+		r.mostObjects = max(r.mostObjects, r.Server.Len())
+		if events, limit := k.Events(), cmp.Or(r.maxEvents, baseEvents+eventsPerObject*r.mostObjects); events > limit {
 			k.Abort(&limitError{fmt.Sprintf(
-				"the run has passed the limit of %d simulated events; shorten or shrink the scenario, or raise --max-events", r.maxEvents)})
+				"the run has passed the limit of %d simulated events; shorten or shrink the scenario, or raise --max-events", limit)})
 		} else if events%1024 == 0 && r.ctx.Err() != nil {
 			k.Abort(fmt.Errorf("interrupted: %w", context.Cause(r.ctx)))
 		}
@@ -160,11 +185,17 @@ func (r *run) do(requests func(ctx context.Context) error) error {
 	return err
 }
 
-func (r *run) settle(limit time.Duration, whenBusy invariant.Name) error {
-	if r.runUntil(limit, func() bool { return !r.Kernel.Busy() && r.checker.Unsettled() == nil }) {
+func (r *run) settled() bool { return !r.Kernel.Busy() && r.checker.Unsettled() == nil }
+
+func (r *run) settle(limit time.Duration) error {
+	if r.runUntil(limit, r.settled) {
 		return nil
 	}
-	failure := &stepError{message: fmt.Sprintf("did not settle within %s", limit), invariant: whenBusy}
+	return r.unsettled(limit)
+}
+
+func (r *run) unsettled(limit time.Duration) error {
+	failure := &stepError{message: fmt.Sprintf("did not settle within %s", limit)}
 	if v := r.checker.Unsettled(); v != nil {
 		failure.message += ": " + v.Message
 		failure.invariant, failure.subjects = v.Invariant, v.Subjects

@@ -25,6 +25,8 @@ type Scenario struct {
 	Name, Description string
 	// Source is what [Load] takes to find the scenario again.
 	Source string
+	// Files lists the files that it was read from, manifests included.
+	Files []string
 	// Seed is the scenario's own seed.
 	Seed uint64
 
@@ -92,7 +94,7 @@ func parse(files fs.FS, source, path string, data []byte) ([]*Scenario, error) {
 	parsed, err := format.Parse(files, path, data)
 	var all []*Scenario
 	for _, p := range parsed {
-		s := &Scenario{Name: p.Name, Description: p.Description, Source: source, Seed: 1, parsed: p}
+		s := &Scenario{Name: p.Name, Description: p.Description, Source: source, Files: p.Files, Seed: 1, parsed: p}
 		if p.Seed != nil {
 			s.Seed = *p.Seed
 		}

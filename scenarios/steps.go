@@ -52,7 +52,7 @@ func (r *run) perform(step *format.Step) error {
 	case step.Wait != nil:
 		r.runUntil(time.Duration(*step.Wait), never)
 	case step.Settle != nil:
-		return r.settle(time.Duration(*step.Settle), "")
+		return r.settle(time.Duration(*step.Settle))
 	case step.Mark != nil:
 		r.Mark()
 	case step.Expect != nil:

@@ -78,6 +78,19 @@ var _ = Describe("a run", func() {
 			HaveField("Message", "did not settle within 1m0s"), HaveField("Details", ConsistOf(HavePrefix("under way: draining target 10.0."))))))
 	})
 
+	It("lets the closing phase wait for a world that is still moving", func() {
+		Expect(serving("patch: {kind: TargetGroup, with: {deregistrationDelay: 1h}}", "scale: {name: web, replicas: 2}").seeded(1)).To(pass())
+	})
+
+	It("notes what could make a pass hollow", func() {
+		Expect(inline(
+			"apply: [{kind: App, name: typo, labels: {app: wbe}}, pods.yaml]",
+			podSpec("{containers: [{name: c, image: c, lifecycle: {preStop: {exec: {command: [/drain.sh]}}}}]}"), "settle", "delete: {kind: Pod}",
+			podSpec("{nodeSelector: {pool: apps}}"), "settle", "expect: {kind: Outage, count: 0}",
+		).seeded(1)).To(And(pass(), HaveField("Notes", ConsistOf(
+			ContainSubstring("fit no node"), ContainSubstring("preStop hook of container c"), ContainSubstring("App typo"), ContainSubstring("no target group has ever served")))))
+	})
+
 	It("is refused past its limit of events", func() {
 		result := serving("wait: 720h").Run(context.Background(), Options{MaxEvents: 2000})
 		Expect(result.Failures).To(HaveExactElements(And(HaveField("OverLimit", true), HaveField("Message", ContainSubstring("limit of 2000 simulated events")))))

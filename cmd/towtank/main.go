@@ -45,13 +45,24 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newRunCommand(), newListCommand(), newShowCommand(), newSchemaCommand(), newVersionCommand())
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
-	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	root.AddCommand(newRunCommand(), newListCommand(), newShowCommand(), newSchemaCommand(), newVersionCommand())
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		why, _, isNumber := strings.Cut(err.Error(), "strconv.")
+		if isNumber {
+			why += "it takes a whole number that is not negative"
+		}
+		return fmt.Errorf("%s; see `%s --help`", why, cmd.CommandPath())
+	})
+	root.InitDefaultCompletionCmd(args...)
+	if completion, _, err := root.Find([]string{"completion"}); err == nil && completion != root {
+		completion.Args = cobra.ArbitraryArgs
+		completion.RunE = func(*cobra.Command, []string) error {
+			return errors.New("completion takes a shell: bash, zsh, fish or powershell")
+		}
+	}
+	root.SetArgs(args)
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {

@@ -96,7 +96,8 @@ var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOn
 	DescribeTable("exits 2, and prints nothing but why",
 		func(command, why string) {
 			save("typo.yaml", header+"- setle\n")
-			save("fine.yaml", header+"- settle\n")
+			save("fine.yaml", header+"- apply: app.yaml\n")
+			save("app.yaml", "{kind: App, name: a}")
 			Expect(towtank(strings.Fields(command)...)).To(And(
 				HaveField("Status", exitBadInput), HaveField("Stdout", ""), HaveField("Stderr", ContainSubstring(why))))
 			Expect(os.ReadFile(filepath.Join(folder, "fine.yaml"))).To(HavePrefix(header))
@@ -111,6 +112,9 @@ var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOn
 		Entry(nil, "run --report json=- --trace -", "two outputs"),
 		Entry(nil, "run fine.yaml --trace fine.yaml", "would be overwritten"),
 		Entry(nil, "run fine.yaml --report json=fine.yaml/report", "cannot write"),
+		Entry(nil, "run fine.yaml --report json=app.yaml", "would be overwritten"),
+		Entry(nil, "run --seed -1", "whole number"),
+		Entry(nil, "completion tcsh", "takes a shell"),
 		Entry(nil, "show", "`towtank list`"),
 		Entry(nil, "rnu", "Did you mean"),
 	)

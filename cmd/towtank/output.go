@@ -60,7 +60,7 @@ func planOutputs(requested []string, trace string) (outputs, error) {
 func (all outputs) open(stdout, stderr io.Writer, inputs []string) error {
 	for _, o := range all {
 		if slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, o.path) }) {
-			return fmt.Errorf("%s is a scenario to run, and would be overwritten; write the output elsewhere", o.path)
+			return fmt.Errorf("%s is part of the input, and would be overwritten; write the output elsewhere", o.path)
 		}
 	}
 	for _, o := range all {

@@ -51,7 +51,7 @@ func newRunCommand() *cobra.Command {
 	flags.IntVar(&f.seeds, "seeds", 1, "run `N` seeds, counting up from the first")
 	flags.StringArrayVar(&f.reports, "report", nil, "write a report, as `FORMAT=FILE`: text, json or junit; FILE - is standard output")
 	flags.StringVar(&f.trace, "trace", "", "write the trace to `FILE`; - is standard output")
-	flags.IntVar(&f.maxEvents, "max-events", scenarios.DefaultMaxEvents, "refuse a run past `N` simulated events")
+	flags.IntVar(&f.maxEvents, "max-events", 0, "refuse a run past `N` simulated events (default: 500000, and 200 for each object)")
 	return cmd
 }
 
@@ -71,7 +71,7 @@ func (f runFlags) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	// Files are opened after the input is known to be good, and before the runs.
-	if err := outputs.open(cmd.OutOrStdout(), cmd.ErrOrStderr(), names); err != nil {
+	if err := outputs.open(cmd.OutOrStdout(), cmd.ErrOrStderr(), inputs(jobs)); err != nil {
 		return errors.Join(err, outputs.close())
 	}
 	results := f.play(cmd.Context(), jobs, outputs.traceWriter())
@@ -89,8 +89,8 @@ func (f runFlags) jobs(names []string) ([]job, error) {
 	switch {
 	case f.seeds < 1 || f.seeds > maxSeeds:
 		return nil, fmt.Errorf("--seeds must be from 1 to %d", maxSeeds)
-	case f.maxEvents < 1:
-		return nil, errors.New("--max-events must be at least 1")
+	case f.maxEvents < 0:
+		return nil, errors.New("--max-events must not be negative")
 	case len(names) == 0:
 		names = library.Names()
 	}
@@ -112,6 +112,16 @@ func (f runFlags) jobs(names []string) ([]job, error) {
 		}
 	}
 	return jobs, nil
+}
+
+func inputs(jobs []job) []string {
+	var files []string
+	for i, j := range jobs {
+		if i == 0 || jobs[i-1].scenario != j.scenario {
+			files = append(files, j.scenario.Files...)
+		}
+	}
+	return files
 }
 
 func (f runFlags) play(ctx context.Context, jobs []job, trace io.Writer) []scenarios.Result {

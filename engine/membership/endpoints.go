@@ -26,11 +26,14 @@ func SliceIndex() engine.Index {
 }
 
 // An Endpoint is one address behind a Service port, with the pod that it names.
+// Its port is 0 while the Service and its endpoints disagree on the ports' names.
 type Endpoint struct {
 	Member
 	Ready, Terminating bool
-	Pod                types.NamespacedName
-	PodUID             types.UID // Empty if the endpoint does not say.
+	// Zone is the endpoint's zone or, where that is not published, its node.
+	Zone   string
+	Pod    types.NamespacedName
+	PodUID types.UID // Empty if the endpoint does not say.
 }
 
 // A Backend is one port of a Service, in one address family.
@@ -38,6 +41,20 @@ type Backend struct {
 	Service  types.NamespacedName
 	PortName string
 	Family   corev1.IPFamily
+	// PortNames, for a Service whose endpoints Kubernetes keeps, lists all its ports.
+	PortNames []string
+}
+
+// port finds the backend's port among published ones. A port that has just been
+// renamed has its old name on one side for a while; it is then found as 0.
+func (b Backend) port(published []corev1.EndpointPort) (number int32, found bool) {
+	for _, p := range published {
+		if p.Name == b.PortName {
+			return p.Port, true
+		}
+		found = found || b.PortNames != nil && !slices.Contains(b.PortNames, p.Name)
+	}
+	return 0, found
 }
 
 // A Source reads endpoints.
@@ -99,18 +116,25 @@ func (s Source) fromSlices(ctx context.Context, found *collector) error {
 		return err
 	}
 	for _, slice := range list.Items {
-		i := slices.IndexFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool {
-			return ptr.Deref(p.Name, "") == backend.PortName && p.Port != nil
-		})
-		if i < 0 || string(slice.AddressType) != string(backend.Family) {
+		var published []corev1.EndpointPort
+		for _, p := range slice.Ports {
+			if p.Port != nil {
+				published = append(published, corev1.EndpointPort{Name: ptr.Deref(p.Name, ""), Port: *p.Port})
+			}
+		}
+		port, listed := backend.port(published)
+		if !listed || string(slice.AddressType) != string(backend.Family) {
 			continue
 		}
 		for _, e := range slice.Endpoints {
 			if len(e.Addresses) == 0 {
 				continue
 			}
-			state := Endpoint{Ready: ptr.Deref(e.Conditions.Ready, true), Terminating: ptr.Deref(e.Conditions.Terminating, false)}
-			if err := found.add(e.Addresses[0], *slice.Ports[i].Port, e.TargetRef, state); err != nil {
+			state := Endpoint{
+				Ready: ptr.Deref(e.Conditions.Ready, true), Terminating: ptr.Deref(e.Conditions.Terminating, false),
+				Zone: ptr.Deref(cmp.Or(e.Zone, e.NodeName), ""),
+			}
+			if err := found.add(e.Addresses[0], port, e.TargetRef, state); err != nil {
 				return err
 			}
 		}
@@ -124,12 +148,13 @@ func (s Source) fromEndpoints(ctx context.Context, found *collector) error {
 		return err
 	}
 	for _, subset := range endpoints.Subsets {
-		i := slices.IndexFunc(subset.Ports, func(p corev1.EndpointPort) bool { return p.Name == found.backend.PortName })
-		if i < 0 {
+		port, listed := found.backend.port(subset.Ports)
+		if !listed {
 			continue
 		}
 		for n, a := range slices.Concat(subset.Addresses, subset.NotReadyAddresses) {
-			if err := found.add(a.IP, subset.Ports[i].Port, a.TargetRef, Endpoint{Ready: n < len(subset.Addresses)}); err != nil {
+			state := Endpoint{Ready: n < len(subset.Addresses), Zone: ptr.Deref(a.NodeName, "")}
+			if err := found.add(a.IP, port, a.TargetRef, state); err != nil {
 				return err
 			}
 		}

@@ -59,15 +59,17 @@ func (g *gatekeeper) closed(w Wanted, state State) bool {
 
 // witness notes the pods whose member a read found not healthy. The pods had
 // their addresses before the read, so any health that follows is their own.
-func (g *gatekeeper) witness(wanted []Wanted, listed map[Member]Health) {
+// For a reused address absence proves nothing: a later read may lag behind it.
+func (g *gatekeeper) witness(wanted []Wanted, listed map[Member]Health, l *ledger) {
 	for _, w := range wanted {
-		if g.guards(w) && listed[w.Member].State != Healthy {
+		state := listed[w.Member].State
+		if g.guards(w) && state != Healthy && (state.present() || !l.reused(w.Member)) {
 			g.memory(w.Pod).fresh = w.Member
 		}
 	}
 }
 
-func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l ledger, readAt time.Time) error {
+func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, readAt time.Time) error {
 	var writes []gateWrite
 	kept := make(map[types.UID]*gatedPod, len(g.pods))
 	for _, w := range wanted {
@@ -75,7 +77,10 @@ func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l ledger, read
 			continue
 		}
 		kept[w.Pod.UID] = g.memory(w.Pod)
-		condition, err := g.condition(ctx, w, l.health(w.Member), readAt)
+		if !l.health(w.Member).State.present() && l.refusals[w.Member] == nil {
+			continue // Its turn is yet to come.
+		}
+		condition, err := g.condition(ctx, w, l, readAt)
 		if err != nil {
 			return err
 		}
@@ -91,16 +96,17 @@ func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l ledger, read
 	return err
 }
 
-func (g *gatekeeper) condition(ctx context.Context, w Wanted, health Health, readAt time.Time) (corev1.PodCondition, error) {
+func (g *gatekeeper) condition(ctx context.Context, w Wanted, l *ledger, readAt time.Time) (corev1.PodCondition, error) {
+	health := l.health(w.Member)
 	c := corev1.PodCondition{Type: g.gate, Status: corev1.ConditionFalse, Reason: health.Reason, Message: health.Message}
 	switch health.State {
-	case Unlisted, Draining: // It could not be added.
+	case Unlisted, Draining: // It was refused.
 		return corev1.PodCondition{Type: g.gate, Status: corev1.ConditionUnknown}, nil
 	case Checking, Idle:
 		return c, nil
 	case Healthy:
 	}
-	earned, err := g.earned(ctx, w, readAt)
+	earned, err := g.earned(ctx, w, l, readAt)
 	if earned {
 		c.Status = corev1.ConditionTrue
 	} else {
@@ -112,10 +118,15 @@ func (g *gatekeeper) condition(ctx context.Context, w Wanted, health Health, rea
 
 // earned reports whether a healthy member has passed a check since its pod got
 // the address.
-func (g *gatekeeper) earned(ctx context.Context, w Wanted, readAt time.Time) (bool, error) {
+func (g *gatekeeper) earned(ctx context.Context, w Wanted, l *ledger, readAt time.Time) (bool, error) {
 	current := g.current(w.Pod)
-	if isTrue(current) || g.memory(w.Pod).fresh == w.Member {
+	if isTrue(current) {
 		return true, nil
+	}
+	witnessed := g.memory(w.Pod).fresh == w.Member
+	if witnessed || l.reused(w.Member) {
+		// Reads that are known to lag may be showing the whole of an earlier life.
+		return witnessed && (!l.reused(w.Member) || l.laggedAt.IsZero()), nil
 	}
 	containers := Condition(w.Pod, corev1.ContainersReady)
 	if containers == nil {
@@ -128,8 +139,7 @@ func (g *gatekeeper) earned(ctx context.Context, w Wanted, readAt time.Time) (bo
 		!current.LastTransitionTime.Before(&containers.LastTransitionTime) {
 		return true, nil
 	}
-	// Otherwise wait until failed checks would have shown. Timestamps are
-	// rounded down to the second.
+	// Otherwise wait until failed checks would have shown.
 	detection, err := g.remote.DetectionTime(ctx)
-	return err == nil && readAt.After(containers.LastTransitionTime.Add(detection+time.Second)), err
+	return err == nil && readAt.After(containers.LastTransitionTime.Add(detection+readLag)), err
 }

@@ -1,20 +1,32 @@
 package membership
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/towtank/towtank/engine"
 )
 
-// readLag is how long our own write is believed over a read that contradicts it.
-const readLag = 10 * time.Second
+const (
+	// readLag is how long our own write is believed over a read that contradicts it.
+	readLag = 10 * time.Second
+	// longLag is how long a member's earlier life, or a read that lagged by more
+	// than that, is held against the health that reads show.
+	longLag = 5 * time.Minute
+)
 
 // A ledger is what we believe about a remote set: the last read, corrected by
 // what we did since. It decides what to change, and makes no calls.
 type ledger struct {
 	entries  map[Member]*entry
 	refusals map[Member]*refusal
+	// limits is the [batcher]'s memory.
+	limits map[Member]int
+	// left is when members were last known to be on their way out.
+	left map[Member]time.Time
+	// laggedAt is when a read last missed a write of ours that was past readLag.
+	laggedAt time.Time
 }
 
 type entry struct {
@@ -22,6 +34,7 @@ type entry struct {
 	// vouched is set once the cache has shown the member as wanted. If it later
 	// does not, the cache has seen it leave, and is not merely behind.
 	vouched bool
+	// wroteAt is the time of our last write, until a read has shown it.
 	wroteAt time.Time
 }
 
@@ -31,11 +44,14 @@ type refusal struct {
 	retryAt time.Time
 }
 
-func newLedger() ledger {
-	return ledger{entries: map[Member]*entry{}, refusals: map[Member]*refusal{}}
+func newLedger() *ledger {
+	return &ledger{
+		entries: map[Member]*entry{}, refusals: map[Member]*refusal{},
+		limits: map[Member]int{}, left: map[Member]time.Time{},
+	}
 }
 
-func (l ledger) health(m Member) Health {
+func (l *ledger) health(m Member) Health {
 	if e := l.entries[m]; e != nil {
 		return e.Health
 	}
@@ -44,28 +60,43 @@ func (l ledger) health(m Member) Health {
 
 // observe takes in a read that began at the given time. If the read contradicts
 // a recent write, it returns when to look again; otherwise the zero time.
-func (l ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time.Time) {
+func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time.Time) {
 	for m, e := range l.entries {
 		health, shown := listed[m]
-		switch believedUntil := e.wroteAt.Add(readLag); {
-		case at.Before(believedUntil) && health.State.present() != e.State.present():
-			lookAgain = earlier(lookAgain, believedUntil)
-		case !shown && e.State == Draining:
-			delete(l.entries, m)
-		default:
-			// A member that drops out of the listing stays in the ledger, so
-			// that it is still removed in the end if the read was wrong.
-			e.Health = health
-			e.vouched = e.vouched && health.State != Draining
+		if !e.wroteAt.IsZero() && health.State.present() != e.State.present() {
+			if believedUntil := e.wroteAt.Add(readLag); at.Before(believedUntil) {
+				lookAgain = earlier(lookAgain, believedUntil)
+				continue
+			}
+			l.laggedAt = at
 		}
+		if !shown && e.State == Draining {
+			delete(l.entries, m)
+			continue
+		}
+		// A member that drops out of the listing stays in the ledger, so that it
+		// is still removed in the end if the read was wrong.
+		e.Health, e.wroteAt = health, time.Time{}
+		e.vouched = e.vouched && health.State != Draining
 	}
 	for m, health := range listed {
 		if l.entries[m] == nil {
 			l.entries[m] = &entry{Health: health}
 		}
+		if health.State == Draining {
+			l.left[m] = at
+		}
+	}
+	if at.Sub(l.laggedAt) > longLag {
+		l.laggedAt = time.Time{}
+		maps.DeleteFunc(l.left, func(_ Member, when time.Time) bool { return at.Sub(when) > longLag })
 	}
 	return lookAgain
 }
+
+// reused reports whether a member has lately had another life, which a lagging
+// read could still be showing.
+func (l *ledger) reused(m Member) bool { return !l.left[m].IsZero() }
 
 // A plan is the difference between the ledger and the wanted members, sorted.
 type plan struct {
@@ -75,8 +106,9 @@ type plan struct {
 }
 
 // plan leaves out members whose refusal is too recent to try again.
-func (l ledger) plan(wanted []Wanted, now time.Time) plan {
+func (l *ledger) plan(goal Goal, now time.Time) plan {
 	var p plan
+	wanted := goal.Wanted
 	isWanted := make(map[Member]bool, len(wanted))
 	for _, w := range wanted {
 		if !isWanted[w.Member] && !l.health(w.Member).State.present() && l.mayTry(w.Member, now) {
@@ -86,7 +118,7 @@ func (l ledger) plan(wanted []Wanted, now time.Time) plan {
 	}
 	for m, e := range l.entries {
 		switch {
-		case isWanted[m] || e.State == Draining || !l.mayTry(m, now):
+		case isWanted[m] || goal.Held[m.ID] || e.State == Draining || !l.mayTry(m, now):
 		case e.vouched:
 			p.remove = append(p.remove, m)
 		default:
@@ -101,22 +133,23 @@ func (l ledger) plan(wanted []Wanted, now time.Time) plan {
 
 // vouch notes the wanted members, and forgets refusals of changes that are no
 // longer needed.
-func (l ledger) vouch(wanted []Wanted) {
+func (l *ledger) vouch(wanted []Wanted) {
 	for _, w := range wanted {
 		if e := l.entries[w.Member]; e != nil {
 			e.vouched = true
 		}
 	}
-	if len(l.refusals) == 0 {
+	if len(l.limits) == 0 {
 		return
 	}
 	isWanted := memberSet(wanted)
-	for m := range l.refusals {
+	for m := range l.limits {
 		e := l.entries[m]
 		toAdd := isWanted[m] && (e == nil || !e.State.present())
 		toRemove := !isWanted[m] && e != nil && e.State != Draining
 		if !toAdd && !toRemove {
 			delete(l.refusals, m)
+			delete(l.limits, m)
 		}
 	}
 }
@@ -130,15 +163,19 @@ func memberSet(wanted []Wanted) map[Member]bool {
 }
 
 // wrote records a change that the remote acknowledged.
-func (l ledger) wrote(m Member, health Health, now time.Time) {
+func (l *ledger) wrote(m Member, health Health, now time.Time) {
 	l.entries[m] = &entry{Health: health, vouched: health.State != Draining, wroteAt: now}
 	delete(l.refusals, m)
+	delete(l.limits, m)
+	if health.State == Draining {
+		l.left[m] = now
+	}
 }
 
 // mayHaveAdded records an addition whose outcome is unknown.
-func (l ledger) mayHaveAdded(m Member) { l.entries[m] = &entry{vouched: true} }
+func (l *ledger) mayHaveAdded(m Member) { l.entries[m] = &entry{vouched: true} }
 
-func (l ledger) refuse(m Member, err error, now time.Time) {
+func (l *ledger) refuse(m Member, err error, now time.Time) {
 	backoff := time.Second
 	if earlier := l.refusals[m]; earlier != nil {
 		backoff = min(2*earlier.backoff, engine.MaxBackoff)
@@ -146,13 +183,13 @@ func (l ledger) refuse(m Member, err error, now time.Time) {
 	l.refusals[m] = &refusal{err: err, backoff: backoff, retryAt: now.Add(backoff)}
 }
 
-func (l ledger) mayTry(m Member, now time.Time) bool {
+func (l *ledger) mayTry(m Member, now time.Time) bool {
 	r := l.refusals[m]
 	return r == nil || !now.Before(r.retryAt)
 }
 
 // refused lists the standing refusals, and the time of the first retry.
-func (l ledger) refused() (all []Refusal, retryAt time.Time) {
+func (l *ledger) refused() (all []Refusal, retryAt time.Time) {
 	for m, r := range l.refusals {
 		all = append(all, Refusal{Member: m, Err: r.err})
 		retryAt = earlier(retryAt, r.retryAt)

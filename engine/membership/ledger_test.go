@@ -22,8 +22,8 @@ var _ = DescribeTable("a member",
 		l := newLedger()
 		l.observe(listing(state), epoch)
 		l.vouch(wanted)
-		Expect(len(l.plan(wanted, epoch).add) == 1).To(Equal(addedIfWanted))
-		Expect(len(l.plan(nil, epoch).remove) == 1).To(Equal(removedIfNot))
+		Expect(len(l.plan(Goal{Wanted: wanted}, epoch).add) == 1).To(Equal(addedIfWanted))
+		Expect(len(l.plan(Goal{}, epoch).remove) == 1).To(Equal(removedIfNot))
 	},
 	Entry("that is healthy is present", Healthy, false, true),
 	Entry("that awaits its first check is present", Checking, false, true),
@@ -35,16 +35,16 @@ var _ = Describe("a ledger", func() {
 	It("calls a member that no pass has wanted a stranger", func() {
 		l := newLedger()
 		l.observe(listing(Healthy), epoch)
-		Expect(l.plan(nil, epoch)).To(Equal(plan{strangers: []Member{member}}))
+		Expect(l.plan(Goal{}, epoch)).To(Equal(plan{strangers: []Member{member}}))
 	})
 
 	It("believes its own write over a read, for a while", func() {
 		l := newLedger()
 		l.wrote(member, Health{State: Checking}, epoch)
 		Expect(l.observe(nil, epoch.Add(time.Second))).To(Equal(epoch.Add(readLag)))
-		Expect(l.plan(wanted, epoch).add).To(BeEmpty())
+		Expect(l.plan(Goal{Wanted: wanted}, epoch).add).To(BeEmpty())
 		Expect(l.observe(nil, epoch.Add(readLag))).To(BeZero())
-		Expect(l.plan(wanted, epoch).add).To(Equal(wanted))
+		Expect(l.plan(Goal{Wanted: wanted}, epoch).add).To(Equal(wanted))
 	})
 
 	It("forgets a member that has drained", func() {
@@ -59,18 +59,19 @@ var _ = Describe("a ledger", func() {
 		for range 20 {
 			l.refuse(member, ErrSpoiled, epoch)
 		}
-		Expect(l.plan(wanted, epoch.Add(119*time.Second)).add).To(BeEmpty())
-		Expect(l.plan(wanted, epoch.Add(2*time.Minute)).add).To(Equal(wanted))
+		Expect(l.plan(Goal{Wanted: wanted}, epoch.Add(119*time.Second)).add).To(BeEmpty())
+		Expect(l.plan(Goal{Wanted: wanted}, epoch.Add(2*time.Minute)).add).To(Equal(wanted))
+		l.limits[member] = 1
 		l.vouch(nil)
 		Expect(l.refusals).To(BeEmpty())
 	})
 })
 
-var _ = DescribeTable("of 64 items in batches of 32",
-	func(verdict func(batch, applied []int) error, wantRefused, wantCalls int) {
-		var applied, refused []int
-		calls := 0
-		b := batcher[int]{size: 32, refused: func(item int, _ error) { refused = append(refused, item) }, send: func(batch []int) error {
+var _ = DescribeTable("of 64 changes in two zones, in batches of 32",
+	func(verdict func(batch, applied []Wanted) error, wantRefused, maxTotalCalls int) {
+		var applied []Wanted
+		var refused, calls int
+		b := batcher{size: 32, limits: map[Member]int{}, refused: func(Member, error) { refused++ }, send: func(batch []Wanted) error {
 			calls++
 			err := verdict(batch, applied)
 			if err == nil {
@@ -78,27 +79,43 @@ var _ = DescribeTable("of 64 items in batches of 32",
 			}
 			return err
 		}}
-		items := make([]int, 64)
-		for i := range items {
-			items[i] = i
+		left := make([]Wanted, 64)
+		for i := range left {
+			left[i] = Wanted{Member: Member{Port: int32(i)}, Zone: "ab"[i%2 : i%2+1]}
 		}
-		Expect(b.run(items, func(int) bool { return false })).To(Succeed())
-		Expect(refused).To(HaveLen(wantRefused))
-		Expect(slices.Concat(applied, refused)).To(ConsistOf(items))
-		Expect(calls).To(Equal(wantCalls))
+		for len(left) > 0 {
+			before := calls
+			var err error
+			left, err = b.run(left)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(calls - before).To(BeNumerically("<=", maxCalls))
+		}
+		Expect([]int{refused, len(applied)}).To(Equal([]int{wantRefused, 64 - wantRefused}))
+		Expect(calls).To(BeNumerically("<=", maxTotalCalls))
 	},
-	Entry("all go in two calls", func(_, _ []int) error { return nil }, 0, 2),
-	Entry("one that spoils its batch is found by halving", func(batch, _ []int) error {
-		return map[bool]error{true: ErrSpoiled}[slices.Contains(batch, 7)]
+	Entry("all go in two calls", func(_, _ []Wanted) error { return nil }, 0, 2),
+	Entry("one that spoils its batch is found by halving", func(batch, _ []Wanted) error {
+		return failIf(slices.ContainsFunc(batch, func(w Wanted) bool { return w.Port == 7 }), ErrSpoiled)
 	}, 1, 12),
-	Entry("those that fit are applied, and the rest not tried", func(batch, applied []int) error {
-		return map[bool]error{true: ErrFull}[len(applied)+len(batch) > 16]
-	}, 48, 7),
+	Entry("those that fit are applied, and the rest not tried", func(batch, applied []Wanted) error {
+		return failIf(len(applied)+len(batch) > 16, ErrFull)
+	}, 48, 10),
+	Entry("a full zone holds up no other", func(batch, _ []Wanted) error {
+		return failIf(slices.ContainsFunc(batch, func(w Wanted) bool { return w.Zone == "a" }), ErrFull)
+	}, 32, 16),
 )
 
-var _ = It("a batcher stops at an error that blames no item", func() {
+func failIf(condition bool, err error) error {
+	if condition {
+		return err
+	}
+	return nil
+}
+
+var _ = It("a batcher stops at an error that blames no member", func() {
 	calls, outage := 0, errors.New("outage")
-	b := batcher[int]{size: 1, send: func([]int) error { calls++; return outage }}
-	Expect(b.run([]int{1, 2}, func(int) bool { return false })).To(MatchError(outage))
+	b := batcher{size: 1, send: func([]Wanted) error { calls++; return outage }}
+	_, err := b.run(slices.Concat(wanted, wanted))
+	Expect(err).To(MatchError(outage))
 	Expect(calls).To(Equal(1))
 })

@@ -29,6 +29,8 @@ type Wanted struct {
 	Member
 	// Pod is the pod behind the member, if any. It is only read.
 	Pod *corev1.Pod
+	// Zone groups the members that share a quota.
+	Zone string
 }
 
 // A State is what the remote set says of a member.

@@ -41,9 +41,14 @@ func (r *reconciler) cleanUp(ctx context.Context, b *binding) error {
 		return err
 	}
 	if err := r.checkOwnership(ctx, b); err == nil && b.Spec.TargetGroupARN != "" {
-		r.recall(b).set.Distrust()
-		if _, err := r.empty(ctx, b); err != nil {
+		// After a restart, a lagging read may miss what was just registered. If
+		// the Service cannot say what that was, the read is all there is.
+		likely, _ := r.cached().selectTargets(ctx, b)
+		r.recall(b).set.Close(likely.wanted)
+		if outcome, err := r.empty(ctx, b); err != nil {
 			return err
+		} else if outcome.Unfinished {
+			return errUnfinished
 		}
 	} else if err != nil && engine.ProblemOf(err, "").Reason != reasonGroupInUse {
 		return err
@@ -57,7 +62,7 @@ func (r *reconciler) abandon(ctx context.Context, b *binding, missing error) (re
 	if err := r.confirmCurrent(ctx, b); err != nil {
 		return result{}, err
 	}
-	if _, err := r.live([]membership.Member{}).selectTargets(ctx, b); !isBackendNotFound(err) {
+	if _, err := r.live(nil).selectTargets(ctx, b); !isBackendNotFound(err) {
 		if err == nil || engine.ProblemOf(err, "").Stalled {
 			err = errCacheBehind
 		}
@@ -73,9 +78,11 @@ func (r *reconciler) abandon(ctx context.Context, b *binding, missing error) (re
 // empty deregisters every target. A group that is gone or was never valid has
 // none, and a target that the cloud calls invalid is not one.
 func (r *reconciler) empty(ctx context.Context, b *binding) (membership.Outcome, error) {
-	outcome, err := r.recall(b).set.Sync(ctx, membership.Goal{})
+	m := r.recall(b)
+	clear(m.departures.serving)
+	outcome, err := m.set.Sync(ctx, membership.Goal{})
 	if code := cloud.Code(err); code == codeGroupNotFound || code == codeValidation {
-		return outcome, nil
+		return membership.Outcome{Removed: outcome.Removed, Recheck: engine.MaxBackoff}, nil
 	}
 	return outcome, err
 }

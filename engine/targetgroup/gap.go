@@ -43,17 +43,14 @@ func (r *reconciler) reportGaps(ctx context.Context, b *binding, d *departures, 
 		if left, wasServing := d.serving[m]; wasServing {
 			left.deregistered = now
 			d.leaving = append(d.leaving, left)
+			delete(d.serving, m)
 		}
 	}
-	serving := make(map[membership.Member]departure, len(d.serving))
 	for _, w := range wanted {
-		if known, was := d.serving[w.Member]; was && w.Pod != nil && known.uid == w.Pod.UID {
-			serving[w.Member] = known
-		} else if w.Pod != nil && (membership.ConditionTrue(w.Pod, corev1.PodReady) || membership.ConditionTrue(w.Pod, b.Gate())) {
-			serving[w.Member] = departure{pod: client.ObjectKeyFromObject(w.Pod), uid: w.Pod.UID}
+		if w.Pod != nil && (membership.ConditionTrue(w.Pod, corev1.PodReady) || membership.ConditionTrue(w.Pod, b.Gate())) {
+			d.serving[w.Member] = departure{pod: client.ObjectKeyFromObject(w.Pod), uid: w.Pod.UID}
 		}
 	}
-	d.serving = serving
 
 	propagation := propagationOf(b)
 	d.leaving = slices.DeleteFunc(d.leaving, func(left departure) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,11 +22,18 @@ import (
 	"github.com/towtank/towtank/engine/membership"
 )
 
-// cacheWait is the pause after a pass that found its cache to be behind. The
-// missing event usually comes first.
-const cacheWait = time.Second
+const (
+	// cacheWait is the pause after a pass that found its cache to be behind.
+	// The missing event usually comes first.
+	cacheWait = time.Second
+	// urgentRecheck is the longest timer that still means a gate is waiting.
+	urgentRecheck = 2 * time.Second
+)
 
-var errCacheBehind = errors.New("the cache is behind the API server")
+var (
+	errCacheBehind = errors.New("the cache is behind the API server")
+	errUnfinished  = errors.New("more passes are needed")
+)
 
 type reconciler struct {
 	env       engine.Env
@@ -72,12 +80,22 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	} else if err = r.finalize(ctx, b); err == nil {
 		return reconcile.Result{}, nil
 	}
+	if errors.Is(err, errUnfinished) || err == nil && done.Unfinished {
+		// Other keys go first. There is no verdict to report yet.
+		r.env.Enqueue(Name, req)
+		return reconcile.Result{}, nil
+	}
 	if !errors.Is(err, errCacheBehind) {
 		err = r.report(ctx, b, done, err)
 	}
 	switch {
 	case errors.Is(err, errCacheBehind):
 		return requeue(cacheWait), nil
+	case err != nil && done.Recheck > 0 && done.Recheck <= urgentRecheck:
+		// Only a write to the cluster failed. Backing off would stop the polls
+		// that other pods' gates are waiting for.
+		r.env.Log.Error(err, "retrying with the next poll", "binding", req.String())
+		return requeue(done.Recheck), nil
 	case err != nil:
 		return reconcile.Result{}, err
 	default:
@@ -111,6 +129,7 @@ func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
 	m := r.recall(b)
 	outcome, err := m.set.Sync(ctx, membership.Goal{
 		Wanted:     chosen.wanted,
+		Held:       chosen.held,
 		Incomplete: chosen.incomplete,
 		Spare: func(ctx context.Context, strangers []membership.Member) ([]membership.Member, error) {
 			return r.stillWanted(ctx, b, strangers)
@@ -126,7 +145,11 @@ func (r *reconciler) cached() selector {
 }
 
 // live returns a selector that asks the API server about a few members.
-func (r *reconciler) live(only []membership.Member) selector {
+func (r *reconciler) live(members []membership.Member) selector {
+	only := map[string]bool{}
+	for _, m := range members {
+		only[m.ID] = true
+	}
 	return selector{Source: membership.Source{Reader: r.env.Live, Legacy: !r.opts.EndpointSlices}, only: only}
 }
 
@@ -139,11 +162,9 @@ func (r *reconciler) stillWanted(ctx context.Context, b *binding, members []memb
 	if err != nil && engine.ProblemOf(err, "").Stalled {
 		return nil, errCacheBehind
 	}
-	var spared []membership.Member
-	for _, w := range chosen.wanted {
-		spared = append(spared, w.Member)
-	}
-	return spared, err
+	return slices.DeleteFunc(slices.Clone(members), func(m membership.Member) bool {
+		return !chosen.held[m.ID] && !slices.ContainsFunc(chosen.wanted, func(w membership.Wanted) bool { return w.Member == m })
+	}), err
 }
 
 // confirmCurrent checks that the cached binding is still the real one.
@@ -185,7 +206,7 @@ func (r *reconciler) recall(b *binding) *memory {
 		arn: b.Spec.TargetGroupARN, vpcID: cmp.Or(b.Spec.VpcID, r.opts.VPCID),
 		zones: map[membership.Member]string{},
 	}
-	r.memory[key] = &memory{uid: b.UID, set: membership.NewSet(r.env, remote, membership.Options{
+	r.memory[key] = &memory{uid: b.UID, departures: departures{serving: map[membership.Member]departure{}}, set: membership.NewSet(r.env, remote, membership.Options{
 		BatchSize: batchSize,
 		Gate:      b.Gate(),
 		Added: membership.Health{

@@ -239,6 +239,40 @@ var _ = DescribeTable("absence from a cache is no evidence", holds,
 		"apply: {kind: Target, group: web, id: default-4, port: 30080}", "settle", noWrites)),
 )
 
+var _ = DescribeTable("under faults", holds,
+	Entry("renaming a Service's port moves no target, whichever cache is ahead", serving("").then(
+		"fault: {watch: EndpointSlice, effect: stale, for: 30s}",
+		"patch: {kind: Service, with: {spec: {ports: [{name: renamed, port: 80, targetPort: app}]}}}", "settle",
+		"fault: {watch: Service, effect: stale, for: 30s}",
+		"patch: {kind: Service, with: {spec: {ports: [{name: again, port: 80, targetPort: app}]}}}", "settle", noWrites)),
+	Entry("a pod is deregistered while reads fail", serving("").then(
+		`fault: {call: "elbv2:DescribeTargetHealth", effect: error, code: HealthUnavailable}`, "wait: 6m",
+		"scale: {name: web, replicas: 2}", "expect: {kind: Target, where: {state: draining}, within: 9s}")),
+	Entry("a pod is deregistered while scores of others are being refused", serving("").then(
+		`fault: {call: "elbv2:RegisterTargets", effect: error, code: InvalidTarget}`, "scale: {name: web, replicas: 100}", "wait: 20s",
+		"delete: {kind: Pod, where: {status: {podIP: 10.0.0.5}}}", "expect: {kind: Target, where: {state: draining}, within: 3s}")),
+	Entry("clean-up tries a target whose deregistration was refused before", serving("").then(
+		`fault: {call: "elbv2:DeregisterTargets", effect: error, code: InvalidTarget}`, "scale: {name: web, replicas: 2}", "wait: 3m", "heal",
+		"delete: {BINDING}", "settle", "expect: {kind: Target, count: 0}")),
+	Entry("clean-up after a restart does not trust a lagging read", bound("").then(
+		"wait: 1m", "fault: {reads: elbv2, effect: stale, lag: 30s}", "apply: pods.yaml", "expect: {kind: Target, count: 3, within: 10s}",
+		"controller: stop", "delete: {BINDING}", "controller: start", "expect: {kind: Target, where: {state: draining}, count: 3, within: 2s}")),
+	Entry("a binding with no backend keeps its timer through a ValidationError", serving("").then(
+		`fault: {call: "elbv2:*", effect: error, code: ValidationError, for: 20s}`, "controller: crash", "delete: {kind: Service}", "settle: 5m")),
+	Entry("gates open on time while the binding's status cannot be written", bound("registrationDelay: 3m").then(
+		`fault: {call: "kube:PatchTargetGroupBindingStatus", effect: error}`, "patch: {BINDING, with: {spec: {serviceRef: {port: http}}}}", "apply: pods.yaml",
+		"expect: {kind: Target, where: {state: healthy}, count: 3, within: 5m}", "expect: {kind: Pod, where: READY, count: 3, within: 2s}")),
+	Entry("a gap is reported though the deregistration came late", serving("").then(
+		`fault: {call: "elbv2:DeregisterTargets", effect: error, for: 40s}`, "scale: {name: web, replicas: 2}", "settle",
+		"expect: {kind: Event, where: {reason: PreStopGap}, count: 1}")),
+	Entry("no gate opens on what a lagging read shows of an address's earlier life", serving("").then(
+		"fault: {reads: elbv2, effect: stale, lag: 90s}", "delete: {kind: Pod}", "wait: 40s", "delete: {kind: Pod}", "wait: 40s", "rollout: {name: web}", "wait: 10m")),
+	Entry("nor when the address is the node's, and comes back at once", serving("healthCheck: {interval: 5s}").then(
+		"patch: {kind: Deployment, with: {spec: {strategy: {type: Recreate, rollingUpdate: null}, template: {spec: {hostNetwork: true, "+
+			"containers: [{name: c, image: c, ports: [{name: app, containerPort: 8080}]}]}}}}}", "settle", "wait: 1m",
+		"fault: {reads: elbv2, effect: stale, lag: 30s}", "apply: {kind: App, name: slow, startup: 1m}", "rollout: {name: web}", "wait: 5m")),
+)
+
 var _ = DescribeTable("what is not supported", holds,
 	Entry("a shared group is left alone, and no pod waits for it", story{}.then(
 		"apply: [{kind: TargetGroup, name: web}, {kind: Target, group: web, id: 10.0.9.1}, service.yaml]",

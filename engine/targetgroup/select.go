@@ -20,13 +20,15 @@ import (
 type selector struct {
 	membership.Source
 	failOpen bool
-	// only, if not nil, limits the question to these members.
-	only []membership.Member
+	// only, if not nil, limits the question to these addresses.
+	only map[string]bool
 }
 
 // A selection is a selector's answer.
 type selection struct {
 	wanted []membership.Wanted
+	// held lists the addresses that count, but whose port is not known yet.
+	held map[string]bool
 	// incomplete says that an endpoint's pod or node was not found.
 	incomplete bool
 	// obstacle is why some targets cannot be named. The others are still wanted.

@@ -42,7 +42,9 @@ func (s selector) selectNodes(ctx context.Context, b *binding, service *corev1.S
 		switch {
 		case excluded(node):
 		case id != "":
-			found[rank] = append(found[rank], membership.Wanted{Member: membership.Member{ID: id, Port: port.NodePort}})
+			found[rank] = append(found[rank], membership.Wanted{
+				Member: membership.Member{ID: id, Port: port.NodePort}, Zone: node.Labels[corev1.LabelTopologyZone],
+			})
 		case rank == fit:
 			nameless = append(nameless, node.Name)
 		}

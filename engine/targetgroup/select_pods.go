@@ -20,6 +20,11 @@ func (s selector) selectPods(ctx context.Context, b *binding, service *corev1.Se
 	if ptr.Deref(b.Spec.IPAddressType, v1beta1.IPv4) == v1beta1.IPv6 {
 		backend.Family = corev1.IPv6Protocol
 	}
+	if len(service.Spec.Selector) > 0 {
+		for _, p := range service.Spec.Ports {
+			backend.PortNames = append(backend.PortNames, p.Name)
+		}
+	}
 	endpoints, err := s.Endpoints(ctx, backend)
 	if apierrors.IsNotFound(err) {
 		return selection{}, backendNotFound("Service %s has no Endpoints object; give the Service a selector, or create one", backend.Service)
@@ -27,7 +32,7 @@ func (s selector) selectPods(ctx context.Context, b *binding, service *corev1.Se
 		return selection{}, err
 	}
 
-	var chosen selection
+	chosen := selection{held: map[string]bool{}}
 	if families := service.Spec.IPFamilies; len(endpoints) == 0 && len(families) > 0 && !slices.Contains(families, backend.Family) {
 		chosen.obstacle = engine.Stalled(reasonIPFamilyMismatch, fmt.Errorf(
 			"the target group takes only %s addresses, but Service %s has only %s; add %[1]s to its spec.ipFamilies or bind an %[3]s group",
@@ -35,7 +40,7 @@ func (s selector) selectPods(ctx context.Context, b *binding, service *corev1.Se
 	}
 	found := candidates{}
 	for _, e := range endpoints {
-		if s.only != nil && !slices.Contains(s.only, e.Member) {
+		if s.only != nil && !s.only[e.ID] {
 			continue
 		}
 		pod, rank, err := s.judge(ctx, e, service)
@@ -45,9 +50,14 @@ func (s selector) selectPods(ctx context.Context, b *binding, service *corev1.Se
 		} else if err != nil {
 			return selection{}, fmt.Errorf("judging endpoint %s: %w", e.Member, err)
 		}
-		found[rank] = append(found[rank], membership.Wanted{Member: e.Member, Pod: pod})
+		found[rank] = append(found[rank], membership.Wanted{Member: e.Member, Pod: pod, Zone: e.Zone})
 	}
-	chosen.wanted = found.choose(s.failOpen)
+	chosen.wanted = slices.DeleteFunc(found.choose(s.failOpen), func(w membership.Wanted) bool {
+		if w.Port == 0 {
+			chosen.held[w.ID] = true
+		}
+		return w.Port == 0
+	})
 	return chosen, nil
 }
 

@@ -85,6 +85,7 @@ type Fake struct {
 	byNodePort map[int32][]*target
 
 	outages   []*Outage
+	served    bool
 	revision  int64
 	observers []func(Write)
 }

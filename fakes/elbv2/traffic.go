@@ -58,6 +58,9 @@ func (f *Fake) Outages(since time.Duration) []Outage {
 	return all
 }
 
+// EverServed reports whether any group has served a request.
+func (f *Fake) EverServed() bool { return f.served }
+
 // A routing is how the balancer treats a target.
 type routing int
 
@@ -99,6 +102,7 @@ func (f *Fake) measure(g *group) {
 		failing[r] += int64(math.Round((1 - t.reach.Served) * whole))
 	}
 	g.hasServed = g.hasServed || failing[routed] < count[routed]*whole
+	f.served = f.served || g.hasServed
 	used := routed
 	if count[routed] == 0 {
 		used = failOpen

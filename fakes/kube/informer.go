@@ -59,10 +59,13 @@ func (in *informer) deliver() {
 		in.relist()
 		return
 	}
-	next := in.inTransit[0]
-	in.inTransit[0] = watchEvent{}
-	in.inTransit = in.inTransit[1:]
-	in.apply(next.Change)
+	// Events that have queued up behind a slow one arrive together.
+	for len(in.inTransit) > 0 && in.inTransit[0].due <= in.kernel.Elapsed() {
+		next := in.inTransit[0]
+		in.inTransit[0] = watchEvent{}
+		in.inTransit = in.inTransit[1:]
+		in.apply(next.Change)
+	}
 	in.schedule()
 }
 

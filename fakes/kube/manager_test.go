@@ -24,6 +24,7 @@ var _ = Describe("a simulated manager", func() {
 		c       client.Client
 		manager *kube.Manager
 		env     engine.Env
+		start   []reconcile.Request
 		passes  []string
 		times   []time.Duration
 		answer  func(name string) (reconcile.Result, error)
@@ -32,12 +33,13 @@ var _ = Describe("a simulated manager", func() {
 		k = sim.New(sim.Options{Seed: 1})
 		DeferCleanup(k.Close)
 		server := kube.NewServer(k, kube.Options{})
-		c, passes, times = server.Client(), nil, nil
+		c, start, passes, times = server.Client(), nil, nil, nil
 		answer = func(string) (reconcile.Result, error) { return reconcile.Result{}, nil }
 		manager = kube.NewManager(server, func(given engine.Env) []engine.Controller {
 			env = given
 			return []engine.Controller{{
 				Name:    "pods",
+				Start:   start,
 				Watches: []engine.Watch{{Object: &corev1.Pod{}, Handler: &handler.EnqueueRequestForObject{}}},
 				Indexes: []engine.Index{engine.IndexOf(&corev1.Pod{}, "app", func(p *corev1.Pod) []string { return []string{p.Labels["app"]} })},
 				Reconciler: reconcile.Func(func(_ context.Context, req reconcile.Request) (reconcile.Result, error) {
@@ -67,6 +69,14 @@ var _ = Describe("a simulated manager", func() {
 		Expect(cached()).To(HaveLen(1))
 		Expect(passes).To(Equal([]string{"a"}))
 		Expect(k.Busy()).To(BeFalse())
+	})
+
+	It("reconciles the keys that a controller starts with", func() {
+		start = []reconcile.Request{{NamespacedName: client.ObjectKey{Name: "sweep"}}}
+		manager.Stop()
+		manager.Start()
+		k.Advance(time.Second)
+		Expect(passes).To(Equal([]string{"sweep"}))
 	})
 
 	It("shuffles cached lists", func() {

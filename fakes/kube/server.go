@@ -91,6 +91,9 @@ func (s *Server) Observe(fn func(Change)) { s.observers = append(s.observers, fn
 // Revision counts the changes so far.
 func (s *Server) Revision() int64 { return s.revision }
 
+// Len counts the stored objects.
+func (s *Server) Len() int { return len(s.collector.exists) }
+
 // Objects returns the stored objects of every kind of that name, sorted.
 func (s *Server) Objects(kind string) []client.Object {
 	var all []client.Object

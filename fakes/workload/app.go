@@ -63,5 +63,6 @@ func (k *kubelet) appOf(pod *corev1.Pod) App {
 			best, found = app, true
 		}
 	}
+	k.appsUsed[best.Name] = true
 	return best
 }

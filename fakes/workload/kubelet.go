@@ -19,10 +19,17 @@ type kubelet struct {
 	sandboxes map[types.UID]*sandbox
 	// holders has several sandboxes only for a machine's own address.
 	holders map[netip.Addr][]*sandbox
+
+	// For [Cluster.Notes]: the containers whose preStop hook could not be
+	// timed, and the Apps that have described a pod.
+	opaqueHooks, appsUsed map[string]bool
 }
 
 func newKubelet(c *Cluster) *kubelet {
-	k := &kubelet{sandboxes: map[types.UID]*sandbox{}, holders: map[netip.Addr][]*sandbox{}}
+	k := &kubelet{
+		sandboxes: map[types.UID]*sandbox{}, holders: map[netip.Addr][]*sandbox{},
+		opaqueHooks: map[string]bool{}, appsUsed: map[string]bool{},
+	}
 	k.loop = newLoop(c, "kubelet's sync of", k.sync)
 	return k
 }

@@ -3,9 +3,7 @@ package workload
 import (
 	"cmp"
 	"net/netip"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -145,7 +143,10 @@ func (s *sandbox) terminate(grace time.Duration) {
 		}
 		var lasts time.Duration
 		if s.running(c) {
-			lasts = preStopSleep(c.spec)
+			var known bool
+			if lasts, known = preStopSleep(c.spec); !known {
+				s.kubelet.opaqueHooks[c.spec.Name] = true
+			}
 			if c.sidecar {
 				lasts = max(lasts, mainDone)
 			}
@@ -186,30 +187,6 @@ func (c *container) halt() {
 
 func (s *sandbox) finished() bool {
 	return !slices.ContainsFunc(s.containers, func(c *container) bool { return !c.exited })
-}
-
-var sleepCommand = regexp.MustCompile(`\bsleep\s+["']?(\d+(?:\.\d+)?)([smh]?)\b`)
-
-// preStopSleep returns how long a container's preStop hook sleeps. Whatever
-// else a hook does is taken to be instant.
-func preStopSleep(c *corev1.Container) time.Duration {
-	if c.Lifecycle == nil || c.Lifecycle.PreStop == nil {
-		return 0
-	}
-	hook := c.Lifecycle.PreStop
-	if hook.Sleep != nil {
-		return seconds(hook.Sleep.Seconds)
-	}
-	if hook.Exec == nil {
-		return 0
-	}
-	var total time.Duration
-	for _, match := range sleepCommand.FindAllStringSubmatch(strings.Join(hook.Exec.Command, " "), -1) {
-		if d, err := time.ParseDuration(match[1] + cmp.Or(match[2], "s")); err == nil {
-			total += min(d, maxSpan)
-		}
-	}
-	return total
 }
 
 // maxSpan stands for any longer time in a manifest, so that sums cannot overflow.

@@ -120,7 +120,7 @@ func (o Options) decodeStruct(n *Node, v reflect.Value, path string) error {
 		if f.ReadOnly {
 			return e.Errorf("%s is only read, so it cannot be set; remove it", at)
 		}
-		if err := cmp.Or(o.decode(e.Value, v.FieldByIndex(f.Index), at), f.CheckEnum(e.Value, at), f.checkRange(e.Value, at)); err != nil {
+		if err := cmp.Or(o.decode(e.Value, v.FieldByIndex(f.Index), at), f.Check(e.Value, at)); err != nil {
 			return err
 		}
 	}

@@ -79,15 +79,11 @@ func FieldOf(t reflect.Type, e Entry, path string) (Field, error) {
 	return Field{}, e.Errorf("unknown field %q in %s; %s", e.Key, path, Suggest(e.Key, names))
 }
 
-// CheckEnum refuses a value that is not among the field's choices, if it has any.
-func (f Field) CheckEnum(n *Node, path string) error {
+// Check refuses a value outside the field's choices or bounds, if it has any.
+func (f Field) Check(n *Node, path string) error {
 	if f.Enum != nil && n.Kind != Null && !slices.Contains(f.Enum, n.Text) {
 		return n.Errorf("%s cannot be %q; %s", path, n.Text, Suggest(n.Text, f.Enum))
 	}
-	return nil
-}
-
-func (f Field) checkRange(n *Node, path string) error {
 	if n.Kind != Number {
 		return nil
 	}

@@ -182,6 +182,7 @@ func (l *loader) expandPath(into *Apply, n *document.Node) error {
 		if err := l.spend(n, len(data)); err != nil {
 			return err
 		}
+		l.scenario.Files = append(l.scenario.Files, file)
 		documents, err := document.Parse(file, data)
 		if err != nil {
 			return err
@@ -239,6 +240,9 @@ func (l *loader) addRecord(into *Apply, n *document.Node) error {
 	}
 	if err := checkValues(decoded, n); err != nil {
 		return err
+	}
+	if group, ok := decoded.(*record.TargetGroup); ok {
+		l.groups = append(l.groups, group.Name)
 	}
 	return l.add(into, Item{Node: n, Record: &kind})
 }

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
@@ -95,19 +98,34 @@ func checkCall(n *document.Node) error {
 	case !slices.ContainsFunc(apis, func(name string) bool { matched, _ := path.Match(api, name); return matched }) && complete:
 		return n.Errorf("unknown API %q; %s", api, document.Suggest(api, apis))
 	}
-	return checkOperation(n, operation)
+	return checkOperation(n, api, operation)
 }
 
-// checkOperation catches a slip in the name of a cloud operation that the
-// controllers use. Any other name may be real, and simply is never called.
-func checkOperation(n *document.Node, name string) error {
+// operations lists what the controllers might call of an API, or of any if api is "".
+func operations(api string) []string {
 	var known []string
-	for _, port := range []reflect.Type{reflect.TypeFor[elbv2.Port](), reflect.TypeFor[ec2.VPCs]()} {
+	for name, port := range map[cloud.API]reflect.Type{elbv2.API: reflect.TypeFor[elbv2.Port](), ec2.API: reflect.TypeFor[ec2.VPCs]()} {
 		for method := range port.Methods() {
-			known = append(known, method.Name)
+			if api == "" || api == string(name) {
+				known = append(known, method.Name)
+			}
 		}
 	}
-	nearest := document.Nearest(name, known)
+	if api == "" || api == kube.APIName {
+		for _, kind := range slices.DeleteFunc(kube.ServedKinds(), func(kind schema.GroupVersionKind) bool { return !kube.Modelled(kind) }) {
+			for _, verb := range []string{"Get", "List", "Create", "Update", "Patch", "Delete"} {
+				known = append(known, verb+kind.Kind, verb+kind.Kind+"Status")
+			}
+		}
+	}
+	slices.Sort(known)
+	return known
+}
+
+// checkOperation catches a slip in the name of a known operation. Any other
+// name may be real, and simply is never called.
+func checkOperation(n *document.Node, api, name string) error {
+	nearest := document.Nearest(name, operations(api))
 	if nearest == "" || nearest == name || strings.Contains(name, "*") || document.Distance(name, nearest) > 2 {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
@@ -27,7 +28,7 @@ type catalogue struct {
 var served = sync.OnceValue(func() catalogue {
 	c := catalogue{preferred: map[string]schema.GroupVersionKind{}, byGroup: map[string][]string{}}
 	for _, kind := range kube.ServedKinds() {
-		if best, known := c.preferred[kind.Kind]; !known || len(kind.Version) < len(best.Version) {
+		if best, known := c.preferred[kind.Kind]; !known || version.CompareKubeAwareVersionStrings(kind.Version, best.Version) > 0 {
 			c.preferred[kind.Kind] = kind
 		}
 		c.byGroup[kind.Group] = append(c.byGroup[kind.Group], kind.Kind)
@@ -52,9 +53,9 @@ func resolveKind(n *document.Node) (schema.GroupVersionKind, client.Object, erro
 		}
 	}
 	apiVersion, name := n.Get("apiVersion"), n.Get("kind")
-	version, err := schema.ParseGroupVersion(apiVersion.Text)
-	kind := version.WithKind(name.Text)
-	if err != nil || version.Version == "" {
+	parsed, err := schema.ParseGroupVersion(apiVersion.Text)
+	kind := parsed.WithKind(name.Text)
+	if err != nil || kind.Version == "" {
 		return kind, nil, apiVersion.Errorf("apiVersion cannot be %q; write it like v1 or apps/v1", apiVersion)
 	}
 	object, err := kube.New(kind)
@@ -69,7 +70,7 @@ func resolveKind(n *document.Node) (schema.GroupVersionKind, client.Object, erro
 	builtIn := !strings.Contains(kind.Group, ".") || siblings != nil && kind.Group != v1beta1.Group
 	_, isRecord := record.KindNamed(kind.Kind)
 	switch {
-	case known && (builtIn || document.Distance(kind.Group, preferred.Group) <= 2):
+	case known && (builtIn || document.Distance(kind.Group, preferred.Group) <= 3):
 		return kind, nil, apiVersion.Errorf("%v; did you mean apiVersion %s?", err, preferred.GroupVersion())
 	case isRecord && (builtIn || siblings != nil):
 		return kind, nil, apiVersion.Errorf("%s is a record, not a Kubernetes kind; remove its apiVersion", kind.Kind)
@@ -77,7 +78,7 @@ func resolveKind(n *document.Node) (schema.GroupVersionKind, client.Object, erro
 		if document.Nearest(kind.Kind, siblings) == "" {
 			siblings = slices.Sorted(maps.Keys(c.preferred))
 		}
-		return kind, nil, name.Errorf("unknown kind %q in %s; %s", kind.Kind, version, document.Suggest(kind.Kind, siblings))
+		return kind, nil, name.Errorf("unknown kind %q in %s; %s", kind.Kind, parsed, document.Suggest(kind.Kind, siblings))
 	}
 	return kind, &unstructured.Unstructured{}, nil
 }
@@ -92,7 +93,14 @@ func unknownRecord(n *document.Node) error {
 	if kind, known := served().preferred[name.Text]; known {
 		return name.Errorf("%s is a Kubernetes kind; add `apiVersion: %s`", name.Text, kind.GroupVersion())
 	}
-	return name.Errorf("unknown kind of record %q; %s", name.Text, document.Suggest(name.Text, append(recordNames(), repeatKind)))
+	return unknownKind(name, append(recordNames(), repeatKind))
+}
+
+func unknownKind(name *document.Node, choices []string) error {
+	if nearest := document.Nearest(name.Text, choices); nearest != "" && nearest != name.Text {
+		return name.Errorf("unknown kind %q; did you mean %q?", name.Text, nearest)
+	}
+	return name.Errorf("unknown kind %q; this version simulates Kubernetes kinds, and the records %s", name.Text, strings.Join(recordNames(), ", "))
 }
 
 // use notes what selectors will meet under a kind's name. The name of a modelled
@@ -118,6 +126,5 @@ func (l *loader) objectType(n *document.Node) (reflect.Type, error) {
 		return reflect.TypeOf(object).Elem(), nil
 	}
 	names := slices.Concat(recordNames(), slices.Sorted(maps.Keys(l.applied)), slices.Sorted(maps.Keys(served().preferred)))
-	names = slices.DeleteFunc(names, func(name string) bool { return name == n.Text })
-	return nil, n.Errorf("unknown kind %q; %s", n.Text, document.Suggest(n.Text, names))
+	return nil, unknownKind(n, names)
 }

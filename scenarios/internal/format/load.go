@@ -69,7 +69,7 @@ func Parse(files fs.FS, name string, data []byte) ([]*Scenario, error) {
 	}
 	var all []*Scenario
 	for _, n := range documents {
-		l := loader{files: files, folder: path.Dir(name), scenario: &Scenario{Position: n.Position}, applied: map[string]reflect.Type{}}
+		l := loader{files: files, folder: path.Dir(name), scenario: &Scenario{Files: []string{name}}, applied: map[string]reflect.Type{}}
 		if err := l.load(n); err != nil {
 			return nil, err
 		}
@@ -87,7 +87,9 @@ type loader struct {
 	// name: nil if its objects are untyped, or of several types.
 	applied        map[string]reflect.Type
 	items, content int
-	noted          map[string]bool
+	// groups lists the target groups that the scenario applies.
+	groups []string
+	noted  map[string]bool
 }
 
 func (l *loader) load(n *document.Node) error {

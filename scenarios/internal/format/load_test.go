@@ -79,12 +79,12 @@ func item(manifest string) string {
 }
 
 var exported = "apiVersion: v1\nkind: List\nmetadata: {resourceVersion: \"\"}\nitems:\n" +
-	item(strings.NewReplacer("  name: web\n", "  name: web\n  namespace: default\n  uid: u1\n  resourceVersion: \"7\"\n  creationTimestamp: \"2024-01-01T00:00:00Z\"\n"+
+	item(strings.NewReplacer("  name: web\n", "  name: web\n  namespace: default\n  uid: u1\n  finalizers: [service.kubernetes.io/load-balancer-cleanup]\n  resourceVersion: \"7\"\n  creationTimestamp: \"2024-01-01T00:00:00Z\"\n"+
 		"  managedFields: [{manager: kubectl, fieldsV1: {f:spec: {}}}]\n",
 		"spec:\n", "status: {loadBalancer: {}}\nspec:\n  clusterIP: 10.96.0.7\n  clusterIPs: [10.96.0.7]\n").Replace(service)) +
 	item(strings.Replace(deployment, "{name: web}", "{name: web, uid: u2, generation: 4}\nstatus: {replicas: 1}", 1)) +
-	item("{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web-1, uid: u3, ownerReferences: [{uid: u2}]}}") +
-	item("{apiVersion: v1, kind: Pod, metadata: {name: web-1-a, uid: u4, ownerReferences: [{uid: u3}]}}")
+	item("{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web-1, uid: u3, ownerReferences: [{kind: Deployment, uid: u2}]}}") +
+	item("{apiVersion: v1, kind: Pod, metadata: {name: web-1-a, uid: u4, ownerReferences: [{kind: ReplicaSet, uid: u3}]}}")
 
 var _ = DescribeTable("manifests read the same",
 	func(text string) { Expect(manifestsOf(text)).To(Equal(manifestsOf(clean))) },
@@ -122,7 +122,7 @@ var _ = DescribeTable("a step is refused, with its line and a remedy",
 	Entry(nil, "controller: chrash", `did you mean "crash"?`),
 	Entry(nil, "scale: {name: web}", `needs a value for "replicas"`),
 	Entry(nil, "scale: {name: web, replicas: 1.5}", "whole number"),
-	Entry(nil, "scale: {name: web, replicas: 2000000}", "the limit is 100000"),
+	Entry(nil, "scale: {name: web, replicas: 2000000}", "the limit is 5000"),
 	Entry(nil, "scale: {name: web, replicas: 1, replicas: 2}", `duplicate key "replicas"`),
 	Entry(nil, "expect: {kind: Pod, cuont: 1}", `did you mean "count"?`),
 	Entry(nil, "expect: {kind: Targets, count: 0}", `unknown kind "Targets"; did you mean "Target"?`),
@@ -136,6 +136,19 @@ var _ = DescribeTable("a step is refused, with its line and a remedy",
 	Entry(nil, "expect: {kind: Outage, where: {duration: {min: 10}}}", `did you mean "10s"?`),
 	Entry(nil, "expect: {kind: Pod, count: {min: 2, max: 1}}", "no count can meet"),
 	Entry(nil, "expect: {kind: Pod, within: 1s, for: 1s}", "not both"),
+	Entry(nil, "expect: {kind: Outage, where: {group: wbe}, count: 0}", "applies no TargetGroup"),
+	Entry(nil, "expect: {kind: Outage, where: {share: {min: 50}}, count: 0}", "the limit is 1"),
+	Entry(nil, `expect: {kind: Call, where: {operation: "elbv2:RegisterTargets"}, count: 0}`, "one bare name"),
+	Entry(nil, "expect: {kind: Call, where: {operation: PatchPodStatuss}, count: 0}", `did you mean "PatchPodStatus"?`),
+	Entry(nil, "expect: {kind: Call, where: {result: OK}, count: 0}", `did you mean "ok"?`),
+	Entry(nil, "expect: {kind: Event, where: {object: web}, count: 0}", "Kind/name"),
+	Entry(nil, "expect: {kind: Pod, where: {status: {phase: Runing}}, count: 0}", `did you mean "Running"?`),
+	Entry(nil, "expect: {kind: Pod, where: {status: {conditions: [{status: true}]}}}", `did you mean "True"?`),
+	Entry(nil, "expect: {kind: Node, namespace: default}", "in no namespace"),
+	Entry(nil, "expect: {kind: NetworkEndpoint}", "this version simulates"),
+	Entry(nil, "delete: {kind: Pod, name: }", "name is blank"),
+	Entry(nil, "apply: {apiVersion: elbv2.k8s.io/v1beta1, kind: TargetGroupBinding}", "did you mean apiVersion elbv2.k8s.aws/v1beta1?"),
+	Entry(nil, "apply: {apiVersion: autoscaling/v2beta2, kind: HorizontalPodAutoscaler}", "did you mean apiVersion autoscaling/v2?"),
 	Entry(nil, "delete: {kind: Call}", "only observed"),
 	Entry(nil, "patch: {kind: Service, with: {spec: {tpye: NodePort}}}", `did you mean "type"?`),
 	Entry(nil, "patch: {kind: Instance, with: {zone: b}}", "only read"),
@@ -200,11 +213,16 @@ var _ = Describe("a scenario", func() {
 		Entry(nil, "seed: -1", "scenario.seed cannot be -1"),
 	)
 
+	It("keeps an exported object whose owner makes nothing here", func() {
+		owned := strings.Replace(deployment, "{name: web}", "{name: web, uid: u2, ownerReferences: [{kind: App, uid: u1}]}", 1)
+		Expect(manifestsOf("{apiVersion: example.com/v1, kind: Site, metadata: {name: a, uid: u1}}\n---\n" + owned)).To(ContainElement(manifestsOf(deployment)[0]))
+	})
+
 	It("notes each kind that plays no part, once", func() {
 		configMap := "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}"
 		s, err := parse("x-shared: &c "+configMap+"\n"+header+"- apply: [*c, *c]", "")
 		Expect(err).NotTo(HaveOccurred())
-		Expect(s.Notes).To(ConsistOf("s.yaml:5: ConfigMap objects are stored, but play no part in the simulation"))
+		Expect(s.Notes).To(ConsistOf("s.yaml:5: ConfigMap objects of v1 are stored, but play no part in the simulation"))
 	})
 
 	It("is refused past the limits on size and aliases", func() {

@@ -52,7 +52,7 @@ func (l *loader) addManifest(into *Apply, n *document.Node, from source) error {
 	}
 
 	if !kube.Modelled(kind) {
-		l.note(n.Position, "%s objects are stored, but play no part in the simulation", kind.Kind)
+		l.note(n.Position, "%s objects of %s are stored, but play no part in the simulation", kind.Kind, kind.GroupVersion())
 	}
 	l.use(kind, object)
 	return l.add(into, Item{Node: n, Manifest: &Manifest{Kind: kind, Object: object}})
@@ -96,8 +96,8 @@ func tidy(n *document.Node, kind schema.GroupVersionKind) error {
 		return n.Errorf("this %s needs metadata with a name", kind.Kind)
 	}
 	if metadata.Get("uid") != nil {
-		// Its owners' UIDs, and the addresses that it was given, mean nothing here.
-		metadata.Delete("ownerReferences")
+		// Its owners, its finalizers and its addresses were that cluster's.
+		metadata.Delete("ownerReferences", "finalizers")
 		if kind.Kind == "Service" && n.TextAt("spec", "clusterIP") != corev1.ClusterIPNone {
 			n.Get("spec").Delete("clusterIP", "clusterIPs")
 		} else if kind.Kind == "Pod" {
@@ -135,9 +135,14 @@ func exportedUIDs(documents []*document.Node) map[string]bool {
 	return uids
 }
 
+// ownedWithin reports whether the file also holds an owner that will make the
+// object again, in the simulation.
 func ownedWithin(n *document.Node, exported map[string]bool) bool {
+	maker := map[string]string{"Pod": "ReplicaSet", "ReplicaSet": "Deployment", "EndpointSlice": "Service"}[n.TextAt("kind")]
 	owners := n.Get("metadata", "ownerReferences")
-	return owners != nil && slices.ContainsFunc(owners.Items, func(owner *document.Node) bool { return exported[owner.TextAt("uid")] })
+	return maker != "" && owners != nil && slices.ContainsFunc(owners.Items, func(owner *document.Node) bool {
+		return owner.TextAt("kind") == maker && exported[owner.TextAt("uid")]
+	})
 }
 
 // convertBinding reads a v1alpha1 binding as the stored version, which has all

@@ -24,7 +24,7 @@ const (
 	// MaxObjectSize is what the Kubernetes API server takes in one request.
 	MaxObjectSize = 3 << 20
 	// MaxReplicas bounds one Deployment.
-	MaxReplicas = 100_000
+	MaxReplicas = 5000
 )
 
 // Duration is a span of time such as 30s.
@@ -40,8 +40,9 @@ type Scenario struct {
 	Flags       map[string]*document.Node `json:"settings,omitempty" jsonschema_description:"The controllers' flags, without their dashes."`
 	Steps       []Step                    `json:"steps" jsonschema:"required"`
 
-	Position document.Position `json:"-"`
-	Settings setup.Settings    `json:"-"`
+	Settings setup.Settings `json:"-"`
+	// Files lists the scenario's own file, and those that it applies.
+	Files []string `json:"-"`
 	// Notes tells the user what was skipped, or plays no part.
 	Notes []string `json:"-"`
 }

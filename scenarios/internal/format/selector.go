@@ -6,7 +6,10 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/match"
 	"github.com/towtank/towtank/scenarios/internal/record"
@@ -46,6 +49,11 @@ func (s *Selector) String() string {
 
 // compileSelector checks a selector, written as n, that is used for access.
 func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Access) (err error) {
+	for _, e := range n.Entries {
+		if e.Value.Kind == document.Null || e.Value.Kind == document.String && e.Value.Text == "" {
+			return e.Errorf("%s is blank; give it a value, or leave it out", e.Key)
+		}
+	}
 	if kind, isRecord := record.KindNamed(s.Kind); isRecord {
 		s.Record, s.Type = &kind, kind.Type
 		if err := checkRecordSelector(s, n, access); err != nil {
@@ -53,20 +61,43 @@ func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Ac
 		}
 	} else if s.Type, err = l.objectType(n.Get("kind")); err != nil {
 		return err
+	} else if s.Namespace != "" && !kube.Namespaced(schema.GroupKind{Kind: s.Kind}) {
+		return n.Get("namespace").Errorf("a %s is in no namespace; leave that out", s.Kind)
 	}
-	if s.Where == nil || s.Where.Kind == document.Null {
+	if s.Where == nil {
 		return nil
 	}
 	if s.Where.Kind != document.Map {
 		return s.Where.Errorf("where must be a map of the fields to match, not %s", s.Where.Kind)
 	}
-	if operation := s.Where.Get("operation"); s.Kind == "Call" && operation != nil {
-		if err := checkOperation(operation, operation.Text); err != nil {
+	if s.Pattern, err = match.Compile(s.Where, s.Type, s.Kind); err != nil || s.Record == nil {
+		return err
+	}
+	for _, e := range s.Where.Entries {
+		if err := l.checkRecordValue(s.Where, e); e.Value.Kind == document.String && err != nil {
 			return err
 		}
 	}
-	s.Pattern, err = match.Compile(s.Where, s.Type, s.Kind)
-	return err
+	return nil
+}
+
+// checkRecordValue refuses a text that no record of this scenario can have.
+func (l *loader) checkRecordValue(where *document.Node, e document.Entry) error {
+	switch text := e.Value.Text; {
+	case e.Key == "group" && len(l.groups) == 0:
+		return e.Errorf("the scenario applies no TargetGroup, so none is named %q", text)
+	case e.Key == "group" && !slices.Contains(l.groups, text):
+		return e.Errorf("the scenario applies no TargetGroup named %q; %s", text, document.Suggest(text, l.groups))
+	case e.Key == "operation" && strings.ContainsAny(text, ":*"):
+		return e.Errorf("operation is one bare name, such as RegisterTargets; the API goes in api, and there are no wildcards")
+	case e.Key == "operation":
+		return checkOperation(e.Value, where.TextAt("api"), text)
+	case e.Key == "result" && text != sim.ResultOK && strings.EqualFold(text, sim.ResultOK):
+		return e.Errorf("result cannot be %q; did you mean %q?", text, sim.ResultOK)
+	case e.Key == "object" && !strings.Contains(text, "/"):
+		return e.Errorf("object is written Kind/name, such as TargetGroupBinding/%s", text)
+	}
+	return nil
 }
 
 func checkRecordSelector(s *Selector, n *document.Node, access record.Access) error {

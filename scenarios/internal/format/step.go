@@ -61,7 +61,7 @@ type Workload struct {
 // Scale sets a Deployment's size.
 type Scale struct {
 	Workload
-	Replicas int32 `json:"replicas" jsonschema:"required,minimum=0,maximum=100000"`
+	Replicas int32 `json:"replicas" jsonschema:"required,minimum=0,maximum=5000"`
 }
 
 // Drain names a node.

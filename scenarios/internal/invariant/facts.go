@@ -71,7 +71,9 @@ func demandChanged(change kube.Change) bool {
 		return old.Status.PodIP != pod.Status.PodIP || old.Generation != pod.Generation || !maps.Equal(old.Labels, pod.Labels) ||
 			podCondition(old, corev1.ContainersReady).Status != podCondition(pod, corev1.ContainersReady).Status
 	case *corev1.Node:
-		return true
+		node := change.New.(*corev1.Node)
+		return nodeStatus(old) != nodeStatus(node) || barred(old) != barred(node) ||
+			old.Spec.ProviderID != node.Spec.ProviderID || !maps.Equal(old.Labels, node.Labels)
 	default:
 		return false
 	}

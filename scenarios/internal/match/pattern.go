@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/towtank/towtank/scenarios/internal/document"
 )
 
@@ -86,7 +89,7 @@ func (p *Pattern) compileMap(n *document.Node, t reflect.Type, path string) erro
 			inner = t.Elem()
 		} else if t != nil {
 			f, err := document.FieldOf(t, e, path)
-			if err = cmp.Or(err, f.CheckEnum(e.Value, at)); err != nil {
+			if err = cmp.Or(err, checkValue(f, e.Value, at)); err != nil {
 				return err
 			}
 			compiled.field, inner = &f, f.Type
@@ -98,6 +101,29 @@ func (p *Pattern) compileMap(n *document.Node, t reflect.Type, path string) erro
 		p.entries = append(p.entries, compiled)
 	}
 	return nil
+}
+
+// kubernetesEnums are the choices of the types that selectors commonly meet.
+var kubernetesEnums = map[reflect.Type][]string{
+	reflect.TypeFor[corev1.PodPhase]():        {"Pending", "Running", "Succeeded", "Failed", "Unknown"},
+	reflect.TypeFor[corev1.ServiceType]():     {"ClusterIP", "NodePort", "LoadBalancer", "ExternalName"},
+	reflect.TypeFor[corev1.ConditionStatus](): {"True", "False", "Unknown"},
+	reflect.TypeFor[metav1.ConditionStatus](): {"True", "False", "Unknown"},
+}
+
+// checkValue refuses a value, or the low end of a range, that the field cannot have.
+func checkValue(f document.Field, n *document.Node, path string) error {
+	if f.Enum == nil {
+		f.Enum = kubernetesEnums[f.Type]
+	}
+	if n.Kind == document.Bool && f.Enum != nil {
+		n = &document.Node{Position: n.Position, Kind: document.String, Text: n.Written}
+	}
+	if least := n.Get("min"); least != nil && f.Enum == nil {
+		f.Min = nil
+		return f.Check(least, path+".min")
+	}
+	return f.Check(n, path)
 }
 
 func (p *Pattern) compileList(n *document.Node, t reflect.Type, path string) error {

@@ -62,7 +62,7 @@ type Target struct {
 	Port   int32  `json:"port,omitempty" jsonschema:"minimum=1,maximum=65535" jsonschema_description:"Default 80."`
 	Zone   string `json:"zone,omitempty" jsonschema_description:"Needed for an address outside the VPC: a zone, or all."`
 	State  string `json:"state,omitempty" jsonschema:"readOnly=true,enum=initial,enum=healthy,enum=unhealthy,enum=unused,enum=draining,enum=unhealthy.draining,enum=unavailable"`
-	Reason string `json:"reason,omitempty" jsonschema:"readOnly=true"`
+	Reason string `json:"reason,omitempty" jsonschema:"readOnly=true,enum=Elb.RegistrationInProgress,enum=Elb.InitialHealthChecking,enum=Elb.InternalError,enum=Target.FailedHealthChecks,enum=Target.Timeout,enum=Target.ResponseCodeMismatch,enum=Target.NotRegistered,enum=Target.NotInUse,enum=Target.InvalidState,enum=Target.IpUnusable,enum=Target.DeregistrationInProgress,enum=Target.HealthCheckDisabled"`
 	Pod    string `json:"pod,omitempty" jsonschema:"readOnly=true" jsonschema_description:"The pod that holds the address now."`
 
 	Holder Subject `json:"-"`

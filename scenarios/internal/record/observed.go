@@ -31,7 +31,7 @@ type Outage struct {
 	Cause    string   `json:"cause" jsonschema:"enum=deadTarget,enum=noTarget,enum=blocked"`
 	Start    Duration `json:"start"`
 	Duration Duration `json:"duration"`
-	Share    float64  `json:"share" jsonschema_description:"Of requests, at worst: from 0 to 1."`
+	Share    float64  `json:"share" jsonschema:"minimum=0,maximum=1" jsonschema_description:"Of requests, at worst: from 0 to 1."`
 }
 
 // Describe implements [Record].

@@ -1,0 +1,175 @@
+package membership
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/towtank/towtank/engine/cloud"
+)
+
+// A pass is one call of [Set.Sync].
+type pass struct {
+	*Set
+	Outcome
+	goal     Goal
+	pollWait time.Duration // Set if a read was due and had to wait its turn.
+}
+
+func (p *pass) plan() plan {
+	p.ledger.vouch(p.goal.Wanted)
+	return p.ledger.plan(p.goal, p.env.Clock.Now())
+}
+
+func (p *pass) converge(ctx context.Context) error {
+	todo := p.plan()
+	if !p.readFirst {
+		// A departing pod is losing requests: this does not wait for a read.
+		if err := p.remove(ctx, todo.remove); err != nil {
+			return err
+		}
+		todo.remove = nil
+	}
+	// A read comes before every addition, as proof that the health seen
+	// afterwards was earned by this member and not by its address's last holder.
+	unproven := slices.ContainsFunc(todo.add, func(w Wanted) bool { return !p.missing[w.Member] })
+	if !p.trusted || unproven || (len(todo.add) == 0 || !p.throttled) && p.pollNow() {
+		if err := p.read(ctx); err != nil {
+			return cmp.Or(p.remove(ctx, todo.remove), err)
+		}
+		todo = p.plan()
+		p.missing = memberSet(todo.add)
+	}
+	strangers, err := p.confirm(ctx, todo.strangers)
+	if err != nil {
+		return err
+	}
+	if err := p.remove(ctx, slices.SortedFunc(slices.Values(append(todo.remove, strangers...)), Member.Compare)); err != nil {
+		return err
+	}
+	if err := p.add(ctx, todo.add); err != nil {
+		return err
+	}
+	// The gate of a reused address needs to see it not healthy, which the next
+	// poll may be too late for.
+	if slices.ContainsFunc(todo.add, func(w Wanted) bool {
+		return p.gates.guards(w) && p.ledger.reused(w.Member) && slices.Contains(p.Added, w.Member)
+	}) {
+		return p.read(ctx)
+	}
+	return nil
+}
+
+func (p *pass) pollNow() bool {
+	if p.env.Clock.Now().Before(p.nextRead()) {
+		return false
+	}
+	p.pollWait = p.remote.PollWait()
+	return p.pollWait == 0
+}
+
+func (p *pass) nextRead() time.Time {
+	due := p.readDue
+	for _, w := range p.goal.Wanted {
+		switch state := p.ledger.health(w.Member).State; {
+		case !state.present() || !p.gates.closed(w, state):
+		case state == Idle:
+			due = earlier(due, p.readAt.Add(p.opts.IdlePoll))
+		default:
+			due = earlier(due, p.readAt.Add(gatePoll))
+		}
+	}
+	return due
+}
+
+func (p *pass) read(ctx context.Context) error {
+	began := p.env.Clock.Now()
+	listed, err := p.remote.List(ctx)
+	if err != nil {
+		return err
+	}
+	// Jitter spreads the sets out, and leaves time to wait for a turn.
+	drift := min(p.opts.DriftInterval, MaxDriftInterval)
+	driftDue := began.Add(p.env.Jitter(drift*16/20, drift*19/20))
+	p.trusted, p.readAt, p.readDue = true, began, earlier(driftDue, p.ledger.observe(listed, began))
+	p.readFirst = false
+	p.gates.witness(p.goal.Wanted, listed, p.ledger)
+	return nil
+}
+
+// confirm returns the strangers that may go.
+func (p *pass) confirm(ctx context.Context, strangers []Member) ([]Member, error) {
+	if len(strangers) == 0 || p.goal.Spare == nil {
+		return strangers, nil
+	}
+	spared, err := p.goal.Spare(ctx, strangers)
+	if err != nil {
+		return nil, err
+	}
+	p.goal.Incomplete = p.goal.Incomplete || len(spared) > 0
+	return slices.DeleteFunc(slices.Clone(strangers), func(m Member) bool { return slices.Contains(spared, m) }), nil
+}
+
+func (p *pass) remove(ctx context.Context, members []Member) error {
+	leaving := make([]Wanted, len(members))
+	for i, m := range members {
+		leaving[i].Member = m
+	}
+	return p.apply(leaving, func(batch []Wanted) error {
+		members := make([]Member, len(batch))
+		for i, w := range batch {
+			members[i] = w.Member
+		}
+		if err := p.remote.Remove(ctx, members); err != nil {
+			p.readFirst = cloud.Classify(err) == cloud.Unanswered
+			return err
+		}
+		for _, m := range members {
+			p.ledger.wrote(m, Health{State: Draining}, p.env.Clock.Now())
+		}
+		p.Removed = append(p.Removed, members...)
+		return nil
+	})
+}
+
+func (p *pass) add(ctx context.Context, wanted []Wanted) error {
+	return p.apply(wanted, func(batch []Wanted) error {
+		err := p.remote.Add(ctx, batch)
+		for _, w := range batch {
+			if err == nil {
+				p.ledger.wrote(w.Member, p.opts.Added, p.env.Clock.Now())
+				delete(p.missing, w.Member)
+				p.Added = append(p.Added, w.Member)
+			} else if !blamesBatch(err) {
+				p.ledger.mayHaveAdded(w.Member)
+			}
+		}
+		return err
+	})
+}
+
+func (p *pass) apply(changes []Wanted, send func([]Wanted) error) error {
+	left, err := batcher{size: p.opts.BatchSize, limits: p.ledger.limits, send: send, refused: func(m Member, err error) {
+		p.ledger.refuse(m, err, p.env.Clock.Now())
+	}}.run(changes)
+	// Refusals have timers of their own.
+	p.Unfinished = p.Unfinished || slices.ContainsFunc(left, func(w Wanted) bool { return p.ledger.refusals[w.Member] == nil })
+	return err
+}
+
+// schedule sets the outcome's timer to the first thing that the set waits for.
+func (p *pass) schedule() {
+	now := p.env.Clock.Now()
+	var next time.Time
+	p.Refused, next = p.ledger.refused()
+	if p.pollWait > 0 {
+		next = earlier(next, now.Add(p.pollWait))
+	} else {
+		next = earlier(next, p.nextRead())
+	}
+	if p.goal.Incomplete || len(p.goal.Held) > 0 {
+		next = earlier(next, now.Add(cacheWait))
+	}
+	p.Recheck = max(next.Sub(now), time.Millisecond)
+}
