@@ -16,7 +16,7 @@ type Result struct {
 	// Outages lists every outage of the run, marks or not.
 	Outages  []Outage  `json:"outages"`
 	Failures []Failure `json:"failures"`
-	// Notes says what in the input was skipped, or plays no part.
+	// Notes says what was skipped or plays no part, and what could make a pass hollow.
 	Notes []string `json:"notes,omitempty"`
 }
 

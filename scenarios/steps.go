@@ -41,7 +41,7 @@ func (r *run) perform(step *format.Step) error {
 		}
 		return r.do(func(ctx context.Context) error { return r.Cluster.Drain(ctx, step.Drain.Node) })
 	case step.Controller != nil:
-		return r.control(*step.Controller)
+		r.control(*step.Controller)
 	case step.Fault != nil:
 		injection := r.Kernel.Inject(step.Fault.Sim())
 		if r.checker.NoteFault(injection); injection.Call != "" {
@@ -61,19 +61,15 @@ func (r *run) perform(step *format.Step) error {
 	return nil
 }
 
-func (r *run) control(what format.Lifecycle) error {
+func (r *run) control(what format.Lifecycle) {
 	switch what {
 	case format.Start:
 		r.Manager.Start()
 	case format.Stop:
 		r.Manager.Stop()
 	case format.Crash:
-		if !r.Manager.Running() {
-			return &stepError{message: "the controller is not running, so it cannot crash; start it, or wait for its restart"}
-		}
 		r.Manager.Crash()
 	}
-	return nil
 }
 
 func (r *run) forEach(s *format.Selector, act func(context.Context, thing) error) error {
