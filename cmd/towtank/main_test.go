@@ -52,7 +52,7 @@ var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOn
 		Expect(first).To(And(prints(exitPassed, "# draining, seed 3\n"), HaveField("Stderr", ContainSubstring(" passed, 0 failed"))))
 		for _, cores := range []string{"1", "8"} {
 			GinkgoT().Setenv("GOMAXPROCS", cores)
-			Expect(towtank("run", "--seed", "3", "--trace", "-").Stdout == first.Stdout).To(BeTrue(), "GOMAXPROCS=%s", cores)
+			Expect(towtank("run", "--seed", "3", "--trace", "-").Stdout).To(Equal(first.Stdout), "GOMAXPROCS=%s", cores)
 		}
 	})
 

@@ -18,17 +18,17 @@ var (
 func listing(state State) map[Member]Health { return map[Member]Health{member: {State: state}} }
 
 var _ = DescribeTable("a member",
-	func(state State, addedIfWanted, removedIfNot bool) {
+	func(state State, addedIfWanted, removedIfNot int) {
 		l := newLedger()
 		l.observe(listing(state), epoch)
 		l.vouch(wanted)
-		Expect(len(l.plan(Goal{Wanted: wanted}, epoch).add) == 1).To(Equal(addedIfWanted))
-		Expect(len(l.plan(Goal{}, epoch).remove) == 1).To(Equal(removedIfNot))
+		Expect(l.plan(Goal{Wanted: wanted}, epoch).add).To(HaveLen(addedIfWanted))
+		Expect(l.plan(Goal{}, epoch).remove).To(HaveLen(removedIfNot))
 	},
-	Entry("that is healthy is present", Healthy, false, true),
-	Entry("that awaits its first check is present", Checking, false, true),
-	Entry("that is draining is absent", Draining, true, false),
-	Entry("that is unlisted may be either", Unlisted, true, true),
+	Entry("that is healthy is present", Healthy, 0, 1),
+	Entry("that awaits its first check is present", Checking, 0, 1),
+	Entry("that is draining is absent", Draining, 1, 0),
+	Entry("that is unlisted may be either", Unlisted, 1, 1),
 )
 
 var _ = Describe("a ledger", func() {

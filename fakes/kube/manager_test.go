@@ -27,14 +27,17 @@ var _ = Describe("a simulated manager", func() {
 		start   []reconcile.Request
 		passes  []string
 		times   []time.Duration
-		answer  func(name string) (reconcile.Result, error)
+		// What each pass takes and returns.
+		takes   time.Duration
+		result  reconcile.Result
+		failure error
 	)
 	BeforeEach(func() {
 		k = sim.New(sim.Options{Seed: 1})
 		DeferCleanup(k.Close)
 		server := kube.NewServer(k, kube.Options{})
 		c, start, passes, times = server.Client(), nil, nil, nil
-		answer = func(string) (reconcile.Result, error) { return reconcile.Result{}, nil }
+		takes, result, failure = 0, reconcile.Result{}, nil
 		manager = kube.NewManager(server, func(given engine.Env) []engine.Controller {
 			env = given
 			return []engine.Controller{{
@@ -44,7 +47,8 @@ var _ = Describe("a simulated manager", func() {
 				Indexes: []engine.Index{engine.IndexOf(&corev1.Pod{}, "app", func(p *corev1.Pod) []string { return []string{p.Labels["app"]} })},
 				Reconciler: reconcile.Func(func(_ context.Context, req reconcile.Request) (reconcile.Result, error) {
 					passes, times = append(passes, req.Name), append(times, k.Elapsed())
-					return answer(req.Name)
+					k.Sleep(takes)
+					return result, failure
 				}),
 			}}
 		})
@@ -103,7 +107,7 @@ var _ = Describe("a simulated manager", func() {
 	)
 
 	It("backs a failing key off, to two minutes at most", func() {
-		answer = func(string) (reconcile.Result, error) { return reconcile.Result{}, errors.New("no") }
+		failure = errors.New("no")
 		add("a")
 		k.Advance(time.Hour)
 		Expect(times[2] - times[1]).To(Equal(10 * time.Millisecond))
@@ -112,11 +116,11 @@ var _ = Describe("a simulated manager", func() {
 	})
 
 	It("lets an event cancel a pending timer", func() {
-		answer = func(string) (reconcile.Result, error) { return reconcile.Result{RequeueAfter: time.Minute}, nil }
+		result.RequeueAfter = time.Minute
 		add("a")
 		k.Advance(time.Second)
 		Expect(k.Busy()).To(BeFalse())
-		answer = func(string) (reconcile.Result, error) { return reconcile.Result{}, nil }
+		result = reconcile.Result{}
 		env.Enqueue("pods", reconcile.Request{NamespacedName: client.ObjectKey{Namespace: "default", Name: "a"}})
 		k.Advance(time.Hour)
 		Expect(passes).To(HaveLen(2))
@@ -125,7 +129,7 @@ var _ = Describe("a simulated manager", func() {
 	It("restarts after a crash, and puts new events before its first list", func() {
 		add("a", "b", "c")
 		manager.Crash()
-		answer = func(string) (reconcile.Result, error) { return reconcile.Result{}, env.Clock.Sleep(ctx, time.Second) }
+		takes = time.Second
 		k.Advance(kube.RestartDelay - time.Millisecond)
 		Expect(manager.Running()).To(BeFalse())
 		k.Advance(time.Millisecond)
