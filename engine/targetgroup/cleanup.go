@@ -23,8 +23,7 @@ func (r *reconciler) finalize(ctx context.Context, b *binding) error {
 		return nil
 	}
 	if err := r.cleanUp(ctx, b); err != nil {
-		stalled := engine.ProblemOf(err, "").Stalled
-		return &engine.Problem{Reason: reasonFailedCleanup, Stalled: stalled, Err: fmt.Errorf("cleaning up: %w", err)}
+		return &engine.Problem{Reason: reasonFailedCleanup, Stalled: isStalled(err), Err: fmt.Errorf("cleaning up: %w", err)}
 	}
 	if err := r.patchFinalizer(ctx, b, controllerutil.RemoveFinalizer); err != nil {
 		return engine.Failed(reasonFailedRemoveFinalizer, fmt.Errorf("removing the finalizer: %w", err))
@@ -40,21 +39,30 @@ func (r *reconciler) cleanUp(ctx context.Context, b *binding) error {
 	if err := r.confirmCurrent(ctx, b); err != nil {
 		return err
 	}
-	if err := r.checkOwnership(ctx, b); err == nil && b.Spec.TargetGroupARN != "" {
-		// After a restart, a lagging read may miss what was just registered. If
-		// the Service cannot say what that was, the read is all there is.
-		likely, _ := r.cached().selectTargets(ctx, b)
-		r.recall(b).set.Close(likely.wanted)
-		if outcome, err := r.empty(ctx, b); err != nil {
-			return err
-		} else if outcome.Unfinished {
-			return errUnfinished
-		}
-	} else if err != nil && engine.ProblemOf(err, "").Reason != reasonGroupInUse {
+	if err := r.emptyForGood(ctx, b); err != nil {
 		return err
 	}
 	// There is no later pass for a pod that the cache has yet to see.
 	return r.releaseGates(ctx, b, r.env.Live)
+}
+
+// emptyForGood empties the binding's group, if it has one that is its own.
+func (r *reconciler) emptyForGood(ctx context.Context, b *binding) error {
+	switch err := r.checkOwnership(ctx, b); {
+	case hasReason(err, reasonGroupInUse):
+		return nil
+	case err != nil || b.Spec.TargetGroupARN == "":
+		return err
+	}
+	// After a restart, a lagging read may miss what was just registered. If the
+	// Service cannot say what that was, the read is all there is.
+	likely, _ := r.cached().selectTargets(ctx, b)
+	r.recall(b).set.Close(likely.wanted)
+	outcome, err := r.empty(ctx, b)
+	if err == nil && outcome.Unfinished {
+		return errUnfinished
+	}
+	return err
 }
 
 // abandon empties the group of a binding whose backend is missing.
@@ -62,8 +70,8 @@ func (r *reconciler) abandon(ctx context.Context, b *binding, missing error) (re
 	if err := r.confirmCurrent(ctx, b); err != nil {
 		return result{}, err
 	}
-	if _, err := r.live(nil).selectTargets(ctx, b); !isBackendNotFound(err) {
-		if err == nil || engine.ProblemOf(err, "").Stalled {
+	if _, err := r.live(nil).selectTargets(ctx, b); !hasReason(err, reasonBackendNotFound) {
+		if err == nil || isStalled(err) {
 			err = errCacheBehind
 		}
 		return result{}, err

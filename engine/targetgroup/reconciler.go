@@ -109,7 +109,10 @@ func requeue(after time.Duration) reconcile.Result {
 }
 
 func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
-	if err := cmp.Or(unsupported(b), r.checkOwnership(ctx, b)); err != nil {
+	if err := unsupported(b); err != nil {
+		return result{}, err
+	}
+	if err := r.checkOwnership(ctx, b); err != nil {
 		return result{}, err
 	}
 	if err := r.patchFinalizer(ctx, b, controllerutil.AddFinalizer); err != nil {
@@ -121,7 +124,7 @@ func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
 	}
 
 	chosen, err := r.cached().selectTargets(ctx, b)
-	if isBackendNotFound(err) {
+	if hasReason(err, reasonBackendNotFound) {
 		return r.abandon(ctx, b, err)
 	} else if err != nil {
 		return result{}, err
@@ -159,7 +162,7 @@ func (r *reconciler) stillWanted(ctx context.Context, b *binding, members []memb
 		return nil, err
 	}
 	chosen, err := r.live(members).selectTargets(ctx, b)
-	if err != nil && engine.ProblemOf(err, "").Stalled {
+	if isStalled(err) {
 		return nil, errCacheBehind
 	}
 	return slices.DeleteFunc(slices.Clone(members), func(m membership.Member) bool {
@@ -206,7 +209,7 @@ func (r *reconciler) recall(b *binding) *memory {
 		arn: b.Spec.TargetGroupARN, vpcID: cmp.Or(b.Spec.VpcID, r.opts.VPCID),
 		zones: map[membership.Member]string{},
 	}
-	r.memory[key] = &memory{uid: b.UID, departures: departures{serving: map[membership.Member]departure{}}, set: membership.NewSet(r.env, remote, membership.Options{
+	set := membership.NewSet(r.env, remote, membership.Options{
 		BatchSize: batchSize,
 		Gate:      b.Gate(),
 		Added: membership.Health{
@@ -216,7 +219,8 @@ func (r *reconciler) recall(b *binding) *memory {
 		},
 		IdlePoll:      r.opts.IdlePoll,
 		DriftInterval: r.opts.DriftInterval,
-	})}
+	})
+	r.memory[key] = &memory{uid: b.UID, set: set, departures: departures{serving: map[membership.Member]departure{}}}
 	return r.memory[key]
 }
 

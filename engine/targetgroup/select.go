@@ -61,10 +61,6 @@ func backendNotFound(format string, args ...any) error {
 	return engine.Stalled(reasonBackendNotFound, fmt.Errorf(format, args...))
 }
 
-func isBackendNotFound(err error) bool {
-	return err != nil && engine.ProblemOf(err, "").Reason == reasonBackendNotFound
-}
-
 // A standing is how good a candidate for a target is.
 type standing int
 

@@ -47,6 +47,10 @@ const (
 	reasonUnsupported      = "Unsupported"
 )
 
+func hasReason(err error, reason string) bool { return engine.ProblemOf(err, "").Reason == reason }
+
+func isStalled(err error) bool { return engine.ProblemOf(err, "").Stalled }
+
 func eventReason(conditionReason string) string {
 	switch conditionReason {
 	case reasonBackendNotFound, reasonFailedCleanup, reasonFailedAddFinalizer, reasonFailedRemoveFinalizer:

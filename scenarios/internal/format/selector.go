@@ -74,7 +74,7 @@ func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Ac
 		return err
 	}
 	for _, e := range s.Where.Entries {
-		if err := l.checkRecordValue(s.Where, e); e.Value.Kind == document.String && err != nil {
+		if err := l.checkRecordValue(s.Where, e); err != nil {
 			return err
 		}
 	}
@@ -84,6 +84,7 @@ func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Ac
 // checkRecordValue refuses a text that no record of this scenario can have.
 func (l *loader) checkRecordValue(where *document.Node, e document.Entry) error {
 	switch text := e.Value.Text; {
+	case e.Value.Kind != document.String:
 	case e.Key == "group" && len(l.groups) == 0:
 		return e.Errorf("the scenario applies no TargetGroup, so none is named %q", text)
 	case e.Key == "group" && !slices.Contains(l.groups, text):

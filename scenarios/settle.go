@@ -1,0 +1,54 @@
+package scenarios
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/towtank/towtank/scenarios/internal/format"
+	"github.com/towtank/towtank/scenarios/internal/invariant"
+)
+
+func (r *run) settled() bool { return !r.Kernel.Busy() && r.checker.Unsettled() == nil }
+
+func (r *run) settle(limit time.Duration) error {
+	if r.runUntil(limit, r.settled) {
+		return nil
+	}
+	return r.unsettled(limit)
+}
+
+func (r *run) unsettled(limit time.Duration) error {
+	failure := &stepError{message: fmt.Sprintf("did not settle within %s", limit)}
+	if v := r.checker.Unsettled(); v != nil {
+		failure.message += ": " + v.Message
+		failure.invariant, failure.subjects = v.Invariant, v.Subjects
+	}
+	for _, activity := range r.Kernel.UnderWay() {
+		failure.details = append(failure.details, "under way: "+activity.String())
+	}
+	if !r.Manager.Running() {
+		failure.message += "; the controller is not running"
+	}
+	failure.details = abridge(failure.details)
+	return failure
+}
+
+const closingPhase = "closing phase"
+
+// close checks that the world mends itself, and then stays quiet.
+func (r *run) close() error {
+	r.Kernel.Trace("step", closingPhase)
+	r.Kernel.Heal()
+	r.Manager.Start()
+	// A long rollout or a long drain is not the controller's fault, so the limit
+	// starts over while the world is still moving.
+	const limit, rounds, pause = time.Duration(format.DefaultSettle), 48, 10 * time.Second
+	for round := 1; !r.runUntil(limit, r.settled); round++ {
+		if round == rounds || !r.runUntil(pause, func() bool { return r.Kernel.Busy() || r.settled() }) {
+			return r.unsettled(time.Duration(round) * limit)
+		}
+	}
+	r.checker.ExpectQuiet()
+	r.runUntil(invariant.QuietPeriod, never)
+	return nil
+}
