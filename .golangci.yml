@@ -2,6 +2,7 @@ version: "2"
 
 run:
   timeout: 30m
+  build-tags: [peers]
 
 linters:
   default: standard
@@ -54,6 +55,15 @@ linters:
             - {pkg: github.com/towtank/towtank/engine/setup, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/backends, desc: fakes and backends do not know each other}
             - {pkg: github.com/towtank/towtank/scenarios, desc: scenarios put the fakes together}
+            - {pkg: github.com/towtank/towtank/reports, desc: reports only read results}
+        backends:
+          files: ["**/backends/**", "!$test"]
+          deny:
+            - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: "take the engine's ports and types, never a controller"}
+            - {pkg: github.com/towtank/towtank/engine/membership, desc: "take the engine's ports and types, never a controller"}
+            - {pkg: github.com/towtank/towtank/engine/setup, desc: "take the engine's ports and types, never a controller"}
+            - {pkg: github.com/towtank/towtank/fakes, desc: fakes and backends do not know each other}
+            - {pkg: github.com/towtank/towtank/scenarios, desc: scenarios put the parts together}
             - {pkg: github.com/towtank/towtank/reports, desc: reports only read results}
         invariants:
           files: ["**/scenarios/internal/invariant/**"]

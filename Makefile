@@ -1,9 +1,11 @@
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS  := -X main.version=$(VERSION)
 FUZZTIME ?= 1m
+IMAGE    ?= towtank:$(VERSION)
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
+WITH_ENVTEST   := assets="$${KUBEBUILDER_ASSETS:-$$(.ci/tool envtest)}" && KUBEBUILDER_ASSETS="$$assets"
 
-.PHONY: build run install test lint bench fuzz generate
+.PHONY: build run install test test-all image lint bench fuzz generate
 
 build: ## Build bin/towtank
 	go build -ldflags '$(LDFLAGS)' -o bin/towtank ./cmd/towtank
@@ -14,18 +16,25 @@ run: build ## Replay the built-in scenarios
 install: ## Put towtank into GOBIN
 	go install -ldflags '$(LDFLAGS)' ./cmd/towtank
 
-test: ## Run every suite; fetches a real API server for the contract suite
-	assets="$${KUBEBUILDER_ASSETS:-$$(.ci/tool envtest)}" && KUBEBUILDER_ASSETS="$$assets" go test -timeout 30m ./...
+test: ## Run the suites that need only Go and a real API server, which it fetches
+	$(WITH_ENVTEST) go test -timeout 30m ./...
+
+test-all: ## Run those, and the ones that need moto, the AWS CLI, Helm or the race detector
+	peers="$$(.ci/tool peers)" && export PATH="$$peers:$$PATH" && $(WITH_ENVTEST) go test -timeout 40m -tags peers ./...
+
+image: ## Build the container image, as IMAGE
+	docker build --file deploy/Dockerfile --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
 
 lint: ## Run go vet and golangci-lint
-	go vet ./...
+	go vet -tags peers ./...
 	dir="$$(.ci/tool golangci-lint)" && "$$dir/golangci-lint" run
 
 bench: ## Measure the store and the scenarios
 	go test -p 1 -run '^$$' -bench . ./fakes/kube ./scenarios
 
-fuzz: ## Fuzz the loader for FUZZTIME
+fuzz: ## Fuzz the loader and the HTTP codecs, each for FUZZTIME
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./scenarios/internal/format
+	go test -run '^$$' -fuzz FuzzRequest -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./fakes/wire
 
-generate: ## Regenerate deep copies, and the CRD that the contract suite installs
-	$(CONTROLLER_GEN) object crd:maxDescLen=0 paths=./engine/api/... output:crd:dir=fakes/kube/testdata
+generate: ## Regenerate deep copies, and the chart's CRDs
+	$(CONTROLLER_GEN) object crd paths=./engine/api/... output:crd:dir=deploy/chart/crds

@@ -32,6 +32,9 @@ type Controller struct {
 
 	Watches []Watch
 	Indexes []Index
+	// Keeps, if not empty, promises that the controller reads no more than this of
+	// the kinds listed, and reads no kind from the cache that it does not watch.
+	Keeps []Projection
 	// Start lists keys that are reconciled at start, with no event.
 	Start []reconcile.Request
 	Hooks []Hook

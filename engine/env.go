@@ -25,6 +25,8 @@ type Env struct {
 	// Events returns the recorder for a source component.
 	Events func(source string) Recorder
 	Log    logr.Logger
+	// Metrics is nil where nothing collects them; use [Env.Instrument].
+	Metrics func(Metric) Instrument
 
 	// Parallel runs the functions side by side and joins their errors, in order.
 	Parallel func(ctx context.Context, fns ...func(context.Context) error) error

@@ -73,17 +73,20 @@ func newSchemaCommand() *cobra.Command {
 	}
 }
 
+func currentVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			name := version
-			if info, ok := debug.ReadBuildInfo(); ok && name == "" {
-				name = info.Main.Version
-			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "towtank %s %s %s/%s\n", name, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "towtank %s %s %s/%s\n", currentVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}

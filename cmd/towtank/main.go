@@ -1,4 +1,5 @@
-// Command towtank replays scenarios against cloud-networking controllers.
+// Command towtank replays scenarios against cloud-networking controllers, and
+// runs those controllers in production.
 package main
 
 import (
@@ -40,17 +41,20 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		Use:   "towtank",
 		Short: "Replay rollouts and faults against cloud-networking controllers, in memory",
 		Long: "towtank runs its controllers against in-memory fakes of Kubernetes and AWS, on a\n" +
-			"virtual clock. The same scenario and seed give the same result every time.\n\n" +
+			"virtual clock. The same scenario and seed give the same result every time. The same\n" +
+			"controllers also run in production.\n\n" +
 			"Exit status: 0 passed, 1 something failed, 2 bad input or usage.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.AddCommand(newRunCommand(), newListCommand(), newShowCommand(), newSchemaCommand(), newVersionCommand())
+	root.AddCommand(newRunCommand(), newServeCommand(), newControllerCommand(), newListCommand(), newShowCommand(), newSchemaCommand(), newVersionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		why, _, isNumber := strings.Cut(err.Error(), "strconv.")
-		if isNumber {
+		why, parser, unparsed := strings.Cut(err.Error(), "strconv.")
+		if strings.HasPrefix(parser, "ParseBool") {
+			why += "it takes true or false"
+		} else if unparsed {
 			why += "it takes a whole number that is not negative"
 		}
 		return fmt.Errorf("%s; see `%s --help`", why, cmd.CommandPath())

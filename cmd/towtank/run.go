@@ -37,10 +37,8 @@ func newRunCommand() *cobra.Command {
 		Short: "Replay scenarios",
 		Long: "Replay scenarios, in parallel. A SCENARIO is a built-in name, a file, or a folder\n" +
 			"(the scenarios below it); none means the whole library.",
-		Example: "  towtank run\n  towtank run draining --seed 7 --trace -\n  towtank run tests/ --seeds 50 --report junit=report.xml",
-		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return library.Names(), cobra.ShellCompDirectiveDefault
-		},
+		Example:           "  towtank run\n  towtank run draining --seed 7 --trace -\n  towtank run tests/ --seeds 50 --report junit=report.xml",
+		ValidArgsFunction: completeScenario,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.seedGiven = cmd.Flags().Changed("seed")
 			return f.run(cmd, args)
@@ -53,6 +51,10 @@ func newRunCommand() *cobra.Command {
 	flags.StringVar(&f.trace, "trace", "", "write the trace to `FILE`; - is standard output")
 	flags.IntVar(&f.maxEvents, "max-events", 0, "refuse a run past `N` simulated events (default: 500000, and 200 for each object)")
 	return cmd
+}
+
+func completeScenario(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return library.Names(), cobra.ShellCompDirectiveDefault
 }
 
 // A job is one scenario and seed.

@@ -33,30 +33,63 @@ func (o Operation) Split() (api API, method string) {
 	return API(service), method
 }
 
+// Writes reports whether the operation changes anything.
+func (o Operation) Writes() bool {
+	_, method := o.Split()
+	return !strings.HasPrefix(method, "Describe") && !strings.HasPrefix(method, "Get") && !strings.HasPrefix(method, "List")
+}
+
+// A Change is one thing that a write does, in words for the log.
+type Change struct{ Action, Subject, Detail string }
+
 // An Account is one cloud account's request budget, shared by all controllers.
 type Account struct {
 	env         engine.Env
 	pacer       *pacer
 	maxAttempts int
+	metrics     metrics
+	// withhold and observe may be nil.
+	withhold, observe func(Change)
 }
 
 // NewAccount returns an account whose requests obey every rule that matches them.
 func NewAccount(env engine.Env, rules []Rule, maxAttempts int) *Account {
-	return &Account{env: env, pacer: newPacer(rules), maxAttempts: maxAttempts}
+	return &Account{env: env, pacer: newPacer(rules), maxAttempts: maxAttempts, metrics: newMetrics(env)}
 }
 
+// Withhold makes the account send no more writes. Their changes go to note, and
+// [Call] returns no output and no error.
+func (a *Account) Withhold(note func(Change)) { a.withhold = note }
+
+// Observe reports the changes of each write that succeeds to fn.
+func (a *Account) Observe(fn func(Change)) { a.observe = fn }
+
 // Call sends in through an SDK method, once the account's budget allows. Its
-// error is an [*Error].
+// error is an [*Error]. A write lists its changes.
 func Call[In, Out, Option any](ctx context.Context, a *Account, op Operation,
-	method func(context.Context, In, ...Option) (Out, error), in In,
+	method func(context.Context, In, ...Option) (Out, error), in In, changes ...Change,
 ) (Out, error) {
 	var out Out
+	if a.withhold != nil && op.Writes() {
+		if len(changes) == 0 {
+			changes = []Change{{Action: "call", Subject: string(op)}}
+		}
+		for _, c := range changes {
+			a.withhold(c)
+		}
+		return out, nil
+	}
 	err := a.attempt(ctx, op, func() (err error) {
 		out, err = method(ctx, in)
 		return err
 	})
 	if err != nil {
 		return out, &Error{Operation: op, Err: err}
+	}
+	if a.observe != nil {
+		for _, c := range changes {
+			a.observe(c)
+		}
 	}
 	return out, nil
 }
@@ -65,12 +98,15 @@ func (a *Account) attempt(ctx context.Context, op Operation, send func() error) 
 	clock := a.env.Clock
 	giveUp := clock.Now().Add(retryBudget)
 	for attempt, backoff := 1, firstRetry; ; attempt, backoff = attempt+1, min(2*backoff, maxRetry) {
-		if wait := a.pacer.reserve(op, clock.Now()); wait > 0 {
-			if err := clock.Sleep(ctx, wait); err != nil {
+		paced := a.pacer.reserve(op, clock.Now())
+		if paced > 0 {
+			if err := clock.Sleep(ctx, paced); err != nil {
 				return err
 			}
 		}
+		sent := clock.Now()
 		err := send()
+		a.metrics.record(op, err, paced, sent, clock.Now())
 		if class := Classify(err); class != Throttled && class != Transient {
 			return err
 		}

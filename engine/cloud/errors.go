@@ -3,6 +3,7 @@ package cloud
 import (
 	"errors"
 	"fmt"
+	"net/url"
 )
 
 // A Class says what a failed request means for the next step.
@@ -71,6 +72,9 @@ type Error struct {
 func (e *Error) Error() string {
 	if api, ok := errors.AsType[apiError](e.Err); ok {
 		return fmt.Sprintf("%s: %s: %s", e.Operation, api.ErrorCode(), api.ErrorMessage())
+	}
+	if transport, ok := errors.AsType[*url.Error](e.Err); ok {
+		return fmt.Sprintf("%s: no reply: %v", e.Operation, transport)
 	}
 	return fmt.Sprintf("%s: %v", e.Operation, e.Err)
 }

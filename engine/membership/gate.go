@@ -16,23 +16,27 @@ const ReasonAwaitingFreshCheck = "AwaitingFreshCheck"
 
 // A gatekeeper reports members' health to their pods' readiness gates.
 type gatekeeper struct {
-	env    engine.Env
-	remote Remote
-	gate   corev1.PodConditionType
-	pods   map[types.UID]*gatedPod
+	env     engine.Env
+	remote  Remote
+	gate    corev1.PodConditionType
+	metrics Metrics
+	pods    map[types.UID]*gatedPod
 }
 
 type gatedPod struct {
 	// fresh is the member whose health is known to be this pod's own.
 	fresh Member
+	// unhealthyAt is when the last read began that showed its member not healthy.
+	unhealthyAt time.Time
+	opened      bool
 	// written is our last write, and basis the version of the pod it was made
 	// from. Until the cache moves past basis, written is the truth.
 	written *corev1.PodCondition
 	basis   string
 }
 
-func newGatekeeper(env engine.Env, remote Remote, gate corev1.PodConditionType) gatekeeper {
-	return gatekeeper{env: env, remote: remote, gate: gate, pods: map[types.UID]*gatedPod{}}
+func newGatekeeper(env engine.Env, remote Remote, opts Options) gatekeeper {
+	return gatekeeper{env: env, remote: remote, gate: opts.Gate, metrics: opts.Metrics, pods: map[types.UID]*gatedPod{}}
 }
 
 func (g *gatekeeper) guards(w Wanted) bool { return w.Pod != nil && HasGate(w.Pod, g.gate) }
@@ -60,11 +64,15 @@ func (g *gatekeeper) closed(w Wanted, state State) bool {
 // witness notes the pods whose member a read found not healthy. The pods had
 // their addresses before the read, so any health that follows is their own.
 // For a reused address absence proves nothing: a later read may lag behind it.
-func (g *gatekeeper) witness(wanted []Wanted, listed map[Member]Health, l *ledger) {
+func (g *gatekeeper) witness(wanted []Wanted, listed map[Member]Health, l *ledger, readAt time.Time) {
 	for _, w := range wanted {
 		state := listed[w.Member].State
-		if g.guards(w) && state != Healthy && (state.present() || !l.reused(w.Member)) {
-			g.memory(w.Pod).fresh = w.Member
+		if !g.guards(w) || state == Healthy {
+			continue
+		}
+		m := g.memory(w.Pod)
+		if m.unhealthyAt = readAt; state.present() || !l.reused(w.Member) {
+			m.fresh = w.Member
 		}
 	}
 }
@@ -90,10 +98,24 @@ func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, rea
 	err := patchGates(ctx, g.env, writes)
 	for _, w := range writes {
 		if w.done {
+			g.measure(w, kept[w.pod.UID])
 			kept[w.pod.UID].written, kept[w.pod.UID].basis = &w.condition, w.pod.ResourceVersion
 		}
 	}
 	return err
+}
+
+// measure records how long a gate took to open.
+func (g *gatekeeper) measure(w gateWrite, m *gatedPod) {
+	if !isTrue(&w.condition) || m.unhealthyAt.IsZero() {
+		return
+	}
+	now := g.env.Clock.Now()
+	g.metrics.record(g.metrics.gateDelay, now.Sub(m.unhealthyAt).Seconds())
+	if containers := Condition(w.pod, corev1.ContainersReady); isTrue(containers) && !m.opened {
+		g.metrics.record(g.metrics.gateWait, max(now.Sub(containers.LastTransitionTime.Time), 0).Seconds())
+	}
+	m.unhealthyAt, m.opened = time.Time{}, true
 }
 
 func (g *gatekeeper) condition(ctx context.Context, w Wanted, l *ledger, readAt time.Time) (corev1.PodCondition, error) {

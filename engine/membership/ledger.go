@@ -27,6 +27,7 @@ type ledger struct {
 	left map[Member]time.Time
 	// laggedAt is when a read last missed a write of ours that was past readLag.
 	laggedAt time.Time
+	everRead bool
 }
 
 type entry struct {
@@ -36,6 +37,8 @@ type entry struct {
 	vouched bool
 	// wroteAt is the time of our last write, until a read has shown it.
 	wroteAt time.Time
+	// drifted is set if the member has come or gone, between reads, by no write of ours.
+	drifted bool
 }
 
 type refusal struct {
@@ -76,22 +79,36 @@ func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time
 		}
 		// A member that drops out of the listing stays in the ledger, so that it
 		// is still removed in the end if the read was wrong.
+		e.drifted = e.drifted || health.State.present() != e.State.present()
 		e.Health, e.wroteAt = health, time.Time{}
 		e.vouched = e.vouched && health.State != Draining
 	}
 	for m, health := range listed {
 		if l.entries[m] == nil {
-			l.entries[m] = &entry{Health: health}
+			l.entries[m] = &entry{Health: health, drifted: l.everRead}
 		}
 		if health.State == Draining {
 			l.left[m] = at
 		}
 	}
+	l.everRead = true
 	if at.Sub(l.laggedAt) > longLag {
 		l.laggedAt = time.Time{}
 		maps.DeleteFunc(l.left, func(_ Member, when time.Time) bool { return at.Sub(when) > longLag })
 	}
 	return lookAgain
+}
+
+// vanished reports whether someone else has removed a member.
+func (l *ledger) vanished(m Member) bool {
+	e := l.entries[m]
+	return e != nil && e.drifted && !e.State.present()
+}
+
+// strayed reports whether someone else has added a member that was never wanted.
+func (l *ledger) strayed(m Member) bool {
+	e := l.entries[m]
+	return e != nil && e.drifted && e.State.present() && !e.vouched
 }
 
 // reused reports whether a member has lately had another life, which a lagging

@@ -94,7 +94,7 @@ func (p *pass) read(ctx context.Context) error {
 	driftDue := began.Add(p.env.Jitter(drift*16/20, drift*19/20))
 	p.trusted, p.readAt, p.readDue = true, began, earlier(driftDue, p.ledger.observe(listed, began))
 	p.readFirst = false
-	p.gates.witness(p.goal.Wanted, listed, p.ledger)
+	p.gates.witness(p.goal.Wanted, listed, p.ledger, began)
 	return nil
 }
 
@@ -126,6 +126,9 @@ func (p *pass) remove(ctx context.Context, members []Member) error {
 			return err
 		}
 		for _, m := range members {
+			if p.ledger.strayed(m) {
+				p.opts.Metrics.record(p.opts.Metrics.drift, 1, repairRemoved)
+			}
 			p.ledger.wrote(m, Health{State: Draining}, p.env.Clock.Now())
 		}
 		p.Removed = append(p.Removed, members...)
@@ -138,6 +141,9 @@ func (p *pass) add(ctx context.Context, wanted []Wanted) error {
 		err := p.remote.Add(ctx, batch)
 		for _, w := range batch {
 			if err == nil {
+				if p.ledger.vanished(w.Member) {
+					p.opts.Metrics.record(p.opts.Metrics.drift, 1, repairAdded)
+				}
 				p.ledger.wrote(w.Member, p.opts.Added, p.env.Clock.Now())
 				delete(p.missing, w.Member)
 				p.Added = append(p.Added, w.Member)

@@ -31,6 +31,7 @@ type Options struct {
 	IdlePoll time.Duration
 	// DriftInterval, up to [MaxDriftInterval], is the most time between reads.
 	DriftInterval time.Duration
+	Metrics       Metrics
 }
 
 // A Set remembers one remote set between passes. It belongs to one key, so it
@@ -57,7 +58,7 @@ type Set struct {
 
 // NewSet returns a set that knows nothing yet.
 func NewSet(env engine.Env, remote Remote, opts Options) *Set {
-	return &Set{env: env, remote: remote, opts: opts, ledger: newLedger(), gates: newGatekeeper(env, remote, opts.Gate)}
+	return &Set{env: env, remote: remote, opts: opts, ledger: newLedger(), gates: newGatekeeper(env, remote, opts)}
 }
 
 // A Goal is what one pass aims for.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/targetgroup"
@@ -18,6 +19,12 @@ type Settings struct {
 	ClusterName string
 	// Controllers names the controllers to run.
 	Controllers []string
+	// Namespace, if set, is the only one served. The host limits its cache to it.
+	Namespace string
+	// DryRun logs each change instead of making it, and declares no hooks.
+	DryRun bool
+	// LogChanges logs each change to the cloud. A simulation has its trace for that.
+	LogChanges bool
 	// MaxAttempts is the most tries of one cloud request within a pass.
 	MaxAttempts int
 	// Throttle replaces the default pacing of each API that it mentions.
@@ -38,7 +45,9 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	tg := &s.TargetGroup
 	flags.StringVar(&s.ClusterName, "cluster-name", s.ClusterName, "name of the Kubernetes cluster")
 	flags.StringSliceVar(&s.Controllers, "controllers", s.Controllers, "controllers to run, of: "+strings.Join(Names(), ", "))
-	flags.StringVar(&tg.VPCID, "aws-vpc-id", tg.VPCID, "the cluster's VPC")
+	flags.StringVar(&s.Namespace, "watch-namespace", s.Namespace, "serve only this namespace (default: all)")
+	flags.BoolVar(&s.DryRun, "dry-run", s.DryRun, "log each change instead of making it; take no lease and serve no webhook")
+	flags.StringVar(&tg.VPCID, "aws-vpc-id", tg.VPCID, "the cluster's VPC (default: each target group's own)")
 	flags.IntVar(&s.MaxAttempts, "aws-max-retries", s.MaxAttempts, "most attempts of one request within a pass")
 	flags.Var((*throttleFlag)(&s.Throttle), "aws-api-throttle", "pacing that replaces a service's default, as SERVICE:REGEX=RATE:BURST,...")
 	flags.BoolVar(&tg.EndpointSlices, "enable-endpoint-slices", tg.EndpointSlices, "read EndpointSlices rather than Endpoints")
@@ -58,6 +67,8 @@ func (s Settings) Validate() error {
 		}
 	}
 	switch tg := s.TargetGroup; {
+	case s.Namespace != "" && len(validation.IsDNS1123Label(s.Namespace)) > 0:
+		return fmt.Errorf("watch-namespace must be the name of one namespace; this is %q", s.Namespace)
 	case s.MaxAttempts < 0:
 		return errors.New("aws-max-retries must not be negative")
 	case tg.Workers < 1:

@@ -9,6 +9,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/engine/internal/dryrun"
 	"github.com/towtank/towtank/engine/targetgroup"
 )
 
@@ -21,19 +22,60 @@ type Ports struct {
 // Controllers returns the factory of the controllers that the settings name.
 func Controllers(s Settings, ports Ports) engine.Factory {
 	return func(env engine.Env) []engine.Controller {
+		if s.Namespace != "" {
+			env.Live = scopedReader{env.Live, s.Namespace}
+		}
 		account := cloud.NewAccount(env, s.pacing(), s.MaxAttempts)
-		var all []engine.Controller
-		if slices.Contains(s.Controllers, targetgroup.Name) {
-			all = append(all, targetgroup.New(env, targetgroup.Cloud{Account: account, ELBv2: ports.ELBv2, EC2: ports.EC2}, s.TargetGroup))
+		if s.LogChanges {
+			account.Observe(func(c cloud.Change) { env.Log.Info(c.Action, "subject", c.Subject, "detail", c.Detail) })
+		}
+		if s.DryRun {
+			var journal *dryrun.Journal
+			env, journal = dryrun.Withhold(env)
+			account.Withhold(journal.Note)
+		}
+		all := s.declare(env, account, ports)
+		for i := range all {
+			s.limitHooks(&all[i])
 		}
 		return all
 	}
 }
+
+func (s Settings) declare(env engine.Env, account *cloud.Account, ports Ports) []engine.Controller {
+	var all []engine.Controller
+	if slices.Contains(s.Controllers, targetgroup.Name) {
+		s.TargetGroup.DryRun = s.DryRun
+		all = append(all, targetgroup.New(env, targetgroup.Cloud{Account: account, ELBv2: ports.ELBv2, EC2: ports.EC2}, s.TargetGroup))
+	}
+	return all
+}
+
+func (s Settings) limitHooks(c *engine.Controller) {
+	if s.DryRun {
+		c.Hooks = nil
+	}
+	if s.Namespace != "" {
+		for i := range c.Hooks {
+			scopeHook(&c.Hooks[i], s.Namespace)
+		}
+	}
+}
+
+// dryRunShare divides the default pacing in a dry run, which shares the
+// account's buckets with the controller that does the work.
+const dryRunShare = 5
 
 // pacing returns the user's rules, and the default ones of the other APIs.
 func (s Settings) pacing() []cloud.Rule {
 	defaults := slices.DeleteFunc(slices.Concat(elbv2.Pacing(), ec2.Pacing()), func(standard cloud.Rule) bool {
 		return slices.ContainsFunc(s.Throttle, func(r cloud.Rule) bool { return r.API == standard.API })
 	})
+	if s.DryRun {
+		for i := range defaults {
+			defaults[i].PerSecond /= dryRunShare
+			defaults[i].Burst /= dryRunShare
+		}
+	}
 	return append(defaults, s.Throttle...)
 }

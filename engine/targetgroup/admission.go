@@ -18,8 +18,8 @@ import (
 
 type bindingSpec = v1beta1.TargetGroupBindingSpec
 
-// admission defaults and validates bindings. It consults the cloud on creation
-// only, so that a binding can be edited and deleted after its group is gone.
+// admission defaults and validates bindings. It compares them with the cloud on
+// creation only, so that a binding can be edited and deleted after its group is gone.
 type admission struct {
 	env        engine.Env
 	directory  *directory
@@ -89,7 +89,11 @@ func (a admission) validate(ctx context.Context, old, b *binding) error {
 	problems := validateSpec(b)
 	switch {
 	case old != nil:
-		problems = append(problems, validateChange(&old.Spec, &b.Spec, a.clusterVPC)...)
+		vpc, err := a.impliedVPC(ctx, &old.Spec, &b.Spec)
+		if err != nil {
+			return lookupFailed(&b.Spec, err)
+		}
+		problems = append(problems, validateChange(&old.Spec, &b.Spec, vpc)...)
 	case describable(&b.Spec) && b.Spec.TargetGroupARN != "":
 		group, err := a.directory.group(ctx, b.Spec.TargetGroupARN)
 		if err != nil {
@@ -104,6 +108,16 @@ func (a admission) validate(ctx context.Context, old, b *binding) error {
 		return nil
 	}
 	return a.validateSharing(ctx, b)
+}
+
+// impliedVPC returns what a binding with no vpcID has meant by that, if an edit
+// now spells it out.
+func (a admission) impliedVPC(ctx context.Context, old, spec *bindingSpec) (string, error) {
+	if a.clusterVPC != "" || old.VpcID != "" || spec.VpcID == "" || old.TargetGroupARN == "" {
+		return a.clusterVPC, nil
+	}
+	group, err := a.directory.group(ctx, old.TargetGroupARN)
+	return aws.ToString(group.VpcId), err
 }
 
 // validateSharing reads live, as two bindings often come in one kubectl apply.

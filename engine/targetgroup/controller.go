@@ -12,7 +12,6 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
-	"github.com/towtank/towtank/engine/membership"
 )
 
 // Name is the controller's name.
@@ -20,7 +19,7 @@ const Name = "targetgroup"
 
 // Options are the controller's settings.
 type Options struct {
-	// VPCID is the cluster's VPC.
+	// VPCID is the cluster's VPC. If empty, each group's own is taken for it.
 	VPCID string
 	// EndpointSlices reads EndpointSlices rather than Endpoints.
 	EndpointSlices bool
@@ -35,14 +34,17 @@ type Options struct {
 	IdlePoll time.Duration
 	// DriftInterval is the most time between reads of a group.
 	DriftInterval time.Duration
+	// DryRun says that writes are withheld, so no repair and no gate is measured.
+	DryRun bool
 }
 
-// DefaultOptions returns the defaults of the controller's flags.
+// DefaultOptions returns the defaults of the controller's flags, which are
+// upstream's. The engine caps MaxBackoff and DriftInterval well below them.
 func DefaultOptions() Options {
 	return Options{
 		EndpointSlices: true, InjectGates: true, FailOpen: true,
-		Workers: 3, MaxBackoff: engine.MaxBackoff,
-		IdlePoll: 15 * time.Second, DriftInterval: membership.MaxDriftInterval,
+		Workers: 3, MaxBackoff: 1000 * time.Second,
+		IdlePoll: 15 * time.Second, DriftInterval: 10 * time.Hour,
 	}
 }
 
@@ -68,6 +70,7 @@ func New(env engine.Env, aws Cloud, opts Options) engine.Controller {
 		MaxBackoff: opts.MaxBackoff,
 		Watches:    triggers{env}.watches(opts),
 		Indexes:    indexes(opts),
+		Keeps:      keeps(),
 		Hooks:      hooks,
 	}
 }

@@ -40,6 +40,7 @@ type reconciler struct {
 	events    engine.Recorder
 	directory *directory
 	opts      Options
+	metrics   membership.Metrics
 
 	mu     sync.Mutex // Guards the map. Each entry belongs to its key's worker.
 	memory map[k8stypes.NamespacedName]*memory
@@ -60,10 +61,14 @@ type result struct {
 }
 
 func newReconciler(env engine.Env, directory *directory, opts Options) *reconciler {
-	return &reconciler{
+	r := &reconciler{
 		env: env, events: env.Events("targetGroupBinding"), directory: directory, opts: opts,
 		memory: map[k8stypes.NamespacedName]*memory{},
 	}
+	if !opts.DryRun {
+		r.metrics = membership.NewMetrics(env, Name)
+	}
+	return r
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
@@ -176,7 +181,8 @@ func (r *reconciler) confirmCurrent(ctx context.Context, b *binding) error {
 	if err := r.env.Live.Get(ctx, client.ObjectKeyFromObject(b), &live); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading the binding: %w", err)
 	}
-	if live.UID != b.UID || live.Generation != b.Generation || !controllerutil.ContainsFinalizer(&live, v1beta1.Finalizer) {
+	released := live.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(&live, v1beta1.Finalizer)
+	if live.UID != b.UID || live.Generation != b.Generation || released {
 		return errCacheBehind
 	}
 	return nil
@@ -219,6 +225,7 @@ func (r *reconciler) recall(b *binding) *memory {
 		},
 		IdlePoll:      r.opts.IdlePoll,
 		DriftInterval: r.opts.DriftInterval,
+		Metrics:       r.metrics,
 	})
 	r.memory[key] = &memory{uid: b.UID, set: set, departures: departures{serving: map[membership.Member]departure{}}}
 	return r.memory[key]

@@ -113,6 +113,13 @@ func (g *remoteGroup) outsideVPC(ctx context.Context, batch []membership.Wanted)
 	if batch[0].Pod == nil {
 		return nil, nil // Instances have no zone.
 	}
+	if g.vpcID == "" {
+		group, err := g.group(ctx, g.arn)
+		if err != nil {
+			return nil, g.explain(err)
+		}
+		g.vpcID = aws.ToString(group.VpcId)
+	}
 	blocks, err := g.blocks(ctx, g.vpcID)
 	if err != nil {
 		return nil, err
@@ -135,7 +142,7 @@ func (g *remoteGroup) register(ctx context.Context, batch []membership.Wanted) e
 	for _, w := range batch {
 		in.Targets = append(in.Targets, g.describe(w.Member))
 	}
-	_, err := cloud.Call(ctx, g.Account, elbv2.RegisterTargets, g.ELBv2.RegisterTargets, in)
+	_, err := cloud.Call(ctx, g.Account, elbv2.RegisterTargets, g.ELBv2.RegisterTargets, in, g.changes("register target", in.Targets)...)
 	return err
 }
 
@@ -144,7 +151,8 @@ func (g *remoteGroup) Remove(ctx context.Context, batch []membership.Member) err
 	for _, m := range batch {
 		in.Targets = append(in.Targets, g.describe(m))
 	}
-	if _, err := cloud.Call(ctx, g.Account, elbv2.DeregisterTargets, g.ELBv2.DeregisterTargets, in); err != nil {
+	changes := g.changes("deregister target", in.Targets)
+	if _, err := cloud.Call(ctx, g.Account, elbv2.DeregisterTargets, g.ELBv2.DeregisterTargets, in, changes...); err != nil {
 		return g.blame(err)
 	}
 	for _, m := range batch {
@@ -159,6 +167,14 @@ func (g *remoteGroup) describe(m membership.Member) types.TargetDescription {
 		target.AvailabilityZone = &zone
 	}
 	return target
+}
+
+func (g *remoteGroup) changes(action string, targets []types.TargetDescription) []cloud.Change {
+	changes := make([]cloud.Change, len(targets))
+	for i, t := range targets {
+		changes[i] = cloud.Change{Action: action, Subject: g.arn, Detail: membership.Member{ID: *t.Id, Port: *t.Port}.String()}
+	}
+	return changes
 }
 
 // blame marks the errors that some target of a batch has caused.

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -29,7 +30,7 @@ func (t triggers) watches(opts Options) []engine.Watch {
 		endpoints = watch(&discoveryv1.EndpointSlice{}, t.forSlice)
 	}
 	return []engine.Watch{
-		{Object: &binding{}, Handler: &handler.EnqueueRequestForObject{}},
+		{Object: &binding{}, Handler: &handler.EnqueueRequestForObject{}, Predicates: []predicate.Predicate{predicate.Funcs{UpdateFunc: bindingChanged}}},
 		watch(&corev1.Service{}, t.forService),
 		endpoints,
 		watch(&corev1.Pod{}, t.forPod, podMatters()),
@@ -90,6 +91,17 @@ func gatingBindings(pod *corev1.Pod) []string {
 		}
 	}
 	return names
+}
+
+// bindingChanged ignores a failure that is only reworded. An error's text can
+// differ at every try, and reporting it must not cut its own backoff short.
+func bindingChanged(e event.UpdateEvent) bool {
+	old, b := e.ObjectOld.(*binding), e.ObjectNew.(*binding)
+	before := meta.FindStatusCondition(old.Status.Conditions, v1beta1.ConditionReady)
+	after := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady)
+	reworded := before != nil && after != nil && before.Reason == after.Reason && before.Message != after.Message &&
+		(after.Reason == reasonFailedReconcile || after.Reason == reasonFailedCleanup)
+	return !reworded || old.UID != b.UID || old.Generation != b.Generation || !slices.Equal(old.Finalizers, b.Finalizers)
 }
 
 // podMatters passes the changes that a slice shows late, or not at all.

@@ -3,6 +3,7 @@ package ec2
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,11 +21,13 @@ type query[T any] struct {
 	from     store[T]
 	notFound string // The code for an unknown id.
 	fields   map[string]func(T) string
+	tags     func(T) map[string]string
 
 	ids        []string
 	filters    []types.Filter
 	maxResults *int32
 	token      *string
+	dryRun     *bool
 }
 
 func describe[T, Out any](f *Fake, q query[T], render func(found []T, next *string) *Out) (*Out, error) {
@@ -32,6 +35,9 @@ func describe[T, Out any](f *Fake, q query[T], render func(found []T, next *stri
 	return sim.Call(f.kernel, op, func() (*Out, error) {
 		if !f.admit(q.action, len(q.ids) == 0 && len(q.filters) == 0 && q.maxResults == nil) {
 			return nil, awsfake.Error(api.ThrottleCode, "Request limit exceeded.")
+		}
+		if aws.ToBool(q.dryRun) {
+			return nil, awsfake.Error("DryRunOperation", "Request would have succeeded, but DryRun flag is set.")
 		}
 		found, err := q.find(f)
 		if err != nil {
@@ -80,21 +86,40 @@ func (q query[T]) find(f *Fake) ([]T, error) {
 		found = append(found, value)
 	}
 	for _, filter := range q.filters {
-		field := q.fields[aws.ToString(filter.Name)]
-		if field == nil {
-			return nil, awsfake.NotModelled("the filter " + aws.ToString(filter.Name) + " of " + q.action)
+		passes, err := q.test(filter)
+		if err != nil {
+			return nil, err
 		}
-		found = slices.DeleteFunc(found, func(value T) bool { return !slices.Contains(filter.Values, field(value)) })
+		found = slices.DeleteFunc(found, func(value T) bool { return !passes(value) })
 	}
 	return found, nil
 }
 
-// DescribeVpcs takes ids and the filter vpc-id.
+func (q query[T]) test(filter types.Filter) (func(T) bool, error) {
+	name := aws.ToString(filter.Name)
+	key, byTag := strings.CutPrefix(name, "tag:")
+	switch field := q.fields[name]; {
+	case slices.ContainsFunc(filter.Values, func(v string) bool { return strings.ContainsAny(v, "*?") }):
+		return nil, awsfake.NotModelled("wildcards in filters")
+	case field != nil:
+		return func(value T) bool { return slices.Contains(filter.Values, field(value)) }, nil
+	case byTag && q.tags != nil:
+		return func(value T) bool {
+			tag, tagged := q.tags(value)[key]
+			return tagged && slices.Contains(filter.Values, tag)
+		}, nil
+	default:
+		return nil, awsfake.NotModelled("the filter " + name + " of " + q.action)
+	}
+}
+
+// DescribeVpcs takes ids and the filters vpc-id and tag:KEY.
 func (f *Fake) DescribeVpcs(_ context.Context, in *sdk.DescribeVpcsInput, _ ...func(*sdk.Options)) (*sdk.DescribeVpcsOutput, error) {
 	return describe(f, query[VPC]{
 		action: "DescribeVpcs", from: f.vpcs, notFound: "InvalidVpcID.NotFound",
 		fields: map[string]func(VPC) string{"vpc-id": func(v VPC) string { return v.ID }},
-		ids:    in.VpcIds, filters: in.Filters, maxResults: in.MaxResults, token: in.NextToken,
+		tags:   func(v VPC) map[string]string { return v.Tags },
+		ids:    in.VpcIds, filters: in.Filters, maxResults: in.MaxResults, token: in.NextToken, dryRun: in.DryRun,
 	}, func(found []VPC, next *string) *sdk.DescribeVpcsOutput {
 		out := &sdk.DescribeVpcsOutput{NextToken: next}
 		for _, v := range found {
@@ -106,6 +131,9 @@ func (f *Fake) DescribeVpcs(_ context.Context, in *sdk.DescribeVpcsInput, _ ...f
 
 func (v VPC) render() types.Vpc {
 	out := types.Vpc{VpcId: &v.ID, State: types.VpcStateAvailable}
+	for _, key := range slices.Sorted(maps.Keys(v.Tags)) {
+		out.Tags = append(out.Tags, types.Tag{Key: &key, Value: new(v.Tags[key])})
+	}
 	for _, block := range v.Blocks {
 		cidr, state := new(block.String()), &types.VpcCidrBlockState{State: types.VpcCidrBlockStateCodeAssociated}
 		if block.Addr().Is6() {
@@ -130,7 +158,7 @@ func (f *Fake) DescribeSubnets(_ context.Context, in *sdk.DescribeSubnetsInput, 
 			"vpc-id":            func(s Subnet) string { return s.VPC },
 			"availability-zone": func(s Subnet) string { return s.Zone },
 		},
-		ids: in.SubnetIds, filters: in.Filters, maxResults: in.MaxResults, token: in.NextToken,
+		ids: in.SubnetIds, filters: in.Filters, maxResults: in.MaxResults, token: in.NextToken, dryRun: in.DryRun,
 	}, func(found []Subnet, next *string) *sdk.DescribeSubnetsOutput {
 		out := &sdk.DescribeSubnetsOutput{NextToken: next}
 		for _, s := range found {
@@ -153,7 +181,7 @@ func (f *Fake) DescribeInstances(_ context.Context, in *sdk.DescribeInstancesInp
 			"availability-zone":   func(i Instance) string { return i.Zone },
 			"instance-state-name": func(i Instance) string { return string(i.State) },
 		},
-		ids: in.InstanceIds, filters: in.Filters, maxResults: in.MaxResults, token: in.NextToken,
+		ids: in.InstanceIds, filters: in.Filters, maxResults: in.MaxResults, token: in.NextToken, dryRun: in.DryRun,
 	}, func(found []Instance, next *string) *sdk.DescribeInstancesOutput {
 		out := &sdk.DescribeInstancesOutput{NextToken: next}
 		for _, i := range found {

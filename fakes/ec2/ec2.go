@@ -1,9 +1,9 @@
 // Package ec2 models VPCs, subnets and instances in memory, behind the SDK's
 // own method signatures.
 //
-// Instances change state at once, and any name can be an id. Tags, network
-// interfaces and security groups are not modelled; a filter that needs them
-// fails with [errors.ErrUnsupported].
+// Instances change state at once, and any name can be an id. Only VPCs have
+// tags. Network interfaces and security groups are not modelled; a filter that
+// needs them fails with [errors.ErrUnsupported].
 package ec2
 
 import (

@@ -77,7 +77,7 @@ var _ = Describe("fake EC2", func() {
 	It("refuses unknown ids and filters", func() {
 		Expect(fake.DescribeVpcs(ctx, &sdk.DescribeVpcsInput{VpcIds: []string{"vpc", "other"}})).Error().To(failWith("InvalidVpcID.NotFound"))
 		Expect(fake.DescribeInstances(ctx, &sdk.DescribeInstancesInput{InstanceIds: []string{"i-1"}})).Error().To(failWith("InvalidInstanceID.NotFound"))
-		Expect(fake.DescribeVpcs(ctx, &sdk.DescribeVpcsInput{Filters: []types.Filter{{Name: new("tag:a")}}})).Error().To(MatchError(errors.ErrUnsupported))
+		Expect(fake.DescribeVpcs(ctx, &sdk.DescribeVpcsInput{Filters: []types.Filter{{Name: new("owner-id")}}})).Error().To(MatchError(errors.ErrUnsupported))
 	})
 
 	It("throttles each action by itself, and unbounded requests sooner", func() {

@@ -2,6 +2,7 @@ package ec2
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ const AddressCoolDown = 30 * time.Second
 type VPC struct {
 	ID     string
 	Blocks []netip.Prefix
+	Tags   map[string]string
 }
 
 // Contains reports whether an address lies in one of the VPC's blocks.
@@ -28,9 +30,9 @@ type Subnet struct {
 	Block         netip.Prefix
 }
 
-// PutVPC creates a VPC or replaces its blocks.
+// PutVPC creates a VPC or replaces its blocks and tags.
 func (f *Fake) PutVPC(v VPC) {
-	v.Blocks = slices.Clone(v.Blocks)
+	v.Blocks, v.Tags = slices.Clone(v.Blocks), maps.Clone(v.Tags)
 	f.vpcs.put(f.kernel.Elapsed(), v.ID, v)
 	f.tracef("VPC %s has %v", v.ID, v.Blocks)
 }
@@ -66,7 +68,7 @@ func (f *Fake) PutSubnet(s Subnet) error {
 		return err
 	}
 	if !vpc.Contains(s.Block.Addr()) {
-		f.PutVPC(VPC{ID: vpc.ID, Blocks: slices.Concat(vpc.Blocks, []netip.Prefix{s.Block})})
+		f.PutVPC(VPC{ID: vpc.ID, Blocks: slices.Concat(vpc.Blocks, []netip.Prefix{s.Block}), Tags: vpc.Tags})
 	}
 	f.subnets.put(f.kernel.Elapsed(), s.ID, s)
 	f.pools = append(f.pools, newPool(s, vpc, f.freeIPv6Index()))

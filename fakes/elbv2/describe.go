@@ -1,6 +1,7 @@
 package elbv2
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,6 +33,8 @@ func invalid(format string, args ...any) error {
 	return newError("ValidationError", fmt.Sprintf(format, args...))
 }
 
+func invalidARN(arn string) error { return invalid("'%s' is not a valid target group ARN", arn) }
+
 func groupNotFound(which string) error {
 	return newError("TargetGroupNotFound", fmt.Sprintf("Target group '%s' not found", which))
 }
@@ -50,9 +53,15 @@ func (f *Fake) find(arn string, at time.Duration) (Group, error) {
 		}
 	}
 	if !ValidARN(arn) {
-		return Group{}, invalid("'%s' is not a valid target group ARN", arn)
+		return Group{}, invalidARN(arn)
 	}
 	return Group{}, groupNotFound(arn)
+}
+
+// current returns a group as it is now, whatever reads lag.
+func (f *Fake) current(arn string) (*group, error) {
+	_, err := f.find(arn, f.kernel.Elapsed())
+	return f.groups[arn], err
 }
 
 // DescribeTargetGroups finds groups by ARN or by name, or lists them all.
@@ -115,7 +124,7 @@ func (f *Fake) selectGroups(in *sdk.DescribeTargetGroupsInput) ([]Group, error) 
 
 func (g Group) render() types.TargetGroup {
 	check := g.HealthCheck
-	return types.TargetGroup{
+	out := types.TargetGroup{
 		TargetGroupName: &g.Name, TargetGroupArn: &g.ARN, VpcId: &g.VPC,
 		TargetType: g.Type, IpAddressType: g.IPAddressType, Protocol: g.Protocol, Port: &g.Port,
 		HealthCheckEnabled:         new(!check.Disabled),
@@ -123,7 +132,18 @@ func (g Group) render() types.TargetGroup {
 		HealthCheckTimeoutSeconds:  new(wholeSeconds(check.Timeout)),
 		HealthyThresholdCount:      new(int32(check.HealthyThreshold)),
 		UnhealthyThresholdCount:    new(int32(check.UnhealthyThreshold)),
+		HealthCheckProtocol:        check.Protocol, HealthCheckPort: &check.Port,
 	}
+	if isHTTP(g.Protocol) {
+		out.ProtocolVersion = &g.ProtocolVersion
+	}
+	switch {
+	case g.ProtocolVersion == "GRPC":
+		out.HealthCheckPath, out.Matcher = new(cmp.Or(check.Path, "/AWS.ALB/healthcheck")), &types.Matcher{GrpcCode: new(cmp.Or(check.Codes, "12"))}
+	case isHTTP(check.Protocol):
+		out.HealthCheckPath, out.Matcher = new(cmp.Or(check.Path, "/")), &types.Matcher{HttpCode: new(cmp.Or(check.Codes, "200"))}
+	}
+	return out
 }
 
 func wholeSeconds(d time.Duration) int32 { return int32((d + time.Second - 1) / time.Second) }

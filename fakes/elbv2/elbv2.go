@@ -37,6 +37,12 @@ func newError(code, message string) error {
 		return &types.TooManyRegistrationsForTargetIdException{Message: &message}
 	case "HealthUnavailable":
 		return &types.HealthUnavailableException{Message: &message}
+	case "DuplicateTargetGroupName":
+		return &types.DuplicateTargetGroupNameException{Message: &message}
+	case "TooManyTargetGroups":
+		return &types.TooManyTargetGroupsException{Message: &message}
+	case "TooManyTags":
+		return &types.TooManyTagsException{Message: &message}
 	default:
 		return awsfake.Error(code, message)
 	}
@@ -44,6 +50,8 @@ func newError(code, message string) error {
 
 // A Network is the world that balancers send requests into.
 type Network interface {
+	// HasVPC reports whether a VPC exists.
+	HasVPC(id string) bool
 	// Locate reports whether an address is in a VPC, and then in which zone.
 	Locate(vpc string, ip netip.Addr) (zone string, inside bool)
 	// Instance returns the zone of an instance, if it is running in that VPC.
@@ -68,10 +76,14 @@ const (
 	AccountBucket      Bucket = "account"
 	RegistrationBucket Bucket = "registration"
 	DescribeBucket     Bucket = "describe"
+	MutatingBucket     Bucket = "mutating"
 )
 
 // A Fake is ELBv2 in one account and region.
 type Fake struct {
+	// Region and Account go into the ARNs of the groups that requests create.
+	Region, Account string
+
 	kernel  *sim.Kernel
 	network Network
 	buckets map[Bucket]*rate.Limiter
@@ -95,6 +107,7 @@ var _ port.Port = (*Fake)(nil)
 // New returns a region with no target groups, and the documented buckets.
 func New(k *sim.Kernel, network Network) *Fake {
 	f := &Fake{
+		Region: "us-west-2", Account: "111122223333",
 		kernel: k, network: network, buckets: map[Bucket]*rate.Limiter{},
 		groups: map[string]*group{}, past: map[string]*history{}, arnsByName: map[string][]string{},
 		byID: map[string][]*target{}, byNodePort: map[int32][]*target{},
@@ -102,6 +115,7 @@ func New(k *sim.Kernel, network Network) *Fake {
 	f.SetLimit(AccountBucket, sim.RateLimit{Burst: 40, PerSecond: 10})
 	f.SetLimit(RegistrationBucket, sim.RateLimit{Burst: 20, PerSecond: 4})
 	f.SetLimit(DescribeBucket, sim.RateLimit{Burst: 200, PerSecond: 50})
+	f.SetLimit(MutatingBucket, sim.RateLimit{Burst: 20, PerSecond: 3})
 	return f
 }
 

@@ -20,6 +20,8 @@ import (
 // A network is 10.0.0.0/16, where everything serves unless it is marked down.
 type network map[string]bool
 
+func (network) HasVPC(string) bool { return true }
+
 func (network) Locate(_ string, ip netip.Addr) (string, bool) {
 	return "zone-a", netip.MustParsePrefix("10.0.0.0/16").Contains(ip)
 }

@@ -28,6 +28,8 @@ type Group struct {
 	Type           types.TargetTypeEnum
 	IPAddressType  types.TargetGroupIpAddressTypeEnum
 	Protocol       types.ProtocolEnum
+	// ProtocolVersion is HTTP1, HTTP2 or GRPC, if the protocol is HTTP or HTTPS.
+	ProtocolVersion string
 	// Port is the port of a target that is registered without one.
 	Port        int32
 	Balancer    Balancer
@@ -52,6 +54,11 @@ type HealthCheck struct {
 	Disabled                             bool
 	Interval, Timeout                    time.Duration
 	HealthyThreshold, UnhealthyThreshold int
+
+	// These are only stored: a check goes to the traffic port, and passes if
+	// anything serves there. Path and Codes have defaults if empty.
+	Protocol          types.ProtocolEnum
+	Port, Path, Codes string
 }
 
 // DefaultGroup returns an IPv4 group of addresses with the balancer's defaults.
@@ -62,13 +69,17 @@ func DefaultGroup(name string, balancer Balancer, region, account, vpc string) G
 		Name: name, VPC: vpc, Balancer: balancer,
 		ARN:  fmt.Sprintf("arn:aws:elasticloadbalancing:%s:%s:targetgroup/%s/%x", region, account, name, digest[:8]),
 		Type: types.TargetTypeEnumIp, IPAddressType: types.TargetGroupIpAddressTypeEnumIpv4,
-		Protocol: types.ProtocolEnumHttp, Port: 80, CrossZone: true,
-		HealthCheck:       HealthCheck{Interval: 30 * time.Second, Timeout: 5 * time.Second, HealthyThreshold: 5, UnhealthyThreshold: 2},
+		Protocol: types.ProtocolEnumHttp, ProtocolVersion: "HTTP1", Port: 80, CrossZone: true,
+		HealthCheck: HealthCheck{
+			Interval: 30 * time.Second, Timeout: 5 * time.Second, HealthyThreshold: 5, UnhealthyThreshold: 2,
+			Protocol: types.ProtocolEnumHttp, Port: "traffic-port",
+		},
 		RegistrationDelay: 10 * time.Second, DeregistrationDelay: 300 * time.Second, PropagationDelay: 15 * time.Second,
 		MaxTargets: 1000, MaxTargetsPerZone: 1000, MaxPortsPerID: 1000,
 	}
 	if balancer == NLB {
 		g.Protocol, g.CrossZone, g.HealthCheck.Timeout = types.ProtocolEnumTcp, false, 10*time.Second
+		g.HealthCheck.Protocol = types.ProtocolEnumTcp
 		g.RegistrationDelay, g.PropagationDelay, g.MaxTargetsPerZone = 2*time.Minute, 2*time.Minute, 500
 	}
 	return g
@@ -78,6 +89,8 @@ type group struct {
 	Group
 	past    *history
 	targets map[Key]*target // Includes those that are gone but still get requests.
+	// attributes holds those that a request has set.
+	attributes, tags map[string]string
 
 	hasServed            bool
 	measurement          *sim.Timer
@@ -105,7 +118,7 @@ func (f *Fake) PutGroup(settings Group) error {
 		if f.past[settings.ARN] == nil {
 			f.past[settings.ARN] = &history{targets: map[Key]*sim.History[Target]{}, held: map[string]bool{}, passed: map[string]time.Duration{}}
 		}
-		g = &group{Group: settings, past: f.past[settings.ARN], targets: map[Key]*target{}}
+		g = &group{Group: settings, past: f.past[settings.ARN], targets: map[Key]*target{}, attributes: map[string]string{}}
 		f.groups[g.ARN] = g
 		if !slices.Contains(f.arnsByName[g.Name], g.ARN) {
 			f.arnsByName[g.Name] = append(f.arnsByName[g.Name], g.ARN)

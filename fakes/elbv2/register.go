@@ -81,13 +81,11 @@ func (f *Fake) admit(arn string, descriptions []types.TargetDescription) (*group
 }
 
 func (f *Fake) groupForWrite(arn string, targets []types.TargetDescription) (*group, error) {
-	if _, err := f.find(arn, f.kernel.Elapsed()); err != nil {
-		return nil, err
-	}
-	if len(targets) == 0 {
+	g, err := f.current(arn)
+	if err == nil && len(targets) == 0 {
 		return nil, invalid("Targets must be specified")
 	}
-	return f.groups[arn], nil
+	return g, err
 }
 
 func (g Group) keyOf(d types.TargetDescription) (Key, error) {

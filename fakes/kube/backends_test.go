@@ -47,7 +47,7 @@ func realServer(hooks []engine.Hook) backend {
 		Skip("KUBEBUILDER_ASSETS is not set; `make test` fetches a real API server and sets it")
 	}
 	log.SetLogger(GinkgoLogr)
-	env := &envtest.Environment{UseExistingCluster: new(false), CRDDirectoryPaths: []string{"testdata"}, ErrorIfCRDPathMissing: true}
+	env := &envtest.Environment{UseExistingCluster: new(false), CRDDirectoryPaths: []string{"../../deploy/chart/crds"}, ErrorIfCRDPathMissing: true}
 	env.WebhookInstallOptions.LocalServingHost = "127.0.0.1"
 	for _, hook := range hooks {
 		register(&env.WebhookInstallOptions, hook)

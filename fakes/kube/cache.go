@@ -19,15 +19,25 @@ type cache struct {
 	kernel    *sim.Kernel
 	process   *sim.Process
 	informers map[*table]*informer
+	// namespace, if set, hides the objects of all others.
+	namespace string
+	trim      func(client.Object) client.Object
+}
+
+func (c *cache) holds(object client.Object) bool {
+	return c.namespace == "" || object.GetNamespace() == "" || object.GetNamespace() == c.namespace
 }
 
 // informer starts one at the first use of a kind, as a real cache does.
 func (c *cache) informer(t *table) *informer {
 	if c.informers[t] == nil {
-		c.informers[t] = &informer{
-			kernel: c.kernel, process: c.process, table: t,
-			objects: maps.Clone(t.objects), indexes: map[string]*index{},
+		in := &informer{cache: c, table: t, objects: map[types.NamespacedName]client.Object{}, indexes: map[string]*index{}}
+		for key, object := range t.objects {
+			if c.holds(object) {
+				in.objects[key] = c.trim(object)
+			}
 		}
+		c.informers[t] = in
 	}
 	return c.informers[t]
 }

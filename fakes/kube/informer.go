@@ -13,8 +13,7 @@ import (
 
 // An informer follows one kind, in order but late.
 type informer struct {
-	kernel    *sim.Kernel
-	process   *sim.Process
+	*cache
 	table     *table
 	objects   map[types.NamespacedName]client.Object
 	indexes   map[string]*index
@@ -38,6 +37,9 @@ func (in *informer) activity() sim.Activity {
 }
 
 func (in *informer) send(change Change) {
+	if !in.holds(change.Object()) {
+		return
+	}
 	in.inTransit = append(in.inTransit, watchEvent{change, in.kernel.Elapsed() + in.kernel.Draw(watchLag)})
 	in.schedule()
 }
@@ -81,8 +83,10 @@ func (in *informer) relist() {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(in.objects)), maps.Keys(in.table.objects))
 	slices.SortFunc(keys, compareKeys)
 	for _, key := range slices.Compact(keys) {
-		if old, current := in.objects[key], in.table.objects[key]; old != current {
-			in.apply(Change{Kind: in.table.kind, Old: old, New: current})
+		old, current := in.objects[key], in.table.objects[key]
+		unchanged := old != nil && current != nil && old.GetResourceVersion() == current.GetResourceVersion()
+		if change := (Change{Kind: in.table.kind, Old: old, New: current}); !unchanged && in.holds(change.Object()) {
+			in.apply(change)
 		}
 	}
 }
@@ -90,8 +94,10 @@ func (in *informer) relist() {
 func (in *informer) apply(change Change) {
 	key := client.ObjectKeyFromObject(change.Object())
 	if change.New == nil {
+		change.Old = in.trim(change.Old)
 		delete(in.objects, key)
 	} else {
+		change.Old, change.New = in.objects[key], in.trim(change.New)
 		in.objects[key] = change.New
 	}
 	in.process.Guard(func() {

@@ -19,6 +19,11 @@ const RestartDelay = 5 * time.Second
 // A Manager runs controllers as the process under test. Its hooks stay
 // registered while it is down, and then follow their failure policies.
 type Manager struct {
+	// Namespace, if set, is the only one that the caches hold.
+	Namespace string
+	// Metrics, if set, collects what the controllers measure.
+	Metrics func(engine.Metric) engine.Instrument
+
 	server    *Server
 	factory   engine.Factory
 	observers []func(Event)
@@ -60,7 +65,7 @@ func (m *Manager) Start() {
 		m.dismantle()
 		m.restart = k.Transition(RestartDelay, sim.Activity{What: "controller restart"}, m.Start)
 	}
-	m.cache = &cache{kernel: k, process: m.process, informers: map[*table]*informer{}}
+	m.cache = &cache{kernel: k, process: m.process, informers: map[*table]*informer{}, namespace: m.Namespace, trim: engine.Trimmer(nil)}
 	k.Trace(m.process.Name, "starts")
 	m.process.Guard(func() {
 		if err := m.assemble(m.factory(m.env())); err != nil {
@@ -72,6 +77,7 @@ func (m *Manager) Start() {
 func (m *Manager) assemble(declared []engine.Controller) error {
 	s := m.server
 	s.hooks, s.hookHost = nil, m.process
+	m.cache.trim = engine.Trimmer(declared)
 	// Handlers may use any controller's index, and wake any controller.
 	for _, d := range declared {
 		m.controllers = append(m.controllers, newController(s.kernel, m.process, d))
@@ -92,8 +98,8 @@ func (m *Manager) assemble(declared []engine.Controller) error {
 			}
 			in := m.cache.informer(t)
 			in.listeners = append(in.listeners, func(change Change) { c.handle(w, change, false) })
-			for _, object := range t.sorted() {
-				c.handle(w, Change{Kind: t.kind, New: object}, true)
+			for _, key := range slices.SortedFunc(maps.Keys(in.objects), compareKeys) {
+				c.handle(w, Change{Kind: t.kind, New: in.objects[key]}, true)
 			}
 		}
 		for _, key := range c.Start {

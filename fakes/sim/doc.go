@@ -7,5 +7,6 @@
 // or makes a [Call]. Equal seeds and equal inputs therefore give equal traces.
 //
 // A kernel and everything built on it belong to one goroutine. Separate kernels
-// share nothing and may run in parallel.
+// share nothing and may run in parallel. A [Wall] lets other goroutines in, and
+// makes the clock follow real time.
 package sim

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"container/heap"
 	"io"
 	"math/rand/v2"
@@ -13,10 +14,13 @@ type Options struct {
 	Seed uint64
 	// Trace, if set, receives the trace line by line.
 	Trace io.Writer
+	// Start is the time at the start. Default: midnight UTC on 1 January 2030.
+	Start time.Time
 }
 
 // A Kernel owns the time and the randomness of one world.
 type Kernel struct {
+	start   time.Time
 	elapsed time.Duration
 	rand    *rand.Rand
 	timers  timerHeap
@@ -37,10 +41,9 @@ type Kernel struct {
 	observers []func(CallRecord)
 }
 
-// New returns a kernel whose clock stands at midnight UTC on 1 January 2030.
-// Call [Kernel.Close] when done with it.
+// New returns a kernel. Call [Kernel.Close] when done with it.
 func New(opts Options) *Kernel {
-	k := &Kernel{rand: rand.New(rand.NewPCG(opts.Seed, 0)), trace: newTrace(opts.Trace)}
+	k := &Kernel{start: cmp.Or(opts.Start, epoch), rand: rand.New(rand.NewPCG(opts.Seed, 0)), trace: newTrace(opts.Trace)}
 	k.network = k.NewProcess("network")
 	return k
 }
@@ -48,7 +51,7 @@ func New(opts Options) *Kernel {
 var epoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // Now returns the virtual time.
-func (k *Kernel) Now() time.Time { return epoch.Add(k.elapsed) }
+func (k *Kernel) Now() time.Time { return k.start.Add(k.elapsed) }
 
 // Elapsed returns the virtual time since the start.
 func (k *Kernel) Elapsed() time.Duration { return k.elapsed }

@@ -146,8 +146,7 @@ func (l *loader) loadSettings(n *document.Node) error {
 	if n == nil {
 		return nil
 	}
-	flags := pflag.NewFlagSet("settings", pflag.ContinueOnError)
-	settings.AddFlags(flags)
+	flags, hostFlags := settingFlags(settings)
 	var names []string
 	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	for _, e := range n.Entries {
@@ -164,6 +163,9 @@ func (l *loader) loadSettings(n *document.Node) error {
 		}
 		if err := settings.Validate(); err != nil {
 			return e.Errorf("%v", err)
+		}
+		if hostFlags.Lookup(e.Key) != nil {
+			l.scenario.Notes = append(l.scenario.Notes, "the setting "+e.Key+" plays no part in a simulation")
 		}
 	}
 	return nil

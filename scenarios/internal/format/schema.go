@@ -90,8 +90,7 @@ func itemSchema() *jsonschema.Schema {
 
 func settingsSchema() *jsonschema.Schema {
 	s := &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
-	settings, flags := defaultSettings(), pflag.NewFlagSet("settings", pflag.ContinueOnError)
-	settings.AddFlags(flags)
+	flags, _ := settingFlags(new(defaultSettings()))
 	flags.VisitAll(func(f *pflag.Flag) {
 		s.Properties.Set(f.Name, &jsonschema.Schema{Description: f.Usage + " (default " + f.DefValue + ")"})
 	})

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/fakes/elbv2"
@@ -96,6 +97,9 @@ func Watch(w *world.World) *Checker {
 		}
 	})
 	w.Kernel.ObserveCalls(func(call sim.CallRecord) {
+		if w.Settings.DryRun && call.Write {
+			c.judge(violation(ForeignUntouched, nil, "%s:%s %s was sent in a dry run", call.API.Name, call.Name, call.Subject))
+		}
 		if c.quiet && call.Write && call.Result == sim.ResultOK {
 			c.judge(violation(Quiescent, nil, "%s:%s %s succeeded after the world had settled", call.API.Name, call.Name, call.Subject))
 		}
@@ -105,6 +109,11 @@ func Watch(w *world.World) *Checker {
 
 // ExpectQuiet makes every later write of the controllers a violation.
 func (c *Checker) ExpectQuiet() { c.quiet = true }
+
+// serves reports whether an object is in a namespace that the controllers serve.
+func (c *Checker) serves(object client.Object) bool {
+	return c.Settings.Namespace == "" || object.GetNamespace() == "" || object.GetNamespace() == c.Settings.Namespace
+}
 
 func (c *Checker) byController() bool {
 	caller := c.Kernel.Caller()

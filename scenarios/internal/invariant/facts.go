@@ -38,7 +38,9 @@ func (c *Checker) track(change kube.Change) {
 	}
 	switch o := object.(type) {
 	case *binding:
-		c.trackBinding(change, o)
+		if c.serves(o) {
+			c.trackBinding(change, o)
+		}
 	case *corev1.Endpoints:
 		c.trackEndpoints(client.ObjectKeyFromObject(o), change.Old == nil)
 	case *discoveryv1.EndpointSlice:

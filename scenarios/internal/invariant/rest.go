@@ -33,7 +33,7 @@ type verdict struct {
 
 // Unsettled returns why `converges` or `no-leak` does not hold now, or nil.
 func (c *Checker) Unsettled() *Violation {
-	if !slices.Contains(c.Settings.Controllers, "targetgroup") {
+	if !slices.Contains(c.Settings.Controllers, "targetgroup") || c.Settings.DryRun {
 		return nil
 	}
 	if revision := c.Server.Revision() + c.ELBv2.Revision() + c.events; revision != c.verdict.revision {
@@ -68,7 +68,7 @@ func (c *Checker) checkBindings() *Violation {
 		}
 	}
 	for _, object := range c.Server.Objects("TargetGroupBinding") {
-		if b, ours := object.(*binding); ours {
+		if b, ours := object.(*binding); ours && c.serves(b) {
 			if v := check(b); v != nil {
 				return v
 			}

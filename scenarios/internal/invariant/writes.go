@@ -48,10 +48,13 @@ func (c *Checker) checkForeignGroup(write elbv2.Write) *Violation {
 
 func (c *Checker) checkForeignObject(change kube.Change) *Violation {
 	what := foreignPart(change)
+	object := change.Object()
+	if !c.serves(object) {
+		what = "the content"
+	}
 	if what == "" {
 		return nil
 	}
-	object := change.Object()
 	return violation(ForeignUntouched, []string{object.GetName()}, "the controller changed %s of %s %s, which is not its own",
 		what, change.Kind.Kind, client.ObjectKeyFromObject(object))
 }

@@ -17,8 +17,9 @@ type Instance struct {
 
 // A VPC is a network. The cluster's exists from the start.
 type VPC struct {
-	Name  string         `json:"name" jsonschema:"required" jsonschema_description:"The VPC's id."`
-	CIDRs []netip.Prefix `json:"cidrs" jsonschema:"required"`
+	Name  string            `json:"name" jsonschema:"required" jsonschema_description:"The VPC's id."`
+	CIDRs []netip.Prefix    `json:"cidrs" jsonschema:"required"`
+	Tags  map[string]string `json:"tags,omitempty"`
 }
 
 // A Subnet is a block of the cluster's VPC.
@@ -70,7 +71,7 @@ type Target struct {
 
 // A RateLimit is one of the cloud's token buckets.
 type RateLimit struct {
-	Name      string  `json:"name" jsonschema:"required,enum=elbv2-account,enum=elbv2-registration,enum=elbv2-describe,enum=ec2-describe"`
+	Name      string  `json:"name" jsonschema:"required,enum=elbv2-account,enum=elbv2-registration,enum=elbv2-describe,enum=elbv2-mutating,enum=ec2-describe"`
 	Burst     int     `json:"burst,omitempty" jsonschema:"minimum=1"`
 	PerSecond float64 `json:"perSecond,omitempty" jsonschema:"minimum=0.001"`
 }

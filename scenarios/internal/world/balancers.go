@@ -94,7 +94,7 @@ func (w *World) rateLimits() []record.Record {
 	limit := func(name string, l sim.RateLimit) record.Record {
 		return &record.RateLimit{Name: name, Burst: l.Burst, PerSecond: l.PerSecond}
 	}
-	buckets := []elbv2.Bucket{elbv2.AccountBucket, elbv2.RegistrationBucket, elbv2.DescribeBucket}
+	buckets := []elbv2.Bucket{elbv2.AccountBucket, elbv2.RegistrationBucket, elbv2.DescribeBucket, elbv2.MutatingBucket}
 	all := each(buckets, func(b elbv2.Bucket) record.Record { return limit(elbv2Limit+string(b), w.ELBv2.Limit(b)) })
 	return append(all, limit(ec2Limit, w.EC2.DescribeLimit()))
 }

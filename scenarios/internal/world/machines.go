@@ -119,14 +119,16 @@ func (w *World) instanceRecord(i ec2.Instance) record.Record {
 	return r
 }
 
-func vpcRecord(v ec2.VPC) record.Record { return &record.VPC{Name: v.ID, CIDRs: v.Blocks} }
+func vpcRecord(v ec2.VPC) record.Record {
+	return &record.VPC{Name: v.ID, CIDRs: v.Blocks, Tags: maps.Clone(v.Tags)}
+}
 
 func (w *World) putVPC(r *record.VPC) error {
 	old, _ := w.EC2.VPC(r.Name)
 	if i := slices.IndexFunc(old.Blocks, func(b netip.Prefix) bool { return !slices.Contains(r.CIDRs, b) }); i >= 0 {
 		return fmt.Errorf("VPC %s has the block %s, which cannot be taken away; list it in cidrs", r.Name, old.Blocks[i])
 	}
-	w.EC2.PutVPC(ec2.VPC{ID: r.Name, Blocks: r.CIDRs})
+	w.EC2.PutVPC(ec2.VPC{ID: r.Name, Blocks: r.CIDRs, Tags: r.Tags})
 	return nil
 }
 

@@ -25,6 +25,11 @@ func (n network) AddressChanged(ip netip.Addr) {
 	n.ELBv2.Changed(ip.String())
 }
 
+func (n network) HasVPC(id string) bool {
+	_, exists := n.EC2.VPC(id)
+	return exists
+}
+
 func (n network) Locate(vpcID string, ip netip.Addr) (zone string, inside bool) {
 	vpc, _ := n.EC2.VPC(vpcID)
 	return n.EC2.ZoneOf(ip), vpc.Contains(ip)
@@ -36,6 +41,9 @@ func (n network) Instance(vpc, id string) (zone string, running bool) {
 }
 
 func (n network) Reach(target elbv2.Key) elbv2.Reach {
+	if n.cloudOnly {
+		return elbv2.Reach{Served: 1}
+	}
 	ip, err := netip.ParseAddr(target.ID)
 	if err != nil {
 		served, answers := n.Cluster.ReachNodePort(target.ID, target.Port)

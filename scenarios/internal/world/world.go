@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/netip"
+	"time"
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/setup"
@@ -25,8 +26,11 @@ var Zones = []string{record.Region + "a", record.Region + "b", record.Region + "
 type Options struct {
 	Seed     uint64
 	Trace    io.Writer
+	Start    time.Time
 	Settings setup.Settings
-	// Controllers builds what is under test, as [setup.Controllers] does.
+	// Controllers builds what is under test, as [setup.Controllers] does. If nil,
+	// the world is a cloud for clients outside it: it keeps no log of their calls,
+	// and every target serves, as their pods are not its own.
 	Controllers func(setup.Settings, setup.Ports) engine.Factory
 }
 
@@ -40,7 +44,8 @@ type World struct {
 	ELBv2    *elbv2.Fake
 	Settings setup.Settings
 
-	log log
+	cloudOnly bool
+	log       log
 	// holderChanges counts changes in who holds an address, or in their labels.
 	holderChanges int64
 	nodeGroups    map[string]record.NodeGroup
@@ -51,12 +56,13 @@ type World struct {
 // New returns a world with a VPC and subnets, but no nodes. The controllers are
 // not started. Close its kernel when done.
 func New(opts Options) *World {
-	k := sim.New(sim.Options{Seed: opts.Seed, Trace: opts.Trace})
+	k := sim.New(sim.Options{Seed: opts.Seed, Trace: opts.Trace, Start: opts.Start})
 	w := &World{
 		Kernel: k, Settings: opts.Settings, Server: kube.NewServer(k, kube.Options{}), EC2: ec2.New(k),
-		nodeGroups: map[string]record.NodeGroup{}, targetGroups: map[string]record.TargetGroup{},
+		cloudOnly: opts.Controllers == nil, nodeGroups: map[string]record.NodeGroup{}, targetGroups: map[string]record.TargetGroup{},
 	}
 	w.ELBv2 = elbv2.New(k, network{w})
+	w.ELBv2.Region, w.ELBv2.Account = record.Region, record.Account
 	w.Cluster = workload.New(k, w.Server.Clientset, network{w})
 	w.Server.Observe(func(c kube.Change) {
 		if c.Old != nil && c.New != nil && !maps.Equal(c.Old.GetLabels(), c.New.GetLabels()) {
@@ -64,8 +70,11 @@ func New(opts Options) *World {
 		}
 		w.Cluster.Observe(c.Old, c.New)
 	})
-	w.Manager = kube.NewManager(w.Server, opts.Controllers(opts.Settings, setup.Ports{ELBv2: w.ELBv2, EC2: w.EC2}))
-	w.log.attach(w)
+	if !w.cloudOnly {
+		w.Manager = kube.NewManager(w.Server, opts.Controllers(opts.Settings, setup.Ports{ELBv2: w.ELBv2, EC2: w.EC2}))
+		w.Manager.Namespace = opts.Settings.Namespace
+		w.log.attach(w)
+	}
 
 	w.EC2.PutVPC(ec2.VPC{ID: record.ClusterVPC, Blocks: []netip.Prefix{
 		netip.MustParsePrefix("10.0.0.0/16"), netip.MustParsePrefix("2001:db8::/56"),

@@ -37,5 +37,5 @@ func storedShape(path string) shape {
 var _ = It("has, field for field, the schema that clusters use today", func() {
 	const root, name = "../../../../", "elbv2.k8s.aws_targetgroupbindings.yaml"
 	theirs := storedShape(root + "../shared/upstream/crds/targetgroup/" + name)
-	Expect(storedShape(root + "fakes/kube/testdata/" + name)).To(BeComparableTo(theirs))
+	Expect(storedShape(root + "deploy/chart/crds/" + name)).To(BeComparableTo(theirs))
 })

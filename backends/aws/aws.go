@@ -1,0 +1,110 @@
+// Package aws builds the real SDK clients that stand behind the engine's ports.
+//
+// Credentials, profiles and endpoints come from the SDK's standard chain. Its
+// retries are off, since the engine paces and retries, and every request has a
+// timeout, since the engine sets none.
+package aws
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/towtank/towtank/engine/cloud"
+	ec2port "github.com/towtank/towtank/engine/cloud/ec2"
+	elbv2port "github.com/towtank/towtank/engine/cloud/elbv2"
+)
+
+const (
+	// RequestTimeout bounds one request. The simulator's lost replies take as long.
+	RequestTimeout = 30 * time.Second
+	dialTimeout    = 5 * time.Second
+	probeTimeout   = 10 * time.Second
+)
+
+// An Account is the clients of one account and region.
+type Account struct {
+	ELBv2  *elbv2.Client
+	EC2    *ec2.Client
+	Region string
+}
+
+// Connect finds the region and the credentials, and builds the clients.
+func Connect(ctx context.Context, opts Options) (*Account, error) {
+	transport := awshttp.NewBuildableClient().WithTimeout(RequestTimeout).WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout })
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(opts.Region), config.WithHTTPClient(transport),
+		config.WithRetryer(func() sdk.Retryer { return sdk.NopRetryer{} }), config.WithAppID("towtank"), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the AWS configuration: %w; check the AWS_ variables and the profile", err)
+	}
+	if cfg.Region == "" {
+		found, err := imds.NewFromConfig(cfg).GetRegion(ctx, nil)
+		if err != nil {
+			return nil, errors.New("no AWS region is set, and the instance's metadata does not tell one; pass --aws-region, or set AWS_REGION")
+		}
+		opts.Region = found.Region // The providers of credentials need it too.
+		return Connect(ctx, opts)
+	}
+	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
+		return nil, fmt.Errorf("cannot get AWS credentials: %w; give the service account a role, or set AWS_PROFILE or AWS_ACCESS_KEY_ID", err)
+	}
+	cfg.RetryMaxAttempts = 0 // AWS_MAX_ATTEMPTS would turn retries on again.
+	return &Account{
+		Region: cfg.Region,
+		ELBv2:  elbv2.NewFromConfig(cfg, func(o *elbv2.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(elbv2Service), o.BaseEndpoint) }),
+		EC2:    ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(ec2Service), o.BaseEndpoint) }),
+	}, nil
+}
+
+// ErrRefused marks a failure of [Account.Probe] that will not pass by itself.
+var ErrRefused = errors.New("AWS refuses these credentials")
+
+// Probe makes one read. Any error but [ErrRefused] may be an outage.
+func (a *Account) Probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	_, err := a.ELBv2.DescribeTargetGroups(ctx, &elbv2.DescribeTargetGroupsInput{PageSize: new(int32(1))})
+	if err == nil {
+		return nil
+	}
+	err = &cloud.Error{Operation: elbv2port.DescribeTargetGroups, Err: err}
+	switch cloud.Code(err) {
+	case "InvalidClientTokenId", "SignatureDoesNotMatch", "IncompleteSignature", "MissingAuthenticationToken",
+		"UnrecognizedClientException", "InvalidAccessKeyId", "ExpiredToken", "ExpiredTokenException", "AuthFailure":
+		return fmt.Errorf("%w: %w; renew them, or check the service account's role", ErrRefused, err)
+	case "AccessDenied", "AccessDeniedException", "UnauthorizedOperation":
+		return fmt.Errorf("%w: %w; attach the policy in deploy/iam", ErrRefused, err)
+	default:
+		return err
+	}
+}
+
+// FindVPC returns the id of the one VPC that has all of the tags.
+func (a *Account) FindVPC(ctx context.Context, tags map[string]string) (string, error) {
+	in := &ec2.DescribeVpcsInput{}
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		in.Filters = append(in.Filters, ec2types.Filter{Name: new("tag:" + key), Values: []string{tags[key]}})
+	}
+	out, err := a.EC2.DescribeVpcs(ctx, in)
+	if err != nil {
+		return "", fmt.Errorf("cannot look for the VPC with --aws-vpc-tags: %w; pass --aws-vpc-id instead", &cloud.Error{Operation: ec2port.DescribeVpcs, Err: err})
+	}
+	if len(out.Vpcs) != 1 {
+		return "", fmt.Errorf("%d VPCs in %s have the tags of --aws-vpc-tags, not one; correct them, or pass --aws-vpc-id", len(out.Vpcs), a.Region)
+	}
+	return sdk.ToString(out.Vpcs[0].VpcId), nil
+}

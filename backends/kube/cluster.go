@@ -1,0 +1,149 @@
+// Package kube runs the engine's controllers on a controller-runtime manager,
+// against a real cluster.
+//
+// Every replica keeps its caches warm and serves the webhooks. The one that
+// holds the lease reconciles, unless the controller that towtank replaces holds
+// its own. Whatever can be found wrong before starting is, and ends in one error
+// that names the remedy.
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	// requestTimeout bounds every request but watches.
+	requestTimeout = 30 * time.Second
+)
+
+// A Cluster is an API server that has answered.
+type Cluster struct {
+	opts   Options
+	config *rest.Config
+	// bounded has requestTimeout, and live reads through it.
+	bounded *http.Client
+	live    client.Client
+}
+
+// Connect finds the cluster, and checks that it answers.
+func Connect(ctx context.Context, opts Options) (*Cluster, error) {
+	c := &Cluster{opts: opts}
+	if err := c.configure(); err != nil {
+		return nil, err
+	}
+	if err := c.greet(ctx); apierrors.IsUnauthorized(err) {
+		return nil, fmt.Errorf("the Kubernetes API server at %s refuses these credentials; renew them, or check --kubeconfig", c.config.Host)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot reach the Kubernetes API server at %s: %w; check --kubeconfig and the network", c.config.Host, err)
+	}
+	return c, nil
+}
+
+func (c *Cluster) configure() error {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = c.opts.Kubeconfig, nil
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return errors.New("no cluster is configured; pass --kubeconfig, set KUBECONFIG, or run in a pod that has a service account")
+	}
+	if err == nil && c.opts.LeaseNamespace == "" {
+		c.opts.LeaseNamespace, _, err = loader.Namespace()
+	}
+	if err == nil {
+		err = c.use(config)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use the kubeconfig: %w; check --kubeconfig", err)
+	}
+	return nil
+}
+
+func (c *Cluster) use(config *rest.Config) (err error) {
+	// The server's priority and fairness paces us. A limit here would only delay gates.
+	config.QPS, config.UserAgent = -1, "towtank"
+	if c.opts.ReadOnly {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readsOnly{next} })
+	}
+	bounded := rest.CopyConfig(config)
+	bounded.Timeout = requestTimeout
+	if c.bounded, err = rest.HTTPClientFor(bounded); err != nil {
+		return err
+	}
+	c.config = config
+	c.live, err = client.New(config, client.Options{Scheme: api.NewScheme(), HTTPClient: c.bounded})
+	return err
+}
+
+// greet asks for something that needs credentials, but no permission.
+func (c *Cluster) greet(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	server, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, c.bounded)
+	if err != nil {
+		return err
+	}
+	return server.RESTClient().Get().AbsPath("/api").Do(ctx).Error()
+}
+
+// checkWatches finds what would otherwise keep a cache from ever filling.
+func (c *Cluster) checkWatches(ctx context.Context, controller engine.Controller) error {
+	for _, w := range controller.Watches {
+		kind, err := c.live.GroupVersionKindFor(w.Object)
+		if err != nil {
+			return err
+		}
+		list := &metav1.PartialObjectMetadataList{}
+		list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		switch err := c.live.List(ctx, list, client.InNamespace(c.opts.Namespace), client.Limit(1)); {
+		case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
+			return fmt.Errorf("the cluster does not serve %s (%s), which the %s controller needs; install its CRD with `kubectl apply -f deploy/chart/crds`",
+				kind.Kind, kind.GroupVersion(), controller.Name)
+		case apierrors.IsForbidden(err):
+			return fmt.Errorf("%w; grant the rules in deploy/chart/rules", err)
+		case err != nil:
+			return fmt.Errorf("listing %s: %w", kind.Kind, err)
+		}
+	}
+	return nil
+}
+
+// checkLease finds what would otherwise keep every replica waiting for good.
+func (c *Cluster) checkLease(ctx context.Context) error {
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: c.opts.LeaseNamespace, Name: c.opts.LeaseName}}
+	err := c.live.Get(ctx, client.ObjectKeyFromObject(lease), lease)
+	if apierrors.IsNotFound(err) {
+		err = c.live.Create(ctx, lease, client.DryRunAll)
+	}
+	if client.IgnoreAlreadyExists(err) != nil {
+		return fmt.Errorf("cannot take part in leader election: %w; grant access to that lease, or check --leader-election-namespace", err)
+	}
+	return nil
+}
+
+// readsOnly is the last line of a dry run, behind the engine's own.
+type readsOnly struct{ next http.RoundTripper }
+
+func (t readsOnly) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method != http.MethodGet {
+		return nil, errors.New("a dry run sends no writes")
+	}
+	return t.next.RoundTrip(r)
+}

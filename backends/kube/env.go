@@ -1,0 +1,74 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/towtank/towtank/engine"
+)
+
+// env is the real side of the engine's contract.
+func (h *Host) env(ctx context.Context, d *declaration) engine.Env {
+	return engine.Env{
+		Clock: clock{}, Rand: random{}, Client: h.manager.GetClient(), Live: h.live,
+		Events: func(source string) engine.Recorder {
+			//nolint:staticcheck // Alerts and dashboards select core events by their source.
+			return recorder{ctx, h.manager.GetEventRecorderFor(source)}
+		},
+		Log: h.log, Metrics: instrument, Parallel: parallel, Enqueue: d.enqueue,
+	}
+}
+
+type clock struct{}
+
+func (clock) Now() time.Time { return time.Now() }
+
+func (clock) Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+type random struct{}
+
+func (random) Int64N(n int64) int64 { return rand.Int64N(n) }
+
+// A recorder falls silent with its term, whose passes then fail through no fault
+// of their objects.
+type recorder struct {
+	term context.Context
+	next engine.Recorder
+}
+
+func (r recorder) Event(object runtime.Object, eventType, reason, message string) {
+	if r.term.Err() == nil {
+		r.next.Event(object, eventType, reason, message)
+	}
+}
+
+// parallel turns a panic into an error, as the manager does for a whole pass.
+func parallel(ctx context.Context, fns ...func(context.Context) error) error {
+	errs := make([]error, len(fns))
+	var group sync.WaitGroup
+	for i, fn := range fns {
+		group.Go(func() {
+			defer func() {
+				if v := recover(); v != nil {
+					errs[i] = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
+				}
+			}()
+			errs[i] = fn(ctx)
+		})
+	}
+	group.Wait()
+	return errors.Join(errs...)
+}

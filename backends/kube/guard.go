@@ -1,0 +1,147 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine"
+)
+
+const (
+	// holderPrefix tells our replicas from upstream's, when both use one lease.
+	holderPrefix = "towtank_"
+	guardPoll    = time.Second
+	// leaseDuration is that of a lease which states none, and the longest that the
+	// guard stands by a verdict that it cannot renew.
+	leaseDuration = 15 * time.Second
+)
+
+// A guard permits reconciling while no other program holds upstream's lease.
+// Two controllers of one target group would undo each other's work.
+type guard struct {
+	list func(context.Context) ([]coordinationv1.Lease, error) // Nil if there is nothing to heed.
+	log  logr.Logger
+	held engine.Instrument
+
+	renewals map[types.UID]renewal
+	readAt   time.Time
+
+	mu       sync.Mutex
+	obstacle string
+	permit   context.Context // It has ended if there is an obstacle.
+	revoke   context.CancelFunc
+}
+
+// A renewal is when a lease says it was renewed, and when that was by our clock.
+type renewal struct{ stated, ours time.Time }
+
+// newGuard returns a guard that has its first verdict.
+func (h *Host) newGuard(ctx context.Context) (*guard, error) {
+	g := &guard{log: h.log, held: instrument(engine.Metric{
+		Kind: engine.Gauge, Name: "towtank_upstream_lease_held", Help: "1 while towtank writes nothing because upstream's lease is held, or cannot be read.",
+	})}
+	g.permit, g.revoke = context.WithCancel(context.Background())
+	g.held(0)
+	namespace, name := h.opts.upstream()
+	if name == "" || h.opts.ReadOnly {
+		return g, nil
+	}
+	g.list = func(ctx context.Context) ([]coordinationv1.Lease, error) {
+		var leases coordinationv1.LeaseList
+		err := h.live.List(ctx, &leases, client.InNamespace(namespace), client.MatchingFields{"metadata.name": name})
+		return leases.Items, err
+	}
+	leases, err := g.list(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell whether another controller is at work: %w; allow listing leases named %s, or set --upstream-lease", err, name)
+	}
+	g.decide(g.judge(leases, time.Now()))
+	return g, nil
+}
+
+// follow keeps the verdict current until ctx ends.
+func (g *guard) follow(ctx context.Context) {
+	if g.list == nil {
+		return
+	}
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		attempt, cancel := context.WithTimeout(ctx, leaseDuration/3)
+		defer cancel()
+		if leases, err := g.list(attempt); err == nil {
+			g.decide(g.judge(leases, time.Now()))
+		} else if ctx.Err() == nil && time.Since(g.readAt) > leaseDuration {
+			g.decide("upstream's lease cannot be read (" + cmp.Or(string(apierrors.ReasonForError(err)), "no reply") + ")")
+		}
+	}, guardPoll)
+}
+
+// judge returns what stands in the way of writing, or "".
+func (g *guard) judge(leases []coordinationv1.Lease, now time.Time) (obstacle string) {
+	earlier := g.renewals
+	g.renewals, g.readAt = map[types.UID]renewal{}, now
+	for _, lease := range leases {
+		holder, renewed := ptr.Deref(lease.Spec.HolderIdentity, ""), lease.CreationTimestamp.Time
+		if at := cmp.Or(lease.Spec.RenewTime, lease.Spec.AcquireTime); at != nil {
+			renewed = at.Time
+		}
+		// The holder's clock is believed only for a renewal that we did not see.
+		r, known := earlier[lease.UID]
+		if !known {
+			r = renewal{stated: renewed, ours: renewed}
+		}
+		if renewed.After(r.stated) || r.ours.After(now) {
+			r.ours = now
+		} else if renewed.Before(r.stated) {
+			r.ours = renewed
+		}
+		r.stated = renewed
+		g.renewals[lease.UID] = r
+		lasts := cmp.Or(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second, leaseDuration)
+		if holder != "" && !strings.HasPrefix(holder, holderPrefix) && now.Before(r.ours.Add(lasts)) {
+			obstacle = fmt.Sprintf("the upstream controller (%s) holds the lease %s, and both would manage the same targets; "+
+				"stop it, or run towtank with --dry-run", holder, client.ObjectKeyFromObject(&lease))
+		}
+	}
+	return obstacle
+}
+
+func (g *guard) decide(obstacle string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch {
+	case obstacle == g.obstacle:
+	case obstacle == "":
+		g.permit, g.revoke = context.WithCancel(context.Background())
+		g.held(0)
+		g.log.Info("upstream's lease is free, so writing may begin")
+	default:
+		g.revoke()
+		g.held(1)
+		g.log.Error(nil, "refusing to write: "+obstacle)
+	}
+	g.obstacle = obstacle
+}
+
+// await returns a context that lasts while reconciling is permitted, as soon as
+// it is, unless ctx ends first.
+func (g *guard) await(ctx context.Context) (permit context.Context, granted bool) {
+	_ = wait.PollUntilContextCancel(ctx, guardPoll/10, true, func(context.Context) (bool, error) { // It fails only with ctx.
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		permit = g.permit
+		return permit.Err() == nil, nil
+	})
+	return permit, ctx.Err() == nil
+}

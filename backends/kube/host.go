@@ -1,0 +1,155 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/towtank/towtank/engine"
+)
+
+const (
+	// passGrace is how long passes may go on after a request to stop.
+	passGrace = 10 * time.Second
+	// renewDeadline is the manager's default, which a lock of our own must be told.
+	renewDeadline = 10 * time.Second
+)
+
+// A Host is one process's controllers, on a manager.
+type Host struct {
+	*Cluster
+	factory engine.Factory
+	log     logr.Logger
+	manager manager.Manager
+	guard   *guard
+	// current is the latest declaration, which answers the hooks.
+	current atomic.Pointer[declaration]
+	synced  atomic.Bool
+}
+
+// Host puts controllers on a manager, and checks that the cluster has what they need.
+func (c *Cluster) Host(ctx context.Context, factory engine.Factory, log logr.Logger) (*Host, error) {
+	h := &Host{Cluster: c, factory: factory, log: log}
+	if err := h.assemble(ctx); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+// Run runs the controllers until ctx ends, and then lets their passes finish and
+// gives up the lease. After an error, such as a lost lease, end the process.
+func (h *Host) Run(ctx context.Context) error { return h.manager.Start(ctx) }
+
+func (h *Host) assemble(ctx context.Context) error {
+	// The cache exists before the declarations that say how to trim it, and is
+	// filled after them.
+	var trim func(client.Object) client.Object
+	options, err := h.managerOptions(func(o client.Object) client.Object { return trim(o) })
+	if err != nil {
+		return err
+	}
+	if h.manager, err = manager.New(h.config, options); err != nil {
+		return err
+	}
+	declared := h.declare(ctx).controllers
+	trim = engine.Trimmer(declared)
+	for _, c := range declared {
+		if err := h.checkWatches(ctx, c); err != nil {
+			return err
+		}
+		if err := h.addInformers(ctx, c); err != nil {
+			return err
+		}
+	}
+	if h.elects() {
+		if err := h.checkLease(ctx); err != nil {
+			return err
+		}
+	}
+	if h.guard, err = h.newGuard(ctx); err != nil {
+		return err
+	}
+	return errors.Join(h.addHooks(declared),
+		h.manager.Add(everyReplica(h.standBy)), h.manager.Add(manager.RunnableFunc(h.lead)),
+		h.manager.AddHealthzCheck("ping", healthz.Ping), h.manager.AddReadyzCheck("caches", h.checkSynced))
+}
+
+func (h *Host) managerOptions(trim func(client.Object) client.Object) (manager.Options, error) {
+	options := manager.Options{
+		Scheme: h.live.Scheme(), Logger: h.log,
+		Client: client.Options{HTTPClient: h.bounded},
+		Cache: cache.Options{DefaultTransform: func(item any) (any, error) {
+			if object, ok := item.(client.Object); ok {
+				object.SetManagedFields(nil)
+				return trim(object), nil
+			}
+			return item, nil
+		}},
+		Metrics:                 metricsserver.Options{BindAddress: h.opts.MetricsAddress},
+		HealthProbeBindAddress:  h.opts.ProbeAddress,
+		WebhookServer:           h.webhookServer(),
+		GracefulShutdownTimeout: new(passGrace + 5*time.Second),
+	}
+	if h.opts.Namespace != "" {
+		options.Cache.DefaultNamespaces = map[string]cache.Config{h.opts.Namespace: {}}
+	}
+	if !h.elects() {
+		return options, nil
+	}
+	hostname, _ := os.Hostname() // It only helps people to find the holder.
+	identity := resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s%s_%s", holderPrefix, hostname, uuid.NewUUID())}
+	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, h.opts.LeaseNamespace, h.opts.LeaseName, identity, h.config, renewDeadline)
+	options.LeaderElection, options.LeaderElectionReleaseOnCancel = true, true
+	options.LeaderElectionID, options.LeaderElectionResourceLockInterface = h.opts.LeaseName, lock
+	return options, err
+}
+
+func (h *Host) elects() bool { return h.opts.LeaderElection && !h.opts.ReadOnly }
+
+// addInformers fills the caches on every replica, so that hooks can read them
+// and a new leader starts at once.
+func (h *Host) addInformers(ctx context.Context, c engine.Controller) error {
+	for _, x := range c.Indexes {
+		if err := h.manager.GetFieldIndexer().IndexField(ctx, x.Object, x.Field, x.Extract); err != nil {
+			return fmt.Errorf("index %s of %s: %w", x.Field, c.Name, err)
+		}
+	}
+	for _, w := range c.Watches {
+		if _, err := h.manager.GetCache().GetInformer(ctx, w.Object); err != nil {
+			return fmt.Errorf("a watch of %s: %w", c.Name, err)
+		}
+	}
+	return nil
+}
+
+// everyReplica runs once the caches are full, whoever leads.
+type everyReplica func(context.Context) error
+
+func (run everyReplica) Start(ctx context.Context) error { return run(ctx) }
+func (everyReplica) NeedLeaderElection() bool            { return false }
+
+func (h *Host) standBy(ctx context.Context) error {
+	h.synced.Store(true)
+	h.guard.follow(ctx)
+	return nil
+}
+
+func (h *Host) checkSynced(*http.Request) error {
+	if !h.synced.Load() {
+		return errors.New("the caches are still filling")
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package kube
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// UpstreamLease is the lease of the AWS Load Balancer Controller.
+const UpstreamLease = "aws-load-balancer-controller-leader"
+
+// off, as an address, turns a listener off.
+const off = "0"
+
+// Options configures the host. Start from [DefaultOptions].
+type Options struct {
+	// Kubeconfig is a path. If empty, it is found as kubectl finds it, or else the
+	// pod's own service account is used.
+	Kubeconfig string
+	// Namespace, if set, is the only one that the cache holds.
+	Namespace string
+	// ReadOnly refuses every request but reads, and takes and heeds no lease.
+	ReadOnly bool
+
+	LeaderElection bool
+	// LeaseNamespace is by default the pod's, or that of the kubeconfig's context.
+	LeaseNamespace, LeaseName string
+	// UpstreamLease, as NAME or NAMESPACE/NAME, stops the controllers while any
+	// other program holds it. If empty, nothing does.
+	UpstreamLease string
+
+	Webhooks                   bool
+	WebhookHost                string
+	WebhookPort                int
+	CertDir, CertFile, KeyFile string
+
+	// An address of "0" turns its listener off.
+	MetricsAddress, ProbeAddress string
+}
+
+// DefaultOptions returns the defaults of the flags, which are upstream's.
+func DefaultOptions() Options {
+	return Options{
+		LeaderElection: true, LeaseName: UpstreamLease, UpstreamLease: UpstreamLease,
+		Webhooks: true, WebhookPort: 9443, CertFile: "tls.crt", KeyFile: "tls.key",
+		CertDir:        filepath.Join(os.TempDir(), "k8s-webhook-server", "serving-certs"),
+		MetricsAddress: ":8080", ProbeAddress: ":61779",
+	}
+}
+
+// AddFlags binds the options to flags, with their present values as defaults.
+// Namespace and ReadOnly follow the controllers' settings, and have none.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.Kubeconfig, "kubeconfig", o.Kubeconfig, "path to a kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)")
+	flags.BoolVar(&o.LeaderElection, "enable-leader-election", o.LeaderElection, "let only the replica that holds the lease reconcile")
+	flags.StringVar(&o.LeaseName, "leader-election-id", o.LeaseName, "name of that lease")
+	flags.StringVar(&o.LeaseNamespace, "leader-election-namespace", o.LeaseNamespace, "namespace of that lease (default: the pod's, or the kubeconfig's)")
+	flags.StringVar(&o.UpstreamLease, "upstream-lease", o.UpstreamLease, "write nothing while another controller holds this lease, as NAME or NAMESPACE/NAME; empty for none")
+	flags.BoolVar(&o.Webhooks, "enable-webhooks", o.Webhooks, "serve the admission webhooks")
+	flags.StringVar(&o.WebhookHost, "webhook-bind-host", o.WebhookHost, "address on which to serve them (default: all)")
+	flags.IntVar(&o.WebhookPort, "webhook-bind-port", o.WebhookPort, "port on which to serve them")
+	flags.StringVar(&o.CertDir, "webhook-cert-dir", o.CertDir, "folder of their certificate, which is reloaded when it changes")
+	flags.StringVar(&o.CertFile, "webhook-cert-file", o.CertFile, "name of the certificate in that folder")
+	flags.StringVar(&o.KeyFile, "webhook-key-file", o.KeyFile, "name of the key in that folder")
+	flags.StringVar(&o.MetricsAddress, "metrics-bind-addr", o.MetricsAddress, "address of /metrics; 0 for none")
+	flags.StringVar(&o.ProbeAddress, "health-probe-bind-addr", o.ProbeAddress, "address of /healthz and /readyz; 0 for none")
+}
+
+// Validate reports the first option that is out of range, by its flag's name.
+func (o Options) Validate() error {
+	switch namespace, name := o.upstream(); {
+	case len(validation.IsDNS1123Subdomain(o.LeaseName)) > 0:
+		return fmt.Errorf("leader-election-id must be the name of a lease; this is %q", o.LeaseName)
+	case o.LeaseNamespace != "" && len(validation.IsDNS1123Label(o.LeaseNamespace)) > 0:
+		return fmt.Errorf("leader-election-namespace must be the name of a namespace; this is %q", o.LeaseNamespace)
+	case o.UpstreamLease != "" && len(validation.IsDNS1123Subdomain(name)) > 0,
+		namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0:
+		return fmt.Errorf("upstream-lease must be NAME or NAMESPACE/NAME; this is %q", o.UpstreamLease)
+	case o.WebhookPort < 1 || o.WebhookPort > 65535:
+		return errors.New("webhook-bind-port must be from 1 to 65535; to serve none, pass --enable-webhooks=false")
+	case !validAddress(o.MetricsAddress):
+		return fmt.Errorf("metrics-bind-addr must be HOST:PORT, :PORT or 0; this is %q", o.MetricsAddress)
+	case !validAddress(o.ProbeAddress):
+		return fmt.Errorf("health-probe-bind-addr must be HOST:PORT, :PORT or 0; this is %q", o.ProbeAddress)
+	}
+	return nil
+}
+
+// upstream splits UpstreamLease. No namespace means all.
+func (o Options) upstream() (namespace, name string) {
+	if namespace, name, qualified := strings.Cut(o.UpstreamLease, "/"); qualified {
+		return namespace, name
+	}
+	return "", o.UpstreamLease
+}
+
+func validAddress(address string) bool {
+	_, port, _ := net.SplitHostPort(address)
+	_, err := strconv.ParseUint(port, 10, 16)
+	return address == off || err == nil
+}

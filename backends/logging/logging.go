@@ -1,0 +1,52 @@
+// Package logging makes the structured log of a production controller.
+package logging
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
+)
+
+// A Format is how a line is written.
+type Format string
+
+// The formats.
+const (
+	JSON Format = "json"
+	Text Format = "text"
+)
+
+// Options configures the log. Start from [DefaultOptions].
+type Options struct {
+	Level  slog.Level
+	Format Format
+}
+
+// DefaultOptions returns the defaults of the flags.
+func DefaultOptions() Options { return Options{Level: slog.LevelInfo, Format: JSON} }
+
+// AddFlags binds the options to flags, with their present values as defaults.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.TextVar(&o.Level, "log-level", o.Level, "least `level` that is logged: debug, info or error")
+	flags.StringVar((*string)(&o.Format), "log-format", string(o.Format), "json or text")
+}
+
+// Validate reports the first option that is out of range, by its flag's name.
+func (o Options) Validate() error {
+	if o.Format != JSON && o.Format != Text {
+		return fmt.Errorf("log-format must be %s or %s; this is %q", JSON, Text, o.Format)
+	}
+	return nil
+}
+
+// New returns a log that writes a line for each entry.
+func New(w io.Writer, o Options) logr.Logger {
+	options := &slog.HandlerOptions{Level: o.Level}
+	if o.Format == Text {
+		return logr.FromSlogHandler(slog.NewTextHandler(w, options))
+	}
+	return logr.FromSlogHandler(slog.NewJSONHandler(w, options))
+}

@@ -1,0 +1,2 @@
+# What has no namespace.
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}

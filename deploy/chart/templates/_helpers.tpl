@@ -1,0 +1,54 @@
+{{- define "towtank.name" -}}
+{{- ternary .Release.Name (printf "%s-towtank" .Release.Name) (contains "towtank" .Release.Name) | trunc 52 | trimSuffix "-" -}}
+{{- end }}
+
+{{- /* The name of what lies outside the release's namespace. */}}
+{{- define "towtank.globalName" -}}
+{{ include "towtank.name" . }}.{{ .Release.Namespace }}
+{{- end }}
+
+{{- /* Not upstream's lease: holding that could shut a running upstream out unnoticed. */}}
+{{- define "towtank.lease" -}}
+{{ include "towtank.name" . }}-leader
+{{- end }}
+
+{{- define "towtank.serviceAccount" -}}
+{{ .Values.serviceAccount.name | default (include "towtank.name" .) }}
+{{- end }}
+
+{{- /* The pod webhook spares pods by this name, so it is fixed. */}}
+{{- define "towtank.selector" -}}
+app.kubernetes.io/name: towtank
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "towtank.labels" -}}
+{{ include "towtank.selector" . }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
+{{- end }}
+
+{{- define "towtank.metadata" -}}
+name: {{ include "towtank.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels: {{- include "towtank.labels" . | nindent 2 }}
+{{- end }}
+
+{{- /* A role and its binding. Takes root, name and rules, and a namespace unless it is cluster-wide. */}}
+{{- define "towtank.grant" -}}
+{{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
+{{- $metadata := dict "name" .name "labels" (include "towtank.labels" .root | fromYaml) }}
+{{- with .namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata: {{- toYaml $metadata | nindent 2 }}
+rules: {{- toYaml .rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{- toYaml $metadata | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ .name | quote }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "towtank.serviceAccount" .root | quote }}, namespace: {{ .root.Release.Namespace | quote }}}
+{{- end }}

@@ -1,0 +1,105 @@
+{{- $writes := not .Values.dryRun }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "towtank.metadata" . | nindent 2 }}
+spec:
+  # A dry run takes no lease, so a second replica would log everything again.
+  replicas: {{ ternary .Values.replicas (min .Values.replicas 1) $writes }}
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels: {{- include "towtank.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "towtank.labels" . | nindent 8 }}
+      annotations:
+        {{- $scrape := dict "prometheus.io/scrape" "true" "prometheus.io/port" (toString .Values.metricsPort) }}
+        {{- mergeOverwrite $scrape .Values.podAnnotations | toYaml | nindent 8 }}
+    spec:
+      serviceAccountName: {{ include "towtank.serviceAccount" . }}
+      priorityClassName: {{ .Values.priorityClassName | quote }}
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      affinity:
+        {{- with .Values.affinity }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {{- include "towtank.selector" $ | nindent 20 }}
+        {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: controller
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - controller
+            - --controllers={{ join "," .Values.controllers }}
+            - --cluster-name={{ .Values.clusterName | default .Release.Name }}
+            - --log-level={{ .Values.logLevel }}
+            - --metrics-bind-addr=:{{ .Values.metricsPort }}
+            - --health-probe-bind-addr=:{{ .Values.probePort }}
+            {{- range $flag, $value := dict "aws-region" .Values.region "aws-vpc-id" .Values.vpcId "watch-namespace" .Values.watchNamespace }}
+            {{- if $value }}
+            - --{{ $flag }}={{ $value }}
+            {{- end }}
+            {{- end }}
+            {{- if $writes }}
+            - --leader-election-id={{ include "towtank.lease" . }}
+            - --leader-election-namespace={{ .Release.Namespace }}
+            - --upstream-lease={{ .Values.upstreamLease }}
+            - --webhook-bind-port={{ .Values.webhook.port }}
+            - --webhook-cert-dir=/certificate
+            {{- else }}
+            - --dry-run
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env: {{ toJson .Values.env }}
+          ports:
+            - {name: metrics, containerPort: {{ .Values.metricsPort }}}
+            - {name: probes, containerPort: {{ .Values.probePort }}}
+            {{- if $writes }}
+            - {name: webhook, containerPort: {{ .Values.webhook.port }}}
+            {{- end }}
+          startupProbe: {httpGet: {path: /healthz, port: probes}, periodSeconds: 2, failureThreshold: 60}
+          livenessProbe: {httpGet: {path: /healthz, port: probes}, timeoutSeconds: 5}
+          readinessProbe: {httpGet: {path: /readyz, port: probes}, periodSeconds: 5, timeoutSeconds: 5}
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          {{- if $writes }}
+          {{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}
+          # The API server goes on calling the webhooks until it sees the pod leave.
+          lifecycle: {preStop: {sleep: {seconds: 5}}}
+          {{- end }}
+          volumeMounts:
+            - {name: certificate, mountPath: /certificate, readOnly: true}
+      volumes:
+        - name: certificate
+          secret: {secretName: {{ include "towtank.name" . }}-webhook}
+          {{- end }}
+{{- if and $writes (gt (int .Values.replicas) 1) }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "towtank.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {{- include "towtank.selector" . | nindent 6 }}
+{{- end }}

@@ -1,0 +1,36 @@
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "towtank.serviceAccount" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "towtank.labels" . | nindent 4 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+
+{{- $global := list }}
+{{- $namespaced := list }}
+{{- range .Values.controllers }}
+  {{- $global = concat $global ($.Files.Get (printf "rules/%s/cluster.yaml" .) | fromYamlArray) }}
+  {{- $namespaced = concat $namespaced ($.Files.Get (printf "rules/%s/read.yaml" .) | fromYamlArray) }}
+  {{- if not $.Values.dryRun }}
+    {{- $namespaced = concat $namespaced ($.Files.Get (printf "rules/%s/write.yaml" .) | fromYamlArray) }}
+  {{- end }}
+{{- end }}
+
+{{- if not .Values.dryRun }}
+  {{- $election := .Files.Get "rules/election.yaml" | replace "LEASE" (include "towtank.lease" .) | fromYamlArray }}
+  {{- include "towtank.grant" (dict "root" . "name" (include "towtank.lease" .) "namespace" .Release.Namespace "rules" $election) }}
+  {{- with .Values.upstreamLease }}
+    {{- $global = concat $global ($.Files.Get "rules/upstream.yaml" | replace "LEASE" (base .) | fromYamlArray) }}
+  {{- end }}
+{{- end }}
+
+{{- if .Values.watchNamespace }}
+  {{- include "towtank.grant" (dict "root" . "name" (include "towtank.globalName" .) "namespace" .Values.watchNamespace "rules" $namespaced) }}
+{{- else }}
+  {{- $global = concat $global $namespaced }}
+{{- end }}
+{{- include "towtank.grant" (dict "root" . "name" (include "towtank.globalName" .) "rules" $global) }}

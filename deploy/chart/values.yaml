@@ -1,0 +1,52 @@
+# The controllers to run. Ingresses and LoadBalancer Services are not served.
+controllers: [targetgroup]
+# The cluster's name. Default: the release's.
+clusterName: ""
+# Log each change instead of making it: one replica, read permissions, no webhooks.
+dryRun: false
+# Serve only this namespace, with permissions only there.
+watchNamespace: ""
+# Write nothing while another controller holds this lease: NAME, NAMESPACE/NAME, or "" for none.
+upstreamLease: aws-load-balancer-controller-leader
+
+# Default: AWS_REGION, which EKS sets along with a role, or the instance's metadata.
+region: ""
+# Default: each target group's own.
+vpcId: ""
+logLevel: info
+# More flags of `towtank controller`, and more variables.
+extraArgs: []
+env: []
+
+# No image is published: build one with `make image`, and push it.
+image:
+  repository: towtank
+  tag: latest
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+serviceAccount:
+  create: true
+  # Default: the release's full name.
+  name: ""
+  # For IRSA, eks.amazonaws.com/role-arn.
+  annotations: {}
+
+webhook:
+  port: 9443
+  # Let cert-manager issue and renew the certificate. Otherwise the chart makes
+  # one for ten years, and keeps it across upgrades.
+  certManager: false
+
+metricsPort: 8080
+probePort: 61779
+
+replicas: 2
+priorityClassName: system-cluster-critical
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+podAnnotations: {}
+nodeSelector: {kubernetes.io/os: linux}
+tolerations: []
+# Default: replicas prefer different nodes.
+affinity: {}

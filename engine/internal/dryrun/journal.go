@@ -1,0 +1,69 @@
+// Package dryrun lets controllers run with their writes withheld. Each write
+// seems to succeed, and is logged instead.
+package dryrun
+
+import (
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/cloud"
+)
+
+// remembered bounds the journal's memory. Only past it is a change logged again.
+const remembered = 100_000
+
+// A Journal logs the changes that are withheld. As none is made, passes go on
+// asking for them; each is logged once.
+type Journal struct {
+	log   logr.Logger
+	count engine.Instrument
+	seen  *lru.Cache
+}
+
+// Withhold returns an environment that writes nothing to the cluster, and the
+// journal that takes the writes.
+func Withhold(env engine.Env) (engine.Env, *Journal) {
+	j := &Journal{log: env.Log, seen: lru.New(remembered), count: env.Instrument(engine.Metric{
+		Kind: engine.Counter, Name: "towtank_dry_run_changes_total", Help: "Distinct changes that a dry run would have made.",
+	})}
+	j.count(0)
+	env.Client = readOnly{Reader: env.Client, real: env.Client, journal: j}
+	scheme := env.Client.Scheme()
+	env.Events = func(string) engine.Recorder { return recorder{j, scheme} }
+	return env, j
+}
+
+// Note logs a change, unless it has been logged before.
+func (j *Journal) Note(c cloud.Change) {
+	if j.first(c) {
+		j.count(1)
+		j.log.Info("dry run: would "+c.Action, "subject", c.Subject, "detail", c.Detail)
+	}
+}
+
+func (j *Journal) first(c cloud.Change) bool {
+	_, seen := j.seen.Get(c)
+	j.seen.Add(c, true)
+	return !seen
+}
+
+// A recorder logs Warnings, which tell what would go wrong. Other events would
+// only report the changes again.
+type recorder struct {
+	journal *Journal
+	scheme  *runtime.Scheme
+}
+
+func (r recorder) Event(about runtime.Object, eventType, reason, message string) {
+	object, named := about.(client.Object)
+	if !named || eventType != corev1.EventTypeWarning {
+		return
+	}
+	if c := (cloud.Change{Action: "warn", Subject: subject(object, r.scheme), Detail: reason + ": " + message}); r.journal.first(c) {
+		r.journal.log.Info("dry run: would warn", "subject", c.Subject, "detail", c.Detail)
+	}
+}

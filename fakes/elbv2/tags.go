@@ -1,0 +1,50 @@
+package elbv2
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+)
+
+const maxTags = 50
+
+func indexTags(tags []types.Tag) (map[string]string, error) {
+	if len(tags) > maxTags {
+		return nil, newError("TooManyTags", "The quota of tags has been reached")
+	}
+	byKey := map[string]string{}
+	for _, tag := range tags {
+		key := aws.ToString(tag.Key)
+		if _, repeated := byKey[key]; repeated || key == "" {
+			return nil, invalid("Each tag needs a key of its own")
+		}
+		byKey[key] = aws.ToString(tag.Value)
+	}
+	return byKey, nil
+}
+
+// DescribeTags shows the tags that groups were created with.
+func (f *Fake) DescribeTags(_ context.Context, in *sdk.DescribeTagsInput, _ ...func(*sdk.Options)) (*sdk.DescribeTagsOutput, error) {
+	return call(f, "DescribeTags", DescribeBucket, "", func() (*sdk.DescribeTagsOutput, error) {
+		if len(in.ResourceArns) == 0 {
+			return nil, invalid("ResourceArns must be specified")
+		}
+		out := &sdk.DescribeTagsOutput{}
+		for _, arn := range in.ResourceArns {
+			g, err := f.current(arn)
+			if err != nil {
+				return nil, err
+			}
+			d := types.TagDescription{ResourceArn: &arn, Tags: []types.Tag{}}
+			for _, key := range slices.Sorted(maps.Keys(g.tags)) {
+				d.Tags = append(d.Tags, types.Tag{Key: &key, Value: new(g.tags[key])})
+			}
+			out.TagDescriptions = append(out.TagDescriptions, d)
+		}
+		return out, nil
+	})
+}

@@ -1,0 +1,31 @@
+package wire
+
+func (fakes Fakes) services() []service {
+	var all []service
+	if f := fakes.ELBv2; f != nil {
+		all = append(all, service{
+			name: "ELBv2", signingName: "elasticloadbalancing", version: "2015-12-01", dialect: awsQuery{},
+			namespace: "http://elasticloadbalancing.amazonaws.com/doc/2015-12-01/",
+			operations: byAction(
+				op(f.CreateTargetGroup), op(f.ModifyTargetGroup), op(f.DeleteTargetGroup), op(f.DescribeTargetGroups),
+				op(f.ModifyTargetGroupAttributes), op(f.DescribeTargetGroupAttributes), op(f.DescribeTags),
+				op(f.RegisterTargets), op(f.DeregisterTargets), op(f.DescribeTargetHealth),
+			),
+		})
+	}
+	if f := fakes.EC2; f != nil {
+		all = append(all, service{
+			name: "EC2", signingName: "ec2", version: "2016-11-15", dialect: ec2Query{},
+			namespace:  "http://ec2.amazonaws.com/doc/2016-11-15/",
+			operations: byAction(op(f.DescribeVpcs), op(f.DescribeSubnets), op(f.DescribeInstances)),
+		})
+	}
+	if f := fakes.STS; f != nil {
+		all = append(all, service{
+			name: "STS", signingName: "sts", version: "2011-06-15", dialect: awsQuery{},
+			namespace:  "https://sts.amazonaws.com/doc/2011-06-15/",
+			operations: byAction(op(f.GetCallerIdentity), op(f.AssumeRole), op(f.AssumeRoleWithWebIdentity)),
+		})
+	}
+	return all
+}

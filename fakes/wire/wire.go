@@ -1,0 +1,156 @@
+// Package wire serves the fakes over HTTP in their real protocols, so that any
+// SDK or tool can use them as it would the cloud.
+//
+// One handler serves all of them, and tells them apart as their protocols do.
+// The codecs work from the SDKs' types by reflection: an operation costs one
+// line here. Each request is a task of the simulation, so it takes its seeded
+// time and meets the kernel's faults. A lost reply or a crash drops the
+// connection. Signatures are not checked, so serve this on loopback only.
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/towtank/towtank/fakes/ec2"
+	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/internal/awsfake"
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/sts"
+)
+
+// MaxRequestSize bounds a request's body. Registering 1,000 targets takes an eighth of it.
+const MaxRequestSize = 1 << 20
+
+// Fakes are the services to serve, all of one kernel. Any may be nil.
+type Fakes struct {
+	ELBv2 *elbv2.Fake
+	EC2   *ec2.Fake
+	STS   *sts.Fake
+}
+
+// NewHandler returns the fakes' endpoint. It answers while the wall runs.
+func NewHandler(wall *sim.Wall, fakes Fakes) http.Handler {
+	return &handler{wall: wall, services: fakes.services()}
+}
+
+// A service is one API of the query protocols.
+type service struct {
+	name string
+	// signingName and version identify its requests.
+	signingName, version string
+	namespace            string
+	dialect              dialect
+	operations           map[string]operation
+}
+
+// An operation is an SDK method, with its types erased.
+type operation struct {
+	input reflect.Type
+	call  func(in reflect.Value) (out reflect.Value, err error)
+}
+
+func op[In, Out, Option any](method func(context.Context, *In, ...Option) (*Out, error)) operation {
+	return operation{input: reflect.TypeFor[In](), call: func(in reflect.Value) (reflect.Value, error) {
+		out, err := method(context.Background(), in.Addr().Interface().(*In))
+		return reflect.ValueOf(out).Elem(), err
+	}}
+}
+
+func byAction(operations ...operation) map[string]operation {
+	named := map[string]operation{}
+	for _, o := range operations {
+		named[strings.TrimSuffix(o.input.Name(), "Input")] = o
+	}
+	return named
+}
+
+type handler struct {
+	wall     *sim.Wall
+	services []service
+	requests atomic.Uint64
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, MaxRequestSize)
+	malformed := r.ParseForm()
+	s, known := h.route(r)
+	reply := reply{service: s, action: r.Form.Get("Action"), id: fmt.Sprintf("00000000-0000-4000-8000-%012x", h.requests.Add(1))}
+
+	var out reflect.Value
+	var err error
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](malformed); tooLarge {
+		err = awsfake.Error(codeTooLarge, fmt.Sprintf("A request may have at most %d bytes", MaxRequestSize))
+	} else if malformed != nil {
+		err = awsfake.Error("MalformedQueryString", malformed.Error())
+	} else if !known {
+		err = h.unknownService()
+	} else {
+		out, err = h.perform(r.Context(), s, r.Form)
+	}
+	switch {
+	case errors.Is(err, errHangUp):
+		panic(http.ErrAbortHandler)
+	case err != nil:
+		reply.fail(w, err)
+	default:
+		reply.succeed(w, out)
+	}
+}
+
+// route finds a request's service by its version or, failing that, by the scope
+// of its signature. An unknown service is answered in the standard dialect.
+func (h *handler) route(r *http.Request) (_ service, known bool) {
+	i := slices.IndexFunc(h.services, func(s service) bool { return s.version == r.Form.Get("Version") })
+	if i < 0 {
+		i = slices.IndexFunc(h.services, func(s service) bool {
+			return strings.Contains(r.Header.Get("Authorization"), "/"+s.signingName+"/aws4_request")
+		})
+	}
+	if i < 0 {
+		return service{dialect: awsQuery{}}, false
+	}
+	return h.services[i], true
+}
+
+func (h *handler) unknownService() error {
+	served := make([]string, len(h.services))
+	for i, s := range h.services {
+		served[i] = s.name + " (Version=" + s.version + ")"
+	}
+	return awsfake.Error("InvalidAction", "The request is for no service that is served here: "+strings.Join(served, ", "))
+}
+
+var errHangUp = errors.New("the client gets no reply")
+
+func (h *handler) perform(ctx context.Context, s service, form url.Values) (reflect.Value, error) {
+	action := form.Get("Action")
+	o, modelled := s.operations[action]
+	switch {
+	case action == "":
+		return reflect.Value{}, awsfake.Error("MissingAction", "The request names no Action")
+	case form.Get("Version") != s.version:
+		return reflect.Value{}, awsfake.Error("NoSuchVersion", fmt.Sprintf("The fake %s speaks only Version=%s", s.name, s.version))
+	case !modelled:
+		return reflect.Value{}, awsfake.Error("InvalidAction", fmt.Sprintf("The fake %s does not model %q; it has %s",
+			s.name, action, strings.Join(slices.Sorted(maps.Keys(s.operations)), ", ")))
+	}
+	in := reflect.New(o.input).Elem()
+	if err := decodeForm(s.dialect, form, in); err != nil {
+		return reflect.Value{}, err
+	}
+	var out reflect.Value
+	var err error
+	if cut := h.wall.Request(ctx, "client", func() { out, err = o.call(in) }); cut != nil || errors.Is(err, sim.ErrNoReply) {
+		return reflect.Value{}, errHangUp
+	}
+	return out, err
+}
