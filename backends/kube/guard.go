@@ -101,10 +101,11 @@ func (g *guard) judge(leases []coordinationv1.Lease, now time.Time) (obstacle st
 		if !known {
 			r = renewal{stated: renewed, ours: renewed}
 		}
+		if renewed.Before(r.stated) {
+			r.ours = renewed
+		}
 		if renewed.After(r.stated) || r.ours.After(now) {
 			r.ours = now
-		} else if renewed.Before(r.stated) {
-			r.ours = renewed
 		}
 		r.stated = renewed
 		g.renewals[lease.UID] = r

@@ -9,7 +9,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gexec"
 )
 
 const header = "apiVersion: towtank/v1\nkind: Scenario\nsteps:\n"
@@ -21,17 +20,13 @@ type outcome struct {
 
 var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOnFailure, func() {
 	var binary, folder string
-	BeforeAll(func() {
-		var err error
-		binary, err = gexec.Build("github.com/towtank/towtank/cmd/towtank")
-		Expect(err).NotTo(HaveOccurred())
-		DeferCleanup(gexec.CleanupBuildArtifacts)
-	})
+	BeforeAll(func() { binary = must(plainBuild()) })
 	BeforeEach(func() { folder = GinkgoT().TempDir() })
 
 	towtank := func(args ...string) outcome {
 		var stdout, stderr strings.Builder
 		cmd := exec.Command(binary, args...)
+		cmd.Env = append(os.Environ(), "KUBECONFIG="+filepath.Join(folder, "none"), "AWS_EC2_METADATA_DISABLED=true")
 		cmd.Dir, cmd.Stdout, cmd.Stderr = folder, &stdout, &stderr
 		if err := cmd.Run(); err != nil {
 			Expect(err).To(BeAssignableToTypeOf(&exec.ExitError{}))
@@ -116,6 +111,17 @@ var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOn
 		Entry(nil, "run --seed -1", "whole number"),
 		Entry(nil, "completion tcsh", "takes a shell"),
 		Entry(nil, "show", "`towtank list`"),
+		Entry(nil, "serve typo.yaml", "typo.yaml:4"),
+		Entry(nil, "serve --listen 192.0.2.1:0", "must be a loopback address"),
+		Entry(nil, "serve --listen 4566", "must be HOST:PORT"),
+		Entry(nil, "controller", "--controllers is required"),
+		Entry(nil, "controller --controllers ingress", `--controllers: there is no controller "ingress"`),
+		Entry(nil, "controller --controllers targetgroup", "--cluster-name is required"),
+		Entry(nil, "controller --controllers targetgroup --ingress-class alb", "unknown flag: --ingress-class"),
+		Entry(nil, "controller --controllers targetgroup --dry-run=maybe", "true or false"),
+		Entry(nil, "controller --controllers targetgroup --watch-namespace a,b", "one namespace"),
+		Entry(nil, "controller --controllers targetgroup --metrics-bind-addr 8080", "HOST:PORT"),
+		Entry(nil, "controller --controllers targetgroup --aws-api-endpoints ec2=localhost", "needs a URL"),
 		Entry(nil, "rnu", "Did you mean"),
 	)
 

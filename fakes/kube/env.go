@@ -29,7 +29,6 @@ func (m *Manager) env() engine.Env {
 		Log: funcr.New(func(prefix, args string) {
 			k.Trace(process.Name, strings.TrimSpace(prefix+" "+args))
 		}, funcr.Options{LogInfoLevel: new("")}),
-		Metrics: m.Metrics,
 		Parallel: func(ctx context.Context, fns ...func(context.Context) error) error {
 			errs, tasks := make([]error, len(fns)), make([]func(), len(fns))
 			for i, fn := range fns {

@@ -21,8 +21,6 @@ const RestartDelay = 5 * time.Second
 type Manager struct {
 	// Namespace, if set, is the only one that the caches hold.
 	Namespace string
-	// Metrics, if set, collects what the controllers measure.
-	Metrics func(engine.Metric) engine.Instrument
 
 	server    *Server
 	factory   engine.Factory

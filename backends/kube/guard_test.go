@@ -1,0 +1,35 @@
+package kube
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// A look is one read of a 15 s lease: when it was made, when the lease says it
+// was renewed, both in seconds, and whether it must count as held.
+type look struct {
+	at, renewed int64
+	held        bool
+}
+
+var _ = DescribeTable("upstream's lease",
+	func(holder string, looks ...look) {
+		g := &guard{}
+		for _, l := range looks {
+			lease := coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{
+				HolderIdentity: &holder, LeaseDurationSeconds: new(int32(15)), RenewTime: &metav1.MicroTime{Time: time.Unix(l.renewed, 0)},
+			}}
+			Expect(g.judge([]coordinationv1.Lease{lease}, time.Unix(l.at, 0)) != "").To(Equal(l.held), "at %d", l.at)
+		}
+	},
+	Entry("is held until its duration has passed", "upstream", look{100, 99, true}, look{113, 99, true}, look{114, 99, false}),
+	Entry("is free at once if it expired long ago", "upstream", look{100, 1, false}),
+	Entry("is free once given up", "", look{100, 100, false}),
+	Entry("is no obstacle while a replica of ours holds it", holderPrefix+"a", look{100, 100, false}),
+	Entry("is held while a holder whose clock is behind renews it", "upstream", look{100, 1, false}, look{102, 3, true}, look{116, 3, true}, look{117, 3, false}),
+	Entry("expires although its holder's clock was ahead", "upstream", look{100, 900, true}, look{114, 900, true}, look{115, 900, false}),
+)

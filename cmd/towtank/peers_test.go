@@ -1,0 +1,131 @@
+//go:build peers
+
+package main
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// peer runs a program from the PATH to its successful end, and returns its output.
+func peer(env []string, name string, args ...string) string {
+	GinkgoHelper()
+	session := start(append(env[:len(env):len(env)], "PATH="+os.Getenv("PATH")), must(exec.LookPath(name)), args...)
+	eventually(session).Should(gexec.Exit(0))
+	return strings.TrimSpace(string(session.Out.Contents()))
+}
+
+func (c cluster) helm(args ...string) string {
+	GinkgoHelper()
+	return peer([]string{"KUBECONFIG=" + tempFile("kubeconfig", c.env.KubeConfig)}, "helm", append(args, "--namespace", system)...)
+}
+
+// installChart installs with Helm, and takes the arguments and the certificate
+// that the Deployment's pods would have.
+func installChart(c cluster) installation {
+	c.helm("install", release, chart, "--create-namespace")
+	var deployment appsv1.Deployment
+	var secret corev1.Secret
+	Expect(c.Get(ctx, client.ObjectKey{Namespace: system, Name: release}, &deployment)).To(Succeed())
+	pod := deployment.Spec.Template.Spec
+	Expect(c.Get(ctx, client.ObjectKey{Namespace: system, Name: pod.Volumes[0].Secret.SecretName}, &secret)).To(Succeed())
+	in := installation{cluster: c, certDir: GinkgoT().TempDir()}
+	for name, content := range secret.Data {
+		Expect(os.WriteFile(filepath.Join(in.certDir, name), content, 0o600)).To(Succeed())
+	}
+	in.args = append(pod.Containers[0].Args, c.kubeconfig(system, pod.ServiceAccountName), "--webhook-cert-dir="+in.certDir) //nolint:gocritic // The pod is not used again.
+	return in
+}
+
+var _ = Describe("the chart", func() {
+	It("installs what takes a binding through its life, under the race detector", func() {
+		lifecycle(newBuild("-race"), installChart(startCluster()))
+	})
+
+	It("passes the linter, and renders what an API server accepts as a restricted pod", func() {
+		c := startCluster(ourCRDs)
+		c.create(&corev1.Namespace{ObjectMeta: named("", "shop")}, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+			Name: system, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+		}})
+		for _, values := range []string{
+			"replicas=2", "dryRun=true", "watchNamespace=shop,upstreamLease=kube-system/other", "upstreamLease=,replicas=1",
+			"webhook.certManager=true,region=us-west-2,vpcId=vpc-01234567,extraArgs={--sync-period=1m},podAnnotations.a=b",
+		} {
+			c.helm("lint", "--strict", chart, "--set", values)
+			documents := yaml.NewYAMLOrJSONDecoder(bytes.NewBufferString(c.helm("template", release, chart, "--set", values)), 4096)
+			for {
+				var object unstructured.Unstructured
+				if err := documents.Decode(&object); errors.Is(err, io.EOF) {
+					break
+				} else {
+					Expect(err).NotTo(HaveOccurred(), values)
+				}
+				if object.Object == nil || object.GetAPIVersion() == "cert-manager.io/v1" {
+					continue
+				}
+				Expect(c.Create(ctx, &object, client.DryRunAll, client.FieldValidation("Strict"))).To(Succeed(), values)
+				if template, found, _ := unstructured.NestedMap(object.Object, "spec", "template"); found {
+					pod := unstructured.Unstructured{Object: template}
+					pod.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Pod"))
+					pod.SetNamespace(system)
+					pod.SetName(release)
+					Expect(c.Create(ctx, &pod, client.DryRunAll)).To(Succeed(), values)
+				}
+			}
+		}
+	})
+
+	It("grants a dry run no write, and keeps its certificate across upgrades", func() {
+		c := startCluster()
+		c.helm("install", release, chart, "--create-namespace", "--set", "dryRun=true")
+		Expect(c.helm("get", "manifest", release)).NotTo(MatchRegexp(`- (create|update|patch|delete)\n|WebhookConfiguration|leases`))
+		c.helm("upgrade", release, chart, "--set", "dryRun=false")
+		manifest := c.helm("get", "manifest", release)
+		Expect(manifest).To(And(ContainSubstring("tls.key"), ContainSubstring("replicas: 2"), ContainSubstring("PodDisruptionBudget")))
+		c.helm("upgrade", release, chart, "--set", "dryRun=false")
+		Expect(c.helm("get", "manifest", release)).To(Equal(manifest))
+	})
+})
+
+var _ = It("the AWS CLI takes a group and a target through their lives", func() {
+	cloud := serve(plainBuild, anyPort, "settle")
+	aws := func(command string, args ...string) string {
+		GinkgoHelper()
+		return peer(cloud.env, "aws", append(strings.Fields(command+" --output text"), args...)...)
+	}
+	Expect(aws("sts get-caller-identity --query Account")).To(Equal("111122223333"))
+	Expect(aws("ec2 describe-instances --query Reservations[].Instances[].State.Name")).To(Equal("running\trunning\trunning"))
+	Expect(aws("ec2 describe-subnets --subnet-ids subnet-b --query Subnets[].AvailabilityZone")).To(Equal("us-west-2b"))
+	vpc := aws("ec2 describe-vpcs --query Vpcs[?CidrBlockAssociationSet].VpcId")
+	arn := aws("elbv2 create-target-group --name web --protocol HTTP --port 80 --target-type ip --health-check-interval-seconds 5 "+
+		"--query TargetGroups[0].TargetGroupArn --vpc-id", vpc)
+	aws("elbv2 modify-target-group-attributes --attributes Key=deregistration_delay.timeout_seconds,Value=8 --target-group-arn", arn)
+
+	target := " --targets Id=10.0.0.9 --target-group-arn " + arn
+	state := func() string {
+		return aws("elbv2 describe-target-health --query TargetHealthDescriptions[0].TargetHealth.State" + target)
+	}
+	aws("elbv2 register-targets" + target)
+	Expect(state()).To(Equal("initial"))
+	eventually(state).Should(Equal("healthy"))
+	aws("elbv2 deregister-targets" + target)
+	aws("elbv2 wait target-deregistered" + target)
+	Expect(state()).To(Equal("unused"))
+	aws("elbv2 delete-target-group --target-group-arn", arn)
+	Expect(aws("elbv2 describe-target-groups --query length(TargetGroups)")).To(Equal("0"))
+})

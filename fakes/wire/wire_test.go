@@ -1,0 +1,185 @@
+package wire_test
+
+import (
+	"context"
+	"encoding/xml"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	ec2sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
+	elbsdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	stssdk "github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/middleware"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/wire"
+)
+
+const elbForm, ec2Form = "Version=2015-12-01&Action=", "Version=2016-11-15&Action="
+
+// An errorReply is an error in either dialect.
+type errorReply struct {
+	XMLName xml.Name
+	Status  int    `xml:"-"`
+	Query   string `xml:"Error>Code"`
+	EC2     string `xml:"Errors>Error>Code"`
+}
+
+func formRequest(url, form string) *http.Request {
+	r := httptest.NewRequest(http.MethodPost, url, strings.NewReader(form))
+	r.RequestURI = ""
+	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	return r
+}
+
+// sameBothWays expects the SDK to get exactly what the fake returns.
+func sameBothWays[In, Out, Option any](s served, direct, remote func(context.Context, In, ...Option) (Out, error), in In) {
+	GinkgoHelper()
+	var want Out
+	var err error
+	s.inside(func() { want, err = direct(ctx, in) })
+	unexported := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".noSmithyDocumentSerde" }, cmp.Ignore())
+	Expect(remote(ctx, in)).To(BeComparableTo(must(want, err), unexported, cmpopts.IgnoreTypes(middleware.Metadata{}), cmpopts.EquateEmpty()))
+}
+
+var _ = Describe("the fakes over HTTP", func() {
+	var s served
+	BeforeEach(func() { s = overWire() })
+	inject := func(f sim.Fault) { s.inside(func() { s.kernel.Inject(f) }) }
+
+	It("carry every field that the fakes fill", func() {
+		g := s.group()
+		Expect(g.register("10.0.0.4", "10.0.0.5")).To(Succeed())
+		sameBothWays(s, s.fakes.ELBv2.DescribeTargetGroups, s.elb.DescribeTargetGroups, &elbsdk.DescribeTargetGroupsInput{})
+		sameBothWays(s, s.fakes.ELBv2.DescribeTargetHealth, s.elb.DescribeTargetHealth, &elbsdk.DescribeTargetHealthInput{TargetGroupArn: g.arn})
+		sameBothWays(s, s.fakes.EC2.DescribeVpcs, s.ec2.DescribeVpcs, &ec2sdk.DescribeVpcsInput{})
+		sameBothWays(s, s.fakes.EC2.DescribeSubnets, s.ec2.DescribeSubnets, &ec2sdk.DescribeSubnetsInput{MaxResults: new(int32(5))})
+		sameBothWays(s, s.fakes.EC2.DescribeInstances, s.ec2.DescribeInstances, &ec2sdk.DescribeInstancesInput{})
+		sameBothWays(s, s.fakes.STS.GetCallerIdentity, s.sts.GetCallerIdentity, &stssdk.GetCallerIdentityInput{})
+	})
+
+	It("take a full group in one request, and many requests at once", func() {
+		g, ids := s.group(), make([]string, 1000)
+		for i := range ids {
+			ids[i] = fmt.Sprintf("10.0.%d.%d", i/250, i%250+4)
+		}
+		Expect(g.register(ids...)).To(Succeed())
+		var readers sync.WaitGroup
+		for range 20 {
+			readers.Go(func() {
+				defer GinkgoRecover()
+				Expect(g.members()).To(HaveLen(len(ids)))
+			})
+		}
+		readers.Wait()
+	})
+
+	It("hand out sessions that expire", func() {
+		in := &stssdk.AssumeRoleInput{RoleArn: new("arn:aws:iam::444455556666:role/path/peer"), RoleSessionName: new("sim"), DurationSeconds: new(int32(900))}
+		session := must(s.sts.AssumeRole(ctx, in))
+		var now time.Time
+		s.inside(func() { now = s.kernel.Now() })
+		Expect(session).To(pointTo("AssumedRoleUser.Arn", "arn:aws:sts::444455556666:assumed-role/peer/sim"))
+		Expect(*session.Credentials.Expiration).To(BeTemporally("~", now.Add(15*time.Minute), time.Minute))
+		in.RoleArn = new("arn:aws:iam::444455556666:user/peer")
+		Expect(s.sts.AssumeRole(ctx, in)).Error().To(failWith("ValidationError"))
+	})
+
+	It("fail as a fault says, in each dialect", func() {
+		inject(sim.Fault{Call: "*", Effect: sim.Throttle, Times: 2})
+		inject(sim.Fault{Call: "*", Effect: sim.Error, Times: 1})
+		Expect(s.elb.DescribeTargetGroups(ctx, nil)).Error().To(failWith("Throttling"))
+		Expect(s.ec2.DescribeVpcs(ctx, nil)).Error().To(failWith("RequestLimitExceeded"))
+		Expect(s.sts.GetCallerIdentity(ctx, nil)).Error().To(And(failWith("InternalFailure"), MatchError(ContainSubstring("StatusCode: 500"))))
+		Expect(s.sts.GetCallerIdentity(ctx, nil)).Error().NotTo(HaveOccurred())
+	})
+
+	DescribeTable("hang up",
+		func(effect sim.Effect, registered int) {
+			g := s.group()
+			inject(sim.Fault{Call: "elbv2:RegisterTargets", Effect: effect, Times: 1})
+			result := make(chan error, 1)
+			go func() { result <- g.register("10.0.0.4") }()
+			Eventually(func() chan error { s.wait(time.Second); return result }, time.Minute).Should(Receive(WithTransform(cloud.Classify, Equal(cloud.Unanswered))))
+			Expect(g.members()).To(HaveLen(registered))
+		},
+		Entry("before serving, for a crash before", sim.CrashBefore, 0),
+		Entry("after serving, for a crash after", sim.CrashAfter, 1),
+		Entry("after serving, for a lost reply", sim.LostReply, 1),
+	)
+
+	query := func(status int, code string) errorReply {
+		return errorReply{xml.Name{Local: "ErrorResponse"}, status, code, ""}
+	}
+	ec2 := func(status int, code string) errorReply {
+		return errorReply{xml.Name{Local: "Response"}, status, "", code}
+	}
+	DescribeTable("refuse, in the service's own shape,",
+		func(signedFor, form string, want errorReply) {
+			request := formRequest(s.url, form)
+			request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=key/20300101/us-west-2/"+signedFor+"/aws4_request")
+			response := must(http.DefaultClient.Do(request))
+			DeferCleanup(response.Body.Close)
+			got := errorReply{Status: response.StatusCode}
+			Expect(xml.NewDecoder(response.Body).Decode(&got)).To(Succeed())
+			got.XMLName.Space = ""
+			Expect(got).To(Equal(want))
+		},
+		Entry("an empty request", "", "", query(400, "InvalidAction")),
+		Entry("another service", "s3", "Version=2006-03-01&Action=ListBuckets", query(400, "InvalidAction")),
+		Entry("another version", "elasticloadbalancing", "Version=2012-06-01&Action=DescribeTags", query(400, "NoSuchVersion")),
+		Entry("no action", "", ec2Form, ec2(400, "MissingAction")),
+		Entry("an action that is not modelled", "", elbForm+"CreateListener", query(400, "InvalidAction")),
+		Entry("a parameter that is not modelled", "", elbForm+"DescribeTargetGroups&LoadBalancerArn=a", query(400, "NotModelled")),
+		Entry("an unknown parameter", "", ec2Form+"DescribeVpcs&Vpc.1=a", ec2(400, "UnknownParameter")),
+		Entry("a missing parameter", "", elbForm+"RegisterTargets", query(400, "ValidationError")),
+		Entry("a word for a number", "", ec2Form+"DescribeVpcs&MaxResults=many", ec2(400, "InvalidParameterValue")),
+		Entry("a huge index", "", elbForm+"DescribeTargetGroups&Names.member.2000000000=a", query(400, "ValidationError")),
+		Entry("bad escapes", "ec2", "Action=%zz", ec2(400, "MalformedQueryString")),
+		Entry("a body past the limit", "ec2", ec2Form+strings.Repeat("a", wire.MaxRequestSize), ec2(413, "RequestEntityTooLarge")),
+	)
+})
+
+// FuzzRequest wants well-formed XML for any request, and the fakes to survive it.
+func FuzzRequest(f *testing.F) {
+	f.Add(elbForm + "CreateTargetGroup&Name=a&Protocol=HTTP&Port=80&TargetType=ip&VpcId=" + vpcID + "&Tags.member.1.Key=k&Matcher.HttpCode=200")
+	f.Add(elbForm + "RegisterTargets&TargetGroupArn=" + missingGroup + "&Targets.member.2.Id=%00&Targets.member.1.Port=1")
+	f.Add(elbForm + "ModifyTargetGroupAttributes&TargetGroupArn=" + missingGroup + "&Attributes.member.1.Key=stickiness.enabled")
+	f.Add(ec2Form + "DescribeInstances&Filter.1.Name=vpc-id&Filter.1.Value.1=a&MaxResults=5&NextToken=page-1")
+	f.Add("Version=2011-06-15&Action=AssumeRole&RoleArn=arn:aws:iam::1:role/a&RoleSessionName=ab")
+	f.Fuzz(func(t *testing.T, form string) {
+		g := NewWithT(t)
+		k := sim.New(sim.Options{})
+		defer k.Close()
+		fakes, err := newFakes(k)
+		g.Expect(err).NotTo(HaveOccurred())
+		group := elbv2.DefaultGroup("missing", elbv2.ALB, region, "111122223333", vpcID)
+		group.ARN = missingGroup
+		g.Expect(fakes.ELBv2.PutGroup(group)).To(Succeed())
+
+		wall, stopped := sim.NewWall(k), make(chan error, 1)
+		running, stop := context.WithCancel(ctx)
+		go func() { stopped <- wall.Run(running) }()
+		go func() { // Hurries the latency along.
+			for wall.Do(running, func() { k.Advance(time.Second) }) == nil {
+			}
+		}()
+		reply := httptest.NewRecorder()
+		wire.NewHandler(wall, fakes).ServeHTTP(reply, formRequest("/", form))
+		stop()
+		g.Expect(<-stopped).To(Succeed())
+		g.Expect(reply.Code).To(BeNumerically("<", 500))
+		g.Expect(xml.Unmarshal(reply.Body.Bytes(), &errorReply{})).To(Succeed())
+	})
+}
