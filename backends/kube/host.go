@@ -109,6 +109,9 @@ func (h *Host) managerOptions(trim func(client.Object) client.Object) (manager.O
 	if !h.elects() {
 		return options, nil
 	}
+	if sink := h.log.GetSink(); sink != nil {
+		options.Logger = h.log.WithSink(quietStop{sink})
+	}
 	hostname, _ := os.Hostname() // It only helps people to find the holder.
 	identity := resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s%s_%s", holderPrefix, hostname, uuid.NewUUID())}
 	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, h.opts.LeaseNamespace, h.opts.LeaseName, identity, h.config, renewDeadline)
@@ -133,6 +136,16 @@ func (h *Host) addInformers(ctx context.Context, c engine.Controller) error {
 		}
 	}
 	return nil
+}
+
+// quietStop drops the error that the manager logs when a shutdown gives up the
+// lease. A lease that is really lost is the result of [Host.Run].
+type quietStop struct{ logr.LogSink }
+
+func (s quietStop) Error(err error, message string, pairs ...any) {
+	if err == nil || err.Error() != "leader election lost" {
+		s.LogSink.Error(err, message, pairs...)
+	}
 }
 
 // everyReplica runs once the caches are full, whoever leads.
