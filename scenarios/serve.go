@@ -23,21 +23,22 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// A Cloud is the fakes of the cloud APIs, for clients outside the simulation.
+// A CloudServer is the fakes of the cloud APIs, for clients outside the simulation.
 // It has no cluster, so every target passes its health checks.
-type Cloud struct {
+type CloudServer struct {
 	// Region and VPC are what a client needs to know of it.
 	Region, VPC string
 	// Notes says what in the scenario plays no part.
 	Notes []string
 
-	world *world.World
+	kernel *sim.Kernel
+	fakes  wire.Fakes
 }
 
-// NewCloud returns a cloud with every record and fault of a scenario in effect.
+// NewCloudServer returns a cloud with every record and fault of a scenario in effect.
 // Its other steps are not played. With no scenario, it has the world at the start.
 // trace, if not nil, receives the trace. Close the cloud when done.
-func NewCloud(ctx context.Context, s *Scenario, trace io.Writer) (*Cloud, error) {
+func NewCloudServer(ctx context.Context, s *Scenario, trace io.Writer) (*CloudServer, error) {
 	if s == nil {
 		s = &Scenario{Seed: 1, parsed: &format.Scenario{}}
 	}
@@ -54,12 +55,18 @@ func NewCloud(ctx context.Context, s *Scenario, trace io.Writer) (*Cloud, error)
 		w.Kernel.Close()
 		return nil, err
 	}
+	c := &CloudServer{
+		Region: record.Region, VPC: record.ClusterVPC, kernel: w.Kernel,
+		fakes: wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, STS: sts.New(w.Kernel, record.Account)},
+	}
 	for _, f := range start.faults {
 		w.Kernel.Inject(f)
+		if f.Call != "" && !slices.ContainsFunc(c.fakes.Operations(), f.Matches) {
+			c.Notes = append(c.Notes, "the fault on "+f.Call+" matches no operation that is served")
+		}
 	}
-	c := &Cloud{Region: record.Region, VPC: record.ClusterVPC, world: w}
 	if len(start.skipped) > 0 {
-		c.Notes = []string{"only the cloud's records and faults are served; these play no part: " + strings.Join(start.skipped, ", ")}
+		c.Notes = append(c.Notes, "only the cloud's records and faults are served; these play no part: "+strings.Join(start.skipped, ", "))
 	}
 	return c, nil
 }
@@ -101,13 +108,9 @@ func startOf(s *format.Scenario) cloudStart {
 }
 
 // Serve answers requests on the wall clock until ctx ends. It can be called once.
-func (c *Cloud) Serve(ctx context.Context, listener net.Listener) error {
-	w := c.world
-	wall := sim.NewWall(w.Kernel)
-	server := &http.Server{
-		Handler:     wire.NewHandler(wall, wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, STS: sts.New(w.Kernel, record.Account)}),
-		ReadTimeout: time.Minute,
-	}
+func (c *CloudServer) Serve(ctx context.Context, listener net.Listener) error {
+	wall := sim.NewWall(c.kernel)
+	server := &http.Server{Handler: wire.NewHandler(wall, c.fakes), ReadTimeout: time.Minute}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -120,4 +123,4 @@ func (c *Cloud) Serve(ctx context.Context, listener net.Listener) error {
 }
 
 // Close frees the cloud.
-func (c *Cloud) Close() { c.world.Kernel.Close() }
+func (c *CloudServer) Close() { c.kernel.Close() }

@@ -65,7 +65,7 @@ var _ = Describe("what production needs of the engine:", func() {
 		Expect(measured(serving("rollout: {name: web}", "settle"))).To(And(
 			HaveKeyWithValue("towtank_gate_delay_seconds targetgroup", And(HaveLen(6), HaveEach(BeNumerically("<", 2)))),
 			HaveKeyWithValue("towtank_gate_wait_seconds targetgroup", And(HaveLen(6), HaveEach(BeNumerically("~", 26, 17)))),
-			Not(HaveKey(HavePrefix(drift)))))
+			Not(HaveKey(HavePrefix(drift))), Not(HaveKey(HavePrefix("towtank_reconcile_failing_keys")))))
 	})
 
 	It("each outside change that is undone counts as drift", func() {
@@ -87,12 +87,34 @@ var _ = Describe("what production needs of the engine:", func() {
 			`apply: {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80}]}}`,
 			`apply: {apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {name: web}, spec: {targetType: ip,
       targetGroupARN: 'arn:aws:elasticloadbalancing:us-west-2:1:targetgroup/web/1', serviceRef: {name: web, port: 80}}}`,
+			"patch: {kind: Deployment, with: {spec: {strategy: {type: Recreate, rollingUpdate: null}, template: {spec: {readinessGates: [{conditionType: target-health.elbv2.k8s.aws/web}]}}}}}",
 			"wait: 1h", "expect: {kind: Call, where: {write: true}, count: 0}", "expect: {kind: Event, count: 0}",
 		).Run(context.Background(), Options{Trace: &trace})
 		Expect(result).To(pass())
 		Expect(strings.Count(trace.String(), "would register target")).To(Equal(3))
-		Expect(strings.Count(trace.String(), "dry run: ")).To(Equal(5))
+		Expect(strings.Count(trace.String(), `would patch status" "subject"="Pod `)).To(Equal(3))
+		Expect(strings.Count(trace.String(), "dry run: ")).To(Equal(8))
 	})
+
+	It("a dry run warns of an adopted binding's security-group rules", func() {
+		var trace strings.Builder
+		Expect(withSettings("dry-run: true", "controller: stop",
+			"apply: [{kind: TargetGroup, name: web, arn: 'arn:aws:elasticloadbalancing:us-west-2:1:targetgroup/web/1'}, "+
+				"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}]",
+			`apply: {apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {name: web}, spec: {targetType: ip, networking: {},
+      targetGroupARN: 'arn:aws:elasticloadbalancing:us-west-2:1:targetgroup/web/1', serviceRef: {name: web, port: 80}}}`,
+			"patch: {kind: TargetGroupBinding, with: {status: {observedGeneration: 1}}}", "controller: start",
+		).Run(context.Background(), Options{Trace: &trace})).To(pass())
+		Expect(strings.Count(trace.String(), "FailedNetworkReconcile")).To(Equal(1))
+	})
+
+	DescribeTable("a binding counts as failing",
+		func(step string) {
+			Expect(measured(serving(step, "scale: {name: web, replicas: 4}", "wait: 1m"))).To(HaveKey("towtank_reconcile_failing_keys targetgroup"))
+		},
+		Entry("while its gates cannot be written", "fault: {call: 'kube:PatchPodStatus', effect: error, code: Forbidden}"),
+		Entry("while a target is refused", "patch: {kind: TargetGroup, with: {maxTargets: 3}}"),
+	)
 
 	It("other namespaces are left alone", func() {
 		Expect(withSettings("watch-namespace: shop", bound, "apply: pods.yaml", "settle", "expect: {kind: Call, count: 0}").seeded(1)).To(pass())

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/url"
 	"slices"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/towtank/towtank/engine/cloud"
@@ -59,7 +61,7 @@ func Connect(ctx context.Context, opts Options) (*Account, error) {
 		opts.Region = found.Region // The providers of credentials need it too.
 		return Connect(ctx, opts)
 	}
-	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
+	if _, err := cfg.Credentials.Retrieve(ctx); err != nil && !IsOutage(err) {
 		return nil, fmt.Errorf("cannot get AWS credentials: %w; give the service account a role, or set AWS_PROFILE or AWS_ACCESS_KEY_ID", err)
 	}
 	cfg.RetryMaxAttempts = 0 // AWS_MAX_ATTEMPTS would turn retries on again.
@@ -68,6 +70,17 @@ func Connect(ctx context.Context, opts Options) (*Account, error) {
 		ELBv2:  elbv2.NewFromConfig(cfg, func(o *elbv2.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(elbv2Service), o.BaseEndpoint) }),
 		EC2:    ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(ec2Service), o.BaseEndpoint) }),
 	}, nil
+}
+
+// IsOutage reports whether a service was failing or away. The instance's metadata
+// does not count: it is the SDK's last resort, and absent from most pods.
+func IsOutage(err error) bool {
+	if op, ok := errors.AsType[*smithy.OperationError](err); ok && op.ServiceID == imds.ServiceID {
+		return false
+	}
+	_, unreachable := errors.AsType[*url.Error](err)
+	class := cloud.Classify(err)
+	return unreachable || errors.Is(err, context.DeadlineExceeded) || class == cloud.Throttled || class == cloud.Transient
 }
 
 // ErrRefused marks a failure of [Account.Probe] that will not pass by itself.
@@ -93,18 +106,28 @@ func (a *Account) Probe(ctx context.Context) error {
 	}
 }
 
-// FindVPC returns the id of the one VPC that has all of the tags.
-func (a *Account) FindVPC(ctx context.Context, tags map[string]string) (string, error) {
+// FindVPC checks the id of the cluster's VPC or, given none, finds the one VPC
+// that has all of the tags. It returns the id that it was given if it fails.
+func (a *Account) FindVPC(ctx context.Context, id string, tags map[string]string) (string, error) {
 	in := &ec2.DescribeVpcsInput{}
-	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		in.Filters = append(in.Filters, ec2types.Filter{Name: new("tag:" + key), Values: []string{tags[key]}})
+	switch {
+	case id != "":
+		in.VpcIds = []string{id}
+	case len(tags) == 0:
+		return "", nil
+	default:
+		for _, key := range slices.Sorted(maps.Keys(tags)) {
+			in.Filters = append(in.Filters, ec2types.Filter{Name: new("tag:" + key), Values: []string{tags[key]}})
+		}
 	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
 	out, err := a.EC2.DescribeVpcs(ctx, in)
 	if err != nil {
-		return "", fmt.Errorf("cannot look for the VPC with --aws-vpc-tags: %w; pass --aws-vpc-id instead", &cloud.Error{Operation: ec2port.DescribeVpcs, Err: err})
+		return id, fmt.Errorf("cannot look up the cluster's VPC: %w; check --aws-vpc-id, --aws-vpc-tags and the region", &cloud.Error{Operation: ec2port.DescribeVpcs, Err: err})
 	}
 	if len(out.Vpcs) != 1 {
-		return "", fmt.Errorf("%d VPCs in %s have the tags of --aws-vpc-tags, not one; correct them, or pass --aws-vpc-id", len(out.Vpcs), a.Region)
+		return id, fmt.Errorf("%d VPCs in %s have the tags of --aws-vpc-tags, not one; correct them, or pass --aws-vpc-id", len(out.Vpcs), a.Region)
 	}
 	return sdk.ToString(out.Vpcs[0].VpcId), nil
 }

@@ -131,8 +131,10 @@ func (c *Cluster) checkLease(ctx context.Context) error {
 	err := c.live.Get(ctx, client.ObjectKeyFromObject(lease), lease)
 	if apierrors.IsNotFound(err) {
 		err = c.live.Create(ctx, lease, client.DryRunAll)
+	} else if err == nil {
+		err = c.live.Update(ctx, lease, client.DryRunAll)
 	}
-	if client.IgnoreAlreadyExists(err) != nil {
+	if client.IgnoreAlreadyExists(err) != nil && !apierrors.IsConflict(err) {
 		return fmt.Errorf("cannot take part in leader election: %w; grant access to that lease, or check --leader-election-namespace", err)
 	}
 	return nil

@@ -26,6 +26,8 @@ const (
 	// leaseDuration is that of a lease which states none, and the longest that the
 	// guard stands by a verdict that it cannot renew.
 	leaseDuration = 15 * time.Second
+	// succession is how long upstream's next replica may take to claim an expired lease.
+	succession = 5 * time.Second
 )
 
 // A guard permits reconciling while no other program holds upstream's lease.
@@ -82,7 +84,8 @@ func (g *guard) follow(ctx context.Context) {
 		if leases, err := g.list(attempt); err == nil {
 			g.decide(g.judge(leases, time.Now()))
 		} else if ctx.Err() == nil && time.Since(g.readAt) > leaseDuration {
-			g.decide("upstream's lease cannot be read (" + cmp.Or(string(apierrors.ReasonForError(err)), "no reply") + ")")
+			g.decide("upstream's lease cannot be read (" + cmp.Or(string(apierrors.ReasonForError(err)), "no reply") +
+				"); check the API server, and the permission to list the lease of --upstream-lease")
 		}
 	}, guardPoll)
 }
@@ -110,7 +113,7 @@ func (g *guard) judge(leases []coordinationv1.Lease, now time.Time) (obstacle st
 		r.stated = renewed
 		g.renewals[lease.UID] = r
 		lasts := cmp.Or(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second, leaseDuration)
-		if holder != "" && !strings.HasPrefix(holder, holderPrefix) && now.Before(r.ours.Add(lasts)) {
+		if holder != "" && !strings.HasPrefix(holder, holderPrefix) && now.Before(r.ours.Add(lasts+succession)) {
 			obstacle = fmt.Sprintf("the upstream controller (%s) holds the lease %s, and both would manage the same targets; "+
 				"stop it, or run towtank with --dry-run", holder, client.ObjectKeyFromObject(&lease))
 		}
@@ -121,9 +124,9 @@ func (g *guard) judge(leases []coordinationv1.Lease, now time.Time) (obstacle st
 func (g *guard) decide(obstacle string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	switch {
-	case obstacle == g.obstacle:
-	case obstacle == "":
+	switch obstacle {
+	case g.obstacle:
+	case "":
 		g.permit, g.revoke = context.WithCancel(context.Background())
 		g.held(0)
 		g.log.Info("upstream's lease is free, so writing may begin")

@@ -23,13 +23,14 @@ var _ = DescribeTable("upstream's lease",
 			lease := coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{
 				HolderIdentity: &holder, LeaseDurationSeconds: new(int32(15)), RenewTime: &metav1.MicroTime{Time: time.Unix(l.renewed, 0)},
 			}}
-			Expect(g.judge([]coordinationv1.Lease{lease}, time.Unix(l.at, 0)) != "").To(Equal(l.held), "at %d", l.at)
+			held := g.judge([]coordinationv1.Lease{lease}, time.Unix(l.at, 0)) != ""
+			Expect(held).To(Equal(l.held), "at %d", l.at)
 		}
 	},
-	Entry("is held until its duration has passed", "upstream", look{100, 99, true}, look{113, 99, true}, look{114, 99, false}),
+	Entry("is held until its duration and a succession have passed", "upstream", look{100, 99, true}, look{118, 99, true}, look{119, 99, false}),
 	Entry("is free at once if it expired long ago", "upstream", look{100, 1, false}),
 	Entry("is free once given up", "", look{100, 100, false}),
 	Entry("is no obstacle while a replica of ours holds it", holderPrefix+"a", look{100, 100, false}),
-	Entry("is held while a holder whose clock is behind renews it", "upstream", look{100, 1, false}, look{102, 3, true}, look{116, 3, true}, look{117, 3, false}),
-	Entry("expires although its holder's clock was ahead", "upstream", look{100, 900, true}, look{114, 900, true}, look{115, 900, false}),
+	Entry("is held while a holder whose clock is behind renews it", "upstream", look{100, 1, false}, look{102, 3, true}, look{121, 3, true}, look{122, 3, false}),
+	Entry("expires although its holder's clock was ahead", "upstream", look{100, 900, true}, look{119, 900, true}, look{120, 900, false}),
 )

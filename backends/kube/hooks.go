@@ -7,8 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -36,6 +38,9 @@ func (h *Host) addHooks(declared []engine.Controller) error {
 	}
 	if _, err := tls.LoadX509KeyPair(filepath.Join(h.opts.CertDir, h.opts.CertFile), filepath.Join(h.opts.CertDir, h.opts.KeyFile)); err != nil {
 		return fmt.Errorf("cannot load the webhooks' certificate: %w; put one into --webhook-cert-dir, or pass --enable-webhooks=false", err)
+	}
+	if err := checkPort(net.JoinHostPort(h.opts.WebhookHost, strconv.Itoa(h.opts.WebhookPort)), "webhook-bind-port"); err != nil {
+		return err
 	}
 	server := h.manager.GetWebhookServer()
 	for _, hook := range hooks {

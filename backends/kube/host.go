@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,9 @@ const (
 	passGrace = 10 * time.Second
 	// renewDeadline is the manager's default, which a lock of our own must be told.
 	renewDeadline = 10 * time.Second
+	// ownLease outlasts the 17 s in which a leader that is cut off gives up renewing,
+	// tries to release its lease, and stops.
+	ownLease = 20 * time.Second
 )
 
 // A Host is one process's controllers, on a manager.
@@ -51,7 +55,15 @@ func (c *Cluster) Host(ctx context.Context, factory engine.Factory, log logr.Log
 
 // Run runs the controllers until ctx ends, and then lets their passes finish and
 // gives up the lease. After an error, such as a lost lease, end the process.
-func (h *Host) Run(ctx context.Context) error { return h.manager.Start(ctx) }
+func (h *Host) Run(ctx context.Context) error {
+	err := h.manager.Start(ctx)
+	if isLeaseLost(err) {
+		return fmt.Errorf("%w: the lease %s/%s could not be renewed; check the API server, and start again", err, h.opts.LeaseNamespace, h.opts.LeaseName)
+	}
+	return err
+}
+
+func isLeaseLost(err error) bool { return err != nil && err.Error() == "leader election lost" }
 
 func (h *Host) assemble(ctx context.Context) error {
 	// The cache exists before the declarations that say how to trim it, and is
@@ -59,6 +71,9 @@ func (h *Host) assemble(ctx context.Context) error {
 	var trim func(client.Object) client.Object
 	options, err := h.managerOptions(func(o client.Object) client.Object { return trim(o) })
 	if err != nil {
+		return err
+	}
+	if err := cmp.Or(checkPort(h.opts.MetricsAddress, "metrics-bind-addr"), checkPort(h.opts.ProbeAddress, "health-probe-bind-addr")); err != nil {
 		return err
 	}
 	if h.manager, err = manager.New(h.config, options); err != nil {
@@ -116,6 +131,7 @@ func (h *Host) managerOptions(trim func(client.Object) client.Object) (manager.O
 	identity := resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s%s_%s", holderPrefix, hostname, uuid.NewUUID())}
 	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, h.opts.LeaseNamespace, h.opts.LeaseName, identity, h.config, renewDeadline)
 	options.LeaderElection, options.LeaderElectionReleaseOnCancel = true, true
+	options.LeaseDuration, options.RenewDeadline = new(ownLease), new(renewDeadline)
 	options.LeaderElectionID, options.LeaderElectionResourceLockInterface = h.opts.LeaseName, lock
 	return options, err
 }
@@ -143,7 +159,7 @@ func (h *Host) addInformers(ctx context.Context, c engine.Controller) error {
 type quietStop struct{ logr.LogSink }
 
 func (s quietStop) Error(err error, message string, pairs ...any) {
-	if err == nil || err.Error() != "leader election lost" {
+	if !isLeaseLost(err) {
 		s.LogSink.Error(err, message, pairs...)
 	}
 }

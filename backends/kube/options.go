@@ -101,6 +101,18 @@ func (o Options) upstream() (namespace, name string) {
 	return "", o.UpstreamLease
 }
 
+// checkPort finds, before anything has started, an address that cannot be listened on.
+func checkPort(address, flag string) error {
+	if address == off {
+		return nil
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return fmt.Errorf("%w; choose another with --%s", err, flag)
+	}
+	return listener.Close()
+}
+
 func validAddress(address string) bool {
 	_, port, _ := net.SplitHostPort(address)
 	_, err := strconv.ParseUint(port, 10, 16)

@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/util/sets"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -51,6 +52,7 @@ func (h *Host) lead(ctx context.Context) error {
 		if err := h.serveTerm(ctx, permit); err != nil {
 			return err
 		}
+		h.declare(ctx) // The hooks go on, with nothing of the term left.
 	}
 }
 
@@ -90,7 +92,7 @@ func (h *Host) build(passes context.Context, d *declaration, c engine.Controller
 		q.Add(key)
 	}
 	built, err := controller.NewUnmanaged(c.Name, controller.Options{
-		Reconciler: h.measured(passes, c), MaxConcurrentReconciles: c.Workers, Logger: h.log,
+		Reconciler: under(passes, c.Reconciler), MaxConcurrentReconciles: c.Workers, Logger: h.log,
 		NewQueue:           func(string, workqueue.TypedRateLimiter[reconcile.Request]) queue { return q },
 		SkipNameValidation: new(true), // Each term uses the names again.
 	})
@@ -98,36 +100,38 @@ func (h *Host) build(passes context.Context, d *declaration, c engine.Controller
 		return nil, err
 	}
 	for _, w := range c.Watches {
-		if err := built.Watch(source.Kind(h.manager.GetCache(), w.Object, w.Handler, w.Predicates...)); err != nil {
+		informer, err := h.manager.GetCache().GetInformer(passes, w.Object, cache.BlockUntilSynced(false))
+		if err != nil {
+			return nil, err
+		}
+		if err := built.Watch(&source.Informer{Informer: termInformer{informer, passes}, Handler: w.Handler, Predicates: w.Predicates}); err != nil {
 			return nil, err
 		}
 	}
 	return built, nil
 }
 
-// measured runs a controller's passes under ctx, and records how they end.
-func (h *Host) measured(ctx context.Context, c engine.Controller) reconcile.Func {
-	gauge := func(name, help string) engine.Instrument {
-		return instrument(engine.Metric{Kind: engine.Gauge, Name: name, Help: help, Labels: []string{"controller"}})
-	}
-	lastSuccess := gauge("towtank_reconcile_last_success_timestamp_seconds", "When a pass last ended without an error, in Unix time.")
-	failingKeys := gauge("towtank_reconcile_failing_keys", "Objects whose last pass failed, and is being retried.")
-	failingKeys(0, c.Name)
-
-	var mu sync.Mutex
-	failing := sets.New[reconcile.Request]()
+// under runs passes under ctx, in place of their controller's own.
+func under(ctx context.Context, r reconcile.Reconciler) reconcile.Func {
 	return func(_ context.Context, key reconcile.Request) (reconcile.Result, error) {
-		result, err := c.Reconciler.Reconcile(ctx, key)
+		result, err := r.Reconcile(ctx, key)
 		if ctx.Err() != nil {
 			return reconcile.Result{}, nil // It was cut short, and the next term repeats it.
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		if failing.Insert(key); err == nil {
-			failing.Delete(key)
-			lastSuccess(float64(time.Now().Unix()), c.Name)
-		}
-		failingKeys(float64(failing.Len()), c.Name)
 		return result, err
 	}
+}
+
+// A termInformer outlives a term, and drops the term's handlers when that ends.
+type termInformer struct {
+	cache.Informer
+	term context.Context
+}
+
+func (i termInformer) AddEventHandlerWithOptions(handler toolscache.ResourceEventHandler, opts toolscache.HandlerOptions) (toolscache.ResourceEventHandlerRegistration, error) {
+	added, err := i.Informer.AddEventHandlerWithOptions(handler, opts)
+	if err == nil {
+		context.AfterFunc(i.term, func() { _ = i.RemoveEventHandler(added) }) // It fails only for another informer's handler.
+	}
+	return added, err
 }

@@ -21,21 +21,25 @@ const (
 
 // Options configures the log. Start from [DefaultOptions].
 type Options struct {
-	Level  slog.Level
+	// Level is debug, info, warn or error.
+	Level  string
 	Format Format
 }
 
 // DefaultOptions returns the defaults of the flags.
-func DefaultOptions() Options { return Options{Level: slog.LevelInfo, Format: JSON} }
+func DefaultOptions() Options { return Options{Level: "info", Format: JSON} }
 
 // AddFlags binds the options to flags, with their present values as defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.TextVar(&o.Level, "log-level", o.Level, "least `level` that is logged: debug, info or error")
+	flags.StringVar(&o.Level, "log-level", o.Level, "least level that is logged: debug, info, warn or error")
 	flags.StringVar((*string)(&o.Format), "log-format", string(o.Format), "json or text")
 }
 
 // Validate reports the first option that is out of range, by its flag's name.
 func (o Options) Validate() error {
+	if err := new(slog.Level).UnmarshalText([]byte(o.Level)); err != nil {
+		return fmt.Errorf("log-level must be debug, info, warn or error; this is %q", o.Level)
+	}
 	if o.Format != JSON && o.Format != Text {
 		return fmt.Errorf("log-format must be %s or %s; this is %q", JSON, Text, o.Format)
 	}
@@ -44,7 +48,9 @@ func (o Options) Validate() error {
 
 // New returns a log that writes a line for each entry.
 func New(w io.Writer, o Options) logr.Logger {
-	options := &slog.HandlerOptions{Level: o.Level}
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(o.Level)) // One that is not valid leaves info.
+	options := &slog.HandlerOptions{Level: level}
 	if o.Format == Text {
 		return logr.FromSlogHandler(slog.NewTextHandler(w, options))
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -34,14 +35,17 @@ func newControllerCommand() *cobra.Command {
 			"not Ingresses or LoadBalancer Services, and writes nothing while the AWS Load Balancer\n" +
 			"Controller holds its lease. Begin with --dry-run.",
 		Example: "  towtank controller --controllers targetgroup --cluster-name prod --dry-run",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("controller takes only flags, not %q; a switch is written --NAME=false, and a list A,B", args[0])
+			}
 			if err := f.validate(); err != nil {
 				return fmt.Errorf("--%w; see `%s --help`", err, cmd.CommandPath())
 			}
 			log := logging.New(cmd.ErrOrStderr(), f.log)
 			runtimelog.SetLogger(log)
 			klog.SetLogger(log)
+			slog.SetDefault(slog.New(logr.ToSlogHandler(log)))
 			if err := f.run(cmd.Context(), log); err != nil && cmd.Context().Err() == nil {
 				return failed{strings.Join(strings.Fields(err.Error()), " ")}
 			}
@@ -82,16 +86,17 @@ func (f controllerFlags) run(ctx context.Context, log logr.Logger) error {
 	if errors.Is(outage, aws.ErrRefused) {
 		return outage
 	}
-	if s.TargetGroup.VPCID == "" && len(f.aws.VPCTags) > 0 {
-		if s.TargetGroup.VPCID, err = account.FindVPC(ctx, f.aws.VPCTags); err != nil {
-			return err
-		}
+	// Without the VPC, each target group's own is taken.
+	if s.TargetGroup.VPCID, err = account.FindVPC(ctx, s.TargetGroup.VPCID, f.aws.VPCTags); err != nil && !aws.IsOutage(err) {
+		return err
 	}
+	outage = cmp.Or(outage, err)
 	host, err := cluster.Host(ctx, setup.Controllers(s, setup.Ports{ELBv2: account.ELBv2, EC2: account.EC2}), log)
 	if err != nil {
 		return err
 	}
-	log.Info("starting", "version", currentVersion(), "controllers", s.Controllers, "cluster", s.ClusterName, "region", account.Region, "dryRun", s.DryRun)
+	log.Info("starting", "version", currentVersion(), "controllers", s.Controllers, "dryRun", s.DryRun,
+		"cluster", s.ClusterName, "namespace", cmp.Or(s.Namespace, "*"), "region", account.Region)
 	if outage != nil {
 		log.Error(outage, "AWS does not answer; starting anyway, as every call is retried")
 	}

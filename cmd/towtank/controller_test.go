@@ -14,6 +14,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/backends/kube"
 )
@@ -119,7 +121,7 @@ var _ = Describe("the controller", func() {
 			return ContainElement(And(HaveField("Type", corev1.EventTypeWarning), HaveField("Message", ContainSubstring(text))))
 		}
 
-		r := in.start(plainBuild, cloud, noWebhooks, "--aws-max-retries=1", "--targetgroupbinding-max-exponential-backoff-delay=1s").ready()
+		r := in.start(plainBuild, cloud, noWebhooks, "--aws-vpc-tags=a=b", "--aws-max-retries=1", "--targetgroupbinding-max-exponential-backoff-delay=1s").ready()
 		eventually(web.events).Should(warning("connection refused"))
 		Expect(web.binding()).To(haveReady(metav1.ConditionFalse))
 		Expect(r.metric(`towtank_reconcile_failing_keys{controller="targetgroup"}`)()).To(BeEquivalentTo(1))
@@ -130,6 +132,28 @@ var _ = Describe("the controller", func() {
 		Expect(cloud.targets()()).To(ConsistOf(wanted))
 		Expect(r.metric(`towtank_cloud_throttled_total{api="elbv2",operation="RegisterTargets"}`)()).To(BeEquivalentTo(2), "the SDK must not retry unseen")
 		Expect(r.metric(`towtank_cloud_requests_total{api="elbv2",operation="RegisterTargets",result="InternalFailure"}`)()).To(BeEquivalentTo(1))
+	})
+
+	It("starts while STS is away, and takes its role once that is back", func() {
+		in, address := installFiles(startCluster(ourCRDs), choice{}), loopback(freePort())
+		web := in.newApp("shop", "10.0.1.")
+		startReplica(plainBuild, []string{
+			"AWS_REGION=us-west-2", "AWS_ENDPOINT_URL=http://" + address,
+			"AWS_ROLE_ARN=arn:aws:iam::111122223333:role/towtank", "AWS_WEB_IDENTITY_TOKEN_FILE=" + tempFile("token", []byte("made-up")),
+		}, append(in.args, noWebhooks)...).ready()
+		cloud := serve(plainBuild, address, quickGroup)
+		web.bind(cloud.arn())
+		eventually(cloud.targets()).Should(ConsistOf(web.scale(1)))
+	})
+
+	It("ends when it loses its lease", func() {
+		in := installFiles(startCluster(ourCRDs), choice{})
+		r := in.start(plainBuild, serve(plainBuild, anyPort, quickGroup), noWebhooks)
+		eventually(r.log).Should(ContainSubstring("acquired lease"))
+		const usurp = `{"spec": {"holderIdentity": "towtank_other", "leaseDurationSeconds": 3600, "renewTime": "2100-01-01T00:00:00.000000Z"}}`
+		Expect(in.Patch(ctx, &coordinationv1.Lease{ObjectMeta: named(system, release+"-leader")}, client.RawPatch(types.MergePatchType, []byte(usurp)))).To(Succeed())
+		eventually(r.Session).Should(gexec.Exit(exitFailed))
+		Expect(r.log()).To(ContainSubstring("towtank: leader election lost"))
 	})
 
 	It("ends with one line that names the cause and the remedy", func() {
@@ -154,6 +178,7 @@ var _ = Describe("the controller", func() {
 			{cloud.env, plus("--upstream-lease=other"), "cannot tell whether another controller is at work"},
 			{cloud.env, in.args, "cannot load the webhooks' certificate: .* --webhook-cert-dir"},
 			{cloud.env, plus("--aws-vpc-tags=a=b"), "0 VPCs in us-west-2 have the tags"},
+			{cloud.env, plus("--aws-vpc-id=vpc-00000000"), "InvalidVpcID.NotFound.* check --aws-vpc-id"},
 			{[]string{"AWS_ENDPOINT_URL=" + cloud.endpoint}, plus(), "no AWS region is set.* pass --aws-region"},
 			{[]string{"AWS_ENDPOINT_URL=" + cloud.endpoint}, plus("--aws-region=us-west-2"), "cannot get AWS credentials: .* give the service account a role"},
 			{refusing("InvalidClientTokenId"), plus(), "AWS refuses these credentials: .*InvalidClientTokenId.* renew them"},

@@ -26,7 +26,7 @@ func newServeCommand() *cobra.Command {
 		Short: "Serve the fake cloud over HTTP, for any SDK or tool",
 		Long: "Serve fake ELBv2, EC2 and STS on one loopback port, on the wall clock, starting from a\n" +
 			"scenario's records and faults. It first prints the environment that a client needs.",
-		Example:           "  towtank serve draining > cloud.env &\n  env $(cat cloud.env) aws elbv2 describe-target-groups",
+		Example:           "  towtank serve draining --listen 127.0.0.1:4566\n  aws --endpoint-url http://127.0.0.1:4566 elbv2 describe-target-groups",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeScenario,
 		RunE:              f.serve,
@@ -50,7 +50,7 @@ func (f *serveFlags) serve(cmd *cobra.Command, names []string) error {
 	if f.trace {
 		trace = cmd.ErrOrStderr()
 	}
-	cloud, err := scenarios.NewCloud(cmd.Context(), scenario, trace)
+	cloud, err := scenarios.NewCloudServer(cmd.Context(), scenario, trace)
 	if err != nil {
 		return err
 	}

@@ -112,7 +112,7 @@ func (g *gatekeeper) measure(w gateWrite, m *gatedPod) {
 	}
 	now := g.env.Clock.Now()
 	g.metrics.record(g.metrics.gateDelay, now.Sub(m.unhealthyAt).Seconds())
-	if containers := Condition(w.pod, corev1.ContainersReady); isTrue(containers) && !m.opened {
+	if containers := Condition(w.pod, corev1.ContainersReady); isTrue(containers) && !containers.LastTransitionTime.IsZero() && !m.opened {
 		g.metrics.record(g.metrics.gateWait, max(now.Sub(containers.LastTransitionTime.Time), 0).Seconds())
 	}
 	m.unhealthyAt, m.opened = time.Time{}, true

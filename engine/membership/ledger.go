@@ -27,7 +27,8 @@ type ledger struct {
 	left map[Member]time.Time
 	// laggedAt is when a read last missed a write of ours that was past readLag.
 	laggedAt time.Time
-	everRead bool
+	// unbroken is set if we know all that we did since the last read.
+	unbroken bool
 }
 
 type entry struct {
@@ -79,19 +80,19 @@ func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time
 		}
 		// A member that drops out of the listing stays in the ledger, so that it
 		// is still removed in the end if the read was wrong.
-		e.drifted = e.drifted || health.State.present() != e.State.present()
+		e.drifted = e.drifted || l.unbroken && health.State.present() != e.State.present()
 		e.Health, e.wroteAt = health, time.Time{}
 		e.vouched = e.vouched && health.State != Draining
 	}
 	for m, health := range listed {
 		if l.entries[m] == nil {
-			l.entries[m] = &entry{Health: health, drifted: l.everRead}
+			l.entries[m] = &entry{Health: health, drifted: l.unbroken}
 		}
 		if health.State == Draining {
 			l.left[m] = at
 		}
 	}
-	l.everRead = true
+	l.unbroken = true
 	if at.Sub(l.laggedAt) > longLag {
 		l.laggedAt = time.Time{}
 		maps.DeleteFunc(l.left, func(_ Member, when time.Time) bool { return at.Sub(when) > longLag })

@@ -14,7 +14,7 @@ func NewMetrics(env engine.Env, controller string) Metrics {
 		controller: controller,
 		gateDelay: env.Instrument(engine.Metric{
 			Kind: engine.Histogram, Name: "towtank_gate_delay_seconds", Labels: []string{"controller"},
-			Help:    "Time from the last read that showed a member not healthy to its gate opening: the most that the controller can have cost.",
+			Help:    "Time from the last read that showed a member not healthy to its gate opening: the longest that its health can have gone unreported.",
 			Buckets: []float64{0.5, 1, 1.5, 2, 3, 5, 10, 20, 60},
 		}),
 		gateWait: env.Instrument(engine.Metric{

@@ -112,6 +112,7 @@ func (s *Set) Sync(ctx context.Context, goal Goal) (Outcome, error) {
 	// could take every token from the write.
 	if s.throttled = cloud.Classify(err) == cloud.Throttled; err != nil {
 		s.trusted = s.trusted && s.throttled
+		s.ledger.unbroken = s.ledger.unbroken && cloud.Classify(err) != cloud.Unanswered
 		return p.Outcome, err
 	}
 	err = s.gates.report(ctx, goal.Wanted, s.ledger, s.readAt)

@@ -3,6 +3,7 @@ package targetgroup
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/cloud"
 )
 
 type bindingSpec = v1beta1.TargetGroupBindingSpec
@@ -64,8 +66,11 @@ func describable(spec *bindingSpec) bool {
 }
 
 func lookupFailed(spec *bindingSpec, err error) error {
-	return fmt.Errorf("cannot look up target group %s; it must exist before its binding does: %w",
-		cmp.Or(spec.TargetGroupARN, spec.TargetGroupName), err)
+	remedy := "it must exist before its binding does"
+	if _, called := errors.AsType[*cloud.Error](err); called && cloud.Classify(err) != cloud.Refused {
+		remedy = "AWS is not answering, so try again"
+	}
+	return fmt.Errorf("cannot look up target group %s; %s: %w", cmp.Or(spec.TargetGroupARN, spec.TargetGroupName), remedy, err)
 }
 
 // specOf returns the fields of a spec that a group determines.

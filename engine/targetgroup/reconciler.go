@@ -41,6 +41,7 @@ type reconciler struct {
 	directory *directory
 	opts      Options
 	metrics   membership.Metrics
+	passes    *engine.Passes
 
 	mu     sync.Mutex // Guards the map. Each entry belongs to its key's worker.
 	memory map[k8stypes.NamespacedName]*memory
@@ -63,7 +64,7 @@ type result struct {
 func newReconciler(env engine.Env, directory *directory, opts Options) *reconciler {
 	r := &reconciler{
 		env: env, events: env.Events("targetGroupBinding"), directory: directory, opts: opts,
-		memory: map[k8stypes.NamespacedName]*memory{},
+		passes: env.Passes(Name), memory: map[k8stypes.NamespacedName]*memory{},
 	}
 	if !opts.DryRun {
 		r.metrics = membership.NewMetrics(env, Name)
@@ -72,28 +73,15 @@ func newReconciler(env engine.Env, directory *directory, opts Options) *reconcil
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	b := &binding{}
-	if err := r.env.Client.Get(ctx, req.NamespacedName, b); err != nil {
-		r.forget(req.NamespacedName)
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-
-	var done result
-	var err error
-	if b.DeletionTimestamp == nil {
-		done, err = r.sync(ctx, b)
-	} else if err = r.finalize(ctx, b); err == nil {
-		return reconcile.Result{}, nil
-	}
-	if errors.Is(err, errUnfinished) || err == nil && done.Unfinished {
-		// Other keys go first. There is no verdict to report yet.
-		r.env.Enqueue(Name, req)
-		return reconcile.Result{}, nil
-	}
-	if !errors.Is(err, errCacheBehind) {
-		err = r.report(ctx, b, done, err)
-	}
+	failed := true // It stays so after a panic.
+	defer func() { r.passes.Record(req, failed) }()
+	done, err := r.pass(ctx, req.NamespacedName)
+	waiting := errors.Is(err, errUnfinished) || errors.Is(err, errCacheBehind)
+	failed = !waiting && (err != nil || done.obstacle != nil && !isStalled(done.obstacle))
 	switch {
+	case errors.Is(err, errUnfinished):
+		r.env.Enqueue(Name, req) // Other keys go first.
+		return reconcile.Result{}, nil
 	case errors.Is(err, errCacheBehind):
 		return requeue(cacheWait), nil
 	case err != nil && done.Recheck > 0 && done.Recheck <= urgentRecheck:
@@ -105,6 +93,28 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	default:
 		return requeue(done.Recheck), nil
+	}
+}
+
+// pass does a binding's work and reports on it. Its error is what is left to retry.
+func (r *reconciler) pass(ctx context.Context, key k8stypes.NamespacedName) (done result, err error) {
+	b := &binding{}
+	if err := r.env.Client.Get(ctx, key, b); err != nil {
+		r.forget(key)
+		return done, client.IgnoreNotFound(err)
+	}
+	if b.DeletionTimestamp == nil {
+		done, err = r.sync(ctx, b)
+	} else if err = r.finalize(ctx, b); err == nil {
+		return done, nil
+	}
+	switch {
+	case err == nil && done.Unfinished:
+		return done, errUnfinished
+	case errors.Is(err, errUnfinished) || errors.Is(err, errCacheBehind):
+		return done, err // There is no verdict to report yet.
+	default:
+		return done, r.report(ctx, b, done, err)
 	}
 }
 

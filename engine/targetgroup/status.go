@@ -100,7 +100,8 @@ func (r *reconciler) report(ctx context.Context, b *binding, done result, failur
 	case ready.Status == metav1.ConditionTrue && (changed || len(done.Added)+len(done.Removed) > 0):
 		r.events.Event(b, corev1.EventTypeNormal, reasonReconciled, "Successfully reconciled")
 	}
-	if newGeneration && b.Spec.Networking != nil {
+	// A binding adopted from upstream has no new generation, but turns Ready.
+	if b.Spec.Networking != nil && (newGeneration || changed && ready.Status == metav1.ConditionTrue) {
 		r.events.Event(b, corev1.EventTypeWarning, reasonFailedNetwork,
 			"towtank does not manage security-group rules, so spec.networking has no effect; open the ports by other means")
 	}

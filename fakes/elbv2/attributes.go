@@ -42,7 +42,7 @@ func between(low, high int, standard string, others ...string) attribute {
 
 func (a attribute) allows(value string) bool {
 	n, err := strconv.Atoi(value)
-	return a.anyText || slices.Contains(a.words, value) || err == nil && a.high > 0 && a.low <= n && n <= a.high
+	return a.anyText && len(value) <= maxText || slices.Contains(a.words, value) || err == nil && a.high > 0 && a.low <= n && n <= a.high
 }
 
 func (g Group) attributeTable() map[string]attribute {

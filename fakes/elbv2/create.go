@@ -17,9 +17,17 @@ import (
 	"github.com/towtank/towtank/fakes/internal/awsfake"
 )
 
-const maxGroups = 3000
+const (
+	maxGroups = 3000
+	// maxText bounds a setting that is only stored.
+	maxText = 1024
+)
 
-var groupName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9-]{0,30}[A-Za-z0-9])?$`)
+var (
+	groupName  = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9-]{0,30}[A-Za-z0-9])?$`)
+	checkPort  = regexp.MustCompile(`^(traffic-port|\d{1,5})$`)
+	checkCodes = regexp.MustCompile(`^(\d{1,3}([,-]\d{1,3}){0,100})?$`)
+)
 
 // CreateTargetGroup makes a group, and the balancer that its protocol calls for.
 // Repeating it with the same settings returns the same group.
@@ -140,6 +148,12 @@ func (g *Group) setHealthCheck(in *sdk.ModifyTargetGroupInput) error {
 		c.Codes = aws.ToString(cmp.Or(in.Matcher.HttpCode, in.Matcher.GrpcCode))
 	}
 	switch {
+	case !checkPort.MatchString(c.Port):
+		return invalid("HealthCheckPort must be a port, or traffic-port")
+	case len(c.Path) > maxText || c.Path != "" && c.Path[0] != '/':
+		return invalid("HealthCheckPath must begin with a slash, and may have %d characters", maxText)
+	case !checkCodes.MatchString(c.Codes):
+		return invalid("The matcher must list codes or a range, such as 200,202 or 200-299")
 	case !ptr.Deref(in.HealthCheckEnabled, true):
 		return invalid("Health checks cannot be disabled for targets of type %s", g.Type)
 	case !isHTTP(c.Protocol) && (c.Protocol != types.ProtocolEnumTcp || isHTTP(g.Protocol)):

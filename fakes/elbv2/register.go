@@ -125,6 +125,8 @@ func (f *Fake) place(g *group, id, requested string) (string, error) {
 	ip := netip.MustParseAddr(id)
 	zone, inside := f.network.Locate(g.VPC, ip)
 	switch {
+	case len(requested) > maxText:
+		return "", invalid("The Availability Zone of target '%s' is not valid", id)
 	case inside:
 		return cmp.Or(requested, zone), nil
 	case ip.Is4() && !ip.IsPrivate() && !sharedAddressSpace.Contains(ip):

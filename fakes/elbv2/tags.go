@@ -4,13 +4,14 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 )
 
-const maxTags = 50
+const maxTags, maxKeyLength, maxValueLength, maxTagged = 50, 128, 256, 20
 
 func indexTags(tags []types.Tag) (map[string]string, error) {
 	if len(tags) > maxTags {
@@ -22,6 +23,9 @@ func indexTags(tags []types.Tag) (map[string]string, error) {
 		if _, repeated := byKey[key]; repeated || key == "" {
 			return nil, invalid("Each tag needs a key of its own")
 		}
+		if utf8.RuneCountInString(key) > maxKeyLength || utf8.RuneCountInString(aws.ToString(tag.Value)) > maxValueLength {
+			return nil, invalid("A tag's key may have %d characters, and its value %d", maxKeyLength, maxValueLength)
+		}
 		byKey[key] = aws.ToString(tag.Value)
 	}
 	return byKey, nil
@@ -30,8 +34,8 @@ func indexTags(tags []types.Tag) (map[string]string, error) {
 // DescribeTags shows the tags that groups were created with.
 func (f *Fake) DescribeTags(_ context.Context, in *sdk.DescribeTagsInput, _ ...func(*sdk.Options)) (*sdk.DescribeTagsOutput, error) {
 	return call(f, "DescribeTags", DescribeBucket, "", func() (*sdk.DescribeTagsOutput, error) {
-		if len(in.ResourceArns) == 0 {
-			return nil, invalid("ResourceArns must be specified")
+		if len(in.ResourceArns) == 0 || len(in.ResourceArns) > maxTagged {
+			return nil, invalid("ResourceArns must name 1 to %d resources", maxTagged)
 		}
 		out := &sdk.DescribeTagsOutput{}
 		for _, arn := range in.ResourceArns {

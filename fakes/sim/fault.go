@@ -59,6 +59,12 @@ func (f Fault) String() string {
 	}
 }
 
+// Matches reports whether the fault's pattern covers an API:Operation.
+func (f Fault) Matches(operation string) bool {
+	hit, _ := path.Match(f.Call, operation) // A bad pattern matches nothing.
+	return hit
+}
+
 // An Injection is a fault that has been put into effect.
 type Injection struct {
 	Fault
@@ -103,7 +109,7 @@ func (k *Kernel) end(in *Injection) {
 // strike returns the fault that hits op, or the zero Fault.
 func (k *Kernel) strike(op Op) Fault {
 	for _, in := range k.faults {
-		if hit, _ := path.Match(in.Call, op.API.Name+":"+op.Name); !hit {
+		if !in.Matches(op.API.Name + ":" + op.Name) {
 			continue
 		}
 		if in.matched++; in.matched <= in.Skip {

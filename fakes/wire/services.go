@@ -1,5 +1,22 @@
 package wire
 
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Operations lists what is served, as a fault names it: API:Operation.
+func (fakes Fakes) Operations() []string {
+	var all []string
+	for _, s := range fakes.services() {
+		for _, action := range slices.Sorted(maps.Keys(s.operations)) {
+			all = append(all, strings.ToLower(s.name)+":"+action)
+		}
+	}
+	return all
+}
+
 func (fakes Fakes) services() []service {
 	var all []service
 	if f := fakes.ELBv2; f != nil {

@@ -87,13 +87,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	var out reflect.Value
 	var err error
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](malformed); tooLarge {
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](malformed); {
+	case tooLarge:
 		err = awsfake.Error(codeTooLarge, fmt.Sprintf("A request may have at most %d bytes", MaxRequestSize))
-	} else if malformed != nil {
+	case malformed != nil:
 		err = awsfake.Error("MalformedQueryString", malformed.Error())
-	} else if !known {
+	case !known:
 		err = h.unknownService()
-	} else {
+	default:
 		out, err = h.perform(r.Context(), s, r.Form)
 	}
 	switch {

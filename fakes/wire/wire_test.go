@@ -119,8 +119,8 @@ var _ = Describe("the fakes over HTTP", func() {
 		Entry("after serving, for a lost reply", sim.LostReply, 1),
 	)
 
-	query := func(status int, code string) errorReply {
-		return errorReply{xml.Name{Local: "ErrorResponse"}, status, code, ""}
+	query := func(code string) errorReply {
+		return errorReply{xml.Name{Local: "ErrorResponse"}, 400, code, ""}
 	}
 	ec2 := func(status int, code string) errorReply {
 		return errorReply{xml.Name{Local: "Response"}, status, "", code}
@@ -136,16 +136,17 @@ var _ = Describe("the fakes over HTTP", func() {
 			got.XMLName.Space = ""
 			Expect(got).To(Equal(want))
 		},
-		Entry("an empty request", "", "", query(400, "InvalidAction")),
-		Entry("another service", "s3", "Version=2006-03-01&Action=ListBuckets", query(400, "InvalidAction")),
-		Entry("another version", "elasticloadbalancing", "Version=2012-06-01&Action=DescribeTags", query(400, "NoSuchVersion")),
+		Entry("an empty request", "", "", query("InvalidAction")),
+		Entry("another service", "s3", "Version=2006-03-01&Action=ListBuckets", query("InvalidAction")),
+		Entry("another version", "elasticloadbalancing", "Version=2012-06-01&Action=DescribeTags", query("NoSuchVersion")),
 		Entry("no action", "", ec2Form, ec2(400, "MissingAction")),
-		Entry("an action that is not modelled", "", elbForm+"CreateListener", query(400, "InvalidAction")),
-		Entry("a parameter that is not modelled", "", elbForm+"DescribeTargetGroups&LoadBalancerArn=a", query(400, "NotModelled")),
+		Entry("an action that is not modelled", "", elbForm+"CreateListener", query("InvalidAction")),
+		Entry("a parameter that is not modelled", "", elbForm+"DescribeTargetGroups&LoadBalancerArn=a", query("NotModelled")),
 		Entry("an unknown parameter", "", ec2Form+"DescribeVpcs&Vpc.1=a", ec2(400, "UnknownParameter")),
-		Entry("a missing parameter", "", elbForm+"RegisterTargets", query(400, "ValidationError")),
+		Entry("a missing parameter", "", elbForm+"RegisterTargets", query("ValidationError")),
 		Entry("a word for a number", "", ec2Form+"DescribeVpcs&MaxResults=many", ec2(400, "InvalidParameterValue")),
-		Entry("a huge index", "", elbForm+"DescribeTargetGroups&Names.member.2000000000=a", query(400, "ValidationError")),
+		Entry("a huge index", "", elbForm+"DescribeTargetGroups&Names.member.2000000000=a", query("ValidationError")),
+		Entry("a tag past its length", "", elbForm+"CreateTargetGroup&Name=a&Protocol=TCP&Port=1&VpcId="+vpcID+"&Tags.member.1.Key="+strings.Repeat("k", 129), query("ValidationError")),
 		Entry("bad escapes", "ec2", "Action=%zz", ec2(400, "MalformedQueryString")),
 		Entry("a body past the limit", "ec2", ec2Form+strings.Repeat("a", wire.MaxRequestSize), ec2(413, "RequestEntityTooLarge")),
 	)

@@ -14,7 +14,7 @@ spec:
       labels: {{- include "towtank.labels" . | nindent 8 }}
       annotations:
         {{- $scrape := dict "prometheus.io/scrape" "true" "prometheus.io/port" (toString .Values.metricsPort) }}
-        {{- mergeOverwrite $scrape .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- mergeOverwrite $scrape (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "towtank.serviceAccount" . }}
       priorityClassName: {{ .Values.priorityClassName | quote }}
@@ -46,13 +46,13 @@ spec:
           args:
             - controller
             - --controllers={{ join "," .Values.controllers }}
-            - --cluster-name={{ .Values.clusterName | default .Release.Name }}
+            - {{ printf "--cluster-name=%s" (.Values.clusterName | default .Release.Name) | quote }}
             - --log-level={{ .Values.logLevel }}
             - --metrics-bind-addr=:{{ .Values.metricsPort }}
             - --health-probe-bind-addr=:{{ .Values.probePort }}
             {{- range $flag, $value := dict "aws-region" .Values.region "aws-vpc-id" .Values.vpcId "watch-namespace" .Values.watchNamespace }}
             {{- if $value }}
-            - --{{ $flag }}={{ $value }}
+            - {{ printf "--%s=%s" $flag $value | quote }}
             {{- end }}
             {{- end }}
             {{- if $writes }}

@@ -14,8 +14,25 @@ spec:
 {{- if .Values.webhook.certManager }}
 apiVersion: cert-manager.io/v1
 kind: Issuer
-metadata: {{- include "towtank.metadata" . | nindent 2 }}
+metadata: {name: {{ $name }}-root, namespace: {{ .Release.Namespace | quote }}}
 spec: {selfSigned: {}}
+---
+# A lasting authority vouches for the old and the new certificate while a renewal spreads.
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata: {name: {{ $name }}-ca, namespace: {{ .Release.Namespace | quote }}}
+spec:
+  isCA: true
+  commonName: {{ $name }}-ca
+  secretName: {{ $name }}-ca
+  duration: 87600h
+  privateKey: {rotationPolicy: Never}
+  issuerRef: {kind: Issuer, name: {{ $name }}-root}
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata: {{- include "towtank.metadata" . | nindent 2 }}
+spec: {ca: {secretName: {{ $name }}-ca}}
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -24,9 +41,6 @@ spec:
   secretName: {{ $secret }}
   dnsNames: [{{ $host }}]
   issuerRef: {kind: Issuer, name: {{ $name }}}
-  # With the same key, the old and the new certificate vouch for each other
-  # while a renewal spreads.
-  privateKey: {rotationPolicy: Never}
 {{- else }}
 {{- $data := dig "data" (dict) (lookup "v1" "Secret" .Release.Namespace $secret) }}
 {{- if not (hasKey $data "ca.crt") }}

@@ -45,10 +45,13 @@ func (j *Journal) Note(c cloud.Change) {
 	}
 }
 
+// first takes a change for new if another action on the same thing came between,
+// as when a target that was deregistered is wanted again.
 func (j *Journal) first(c cloud.Change) bool {
-	_, seen := j.seen.Get(c)
-	j.seen.Add(c, true)
-	return !seen
+	thing := cloud.Change{Subject: c.Subject, Detail: c.Detail}
+	last, _ := j.seen.Get(thing)
+	j.seen.Add(thing, c.Action)
+	return last != c.Action
 }
 
 // A recorder logs Warnings, which tell what would go wrong. Other events would
