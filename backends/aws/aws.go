@@ -48,7 +48,8 @@ type Account struct {
 // Connect finds the region and the credentials, and builds the clients.
 func Connect(ctx context.Context, opts Options) (*Account, error) {
 	transport := awshttp.NewBuildableClient().WithTimeout(RequestTimeout).WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout })
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(opts.Region), config.WithHTTPClient(transport),
+	var cfg sdk.Config
+	cfg, err := config.LoadDefaultConfig(ctx, withRoleEndpoint(&cfg), config.WithRegion(opts.Region), config.WithHTTPClient(transport),
 		config.WithRetryer(func() sdk.Retryer { return sdk.NopRetryer{} }), config.WithAppID("towtank"), config.WithLogger(logging.Nop{}))
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the AWS configuration: %w; check the AWS_ variables and the profile", err)

@@ -134,16 +134,18 @@ var _ = Describe("the controller", func() {
 		Expect(r.metric(`towtank_cloud_requests_total{api="elbv2",operation="RegisterTargets",result="InternalFailure"}`)()).To(BeEquivalentTo(1))
 	})
 
-	It("starts while STS is away, and takes its role once that is back", func() {
+	It("starts while STS is away, and takes its roles at the given endpoint once that is back", func() {
 		in, address := installFiles(startCluster(ourCRDs), choice{}), loopback(freePort())
 		web := in.newApp("shop", "10.0.1.")
 		startReplica(plainBuild, []string{
 			"AWS_REGION=us-west-2", "AWS_ENDPOINT_URL=http://" + address,
-			"AWS_ROLE_ARN=arn:aws:iam::111122223333:role/towtank", "AWS_WEB_IDENTITY_TOKEN_FILE=" + tempFile("token", []byte("made-up")),
+			"AWS_CONFIG_FILE=" + tempFile("config", []byte("[default]\nrole_arn = arn:aws:iam::111122223333:role/second\nsource_profile = pod\n"+
+				"[profile pod]\nrole_arn = arn:aws:iam::111122223333:role/first\nweb_identity_token_file = "+tempFile("token", []byte("made-up")))),
 		}, append(in.args, noWebhooks)...).ready()
 		cloud := serve(plainBuild, address, quickGroup)
 		web.bind(cloud.arn())
 		eventually(cloud.targets()).Should(ConsistOf(web.scale(1)))
+		Expect(string(cloud.Err.Contents())).To(MatchRegexp(`(?s)sts:AssumeRoleWithWebIdentity \S+first.*sts:AssumeRole \S+second`))
 	})
 
 	It("ends when it loses its lease", func() {

@@ -34,11 +34,16 @@ func eventually(actual any) AsyncAssertion {
 }
 
 // start runs a program with no variables but these, and a home of its own, so
-// that it can find no real cluster or account.
+// that it can find no real cluster or account. Its proxy is a closed port, so a
+// request for anything but loopback fails without leaving the machine.
 func start(env []string, program string, args ...string) *gexec.Session {
 	GinkgoHelper()
 	cmd := exec.Command(program, args...)
-	cmd.Env = append([]string{"HOME=" + GinkgoT().TempDir(), "AWS_EC2_METADATA_DISABLED=true"}, env...)
+	closed := "http://" + loopback(freePort())
+	cmd.Env = append([]string{
+		"HOME=" + GinkgoT().TempDir(), "AWS_EC2_METADATA_DISABLED=true",
+		"HTTP_PROXY=" + closed, "HTTPS_PROXY=" + closed, "NO_PROXY=127.0.0.1,localhost",
+	}, env...)
 	session := must(gexec.Start(cmd, GinkgoWriter, GinkgoWriter))
 	DeferCleanup(func() {
 		session.Kill().Wait(patience)
