@@ -54,10 +54,13 @@ func (r Report) writeJUnit(w io.Writer) error {
 			Name: fmt.Sprintf("%s (seed %d)", run.Name, run.Seed), Classname: run.Source, Time: junitSeconds(run.WallSeconds),
 			Output: strings.Join(append(outageLines(run.Outages), run.Notes...), "\n"),
 		}
+		if run.Chaos != nil && run.Chaos.Sweep != "" {
+			c.Name = fmt.Sprintf("%s (%s)", run.Name, run.Chaos.Sweep)
+		}
 		if len(run.Failures) > 0 {
 			first := run.Failures[0]
 			c.File, c.Line = first.File, first.Line
-			c.Failure = &junitFailure{Message: headline(first), Type: "step", Text: strings.Join(explanation(run), "\n")}
+			c.Failure = &junitFailure{Message: first.Headline(), Type: "step", Text: strings.Join(explanation(run), "\n")}
 			if first.Invariant != "" {
 				c.Failure.Type = first.Invariant
 			}

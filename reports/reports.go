@@ -3,6 +3,7 @@ package reports
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -31,6 +32,55 @@ type Report struct {
 	Version int                `json:"version"`
 	Passed  bool               `json:"passed"`
 	Runs    []scenarios.Result `json:"runs"`
+	// Chaos is set if the runs are a campaign's.
+	Chaos *scenarios.Summary `json:"chaos,omitempty"`
+	// Out is the folder that holds the findings' files, for the text to point to.
+	Out string `json:"-"`
+}
+
+// OfCampaign returns the report of a campaign. One that was interrupted has not passed.
+func OfCampaign(summary *scenarios.Summary) Report {
+	r := New(append([]scenarios.Result{}, summary.Runs...))
+	r.Passed, r.Chaos = r.Passed && !summary.Interrupted, summary
+	return r
+}
+
+// Read reads a JSON report.
+func Read(from io.Reader) (Report, error) {
+	var r Report
+	switch err := json.NewDecoder(from).Decode(&r); {
+	case err != nil:
+		return r, fmt.Errorf("not a JSON report: %w", err)
+	case r.Version > Version:
+		return r, fmt.Errorf("a report of version %d; read it with a newer towtank", r.Version)
+	case r.Version < 1 || r.Runs == nil:
+		return r, errors.New("not a report of towtank: it has no version, or no runs")
+	}
+	if r.Chaos != nil {
+		r.Chaos.Runs = r.Runs
+	}
+	return r, nil
+}
+
+// Merge joins all the shards of one campaign, or any reports of plain runs.
+func Merge(all []Report) (Report, error) {
+	runs, shards := []scenarios.Result{}, []*scenarios.Summary(nil)
+	for _, r := range all {
+		if runs = append(runs, r.Runs...); r.Chaos != nil {
+			shards = append(shards, r.Chaos)
+		}
+	}
+	if len(shards) == 0 {
+		return New(runs), nil
+	}
+	if len(shards) < len(all) {
+		return Report{}, errors.New("reports of chaos and of run cannot be merged; merge each kind by itself")
+	}
+	summary, err := scenarios.Merge(shards)
+	if err != nil {
+		return Report{}, err
+	}
+	return OfCampaign(summary), nil
 }
 
 // New sums up some runs.
@@ -43,6 +93,9 @@ func New(runs []scenarios.Result) Report {
 func (r Report) Write(w io.Writer, format Format) error {
 	switch format {
 	case Text:
+		if r.Chaos != nil {
+			return r.writeCampaign(w)
+		}
 		return r.writeText(w)
 	case JUnit:
 		return r.writeJUnit(w)

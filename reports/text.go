@@ -93,28 +93,12 @@ func outageLines(outages []scenarios.Outage) []string {
 func explanation(run scenarios.Result) []string {
 	var lines []string
 	for _, f := range run.Failures {
-		lines = append(lines, fmt.Sprintf("%s:%d: %s", f.File, f.Line, headline(f)), fmt.Sprintf("  at %s, in: %.160s", duration(f.AtSeconds), f.Step))
-		lines = appendSection(lines, "details", f.Details)
-		lines = appendSection(lines, "trace", f.Trace)
+		lines = append(lines, f.Lines()...)
+	}
+	if run.Chaos != nil {
+		return append(lines, "cause: "+run.Chaos.Cause)
 	}
 	return append(lines, fmt.Sprintf("replay: towtank run %s --seed %d --trace -", shellWord(run.Source), run.Seed))
-}
-
-func headline(f scenarios.Failure) string {
-	if f.Invariant != "" {
-		return "invariant " + f.Invariant + ": " + f.Message
-	}
-	return f.Message
-}
-
-func appendSection(lines []string, title string, items []string) []string {
-	if len(items) > 0 {
-		lines = append(lines, "  "+title+":")
-	}
-	for _, item := range items {
-		lines = append(lines, "    "+strings.ReplaceAll(item, "\t", "  "))
-	}
-	return lines
 }
 
 func duration(seconds float64) time.Duration {

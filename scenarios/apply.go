@@ -48,18 +48,38 @@ func (r *run) apply(ctx context.Context, items []format.Item) error {
 				return err
 			}
 		}
-		var err error
-		if item.Record != nil {
-			err = r.Put(ctx, *item.Record, item.Node.TextAt("name"), item.Node)
-		} else {
-			err = r.applyManifest(ctx, item)
-		}
-		if err != nil {
-			return fmt.Errorf("cannot apply %s (%s): %w", item, item.Node.Position, err)
+		if err := r.insist(func() error { return r.applyItem(ctx, item) }); err != nil {
+			return err
 		}
 	}
 	return nil
 }
+
+func (r *run) applyItem(ctx context.Context, item format.Item) (err error) {
+	if item.Record != nil {
+		err = r.Put(ctx, *item.Record, item.Node.TextAt("name"), item.Node)
+	} else if err = r.applyManifest(ctx, item); err == nil {
+		r.applied[idOf(item.Manifest)] = item.Node.JSON()
+	}
+	if err != nil {
+		return &itemError{item, err}
+	}
+	return nil
+}
+
+// An itemError is why an item of an apply was not applied.
+type itemError struct {
+	item format.Item
+	err  error
+}
+
+func (e *itemError) Unwrap() error { return e.err }
+
+func (e *itemError) Error() string {
+	return fmt.Sprintf("cannot apply %s (%s): %v", e.item, e.item.Node.Position, e.err)
+}
+
+func idOf(m *format.Manifest) objectID { return objectID{m.Kind, client.ObjectKeyFromObject(m.Object)} }
 
 // applyManifest does what kubectl apply does: it sets what the manifest says,
 // removes what only the last one said, and keeps the rest.
@@ -70,17 +90,14 @@ func (r *run) applyManifest(ctx context.Context, item format.Item) error {
 			return err
 		}
 	}
-	id := objectID{manifest.Kind, client.ObjectKeyFromObject(manifest.Object)}
-	previous := r.applied[id]
-	r.applied[id] = item.Node.JSON()
-
+	id := idOf(manifest)
 	object := manifest.Object.DeepCopyObject().(client.Object)
 	if err := c.Get(ctx, id.key, object); apierrors.IsNotFound(err) {
 		return c.Create(ctx, object)
 	} else if err != nil {
 		return err
 	}
-	patch, err := threeWayPatch(previous, r.applied[id], manifest.Kind, object)
+	patch, err := threeWayPatch(r.applied[id], item.Node.JSON(), manifest.Kind, object)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (r *run) counter(s *format.Selector) func() int {
 		}
 		return func() int { return count }
 
-	case s.Kind == "Call" || s.Kind == "Event":
+	case s.Kind == "Call" || s.Kind == "Strike" || s.Kind == "Event":
 		seen := 0
 		return func() int {
 			for log := r.Records(*s.Record); seen < len(log); seen++ {

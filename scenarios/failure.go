@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,14 +46,29 @@ func (r *run) failure(at document.Position, step string, err error) Failure {
 	} else if v, ok := errors.AsType[*invariant.Violation](err); ok {
 		f.Invariant, f.Message, subjects = string(v.Invariant), v.Message, v.Subjects
 	} else if p, ok := errors.AsType[*sim.PanicError](err); ok {
-		if f.Details = strings.Split(strings.TrimSpace(p.Stack), "\n"); p.Process.UnderTest {
+		if f.Details = stackLines(p.Stack); p.Process.UnderTest {
 			f.Invariant = string(invariant.NoPanic)
 		}
+	} else if stray, ok := errors.AsType[*sim.StrayError](err); ok {
+		f.Invariant, f.Details = string(invariant.Deterministic), stackLines(stray.Stack)
 	}
 	_, overLimit := errors.AsType[*limitError](err)
 	f.File, f.Line, f.OverLimit = at.File, at.Line, overLimit || errors.Is(err, kube.ErrTooManyObjects)
-	f.Trace = relevant(r.Kernel.RecentTrace(), subjects)
+	f.Trace, f.subjects = relevant(r.Kernel.RecentTrace(), subjects), subjects
 	return f
+}
+
+var stackNoise = regexp.MustCompile(`(?m)^goroutine \d+ |\([^()]*0x[^()]*\)$| \+0x[0-9a-f]+$| in goroutine \d+$`)
+
+// stackLines drops the addresses and the numbers that differ from run to run.
+func stackLines(stack string) []string {
+	stack = stackNoise.ReplaceAllStringFunc(stack, func(noise string) string {
+		if noise[0] == '(' {
+			return "(...)"
+		}
+		return ""
+	})
+	return strings.Split(strings.TrimSpace(stack), "\n")
 }
 
 // relevant returns the last lines that mention a subject, or any if there are

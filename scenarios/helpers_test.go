@@ -10,6 +10,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gcustom"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/setup"
 )
 
 const header = "apiVersion: towtank/v1\nkind: Scenario\nsteps:\n"
@@ -40,6 +43,18 @@ func load(name string) *Scenario {
 
 func (s *Scenario) seeded(seed uint64) Result {
 	return s.Run(context.Background(), Options{Seed: seed})
+}
+
+// under plays a scenario once, with other controllers in the place of ours.
+func (s *Scenario) under(controllers func(setup.Settings, setup.Ports) engine.Factory, seed uint64) Result {
+	GinkgoHelper()
+	r, err := Harness{Replaces: setup.Names(), Controllers: func(env engine.Env, c Cloud) []engine.Controller {
+		return controllers(c.Settings, setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2})(env)
+	}}.rig()
+	Expect(err).NotTo(HaveOccurred())
+	replaced := *s
+	replaced.rig = r
+	return replaced.play(context.Background(), playOptions{Options: Options{Seed: seed}}).Result
 }
 
 func pass() OmegaMatcher {

@@ -135,7 +135,7 @@ var _ = DescribeTable("an invariant fires on a planted bug, and not without it",
 		s := story()
 		for seed := range uint64(3) {
 			Expect(s.seeded(seed)).To(pass())
-			result := s.Run(context.Background(), Options{Seed: seed, controllers: planted.controllers})
+			result := s.under(planted.controllers, seed)
 			Expect(result.Failures).To(HaveExactElements(And(HaveField("Invariant", invariant), HaveField("Trace", Not(BeEmpty())))))
 		}
 	},
@@ -172,12 +172,12 @@ func steps(more ...string) func() *Scenario { return func() *Scenario { return s
 var _ = It("an obstacle excuses only a binding that reports it", func() {
 	s := inline("apply: [{kind: TargetGroup, name: web}, binding.yaml]", "settle", "delete: {kind: TargetGroup}")
 	Expect(s.seeded(1)).To(pass())
-	Expect(s.Run(context.Background(), Options{controllers: noTimers.controllers}).Failures).
+	Expect(s.under(noTimers.controllers, 0).Failures).
 		To(HaveExactElements(HaveField("Message", ContainSubstring(`no current condition or Warning mentions "TargetGroupNotFound"`))))
 })
 
 var _ = Describe("without its webhooks, the controller", func() {
-	unguarded := Options{controllers: bug{declared: func(c *engine.Controller) { c.Hooks = nil }}.controllers}
+	unguarded := bug{declared: func(c *engine.Controller) { c.Hooks = nil }}.controllers
 	const arn = `"arn:aws:elasticloadbalancing:us-west-2:111122223333:targetgroup/web/1"`
 	binding := func(name, spec string) string {
 		return "apply: {apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {name: " + name + "}, spec: {targetGroupARN: " + arn + ", " + spec + "}}"
@@ -187,7 +187,7 @@ var _ = Describe("without its webhooks, the controller", func() {
 	}
 
 	It("reports a binding with no target type", func() {
-		Expect(inline(binding("a", "serviceRef: {name: web, port: 80}"), "settle", reports("a", "InvalidSpec")).Run(context.Background(), unguarded)).To(pass())
+		Expect(inline(binding("a", "serviceRef: {name: web, port: 80}"), "settle", reports("a", "InvalidSpec")).under(unguarded, 0)).To(pass())
 	})
 
 	It("serves only the older of two bindings of one group", func() {
@@ -197,6 +197,6 @@ var _ = Describe("without its webhooks, the controller", func() {
 			binding("old", "targetType: ip, serviceRef: {name: web, port: 80}"), "settle",
 			binding("new", "targetType: ip, serviceRef: {name: absent, port: 80}"), "settle", reports("new", "TargetGroupInUse"),
 			"delete: {kind: TargetGroupBinding, name: new}", "settle", "expect: {kind: Call, where: {operation: DeregisterTargets}, count: 0}",
-		).Run(context.Background(), unguarded)).To(pass())
+		).under(unguarded, 0)).To(pass())
 	})
 })

@@ -1,5 +1,12 @@
 package scenarios
 
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
 // A Result is the outcome of one run. Its JSON form is that of the JSON report.
 type Result struct {
 	Name   string `json:"name"`
@@ -18,6 +25,17 @@ type Result struct {
 	Failures []Failure `json:"failures"`
 	// Notes says what was skipped or plays no part, and what could make a pass hollow.
 	Notes []string `json:"notes,omitempty"`
+	// Chaos is set for a run of a [Campaign].
+	Chaos *Trial `json:"chaos,omitempty"`
+}
+
+// Err returns nil if the run passed, and otherwise says where and why it failed.
+func (r Result) Err() error {
+	var problems []error
+	for _, f := range r.Failures {
+		problems = append(problems, fmt.Errorf("seed %d: %s", r.Seed, f))
+	}
+	return errors.Join(problems...)
 }
 
 // An Outage is a span in which requests to a target group could fail.
@@ -48,4 +66,35 @@ type Failure struct {
 	Trace []string `json:"trace,omitempty"`
 	// OverLimit says that the run was refused for its size, and judged no further.
 	OverLimit bool `json:"overLimit,omitempty"`
+
+	subjects []string
 }
+
+// Headline is the message, after the invariant if there is one.
+func (f Failure) Headline() string {
+	if f.Invariant != "" {
+		return "invariant " + f.Invariant + ": " + f.Message
+	}
+	return f.Message
+}
+
+// Lines says where and why, for people.
+func (f Failure) Lines() []string {
+	lines := []string{fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Headline())}
+	if f.Step != "" {
+		lines = append(lines, fmt.Sprintf("  at %s, in: %.160s", time.Duration(f.AtSeconds*float64(time.Second)).Round(time.Microsecond), f.Step))
+	}
+	section := func(title string, items []string) {
+		if len(items) > 0 {
+			lines = append(lines, "  "+title+":")
+		}
+		for _, item := range items {
+			lines = append(lines, "    "+strings.ReplaceAll(item, "\t", "  "))
+		}
+	}
+	section("details", f.Details)
+	section("trace", f.Trace)
+	return lines
+}
+
+func (f Failure) String() string { return strings.Join(f.Lines(), "\n") }

@@ -1,6 +1,9 @@
 // Package scenarios loads scenario files and replays them in a simulated world:
 // the real controllers, against fakes of Kubernetes and the cloud, on a virtual
 // clock. docs/scenarios.md describes the format.
+//
+// A [Campaign] plays them under seeded faults, and shrinks what fails. A
+// [Harness] puts controllers of your own in the place of towtank's.
 package scenarios
 
 import (
@@ -31,42 +34,52 @@ type Scenario struct {
 	Seed uint64
 
 	parsed *format.Scenario
+	rig    *rig
 }
 
 // Load returns the scenarios that a name stands for: a built-in one, a file, or
 // a folder and all below it. Errors in the input name the file and the line.
-func Load(name string) ([]*Scenario, error) {
-	if source, builtIn := library.Source(name); builtIn {
-		return parse(library.FS(), name, name+".yaml", source)
+func Load(name string) ([]*Scenario, error) { return builtIn.load(name) }
+
+// builtIn is the rig of towtank's own controllers.
+var builtIn *rig
+
+func (r *rig) load(name string) ([]*Scenario, error) {
+	if source, inLibrary := library.Source(name); inLibrary {
+		return r.parse(library.FS(), name, name+".yaml", source)
 	}
 	path := filepath.ToSlash(name)
 	if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is no file, folder or built-in scenario; %s", name, suggest(name))
 	} else if err == nil && info.IsDir() {
-		return loadFolder(path)
+		return r.loadFolder(path)
 	}
 	data, err := format.ReadFile(disk{}, path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", name, format.Reason(err))
 	}
-	return parse(disk{}, name, path, data)
+	return r.parse(disk{}, name, path, data)
 }
 
 // Parse returns the scenarios in a file's content. name is shown in messages,
 // and paths in the scenarios are relative to it.
-func Parse(name string, data []byte) ([]*Scenario, error) {
-	return parse(disk{}, name, filepath.ToSlash(name), data)
+func Parse(name string, data []byte) ([]*Scenario, error) { return builtIn.parseFile(name, data) }
+
+func (r *rig) parseFile(name string, data []byte) ([]*Scenario, error) {
+	return r.parse(disk{}, name, filepath.ToSlash(name), data)
 }
 
 // Library returns the built-in scenarios, by name.
 func Library() ([]*Scenario, error) { return LoadAll(library.Names()) }
 
 // LoadAll loads several names, and reports what is wrong with each.
-func LoadAll(names []string) ([]*Scenario, error) {
+func LoadAll(names []string) ([]*Scenario, error) { return builtIn.loadAll(names) }
+
+func (r *rig) loadAll(names []string) ([]*Scenario, error) {
 	var all []*Scenario
 	var problems []error
 	for _, name := range names {
-		loaded, err := Load(name)
+		loaded, err := r.load(name)
 		all, problems = append(all, loaded...), append(problems, err)
 	}
 	return all, errors.Join(problems...)
@@ -74,7 +87,7 @@ func LoadAll(names []string) ([]*Scenario, error) {
 
 // Source returns the text of a built-in scenario.
 func Source(name string) ([]byte, error) {
-	if source, builtIn := library.Source(name); builtIn {
+	if source, inLibrary := library.Source(name); inLibrary {
 		return source, nil
 	}
 	return nil, fmt.Errorf("there is no built-in scenario %q; %s", name, suggest(name))
@@ -90,11 +103,18 @@ func suggest(name string) string {
 	return "`towtank list` shows the built-in ones"
 }
 
-func parse(files fs.FS, source, path string, data []byte) ([]*Scenario, error) {
-	parsed, err := format.Parse(files, path, data)
+func (r *rig) format(files fs.FS) format.Options {
+	if r == nil {
+		return format.Options{Files: files}
+	}
+	return format.Options{Files: files, Scheme: r.scheme}
+}
+
+func (r *rig) parse(files fs.FS, source, path string, data []byte) ([]*Scenario, error) {
+	parsed, err := format.Parse(r.format(files), path, data)
 	var all []*Scenario
 	for _, p := range parsed {
-		s := &Scenario{Name: p.Name, Description: p.Description, Source: source, Files: p.Files, Seed: 1, parsed: p}
+		s := &Scenario{Name: p.Name, Description: p.Description, Source: source, Files: p.Files, Seed: 1, parsed: p, rig: r}
 		if p.Seed != nil {
 			s.Seed = *p.Seed
 		}
@@ -107,7 +127,7 @@ func parse(files fs.FS, source, path string, data []byte) ([]*Scenario, error) {
 // that a slip in one of them is reported rather than taken for a manifest.
 var scenarioMark = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?towtank\\?/|(?m:^[\s{]*["']?kind["']?\s*:\s*["']?Scenario["']?\s*(,|#|$))`)
 
-func loadFolder(folder string) ([]*Scenario, error) {
+func (r *rig) loadFolder(folder string) ([]*Scenario, error) {
 	names, err := format.Documents(disk{}, folder)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the folder %s: %w", folder, err)
@@ -125,7 +145,7 @@ func loadFolder(folder string) ([]*Scenario, error) {
 	if len(names) == 0 {
 		return nil, fmt.Errorf("there is no scenario below %s; a scenario is a .yaml, .yml or .json file with `apiVersion: %s`", folder, format.APIVersion)
 	}
-	return LoadAll(names)
+	return r.loadAll(names)
 }
 
 // disk opens any path, where os.DirFS would refuse one that leads upwards.

@@ -25,7 +25,7 @@ func withSettings(settings string, steps ...string) *Scenario {
 func measured(s *Scenario) map[string][]float64 {
 	GinkgoHelper()
 	values := map[string][]float64{}
-	Expect(s.Run(context.Background(), Options{Seed: 1, controllers: func(s setup.Settings, p setup.Ports) engine.Factory {
+	Expect(s.under(func(s setup.Settings, p setup.Ports) engine.Factory {
 		return func(env engine.Env) []engine.Controller {
 			env.Metrics = func(m engine.Metric) engine.Instrument {
 				return func(value float64, labels ...string) {
@@ -37,7 +37,7 @@ func measured(s *Scenario) map[string][]float64 {
 			}
 			return setup.Controllers(s, p)(env)
 		}
-	}})).To(pass())
+	}, 1)).To(pass())
 	return values
 }
 
@@ -128,9 +128,9 @@ var _ = Describe("what production needs of the engine:", func() {
 
 	It("a failure that is reworded at each try still backs off", func() {
 		s := inline(bound, "wait: 10s", "expect: {kind: Call, where: {operation: DescribeTargetHealth}, count: {min: 8, max: 13}}")
-		Expect(s.Run(context.Background(), Options{controllers: func(s setup.Settings, p setup.Ports) engine.Factory {
+		Expect(s.under(func(s setup.Settings, p setup.Ports) engine.Factory {
 			p.ELBv2 = &rewording{Port: p.ELBv2}
 			return setup.Controllers(s, p)
-		}})).To(pass())
+		}, 0)).To(pass())
 	})
 })

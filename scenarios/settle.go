@@ -40,6 +40,28 @@ func (r *run) close() error {
 	r.Kernel.Trace("step", closingPhase)
 	r.Kernel.Heal()
 	r.Manager.Start()
+	if err := r.converge(); err != nil {
+		return err
+	}
+	// What a timer still has to do is invisible, so the writes must end by themselves.
+	for round := 0; r.lingers && round < lingerRounds; round++ {
+		writes := len(r.writes)
+		if r.runUntil(lingerPeriod, never); len(r.writes) == writes {
+			break
+		}
+	}
+	if err := r.converge(); err != nil {
+		return err
+	}
+	r.checker.ExpectQuiet()
+	r.runUntil(invariant.QuietPeriod, never)
+	return nil
+}
+
+const lingerPeriod, lingerRounds = 10 * time.Minute, 6
+
+// converge waits for the world to settle, as it must when nothing is in the way.
+func (r *run) converge() error {
 	// A long rollout or a long drain is not the controller's fault, so the limit
 	// starts over while the world is still moving.
 	const limit, rounds, pause = time.Duration(format.DefaultSettle), 48, 10 * time.Second
@@ -48,7 +70,5 @@ func (r *run) close() error {
 			return r.unsettled(time.Duration(round) * limit)
 		}
 	}
-	r.checker.ExpectQuiet()
-	r.runUntil(invariant.QuietPeriod, never)
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 )
 
 func (r *run) perform(step *format.Step) error {
-	if step.Apply == nil && r.needsNodes {
+	if step.Apply == nil && step.Fault == nil && r.needsNodes {
 		if err := r.do(r.addDefaultNodes); err != nil {
 			return err
 		}
@@ -42,9 +42,8 @@ func (r *run) perform(step *format.Step) error {
 		return r.do(func(ctx context.Context) error { return r.Cluster.Drain(ctx, step.Drain.Node) })
 	case step.Controller != nil:
 		r.control(*step.Controller)
-	case step.Fault != nil:
-		injection := r.Kernel.Inject(step.Fault.Sim())
-		if r.checker.NoteFault(injection); injection.Call != "" {
+	case step.Fault != nil && (!r.spare || !step.Fault.Compare):
+		if injection := r.Kernel.Inject(step.Fault.Sim()); injection.Call != "" {
 			r.scripted = append(r.scripted, scriptedFault{injection, step})
 		}
 	case step.Heal != nil:
@@ -79,7 +78,7 @@ func (r *run) forEach(s *format.Selector, act func(context.Context, thing) error
 	}
 	return r.do(func(ctx context.Context) error {
 		for _, t := range matched {
-			if err := act(ctx, t); err != nil {
+			if err := r.insist(func() error { return act(ctx, t) }); err != nil {
 				return fmt.Errorf("%s: %w", t.describe(s.Kind), err)
 			}
 		}

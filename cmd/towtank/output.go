@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"github.com/towtank/towtank/reports"
 )
 
@@ -24,6 +26,10 @@ type output struct {
 }
 
 type outputs []*output
+
+func addReportFlag(flags *pflag.FlagSet, requested *[]string) {
+	flags.StringArrayVar(requested, "report", nil, "write a report, as `FORMAT=FILE`: text, json or junit; FILE - is standard output")
+}
 
 // planOutputs adds a text report on standard output, or on standard error if
 // something else has taken that.

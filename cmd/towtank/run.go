@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/towtank/towtank/reports"
@@ -47,10 +48,14 @@ func newRunCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.Uint64Var(&f.seed, "seed", 0, "run with seed `N` (default: each scenario's own, or 1)")
 	flags.IntVar(&f.seeds, "seeds", 1, "run `N` seeds, counting up from the first")
-	flags.StringArrayVar(&f.reports, "report", nil, "write a report, as `FORMAT=FILE`: text, json or junit; FILE - is standard output")
+	addReportFlag(flags, &f.reports)
 	flags.StringVar(&f.trace, "trace", "", "write the trace to `FILE`; - is standard output")
-	flags.IntVar(&f.maxEvents, "max-events", 0, "refuse a run past `N` simulated events (default: 500000, and 200 for each object)")
+	addMaxEventsFlag(flags, &f.maxEvents)
 	return cmd
+}
+
+func addMaxEventsFlag(flags *pflag.FlagSet, limit *int) {
+	flags.IntVar(limit, "max-events", 0, "refuse a run past `N` simulated events (default: 500000, and 200 for each object)")
 }
 
 func completeScenario(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
@@ -127,10 +132,7 @@ func inputs(jobs []job) []string {
 }
 
 func (f runFlags) play(ctx context.Context, jobs []job, trace io.Writer) []scenarios.Result {
-	// Worlds are small and short-lived, so the default setting collects far too often.
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		defer debug.SetGCPercent(debug.SetGCPercent(200))
-	}
+	collectRarely()
 	results := make([]scenarios.Result, len(jobs))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -150,6 +152,14 @@ func (f runFlags) play(ctx context.Context, jobs []job, trace io.Writer) []scena
 	}
 	_ = group.Wait() // No job returns an error.
 	return results
+}
+
+// collectRarely suits worlds that are small and short-lived, for which the default
+// setting collects garbage far too often.
+func collectRarely() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(200)
+	}
 }
 
 func verdict(report reports.Report) error {

@@ -69,8 +69,13 @@ func (p *pass) pollNow() bool {
 	return p.pollWait == 0
 }
 
+func (p *pass) inDoubt() bool { return p.closed && p.readAt.Before(p.inDoubtUntil) }
+
 func (p *pass) nextRead() time.Time {
 	due := p.readDue
+	if p.inDoubt() {
+		due = earlier(due, p.inDoubtUntil)
+	}
 	for _, w := range p.goal.Wanted {
 		switch state := p.ledger.health(w.Member).State; {
 		case !state.present() || !p.gates.closed(w, state):
@@ -138,7 +143,11 @@ func (p *pass) remove(ctx context.Context, members []Member) error {
 
 func (p *pass) add(ctx context.Context, wanted []Wanted) error {
 	return p.apply(wanted, func(batch []Wanted) error {
+		sent := p.env.Clock.Now()
 		err := p.remote.Add(ctx, batch)
+		if cloud.Classify(err) == cloud.Unanswered {
+			p.inDoubtUntil = sent.Add(landing)
+		}
 		for _, w := range batch {
 			if err == nil {
 				if p.ledger.vanished(w.Member) {
@@ -175,7 +184,11 @@ func (p *pass) schedule() {
 		next = earlier(next, p.nextRead())
 	}
 	if p.goal.Incomplete || len(p.goal.Held) > 0 {
-		next = earlier(next, now.Add(cacheWait))
+		p.cacheWait = CacheBackoff(p.cacheWait)
+		next = earlier(next, now.Add(p.cacheWait))
+	} else {
+		p.cacheWait = 0
 	}
+	p.InDoubt = p.inDoubt()
 	p.Recheck = max(next.Sub(now), time.Millisecond)
 }

@@ -15,9 +15,16 @@ const (
 	MaxDriftInterval = 5 * time.Minute
 	// gatePoll leaves room for a read and a patch within 2 s of health.
 	gatePoll = 1500 * time.Millisecond
-	// cacheWait is the pause before asking again whether a cache has caught up.
+	// cacheWait is the first pause before asking again whether a cache has caught up.
 	cacheWait = 2 * time.Second
+	// landing is how long a request that got no reply may take to land and show in reads.
+	landing = 45 * time.Second
 )
+
+// CacheBackoff returns the next pause of one who waits for a cache, given the
+// last. Asking costs live reads of an API server that is behind already, and
+// the cache's own event ends the wait anyway.
+func CacheBackoff(last time.Duration) time.Duration { return min(max(2*last, cacheWait), time.Minute) }
 
 // Options configures a [Set].
 type Options struct {
@@ -32,6 +39,8 @@ type Options struct {
 	// DriftInterval, up to [MaxDriftInterval], is the most time between reads.
 	DriftInterval time.Duration
 	Metrics       Metrics
+	// Inherited, if an earlier process may have written to the set, is when ours began.
+	Inherited time.Time
 }
 
 // A Set remembers one remote set between passes. It belongs to one key, so it
@@ -54,11 +63,18 @@ type Set struct {
 	missing map[Member]bool
 	readAt  time.Time // When the last read began.
 	readDue time.Time // When the next is due, gates aside.
+	// inDoubtUntil is when an addition that we know nothing of can no longer appear.
+	inDoubtUntil time.Time
+	cacheWait    time.Duration
 }
 
 // NewSet returns a set that knows nothing yet.
 func NewSet(env engine.Env, remote Remote, opts Options) *Set {
-	return &Set{env: env, remote: remote, opts: opts, ledger: newLedger(), gates: newGatekeeper(env, remote, opts)}
+	s := &Set{env: env, remote: remote, opts: opts, ledger: newLedger(), gates: newGatekeeper(env, remote, opts)}
+	if !opts.Inherited.IsZero() {
+		s.inDoubtUntil = opts.Inherited.Add(landing)
+	}
+	return s
 }
 
 // A Goal is what one pass aims for.
@@ -83,6 +99,8 @@ type Outcome struct {
 	// Unfinished says that changes are left that have not been tried. The next
 	// pass is due at once.
 	Unfinished bool
+	// InDoubt says that a closed set is empty, but an addition may still land.
+	InDoubt bool
 	// Recheck is when the next pass is due.
 	Recheck time.Duration
 }

@@ -17,42 +17,47 @@ import (
 const releaseMessage = "Target Group Binding is deleted"
 
 // finalize cleans up after a deleted binding and lets it go. It does not wait
-// for the targets to drain.
-func (r *reconciler) finalize(ctx context.Context, b *binding) error {
+// for the targets to drain, but does for a registration that may be on its way:
+// nothing would ever remove that.
+func (r *reconciler) finalize(ctx context.Context, b *binding) (result, error) {
 	if !controllerutil.ContainsFinalizer(b, v1beta1.Finalizer) {
-		return nil
+		return result{}, nil
 	}
-	if err := r.cleanUp(ctx, b); err != nil {
-		return &engine.Problem{Reason: reasonFailedCleanup, Stalled: isStalled(err), Err: fmt.Errorf("cleaning up: %w", err)}
+	outcome, err := r.cleanUp(ctx, b)
+	if err != nil {
+		return result{}, &engine.Problem{Reason: reasonFailedCleanup, Stalled: isStalled(err), Err: fmt.Errorf("cleaning up: %w", err)}
+	}
+	if outcome.InDoubt {
+		return result{Outcome: outcome}, nil
 	}
 	if err := r.patchFinalizer(ctx, b, controllerutil.RemoveFinalizer); err != nil {
-		return engine.Failed(reasonFailedRemoveFinalizer, fmt.Errorf("removing the finalizer: %w", err))
+		return result{}, engine.Failed(reasonFailedRemoveFinalizer, fmt.Errorf("removing the finalizer: %w", err))
 	}
-	return nil
+	return result{}, nil
 }
 
-func (r *reconciler) cleanUp(ctx context.Context, b *binding) error {
+func (r *reconciler) cleanUp(ctx context.Context, b *binding) (outcome membership.Outcome, err error) {
 	if err := unsupported(b); err != nil {
-		return fmt.Errorf("%w, or deregister its targets and remove the finalizer yourself", err)
+		return outcome, fmt.Errorf("%w, or deregister its targets and remove the finalizer yourself", err)
 	}
 	// A stale copy could empty a group that a successor has already filled.
 	if err := r.confirmCurrent(ctx, b); err != nil {
-		return err
+		return outcome, err
 	}
-	if err := r.emptyForGood(ctx, b); err != nil {
-		return err
+	if outcome, err = r.emptyForGood(ctx, b); err != nil {
+		return outcome, err
 	}
 	// There is no later pass for a pod that the cache has yet to see.
-	return r.releaseGates(ctx, b, r.env.Live)
+	return outcome, r.releaseGates(ctx, b, r.env.Live)
 }
 
 // emptyForGood empties the binding's group, if it has one that is its own.
-func (r *reconciler) emptyForGood(ctx context.Context, b *binding) error {
+func (r *reconciler) emptyForGood(ctx context.Context, b *binding) (membership.Outcome, error) {
 	switch err := r.checkOwnership(ctx, b); {
 	case hasReason(err, reasonGroupInUse):
-		return nil
+		return membership.Outcome{}, nil
 	case err != nil || b.Spec.TargetGroupARN == "":
-		return err
+		return membership.Outcome{}, err
 	}
 	// After a restart, a lagging read may miss what was just registered. If the
 	// Service cannot say what that was, the read is all there is.
@@ -60,9 +65,9 @@ func (r *reconciler) emptyForGood(ctx context.Context, b *binding) error {
 	r.recall(b).set.Close(likely.wanted)
 	outcome, err := r.empty(ctx, b)
 	if err == nil && outcome.Unfinished {
-		return errUnfinished
+		err = errUnfinished
 	}
-	return err
+	return outcome, err
 }
 
 // abandon empties the group of a binding whose backend is missing.

@@ -23,9 +23,6 @@ import (
 )
 
 const (
-	// cacheWait is the pause after a pass that found its cache to be behind.
-	// The missing event usually comes first.
-	cacheWait = time.Second
 	// urgentRecheck is the longest timer that still means a gate is waiting.
 	urgentRecheck = 2 * time.Second
 )
@@ -42,6 +39,7 @@ type reconciler struct {
 	opts      Options
 	metrics   membership.Metrics
 	passes    *engine.Passes
+	began     time.Time
 
 	mu     sync.Mutex // Guards the map. Each entry belongs to its key's worker.
 	memory map[k8stypes.NamespacedName]*memory
@@ -52,6 +50,9 @@ type memory struct {
 	uid        k8stypes.UID
 	set        *membership.Set
 	departures departures
+	// unconfirmed is set until a binding that an earlier process served is known to be there still.
+	unconfirmed bool
+	cacheWait   time.Duration
 }
 
 // A result is what a pass has to report.
@@ -64,7 +65,7 @@ type result struct {
 func newReconciler(env engine.Env, directory *directory, opts Options) *reconciler {
 	r := &reconciler{
 		env: env, events: env.Events("targetGroupBinding"), directory: directory, opts: opts,
-		passes: env.Passes(Name), memory: map[k8stypes.NamespacedName]*memory{},
+		passes: env.Passes(Name), began: env.Clock.Now(), memory: map[k8stypes.NamespacedName]*memory{},
 	}
 	if !opts.DryRun {
 		r.metrics = membership.NewMetrics(env, Name)
@@ -83,7 +84,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		r.env.Enqueue(Name, req) // Other keys go first.
 		return reconcile.Result{}, nil
 	case errors.Is(err, errCacheBehind):
-		return requeue(cacheWait), nil
+		return requeue(done.Recheck), nil
 	case err != nil && done.Recheck > 0 && done.Recheck <= urgentRecheck:
 		// Only a write to the cluster failed. Backing off would stop the polls
 		// that other pods' gates are waiting for.
@@ -103,9 +104,18 @@ func (r *reconciler) pass(ctx context.Context, key k8stypes.NamespacedName) (don
 		r.forget(key)
 		return done, client.IgnoreNotFound(err)
 	}
+	m := r.recall(b)
+	defer func() {
+		if errors.Is(err, errCacheBehind) {
+			m.cacheWait = membership.CacheBackoff(m.cacheWait)
+			done.Recheck = m.cacheWait
+		} else {
+			m.cacheWait = 0
+		}
+	}()
 	if b.DeletionTimestamp == nil {
 		done, err = r.sync(ctx, b)
-	} else if err = r.finalize(ctx, b); err == nil {
+	} else if done, err = r.finalize(ctx, b); err == nil {
 		return done, nil
 	}
 	switch {
@@ -130,6 +140,15 @@ func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
 	if err := r.checkOwnership(ctx, b); err != nil {
 		return result{}, err
 	}
+	m := r.recall(b)
+	// A new process can be given an older cache than the last one had, with a
+	// binding in it that has since been cleaned up and let go.
+	if m.unconfirmed {
+		if err := r.confirmCurrent(ctx, b); err != nil {
+			return result{}, err
+		}
+		m.unconfirmed = false
+	}
 	if err := r.patchFinalizer(ctx, b, controllerutil.AddFinalizer); err != nil {
 		return result{}, engine.Failed(reasonFailedAddFinalizer, fmt.Errorf("adding the finalizer: %w", err))
 	}
@@ -144,7 +163,6 @@ func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
 	} else if err != nil {
 		return result{}, err
 	}
-	m := r.recall(b)
 	outcome, err := m.set.Sync(ctx, membership.Goal{
 		Wanted:     chosen.wanted,
 		Held:       chosen.held,
@@ -225,7 +243,13 @@ func (r *reconciler) recall(b *binding) *memory {
 		arn: b.Spec.TargetGroupARN, vpcID: cmp.Or(b.Spec.VpcID, r.opts.VPCID),
 		zones: map[membership.Member]string{},
 	}
+	// The finalizer comes before the first write, so without it there has been none.
+	var inherited time.Time
+	if controllerutil.ContainsFinalizer(b, v1beta1.Finalizer) {
+		inherited = r.began
+	}
 	set := membership.NewSet(r.env, remote, membership.Options{
+		Inherited: inherited,
 		BatchSize: batchSize,
 		Gate:      b.Gate(),
 		Added: membership.Health{
@@ -237,7 +261,10 @@ func (r *reconciler) recall(b *binding) *memory {
 		DriftInterval: r.opts.DriftInterval,
 		Metrics:       r.metrics,
 	})
-	r.memory[key] = &memory{uid: b.UID, set: set, departures: departures{serving: map[membership.Member]departure{}}}
+	r.memory[key] = &memory{
+		uid: b.UID, set: set, unconfirmed: !inherited.IsZero(),
+		departures: departures{serving: map[membership.Member]departure{}},
+	}
 	return r.memory[key]
 }
 

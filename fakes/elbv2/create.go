@@ -106,6 +106,7 @@ func (f *Fake) create(g Group, tags []types.Tag) (Group, error) {
 		return g, err
 	}
 	f.groups[g.ARN].tags = byKey
+	f.report(Write{ARN: g.ARN, Created: true})
 	return g, nil
 }
 
@@ -171,7 +172,9 @@ func (f *Fake) DeleteTargetGroup(_ context.Context, in *sdk.DeleteTargetGroupInp
 		if !ValidARN(arn) {
 			return nil, invalidARN(arn)
 		}
+		_, existed := f.Group(arn)
 		f.DeleteGroup(arn)
+		f.report(Write{ARN: arn, Deleted: existed})
 		return &sdk.DeleteTargetGroupOutput{}, nil
 	})
 }

@@ -156,7 +156,7 @@ func (f *Fake) DescribeTargetHealth(_ context.Context, in *sdk.DescribeTargetHea
 		if err != nil {
 			return nil, err
 		}
-		targets := f.targetsAt(g.ARN, at)
+		targets := f.TargetsAt(g.ARN, at)
 		if len(in.Targets) > 0 {
 			if targets, err = g.pick(targets, in.Targets); err != nil {
 				return nil, err

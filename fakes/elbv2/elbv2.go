@@ -17,6 +17,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	port "github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/fakes/internal/awsfake"
@@ -98,6 +99,7 @@ type Fake struct {
 
 	outages   []*Outage
 	served    bool
+	reached   sets.Set[types.TargetHealthStateEnum]
 	revision  int64
 	observers []func(Write)
 }
@@ -110,7 +112,7 @@ func New(k *sim.Kernel, network Network) *Fake {
 		Region: "us-west-2", Account: "111122223333",
 		kernel: k, network: network, buckets: map[Bucket]*rate.Limiter{},
 		groups: map[string]*group{}, past: map[string]*history{}, arnsByName: map[string][]string{},
-		byID: map[string][]*target{}, byNodePort: map[int32][]*target{},
+		byID: map[string][]*target{}, byNodePort: map[int32][]*target{}, reached: sets.New[types.TargetHealthStateEnum](),
 	}
 	f.SetLimit(AccountBucket, sim.RateLimit{Burst: 40, PerSecond: 10})
 	f.SetLimit(RegistrationBucket, sim.RateLimit{Burst: 20, PerSecond: 4})
@@ -130,9 +132,14 @@ func (f *Fake) Limit(b Bucket) sim.RateLimit {
 // Revision counts the changes to groups and targets so far.
 func (f *Fake) Revision() int64 { return f.revision }
 
+// StatesReached lists the states that any target has been in.
+func (f *Fake) StatesReached() []types.TargetHealthStateEnum { return sets.List(f.reached) }
+
 // A Write is what one request changed in a group.
 type Write struct {
-	ARN                      string
+	ARN string
+	// Created and Deleted are about the group itself.
+	Created, Deleted         bool
 	Registered, Deregistered []Key
 }
 

@@ -194,7 +194,7 @@ func (f *Fake) DeregisterTargets(_ context.Context, in *sdk.DeregisterTargetsInp
 }
 
 func (f *Fake) report(w Write) {
-	if len(w.Registered)+len(w.Deregistered) > 0 {
+	if w.Created || w.Deleted || len(w.Registered)+len(w.Deregistered) > 0 {
 		for _, observe := range f.observers {
 			observe(w)
 		}

@@ -62,9 +62,10 @@ func (t *target) activity(what string) sim.Activity {
 }
 
 // Targets lists a group's targets in order, draining ones too.
-func (f *Fake) Targets(arn string) []Target { return f.targetsAt(arn, f.kernel.Elapsed()) }
+func (f *Fake) Targets(arn string) []Target { return f.TargetsAt(arn, f.kernel.Elapsed()) }
 
-func (f *Fake) targetsAt(arn string, at time.Duration) []Target {
+// TargetsAt is [Fake.Targets] at a time since the start.
+func (f *Fake) TargetsAt(arn string, at time.Duration) []Target {
 	var all []Target
 	if g := f.groups[arn]; g != nil && at == f.kernel.Elapsed() {
 		all = make([]Target, 0, len(g.targets))
@@ -98,6 +99,7 @@ func (f *Fake) setState(t *target, state types.TargetHealthStateEnum, reason typ
 		text += " (" + string(reason) + ")"
 	}
 	if t.listed() {
+		f.reached.Insert(state)
 		past[t.Key].Set(f.kernel.Elapsed(), t.Target)
 	} else {
 		past[t.Key].Delete(f.kernel.Elapsed())

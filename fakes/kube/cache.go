@@ -22,6 +22,8 @@ type cache struct {
 	// namespace, if set, hides the objects of all others.
 	namespace string
 	trim      func(client.Object) client.Object
+	// rewinds are those in effect at the start, oldest first.
+	rewinds []*rewind
 }
 
 func (c *cache) holds(object client.Object) bool {
@@ -32,7 +34,13 @@ func (c *cache) holds(object client.Object) bool {
 func (c *cache) informer(t *table) *informer {
 	if c.informers[t] == nil {
 		in := &informer{cache: c, table: t, objects: map[types.NamespacedName]client.Object{}, indexes: map[string]*index{}}
-		for key, object := range t.objects {
+		objects := t.objects
+		if i := slices.IndexFunc(c.rewinds, func(r *rewind) bool { return !r.over && r.Watches(t.kind.Kind) }); i >= 0 {
+			objects = c.rewinds[i].objects[t]
+			in.lost = true
+			in.holdFor(c.rewinds[i].Injection)
+		}
+		for key, object := range objects {
 			if c.holds(object) {
 				in.objects[key] = c.trim(object)
 			}
@@ -40,6 +48,25 @@ func (c *cache) informer(t *table) *informer {
 		c.informers[t] = in
 	}
 	return c.informers[t]
+}
+
+// A rewind is a fault, and the objects that it found. An API server that is behind
+// can list those to a new cache, although the last one had seen newer.
+type rewind struct {
+	*sim.Injection
+	objects map[*table]map[types.NamespacedName]client.Object
+	over    bool
+}
+
+func newRewind(s *Server, fault *sim.Injection) *rewind {
+	r := &rewind{Injection: fault, objects: map[*table]map[types.NamespacedName]client.Object{}}
+	for _, t := range s.tables {
+		if fault.Watches(t.kind.Kind) {
+			r.objects[t] = maps.Clone(t.objects)
+		}
+	}
+	fault.OnEnd(func() { r.over, r.objects = true, nil })
+	return r
 }
 
 // An index files each key under its values, with and without its namespace.

@@ -45,16 +45,27 @@ func (in *informer) send(change Change) {
 }
 
 func (in *informer) schedule() {
-	if len(in.inTransit) > 0 && !in.timer.Pending() && !in.waiting {
+	switch {
+	case in.timer.Pending() || in.waiting || !in.process.Alive():
+	case len(in.inTransit) > 0:
 		in.timer = in.kernel.Transition(in.inTransit[0].due-in.kernel.Elapsed(), in.activity(), in.deliver)
+	case in.lost:
+		in.timer = in.kernel.Transition(0, in.activity(), in.deliver)
 	}
+}
+
+// holdFor keeps events back until a fault ends.
+func (in *informer) holdFor(fault *sim.Injection) {
+	fault.Strike()
+	in.waiting = true
+	in.kernel.Begin(&in.stuck, in.activity())
+	fault.OnEnd(in.resume)
 }
 
 func (in *informer) deliver() {
 	if fault := in.kernel.WatchFault(in.table.kind.Kind); fault != nil {
-		in.waiting, in.lost = true, in.lost || fault.Effect == sim.Drop
-		in.kernel.Begin(&in.stuck, in.activity())
-		fault.OnEnd(in.resume)
+		in.lost = in.lost || fault.Effect == sim.Drop
+		in.holdFor(fault)
 		return
 	}
 	if in.lost {

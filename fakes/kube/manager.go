@@ -25,6 +25,7 @@ type Manager struct {
 	server    *Server
 	factory   engine.Factory
 	observers []func(Event)
+	rewinds   []*rewind
 
 	// These belong to the present start.
 	process     *sim.Process
@@ -44,7 +45,22 @@ func NewManager(s *Server, factory engine.Factory) *Manager {
 			in.send(change)
 		}
 	})
+	s.kernel.ObserveFaults(func(fault *sim.Injection) {
+		if fault.Effect == sim.Rewind {
+			m.rewinds = append(m.rewinds, newRewind(s, fault))
+		}
+	})
 	return m
+}
+
+// Watched lists the kinds that the controllers have cached since their last start.
+func (m *Manager) Watched() []string {
+	var kinds []string
+	for t := range m.cache.informers {
+		kinds = append(kinds, t.kind.Kind)
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
 }
 
 // Running reports whether the controllers are up.
@@ -63,7 +79,7 @@ func (m *Manager) Start() {
 		m.dismantle()
 		m.restart = k.Transition(RestartDelay, sim.Activity{What: "controller restart"}, m.Start)
 	}
-	m.cache = &cache{kernel: k, process: m.process, informers: map[*table]*informer{}, namespace: m.Namespace, trim: engine.Trimmer(nil)}
+	m.cache = &cache{kernel: k, process: m.process, informers: map[*table]*informer{}, namespace: m.Namespace, trim: engine.Trimmer(nil), rewinds: m.rewinds}
 	k.Trace(m.process.Name, "starts")
 	m.process.Guard(func() {
 		if err := m.assemble(m.factory(m.env())); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -36,13 +37,16 @@ var ErrTooManyObjects = fmt.Errorf("the cluster has grown past %d objects", MaxO
 type Options struct {
 	// Scheme, if set, replaces the built-in kinds and towtank's custom resources.
 	Scheme *runtime.Scheme
+	// ClusterScoped lists the custom kinds that live in no namespace.
+	ClusterScoped []schema.GroupKind
 }
 
 // A Server stores objects. A stored object is never changed, only replaced, so
 // observers and caches share it. They must not change it either.
 type Server struct {
-	kernel *sim.Kernel
-	scheme *runtime.Scheme
+	kernel        *sim.Kernel
+	scheme        *runtime.Scheme
+	clusterScoped []schema.GroupKind
 
 	tables   map[schema.GroupVersionKind]*table
 	byType   map[reflect.Type]*table
@@ -72,7 +76,7 @@ func (c Change) Object() client.Object {
 // NewServer returns a server that holds the namespace "default".
 func NewServer(k *sim.Kernel, opts Options) *Server {
 	s := &Server{
-		kernel: k, scheme: cmp.Or(opts.Scheme, defaultScheme()),
+		kernel: k, scheme: cmp.Or(opts.Scheme, defaultScheme()), clusterScoped: opts.ClusterScoped,
 		tables: map[schema.GroupVersionKind]*table{}, byType: map[reflect.Type]*table{},
 		services: serviceAllocator{nodePorts: map[int32]types.NamespacedName{}},
 	}
@@ -105,6 +109,19 @@ func (s *Server) Objects(kind string) []client.Object {
 	return all
 }
 
+// All yields every stored object, sorted, with its kind.
+func (s *Server) All() iter.Seq2[schema.GroupVersionKind, client.Object] {
+	return func(yield func(schema.GroupVersionKind, client.Object) bool) {
+		for _, t := range s.sortedTables() {
+			for _, object := range t.sorted() {
+				if !yield(t.kind, object) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Stored returns the stored object of type T with that key, or nil. Like
 // [Server.Objects] it is no request, and shows the true state.
 func Stored[T client.Object](s *Server, key types.NamespacedName) T {
@@ -131,8 +148,9 @@ func (s *Server) table(kind schema.GroupVersionKind) *table {
 		return t
 	}
 	t := &table{
-		rules: rulesOf(kind), kind: kind, namespaced: Namespaced(kind.GroupKind()), builtIn: builtIn(kind),
-		goType: reflect.TypeFor[*unstructured.Unstructured](), objects: map[types.NamespacedName]client.Object{},
+		rules: rulesOf(kind), kind: kind, builtIn: builtIn(kind),
+		namespaced: Namespaced(kind.GroupKind()) && !slices.Contains(s.clusterScoped, kind.GroupKind()),
+		goType:     reflect.TypeFor[*unstructured.Unstructured](), objects: map[types.NamespacedName]client.Object{},
 	}
 	t.resource, _ = meta.UnsafeGuessKindToResource(kind)
 	if sample, err := s.scheme.New(kind); err == nil {

@@ -61,6 +61,11 @@ type CallRecord struct {
 // ObserveCalls reports each request of a process under test to fn.
 func (k *Kernel) ObserveCalls(fn func(CallRecord)) { k.observers = append(k.observers, fn) }
 
+// ObserveStrikes reports each request that a fault hits to fn, as it is sent.
+func (k *Kernel) ObserveStrikes(fn func(Op, Effect)) {
+	k.strikeObservers = append(k.strikeObservers, fn)
+}
+
 // Caller returns the process whose request is being served, or nil.
 func (k *Kernel) Caller() *Process {
 	if k.current == nil || k.current.client == nil {
@@ -74,10 +79,13 @@ func (k *Kernel) Caller() *Process {
 //
 // Outside a task, serve runs at once, so that fakes can be used on their own.
 func Call[T any](k *Kernel, op Op, serve func() (T, error)) (T, error) {
+	var reply T
+	if err := k.roster.check(); err != nil {
+		return reply, err
+	}
 	if k.current == nil {
 		return serve()
 	}
-	var reply T
 	err := k.call(op, func() (err error) {
 		reply, err = serve()
 		return err
@@ -94,6 +102,11 @@ func (k *Kernel) call(op Op, serve func() error) error {
 	var fault Fault
 	if caller.process.UnderTest {
 		fault = k.strike(op)
+	}
+	if fault.Effect != "" {
+		for _, observe := range k.strikeObservers {
+			observe(op, fault.Effect)
+		}
 	}
 	if op.Write || fault.Effect != "" {
 		caller.markUnderWay()
@@ -122,6 +135,9 @@ func (k *Kernel) call(op Op, serve func() error) error {
 	request.client = caller
 	if op.Write {
 		request.markUnderWay()
+	}
+	if fault.Effect == CrashInFlight {
+		k.After(0, caller.process.Crash)
 	}
 	caller.park()
 	return err

@@ -11,25 +11,27 @@ type Effect string
 
 // Effects on calls.
 const (
-	Error       Effect = "error"       // Refused with Code.
-	Throttle    Effect = "throttle"    // Refused with the API's throttling error.
-	Delay       Effect = "delay"       // Lands late, by By.
-	LostReply   Effect = "lostReply"   // Served, but the caller times out.
-	CrashBefore Effect = "crashBefore" // The caller dies; nothing is sent.
-	CrashAfter  Effect = "crashAfter"  // Served; the caller dies before the reply.
+	Error         Effect = "error"         // Refused with Code.
+	Throttle      Effect = "throttle"      // Refused with the API's throttling error.
+	Delay         Effect = "delay"         // Lands late, by By.
+	LostReply     Effect = "lostReply"     // Served, but the caller times out.
+	CrashBefore   Effect = "crashBefore"   // The caller dies; nothing is sent.
+	CrashAfter    Effect = "crashAfter"    // Served; the caller dies before the reply.
+	CrashInFlight Effect = "crashInFlight" // The caller dies; its request lands By later.
 )
 
 // Effects on watches, and for Stale also on reads.
 const (
-	Stale Effect = "stale" // A cache stands still; a read shows the past.
-	Drop  Effect = "drop"  // Events are lost until the cache lists again.
+	Stale  Effect = "stale"  // A cache stands still; a read shows the past.
+	Drop   Effect = "drop"   // Events are lost until the cache lists again.
+	Rewind Effect = "rewind" // A cache that starts meanwhile stands where the fault began.
 )
 
 // A Fault hits the process under test. Exactly one of Call, Watch and Reads is set.
 type Fault struct {
 	// Call is a pattern over API:Operation, in which * matches anything.
 	Call string
-	// Watch is the kind whose watch is hit.
+	// Watch is the kind whose watch is hit, or * for all.
 	Watch string
 	// Reads is the API whose reads show the state of Lag ago.
 	Reads string
@@ -73,8 +75,20 @@ type Injection struct {
 	onEnd            []func()
 }
 
-// Strikes returns how many calls the fault has hit.
+// Strikes returns how many calls, reads or caches the fault has hit.
 func (in *Injection) Strikes() int { return in.strikes }
+
+// Strike counts a cache that the fault has hit.
+func (in *Injection) Strike() { in.strikes++ }
+
+// Watches reports whether the fault is on the watch of a kind.
+func (f Fault) Watches(kind string) bool { return f.Watch == kind || f.Watch == "*" }
+
+// ObserveFaults reports each fault to fn as it begins.
+func (k *Kernel) ObserveFaults(fn func(*Injection)) { k.faultObservers = append(k.faultObservers, fn) }
+
+// Faulty reports whether any fault is in effect.
+func (k *Kernel) Faulty() bool { return len(k.faults) > 0 }
 
 // OnEnd runs fn when the fault ends.
 func (in *Injection) OnEnd(fn func()) { in.onEnd = append(in.onEnd, fn) }
@@ -86,6 +100,9 @@ func (k *Kernel) Inject(f Fault) *Injection {
 	k.Trace("fault", "begins: "+f.String())
 	if f.For > 0 {
 		in.expiry = k.After(f.For, func() { k.end(in) })
+	}
+	for _, observe := range k.faultObservers {
+		observe(in)
 	}
 	return in
 }
@@ -126,10 +143,10 @@ func (k *Kernel) strike(op Op) Fault {
 	return Fault{}
 }
 
-// WatchFault returns the oldest fault on the watch of a kind, or nil.
+// WatchFault returns the oldest fault that holds up a running watch of a kind, or nil.
 func (k *Kernel) WatchFault(kind string) *Injection {
 	for _, in := range k.faults {
-		if in.Watch == kind {
+		if in.Watches(kind) && in.Effect != Rewind {
 			return in
 		}
 	}
@@ -144,6 +161,7 @@ func (k *Kernel) ReadTime(api *API) time.Duration {
 		for _, in := range k.faults {
 			if in.Reads == api.Name {
 				lag = max(lag, in.Lag)
+				in.strikes++
 				k.current.client.markUnderWay()
 			}
 		}

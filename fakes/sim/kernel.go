@@ -16,6 +16,9 @@ type Options struct {
 	Trace io.Writer
 	// Start is the time at the start. Default: midnight UTC on 1 January 2030.
 	Start time.Time
+	// CatchStrays makes a call from any goroutine but the one that calls New, or
+	// a task's, fail with a [StrayError]. It slows every call.
+	CatchStrays bool
 }
 
 // A Kernel owns the time and the randomness of one world.
@@ -37,13 +40,20 @@ type Kernel struct {
 	coroutines []*coroutine
 	idle       []*coroutine
 
-	faults    []*Injection
-	observers []func(CallRecord)
+	faults          []*Injection
+	observers       []func(CallRecord)
+	faultObservers  []func(*Injection)
+	strikeObservers []func(Op, Effect)
+	roster          *roster
 }
 
 // New returns a kernel. Call [Kernel.Close] when done with it.
 func New(opts Options) *Kernel {
 	k := &Kernel{start: cmp.Or(opts.Start, epoch), rand: rand.New(rand.NewPCG(opts.Seed, 0)), trace: newTrace(opts.Trace)}
+	if opts.CatchStrays {
+		k.roster = &roster{}
+		k.roster.enrol()
+	}
 	k.network = k.NewProcess("network")
 	return k
 }
@@ -74,7 +84,7 @@ func (k *Kernel) Draw(r Range) time.Duration {
 // start. If there is none it moves the clock to the deadline and returns false.
 // An aborted kernel stands still.
 func (k *Kernel) Step(deadline time.Duration) bool {
-	if k.err != nil {
+	if k.Err() != nil {
 		return false
 	}
 	if len(k.timers) == 0 || k.timers[0].due > deadline {
@@ -103,7 +113,7 @@ func (k *Kernel) Abort(cause error) {
 }
 
 // Err returns why the kernel was aborted, or nil.
-func (k *Kernel) Err() error { return k.err }
+func (k *Kernel) Err() error { return cmp.Or(k.roster.err(), k.err) }
 
 // Close stops every task and frees the goroutines behind them.
 func (k *Kernel) Close() {

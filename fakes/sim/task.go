@@ -52,6 +52,7 @@ func (k *Kernel) takeCoroutine() *coroutine {
 	c := &coroutine{}
 	c.next, c.stop = iter.Pull(func(yield func(struct{}) bool) {
 		c.yield = yield
+		k.roster.enrol()
 		for more := true; more; more = yield(struct{}{}) {
 			c.task.run()
 			c.task = nil
@@ -155,6 +156,9 @@ func (k *Kernel) mustBeTask(operation string) *task {
 
 // Sleep parks the calling task for d.
 func (k *Kernel) Sleep(d time.Duration) {
+	if k.roster.check() != nil {
+		return
+	}
 	t := k.mustBeTask("Sleep")
 	t.wakeAfter(d)
 	t.park()
@@ -162,6 +166,9 @@ func (k *Kernel) Sleep(d time.Duration) {
 
 // Parallel runs fns as siblings of the calling task, and waits for them all.
 func (k *Kernel) Parallel(fns ...func()) {
+	if k.roster.check() != nil {
+		return
+	}
 	parent := k.mustBeTask("Parallel")
 	running := len(fns)
 	for _, fn := range fns {

@@ -163,9 +163,9 @@ func (l *loader) expandPath(into *Apply, n *document.Node) error {
 		name = path.Join(l.folder, name)
 	}
 	names := []string{name}
-	info, err := fs.Stat(l.files, name)
+	info, err := fs.Stat(l.Files, name)
 	if err == nil && info.IsDir() {
-		names, err = Documents(l.files, name)
+		names, err = Documents(l.Files, name)
 	} else if err == nil && !info.Mode().IsRegular() {
 		return n.Errorf("%s is neither a file nor a folder", name)
 	}
@@ -175,7 +175,7 @@ func (l *loader) expandPath(into *Apply, n *document.Node) error {
 
 	before := len(into.Items)
 	for _, file := range names {
-		data, err := ReadFile(l.files, file)
+		data, err := ReadFile(l.Files, file)
 		if err != nil {
 			return n.Errorf("cannot read %s: %v", file, Reason(err))
 		}
@@ -198,7 +198,7 @@ func (l *loader) expandPath(into *Apply, n *document.Node) error {
 }
 
 func (l *loader) suggestPath(name string) string {
-	entries, _ := fs.ReadDir(l.files, path.Dir(name)) // If that fails too, there is no suggestion.
+	entries, _ := fs.ReadDir(l.Files, path.Dir(name)) // If that fails too, there is no suggestion.
 	var siblings []string
 	for _, entry := range entries {
 		siblings = append(siblings, entry.Name())

@@ -20,10 +20,10 @@ import (
 // A Fault hits the controllers' calls, one of their watches, or their reads.
 type Fault struct {
 	Call  string `json:"call,omitempty" jsonschema_description:"API:Operation, with * as wildcard."`
-	Watch string `json:"watch,omitempty" jsonschema_description:"A Kubernetes kind."`
+	Watch string `json:"watch,omitempty" jsonschema_description:"A Kubernetes kind, or * for all."`
 	Reads string `json:"reads,omitempty" jsonschema:"enum=elbv2,enum=ec2,enum=lattice,enum=compute"`
 
-	Effect sim.Effect `json:"effect" jsonschema:"required,enum=error,enum=throttle,enum=delay,enum=lostReply,enum=crashBefore,enum=crashAfter,enum=stale,enum=drop"`
+	Effect sim.Effect `json:"effect" jsonschema:"required,enum=error,enum=throttle,enum=delay,enum=lostReply,enum=crashBefore,enum=crashAfter,enum=crashInFlight,enum=stale,enum=drop,enum=rewind"`
 	Code   string     `json:"code,omitempty" jsonschema_description:"The error code. Default: the API's internal or throttling error."`
 	By     Duration   `json:"by,omitempty" jsonschema_description:"How late a delayed request lands."`
 	Lag    Duration   `json:"lag,omitempty" jsonschema_description:"How old the state is that stale reads show."`
@@ -32,6 +32,8 @@ type Fault struct {
 	Probability float64  `json:"probability,omitempty" jsonschema:"minimum=0.000001,maximum=1"`
 	Times       int      `json:"times,omitempty" jsonschema:"minimum=1"`
 	For         Duration `json:"for,omitempty" jsonschema_description:"Without times or for, it lasts until heal."`
+
+	Compare bool `json:"compare,omitempty" jsonschema_description:"Also play the scenario without this fault, and require the same outcome."`
 }
 
 // Sim returns the fault in the kernel's terms.
@@ -48,16 +50,16 @@ func (l *loader) checkFault(f *Fault, n *document.Node) error {
 	var effects, takes, needs []string
 	switch {
 	case f.Call != "" && f.Watch == "" && f.Reads == "":
-		target, effects = "call", []string{"error", "throttle", "delay", "lostReply", "crashBefore", "crashAfter"}
+		target, effects = "call", []string{"error", "throttle", "delay", "lostReply", "crashBefore", "crashAfter", "crashInFlight"}
 		takes = []string{"skip", "probability", "times"}
 		switch f.Effect {
 		case sim.Error, sim.Throttle:
 			takes = append(takes, "code")
-		case sim.Delay:
+		case sim.Delay, sim.CrashInFlight:
 			needs = []string{"by"}
 		}
 	case f.Watch != "" && f.Call == "" && f.Reads == "":
-		target, effects = "watch", []string{"stale", "drop"}
+		target, effects = "watch", []string{"stale", "drop", "rewind"}
 	case f.Reads != "" && f.Call == "" && f.Watch == "":
 		target, effects, needs = "reads", []string{"stale"}, []string{"lag"}
 	default:
@@ -68,7 +70,7 @@ func (l *loader) checkFault(f *Fault, n *document.Node) error {
 		return n.Get("effect").Errorf("a %s fault cannot have the effect %s; choose from %s", target, f.Effect, strings.Join(effects, ", "))
 	}
 	for _, e := range n.Entries {
-		if !slices.Contains(slices.Concat(takes, needs, []string{target, "effect", "for"}), e.Key) {
+		if !slices.Contains(slices.Concat(takes, needs, []string{target, "effect", "for", "compare"}), e.Key) {
 			return e.Errorf("%s means nothing to a %s fault with the effect %s; remove it", e.Key, target, f.Effect)
 		}
 	}
@@ -78,15 +80,15 @@ func (l *loader) checkFault(f *Fault, n *document.Node) error {
 	case n.Get("for") != nil && f.For == 0:
 		return n.Get("for").Errorf("for must be longer than 0; leave it out for a fault that lasts until heal")
 	case target == "call":
-		return checkCall(n.Get("call"))
-	case target == "watch":
+		return l.checkCall(n.Get("call"))
+	case target == "watch" && f.Watch != "*":
 		_, err := l.objectType(n.Get("watch"))
 		return err
 	}
 	return nil
 }
 
-func checkCall(n *document.Node) error {
+func (l *loader) checkCall(n *document.Node) error {
 	if _, err := path.Match(n.Text, ""); err != nil {
 		return n.Errorf("call cannot be %q; its only wildcard is *", n.Text)
 	}
@@ -98,7 +100,7 @@ func checkCall(n *document.Node) error {
 	case !slices.ContainsFunc(apis, func(name string) bool { matched, _ := path.Match(api, name); return matched }) && complete:
 		return n.Errorf("unknown API %q; %s", api, document.Suggest(api, apis))
 	}
-	return checkOperation(n, api, operation)
+	return l.checkOperation(n, api, operation)
 }
 
 // operations lists what the controllers might call of an API, or of any if api is "".
@@ -124,7 +126,10 @@ func operations(api string) []string {
 
 // checkOperation catches a slip in the name of a known operation. Any other
 // name may be real, and simply is never called.
-func checkOperation(n *document.Node, api, name string) error {
+func (l *loader) checkOperation(n *document.Node, api, name string) error {
+	if l.Scheme != nil {
+		return nil // Other controllers call other things.
+	}
 	nearest := document.Nearest(name, operations(api))
 	if nearest == "" || nearest == name || strings.Contains(name, "*") || document.Distance(name, nearest) > 2 {
 		return nil

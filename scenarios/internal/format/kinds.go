@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
@@ -46,7 +47,7 @@ func recordNames() []string {
 
 // resolveKind returns a manifest's kind, and an empty object for it. A custom
 // resource is taken on trust, unless it looks like a slip for a kind that is known.
-func resolveKind(n *document.Node) (schema.GroupVersionKind, client.Object, error) {
+func (l *loader) resolveKind(n *document.Node) (schema.GroupVersionKind, client.Object, error) {
 	if n.TextAt("apiVersion") == v1beta1.Group+"/v1alpha1" && n.TextAt("kind") == "TargetGroupBinding" {
 		if err := convertBinding(n); err != nil {
 			return schema.GroupVersionKind{}, nil, err
@@ -61,6 +62,12 @@ func resolveKind(n *document.Node) (schema.GroupVersionKind, client.Object, erro
 	object, err := kube.New(kind)
 	if err == nil {
 		return kind, object, nil
+	}
+	if l.Scheme != nil && !clientgoscheme.Scheme.Recognizes(kind) {
+		created, _ := l.Scheme.New(kind) // Without it, the kind is like any other.
+		if object, ok := created.(client.Object); ok {
+			return kind, object, nil
+		}
 	}
 
 	c := served()
@@ -124,6 +131,13 @@ func (l *loader) objectType(n *document.Node) (reflect.Type, error) {
 	}
 	if object, err := kube.New(served().preferred[n.Text]); err == nil {
 		return reflect.TypeOf(object).Elem(), nil
+	}
+	if l.Scheme != nil {
+		for kind, goType := range l.Scheme.AllKnownTypes() {
+			if kind.Kind == n.Text && len(l.Scheme.VersionsForGroupKind(kind.GroupKind())) == 1 {
+				return goType, nil
+			}
+		}
 	}
 	names := slices.Concat(recordNames(), slices.Sorted(maps.Keys(l.applied)), slices.Sorted(maps.Keys(served().preferred)))
 	return nil, unknownKind(n, names)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/record"
@@ -57,9 +58,16 @@ func Documents(files fs.FS, folder string) ([]string, error) {
 	return names, err
 }
 
-// Parse loads the scenarios in a file's content. Paths in them are looked up in
-// files, relative to name.
-func Parse(files fs.FS, name string, data []byte) ([]*Scenario, error) {
+// Options says what a scenario can refer to.
+type Options struct {
+	// Files holds the paths that it applies.
+	Files fs.FS
+	// Scheme is set if the controllers are not towtank's own, and has their kinds.
+	Scheme *runtime.Scheme
+}
+
+// Parse loads the scenarios in a file's content. Paths in them are relative to name.
+func Parse(opts Options, name string, data []byte) ([]*Scenario, error) {
 	documents, err := document.Parse(name, data)
 	if err != nil {
 		return nil, err
@@ -69,18 +77,27 @@ func Parse(files fs.FS, name string, data []byte) ([]*Scenario, error) {
 	}
 	var all []*Scenario
 	for _, n := range documents {
-		l := loader{files: files, folder: path.Dir(name), scenario: &Scenario{Files: []string{name}}, applied: map[string]reflect.Type{}}
-		if err := l.load(n); err != nil {
+		s, err := Load(opts, name, n)
+		if err != nil {
 			return nil, err
 		}
-		l.scenario.Name = cmp.Or(l.scenario.Name, strings.TrimSuffix(path.Base(name), path.Ext(name)))
-		all = append(all, l.scenario)
+		all = append(all, s)
 	}
 	return all, nil
 }
 
+// Load loads one document of the named file, and keeps its nodes.
+func Load(opts Options, name string, n *document.Node) (*Scenario, error) {
+	l := loader{Options: opts, folder: path.Dir(name), scenario: &Scenario{Files: []string{name}}, applied: map[string]reflect.Type{}}
+	if err := l.load(n); err != nil {
+		return nil, err
+	}
+	l.scenario.Name = cmp.Or(l.scenario.Name, strings.TrimSuffix(path.Base(name), path.Ext(name)))
+	return l.scenario, nil
+}
+
 type loader struct {
-	files    fs.FS
+	Options
 	folder   string
 	scenario *Scenario
 	// applied holds the Go type of each kind that the scenario applies, by its

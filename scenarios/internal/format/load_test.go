@@ -49,7 +49,7 @@ spec:
 
 func parse(scenario, manifests string) (*format.Scenario, error) {
 	files := fstest.MapFS{"app/m.yaml": {Data: []byte(manifests)}, "app/notes.txt": {}, "app/.hidden/x.yaml": {Data: []byte("[")}}
-	all, err := format.Parse(files, "s.yaml", []byte(scenario))
+	all, err := format.Parse(format.Options{Files: files}, "s.yaml", []byte(scenario))
 	if err != nil {
 		return nil, err
 	}

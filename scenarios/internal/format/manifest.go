@@ -35,7 +35,7 @@ func (l *loader) addManifest(into *Apply, n *document.Node, from source) error {
 	case n.Size() > MaxObjectSize:
 		return n.Errorf("this %s is larger than the %d MiB that Kubernetes takes", kind, MaxObjectSize>>20)
 	}
-	kind, object, err := resolveKind(n)
+	kind, object, err := l.resolveKind(n)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (l *loader) addManifest(into *Apply, n *document.Node, from source) error {
 		return locate(n, first.Field).Errorf("Kubernetes would refuse this %s: %v", kind.Kind, first)
 	}
 
-	if !kube.Modelled(kind) {
+	if !kube.Modelled(kind) && l.Scheme == nil {
 		l.note(n.Position, "%s objects of %s are stored, but play no part in the simulation", kind.Kind, kind.GroupVersion())
 	}
 	l.use(kind, object)

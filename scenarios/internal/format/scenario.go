@@ -42,6 +42,7 @@ type Scenario struct {
 	Name        string                    `json:"name,omitempty" jsonschema_description:"Default: the file's name."`
 	Description string                    `json:"description,omitempty"`
 	Seed        *uint64                   `json:"seed,omitempty" jsonschema_description:"Default 1."`
+	Lenient     bool                      `json:"lenient,omitempty" jsonschema_description:"Only the invariants judge: expectations just wait, and steps that cannot be done are skipped."`
 	Flags       map[string]*document.Node `json:"settings,omitempty" jsonschema_description:"The controllers' flags, without their dashes."`
 	Steps       []Step                    `json:"steps" jsonschema:"required"`
 

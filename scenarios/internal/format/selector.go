@@ -84,7 +84,7 @@ func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Ac
 // checkRecordValue refuses a text that no record of this scenario can have.
 func (l *loader) checkRecordValue(where *document.Node, e document.Entry) error {
 	switch text := e.Value.Text; {
-	case e.Value.Kind != document.String:
+	case e.Value.Kind != document.String || e.Key == "group" && l.Scheme != nil: // Other controllers may make groups.
 	case e.Key == "group" && len(l.groups) == 0:
 		return e.Errorf("the scenario applies no TargetGroup, so none is named %q", text)
 	case e.Key == "group" && !slices.Contains(l.groups, text):
@@ -92,7 +92,7 @@ func (l *loader) checkRecordValue(where *document.Node, e document.Entry) error 
 	case e.Key == "operation" && strings.ContainsAny(text, ":*"):
 		return e.Errorf("operation is one bare name, such as RegisterTargets; the API goes in api, and there are no wildcards")
 	case e.Key == "operation":
-		return checkOperation(e.Value, where.TextAt("api"), text)
+		return l.checkOperation(e.Value, where.TextAt("api"), text)
 	case e.Key == "result" && text != sim.ResultOK && strings.EqualFold(text, sim.ResultOK):
 		return e.Errorf("result cannot be %q; did you mean %q?", text, sim.ResultOK)
 	case e.Key == "object" && !strings.Contains(text, "/"):

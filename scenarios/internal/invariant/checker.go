@@ -5,6 +5,7 @@ package invariant
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,7 +33,17 @@ const (
 	Converges        Name = "converges"
 	NoLeak           Name = "no-leak"
 	Quiescent        Name = "quiescent"
+	// These compare one run with another.
+	SameOutcome   Name = "same-outcome"
+	Deterministic Name = "deterministic"
+	// NoBlocking is broken by code that waits on anything but the simulation.
+	NoBlocking Name = "no-blocking"
 )
+
+// Waivable lists the invariants that a controller may do without.
+func Waivable() []Name {
+	return []Name{ForeignUntouched, ServingKept, GateHonest, StatusTrue, Converges, NoLeak, Quiescent}
+}
 
 // QuietPeriod is how long a settled world must see no write.
 const QuietPeriod = 35 * time.Minute
@@ -70,26 +81,34 @@ type Checker struct {
 	events       int64
 	verdict      verdict
 	quiet        bool
+	waived       []Name
+	// bindings says that something under test is to serve TargetGroupBindings.
+	bindings bool
+	custom   []Custom
+	// wrote says that a write has come since custom was last checked.
+	wrote bool
 }
 
-// Watch starts checking a world that is still empty.
-func Watch(w *world.World) *Checker {
+// Watch starts checking a world that is still empty, for all but the waived invariants.
+func Watch(w *world.World, waived ...Name) *Checker {
 	c := &Checker{
+		waived: waived, bindings: slices.Contains(w.Settings.Controllers, "targetgroup"),
 		World: w, slices: map[key]map[string]*discoveryv1.EndpointSlice{}, groups: map[string]*groupFacts{},
 		groupOf: map[key]string{}, changedAt: map[types.UID]time.Duration{}, warnings: map[types.UID]string{},
 	}
 	w.Server.Observe(func(change kube.Change) {
 		c.track(change)
-		if c.byController() {
+		if c.bindings && c.ByController() {
 			c.judge(c.checkForeignObject(change), c.checkGates(change), c.checkStatus(change))
 		}
 	})
 	w.ELBv2.ObserveWrites(func(write elbv2.Write) {
-		if c.byController() {
+		if c.bindings && c.ByController() {
 			c.judge(c.checkForeignGroup(write), c.checkServing(write))
 			c.trackWrite(write)
 		}
 	})
+	w.Kernel.ObserveFaults(c.noteFault)
 	w.Manager.ObserveEvents(func(e kube.Event) {
 		c.events++
 		if delete(c.warnings, e.UID); e.Type == corev1.EventTypeWarning {
@@ -97,6 +116,7 @@ func Watch(w *world.World) *Checker {
 		}
 	})
 	w.Kernel.ObserveCalls(func(call sim.CallRecord) {
+		c.wrote = c.wrote || call.Write
 		if w.Settings.DryRun && call.Write {
 			c.judge(violation(ForeignUntouched, nil, "%s:%s %s was sent in a dry run", call.API.Name, call.Name, call.Subject))
 		}
@@ -115,14 +135,9 @@ func (c *Checker) serves(object client.Object) bool {
 	return c.Settings.Namespace == "" || object.GetNamespace() == "" || object.GetNamespace() == c.Settings.Namespace
 }
 
-func (c *Checker) byController() bool {
-	caller := c.Kernel.Caller()
-	return caller != nil && caller.UnderTest
-}
-
 func (c *Checker) judge(violations ...*Violation) {
 	for _, v := range violations {
-		if v != nil {
+		if v != nil && !slices.Contains(c.waived, v.Invariant) {
 			c.Kernel.Abort(v)
 		}
 	}

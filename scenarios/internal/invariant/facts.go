@@ -96,14 +96,20 @@ func (c *Checker) trackBinding(change kube.Change, b *binding) {
 	if change.Old == nil || !hasFinalizer(change.Old) || hasFinalizer(b) {
 		return
 	}
-	// The controller, in letting go, says that the group is empty. A user who
-	// tears the finalizer off takes the targets over.
-	clear(g.ours)
-	if c.byController() {
-		for _, t := range c.ELBv2.Targets(arn) {
-			g.ours[t.Key] = !t.Draining()
-		}
+	if !c.ByController() {
+		clear(g.ours) // A user who tears the finalizer off takes the targets over.
+		return
 	}
+	// The controller, in letting go, says that the group is empty: of its own
+	// targets, and of all others that it could have seen by now.
+	for _, t := range c.ELBv2.TargetsAt(arn, c.horizon()) {
+		g.ours[t.Key] = g.ours[t.Key] || !t.Draining()
+	}
+	registered := map[elbv2.Key]bool{}
+	for _, t := range c.ELBv2.Targets(arn) {
+		registered[t.Key] = !t.Draining()
+	}
+	maps.DeleteFunc(g.ours, func(target elbv2.Key, _ bool) bool { return !registered[target] })
 }
 
 func hasFinalizer(object client.Object) bool {
@@ -128,8 +134,7 @@ type disturbance struct {
 	over         bool
 }
 
-// NoteFault tells the checker of a fault as it begins.
-func (c *Checker) NoteFault(in *sim.Injection) {
+func (c *Checker) noteFault(in *sim.Injection) {
 	if in.Watch == "" && in.By+in.Lag == 0 {
 		return
 	}

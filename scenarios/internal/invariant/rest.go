@@ -31,18 +31,25 @@ type verdict struct {
 	excused   map[key]bool // Bindings that report a real obstacle.
 }
 
-// Unsettled returns why `converges` or `no-leak` does not hold now, or nil.
+// Unsettled returns why `converges`, `no-leak` or a custom invariant does not hold now, or nil.
 func (c *Checker) Unsettled() *Violation {
-	if !slices.Contains(c.Settings.Controllers, "targetgroup") || c.Settings.DryRun {
+	if c.Settings.DryRun {
 		return nil
 	}
+	converges := !slices.Contains(c.waived, Converges)
 	if revision := c.Server.Revision() + c.ELBv2.Revision() + c.events; revision != c.verdict.revision {
-		c.verdict.revision, c.verdict.excused = revision, map[key]bool{}
-		if c.verdict.violation = c.checkBindings(); c.verdict.violation == nil {
+		c.verdict.revision, c.verdict.excused, c.verdict.violation = revision, map[key]bool{}, nil
+		if c.bindings && converges {
+			c.verdict.violation = c.checkBindings()
+		}
+		if c.bindings && c.verdict.violation == nil && !slices.Contains(c.waived, NoLeak) {
 			c.verdict.violation = c.checkLeaks()
 		}
+		if c.verdict.violation == nil {
+			c.verdict.violation = c.checkCustom(func(custom Custom) func() error { return custom.AtRest })
+		}
 	}
-	if c.verdict.violation != nil {
+	if c.verdict.violation != nil || !converges {
 		return c.verdict.violation
 	}
 	for _, retry := range c.Manager.Retries() {

@@ -8,10 +8,22 @@ type Call struct {
 	Operation string `json:"operation"`
 	Write     bool   `json:"write"`
 	Result    string `json:"result" jsonschema_description:"ok, or the error code."`
-	Fault     string `json:"fault,omitempty" jsonschema:"enum=error,enum=throttle,enum=delay,enum=lostReply,enum=crashBefore,enum=crashAfter"`
+	Fault     string `json:"fault,omitempty" jsonschema:"enum=error,enum=throttle,enum=delay,enum=lostReply,enum=crashBefore,enum=crashAfter,enum=crashInFlight"`
 
 	At      Duration `json:"-"`
 	Subject string   `json:"-"`
+}
+
+// A Strike is a request that a fault has hit, as it was sent.
+type Strike struct {
+	API       string `json:"api" jsonschema:"enum=elbv2,enum=ec2,enum=lattice,enum=compute,enum=sts,enum=kube"`
+	Operation string `json:"operation"`
+	Effect    string `json:"effect" jsonschema:"enum=error,enum=throttle,enum=delay,enum=lostReply,enum=crashBefore,enum=crashAfter,enum=crashInFlight"`
+}
+
+// Describe implements [Record].
+func (r *Strike) Describe() string {
+	return fmt.Sprintf("Strike of %s on %s:%s", r.Effect, r.API, r.Operation)
 }
 
 // An Event is a Kubernetes event that the controllers emitted.

@@ -69,6 +69,7 @@ func Kinds() []Kind {
 		{reflect.TypeFor[Target](), Apply | Delete},
 		{reflect.TypeFor[RateLimit](), Apply | Patch},
 		{reflect.TypeFor[Call](), 0},
+		{reflect.TypeFor[Strike](), 0},
 		{reflect.TypeFor[Event](), 0},
 		{reflect.TypeFor[Outage](), 0},
 	}

@@ -11,8 +11,8 @@ import (
 
 // A log is what the controllers have done since the last mark.
 type log struct {
-	markedAt      time.Duration
-	calls, events []record.Record
+	markedAt               time.Duration
+	calls, strikes, events []record.Record
 	// totals counts all calls by API:Operation, marks or not.
 	totals map[string]int
 }
@@ -26,6 +26,9 @@ func (l *log) attach(w *World) {
 			At: record.Duration(w.Kernel.Elapsed()), Subject: c.Subject,
 		})
 	})
+	w.Kernel.ObserveStrikes(func(op sim.Op, effect sim.Effect) {
+		l.strikes = append(l.strikes, &record.Strike{API: op.API.Name, Operation: op.Name, Effect: string(effect)})
+	})
 	w.Manager.ObserveEvents(func(e kube.Event) {
 		l.events = append(l.events, &record.Event{
 			Type: e.Type, Reason: e.Reason, Message: e.Message, Object: e.Kind + "/" + e.Key.Name,
@@ -34,8 +37,8 @@ func (l *log) attach(w *World) {
 	})
 }
 
-// Mark forgets the calls, events and outages so far.
-func (w *World) Mark() { w.log.markedAt, w.log.calls, w.log.events = w.Kernel.Elapsed(), nil, nil }
+// Mark forgets the calls, strikes, events and outages so far.
+func (w *World) Mark() { w.log = log{markedAt: w.Kernel.Elapsed(), totals: w.log.totals} }
 
 // CallCounts returns how often the controllers have called each API:Operation.
 func (w *World) CallCounts() map[string]int { return w.log.totals }

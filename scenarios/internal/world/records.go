@@ -11,7 +11,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
-// Records lists the records of a kind. Calls and events are only ever appended
+// Records lists the records of a kind. Calls, strikes and events are only ever appended
 // to, until the next mark.
 func (w *World) Records(kind record.Kind) []record.Record {
 	switch kind.New().(type) {
@@ -33,6 +33,8 @@ func (w *World) Records(kind record.Kind) []record.Record {
 		return w.rateLimits()
 	case *record.Call:
 		return w.log.calls
+	case *record.Strike:
+		return w.log.strikes
 	case *record.Event:
 		return w.log.events
 	default:

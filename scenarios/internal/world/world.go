@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/fakes/ec2"
@@ -28,10 +30,13 @@ type Options struct {
 	Trace    io.Writer
 	Start    time.Time
 	Settings setup.Settings
-	// Controllers builds what is under test, as [setup.Controllers] does. If nil,
+	Cluster  kube.Options
+	// CatchStrays is that of [sim.Options].
+	CatchStrays bool
+	// Controllers builds what is under test. If nil,
 	// the world is a cloud for clients outside it: it keeps no log of their calls,
 	// and every target serves, as their pods are not its own.
-	Controllers func(setup.Settings, setup.Ports) engine.Factory
+	Controllers func(*World) engine.Factory
 }
 
 // A World is one cluster, one cloud account, and the controllers between them.
@@ -46,6 +51,8 @@ type World struct {
 
 	cloudOnly bool
 	log       log
+	changes   map[string]int
+	reached   sets.Set[string]
 	// holderChanges counts changes in who holds an address, or in their labels.
 	holderChanges int64
 	nodeGroups    map[string]record.NodeGroup
@@ -56,9 +63,9 @@ type World struct {
 // New returns a world with a VPC and subnets, but no nodes. The controllers are
 // not started. Close its kernel when done.
 func New(opts Options) *World {
-	k := sim.New(sim.Options{Seed: opts.Seed, Trace: opts.Trace, Start: opts.Start})
+	k := sim.New(sim.Options{Seed: opts.Seed, Trace: opts.Trace, Start: opts.Start, CatchStrays: opts.CatchStrays})
 	w := &World{
-		Kernel: k, Settings: opts.Settings, Server: kube.NewServer(k, kube.Options{}), EC2: ec2.New(k),
+		Kernel: k, Settings: opts.Settings, Server: kube.NewServer(k, opts.Cluster), EC2: ec2.New(k),
 		cloudOnly: opts.Controllers == nil, nodeGroups: map[string]record.NodeGroup{}, targetGroups: map[string]record.TargetGroup{},
 	}
 	w.ELBv2 = elbv2.New(k, network{w})
@@ -71,9 +78,11 @@ func New(opts Options) *World {
 		w.Cluster.Observe(c.Old, c.New)
 	})
 	if !w.cloudOnly {
-		w.Manager = kube.NewManager(w.Server, opts.Controllers(opts.Settings, setup.Ports{ELBv2: w.ELBv2, EC2: w.EC2}))
+		w.Manager = kube.NewManager(w.Server, opts.Controllers(w))
 		w.Manager.Namespace = opts.Settings.Namespace
 		w.log.attach(w)
+		w.countChanges()
+		w.noteStates()
 	}
 
 	w.EC2.PutVPC(ec2.VPC{ID: record.ClusterVPC, Blocks: []netip.Prefix{

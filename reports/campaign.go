@@ -1,0 +1,119 @@
+package reports
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/towtank/towtank/scenarios"
+)
+
+const (
+	labelWidth = 12
+	lineWidth  = 110
+)
+
+// writeCampaign says what was exercised, and then what was found.
+func (r Report) writeCampaign(w io.Writer) error {
+	var b strings.Builder
+	s := r.Chaos
+	r.writeExtent(&b)
+	r.writeCoverage(&b)
+	failed := 0
+	for _, f := range s.Findings {
+		failed += f.Runs
+		path := filepath.Join(r.Out, f.File)
+		fmt.Fprintf(&b, "\nFAIL  %s\n", Printable(f.Cause))
+		lines := []string{fmt.Sprintf("in %d of %d runs; the first is shrunk from %d steps to %d", f.Runs, len(r.Runs), f.StepsBefore, f.Steps)}
+		if f.Failure.File == f.File {
+			f.Failure.File = path
+		}
+		for _, line := range slices.Concat(lines, f.Failure.Lines(), []string{"replay: towtank run " + shellWord(path) + " --trace -"}) {
+			b.WriteString("      " + Printable(line) + "\n")
+		}
+	}
+	b.WriteString("\n")
+	for _, warning := range s.Warnings {
+		b.WriteString("WARNING: " + Printable(warning) + "\n")
+	}
+	if s.Interrupted {
+		b.WriteString("INTERRUPTED: these are the runs that had ended\n")
+	}
+	fmt.Fprintf(&b, "%d passed, %d failed\n", len(r.Runs)-failed, failed)
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func (r Report) writeExtent(b *strings.Builder) {
+	plan := r.Chaos.Plan
+	var seeds []uint64
+	var simulated float64
+	events, byName := 0, map[string]int{}
+	for _, run := range r.Runs {
+		simulated, events = simulated+run.SimulatedSeconds, events+run.Events
+		if byName[run.Name]++; run.Chaos.Sweep == "" {
+			seeds = append(seeds, run.Seed)
+		}
+	}
+	extent := []string{fmt.Sprint(len(r.Runs), " runs"), fmt.Sprint(events, " events"), fmt.Sprintf("%.0f hours simulated", simulated/time.Hour.Seconds())}
+	if len(seeds) > 0 {
+		extent = append(extent, fmt.Sprintf("%d seeds from %d to %d", len(seeds), seeds[0], seeds[len(seeds)-1]))
+	}
+	if shard := r.Chaos.Shard; shard.Count > 1 {
+		extent = append(extent, fmt.Sprintf("shard %d/%d", shard.Index, shard.Count))
+	}
+	writeList(b, "played", append(extent, fmt.Sprint(r.Chaos.Repeated, " runs repeated to check determinism")))
+	writeList(b, "runs of", counted(byName, slices.Sorted(maps.Keys(byName))))
+	var sweeps []string
+	for _, sweep := range plan.Sweeps {
+		sweeps = append(sweeps, fmt.Sprintf("%s %d of %d", sweep.Scenario, sweep.Swept, sweep.Writes))
+	}
+	writeList(b, "writes swept", sweeps)
+}
+
+func (r Report) writeCoverage(b *strings.Builder) {
+	s := r.Chaos
+	b.WriteString("\nRuns in which a fault struck, or a state was reached:\n")
+	never := func(kind string) bool { return s.Faults[kind] == 0 }
+	writeList(b, "struck", counted(s.Faults, slices.DeleteFunc(scenarios.FaultKinds(), never)))
+	if s.Plan.Seeds > 0 {
+		writeList(b, "never struck", slices.DeleteFunc(scenarios.FaultKinds(), func(kind string) bool { return !never(kind) }))
+	}
+	byCategory := map[string][]string{}
+	for _, state := range slices.Sorted(maps.Keys(s.Reached)) {
+		category, name, _ := strings.Cut(state, " ")
+		byCategory[category] = append(byCategory[category], fmt.Sprint(name, " ", s.Reached[state]))
+	}
+	for _, category := range slices.Sorted(maps.Keys(byCategory)) {
+		writeList(b, category, byCategory[category])
+	}
+}
+
+func counted(counts map[string]int, names []string) []string {
+	items := make([]string, len(names))
+	for i, name := range names {
+		items[i] = fmt.Sprint(name, " ", counts[name])
+	}
+	return items
+}
+
+// writeList writes a label and its items, over as many lines as they need.
+func writeList(b *strings.Builder, label string, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	line := fmt.Sprintf("%-*s  %s", labelWidth, Printable(label), Printable(items[0]))
+	for _, item := range items[1:] {
+		if item = Printable(item); len(line)+len(item) > lineWidth {
+			b.WriteString(line + ",\n")
+			line = strings.Repeat(" ", labelWidth+2) + item
+		} else {
+			line += ", " + item
+		}
+	}
+	b.WriteString(line + "\n")
+}

@@ -1,0 +1,82 @@
+package scenarios
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/towtank/towtank/scenarios/internal/format"
+	"github.com/towtank/towtank/scenarios/internal/invariant"
+)
+
+// This file holds the invariants that compare one run with another.
+
+// verdict is a failure of the run as a whole.
+func (s *Scenario) verdict(name invariant.Name, message string, details ...string) Failure {
+	at := s.parsed.Steps[len(s.parsed.Steps)-1].Node.Position
+	return Failure{File: at.File, Line: at.Line, Step: "the whole run", Invariant: string(name), Message: message, Details: details}
+}
+
+func compares(step format.Step) bool { return step.Fault != nil && step.Fault.Compare }
+
+// compare fails a run that has come to another end than it does without the
+// faults that ask for this.
+func (s *Scenario) compare(ctx context.Context, p *performance, opts playOptions) {
+	i := slices.IndexFunc(s.parsed.Steps, compares)
+	if i < 0 || !p.Passed {
+		return
+	}
+	if opts.clean == nil {
+		opts.Trace, opts.spare = nil, true
+		twin := s.playOnce(ctx, opts)
+		if p.effort += twin.effort; !twin.Passed {
+			f := twin.Failures[0]
+			f.Message += ", in the run without the fault"
+			p.fail(f)
+			return
+		}
+		opts.clean = &twin.outcome
+	}
+	if what, got, want := p.outcome.Difference(*opts.clean); what != "" {
+		step := &s.parsed.Steps[i]
+		p.fail(Failure{
+			File: step.Node.File, Line: step.Node.Line, Step: step.String(), AtSeconds: p.SimulatedSeconds, Trace: p.aroundFault,
+			Invariant: string(invariant.SameOutcome), Message: fmt.Sprintf("%s: %d with the fault, but %d without", what, got, want),
+		})
+	}
+}
+
+// repeat fails a run that does not play the same way again.
+func (s *Scenario) repeat(ctx context.Context, p *performance, opts playOptions) {
+	traced := func() (performance, []string) {
+		var trace strings.Builder
+		opts.Trace = &trace
+		again := s.playOnce(ctx, opts)
+		if again.blocked() {
+			return again, nil // Its goroutine may still be writing.
+		}
+		return again, strings.Split(trace.String(), "\n")
+	}
+	if p.blocked() || p.broke(invariant.Deterministic) {
+		return
+	}
+	again, first := traced()
+	if again.TraceHash == p.TraceHash || ctx.Err() != nil {
+		return
+	}
+	// The first run's trace is gone, so look for two more that differ.
+	var details []string
+	for try := 0; try < 8 && details == nil && first != nil; try++ {
+		_, second := traced()
+		for i := range min(len(first), len(second)) {
+			if first[i] != second[i] {
+				details = []string{"one run: " + first[i], "another: " + second[i]}
+				break
+			}
+		}
+	}
+	p.Failures = nil
+	p.fail(s.verdict(invariant.Deterministic, "the controller is not deterministic: the same seed gave two different runs. "+
+		"Look for map order, real time, randomness that is not Env.Rand, goroutines, and state outside the factory", details...))
+}

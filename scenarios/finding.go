@@ -1,0 +1,139 @@
+package scenarios
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/invariant"
+	"github.com/towtank/towtank/scenarios/internal/shrink"
+)
+
+// Shrinking one failure stops after this many runs or events. They are no time
+// limit, so that the result is the same on every machine.
+const shrinkRuns, shrinkEvents = 3000, 5_000_000
+
+// A Finding is the failures of one cause, and a small scenario that shows it.
+type Finding struct {
+	// Cause is the failures' invariant and message, without names and numbers.
+	Cause string `json:"cause"`
+	// Runs counts the runs that failed so, and First is the index of the first.
+	Runs  int `json:"runs"`
+	First int `json:"first"`
+
+	// Scenario is the text of that run, shrunk, and File a name for it. It needs no
+	// other file.
+	Scenario string `json:"scenario"`
+	File     string `json:"file"`
+	// Steps counts its steps, and StepsBefore those of the run.
+	Steps       int `json:"steps"`
+	StepsBefore int `json:"stepsBefore"`
+	// Failure is how it fails.
+	Failure Failure `json:"failure"`
+}
+
+var (
+	particular  = regexp.MustCompile(`[^\s(),;]*[0-9/]([^\s(),;]*[^\s(),;:])?`)
+	settleLimit = regexp.MustCompile(`^did not settle within \S+: `)
+	stackFrame  = regexp.MustCompile(`^(\S+)\(.*\)$`)
+)
+
+// causeOf drops from a failure what differs between runs that meet one bug.
+func causeOf(f Failure) string {
+	words := strings.Fields(settleLimit.ReplaceAllString(f.Message, ""))
+	for i, word := range words {
+		if name := strings.TrimRight(word, ",;:"); slices.Contains(f.subjects, name) && f.Invariant != "" {
+			words[i] = "*" + word[len(name):]
+		}
+	}
+	cause := particular.ReplaceAllString(strings.Join(words, " "), "*")
+	if f.Invariant == string(invariant.NoPanic) {
+		// The frame after the last of the panic's own is where it happened.
+		i := slices.IndexFunc(f.Details, func(line string) bool { return strings.HasPrefix(line, "panic(") })
+		for _, line := range f.Details[i+1:] {
+			if frame := stackFrame.FindStringSubmatch(line); frame != nil && !strings.HasPrefix(line, "runtime.") {
+				cause += " in " + frame[1]
+				break
+			}
+		}
+	}
+	return strings.TrimPrefix(f.Invariant+": "+cause, ": ")
+}
+
+// findingsOf groups runs, which are in order, by the causes of their failures.
+func findingsOf(runs []Result) []Finding {
+	findings, byCause := []Finding{}, map[string]int{}
+	for _, run := range runs {
+		if run.Passed {
+			continue
+		}
+		if _, known := byCause[run.Chaos.Cause]; !known {
+			byCause[run.Chaos.Cause] = len(findings)
+			findings = append(findings, Finding{Cause: run.Chaos.Cause, First: run.Chaos.Index, Failure: run.Failures[0]})
+		}
+		findings[byCause[run.Chaos.Cause]].Runs++
+	}
+	return findings
+}
+
+var unsafeInName = regexp.MustCompile(`[^a-zA-Z0-9]+`)
+
+// shrink gives a finding its scenario.
+func (p *plan) shrink(ctx context.Context, f *Finding) error {
+	t, err := p.trial(f.First)
+	if err != nil {
+		return err
+	}
+	d, name := t.draft, invariant.Name(f.Failure.Invariant)
+	// What blocks, or differs each time, cannot be played again to any purpose.
+	replays := name != invariant.NoBlocking && name != invariant.Deterministic
+	if replays {
+		d = shrink.Shrink(d, shrink.Options{Try: p.judge(ctx, t, f.Cause), KeepWaits: name == invariant.SameOutcome})
+	}
+	digest := sha256.Sum256([]byte(f.Cause))
+	d.Name = fmt.Sprintf("%.40s-%x", unsafeInName.ReplaceAllString(cmp.Or(string(name), "failure"), "-"), digest[:3])
+	d.Description = fmt.Sprintf("Found by chaos in %s, %s.", t.name, cmp.Or(t.sweep, fmt.Sprint("seed ", t.draft.Seed)))
+	f.File, f.Steps, f.StepsBefore = d.Name+".yaml", len(d.Steps), len(t.draft.Steps)
+	if f.Scenario, err = d.YAML(); err != nil || !replays {
+		return err
+	}
+	// The failure shown is that of the very text that users get.
+	written, err := t.rig.parseFile(f.File, []byte(f.Scenario))
+	if err != nil {
+		return fmt.Errorf("the shrunk scenario does not load: %w", err)
+	}
+	if again := written[0].play(context.WithoutCancel(ctx), playOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents}}); !again.Passed {
+		f.Failure = again.Failures[0]
+	}
+	return nil
+}
+
+// judge returns a function that tells whether a draft fails for a cause, and for no other.
+func (p *plan) judge(ctx context.Context, t trial, cause string) func(draft.Draft) shrink.Verdict {
+	runs, events, failing := 0, 0, ""
+	return func(d draft.Draft) shrink.Verdict {
+		if runs++; ctx.Err() != nil || d.Lenient && (runs > shrinkRuns || events > shrinkEvents) {
+			return shrink.GiveUp
+		}
+		scenario, err := t.load(d)
+		if err != nil {
+			return shrink.Invalid
+		}
+		played := scenario.play(ctx, playOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents}})
+		switch events += played.effort; {
+		case played.blocked():
+			return shrink.GiveUp
+		// A strict run may fail sooner, at a settle that its own fault keeps from ending.
+		case played.cause == cause && len(played.Failures) == 1 && (d.Lenient || played.TraceHash == failing):
+			failing = played.TraceHash
+			return shrink.Fails
+		default:
+			return shrink.Passes
+		}
+	}
+}

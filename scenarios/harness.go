@@ -1,0 +1,162 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api"
+	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/fakes/ec2"
+	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/scenarios/internal/invariant"
+	"github.com/towtank/towtank/scenarios/internal/record"
+	"github.com/towtank/towtank/scenarios/internal/world"
+)
+
+// A Harness puts controllers of your own into the simulated world, in place of
+// towtank's. Scenarios loaded through it run them, alone or in a [Campaign].
+// docs/own-controller.md says what they must avoid.
+type Harness struct {
+	// AddToScheme, if set, registers their custom resources.
+	AddToScheme func(*runtime.Scheme) error
+	// ClusterScoped lists those of them that live in no namespace.
+	ClusterScoped []schema.GroupKind
+	// Controllers is called at every start of the simulated process, and from many
+	// worlds at once. Whatever the controllers remember must be made inside it.
+	Controllers func(env engine.Env, cloud Cloud) []engine.Controller
+	Invariants  []Invariant
+
+	// Replaces names the controllers of towtank whose job these do, such as
+	// "targetgroup". The invariants about that job then judge them too.
+	Replaces []string
+	// Waive names built-in invariants that are not to be checked.
+	Waive []string
+	// Patience is the real time after which code that has not come back to the
+	// simulation is taken to block. Default 10 s.
+	Patience time.Duration
+}
+
+// Cloud is one world's cloud. The fakes have the SDK clients' own methods, so
+// they satisfy the interfaces through which a controller takes those.
+type Cloud struct {
+	ELBv2 *elbv2.Fake
+	EC2   *ec2.Fake
+	// VPC is the id of the cluster's VPC.
+	VPC string
+	// Settings are the scenario's, for [setup.Controllers].
+	Settings setup.Settings
+}
+
+// An Invariant is a promise of your own. Its functions return what breaks it,
+// and either may be nil.
+type Invariant struct {
+	Name string
+	// Always is checked after every write of the controllers.
+	Always func(context.Context, World) error
+	// AtRest must come to hold: settle and the closing phase wait for it.
+	AtRest func(context.Context, World) error
+}
+
+// World is the true state, with no lag and no faults. It is only to be read. Use
+// the fakes' plain methods, such as Groups: their SDK methods spend tokens.
+type World struct {
+	Cluster client.Reader
+	Cloud
+}
+
+// Load is [Load], for the harness's controllers.
+func (h Harness) Load(name string) ([]*Scenario, error) {
+	r, err := h.rig()
+	if err != nil {
+		return nil, err
+	}
+	return r.load(name)
+}
+
+// Parse is [Parse], for the harness's controllers.
+func (h Harness) Parse(name string, data []byte) ([]*Scenario, error) {
+	r, err := h.rig()
+	if err != nil {
+		return nil, err
+	}
+	return r.parseFile(name, data)
+}
+
+// A rig is a harness that has been checked. A nil rig has towtank's own controllers.
+type rig struct {
+	Harness
+	scheme *runtime.Scheme
+	waived []invariant.Name
+}
+
+func (h Harness) rig() (*rig, error) {
+	r := &rig{Harness: h, scheme: api.NewScheme()}
+	if h.Controllers == nil {
+		return nil, errors.New("the harness has no Controllers")
+	}
+	if h.AddToScheme != nil {
+		if err := h.AddToScheme(r.scheme); err != nil {
+			return nil, fmt.Errorf("the harness's AddToScheme: %w", err)
+		}
+	}
+	for _, name := range h.Replaces {
+		if !slices.Contains(setup.Names(), name) {
+			return nil, fmt.Errorf("the harness replaces %q, but towtank's controllers are %v", name, setup.Names())
+		}
+	}
+	for _, name := range h.Waive {
+		if r.waived = append(r.waived, invariant.Name(name)); !slices.Contains(invariant.Waivable(), invariant.Name(name)) {
+			return nil, fmt.Errorf("the harness waives %q, but only these can be: %v", name, invariant.Waivable())
+		}
+	}
+	if slices.ContainsFunc(h.Invariants, func(i Invariant) bool { return i.Name == "" || i.Always == nil && i.AtRest == nil }) {
+		return nil, errors.New("each invariant of the harness needs a Name, and Always or AtRest")
+	}
+	return r, nil
+}
+
+// furnish puts what is under test into a world's options.
+func (r *rig) furnish(opts *world.Options) {
+	if r == nil {
+		opts.Controllers = func(w *world.World) engine.Factory {
+			return setup.Controllers(w.Settings, setup.Ports{ELBv2: w.ELBv2, EC2: w.EC2})
+		}
+		return
+	}
+	opts.Settings.Controllers, opts.CatchStrays = r.Replaces, true
+	opts.Cluster = kube.Options{Scheme: r.scheme, ClusterScoped: r.ClusterScoped}
+	opts.Controllers = func(w *world.World) engine.Factory {
+		return func(env engine.Env) []engine.Controller { return r.Controllers(env, cloudOf(w)) }
+	}
+}
+
+func cloudOf(w *world.World) Cloud {
+	return Cloud{ELBv2: w.ELBv2, EC2: w.EC2, VPC: record.ClusterVPC, Settings: w.Settings}
+}
+
+// checker starts checking a world.
+func (r *rig) checker(ctx context.Context, w *world.World) *invariant.Checker {
+	if r == nil {
+		return invariant.Watch(w)
+	}
+	c, truth := invariant.Watch(w, r.waived...), World{Cluster: w.Server.Client(), Cloud: cloudOf(w)}
+	bind := func(check func(context.Context, World) error) func() error {
+		if check == nil {
+			return nil
+		}
+		return func() error { return check(ctx, truth) }
+	}
+	for _, own := range r.Invariants {
+		c.Add(invariant.Custom{Name: invariant.Name(own.Name), Always: bind(own.Always), AtRest: bind(own.AtRest)})
+	}
+	return c
+}

@@ -1,0 +1,162 @@
+// Package draft is a scenario that can be edited and written out. It needs no
+// other file. Chaos makes its runs from drafts, so each is an ordinary scenario.
+package draft
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/format"
+)
+
+// A Draft is a scenario as nodes. They are shared between drafts, and never changed.
+type Draft struct {
+	Name, Description string
+	Seed              uint64
+	Lenient           bool
+	Settings          []document.Entry
+	Steps             []Step
+}
+
+// A Step is a verb and its argument, which is nil for a bare verb.
+type Step struct {
+	Verb string
+	Arg  *document.Node
+	At   document.Position
+}
+
+// Of returns a scenario as a draft, with all that it applies inline.
+func Of(s *format.Scenario) Draft {
+	d := Draft{Name: s.Name, Description: s.Description, Lenient: s.Lenient}
+	for _, key := range slices.Sorted(maps.Keys(s.Flags)) {
+		d.Settings = append(d.Settings, document.Entry{Key: key, Value: s.Flags[key]})
+	}
+	for _, step := range s.Steps {
+		own := stepOf(step.Node)
+		if step.Apply != nil {
+			own.Arg = &document.Node{Kind: document.List}
+			for _, item := range step.Apply.Items {
+				own.Arg.Items = append(own.Arg.Items, itemOf(item))
+			}
+		}
+		d.Steps = append(d.Steps, own)
+	}
+	return d
+}
+
+func stepOf(n *document.Node) Step {
+	if n.Kind == document.String {
+		return Step{Verb: n.Text, At: n.Position}
+	}
+	step := Step{Verb: n.Entries[0].Key, At: n.Position}
+	if arg := n.Entries[0].Value; arg.Kind != document.Null {
+		step.Arg = arg
+	}
+	return step
+}
+
+// itemOf gives a record its kind back.
+func itemOf(item format.Item) *document.Node {
+	if item.Record == nil {
+		return item.Node
+	}
+	n := *item.Node
+	n.Entries = slices.Insert(slices.Clone(n.Entries), 0, document.Entry{Key: "kind", Value: Text(item.Record.Name())})
+	return &n
+}
+
+// Stepf parses a step that the program itself has written. Its items, if it is
+// an apply, must be a list.
+func Stepf(text string, args ...any) Step {
+	parsed, err := document.Parse("(chaos)", fmt.Appendf(nil, text, args...))
+	if err != nil {
+		panic(err)
+	}
+	return stepOf(parsed[0])
+}
+
+// Text returns a node of text.
+func Text(text string) *document.Node { return &document.Node{Kind: document.String, Text: text} }
+
+// Number returns a node of a number.
+func Number(n uint64) *document.Node {
+	return &document.Node{Kind: document.Number, Text: strconv.FormatUint(n, 10)}
+}
+
+// With returns a copy of a map in which the key at a path has a value, or is gone
+// if that is nil. The path must lead through maps that exist.
+func With(n, value *document.Node, path ...string) *document.Node {
+	if len(path) > 1 {
+		value = With(n.Get(path[0]), value, path[1:]...)
+	}
+	changed := *n
+	changed.Entries = slices.Clone(n.Entries)
+	switch i := slices.IndexFunc(n.Entries, func(e document.Entry) bool { return e.Key == path[0] }); {
+	case value == nil:
+		changed.Delete(path[0])
+	case i < 0:
+		changed.Entries = append(changed.Entries, document.Entry{Key: path[0], Value: value})
+	default:
+		changed.Entries[i].Value = value
+	}
+	return &changed
+}
+
+// Splice returns the draft with other steps in place of those from i up to j.
+func (d Draft) Splice(i, j int, steps ...Step) Draft {
+	d.Steps = slices.Concat(d.Steps[:i], steps, d.Steps[j:])
+	return d
+}
+
+// Waits reports whether the step only lets time pass.
+func (s Step) Waits() bool { return s.Verb == "wait" || s.Verb == "settle" || s.Verb == "expect" }
+
+// Actions returns the draft as a lenient one, without the steps that would only
+// judge. Expectations that take time stay, as later steps may rely on that.
+func (d Draft) Actions() Draft {
+	d.Lenient = true
+	d.Steps = slices.DeleteFunc(slices.Clone(d.Steps), func(s Step) bool {
+		return s.Verb == "mark" || s.Verb == "expect" && s.Arg.Get("within") == nil && s.Arg.Get("for") == nil
+	})
+	for i, s := range d.Steps {
+		if s.Verb == "expect" && s.Arg.Get("for") != nil {
+			d.Steps[i] = Step{Verb: "wait", Arg: s.Arg.Get("for"), At: s.At}
+		}
+	}
+	return d
+}
+
+// Node returns the draft as a document of its own, which a loader may keep.
+func (d Draft) Node() *document.Node {
+	return d.node().Rewrite(func(text string) string { return text })
+}
+
+func (d Draft) node() *document.Node {
+	root := &document.Node{Kind: document.Map}
+	add := func(key string, value *document.Node, wanted bool) {
+		if wanted {
+			root.Entries = append(root.Entries, document.Entry{Key: key, Value: value})
+		}
+	}
+	steps := &document.Node{Kind: document.List}
+	for _, s := range d.Steps {
+		n := Text(s.Verb)
+		if s.Arg != nil {
+			n = &document.Node{Kind: document.Map, Entries: []document.Entry{{Position: s.At, Key: s.Verb, Value: s.Arg}}}
+		}
+		n.Position = s.At
+		steps.Items = append(steps.Items, n)
+	}
+	add("apiVersion", Text(format.APIVersion), true)
+	add("kind", Text(format.Kind), true)
+	add("name", Text(d.Name), d.Name != "")
+	add("description", Text(d.Description), d.Description != "")
+	add("seed", Number(d.Seed), true)
+	add("lenient", &document.Node{Kind: document.Bool, Text: "true"}, d.Lenient)
+	add("settings", &document.Node{Kind: document.Map, Entries: d.Settings}, len(d.Settings) > 0)
+	add("steps", steps, true)
+	return root
+}

@@ -1,0 +1,124 @@
+// Package generate writes random worlds and workloads, as scenario files. Each
+// controller has its generator here.
+package generate
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+type dice struct{ *rand.Rand }
+
+func (d dice) pick(choices ...string) string { return choices[d.IntN(len(choices))] }
+
+// sometimes returns the text with that probability, and otherwise "".
+func (d dice) sometimes(p float64, text string) string {
+	if d.Float64() < p {
+		return text
+	}
+	return ""
+}
+
+// TargetGroups writes a cluster of one to three apps behind target groups, and
+// what a team might do to them in a day.
+func TargetGroups(random *rand.Rand) string {
+	d := dice{random}
+	steps := []string{fmt.Sprintf("apply: [{kind: NodeGroup, name: node, count: %d}, "+
+		"{apiVersion: v1, kind: Namespace, metadata: {name: default%s}}]",
+		1+d.IntN(4), d.sometimes(0.85, ", labels: {elbv2.k8s.aws/pod-readiness-gate-inject: enabled}"))}
+	apps := make([]app, 1+d.IntN(5)/2)
+	for i := range apps {
+		apps[i] = newApp(d, fmt.Sprint("app-", i+1))
+		steps = append(steps, apps[i].deploy()...)
+	}
+	steps = append(steps, "settle")
+	for range 2 + d.IntN(7) {
+		steps = append(steps, apps[d.IntN(len(apps))].change()...)
+		steps = append(steps, d.pick("settle", "settle", "wait: 100ms", "wait: 3s", "wait: 20s", "wait: 40s", "wait: 2m"))
+	}
+	return fmt.Sprintf("apiVersion: towtank/v1\nkind: Scenario\nsettings: {%s%s%s}\nsteps:\n- %s\n",
+		d.sometimes(0.2, "enable-endpoint-slices: false, "), d.sometimes(0.2, "targetgroupbinding-max-concurrent-reconciles: 1, "),
+		d.sometimes(0.1, "feature-gates: EndpointsFailOpen=false"), strings.Join(steps, "\n- "))
+}
+
+// An app is a Deployment, its Service, and their binding and group, all of one name.
+type app struct {
+	dice
+	name                       string
+	group, binding, deployment string
+}
+
+func newApp(d dice, name string) app {
+	a := app{dice: d, name: name}
+	a.group = fmt.Sprintf("{kind: TargetGroup, name: %s, %s%s%sregistrationDelay: %s, deregistrationDelay: %s, healthCheck: {interval: %s}}", name,
+		d.pick("", "", "", "", "type: instance, ", "ipAddressType: ipv6, "),
+		d.pick("", "", "", "", "balancer: nlb, ", "balancer: nlb, keepUnhealthyConnections: true, ", d.sometimes(0.3, "balancer: none, ")),
+		d.sometimes(0.15, "maxTargets: 4, "), d.pick("0s", "3s", "10s", "40s"), d.pick("0s", "30s", "5m"), d.pick("5s", "10s", "30s"))
+	a.binding = fmt.Sprintf("{apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {name: %s}, "+
+		"spec: {targetGroupName: %[1]s, serviceRef: {name: %[1]s, port: %s}}}", name, d.pick("80", "http"))
+	a.deployment = fmt.Sprintf("{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s}, spec: {replicas: %d, %s"+
+		"selector: {matchLabels: {app: %[1]s}}, template: {metadata: {labels: {app: %[1]s}}, spec: {%[6]scontainers: [{name: server, image: server%[4]s%[5]s}]}}}}",
+		name, 1+d.IntN(4), d.sometimes(0.15, "strategy: {type: Recreate}, "),
+		d.sometimes(0.7, ", readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 2}"), d.sometimes(0.5, ", lifecycle: {preStop: {sleep: {seconds: 20}}}"),
+		// A pod that names its gate has it even if it starts while the webhook is down.
+		d.sometimes(0.4, "readinessGates: [{conditionType: target-health.elbv2.k8s.aws/"+name+"}], "))
+	return a
+}
+
+func (a app) service(port, targetPort string) string {
+	return fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {type: NodePort, ipFamilyPolicy: PreferDualStack, "+
+		"selector: {app: %[1]s}, ports: [{name: http, port: %s, targetPort: %s}]}}", a.name, port, targetPort)
+}
+
+func (a app) deploy() []string {
+	return []string{
+		"apply: [" + a.group + ", " + a.service("80", "8080") + ", " + a.binding + "]",
+		a.pick("settle", "settle", "wait: 10ms"),
+		"apply: [" + a.deployment + "]",
+	}
+}
+
+func (a app) change() []string {
+	scale := func(replicas int) string { return fmt.Sprintf("scale: {name: %s, replicas: %d}", a.name, replicas) }
+	// replace deletes a thing, and usually brings it back.
+	replace := func(kind, again string) []string {
+		steps := []string{fmt.Sprintf("delete: {kind: %s, name: %s}", kind, a.name)}
+		if a.IntN(3) > 0 {
+			steps = append(steps, a.pick("settle", "wait: 1s", "wait: 1m"), "apply: ["+again+"]")
+		}
+		return steps
+	}
+	behaviour := func() string {
+		return fmt.Sprintf("apply: [{kind: App, name: %s, labels: {app: %[1]s}, ready: %s, healthy: %s, startup: %s}]",
+			a.name, a.pick("true", "true", "false"), a.pick("true", "false"), a.pick("1s", "5s", "50s"))
+	}
+	switch a.IntN(14) {
+	case 0, 1, 2:
+		return []string{scale(a.IntN(6))}
+	case 3, 4:
+		return []string{"rollout: {name: " + a.name + "}"}
+	case 5:
+		// Once its address has cooled down, the next pod takes it, perhaps unseen.
+		steps := []string{scale(0), a.pick("wait: 31s", "wait: 55s"), behaviour(), scale(1 + a.IntN(3))}
+		if a.IntN(2) == 0 {
+			steps = slices.Concat([]string{"controller: stop"}, steps, []string{a.pick("wait: 2s", "wait: 8s"), "controller: start"})
+		}
+		return steps
+	case 6:
+		return []string{behaviour()}
+	case 7:
+		return []string{"apply: [" + a.service(a.pick("80", "80", "81"), a.pick("8080", "9090")) + "]"}
+	case 8:
+		return []string{fmt.Sprintf("apply: [{kind: NodeGroup, name: node, count: %d}]", 1+a.IntN(5))}
+	case 9:
+		return []string{"drain: {node: node-1}", "wait: 1m", "patch: {kind: Node, name: node-1, with: {spec: {unschedulable: false}}}"}
+	case 10:
+		return replace("Service", a.service("80", "8080"))
+	case 11:
+		return replace("Deployment", a.deployment)
+	default:
+		return replace("TargetGroupBinding", a.binding)
+	}
+}

@@ -1,0 +1,197 @@
+package havoc
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/draft"
+)
+
+// How far faults go. No controller can be right about a request that may land,
+// or a read that may lag, without bound; docs/chaos.md gives the reasons.
+const (
+	maxDelay = 25 * time.Second
+	maxLag   = 15 * time.Second
+	maxSpell = 4 * time.Minute
+)
+
+// confine brings the scenario's own faults within those bounds, as they will now
+// meet crashes that it does not have.
+func (w *weaver) confine() {
+	for i, step := range w.base {
+		for key, bound := range map[string]time.Duration{"by": maxDelay, "lag": maxLag} {
+			if given, _ := time.ParseDuration(step.Arg.TextAt(key)); step.Verb == "fault" && given > bound {
+				w.base[i].Arg = draft.With(step.Arg, draft.Text(bound.String()), key) // No fault has both.
+			}
+		}
+	}
+}
+
+func (w *weaver) episode(kind Kind) {
+	switch kind {
+	case Crash:
+		w.place(draft.Stepf("controller: crash"))
+	case Stop:
+		w.follow(w.place(draft.Stepf("controller: stop")), draft.Stepf("controller: start"))
+	case StaleWatch:
+		w.place(w.watchFault(sim.Stale, w.spell()))
+	case DroppedWatch:
+		w.place(w.watchFault(sim.Drop, w.spell()))
+	case Rewind:
+		// It must outlast what comes between it and the restart.
+		w.follow(w.place(w.watchFault(sim.Rewind, w.span(time.Minute, 5*maxSpell))), draft.Stepf("controller: crash"))
+	case StaleReads:
+		if apis := w.cloudAPIs(); len(apis) > 0 {
+			w.place(draft.Stepf("fault: {reads: %s, effect: stale, lag: %s, for: %s}", w.pick(apis...), w.span(time.Second, maxLag), w.spell()))
+		}
+	case OutsideChange:
+		w.outsideChange()
+	case LostMachine:
+		w.lostMachine()
+	default:
+		w.callFault(sim.Effect(kind))
+	}
+}
+
+func (w *weaver) spell() time.Duration {
+	return w.span(2*time.Second, 30*time.Second+time.Duration(w.force*float64(maxSpell-30*time.Second)))
+}
+
+func (w *weaver) watchFault(effect sim.Effect, lasting time.Duration) draft.Step {
+	return draft.Stepf("fault: {watch: %q, effect: %s, for: %s}", w.pick(slices.Concat(w.Watched, []string{"*", "*"})...), effect, lasting)
+}
+
+func (w *weaver) cloudAPIs() (apis []string) {
+	for _, operation := range w.Reads {
+		if api, _, _ := strings.Cut(operation, ":"); api != kube.APIName {
+			apis = append(apis, api)
+		}
+	}
+	return apis
+}
+
+func (w *weaver) callFault(effect sim.Effect) {
+	// Writes are where most can go wrong: above all the cloud's, which no version guards.
+	cloud := slices.DeleteFunc(slices.Clone(w.Writes), func(operation string) bool { return strings.HasPrefix(operation, kube.APIName+":") })
+	operations := slices.Concat(cloud, cloud, cloud, w.Writes, w.Writes)
+	if effect != sim.CrashInFlight {
+		operations = append(operations, w.Reads...)
+	}
+	if len(operations) == 0 {
+		return
+	}
+	call := w.pick(operations...)
+	api, _, _ := strings.Cut(call, ":")
+	if effect != sim.CrashInFlight && w.chance(0.3) {
+		call = api + ":*"
+	}
+	fields := fmt.Sprintf("call: %q, effect: %s", call, effect)
+	switch {
+	case effect == sim.Delay:
+		fields += fmt.Sprint(", by: ", w.span(time.Second, maxDelay))
+	case effect == sim.CrashInFlight: // Sooner, it would land before the restart.
+		fields += fmt.Sprint(", by: ", w.span(kube.RestartDelay, maxDelay))
+	case effect == sim.Error && api == kube.APIName:
+		fields += ", code: " + w.pick("InternalError", "Timeout", "ServiceUnavailable", "Conflict", "Forbidden")
+	case effect == sim.Error && w.chance(0.5):
+		fields += ", code: " + w.pick("ServiceUnavailable", "AccessDenied")
+	}
+	var point int
+	if w.chance(0.6) {
+		if skip := w.rand.IntN(6) - 2; skip > 0 {
+			fields += fmt.Sprint(", skip: ", skip)
+		}
+		point = w.place(draft.Stepf("fault: {%s, times: %d, for: 10m}", fields, 1+w.rand.IntN(1+int(3*w.force))))
+	} else {
+		point = w.place(draft.Stepf("fault: {%s, probability: %.1f, for: %s}", fields, 0.2+0.8*w.force, w.spell()))
+	}
+	// The moments after a strike are the weakest, and chance alone rarely hits them.
+	if w.deletes && w.chance(0.3) {
+		if point < len(w.base) && !w.base[point].Waits() {
+			point++
+		}
+		w.deleteResource(point, draft.Stepf("expect: {kind: Strike, where: {effect: %s}, within: 1m}", effect))
+	}
+}
+
+// applied lists the items of some steps that pass a test.
+func applied(steps []draft.Step, test func(item *document.Node) bool) (found []*document.Node) {
+	for _, step := range steps {
+		if step.Verb == "apply" {
+			found = append(found, slices.DeleteFunc(slices.Clone(step.Arg.Items), func(item *document.Node) bool { return !test(item) })...)
+		}
+	}
+	return found
+}
+
+func (w *weaver) records(kind string) []*document.Node {
+	return applied(w.base, func(item *document.Node) bool { return item.TextAt("kind") == kind && item.Get("apiVersion") == nil })
+}
+
+// deleteResource deletes one or all of a kind of custom resource that the
+// controllers watch, at a point and after a step that waits.
+func (w *weaver) deleteResource(point int, wait draft.Step) {
+	resources := applied(w.base[:point], func(item *document.Node) bool {
+		group, _, _ := strings.Cut(item.TextAt("apiVersion"), "/")
+		return strings.Contains(group, ".") && group != discoveryv1.GroupName && slices.Contains(w.Watched, item.TextAt("kind")) && item.TextAt("metadata", "name") != ""
+	})
+	if len(resources) > 0 {
+		r := resources[w.rand.IntN(len(resources))]
+		which := w.pick("", fmt.Sprintf(", name: %q", r.TextAt("metadata", "name")))
+		w.before[point] = append(w.before[point], wait, draft.Stepf("delete: {kind: %s%s}", r.TextAt("kind"), which))
+	}
+}
+
+func (w *weaver) outsideChange() {
+	groups := w.records("TargetGroup")
+	if len(groups) == 0 || w.chance(0.2) {
+		w.place(draft.Stepf("delete: {kind: Pod, where: {spec: {nodeName: %s}}}", w.machine()))
+		return
+	}
+	group := groups[w.rand.IntN(len(groups))]
+	name := group.TextAt("name")
+	switch w.rand.IntN(5) {
+	case 0:
+		again := draft.Step{Verb: "apply", Arg: &document.Node{Kind: document.List, Items: []*document.Node{group}}}
+		w.follow(w.place(draft.Stepf("delete: {kind: TargetGroup, name: %q}", name)), again)
+	case 1, 2:
+		w.place(draft.Stepf("delete: {kind: Target, where: {group: %q%s}}", name, w.pick("", ", zone: us-west-2a", ", state: healthy")))
+	default:
+		// The first is an address that a pod may come to have.
+		id := w.pick("10.0.0.6", "10.0.200.1")
+		if group.TextAt("type") == "instance" {
+			id = w.machine()
+		} else if group.TextAt("ipAddressType") == "ipv6" {
+			id = "2001:db8::ffff"
+		}
+		w.place(draft.Stepf("apply: [{kind: Target, group: %q, id: %q, port: 8080}]", name, id))
+	}
+}
+
+func (w *weaver) machine() string {
+	group, count := "default", 3
+	if groups := w.records("NodeGroup"); len(groups) > 0 {
+		picked := groups[w.rand.IntN(len(groups))]
+		given, _ := strconv.Atoi(picked.TextAt("count")) // Without one it has the default.
+		group, count = picked.TextAt("name"), cmp.Or(given, count)
+	}
+	return fmt.Sprintf("%s-%d", group, 1+w.rand.IntN(count))
+}
+
+func (w *weaver) lostMachine() {
+	const change = "patch: {kind: Instance, name: %s, with: {state: %s}}"
+	machine, fate := w.machine(), w.pick("stopped", "stopped", "terminated")
+	point := w.place(draft.Stepf(change, machine, fate))
+	if fate == "stopped" && w.chance(0.6) {
+		w.follow(point, draft.Stepf(change, machine, "running"))
+	}
+}

@@ -1,0 +1,46 @@
+package invariant
+
+import (
+	"fmt"
+	"runtime/debug"
+
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+// A Custom invariant is a user's. Its functions run between events, where their
+// reads take no time. Either may be nil.
+type Custom struct {
+	Name           Name
+	Always, AtRest func() error
+}
+
+// Add checks a custom invariant from now on.
+func (c *Checker) Add(custom Custom) { c.custom = append(c.custom, custom) }
+
+// AfterEvent must be called after each event of the kernel.
+func (c *Checker) AfterEvent() {
+	if c.wrote {
+		c.wrote = false
+		c.judge(c.checkCustom(func(custom Custom) func() error { return custom.Always }))
+	}
+}
+
+func (c *Checker) checkCustom(part func(Custom) func() error) *Violation {
+	for _, custom := range c.custom {
+		if check := part(custom); check != nil {
+			if err := c.guarded(custom.Name, check); err != nil {
+				return &Violation{Invariant: custom.Name, Message: err.Error()}
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Checker) guarded(name Name, check func() error) error {
+	defer func() {
+		if v := recover(); v != nil {
+			c.Kernel.Abort(&sim.PanicError{Process: &sim.Process{Name: "the invariant " + string(name)}, Value: fmt.Sprint(v), Stack: string(debug.Stack())})
+		}
+	}()
+	return check()
+}

@@ -1,0 +1,89 @@
+package shrink
+
+import (
+	"slices"
+	"time"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/draft"
+)
+
+// simplerSteps returns what might stand in for a step.
+func simplerSteps(step draft.Step) []draft.Step {
+	var args []*document.Node
+	switch step.Verb {
+	case "expect":
+		return []draft.Step{{Verb: "settle"}, draft.Stepf("wait: 10s")}
+	case "settle":
+		if step.Arg != nil {
+			return []draft.Step{{Verb: "settle"}}
+		}
+	case "fault":
+		args = without(step.Arg, "probability", "skip", "code")
+		args = append(args, lowered(step.Arg, "times")...)
+	case "scale":
+		args = lowered(step.Arg, "replicas")
+	case "apply":
+		for i, item := range step.Arg.Items {
+			for _, simpler := range simplerItems(item) {
+				args = append(args, list(slices.Replace(slices.Clone(step.Arg.Items), i, i+1, simpler)))
+			}
+		}
+	}
+	steps := make([]draft.Step, len(args))
+	for i, arg := range args {
+		steps[i] = draft.Step{Verb: step.Verb, Arg: arg, At: step.At}
+	}
+	return steps
+}
+
+func simplerItems(item *document.Node) []*document.Node {
+	if item.Get("apiVersion") != nil {
+		return lowered(item, "spec", "replicas")
+	}
+	var optional []string
+	for _, e := range item.Entries {
+		if e.Key != "kind" && e.Key != "name" && e.Key != "count" {
+			optional = append(optional, e.Key)
+		}
+	}
+	return append(without(item, optional...), lowered(item, "count")...)
+}
+
+// without returns a copy of a map for each of the keys that it has, less that key.
+func without(n *document.Node, keys ...string) (all []*document.Node) {
+	for _, key := range keys {
+		if n.Get(key) != nil {
+			all = append(all, draft.With(n, nil, key))
+		}
+	}
+	return all
+}
+
+// lowered returns a copy with 1 for the number at a path, if that is more.
+func lowered(n *document.Node, path ...string) []*document.Node {
+	if number := n.Get(path...); number == nil || number.Text == "0" || number.Text == "1" {
+		return nil
+	}
+	return []*document.Node{draft.With(n, draft.Number(1), path...)}
+}
+
+// merge returns one step that does what the first two do, if there is one.
+func merge(steps []draft.Step) (draft.Step, bool) {
+	if len(steps) < 2 || steps[0].Verb != steps[1].Verb {
+		return draft.Step{}, false
+	}
+	first, second := steps[0], steps[1]
+	switch first.Verb {
+	case "apply":
+		first.Arg = list(slices.Concat(first.Arg.Items, second.Arg.Items))
+		return first, true
+	case "wait":
+		a, errA := time.ParseDuration(first.Arg.Text)
+		b, errB := time.ParseDuration(second.Arg.Text)
+		first.Arg = draft.Text((a + b).String())
+		return first, errA == nil && errB == nil
+	default:
+		return draft.Step{}, false
+	}
+}

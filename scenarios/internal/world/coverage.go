@@ -1,0 +1,53 @@
+package world
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+func (w *World) noteStates() {
+	w.reached = sets.New[string]()
+	w.Kernel.ObserveCalls(func(c sim.CallRecord) {
+		switch {
+		case c.Fault == "" && c.Result != sim.ResultOK:
+			w.reached.Insert("error " + c.Result)
+		case c.Write && c.Result == sim.ResultOK:
+			w.reached.Insert("write " + c.API.Name + ":" + c.Name)
+		}
+	})
+	w.Manager.ObserveEvents(func(e kube.Event) { w.reached.Insert("event " + e.Reason) })
+	w.Server.Observe(func(c kube.Change) {
+		if !w.ByController() {
+			return
+		}
+		switch object := c.New.(type) {
+		case *v1beta1.TargetGroupBinding:
+			for _, condition := range object.Status.Conditions {
+				w.reached.Insert("binding " + condition.Reason)
+			}
+		case *corev1.Pod:
+			for _, condition := range object.Status.Conditions {
+				if strings.HasPrefix(string(condition.Type), v1beta1.GatePrefix) {
+					w.reached.Insert(strings.TrimSuffix("gate "+string(condition.Status)+"/"+condition.Reason, "/"))
+				}
+			}
+		}
+	})
+}
+
+// Reached lists the states that the run has been in, each as a category and a name.
+func (w *World) Reached() []string {
+	for _, state := range w.ELBv2.StatesReached() {
+		w.reached.Insert("target " + string(state))
+	}
+	for _, o := range w.ELBv2.Outages(0) {
+		w.reached.Insert("outage " + string(o.Cause))
+	}
+	return sets.List(w.reached)
+}

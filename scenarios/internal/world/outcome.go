@@ -1,0 +1,126 @@
+package world
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/kube"
+)
+
+// An Outcome is what a run came to, in terms that timing does not decide: no
+// addresses, no generated names. Both maps count things by their descriptions.
+type Outcome struct {
+	// State is what exists at the end.
+	State map[string]int
+	// Changes is what the controllers created and deleted on the way.
+	Changes map[string]int
+}
+
+// Difference returns the first way in which o departs from a clean run's outcome,
+// or "". To get to the same end with fewer changes is no departure.
+func (o Outcome) Difference(clean Outcome) (what string, got, want int) {
+	for _, what := range slices.Sorted(maps.Keys(o.Changes)) {
+		if o.Changes[what] > clean.Changes[what] {
+			return what, o.Changes[what], clean.Changes[what]
+		}
+	}
+	for _, what := range slices.Concat(slices.Sorted(maps.Keys(clean.State)), slices.Sorted(maps.Keys(o.State))) {
+		if o.State[what] != clean.State[what] {
+			return what, o.State[what], clean.State[what]
+		}
+	}
+	return "", 0, 0
+}
+
+// ByController reports whether the request being served is the controllers'.
+func (w *World) ByController() bool {
+	caller := w.Kernel.Caller()
+	return caller != nil && caller.UnderTest
+}
+
+func (w *World) countChanges() {
+	w.changes = map[string]int{}
+	w.Server.Observe(func(c kube.Change) {
+		switch {
+		case !w.ByController():
+		case c.Old == nil:
+			w.changes[c.Kind.Kind+" objects created"]++
+		case c.New == nil && c.Old.GetDeletionTimestamp() == nil,
+			c.New != nil && c.Old.GetDeletionTimestamp() == nil && c.New.GetDeletionTimestamp() != nil:
+			w.changes[c.Kind.Kind+" objects deleted"]++
+		}
+	})
+	w.ELBv2.ObserveWrites(func(write elbv2.Write) {
+		switch {
+		case !w.ByController():
+		case write.Created:
+			w.changes["target groups created"]++
+		case write.Deleted:
+			w.changes["target groups deleted"]++
+		default:
+			w.changes["targets registered"] += len(write.Registered)
+			w.changes["targets deregistered"] += len(write.Deregistered)
+		}
+	})
+}
+
+// Outcome returns what the run has come to so far.
+func (w *World) Outcome() Outcome {
+	state := map[string]int{}
+	for _, g := range w.ELBv2.Groups() {
+		name := "a group that the controllers made"
+		if _, applied := w.targetGroups[g.Name]; applied {
+			name = g.Name
+		}
+		state["target groups"]++
+		for _, t := range w.ELBv2.Targets(g.ARN) {
+			state[fmt.Sprintf("%s targets in %s", t.State, name)]++
+		}
+	}
+	for kind, object := range w.Server.All() {
+		// How many of these there are depends on the way, not on the end.
+		if kind.Kind != "EndpointSlice" && kind.Kind != "ReplicaSet" {
+			state[describeObject(kind.Kind, object)]++
+		}
+	}
+	return Outcome{State: state, Changes: maps.Clone(w.changes)}
+}
+
+func describeObject(kind string, object client.Object) string {
+	text := kind + " objects"
+	if object.GetGenerateName() == "" {
+		text += " named " + object.GetName()
+	}
+	if object.GetNamespace() != "" {
+		text += " in " + object.GetNamespace()
+	}
+	if finalizers := object.GetFinalizers(); len(finalizers) > 0 {
+		text += fmt.Sprint(" with finalizers ", slices.Sorted(slices.Values(finalizers)))
+	}
+	if object.GetDeletionTimestamp() != nil {
+		text += ", being deleted"
+	}
+	if ready := readiness(object); ready != "" {
+		text += ", Ready=" + ready
+	}
+	return text
+}
+
+// readiness returns the status of an object's Ready condition, or "".
+func readiness(object client.Object) string {
+	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object) // Stored objects convert.
+	conditions, _, _ := unstructured.NestedSlice(content, "status", "conditions")
+	for _, c := range conditions {
+		if c, ok := c.(map[string]any); ok && c["type"] == string(corev1.PodReady) {
+			return fmt.Sprint(c["status"])
+		}
+	}
+	return ""
+}

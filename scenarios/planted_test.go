@@ -1,0 +1,171 @@
+package scenarios_test
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/scenarios"
+)
+
+var ctx = context.Background()
+
+func must[T any](result T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return result
+}
+
+// A planted bug is a harness, and the campaign that is to find it there.
+type planted struct {
+	scenarios.Harness
+	scenarios.Campaign
+}
+
+func inPools(f flaw, sweep bool) planted {
+	p := planted{Harness: f.harness()}
+	p.Scenarios, p.Sweep = must(p.Parse("pools.yaml", []byte(poolLife))), sweep
+	// The pool controller makes no promise about these.
+	p.Without = []string{"delay", "crashInFlight", "staleReads"}
+	return p
+}
+
+// A twist bends the real target-group controller. Every part is optional.
+type twist struct {
+	port   func(elbv2.Port) elbv2.Port
+	around func(engine.Env, reconcile.Reconciler) reconcile.Func
+}
+
+func inBindings(t twist) planted {
+	p := planted{Harness: scenarios.Harness{Replaces: []string{"targetgroup"}}}
+	p.Controllers = func(env engine.Env, c scenarios.Cloud) []engine.Controller {
+		ports := setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2}
+		if t.port != nil {
+			ports.ELBv2 = t.port(ports.ELBv2)
+		}
+		all := setup.Controllers(c.Settings, ports)(env)
+		if t.around != nil {
+			all[0].Reconciler = t.around(env, all[0].Reconciler)
+		}
+		return all
+	}
+	p.Generators = scenarios.Generators()
+	p.Generators[0].Harness = new(p.Harness)
+	return p
+}
+
+// trustingPort makes a dead target seem to be found out at once.
+type trustingPort struct{ elbv2.Port }
+
+func (p trustingPort) DescribeTargetGroups(ctx context.Context, in *sdk.DescribeTargetGroupsInput, _ ...func(*sdk.Options)) (*sdk.DescribeTargetGroupsOutput, error) {
+	out, err := p.Port.DescribeTargetGroups(ctx, in)
+	if err == nil {
+		out.TargetGroups[0].HealthCheckIntervalSeconds = new(int32(-3600))
+	}
+	return out, err
+}
+
+// hopefulPort takes a deregistration that failed for one that worked.
+type hopefulPort struct{ elbv2.Port }
+
+func (p hopefulPort) DeregisterTargets(ctx context.Context, in *sdk.DeregisterTargetsInput, _ ...func(*sdk.Options)) (*sdk.DeregisterTargetsOutput, error) {
+	out, err := p.Port.DeregisterTargets(ctx, in)
+	if cloud.Classify(err) == cloud.Refused {
+		return out, err
+	}
+	return &sdk.DeregisterTargetsOutput{}, nil
+}
+
+// releasesAtOnce lets a binding go as soon as its group looks empty.
+func releasesAtOnce(env engine.Env, sound reconcile.Reconciler) reconcile.Func {
+	return func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+		var b v1beta1.TargetGroupBinding
+		deleted := env.Client.Get(ctx, req.NamespacedName, &b) == nil && b.DeletionTimestamp != nil
+		result, err := sound.Reconcile(ctx, req)
+		if before := b.DeepCopy(); deleted && err == nil && result.RequeueAfter > 5*time.Second {
+			controllerutil.RemoveFinalizer(&b, v1beta1.Finalizer)
+			err = client.IgnoreNotFound(env.Client.Patch(ctx, &b, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+		}
+		return result, err
+	}
+}
+
+func noDriftTimer(_ engine.Env, sound reconcile.Reconciler) reconcile.Func {
+	return func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+		result, err := sound.Reconcile(ctx, req)
+		if result.RequeueAfter > 3*time.Minute {
+			result.RequeueAfter = 0
+		}
+		return result, err
+	}
+}
+
+// find plays a sweep, or up to 1,000 seeds, and stops at the first finding.
+func (p planted) find() (finding scenarios.Finding, effort string) {
+	GinkgoHelper()
+	if p.Sweep {
+		summary := must(p.Run(ctx))
+		Expect(summary.Findings).NotTo(BeEmpty())
+		return summary.Findings[0], fmt.Sprintf("a sweep of %d runs", len(summary.Runs))
+	}
+	for p.Seed, p.Seeds = 1, 50; p.Seed <= 1000; p.Seed += 50 {
+		if summary := must(p.Run(ctx)); len(summary.Findings) > 0 {
+			return summary.Findings[0], fmt.Sprint("seed ", summary.Runs[summary.Findings[0].First].Seed)
+		}
+	}
+	Fail("1,000 seeds found nothing")
+	return finding, ""
+}
+
+var _ = DescribeTable("a planted bug is found, and shrunk to a file that fails in the same way:", Label("planted"),
+	func(invariant string, plant func() planted) {
+		p := plant()
+		finding, effort := p.find()
+		AddReportEntry(fmt.Sprintf("%s, %s, %d steps to %d", finding.Failure.Invariant, effort, finding.StepsBefore, finding.Steps), ReportEntryVisibilityFailureOrVerbose)
+		GinkgoWriter.Println(finding.Cause + "\n" + finding.Scenario)
+		Expect(finding.Cause).To(HavePrefix(invariant + ": "))
+		Expect(finding.Steps).To(BeNumerically("<=", 12))
+
+		shrunk := must(p.Parse(finding.File, []byte(finding.Scenario)))[0]
+		Expect(shrunk.Run(ctx, scenarios.Options{Seed: shrunk.Seed}).Failures).To(HaveExactElements(finding.Failure))
+		sound := flawless.harness()
+		if len(p.Replaces) > 0 {
+			sound = inBindings(twist{}).Harness
+		}
+		Expect(must(sound.Parse(finding.File, []byte(finding.Scenario)))[0].Run(ctx, scenarios.Options{Seed: shrunk.Seed}).Err()).To(Succeed(),
+			"the file must pass once the bug is mended")
+	},
+	Entry("a create without a stable token", "pools-match-groups", func() planted { return inPools(unstableToken, true) }),
+	Entry("an error that is never retried", "pools-match-groups", func() planted { return inPools(neverRetries, true) }),
+	Entry("the finalizer removed before the delete", "pools-match-groups", func() planted { return inPools(releasesFirst, true) }),
+	Entry("an id that is kept only in memory", "pools-match-groups", func() planted { return inPools(remembersInMemory, true) }),
+	Entry("a reply used in spite of its error", "no-panic", func() planted { return inPools(ignoresError, true) }),
+	Entry("the finalizer added after the create", "pools-match-groups", func() planted { return inPools(finalizerAfterCreate, false) }),
+	Entry("creating for what a stale cache shows", "pools-match-groups", func() planted { return inPools(trustsCache, false) }),
+	Entry("health inherited through a reused address", "gate-honest", func() planted {
+		return inBindings(twist{port: func(p elbv2.Port) elbv2.Port { return trustingPort{p} }})
+	}),
+	Entry("a failed write taken for done", "no-leak", func() planted {
+		return inBindings(twist{port: func(p elbv2.Port) elbv2.Port { return hopefulPort{p} }})
+	}),
+	Entry("a request in flight forgotten at a crash", "no-leak", func() planted { return inBindings(twist{around: releasesAtOnce}) }),
+	Entry("a wait that has no timer", "converges", func() planted { return inBindings(twist{around: noDriftTimer}) }),
+)
+
+var _ = It("the pool controller passes without a flaw", func() {
+	p := inPools(flawless, true)
+	p.Seeds = 1000
+	Expect(must(p.Run(ctx)).Err()).To(Succeed())
+})

@@ -1,0 +1,130 @@
+package scenarios
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/towtank/towtank/scenarios/internal/format"
+	"github.com/towtank/towtank/scenarios/internal/havoc"
+	"github.com/towtank/towtank/scenarios/internal/invariant"
+	"github.com/towtank/towtank/scenarios/internal/world"
+)
+
+// Options configures one run.
+type Options struct {
+	Seed uint64
+	// Trace, if set, receives the whole trace.
+	Trace io.Writer
+	// MaxEvents, if set, replaces the default limit on simulated events: 500,000,
+	// and 200 for each object that the cluster has held at once.
+	MaxEvents int
+}
+
+// Run replays the scenario, and then its closing phase. It stops at the first
+// failure, or when ctx ends. A [Harness]'s scenario is played twice, to check
+// that its controllers are deterministic.
+func (s *Scenario) Run(ctx context.Context, opts Options) Result {
+	p := s.play(ctx, playOptions{Options: opts})
+	if s.rig != nil {
+		s.repeat(ctx, &p, playOptions{Options: opts})
+	}
+	return p.Result
+}
+
+type playOptions struct {
+	Options
+	// spare leaves out the faults that compare, and clean is the outcome of that, if known.
+	spare bool
+	clean *world.Outcome
+	// pulse, if set, counts events as they happen.
+	pulse *atomic.Int64
+}
+
+// A performance is a result, and what else a campaign wants to know of a run.
+type performance struct {
+	Result
+	// cause is what the first failure has in common with others of its kind.
+	cause string
+	// effort counts events, those of a run for comparison too.
+	effort  int
+	outcome world.Outcome
+	// aroundFault is the trace that leads to the outcome.
+	aroundFault []string
+	struck      map[string]int
+	reached     []string
+	profile     havoc.Profile
+	writes      []write
+	// skipped holds the steps that a lenient run could not do.
+	skipped []Failure
+}
+
+func (p *performance) fail(f Failure) {
+	if p.Passed, p.Failures = false, append(p.Failures, f); len(p.Failures) == 1 {
+		p.cause = causeOf(f)
+	}
+}
+
+func (p *performance) broke(name invariant.Name) bool {
+	return len(p.Failures) > 0 && p.Failures[0].Invariant == string(name)
+}
+
+func (p *performance) blocked() bool { return p.broke(invariant.NoBlocking) }
+
+func (s *Scenario) play(ctx context.Context, opts playOptions) performance {
+	p := s.playOnce(ctx, opts)
+	s.compare(ctx, &p, opts)
+	return p
+}
+
+func (s *Scenario) playOnce(ctx context.Context, opts playOptions) performance {
+	if s.rig != nil {
+		return s.watched(ctx, opts)
+	}
+	return s.perform(ctx, opts)
+}
+
+func (s *Scenario) perform(ctx context.Context, opts playOptions) performance {
+	began := time.Now()
+	r := s.newRun(ctx, opts)
+	k := r.Kernel
+	defer k.Close()
+	failures := r.play()
+
+	p := performance{effort: k.Events(), struck: r.struck(), reached: r.Reached(), profile: r.profile(), writes: r.writes, skipped: r.skipped}
+	p.Result = Result{
+		Name: s.Name, Source: s.Source, Seed: opts.Seed, Passed: true,
+		TraceHash: k.TraceHash(), SimulatedSeconds: seconds(k.Elapsed()), Events: k.Events(),
+		Calls: r.CallCounts(), Outages: []Outage{}, Failures: []Failure{}, Notes: r.notes(),
+	}
+	for _, f := range failures {
+		p.fail(f)
+	}
+	for _, o := range r.ELBv2.Outages(0) {
+		p.Outages = append(p.Outages, Outage{
+			Group: o.Group, Cause: string(o.Cause), Share: o.Share, Ongoing: o.Ongoing,
+			StartSeconds: seconds(o.Start), DurationSeconds: seconds(o.End - o.Start),
+		})
+	}
+	if opts.spare || slices.ContainsFunc(s.parsed.Steps, compares) {
+		p.outcome, p.aroundFault = r.Outcome(), relevant(k.RecentTrace(), []string{"Create", "Delete", "egisterTargets", "fault", "crashes"})
+	}
+	p.WallSeconds = time.Since(began).Seconds()
+	return p
+}
+
+// notes warns of what could make a pass mean less than it seems to.
+func (r *run) notes() []string {
+	notes := slices.Concat(r.scenario.Notes, r.Cluster.Notes())
+	expectsOutages := slices.ContainsFunc(r.scenario.Steps, func(s format.Step) bool { return s.Expect != nil && s.Expect.Kind == "Outage" })
+	if expectsOutages && !r.ELBv2.EverServed() {
+		notes = append(notes, "no target group has ever served, so there could be no outage")
+	}
+	return notes
+}
+
+func seconds(d time.Duration) float64 {
+	return float64(d.Round(time.Millisecond).Milliseconds()) / 1000
+}

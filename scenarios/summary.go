@@ -1,0 +1,152 @@
+package scenarios
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Summary is the result of a [Campaign]. Its JSON form is the report's "chaos".
+type Summary struct {
+	Plan  Plan  `json:"plan"`
+	Shard Shard `json:"shard,omitzero"`
+	// Interrupted says that the campaign was stopped before its end.
+	Interrupted bool `json:"interrupted"`
+	// Runs are in the plan's order.
+	Runs []Result `json:"-"`
+
+	// Faults counts, for every kind, the runs in which it struck; Reached, for each
+	// state that was reached, the runs that did.
+	Faults  map[string]int `json:"faults"`
+	Reached map[string]int `json:"reached"`
+	// Repeated counts the runs that were played twice, to check determinism.
+	Repeated int `json:"repeated"`
+	// Warnings says why a pass may mean little.
+	Warnings []string  `json:"warnings"`
+	Findings []Finding `json:"findings"`
+}
+
+// A Plan is what a campaign set out to do, all shards together.
+type Plan struct {
+	// ID is equal for the shards of one campaign.
+	ID        string   `json:"id"`
+	Scenarios []string `json:"scenarios"`
+	Seed      uint64   `json:"seed"`
+	Seeds     int      `json:"seeds"`
+	Without   []string `json:"without,omitempty"`
+	Sweeps    []Sweep  `json:"sweeps,omitempty"`
+	Runs      int      `json:"runs"`
+}
+
+// A Sweep says how many of the writes of a scenario's clean run were to be swept.
+type Sweep struct {
+	Scenario string `json:"scenario"`
+	Writes   int    `json:"writes"`
+	Swept    int    `json:"swept"`
+}
+
+// A Trial is what a campaign adds to the [Result] of a run.
+type Trial struct {
+	// Index is the run's place in the plan.
+	Index int `json:"index"`
+	// Sweep names the fault of a sweep's run.
+	Sweep string `json:"sweep,omitempty"`
+	// Faults counts the strikes of each kind.
+	Faults   map[string]int `json:"faults"`
+	Reached  []string       `json:"reached"`
+	Repeated bool           `json:"repeated,omitempty"`
+	// Cause is that of the run's [Finding], if it failed.
+	Cause string `json:"cause,omitempty"`
+}
+
+// count derives all that follows from the runs.
+func (s *Summary) count() *Summary {
+	slices.SortFunc(s.Runs, byIndex)
+	s.Faults, s.Reached, s.Repeated, s.Warnings, s.Findings = map[string]int{}, map[string]int{}, 0, []string{}, []Finding{}
+	for _, kind := range FaultKinds() {
+		s.Faults[kind] = 0
+	}
+	disturbed, wrote := 0, 0
+	for _, run := range s.Runs {
+		for kind := range maps.Keys(run.Chaos.Faults) {
+			s.Faults[kind]++
+		}
+		for _, state := range run.Chaos.Reached {
+			s.Reached[state]++
+		}
+		if run.Chaos.Repeated {
+			s.Repeated++
+		}
+		if len(run.Chaos.Faults) > 0 {
+			disturbed++
+		}
+		if slices.ContainsFunc(run.Chaos.Reached, func(state string) bool { return strings.HasPrefix(state, "write ") }) {
+			wrote++
+		}
+	}
+	switch {
+	case len(s.Runs) == 0:
+		s.Warnings = append(s.Warnings, "no run was played, so nothing was exercised")
+	case wrote == 0:
+		s.Warnings = append(s.Warnings, "the controllers wrote nothing in any run, so nothing was exercised; apply what they serve")
+	case disturbed == 0:
+		s.Warnings = append(s.Warnings, "no fault struck in any run, so nothing was exercised")
+	}
+	return s
+}
+
+// Err returns nil if the campaign ran to its end, exercised something, and found
+// nothing. Otherwise it says why, with each shrunk scenario in full.
+func (s *Summary) Err() error {
+	var problems []error
+	for _, f := range s.Findings {
+		problems = append(problems, fmt.Errorf("%d of %d runs failed so: %s\n\n# %s\n%s", f.Runs, len(s.Runs), f.Failure, f.File, f.Scenario))
+	}
+	for _, warning := range s.Warnings {
+		problems = append(problems, errors.New(warning))
+	}
+	if s.Interrupted {
+		problems = append(problems, errors.New("the campaign was interrupted"))
+	}
+	return errors.Join(problems...)
+}
+
+// Merge joins all the shards of a campaign into what it gives unsharded.
+func Merge(shards []*Summary) (*Summary, error) {
+	if len(shards) == 0 {
+		return nil, errors.New("there is nothing to merge")
+	}
+	merged, count := &Summary{Plan: shards[0].Plan}, max(shards[0].Shard.Count, 1)
+	seen, shrunk := map[int]bool{}, map[int]Finding{}
+	for _, s := range shards {
+		switch {
+		case s.Plan.ID != merged.Plan.ID || max(s.Shard.Count, 1) != count:
+			return nil, errors.New("the shards are not of one campaign; give each the same version, scenarios and flags, but for its index")
+		case seen[s.Shard.Index]:
+			return nil, fmt.Errorf("shard %d/%d is given twice", s.Shard.Index, count)
+		case slices.ContainsFunc(s.Runs, func(r Result) bool { return r.Chaos == nil || r.Passed != (len(r.Failures) == 0) }):
+			return nil, fmt.Errorf("shard %d/%d holds a run that no campaign wrote", s.Shard.Index, count)
+		}
+		seen[s.Shard.Index] = true
+		merged.Runs, merged.Interrupted = append(merged.Runs, s.Runs...), merged.Interrupted || s.Interrupted
+		for _, f := range s.Findings {
+			shrunk[f.First] = f
+		}
+	}
+	for index := range count {
+		if !seen[index] {
+			return nil, fmt.Errorf("shard %d/%d is missing, and may hold failures; run it, and merge all %[2]d", index, count)
+		}
+	}
+	// The first run of a cause is also the first in its shard, which has shrunk it.
+	merged.Findings = findingsOf(merged.count().Runs)
+	for i, f := range merged.Findings {
+		if own, found := shrunk[f.First]; found {
+			own.Runs = f.Runs
+			merged.Findings[i] = own
+		}
+	}
+	return merged, nil
+}

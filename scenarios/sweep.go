@@ -1,0 +1,90 @@
+package scenarios
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/draft"
+)
+
+// sweepBase returns the clean run of a sweep. An expectation waits long enough
+// for a controller to get over a fault, so that the next action finds the same
+// world. All writes come before the closing phase, where no fault can strike.
+func sweepBase(d draft.Draft, seed uint64) draft.Draft {
+	d = d.Splice(len(d.Steps), len(d.Steps), draft.Stepf("heal"), draft.Stepf("controller: start"), draft.Stepf("settle"))
+	for i, step := range d.Steps {
+		if step.Verb == "expect" {
+			d.Steps[i].Arg = draft.With(step.Arg, draft.Text("30m"), "within")
+		}
+	}
+	d.Seed = seed
+	return d
+}
+
+// A sweepRun is one fault on one write or, with no effect, the clean run itself.
+type sweepRun struct {
+	*subject
+	write
+	effect sim.Effect
+}
+
+func (s *subject) sweepRuns(limit int) []sweepRun {
+	runs := []sweepRun{{subject: s}}
+	if !s.clean.Passed {
+		return runs // There is nothing to compare with.
+	}
+	writes := spread(s.clean.writes, limit)
+	for _, w := range writes {
+		for _, effect := range []sim.Effect{sim.CrashBefore, sim.CrashAfter, sim.LostReply, sim.Error} {
+			runs = append(runs, sweepRun{s, w, effect})
+		}
+	}
+	s.swept = len(writes)
+	return runs
+}
+
+// spread picks up to limit writes: rare operations in full, and common ones at
+// even steps. A limit of 0 takes all.
+func spread(writes []write, limit int) []write {
+	if limit == 0 || len(writes) <= limit {
+		return writes
+	}
+	var groups [][]write
+	for _, w := range writes {
+		i := slices.IndexFunc(groups, func(g []write) bool { return g[0].operation == w.operation })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], w)
+	}
+	slices.SortStableFunc(groups, func(a, b []write) int { return cmp.Compare(len(a), len(b)) })
+	var picked []write
+	for i, group := range groups {
+		share := min(len(group), (limit-len(picked))/(len(groups)-i))
+		for n := range share {
+			picked = append(picked, group[n*len(group)/share])
+		}
+	}
+	return picked
+}
+
+func (r sweepRun) trial() (trial, error) {
+	d, err := r.actions(0)
+	t := trial{subject: r.subject, draft: sweepBase(d, r.seed), sweep: "the clean run"}
+	if r.effect == "" {
+		return t, err
+	}
+	skip := ""
+	if r.n > 0 {
+		skip = fmt.Sprint(" skip: ", r.n, ",")
+	}
+	// Until the fault strikes, the run is the clean one, so it strikes that very write.
+	fault := draft.Stepf("fault: {call: %q, effect: %s,%s times: 1, compare: true}", r.operation, r.effect, skip)
+	t.draft, t.sweep = t.draft.Splice(r.since, r.since, fault), fmt.Sprintf("%s on %s no. %d", r.effect, r.operation, r.n+1)
+	if r.since > 0 {
+		t.sweep += fmt.Sprint(" after step ", r.since)
+	}
+	return t, err
+}

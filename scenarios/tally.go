@@ -1,0 +1,85 @@
+package scenarios
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/format"
+	"github.com/towtank/towtank/scenarios/internal/havoc"
+)
+
+// A tally is what a run notes for a campaign.
+type tally struct {
+	injected []*sim.Injection
+	// disturbed counts the steps that are faults in themselves.
+	disturbed map[havoc.Kind]int
+	// isWrite has every operation that was called.
+	isWrite map[string]bool
+	writes  []write
+	// healed is the index of the first step since the last heal.
+	healed int
+}
+
+// A write is the nth call of an operation since a step, from 0.
+type write struct {
+	operation string
+	since, n  int
+}
+
+func (t *tally) attach(k *sim.Kernel) {
+	t.disturbed, t.isWrite = map[havoc.Kind]int{}, map[string]bool{}
+	k.ObserveFaults(func(in *sim.Injection) { t.injected = append(t.injected, in) })
+	counts := map[write]int{}
+	k.ObserveCalls(func(c sim.CallRecord) {
+		w := write{operation: c.API.Name + ":" + c.Name, since: t.healed}
+		if t.isWrite[w.operation] = c.Write; c.Write {
+			t.writes = append(t.writes, write{w.operation, w.since, counts[w]})
+			counts[w]++
+		}
+	})
+}
+
+// disturbance returns the kind of fault that a step is about to be, or "".
+func (r *run) disturbance(step *format.Step) havoc.Kind {
+	switch {
+	case step.Controller != nil && *step.Controller == format.Crash && r.Manager.Running():
+		return havoc.Crash
+	case step.Controller != nil && *step.Controller == format.Stop && r.Manager.Running():
+		return havoc.Stop
+	case step.Patch != nil && step.Patch.Kind == "Instance" && step.Patch.With.TextAt("state") != "running",
+		step.Delete != nil && step.Delete.Kind == "Instance":
+		return havoc.LostMachine
+	case step.Delete != nil && slices.Contains([]string{"Target", "TargetGroup", "Pod"}, step.Delete.Kind),
+		step.Apply != nil && slices.ContainsFunc(step.Apply.Items, func(item format.Item) bool { return isRecord(item, "Target") }):
+		return havoc.OutsideChange
+	default:
+		return ""
+	}
+}
+
+// struck counts the strikes of each kind of fault.
+func (t *tally) struck() map[string]int {
+	counts := map[string]int{}
+	for kind, n := range t.disturbed {
+		counts[string(kind)] = n
+	}
+	for _, in := range t.injected {
+		if in.Strikes() > 0 {
+			counts[string(havoc.KindOf(in.Fault))] += in.Strikes()
+		}
+	}
+	return counts
+}
+
+func (r *run) profile() havoc.Profile {
+	p := havoc.Profile{Watched: r.Manager.Watched()}
+	for _, operation := range slices.Sorted(maps.Keys(r.isWrite)) {
+		if r.isWrite[operation] {
+			p.Writes = append(p.Writes, operation)
+		} else {
+			p.Reads = append(p.Reads, operation)
+		}
+	}
+	return p
+}
