@@ -1,11 +1,12 @@
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS  := -X main.version=$(VERSION)
 FUZZTIME ?= 1m
+SEEDS    ?= 20000
 IMAGE    ?= towtank:$(VERSION)
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
 WITH_ENVTEST   := assets="$${KUBEBUILDER_ASSETS:-$$(.ci/tool envtest)}" && KUBEBUILDER_ASSETS="$$assets"
 
-.PHONY: build run install test test-all image lint bench fuzz generate
+.PHONY: build run install test test-all soak image lint bench fuzz generate
 
 build: ## Build bin/towtank
 	go build -ldflags '$(LDFLAGS)' -o bin/towtank ./cmd/towtank
@@ -21,6 +22,9 @@ test: ## Run the suites that need only Go and a real API server, which it fetche
 
 test-all: ## Run those, and the ones that need moto, the AWS CLI, Helm or the race detector
 	peers="$$(.ci/tool peers)" && export PATH="$$peers:$$PATH" && $(WITH_ENVTEST) go test -timeout 40m -tags peers ./...
+
+soak: build ## Play SEEDS chaos seeds, and sweep the library
+	bin/towtank chaos --seeds $(SEEDS) --sweep
 
 image: ## Build the container image, as IMAGE
 	docker build --file deploy/Dockerfile --build-arg VERSION=$(VERSION) --tag $(IMAGE) .

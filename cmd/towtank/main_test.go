@@ -122,6 +122,14 @@ var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOn
 		Entry(nil, "controller --controllers targetgroup --watch-namespace a,b", "one namespace"),
 		Entry(nil, "controller --controllers targetgroup --metrics-bind-addr 8080", "HOST:PORT"),
 		Entry(nil, "controller --controllers targetgroup --aws-api-endpoints ec2=localhost", "needs a URL"),
+		Entry(nil, "chaos typo.yaml", "typo.yaml:4"),
+		Entry(nil, "chaos --seeds 0", "would test nothing"),
+		Entry(nil, "chaos --shard 4/4", "they count from 0"),
+		Entry(nil, "chaos --shard half", "--shard must be I/N"),
+		Entry(nil, "chaos --without rain", `no kind of fault "rain"`),
+		Entry(nil, "chaos --out fine.yaml", "--out must name a folder"),
+		Entry(nil, "merge", "name the reports"),
+		Entry(nil, "merge fine.yaml", "fine.yaml is not a JSON report"),
 		Entry(nil, "rnu", "Did you mean"),
 	)
 

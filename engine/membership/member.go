@@ -78,6 +78,10 @@ var (
 	ErrFull = errors.New("no room")
 )
 
+// ErrGone, from a write, says that the remote set does not exist, and so has no
+// members. From a read it proves nothing, as reads lag.
+var ErrGone = errors.New("gone")
+
 // A Refusal is a member that the remote would not add or remove.
 type Refusal struct {
 	Member

@@ -3,6 +3,7 @@ package membership
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -168,6 +169,9 @@ func (p *pass) apply(changes []Wanted, send func([]Wanted) error) error {
 	left, err := batcher{size: p.opts.BatchSize, limits: p.ledger.limits, send: send, refused: func(m Member, err error) {
 		p.ledger.refuse(m, err, p.env.Clock.Now())
 	}}.run(changes)
+	if errors.Is(err, ErrGone) {
+		clear(p.ledger.entries)
+	}
 	// Refusals have timers of their own.
 	p.Unfinished = p.Unfinished || slices.ContainsFunc(left, func(w Wanted) bool { return p.ledger.refusals[w.Member] == nil })
 	return err

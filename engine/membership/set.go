@@ -99,7 +99,7 @@ type Outcome struct {
 	// Unfinished says that changes are left that have not been tried. The next
 	// pass is due at once.
 	Unfinished bool
-	// InDoubt says that a closed set is empty, but an addition may still land.
+	// InDoubt says that an addition may still land in a closed set.
 	InDoubt bool
 	// Recheck is when the next pass is due.
 	Recheck time.Duration
@@ -131,6 +131,9 @@ func (s *Set) Sync(ctx context.Context, goal Goal) (Outcome, error) {
 	if s.throttled = cloud.Classify(err) == cloud.Throttled; err != nil {
 		s.trusted = s.trusted && s.throttled
 		s.ledger.unbroken = s.ledger.unbroken && cloud.Classify(err) != cloud.Unanswered
+		if doubt := s.inDoubtUntil.Sub(s.env.Clock.Now()); s.closed && doubt > 0 {
+			p.InDoubt, p.Recheck = true, doubt
+		}
 		return p.Outcome, err
 	}
 	err = s.gates.report(ctx, goal.Wanted, s.ledger, s.readAt)

@@ -1,6 +1,7 @@
 package targetgroup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -95,7 +96,7 @@ func (r *reconciler) empty(ctx context.Context, b *binding) (membership.Outcome,
 	clear(m.departures.serving)
 	outcome, err := m.set.Sync(ctx, membership.Goal{})
 	if code := cloud.Code(err); code == codeGroupNotFound || code == codeValidation {
-		return membership.Outcome{Removed: outcome.Removed, Recheck: engine.MaxBackoff}, nil
+		return membership.Outcome{Removed: outcome.Removed, InDoubt: outcome.InDoubt, Recheck: cmp.Or(outcome.Recheck, engine.MaxBackoff)}, nil
 	}
 	return outcome, err
 }

@@ -192,7 +192,7 @@ func (g *remoteGroup) blame(err error) error {
 func (g *remoteGroup) explain(err error) error {
 	if cloud.Code(err) == codeGroupNotFound {
 		return engine.Failed(reasonGroupNotFound, fmt.Errorf(
-			"target group %s does not exist; delete this binding and bind a group that does: %w", g.arn, err))
+			"target group %s is %w, or never existed; delete this binding and bind a group that exists: %w", g.arn, membership.ErrGone, err))
 	}
 	return err
 }

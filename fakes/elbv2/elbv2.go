@@ -13,8 +13,6 @@
 package elbv2
 
 import (
-	"net/netip"
-
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -47,26 +45,6 @@ func newError(code, message string) error {
 	default:
 		return awsfake.Error(code, message)
 	}
-}
-
-// A Network is the world that balancers send requests into.
-type Network interface {
-	// HasVPC reports whether a VPC exists.
-	HasVPC(id string) bool
-	// Locate reports whether an address is in a VPC, and then in which zone.
-	Locate(vpc string, ip netip.Addr) (zone string, inside bool)
-	// Instance returns the zone of an instance, if it is running in that VPC.
-	Instance(vpc, id string) (zone string, running bool)
-	// Reach says what becomes of requests to a target.
-	Reach(Key) Reach
-}
-
-// A Reach is the fate of the requests to one target.
-type Reach struct {
-	// Served is the share that something answers. A check passes unless it is 0.
-	Served float64
-	// Silent says that nothing is there even to refuse them.
-	Silent bool
 }
 
 // A Bucket names one of the service's token buckets.
