@@ -8,6 +8,9 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/towtank/towtank/scenarios"
 )
 
@@ -45,10 +48,10 @@ func OfCampaign(summary *scenarios.Summary) Report {
 	return r
 }
 
-// Read reads a JSON report.
+// Read reads a JSON report, also as a Windows shell saves one.
 func Read(from io.Reader) (Report, error) {
 	var r Report
-	switch err := json.NewDecoder(from).Decode(&r); {
+	switch err := json.NewDecoder(transform.NewReader(from, unicode.BOMOverride(transform.Nop))).Decode(&r); {
 	case err != nil:
 		return r, fmt.Errorf("not a JSON report: %w", err)
 	case r.Version > Version:
