@@ -2,7 +2,7 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS  := -X main.version=$(VERSION)
 FUZZTIME ?= 1m
 SEEDS    ?= 20000
-IMAGE    ?= towtank:$(VERSION)
+IMAGE    ?= towtank:latest
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
 WITH_ENVTEST   := assets="$${KUBEBUILDER_ASSETS:-$$(.ci/tool envtest)}" && KUBEBUILDER_ASSETS="$$assets"
 
@@ -20,8 +20,9 @@ install: ## Put towtank into GOBIN
 test: ## Run the suites that need only Go and a real API server, which it fetches
 	$(WITH_ENVTEST) go test -timeout 30m ./...
 
-test-all: ## Run those, and the ones that need moto, the AWS CLI, Helm or the race detector
-	peers="$$(.ci/tool peers)" && export PATH="$$peers:$$PATH" && $(WITH_ENVTEST) go test -timeout 40m -tags peers ./...
+test-all: test ## Run those, and the ones that need moto, the AWS CLI, Helm or the race detector
+	peers="$$(.ci/tool peers)" && export PATH="$$peers:$$PATH" && $(WITH_ENVTEST) \
+		go test -timeout 30m -tags peers ./cmd/towtank ./fakes/wire -ginkgo.focus-file peers_test.go
 
 soak: build ## Play SEEDS chaos seeds, and sweep the library
 	bin/towtank chaos --seeds $(SEEDS) --sweep

@@ -22,7 +22,12 @@ func (r Report) writeCampaign(w io.Writer) error {
 	var b strings.Builder
 	s := r.Chaos
 	r.writeExtent(&b)
-	r.writeCoverage(&b)
+	for _, note := range s.Plan.Notes {
+		writeList(&b, "note", []string{note})
+	}
+	if len(r.Runs) > 0 {
+		r.writeCoverage(&b)
+	}
 	failed := 0
 	for _, f := range s.Findings {
 		failed += f.Runs
@@ -32,7 +37,7 @@ func (r Report) writeCampaign(w io.Writer) error {
 		if f.Failure.File == f.File {
 			f.Failure.File = path
 		}
-		for _, line := range slices.Concat(lines, f.Failure.Lines(), []string{"replay: towtank run " + shellWord(path) + " --trace -"}) {
+		for _, line := range slices.Concat(lines, f.Failure.Lines(), []string{r.replay(f)}) {
 			b.WriteString("      " + Printable(line) + "\n")
 		}
 	}
@@ -48,6 +53,21 @@ func (r Report) writeCampaign(w io.Writer) error {
 	return err
 }
 
+func (r Report) replay(f scenarios.Finding) string {
+	command := "replay: towtank run " + shellWord(filepath.Join(r.Out, f.File)) + " --trace -"
+	if limit := r.Chaos.Plan.MaxEvents; limit > 0 {
+		command += fmt.Sprint(" --max-events ", limit)
+	}
+	return command
+}
+
+func plural(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
+}
+
 func (r Report) writeExtent(b *strings.Builder) {
 	plan := r.Chaos.Plan
 	var seeds []uint64
@@ -59,14 +79,14 @@ func (r Report) writeExtent(b *strings.Builder) {
 			seeds = append(seeds, run.Seed)
 		}
 	}
-	extent := []string{fmt.Sprint(len(r.Runs), " runs"), fmt.Sprint(events, " events"), fmt.Sprintf("%.0f hours simulated", simulated/time.Hour.Seconds())}
+	extent := []string{plural(len(r.Runs), "run"), plural(events, "event"), plural(int(simulated/time.Hour.Seconds()), "simulated hour")}
 	if len(seeds) > 0 {
-		extent = append(extent, fmt.Sprintf("%d seeds from %d to %d", len(seeds), seeds[0], seeds[len(seeds)-1]))
+		extent = append(extent, fmt.Sprintf("%s from %d to %d", plural(len(seeds), "seed"), seeds[0], seeds[len(seeds)-1]))
 	}
 	if shard := r.Chaos.Shard; shard.Count > 1 {
 		extent = append(extent, fmt.Sprintf("shard %d/%d", shard.Index, shard.Count))
 	}
-	writeList(b, "played", append(extent, fmt.Sprint(r.Chaos.Repeated, " runs repeated to check determinism")))
+	writeList(b, "played", append(extent, plural(r.Chaos.Repeated, "run")+" repeated to check determinism"))
 	writeList(b, "runs of", counted(byName, slices.Sorted(maps.Keys(byName))))
 	var sweeps []string
 	for _, sweep := range plan.Sweeps {

@@ -4,7 +4,10 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
+
+	"github.com/towtank/towtank/scenarios"
 )
 
 type junitSuites struct {
@@ -33,6 +36,7 @@ type junitCase struct {
 	File      string        `xml:"file,attr,omitempty"`
 	Line      int           `xml:"line,attr,omitempty"`
 	Failure   *junitFailure `xml:"failure"`
+	Skipped   *junitFailure `xml:"skipped"`
 	Output    string        `xml:"system-out,omitempty"`
 }
 
@@ -46,6 +50,17 @@ type junitFailure struct {
 type junitSeconds float64
 
 func (s junitSeconds) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%.6f", s), nil }
+
+func (r Report) findingOf(run scenarios.Result) (_ scenarios.Finding, found bool) {
+	if r.Chaos != nil && run.Chaos != nil {
+		for _, f := range r.Chaos.Findings {
+			if f.Cause == run.Chaos.Cause {
+				return f, true
+			}
+		}
+	}
+	return scenarios.Finding{}, false
+}
 
 func (r Report) writeJUnit(w io.Writer) error {
 	suite := junitSuite{junitTotals: junitTotals{Name: "towtank", Tests: len(r.Runs)}}
@@ -64,9 +79,23 @@ func (r Report) writeJUnit(w io.Writer) error {
 			if first.Invariant != "" {
 				c.Failure.Type = first.Invariant
 			}
+			if f, found := r.findingOf(run); found {
+				c.File, c.Line = filepath.Join(r.Out, f.File), f.Failure.Line
+				c.Failure.Text += "\n" + r.replay(f)
+			}
 			suite.Failures++
 		}
 		suite.Time += c.Time
+		suite.Cases = append(suite.Cases, c)
+	}
+	if r.Chaos != nil && (r.Chaos.Interrupted || len(r.Chaos.Warnings) > 0) {
+		c := junitCase{Name: "the campaign as a whole", Classname: "chaos", Output: strings.Join(r.Chaos.Warnings, "\n")}
+		if suite.Tests++; r.Chaos.Interrupted {
+			c.Failure = &junitFailure{Message: "the campaign was interrupted", Type: "interrupted"}
+			suite.Failures++
+		} else {
+			c.Skipped = &junitFailure{Message: r.Chaos.Warnings[0], Type: "warning"}
+		}
 		suite.Cases = append(suite.Cases, c)
 	}
 	body, err := xml.MarshalIndent(junitSuites{junitTotals: suite.junitTotals, Suite: suite}, "", "  ")

@@ -37,7 +37,7 @@ type Campaign struct {
 	// scenario, which faults are on, and how hard they strike.
 	Seed  uint64
 	Seeds int
-	// Without names kinds of fault that no seed turns on; see [FaultKinds].
+	// Without names kinds of fault that neither seeds nor sweeps inject; see [FaultKinds].
 	Without []string
 
 	// Sweep crashes before, crashes after, loses the reply of and fails each write
@@ -123,6 +123,7 @@ func (c Campaign) Validate() error {
 
 // Run plays the campaign on all cores. If ctx ends, it returns what it has, with
 // failures not shrunk any further. Failed runs are no error: see [Summary.Err].
+// An error that comes after the first run has the summary so far beside it.
 func (c Campaign) Run(ctx context.Context) (*Summary, error) {
 	began := time.Now()
 	if err := c.Validate(); err != nil {
@@ -162,9 +163,7 @@ func (c Campaign) Run(ctx context.Context) (*Summary, error) {
 		c.report(progress)
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
+	cutShort := err
 	summary.Findings = findingsOf(summary.count().Runs)
 
 	progress.Shrinking = len(summary.Findings)
@@ -177,8 +176,8 @@ func (c Campaign) Run(ctx context.Context) (*Summary, error) {
 		c.report(progress)
 		return err
 	})
-	summary.Interrupted = ctx.Err() != nil
-	return summary, err
+	summary.Interrupted = ctx.Err() != nil || cutShort != nil
+	return summary, errors.Join(cutShort, err)
 }
 
 func (c Campaign) report(p Progress) {

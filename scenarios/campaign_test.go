@@ -78,7 +78,7 @@ var _ = Describe("a campaign", func() {
 		})
 
 		It("merges to what it gives whole, findings included", func() {
-			Expect(len(whole.Findings)).To(BeNumerically(">", 0))
+			Expect(whole.Findings).NotTo(BeEmpty())
 			Expect(whole.Findings[0].Runs).To(BeNumerically(">", 3))
 			Expect(timeless(must(scenarios.Merge(shards)))).To(MatchJSON(timeless(whole)))
 		})
@@ -106,12 +106,25 @@ var _ = Describe("a campaign", func() {
 		Expect(summary.Err()).To(MatchError(ContainSubstring("interrupted")))
 		Expect(summary.Findings).To(HaveLen(1))
 		file := must(p.Parse("found.yaml", []byte(summary.Findings[0].Scenario)))[0]
-		Expect(file.Run(ctx, scenarios.Options{Seed: file.Seed}).Err()).To(MatchError(ContainSubstring("pools-match-groups")))
+		Expect(file.Run(ctx, scenarios.Options{Seed: file.Seed}).Err()).To(MatchError(ContainSubstring(summary.Findings[0].Failure.Message)))
+	})
+
+	It("takes its own findings as input: a lenient one may skip steps, and none compares", func() {
+		found := must(scenarios.Parse("testdata/found.yaml", []byte(`{apiVersion: towtank/v1, kind: Scenario, lenient: true, steps: [
+			{fault: {call: "elbv2:RegisterTargets", effect: lostReply, compare: true, for: 1m}}, {scale: {name: absent, replicas: 1}},
+			{apply: [{kind: TargetGroup, name: web}, binding.yaml, pods.yaml]}, settle]}`)))
+		Expect(must(scenarios.Campaign{Scenarios: found, Seeds: 40, Sweep: true, SweepWrites: 4}.Run(ctx)).Err()).To(Succeed())
+	})
+
+	It("reports an invariant that breaks without faults, whatever the seeds then do", func() {
+		leaking := written(`{apply: [{kind: TargetGroup, name: web}, binding.yaml, pods.yaml]}, settle,
+			{fault: {call: "elbv2:Deregister*", effect: error, code: InvalidTarget}}, {delete: {kind: TargetGroupBinding}}, {wait: 1m}`)
+		Expect(must(scenarios.Campaign{Scenarios: leaking, Seeds: 1}.Run(ctx)).Runs).To(ContainElement(And(HaveField("Chaos.Sweep", "the clean run"), HaveField("Passed", false))))
 	})
 
 	It("starts no run after its time", func() {
-		summary := must(scenarios.Campaign{Scenarios: must(scenarios.Load("draining")), Seeds: scenarios.MaxSeeds, For: time.Nanosecond}.Run(ctx))
-		Expect(summary).To(And(HaveField("Runs", BeEmpty()), HaveField("Interrupted", false), HaveField("Warnings", ConsistOf(HavePrefix("no run was played")))))
+		summary := must(scenarios.Campaign{Scenarios: must(scenarios.Load("draining")), Sweep: true, Seeds: scenarios.MaxSeeds, For: time.Nanosecond}.Run(ctx))
+		Expect(summary).To(And(HaveField("Runs", BeEmpty()), HaveField("Interrupted", false), HaveField("Warnings", ConsistOf(HavePrefix("no run was played"), HavePrefix("the sweep is not complete")))))
 	})
 
 	DescribeTable("says that it has exercised nothing",
@@ -121,8 +134,8 @@ var _ = Describe("a campaign", func() {
 		Entry("if there is nothing to serve", func() scenarios.Campaign {
 			return scenarios.Campaign{Scenarios: written("{expect: {kind: Node}}"), Seeds: 20}
 		}, "the controllers wrote nothing"),
-		Entry("if no fault is on", func() scenarios.Campaign {
-			return scenarios.Campaign{Scenarios: must(scenarios.Load("draining")), Seeds: 5, Without: scenarios.FaultKinds()}
+		Entry("if no fault is on but the scenario's own", func() scenarios.Campaign {
+			return scenarios.Campaign{Scenarios: must(scenarios.Load("late-registration")), Seeds: 5, Without: scenarios.FaultKinds()}
 		}, "no fault struck"),
 	)
 

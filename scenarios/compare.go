@@ -14,8 +14,8 @@ import (
 
 // verdict is a failure of the run as a whole.
 func (s *Scenario) verdict(name invariant.Name, message string, details ...string) Failure {
-	at := s.parsed.Steps[len(s.parsed.Steps)-1].Node.Position
-	return Failure{File: at.File, Line: at.Line, Step: "the whole run", Invariant: string(name), Message: message, Details: details}
+	at := s.parsed.Steps[max(slices.IndexFunc(s.parsed.Steps, func(step format.Step) bool { return !added(&step) }), 0)].Node.Position
+	return Failure{File: at.File, Line: at.Line, Invariant: string(name), Message: message, Details: details}
 }
 
 func compares(step format.Step) bool { return step.Fault != nil && step.Fault.Compare }
@@ -65,18 +65,24 @@ func (s *Scenario) repeat(ctx context.Context, p *performance, opts playOptions)
 	if again.TraceHash == p.TraceHash || ctx.Err() != nil {
 		return
 	}
+	if again.blocked() || again.broke(invariant.Deterministic) {
+		*p = again
+		return
+	}
 	// The first run's trace is gone, so look for two more that differ.
 	var details []string
-	for try := 0; try < 8 && details == nil && first != nil; try++ {
+	for try := 0; try < 8 && details == nil; try++ {
 		_, second := traced()
 		for i := range min(len(first), len(second)) {
-			if first[i] != second[i] {
+			if first[i] != second[i] && first[i] != "" && second[i] != "" {
 				details = []string{"one run: " + first[i], "another: " + second[i]}
 				break
 			}
 		}
 	}
+	others := p.Failures
 	p.Failures = nil
 	p.fail(s.verdict(invariant.Deterministic, "the controller is not deterministic: the same seed gave two different runs. "+
-		"Look for map order, real time, randomness that is not Env.Rand, goroutines, and state outside the factory", details...))
+		"Look for map order, real time, randomness that is not Env.Rand, goroutines, and state that outlives a run", details...))
+	p.Failures = append(p.Failures, others...)
 }

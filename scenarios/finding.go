@@ -107,8 +107,10 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	if err != nil {
 		return fmt.Errorf("the shrunk scenario does not load: %w", err)
 	}
-	if again := written[0].play(context.WithoutCancel(ctx), playOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents}}); !again.Passed {
+	if again := written[0].play(context.WithoutCancel(ctx), playOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents}}); again.cause == f.Cause {
 		f.Failure = again.Failures[0]
+	} else {
+		f.Failure.Details = append(f.Failure.Details, "the shrunk scenario did not fail so again; the controller may not be deterministic")
 	}
 	return nil
 }

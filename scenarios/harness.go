@@ -139,6 +139,9 @@ func (r *rig) furnish(opts *world.Options) {
 	}
 }
 
+// lingers reports whether the checker cannot tell when the controllers have finished.
+func (r *rig) lingers() bool { return r != nil && len(r.Replaces) == 0 }
+
 func cloudOf(w *world.World) Cloud {
 	return Cloud{ELBv2: w.ELBv2, EC2: w.EC2, VPC: record.ClusterVPC, Settings: w.Settings}
 }

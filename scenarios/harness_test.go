@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +18,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
@@ -61,6 +64,11 @@ var _ = Describe("a harness", func() {
 			Expect(scenarios.Campaign{Scenarios: must(h.Parse("pools.yaml", []byte(poolAndRest))), Seeds: 1000}.Run(ctx)).Error().To(saying("the controller blocks"))
 		},
 		Entry("on a channel", func(_ context.Context, _ engine.Env, release <-chan struct{}) { <-release }),
+		Entry("on real time, between its calls", func(ctx context.Context, env engine.Env, _ <-chan struct{}) {
+			for env.Live.Get(ctx, client.ObjectKey{Name: "absent"}, &corev1.Node{}) != nil {
+				time.Sleep(200 * time.Millisecond)
+			}
+		}),
 		Entry("on a lock that a parked task holds", func(ctx context.Context, env engine.Env, release <-chan struct{}) {
 			lock := make(chan struct{}, 1)
 			locked := func(ctx context.Context) error {
@@ -75,11 +83,24 @@ var _ = Describe("a harness", func() {
 		}),
 	)
 
-	It("names a reconciler that makes calls from goroutines", func() {
+	It("sweeps a write that only a timer brings about", func() {
+		h := doing(func(ctx context.Context, env engine.Env, req reconcile.Request) (reconcile.Result, error) {
+			if env.Clock.Now().Minute() < 5 {
+				return reconcile.Result{RequeueAfter: 5 * time.Minute}, nil
+			}
+			return reconcile.Result{}, annotate(ctx, env, req, "late")
+		})
+		summary := must(scenarios.Campaign{Scenarios: must(h.Parse("pools.yaml", []byte(poolAndRest))), Sweep: true}.Run(ctx))
+		Expect(summary.Err()).To(Succeed())
+		Expect(summary.Faults).To(HaveKeyWithValue("crashAfter", BeNumerically(">", 0)))
+	})
+
+	It("names a reconciler that reads or writes from goroutines", func() {
 		Expect(play(doing(func(ctx context.Context, env engine.Env, req reconcile.Request) (reconcile.Result, error) {
 			var group sync.WaitGroup
 			for range 4 {
-				group.Go(func() { _ = env.Live.Get(ctx, req.NamespacedName, &Pool{}) })
+				group.Go(func() { _ = env.Client.Get(ctx, req.NamespacedName, &corev1.Secret{}) })
+				group.Go(func() { _ = annotate(ctx, env, req, "a") })
 			}
 			group.Wait()
 			return reconcile.Result{}, nil
@@ -108,6 +129,26 @@ var _ = Describe("a harness", func() {
 		Expect(play(restless, poolAndRest)).To(saying("invariant quiescent"))
 		restless.Waive = []string{"quiescent"}
 		Expect(play(restless, poolAndRest)).To(Succeed())
+	})
+
+	It("names a write loop, a finalizer that sticks, and a goroutine that is ended", func() {
+		Expect(play(doing(func(ctx context.Context, env engine.Env, req reconcile.Request) (reconcile.Result, error) {
+			return reconcile.Result{}, annotate(ctx, env, req, env.Clock.Now().String())
+		}), poolAndRest)).To(saying("invariant converges: the controller is in a write loop: it sent kube:PatchPool default/a"))
+
+		Expect(play(doing(func(ctx context.Context, env engine.Env, req reconcile.Request) (reconcile.Result, error) {
+			log.FromContext(ctx).Info("holding on", "pool", req.String())
+			var pool Pool
+			if err := env.Client.Get(ctx, req.NamespacedName, &pool); err != nil || !controllerutil.AddFinalizer(&pool, poolFinalizer) {
+				return reconcile.Result{}, err
+			}
+			return reconcile.Result{}, env.Client.Update(ctx, &pool)
+		}), poolLife)).To(saying("Pool default/a is being deleted, but still has the finalizer", "holding on"))
+
+		Expect(play(doing(func(context.Context, engine.Env, reconcile.Request) (reconcile.Result, error) {
+			runtime.Goexit()
+			return reconcile.Result{}, nil
+		}), poolAndRest)).To(saying("as t.Fatal does"))
 	})
 
 	It("reports an error that is retried for ever", func() {

@@ -27,6 +27,7 @@ type plan struct {
 	Campaign
 	kinds    []havoc.Kind
 	subjects []*subject
+	notes    []string
 	// written and generated are the subjects, in the order in which seeds go to them.
 	written, generated []*subject
 	sweep              []sweepRun
@@ -39,6 +40,8 @@ type subject struct {
 	// actions returns the scenario for a seed, before any faults.
 	actions func(seed uint64) (draft.Draft, error)
 	seed    uint64
+	// lenient says that its own steps may be ones that cannot be done.
+	lenient bool
 	// hashes are those of the clean runs, and clean is the last of them.
 	hashes  []string
 	clean   performance
@@ -50,8 +53,13 @@ func (c Campaign) plan(ctx context.Context) (*plan, error) {
 	p := &plan{Campaign: c, kinds: slices.DeleteFunc(havoc.Kinds(), func(k havoc.Kind) bool { return slices.Contains(c.Without, string(k)) })}
 	for _, s := range c.Scenarios {
 		actions := draft.Of(s.parsed).Actions()
+		p.notes = append(p.notes, s.parsed.Notes...)
+		if c.Seeds > 0 && havoc.Confines(actions) {
+			p.notes = append(p.notes, s.Name+": under seeded faults, its own longer delays and lags are shortened to those of chaos")
+		}
 		p.subjects = append(p.subjects, &subject{
-			name: s.Name, source: s.Source, rig: s.rig, seed: s.Seed, actions: func(uint64) (draft.Draft, error) { return actions, nil },
+			name: s.Name, source: s.Source, rig: s.rig, seed: s.Seed, lenient: s.parsed.Lenient,
+			actions: func(uint64) (draft.Draft, error) { return actions, nil },
 		})
 	}
 	written := p.subjects
@@ -74,15 +82,15 @@ func (c Campaign) plan(ctx context.Context) (*plan, error) {
 		}
 	}
 	for _, s := range written {
-		if c.Sweep {
-			p.sweep = append(p.sweep, s.sweepRuns(c.SweepWrites)...)
+		if c.Sweep || !s.clean.Passed { // A failure that has been seen is reported.
+			p.sweep = append(p.sweep, s.sweepRuns(c.SweepWrites, p.kinds)...)
 		}
 	}
 	return p, nil
 }
 
 func (g Generator) subject() (*subject, error) {
-	s := &subject{name: g.Name, source: g.Name}
+	s := &subject{name: g.Name, source: g.Name, lenient: true}
 	if g.Harness != nil {
 		var err error
 		if s.rig, err = g.Harness.rig(); err != nil {
@@ -107,7 +115,7 @@ func (p *plan) study(ctx context.Context, s *subject) error {
 		if err != nil {
 			return err
 		}
-		d = sweepBase(d, s.seed)
+		d = s.sweepBase(d)
 		scenario, err := s.load(d)
 		if err != nil {
 			return err
@@ -120,7 +128,9 @@ func (p *plan) study(ctx context.Context, s *subject) error {
 		switch {
 		case s.clean.blocked() || s.clean.broke(invariant.Deterministic):
 			return &CleanRunError{s.clean.Failures[0]}
-		case len(s.clean.skipped) > 0 && !generated:
+		case !s.clean.Passed && s.clean.Failures[0].OverLimit && p.MaxEvents > 0:
+			return fmt.Errorf("%s, even without faults: %s", s.name, s.clean.Failures[0].Message)
+		case len(s.clean.skipped) > 0 && !s.lenient:
 			return &CleanRunError{s.clean.skipped[0]}
 		}
 		s.hashes, s.profile = append(s.hashes, s.clean.TraceHash), s.profile.Union(s.clean.profile)
@@ -187,7 +197,10 @@ func (p *plan) play(ctx context.Context, index int) (performance, error) {
 }
 
 func (p *plan) describe() Plan {
-	described := Plan{Seed: p.Seed, Seeds: p.Seeds, Without: p.Without, Runs: p.len()}
+	described := Plan{
+		Seed: p.Seed, Seeds: p.Seeds, Without: p.Without, Notes: p.notes,
+		MaxEvents: p.MaxEvents, Runs: p.len(), SweepRuns: len(p.sweep),
+	}
 	id := sha256.New()
 	for _, s := range p.subjects {
 		described.Scenarios = append(described.Scenarios, s.name)
@@ -196,7 +209,7 @@ func (p *plan) describe() Plan {
 			described.Sweeps = append(described.Sweeps, Sweep{Scenario: s.name, Writes: len(s.clean.writes), Swept: s.swept})
 		}
 	}
-	_, _ = fmt.Fprintln(id, described, p.MaxEvents)
+	_, _ = fmt.Fprintln(id, described.Scenarios, p.Seed, p.Seeds, p.Without, p.MaxEvents, described.Sweeps)
 	described.ID = fmt.Sprintf("%x", id.Sum(nil)[:8])
 	return described
 }

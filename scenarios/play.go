@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/towtank/towtank/scenarios/internal/format"
@@ -39,8 +38,7 @@ type playOptions struct {
 	// spare leaves out the faults that compare, and clean is the outcome of that, if known.
 	spare bool
 	clean *world.Outcome
-	// pulse, if set, counts events as they happen.
-	pulse *atomic.Int64
+	pulse *pulse // May be nil.
 }
 
 // A performance is a result, and what else a campaign wants to know of a run.

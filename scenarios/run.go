@@ -25,11 +25,10 @@ type run struct {
 	*world.World
 	playOptions
 	tally
-	ctx      context.Context
-	scenario *format.Scenario
-	checker  *invariant.Checker
-	user     *sim.Process // Makes the steps' requests.
-	// lingers is set if the checker cannot tell when the controllers have finished.
+	ctx         context.Context
+	scenario    *format.Scenario
+	checker     *invariant.Checker
+	user        *sim.Process // Makes the steps' requests.
 	lingers     bool
 	mostObjects int
 
@@ -53,9 +52,9 @@ func (s *Scenario) newRun(ctx context.Context, opts playOptions) *run {
 	w := world.New(options)
 	r := &run{
 		World: w, playOptions: opts, ctx: ctx, scenario: s.parsed, checker: s.rig.checker(ctx, w), user: w.Kernel.NewProcess("scenario"),
-		applied: map[objectID][]byte{}, needsNodes: !bringsNodes(s.parsed), lingers: s.rig != nil && len(s.rig.Replaces) == 0,
+		applied: map[objectID][]byte{}, needsNodes: !bringsNodes(s.parsed), lingers: s.rig.lingers(),
 	}
-	r.attach(w.Kernel)
+	r.startTally()
 	w.Server.Observe(func(c kube.Change) {
 		if r.onChange != nil {
 			r.onChange(c)
@@ -100,7 +99,8 @@ func (r *run) runUntil(limit time.Duration, done func() bool) bool {
 			return k.Err() == nil && done()
 		}
 		if r.pulse != nil {
-			r.pulse.Add(1)
+			r.pulse.events.Add(1)
+			r.pulse.step.Store(r.step)
 		}
 		if r.checker != nil {
 			r.checker.AfterEvent()
@@ -109,7 +109,7 @@ func (r *run) runUntil(limit time.Duration, done func() bool) bool {
 		if events, limit := k.Events(), cmp.Or(r.MaxEvents, baseEvents+eventsPerObject*r.mostObjects); events > limit {
 			k.Abort(&limitError{fmt.Sprintf(
 				"the run has passed the limit of %d simulated events; shorten or shrink the scenario, or raise --max-events", limit)})
-		} else if events%1024 == 0 && r.ctx.Err() != nil {
+		} else if (events%1024 == 0 || r.pulse != nil) && r.ctx.Err() != nil {
 			k.Abort(fmt.Errorf("interrupted: %w", context.Cause(r.ctx)))
 		}
 	}

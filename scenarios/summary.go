@@ -3,7 +3,6 @@ package scenarios
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -37,7 +36,12 @@ type Plan struct {
 	Seeds     int      `json:"seeds"`
 	Without   []string `json:"without,omitempty"`
 	Sweeps    []Sweep  `json:"sweeps,omitempty"`
-	Runs      int      `json:"runs"`
+	// Notes says what in the scenarios plays no part, or another than it was given.
+	Notes     []string `json:"notes,omitempty"`
+	MaxEvents int      `json:"maxEvents,omitempty"`
+	// Runs counts all runs. The first SweepRuns of them are those of sweeps.
+	Runs      int `json:"runs"`
+	SweepRuns int `json:"sweepRuns"`
 }
 
 // A Sweep says how many of the writes of a scenario's clean run were to be swept.
@@ -53,7 +57,7 @@ type Trial struct {
 	Index int `json:"index"`
 	// Sweep names the fault of a sweep's run.
 	Sweep string `json:"sweep,omitempty"`
-	// Faults counts the strikes of each kind.
+	// Faults counts the strikes of each kind, by faults that the campaign added.
 	Faults   map[string]int `json:"faults"`
 	Reached  []string       `json:"reached"`
 	Repeated bool           `json:"repeated,omitempty"`
@@ -68,9 +72,8 @@ func (s *Summary) count() *Summary {
 	for _, kind := range FaultKinds() {
 		s.Faults[kind] = 0
 	}
-	disturbed, wrote := 0, 0
 	for _, run := range s.Runs {
-		for kind := range maps.Keys(run.Chaos.Faults) {
+		for kind := range run.Chaos.Faults {
 			s.Faults[kind]++
 		}
 		for _, state := range run.Chaos.Reached {
@@ -79,22 +82,51 @@ func (s *Summary) count() *Summary {
 		if run.Chaos.Repeated {
 			s.Repeated++
 		}
-		if len(run.Chaos.Faults) > 0 {
-			disturbed++
-		}
-		if slices.ContainsFunc(run.Chaos.Reached, func(state string) bool { return strings.HasPrefix(state, "write ") }) {
-			wrote++
-		}
+	}
+	s.checkExercise()
+	s.checkSweep()
+	return s
+}
+
+func (s *Summary) warn(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (s *Summary) checkExercise() {
+	wrote := func(r Result) bool {
+		return slices.ContainsFunc(r.Chaos.Reached, func(state string) bool { return strings.HasPrefix(state, "write ") })
 	}
 	switch {
 	case len(s.Runs) == 0:
-		s.Warnings = append(s.Warnings, "no run was played, so nothing was exercised")
-	case wrote == 0:
-		s.Warnings = append(s.Warnings, "the controllers wrote nothing in any run, so nothing was exercised; apply what they serve")
-	case disturbed == 0:
-		s.Warnings = append(s.Warnings, "no fault struck in any run, so nothing was exercised")
+		s.warn("no run was played, so nothing was exercised")
+	case !slices.ContainsFunc(s.Runs, wrote):
+		s.warn("the controllers wrote nothing in any run, so nothing was exercised; apply what they serve")
+	case !slices.ContainsFunc(s.Runs, func(r Result) bool { return len(r.Chaos.Faults) > 0 || !r.Passed }):
+		s.warn("no fault struck in any run, so nothing was exercised")
 	}
-	return s
+}
+
+func (s *Summary) checkSweep() {
+	unplayed, missed := 0, 0
+	for index := range s.Plan.SweepRuns {
+		if s.Shard.has(index) {
+			unplayed++
+		}
+	}
+	for _, run := range s.Runs {
+		if run.Chaos.Sweep == "" {
+			continue
+		}
+		if unplayed--; run.Passed && run.Chaos.Sweep != cleanRun && len(run.Chaos.Faults) == 0 {
+			missed++
+		}
+	}
+	if unplayed > 0 {
+		s.warn("the sweep is not complete: %d of its runs were not played", unplayed)
+	}
+	if missed > 0 {
+		s.warn("the sweep is not complete: %d of its faults never struck", missed)
+	}
 }
 
 // Err returns nil if the campaign ran to its end, exercised something, and found
@@ -122,6 +154,8 @@ func Merge(shards []*Summary) (*Summary, error) {
 	seen, shrunk := map[int]bool{}, map[int]Finding{}
 	for _, s := range shards {
 		switch {
+		case s.Plan.ID == "":
+			return nil, fmt.Errorf("shard %d was interrupted before its first run; run it again", s.Shard.Index)
 		case s.Plan.ID != merged.Plan.ID || max(s.Shard.Count, 1) != count:
 			return nil, errors.New("the shards are not of one campaign; give each the same version, scenarios and flags, but for its index")
 		case seen[s.Shard.Index]:

@@ -7,21 +7,27 @@ import (
 
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/havoc"
 )
 
 // sweepBase returns the clean run of a sweep. An expectation waits long enough
 // for a controller to get over a fault, so that the next action finds the same
 // world. All writes come before the closing phase, where no fault can strike.
-func sweepBase(d draft.Draft, seed uint64) draft.Draft {
+func (s *subject) sweepBase(d draft.Draft) draft.Draft {
 	d = d.Splice(len(d.Steps), len(d.Steps), draft.Stepf("heal"), draft.Stepf("controller: start"), draft.Stepf("settle"))
+	if s.rig.lingers() {
+		d.Steps = append(d.Steps, draft.Stepf("wait: %s", lingerRounds*lingerPeriod))
+	}
 	for i, step := range d.Steps {
 		if step.Verb == "expect" {
 			d.Steps[i].Arg = draft.With(step.Arg, draft.Text("30m"), "within")
 		}
 	}
-	d.Seed = seed
+	d.Seed = s.seed
 	return d
 }
+
+const cleanRun = "the clean run"
 
 // A sweepRun is one fault on one write or, with no effect, the clean run itself.
 type sweepRun struct {
@@ -30,7 +36,7 @@ type sweepRun struct {
 	effect sim.Effect
 }
 
-func (s *subject) sweepRuns(limit int) []sweepRun {
+func (s *subject) sweepRuns(limit int, kinds []havoc.Kind) []sweepRun {
 	runs := []sweepRun{{subject: s}}
 	if !s.clean.Passed {
 		return runs // There is nothing to compare with.
@@ -38,7 +44,9 @@ func (s *subject) sweepRuns(limit int) []sweepRun {
 	writes := spread(s.clean.writes, limit)
 	for _, w := range writes {
 		for _, effect := range []sim.Effect{sim.CrashBefore, sim.CrashAfter, sim.LostReply, sim.Error} {
-			runs = append(runs, sweepRun{s, w, effect})
+			if slices.Contains(kinds, havoc.Kind(effect)) {
+				runs = append(runs, sweepRun{s, w, effect})
+			}
 		}
 	}
 	s.swept = len(writes)
@@ -72,7 +80,7 @@ func spread(writes []write, limit int) []write {
 
 func (r sweepRun) trial() (trial, error) {
 	d, err := r.actions(0)
-	t := trial{subject: r.subject, draft: sweepBase(d, r.seed), sweep: "the clean run"}
+	t := trial{subject: r.subject, draft: r.sweepBase(d), sweep: cleanRun}
 	if r.effect == "" {
 		return t, err
 	}

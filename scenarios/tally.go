@@ -5,14 +5,16 @@ import (
 	"slices"
 
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/draft"
 	"github.com/towtank/towtank/scenarios/internal/format"
 	"github.com/towtank/towtank/scenarios/internal/havoc"
 )
 
 // A tally is what a run notes for a campaign.
 type tally struct {
-	injected []*sim.Injection
-	// disturbed counts the steps that are faults in themselves.
+	// injected and disturbed hold only what a campaign has added to the scenario:
+	// faults, and counts of the steps that are faults in themselves.
+	injected  []*sim.Injection
 	disturbed map[havoc.Kind]int
 	// isWrite has every operation that was called.
 	isWrite map[string]bool
@@ -27,11 +29,18 @@ type write struct {
 	since, n  int
 }
 
-func (t *tally) attach(k *sim.Kernel) {
+func added(step *format.Step) bool { return step.Node.File == draft.Added }
+
+func (r *run) startTally() {
+	t, k := &r.tally, r.Kernel
 	t.disturbed, t.isWrite = map[havoc.Kind]int{}, map[string]bool{}
-	k.ObserveFaults(func(in *sim.Injection) { t.injected = append(t.injected, in) })
+	k.ObserveFaults(func(in *sim.Injection) {
+		if added(r.step) {
+			t.injected = append(t.injected, in)
+		}
+	})
 	counts := map[write]int{}
-	k.ObserveCalls(func(c sim.CallRecord) {
+	k.ObserveSends(func(c sim.Op, _ sim.Effect) {
 		w := write{operation: c.API.Name + ":" + c.Name, since: t.healed}
 		if t.isWrite[w.operation] = c.Write; c.Write {
 			t.writes = append(t.writes, write{w.operation, w.since, counts[w]})
@@ -43,6 +52,8 @@ func (t *tally) attach(k *sim.Kernel) {
 // disturbance returns the kind of fault that a step is about to be, or "".
 func (r *run) disturbance(step *format.Step) havoc.Kind {
 	switch {
+	case !added(step):
+		return ""
 	case step.Controller != nil && *step.Controller == format.Crash && r.Manager.Running():
 		return havoc.Crash
 	case step.Controller != nil && *step.Controller == format.Stop && r.Manager.Running():

@@ -19,7 +19,7 @@ func (h *Host) env(ctx context.Context, d *declaration) engine.Env {
 	return engine.Env{
 		Clock: clock{}, Rand: random{}, Client: h.manager.GetClient(), Live: h.live,
 		Events: func(source string) engine.Recorder {
-			//nolint:staticcheck // Alerts and dashboards select core events by their source.
+			// Not the newer recorder: alerts and dashboards select core events by their source.
 			return recorder{ctx, h.manager.GetEventRecorderFor(source)}
 		},
 		Log: h.log, Metrics: instrument, Parallel: parallel, Enqueue: d.enqueue,

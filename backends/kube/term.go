@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -113,8 +114,8 @@ func (h *Host) build(passes context.Context, d *declaration, c engine.Controller
 
 // under runs passes under ctx, in place of their controller's own.
 func under(ctx context.Context, r reconcile.Reconciler) reconcile.Func {
-	return func(_ context.Context, key reconcile.Request) (reconcile.Result, error) {
-		result, err := r.Reconcile(ctx, key)
+	return func(own context.Context, key reconcile.Request) (reconcile.Result, error) {
+		result, err := r.Reconcile(log.IntoContext(ctx, log.FromContext(own)), key)
 		if ctx.Err() != nil {
 			return reconcile.Result{}, nil // It was cut short, and the next term repeats it.
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -75,10 +76,10 @@ func (f *chaosFlags) run(cmd *cobra.Command, names []string) error {
 	if _, unplayable := errors.AsType[*scenarios.CleanRunError](err); unplayable {
 		err = failed{err.Error()}
 	}
-	if err != nil {
+	if summary == nil {
 		return errors.Join(err, outputs.close())
 	}
-	return f.results.deliver(outputs, reports.OfCampaign(summary))
+	return errors.Join(err, f.results.deliver(outputs, reports.OfCampaign(summary)))
 }
 
 // complete fills in what the flags leave open, and checks the whole.
@@ -89,6 +90,8 @@ func (f *chaosFlags) complete(cmd *cobra.Command, names []string) (err error) {
 		return errors.New("--for must be longer than 0")
 	case c.SweepWrites < 0 || c.MaxEvents < 0:
 		return errors.New("--sweep-writes and --max-events must not be negative")
+	case given("sweep-writes") && !c.Sweep:
+		return errors.New("--sweep-writes means nothing without --sweep")
 	case given("seeds"):
 	case c.For > 0:
 		c.Seeds = scenarios.MaxSeeds
@@ -127,7 +130,7 @@ func parseShard(flag, index, count string) (scenarios.Shard, error) {
 	case flag == "" && count == "":
 		return scenarios.Shard{}, errors.New("JOB_COMPLETION_INDEX is set, but not the number of shards; pass --shard /N, set JOB_COMPLETIONS, or pass --shard 0/1 to play all")
 	case badIndex != nil || badCount != nil || n < 1:
-		return scenarios.Shard{}, fmt.Errorf("--shard must be I/N, such as 0/4, or /N where JOB_COMPLETION_INDEX is set; this is %q", index+"/"+count)
+		return scenarios.Shard{}, fmt.Errorf("--shard must be I/N, such as 0/4, or /N where JOB_COMPLETION_INDEX is set; this is %q", cmp.Or(flag, index+"/"+count))
 	default:
 		return scenarios.Shard{Index: i, Count: n}, nil
 	}

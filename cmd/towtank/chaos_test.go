@@ -61,9 +61,9 @@ var _ = Describe("chaos", func() {
 		Expect(towtank(nil, "merge", in("0.json"))).To(And(gexec.Exit(exitBadInput), HaveField("Err", gbytes.Say("shard 1/2 is missing"))))
 	})
 
-	It("reports what it has on an interrupt", func() {
+	It("writes its report on an interrupt", func() {
 		session := start(nil, must(plainBuild()), "chaos", "draining", "--for", "1h", "--report", "json="+in("report.json"))
-		eventually(in("report.json")).Should(BeARegularFile())
+		eventually(func() string { return in("report.json") }).Should(BeARegularFile())
 		Expect(session.Interrupt().Wait(patience)).To(And(gexec.Exit(exitFailed), gbytes.Say(`INTERRUPTED`)))
 		Expect(timeless(in("report.json"))).To(ContainSubstring(`"interrupted": true`))
 	})

@@ -26,7 +26,7 @@ func newProgressBar(w io.Writer, c scenarios.Campaign) *progressBar {
 		return nil
 	}
 	return &progressBar{began: time.Now(), limit: c.For, bar: progressbar.NewOptions(barSteps,
-		progressbar.OptionSetWriter(w), progressbar.OptionSetDescription("playing each scenario without faults"), progressbar.OptionSetWidth(25),
+		progressbar.OptionSetWriter(w), progressbar.OptionSetDescription("planning"), progressbar.OptionFullWidth(),
 		progressbar.OptionSetRenderBlankState(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())}
 }
 

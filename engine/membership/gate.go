@@ -145,6 +145,9 @@ func (g *gatekeeper) earned(ctx context.Context, w Wanted, l *ledger, readAt tim
 	if isTrue(current) {
 		return true, nil
 	}
+	if l.justFell(w.Member) {
+		return false, nil
+	}
 	witnessed := g.memory(w.Pod).fresh == w.Member
 	if witnessed || l.reused(w.Member) {
 		// Reads that are known to lag may be showing the whole of an earlier life.

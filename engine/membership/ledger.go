@@ -11,6 +11,8 @@ import (
 const (
 	// readLag is how long our own write is believed over a read that contradicts it.
 	readLag = 10 * time.Second
+	// maxLag is how far a read may step back behind an earlier one, unnoticed.
+	maxLag = 20 * time.Second
 	// longLag is how long a member's earlier life, or a read that lagged by more
 	// than that, is held against the health that reads show.
 	longLag = 5 * time.Minute
@@ -25,6 +27,8 @@ type ledger struct {
 	limits map[Member]int
 	// left is when members were last known to be on their way out.
 	left map[Member]time.Time
+	// fell is when members were found to have lost their health or their place, for maxLag.
+	fell map[Member]time.Time
 	// laggedAt is when a read last missed a write of ours that was past readLag.
 	laggedAt time.Time
 	// unbroken is set if we know all that we did since the last read.
@@ -51,7 +55,7 @@ type refusal struct {
 func newLedger() *ledger {
 	return &ledger{
 		entries: map[Member]*entry{}, refusals: map[Member]*refusal{},
-		limits: map[Member]int{}, left: map[Member]time.Time{},
+		limits: map[Member]int{}, left: map[Member]time.Time{}, fell: map[Member]time.Time{},
 	}
 }
 
@@ -80,6 +84,9 @@ func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time
 		}
 		// A member that drops out of the listing stays in the ledger, so that it
 		// is still removed in the end if the read was wrong.
+		if health.State != e.State && (e.State == Healthy || health.State == Draining) {
+			l.fell[m] = at
+		}
 		e.drifted = e.drifted || l.unbroken && health.State.present() != e.State.present()
 		e.Health, e.wroteAt = health, time.Time{}
 		e.vouched = e.vouched && health.State != Draining
@@ -87,18 +94,25 @@ func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time
 	for m, health := range listed {
 		if l.entries[m] == nil {
 			l.entries[m] = &entry{Health: health, drifted: l.unbroken}
+			if health.State == Draining {
+				l.fell[m] = at
+			}
 		}
 		if health.State == Draining {
 			l.left[m] = at
 		}
 	}
 	l.unbroken = true
+	maps.DeleteFunc(l.fell, func(_ Member, when time.Time) bool { return at.Sub(when) > maxLag })
 	if at.Sub(l.laggedAt) > longLag {
 		l.laggedAt = time.Time{}
 		maps.DeleteFunc(l.left, func(_ Member, when time.Time) bool { return at.Sub(when) > longLag })
 	}
 	return lookAgain
 }
+
+// justFell reports whether the last read may have shown health that a member has since lost.
+func (l *ledger) justFell(m Member) bool { return !l.fell[m].IsZero() }
 
 // vanished reports whether someone else has removed a member.
 func (l *ledger) vanished(m Member) bool {
@@ -186,7 +200,7 @@ func (l *ledger) wrote(m Member, health Health, now time.Time) {
 	delete(l.refusals, m)
 	delete(l.limits, m)
 	if health.State == Draining {
-		l.left[m] = now
+		l.left[m], l.fell[m] = now, now
 	}
 }
 

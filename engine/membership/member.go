@@ -78,8 +78,8 @@ var (
 	ErrFull = errors.New("no room")
 )
 
-// ErrGone, from a write, says that the remote set does not exist, and so has no
-// members. From a read it proves nothing, as reads lag.
+// ErrGone says that the remote set does not exist. From a write, that proves that
+// it has no members. From a read it proves nothing, as reads lag.
 var ErrGone = errors.New("gone")
 
 // A Refusal is a member that the remote would not add or remove.

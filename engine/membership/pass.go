@@ -98,7 +98,12 @@ func (p *pass) read(ctx context.Context) error {
 	// Jitter spreads the sets out, and leaves time to wait for a turn.
 	drift := min(p.opts.DriftInterval, MaxDriftInterval)
 	driftDue := began.Add(p.env.Jitter(drift*16/20, drift*19/20))
-	p.trusted, p.readAt, p.readDue = true, began, earlier(driftDue, p.ledger.observe(listed, began))
+	lookAgain := p.ledger.observe(listed, began)
+	// What contradicts our removal may be the very addition that was in doubt.
+	if p.inDoubt() && lookAgain.After(p.inDoubtUntil) {
+		p.inDoubtUntil = lookAgain
+	}
+	p.trusted, p.readAt, p.readDue = true, began, earlier(driftDue, lookAgain)
 	p.readFirst = false
 	p.gates.witness(p.goal.Wanted, listed, p.ledger, began)
 	return nil
@@ -144,10 +149,9 @@ func (p *pass) remove(ctx context.Context, members []Member) error {
 
 func (p *pass) add(ctx context.Context, wanted []Wanted) error {
 	return p.apply(wanted, func(batch []Wanted) error {
-		sent := p.env.Clock.Now()
 		err := p.remote.Add(ctx, batch)
 		if cloud.Classify(err) == cloud.Unanswered {
-			p.inDoubtUntil = sent.Add(landing)
+			p.inDoubtUntil = p.env.Clock.Now().Add(landing)
 		}
 		for _, w := range batch {
 			if err == nil {

@@ -110,6 +110,8 @@ type Outcome struct {
 // them. Earlier refusals are forgotten, so that every member is tried once more.
 func (s *Set) Close(likely []Wanted) {
 	if s.closed {
+		// The last word on the set must be a recent one.
+		s.trusted = s.trusted && s.env.Clock.Now().Sub(s.readAt) < readLag
 		return
 	}
 	s.closed, s.trusted, s.readFirst = true, false, true

@@ -43,6 +43,9 @@ func (c *runtimeClient) write(object client.Object, subresource string, dryRun [
 }
 
 func (c *runtimeClient) Get(_ context.Context, key client.ObjectKey, object client.Object, opts ...client.GetOption) error {
+	if err := c.server.kernel.CheckGoroutine(); err != nil {
+		return err
+	}
 	t, err := c.server.tableOf(object)
 	if err != nil {
 		return err
@@ -67,6 +70,9 @@ func (c *runtimeClient) handOut(t *table, to runtime.Object, stored client.Objec
 }
 
 func (c *runtimeClient) List(_ context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	if err := c.server.kernel.CheckGoroutine(); err != nil {
+		return err
+	}
 	kind, err := apiutil.GVKForObject(list, c.server.scheme)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/go-logr/logr"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -21,12 +22,18 @@ type controller struct {
 	kernel  *sim.Kernel
 	process *sim.Process
 	queue   *queue
+	ctx     context.Context // Carries the log.
 	// failing holds the last error of each key that waits for a retry.
 	failing map[reconcile.Request]error
 }
 
-func newController(k *sim.Kernel, process *sim.Process, declared engine.Controller) *controller {
-	c := &controller{Controller: declared, kernel: k, process: process, failing: map[reconcile.Request]error{}}
+var errRequeued = errors.New("its pass returned Requeue")
+
+func newController(k *sim.Kernel, process *sim.Process, log logr.Logger, declared engine.Controller) *controller {
+	c := &controller{
+		Controller: declared, kernel: k, process: process,
+		ctx: logr.NewContext(context.Background(), log), failing: map[reconcile.Request]error{},
+	}
 	c.queue = newQueue(k, declared.RateLimiter(), c.dispatch)
 	return c
 }
@@ -48,7 +55,7 @@ func (c *controller) dispatch() {
 
 // work makes one pass, and requeues as controller-runtime does.
 func (c *controller) work(key reconcile.Request, priority int) {
-	result, err := c.Reconciler.Reconcile(context.Background(), key)
+	result, err := c.Reconciler.Reconcile(c.ctx, key)
 	again := priorityqueue.AddOpts{Priority: new(ptr.Deref(result.Priority, priority))}
 	delete(c.failing, key)
 	if err != nil {
@@ -62,7 +69,7 @@ func (c *controller) work(key reconcile.Request, priority int) {
 		c.queue.Forget(key)
 		again.After = result.RequeueAfter
 	case result.Requeue: //nolint:staticcheck // Deprecated, but a real manager honours it.
-		again.RateLimited = true
+		c.failing[key], again.RateLimited = errRequeued, true
 	default:
 		c.queue.Forget(key)
 	}
@@ -74,7 +81,7 @@ func (c *controller) work(key reconcile.Request, priority int) {
 
 // handle passes a change through a watch's predicates to its handler.
 func (c *controller) handle(w engine.Watch, change Change, initial bool) {
-	ctx := context.Background()
+	ctx := c.ctx
 	passes := func(test func(predicate.Predicate) bool) bool {
 		return !slices.ContainsFunc(w.Predicates, func(p predicate.Predicate) bool { return !test(p) })
 	}

@@ -27,7 +27,9 @@ func (m *Manager) env() engine.Env {
 		Live:   m.server.Client(),
 		Events: func(source string) engine.Recorder { return recorder{m, process, source} },
 		Log: funcr.New(func(prefix, args string) {
-			k.Trace(process.Name, strings.TrimSpace(prefix+" "+args))
+			if k.CheckGoroutine() == nil {
+				k.Trace(process.Name, strings.TrimSpace(prefix+" "+args))
+			}
 		}, funcr.Options{LogInfoLevel: new("")}),
 		Parallel: func(ctx context.Context, fns ...func(context.Context) error) error {
 			errs, tasks := make([]error, len(fns)), make([]func(), len(fns))
@@ -38,6 +40,9 @@ func (m *Manager) env() engine.Env {
 			return errors.Join(errs...)
 		},
 		Enqueue: func(name string, key reconcile.Request) {
+			if k.CheckGoroutine() != nil {
+				return
+			}
 			for _, c := range m.controllers {
 				if c.Name == name && c.process == process {
 					c.queue.Add(key)
@@ -76,7 +81,7 @@ type recorder struct {
 }
 
 func (r recorder) Event(about runtime.Object, eventType, reason, message string) {
-	if !r.process.Alive() {
+	if r.manager.server.kernel.CheckGoroutine() != nil || !r.process.Alive() {
 		return
 	}
 	server := r.manager.server

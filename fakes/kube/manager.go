@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -82,19 +83,20 @@ func (m *Manager) Start() {
 	m.cache = &cache{kernel: k, process: m.process, informers: map[*table]*informer{}, namespace: m.Namespace, trim: engine.Trimmer(nil), rewinds: m.rewinds}
 	k.Trace(m.process.Name, "starts")
 	m.process.Guard(func() {
-		if err := m.assemble(m.factory(m.env())); err != nil {
+		env := m.env()
+		if err := m.assemble(m.factory(env), env.Log); err != nil {
 			k.Abort(fmt.Errorf("starting the controllers: %w", err))
 		}
 	})
 }
 
-func (m *Manager) assemble(declared []engine.Controller) error {
+func (m *Manager) assemble(declared []engine.Controller, log logr.Logger) error {
 	s := m.server
 	s.hooks, s.hookHost = nil, m.process
 	m.cache.trim = engine.Trimmer(declared)
 	// Handlers may use any controller's index, and wake any controller.
 	for _, d := range declared {
-		m.controllers = append(m.controllers, newController(s.kernel, m.process, d))
+		m.controllers = append(m.controllers, newController(s.kernel, m.process, log, d))
 		s.hooks = append(s.hooks, d.Hooks...)
 		for _, x := range d.Indexes {
 			t, err := s.tableOf(x.Object)

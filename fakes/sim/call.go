@@ -61,9 +61,10 @@ type CallRecord struct {
 // ObserveCalls reports each request of a process under test to fn.
 func (k *Kernel) ObserveCalls(fn func(CallRecord)) { k.observers = append(k.observers, fn) }
 
-// ObserveStrikes reports each request that a fault hits to fn, as it is sent.
-func (k *Kernel) ObserveStrikes(fn func(Op, Effect)) {
-	k.strikeObservers = append(k.strikeObservers, fn)
+// ObserveSends reports each request of a process under test to fn as it is sent,
+// with the effect that hits it, if any.
+func (k *Kernel) ObserveSends(fn func(Op, Effect)) {
+	k.sendObservers = append(k.sendObservers, fn)
 }
 
 // Caller returns the process whose request is being served, or nil.
@@ -80,7 +81,7 @@ func (k *Kernel) Caller() *Process {
 // Outside a task, serve runs at once, so that fakes can be used on their own.
 func Call[T any](k *Kernel, op Op, serve func() (T, error)) (T, error) {
 	var reply T
-	if err := k.roster.check(); err != nil {
+	if err := k.CheckGoroutine(); err != nil {
 		return reply, err
 	}
 	if k.current == nil {
@@ -102,9 +103,7 @@ func (k *Kernel) call(op Op, serve func() error) error {
 	var fault Fault
 	if caller.process.UnderTest {
 		fault = k.strike(op)
-	}
-	if fault.Effect != "" {
-		for _, observe := range k.strikeObservers {
+		for _, observe := range k.sendObservers {
 			observe(op, fault.Effect)
 		}
 	}

@@ -40,11 +40,11 @@ type Kernel struct {
 	coroutines []*coroutine
 	idle       []*coroutine
 
-	faults          []*Injection
-	observers       []func(CallRecord)
-	faultObservers  []func(*Injection)
-	strikeObservers []func(Op, Effect)
-	roster          *roster
+	faults         []*Injection
+	observers      []func(CallRecord)
+	faultObservers []func(*Injection)
+	sendObservers  []func(Op, Effect)
+	roster         *roster
 }
 
 // New returns a kernel. Call [Kernel.Close] when done with it.

@@ -38,8 +38,10 @@ func (r *roster) enrol() {
 	}
 }
 
-// check is the only part of a kernel that a stray goroutine gets to touch.
-func (r *roster) check() error {
+// CheckGoroutine returns a [StrayError] to a stray goroutine, if the kernel catches
+// those. Any goroutine may call it: fakes do, before they touch their state.
+func (k *Kernel) CheckGoroutine() error {
+	r := k.roster
 	if r == nil {
 		return nil
 	}

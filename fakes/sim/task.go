@@ -156,7 +156,7 @@ func (k *Kernel) mustBeTask(operation string) *task {
 
 // Sleep parks the calling task for d.
 func (k *Kernel) Sleep(d time.Duration) {
-	if k.roster.check() != nil {
+	if k.CheckGoroutine() != nil {
 		return
 	}
 	t := k.mustBeTask("Sleep")
@@ -166,7 +166,7 @@ func (k *Kernel) Sleep(d time.Duration) {
 
 // Parallel runs fns as siblings of the calling task, and waits for them all.
 func (k *Kernel) Parallel(fns ...func()) {
-	if k.roster.check() != nil {
+	if k.CheckGoroutine() != nil {
 		return
 	}
 	parent := k.mustBeTask("Parallel")

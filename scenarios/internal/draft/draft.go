@@ -68,10 +68,13 @@ func itemOf(item format.Item) *document.Node {
 	return &n
 }
 
+// Added is the file of the steps that [Stepf] makes.
+const Added = "(chaos)"
+
 // Stepf parses a step that the program itself has written. Its items, if it is
 // an apply, must be a list.
 func Stepf(text string, args ...any) Step {
-	parsed, err := document.Parse("(chaos)", fmt.Appendf(nil, text, args...))
+	parsed, err := document.Parse(Added, fmt.Appendf(nil, text, args...))
 	if err != nil {
 		panic(err)
 	}
@@ -114,7 +117,7 @@ func (d Draft) Splice(i, j int, steps ...Step) Draft {
 // Waits reports whether the step only lets time pass.
 func (s Step) Waits() bool { return s.Verb == "wait" || s.Verb == "settle" || s.Verb == "expect" }
 
-// Actions returns the draft as a lenient one, without the steps that would only
+// Actions returns the draft as a lenient one, without what would only
 // judge. Expectations that take time stay, as later steps may rely on that.
 func (d Draft) Actions() Draft {
 	d.Lenient = true
@@ -124,6 +127,8 @@ func (d Draft) Actions() Draft {
 	for i, s := range d.Steps {
 		if s.Verb == "expect" && s.Arg.Get("for") != nil {
 			d.Steps[i] = Step{Verb: "wait", Arg: s.Arg.Get("for"), At: s.At}
+		} else if s.Verb == "fault" {
+			d.Steps[i].Arg = With(s.Arg, nil, "compare")
 		}
 	}
 	return d

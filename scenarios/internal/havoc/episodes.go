@@ -24,16 +24,19 @@ const (
 	maxSpell = 4 * time.Minute
 )
 
-// confine brings the scenario's own faults within those bounds, as they will now
-// meet crashes that it does not have.
-func (w *weaver) confine() {
-	for i, step := range w.base {
-		for key, bound := range map[string]time.Duration{"by": maxDelay, "lag": maxLag} {
-			if given, _ := time.ParseDuration(step.Arg.TextAt(key)); step.Verb == "fault" && given > bound {
-				w.base[i].Arg = draft.With(step.Arg, draft.Text(bound.String()), key) // No fault has both.
-			}
+// Confines reports whether a draft has faults past those bounds. [Weave] brings
+// them within, as they then meet crashes that the draft does not have.
+func Confines(d draft.Draft) bool {
+	return slices.ContainsFunc(d.Steps, func(step draft.Step) bool { return confined(step) != step })
+}
+
+func confined(step draft.Step) draft.Step {
+	for key, bound := range map[string]time.Duration{"by": maxDelay, "lag": maxLag} {
+		if given, _ := time.ParseDuration(step.Arg.TextAt(key)); step.Verb == "fault" && given > bound {
+			step.Arg = draft.With(step.Arg, draft.Text(bound.String()), key)
 		}
 	}
+	return step
 }
 
 func (w *weaver) episode(kind Kind) {

@@ -89,7 +89,9 @@ func Weave(d draft.Draft, p Profile, kinds []Kind, seed uint64) draft.Draft {
 	}
 	w := weaver{Profile: p, rand: rand.New(rand.NewPCG(seed, 1)), base: slices.Clone(d.Steps)}
 	w.before, w.force = make([][]draft.Step, len(w.base)+1), w.rand.Float64()
-	w.confine()
+	for i, step := range w.base {
+		w.base[i] = confined(step)
+	}
 	w.hurry()
 	for try := 0; try == 0 || try < 8 && w.base[w.focus].Waits(); try++ {
 		w.focus = w.rand.IntN(len(w.base))

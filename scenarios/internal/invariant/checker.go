@@ -87,17 +87,22 @@ type Checker struct {
 	custom   []Custom
 	// wrote says that a write has come since custom was last checked.
 	wrote bool
+	loop  loopDetector
+	// finalizers holds the names of those that the controllers have added.
+	finalizers map[string]bool
 }
 
 // Watch starts checking a world that is still empty, for all but the waived invariants.
 func Watch(w *world.World, waived ...Name) *Checker {
 	c := &Checker{
-		waived: waived, bindings: slices.Contains(w.Settings.Controllers, "targetgroup"),
+		finalizers: map[string]bool{}, waived: waived, bindings: slices.Contains(w.Settings.Controllers, "targetgroup"),
 		World: w, slices: map[key]map[string]*discoveryv1.EndpointSlice{}, groups: map[string]*groupFacts{},
 		groupOf: map[key]string{}, changedAt: map[types.UID]time.Duration{}, warnings: map[types.UID]string{},
 	}
 	w.Server.Observe(func(change kube.Change) {
-		c.track(change)
+		if c.track(change); c.ByController() {
+			c.trackFinalizers(change)
+		}
 		if c.bindings && c.ByController() {
 			c.judge(c.checkForeignObject(change), c.checkGates(change), c.checkStatus(change))
 		}
@@ -117,6 +122,7 @@ func Watch(w *world.World, waived ...Name) *Checker {
 	})
 	w.Kernel.ObserveCalls(func(call sim.CallRecord) {
 		c.wrote = c.wrote || call.Write
+		c.judge(c.checkLoop(call))
 		if w.Settings.DryRun && call.Write {
 			c.judge(violation(ForeignUntouched, nil, "%s:%s %s was sent in a dry run", call.API.Name, call.Name, call.Subject))
 		}

@@ -102,7 +102,7 @@ func (c *Checker) trackBinding(change kube.Change, b *binding) {
 	}
 	// The controller, in letting go, says that the group is empty: of its own
 	// targets, and of all others that it could have seen by now.
-	for _, t := range c.ELBv2.TargetsAt(arn, c.horizon()) {
+	for _, t := range c.ELBv2.TargetsAt(arn, c.horizonOf(false)) {
 		g.ours[t.Key] = g.ours[t.Key] || !t.Draining()
 	}
 	registered := map[elbv2.Key]bool{}
@@ -144,7 +144,10 @@ func (c *Checker) noteFault(in *sim.Injection) {
 }
 
 // horizon returns the oldest moment whose state a controller may be acting on.
-func (c *Checker) horizon() time.Duration {
+func (c *Checker) horizon() time.Duration { return c.horizonOf(true) }
+
+// horizonOf leaves out the faults of watches unless caches matter.
+func (c *Checker) horizonOf(caches bool) time.Duration {
 	now := c.Kernel.Elapsed()
 	horizon := now - reactionTime
 	for _, d := range slices.Backward(c.disturbances) {
@@ -154,6 +157,7 @@ func (c *Checker) horizon() time.Duration {
 		}
 		switch lasted := end - d.began; {
 		case end+d.By < horizon:
+		case d.Watch != "" && (!caches || d.Effect == sim.Rewind && d.Strikes() == 0):
 		case d.Watch != "":
 			horizon -= lasted
 		case d.Lag > 0:

@@ -41,6 +41,8 @@ func (c *Checker) Unsettled() *Violation {
 		c.verdict.revision, c.verdict.excused, c.verdict.violation = revision, map[key]bool{}, nil
 		if c.bindings && converges {
 			c.verdict.violation = c.checkBindings()
+		} else if converges {
+			c.verdict.violation = c.checkFinalizers()
 		}
 		if c.bindings && c.verdict.violation == nil && !slices.Contains(c.waived, NoLeak) {
 			c.verdict.violation = c.checkLeaks()

@@ -26,8 +26,10 @@ func (l *log) attach(w *World) {
 			At: record.Duration(w.Kernel.Elapsed()), Subject: c.Subject,
 		})
 	})
-	w.Kernel.ObserveStrikes(func(op sim.Op, effect sim.Effect) {
-		l.strikes = append(l.strikes, &record.Strike{API: op.API.Name, Operation: op.Name, Effect: string(effect)})
+	w.Kernel.ObserveSends(func(op sim.Op, effect sim.Effect) {
+		if effect != "" {
+			l.strikes = append(l.strikes, &record.Strike{API: op.API.Name, Operation: op.Name, Effect: string(effect)})
+		}
 	})
 	w.Manager.ObserveEvents(func(e kube.Event) {
 		l.events = append(l.events, &record.Event{
