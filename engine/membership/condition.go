@@ -64,7 +64,7 @@ type gateWrite struct {
 
 // appendWrite adds a write unless the pod's current condition already says as much.
 func appendWrite(writes []gateWrite, env engine.Env, pod *corev1.Pod, current *corev1.PodCondition, next corev1.PodCondition) []gateWrite {
-	next.LastTransitionTime = env.Timestamp()
+	next.LastTransitionTime, next.LastProbeTime = env.Timestamp(), env.Timestamp()
 	if current != nil && current.Status == next.Status {
 		if current.Reason == next.Reason && current.Message == next.Message {
 			return writes
@@ -106,6 +106,7 @@ type patchedCondition struct {
 	Reason             *string                 `json:"reason"`
 	Message            *string                 `json:"message"`
 	LastTransitionTime metav1.Time             `json:"lastTransitionTime"`
+	LastProbeTime      metav1.Time             `json:"lastProbeTime"`
 }
 
 func (w *gateWrite) patch(ctx context.Context, c client.Client) error {
@@ -113,7 +114,7 @@ func (w *gateWrite) patch(ctx context.Context, c client.Client) error {
 	patch.Metadata.UID = w.pod.UID
 	patch.Status.Conditions = []patchedCondition{{
 		Type: w.condition.Type, Status: w.condition.Status, LastTransitionTime: w.condition.LastTransitionTime,
-		Reason: nullIfEmpty(w.condition.Reason), Message: nullIfEmpty(w.condition.Message),
+		LastProbeTime: w.condition.LastProbeTime, Reason: nullIfEmpty(w.condition.Reason), Message: nullIfEmpty(w.condition.Message),
 	}}
 	data, err := json.Marshal(patch)
 	if err != nil {

@@ -16,16 +16,19 @@ const ReasonAwaitingFreshCheck = "AwaitingFreshCheck"
 
 // A gatekeeper reports members' health to their pods' readiness gates.
 type gatekeeper struct {
-	env     engine.Env
-	remote  Remote
-	gate    corev1.PodConditionType
-	metrics Metrics
-	pods    map[types.UID]*gatedPod
+	env       engine.Env
+	remote    Remote
+	gate      corev1.PodConditionType
+	metrics   Metrics
+	inherited time.Time
+	pods      map[types.UID]*gatedPod
 }
 
 type gatedPod struct {
 	// fresh is the member whose health is known to be this pod's own.
 	fresh Member
+	// recorded is [recordedAt], when we first met the pod.
+	recorded time.Time
 	// unhealthyAt is when the last read began that showed its member not healthy.
 	unhealthyAt time.Time
 	opened      bool
@@ -36,14 +39,14 @@ type gatedPod struct {
 }
 
 func newGatekeeper(env engine.Env, remote Remote, opts Options) gatekeeper {
-	return gatekeeper{env: env, remote: remote, gate: opts.Gate, metrics: opts.Metrics, pods: map[types.UID]*gatedPod{}}
+	return gatekeeper{env: env, remote: remote, gate: opts.Gate, metrics: opts.Metrics, inherited: opts.Inherited, pods: map[types.UID]*gatedPod{}}
 }
 
 func (g *gatekeeper) guards(w Wanted) bool { return w.Pod != nil && HasGate(w.Pod, g.gate) }
 
 func (g *gatekeeper) memory(pod *corev1.Pod) *gatedPod {
 	if g.pods[pod.UID] == nil {
-		g.pods[pod.UID] = &gatedPod{}
+		g.pods[pod.UID] = &gatedPod{recorded: recordedAt(pod, g.gate)}
 	}
 	return g.pods[pod.UID]
 }
@@ -141,30 +144,41 @@ func (g *gatekeeper) condition(ctx context.Context, w Wanted, l *ledger, readAt 
 // earned reports whether a healthy member has passed a check since its pod got
 // the address.
 func (g *gatekeeper) earned(ctx context.Context, w Wanted, l *ledger, readAt time.Time) (bool, error) {
-	current := g.current(w.Pod)
-	if isTrue(current) {
+	if isTrue(g.current(w.Pod)) {
 		return true, nil
 	}
-	if l.justFell(w.Member) {
+	// A read may step back to health that has since been lost. What an earlier
+	// process saw of that, this one knows only from the pod's record.
+	m := g.memory(w.Pod)
+	longRecorded := !m.recorded.IsZero() && readAt.After(m.recorded.Add(maxLag))
+	if l.justFell(w.Member) || !longRecorded && readAt.Before(g.inherited.Add(maxLag)) {
 		return false, nil
 	}
-	witnessed := g.memory(w.Pod).fresh == w.Member
-	if witnessed || l.reused(w.Member) {
+	if witnessed := m.fresh == w.Member; witnessed || l.reused(w.Member) {
 		// Reads that are known to lag may be showing the whole of an earlier life.
 		return witnessed && (!l.reused(w.Member) || l.laggedAt.IsZero()), nil
 	}
 	containers := Condition(w.Pod, corev1.ContainersReady)
-	if containers == nil {
-		return false, nil
-	}
-	// The pod had its address by the time its containers last changed state. A
-	// gate closed for the cloud's reasons since then is a witness that survives
-	// our restart.
-	if current != nil && current.Status == corev1.ConditionFalse && current.Reason != ReasonAwaitingFreshCheck &&
-		!current.LastTransitionTime.Before(&containers.LastTransitionTime) {
-		return true, nil
+	if !m.recorded.IsZero() || containers == nil {
+		return !m.recorded.IsZero(), nil
 	}
 	// Otherwise wait until failed checks would have shown.
 	detection, err := g.remote.DetectionTime(ctx)
-	return err == nil && readAt.After(containers.LastTransitionTime.Add(detection+readLag)), err
+	return err == nil && readAt.After(containers.LastTransitionTime.Add(detection+maxLag)), err
+}
+
+// recordedAt returns when a pod's gate last said that its member was not healthy,
+// or the zero time. That is a witness which survives our restart, if the gate
+// closed after the containers last changed state: the pod had its address by then.
+func recordedAt(pod *corev1.Pod, gate corev1.PodConditionType) time.Time {
+	c, containers := Condition(pod, gate), Condition(pod, corev1.ContainersReady)
+	if c == nil || containers == nil || c.Status != corev1.ConditionFalse || c.Reason == ReasonAwaitingFreshCheck ||
+		c.LastTransitionTime.Before(&containers.LastTransitionTime) {
+		return time.Time{}
+	}
+	at := c.LastTransitionTime.Time
+	if c.LastProbeTime.After(at) {
+		at = c.LastProbeTime.Time
+	}
+	return at.Add(time.Second) // Timestamps are rounded down.
 }

@@ -94,7 +94,7 @@ func (c readOnly) note(action string, o client.Object, detail string) error {
 }
 
 // volatile matches the fields in which two tries of one patch differ.
-var volatile = regexp.MustCompile(`"(resourceVersion|lastTransitionTime)":"[^"]*",?`)
+var volatile = regexp.MustCompile(`"(resourceVersion|lastTransitionTime|lastProbeTime)":"[^"]*",?`)
 
 func (c readOnly) notePatch(action string, o client.Object, p client.Patch) error {
 	data, err := p.Data(o)
