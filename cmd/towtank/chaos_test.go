@@ -49,7 +49,8 @@ var _ = Describe("chaos", func() {
 		Expect(whole).To(gexec.Exit(exitFailed))
 		files := must(filepath.Glob(in("whole/*")))
 		Expect(files).To(ConsistOf(MatchRegexp(`no-leak-\w+\.yaml$`)))
-		Expect(whole.Out).To(gbytes.Say(`(?s)FAIL  no-leak: .* in \d of 6 runs; .*replay: towtank run ` + regexp.QuoteMeta(files[0])))
+		// The clean run fails too, so it is reported beside the six seeds.
+		Expect(whole.Out).To(gbytes.Say(`(?s)FAIL  no-leak: .* in \d of 7 runs; .*replay: towtank run ` + regexp.QuoteMeta(files[0])))
 		replay := towtank(nil, "run", files[0])
 		Expect(replay).To(And(gexec.Exit(exitFailed), gbytes.Say("invariant no-leak")))
 
