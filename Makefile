@@ -5,6 +5,9 @@ SEEDS    ?= 20000
 IMAGE    ?= towtank:latest
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
 WITH_ENVTEST   := assets="$${KUBEBUILDER_ASSETS:-$$(.ci/tool envtest)}" && KUBEBUILDER_ASSETS="$$assets"
+# Cached findings carry the paths of the checkout that made them, which the
+# path rules of another checkout do not match.
+WITH_LINT_CACHE := GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache'
 
 .PHONY: build run install test test-all soak image lint bench fuzz generate
 
@@ -32,7 +35,7 @@ image: ## Build the container image, as IMAGE
 
 lint: ## Run go vet and golangci-lint
 	go vet -tags peers ./...
-	dir="$$(.ci/tool golangci-lint)" && "$$dir/golangci-lint" run
+	dir="$$(.ci/tool golangci-lint)" && $(WITH_LINT_CACHE) "$$dir/golangci-lint" run
 
 bench: ## Measure the store and the scenarios
 	go test -p 1 -run '^$$' -bench . ./fakes/kube ./scenarios
