@@ -40,17 +40,11 @@ func (r *run) close() error {
 	r.Kernel.Trace("step", closingPhase)
 	r.Kernel.Heal()
 	r.Manager.Start()
-	if err := r.converge(); err != nil {
-		return err
+	err := r.converge()
+	if err == nil && r.lingers {
+		err = r.linger()
 	}
-	// What a timer still has to do is invisible, so the writes must end by themselves.
-	for round := 0; r.lingers && round < lingerRounds; round++ {
-		writes := len(r.writes)
-		if r.runUntil(lingerPeriod, never); len(r.writes) == writes {
-			break
-		}
-	}
-	if err := r.converge(); err != nil {
+	if err != nil {
 		return err
 	}
 	r.checker.ExpectQuiet()
@@ -59,6 +53,18 @@ func (r *run) close() error {
 }
 
 const lingerPeriod, lingerRounds = 10 * time.Minute, 6
+
+// linger waits for the writes to end by themselves, since what a timer still has
+// to do is invisible.
+func (r *run) linger() error {
+	for range lingerRounds {
+		writes := len(r.writes)
+		if r.runUntil(lingerPeriod, never); len(r.writes) == writes {
+			break
+		}
+	}
+	return r.converge()
+}
 
 // converge waits for the world to settle, as it must when nothing is in the way.
 func (r *run) converge() error {

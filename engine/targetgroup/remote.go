@@ -2,6 +2,7 @@ package targetgroup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -177,24 +178,31 @@ func (g *remoteGroup) changes(action string, targets []types.TargetDescription) 
 	return changes
 }
 
-// blame marks the errors that some target of a batch has caused.
+// blame says what the failure of a write means for its batch.
 func (g *remoteGroup) blame(err error) error {
 	switch cloud.Code(err) {
 	case "InvalidTarget", "TooManyRegistrationsForTargetId", codeValidation:
 		return fmt.Errorf("%w: %w", membership.ErrSpoiled, err)
 	case "TooManyTargets":
 		return fmt.Errorf("%w: %w", membership.ErrFull, err)
+	case codeGroupNotFound:
+		return g.notFound(membership.ErrGone, err)
 	default:
-		return g.explain(err)
+		return err
 	}
 }
 
+// explain is for reads, which can be stale, and so never prove the group gone.
 func (g *remoteGroup) explain(err error) error {
 	if cloud.Code(err) == codeGroupNotFound {
-		return engine.Failed(reasonGroupNotFound, fmt.Errorf(
-			"target group %s is %w, or never existed; delete this binding and bind a group that exists: %w", g.arn, membership.ErrGone, err))
+		return g.notFound(errors.New("gone"), err)
 	}
 	return err
+}
+
+func (g *remoteGroup) notFound(gone, cause error) error {
+	return engine.Failed(reasonGroupNotFound, fmt.Errorf(
+		"target group %s is %w, or never existed; delete this binding and bind a group that exists: %w", g.arn, gone, cause))
 }
 
 func (g *remoteGroup) PollWait() time.Duration {
