@@ -51,6 +51,7 @@ linters:
           files: ["**/fakes/**", "!$test"]
           deny:
             - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: "take the engine's ports and types, never a controller"}
+            - {pkg: github.com/towtank/towtank/engine/eni, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/membership, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/setup, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/backends, desc: fakes and backends do not know each other}
@@ -60,6 +61,7 @@ linters:
           files: ["**/backends/**", "!$test"]
           deny:
             - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: "take the engine's ports and types, never a controller"}
+            - {pkg: github.com/towtank/towtank/engine/eni, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/membership, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/setup, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/fakes, desc: fakes and backends do not know each other}
@@ -70,6 +72,7 @@ linters:
           deny:
             - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: the checks share no logic with the controllers}
             - {pkg: github.com/towtank/towtank/engine/membership, desc: the checks share no logic with the controllers}
+            - {pkg: github.com/towtank/towtank/engine/eni, desc: the checks share no logic with the controllers}
         scenarios:
           files: ["**/scenarios/**", "!$test"]
           deny:

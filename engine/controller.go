@@ -2,8 +2,11 @@ package engine
 
 import (
 	"cmp"
+	"reflect"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -38,6 +41,9 @@ type Controller struct {
 	// Start lists keys that are reconciled at start, with no event.
 	Start []reconcile.Request
 	Hooks []Hook
+	// Health, if set, returns an error once only a restart would help. It is called
+	// beside the workers.
+	Health func() error
 }
 
 // RateLimiter returns the backoff of the controller's queue.
@@ -51,6 +57,25 @@ type Watch struct {
 	Object     client.Object
 	Handler    handler.EventHandler
 	Predicates []predicate.Predicate
+	// Name, if set, says that only the objects of that name matter.
+	Name string
+}
+
+// OnlyName returns the one name to which a cache of the object's kind can be
+// limited, or "" if some watch needs more.
+func OnlyName(controllers []Controller, object runtime.Object) string {
+	names := sets.New[string]()
+	for _, c := range controllers {
+		for _, w := range c.Watches {
+			if reflect.TypeOf(w.Object) == reflect.TypeOf(object) {
+				names.Insert(w.Name)
+			}
+		}
+	}
+	if names.Len() != 1 {
+		return ""
+	}
+	return sets.List(names)[0]
 }
 
 // An Index lets cached lists of one kind select with [client.MatchingFields].

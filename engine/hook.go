@@ -24,12 +24,27 @@ type Hook struct {
 // A HookRule says which requests reach a hook.
 type HookRule struct {
 	// Path is where the hook is served, and its name in messages.
-	Path       string
+	Path string
+	// Alias is a second path, which is served unless it is another hook's Path.
+	Alias      string
 	Operations []admissionv1.OperationType
 	// FailurePolicy decides a request when the hook cannot be reached.
 	FailurePolicy admissionv1.FailurePolicyType
 	// NamespaceSelector and ObjectSelector match everything if nil.
 	NamespaceSelector, ObjectSelector *metav1.LabelSelector
+}
+
+type requesterKey struct{}
+
+// WithRequester returns the context for a hook, given who made the request.
+func WithRequester(ctx context.Context, user string) context.Context {
+	return context.WithValue(ctx, requesterKey{}, user)
+}
+
+// Requester returns the name of the user whose request a hook is judging.
+func Requester(ctx context.Context) string {
+	user, _ := ctx.Value(requesterKey{}).(string)
+	return user
 }
 
 // Mutating declares a hook that may change the object. old is nil on create.

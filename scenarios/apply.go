@@ -43,7 +43,7 @@ func (r *run) addDefaultNodes(ctx context.Context) error {
 func (r *run) apply(ctx context.Context, items []format.Item) error {
 	for _, item := range items {
 		// Subnets can be reshaped only while no node is in them.
-		if r.needsNodes && !isRecord(item, "VPC", "Subnet") {
+		if r.needsNodes && !isRecord(item, "VPC", "Subnet", "InstanceType") {
 			if err := r.addDefaultNodes(ctx); err != nil {
 				return err
 			}

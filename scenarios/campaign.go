@@ -67,7 +67,11 @@ type Generator struct {
 
 // Generators returns the generators for towtank's own controllers.
 func Generators() []Generator {
-	return []Generator{{Name: "generated-target-groups", Write: generate.TargetGroups}}
+	return []Generator{
+		{Name: "generated-target-groups", Write: generate.TargetGroups},
+		{Name: "generated-trunks", Write: generate.Trunks},
+		{Name: "generated-windows", Write: generate.Windows},
+	}
 }
 
 // FaultKinds lists the kinds of fault that a campaign injects.

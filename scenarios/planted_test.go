@@ -61,7 +61,7 @@ func inBindings(t twist) planted {
 		}
 		return all
 	}
-	p.Generators = scenarios.Generators()
+	p.Generators = scenarios.Generators()[:1]
 	p.Generators[0].Harness = new(p.Harness)
 	return p
 }

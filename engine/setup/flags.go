@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
@@ -66,6 +67,21 @@ func parseRule(text string) (rule cloud.Rule, err error) {
 	}
 	rule.Burst = int(burst)
 	return rule, nil
+}
+
+// A secondsFlag is a duration that is written as a number.
+type secondsFlag time.Duration
+
+func (f *secondsFlag) Type() string   { return "int" }
+func (f *secondsFlag) String() string { return fmt.Sprint(time.Duration(*f).Seconds()) }
+
+func (f *secondsFlag) Set(value string) error {
+	seconds, err := strconv.ParseUint(value, 10, 16)
+	if err != nil {
+		return fmt.Errorf("write a number of seconds, up to %d", 1<<16-1)
+	}
+	*f = secondsFlag(time.Duration(seconds) * time.Second)
+	return nil
 }
 
 type featureGates map[string]*bool

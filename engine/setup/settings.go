@@ -3,6 +3,7 @@ package setup
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/eni"
 	"github.com/towtank/towtank/engine/targetgroup"
 )
 
@@ -28,16 +30,18 @@ type Settings struct {
 	// MaxAttempts is the most tries of one cloud request within a pass.
 	MaxAttempts int
 	// Throttle replaces the default pacing of each API that it mentions.
-	Throttle    []cloud.Rule
+	Throttle []cloud.Rule
+	// TargetGroup.VPCID is the cluster's VPC for all controllers.
 	TargetGroup targetgroup.Options
+	ENI         eni.Options
 }
 
 // Names lists the controllers that exist.
-func Names() []string { return []string{targetgroup.Name} }
+func Names() []string { return []string{targetgroup.Name, eni.Name} }
 
 // Defaults returns the settings that hold unless a flag says otherwise.
 func Defaults() Settings {
-	return Settings{MaxAttempts: 10, TargetGroup: targetgroup.DefaultOptions()}
+	return Settings{MaxAttempts: 10, TargetGroup: targetgroup.DefaultOptions(), ENI: eni.DefaultOptions()}
 }
 
 // AddFlags binds the settings to flags, with their present values as defaults.
@@ -47,7 +51,8 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&s.Controllers, "controllers", s.Controllers, "controllers to run, of: "+strings.Join(Names(), ", "))
 	flags.StringVar(&s.Namespace, "watch-namespace", s.Namespace, "serve only this namespace (default: all)")
 	flags.BoolVar(&s.DryRun, "dry-run", s.DryRun, "log each change instead of making it; take no lease and serve no webhook")
-	flags.StringVar(&tg.VPCID, "aws-vpc-id", tg.VPCID, "the cluster's VPC (default: each target group's own)")
+	flags.StringVar(&tg.VPCID, "aws-vpc-id", tg.VPCID, "the cluster's VPC, which eni needs (default: each target group's own)")
+	flags.StringVar(&tg.VPCID, "vpc-id", tg.VPCID, "the same as --aws-vpc-id")
 	flags.IntVar(&s.MaxAttempts, "aws-max-retries", s.MaxAttempts, "most attempts of one request within a pass")
 	flags.Var((*throttleFlag)(&s.Throttle), "aws-api-throttle", "pacing that replaces a service's default, as SERVICE:REGEX=RATE:BURST,...")
 	flags.BoolVar(&tg.EndpointSlices, "enable-endpoint-slices", tg.EndpointSlices, "read EndpointSlices rather than Endpoints")
@@ -57,6 +62,15 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&tg.MaxBackoff, "targetgroupbinding-max-exponential-backoff-delay", tg.MaxBackoff, "longest wait before a retry; more than 2m counts as 2m")
 	flags.DurationVar(&tg.IdlePoll, "targetgroupbinding-requeue-duration", tg.IdlePoll, "time between reads for gates whose targets are unused or unavailable")
 	flags.DurationVar(&tg.DriftInterval, "sync-period", tg.DriftInterval, "most time between reads of a target group; more than 5m counts as 5m")
+
+	e := &s.ENI
+	flags.BoolVar(&e.SweepOnly, "disable-controller", e.SweepOnly, "of eni, run only the sweep of stray interfaces")
+	flags.BoolVar(&e.PrefixDelegation, "enable-windows-prefix-delegation", e.PrefixDelegation, "let the amazon-vpc-cni ConfigMap switch Windows nodes to prefixes")
+	flags.StringToIntVar(&e.BranchLimits, "branch-limits", e.BranchLimits, "branch interfaces per instance type, beyond or in place of the built-in table, as `TYPE=COUNT,...`")
+	flags.StringSliceVar(&e.Users, "controller-users", e.Users, "users who may set pods' interface annotations, besides upstream's; name the controller's own")
+	flags.IntVar(&e.Workers, "node-mgr-workers", e.Workers, "nodes reconciled at once")
+	flags.IntVar(&e.PageLimit, "page-limit", e.PageLimit, "most interfaces or instances in one reply of EC2")
+	flags.Var((*secondsFlag)(&e.HealthTimeout), "health-check-timeout", "seconds that all of the node manager's workers may stand still, beyond what their requests can take")
 }
 
 // Validate reports the first setting that is out of range, by its flag's name.
@@ -79,6 +93,24 @@ func (s Settings) Validate() error {
 		return errors.New("targetgroupbinding-requeue-duration must be at least 1s")
 	case tg.DriftInterval < time.Second:
 		return errors.New("sync-period must be at least 1s")
+	}
+	return s.validateENI()
+}
+
+func (s Settings) validateENI() error {
+	e := s.ENI
+	for _, name := range slices.Sorted(maps.Keys(e.BranchLimits)) {
+		if limit := e.BranchLimits[name]; !strings.Contains(name, ".") || limit < 0 || limit > eni.MaxVLAN {
+			return fmt.Errorf("branch-limits needs an instance type and from 0 to %d branches, such as m5.large=9; this is %s=%d", eni.MaxVLAN, name, limit)
+		}
+	}
+	switch {
+	case s.Namespace != "" && slices.Contains(s.Controllers, eni.Name):
+		return errors.New("watch-namespace cannot be used with the eni controller, which must see every pod of a node; run that in a process of its own")
+	case e.Workers < 1:
+		return errors.New("node-mgr-workers must be at least 1")
+	case e.PageLimit < 5 || e.PageLimit > 1000:
+		return errors.New("page-limit must be from 5 to 1000")
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/engine/eni"
 	"github.com/towtank/towtank/engine/internal/dryrun"
 	"github.com/towtank/towtank/engine/targetgroup"
 )
@@ -16,7 +17,7 @@ import (
 // Ports are the cloud clients, real or fake.
 type Ports struct {
 	ELBv2 elbv2.Port
-	EC2   ec2.VPCs
+	EC2   ec2.Port
 }
 
 // Controllers returns the factory of the controllers that the settings name.
@@ -47,6 +48,10 @@ func (s Settings) declare(env engine.Env, account *cloud.Account, ports Ports) [
 	if slices.Contains(s.Controllers, targetgroup.Name) {
 		s.TargetGroup.DryRun = s.DryRun
 		all = append(all, targetgroup.New(env, targetgroup.Cloud{Account: account, ELBv2: ports.ELBv2, EC2: ports.EC2}, s.TargetGroup))
+	}
+	if slices.Contains(s.Controllers, eni.Name) {
+		s.ENI.ClusterName, s.ENI.VPCID, s.ENI.DryRun = s.ClusterName, s.TargetGroup.VPCID, s.DryRun
+		all = append(all, eni.New(env, eni.Cloud{Account: account, EC2: ports.EC2}, s.ENI)...)
 	}
 	return all
 }

@@ -2,116 +2,10 @@ package ec2
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-
-	"github.com/towtank/towtank/fakes/internal/awsfake"
-	"github.com/towtank/towtank/fakes/sim"
 )
-
-// A query is a Describe request, whatever it describes.
-type query[T any] struct {
-	action   string
-	from     store[T]
-	notFound string // The code for an unknown id.
-	fields   map[string]func(T) string
-	tags     func(T) map[string]string
-
-	ids        []string
-	filters    []types.Filter
-	maxResults *int32
-	token      *string
-	dryRun     *bool
-}
-
-func describe[T, Out any](f *Fake, q query[T], render func(found []T, next *string) *Out) (*Out, error) {
-	op := sim.Op{API: api, Name: q.action, Subject: strings.Join(q.ids, ",")}
-	return sim.Call(f.kernel, op, func() (*Out, error) {
-		if !f.admit(q.action, len(q.ids) == 0 && len(q.filters) == 0 && q.maxResults == nil) {
-			return nil, awsfake.Error(api.ThrottleCode, "Request limit exceeded.")
-		}
-		if aws.ToBool(q.dryRun) {
-			return nil, awsfake.Error("DryRunOperation", "Request would have succeeded, but DryRun flag is set.")
-		}
-		found, err := q.find(f)
-		if err != nil {
-			return nil, err
-		}
-		size := len(found)
-		if q.maxResults != nil {
-			if size = int(*q.maxResults); size < 5 || size > 1000 {
-				return nil, awsfake.Error("InvalidParameterValue", "MaxResults must be from 5 to 1000")
-			}
-			if len(q.ids) > 0 {
-				return nil, awsfake.Error("InvalidParameterCombination", "ids cannot be used with MaxResults")
-			}
-		}
-		page, next, ok := awsfake.Page(found, q.token, size)
-		if !ok {
-			return nil, awsfake.Error("InvalidPaginationToken", "The token is not valid")
-		}
-		return render(page, next), nil
-	})
-}
-
-func (f *Fake) admit(action string, unbounded bool) bool {
-	limit := f.describeLimit
-	if unbounded {
-		action += " of everything"
-		limit = sim.RateLimit{Burst: max(limit.Burst/2, 1), PerSecond: limit.PerSecond / 2}
-	}
-	if f.buckets[action] == nil {
-		f.buckets[action] = awsfake.NewBucket(limit)
-	}
-	return awsfake.Take(f.kernel.Now(), f.buckets[action])
-}
-
-func (q query[T]) find(f *Fake) ([]T, error) {
-	at := f.kernel.ReadTime(api)
-	var found []T
-	if len(q.ids) == 0 {
-		found = q.from.all(at)
-	}
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(q.ids))) {
-		value, exists := q.from[id].At(at)
-		if !exists {
-			return nil, awsfake.Error(q.notFound, fmt.Sprintf("The ID '%s' does not exist", id))
-		}
-		found = append(found, value)
-	}
-	for _, filter := range q.filters {
-		passes, err := q.test(filter)
-		if err != nil {
-			return nil, err
-		}
-		found = slices.DeleteFunc(found, func(value T) bool { return !passes(value) })
-	}
-	return found, nil
-}
-
-func (q query[T]) test(filter types.Filter) (func(T) bool, error) {
-	name := aws.ToString(filter.Name)
-	key, byTag := strings.CutPrefix(name, "tag:")
-	switch field := q.fields[name]; {
-	case slices.ContainsFunc(filter.Values, func(v string) bool { return strings.ContainsAny(v, "*?") }):
-		return nil, awsfake.NotModelled("wildcards in filters")
-	case field != nil:
-		return func(value T) bool { return slices.Contains(filter.Values, field(value)) }, nil
-	case byTag && q.tags != nil:
-		return func(value T) bool {
-			tag, tagged := q.tags(value)[key]
-			return tagged && slices.Contains(filter.Values, tag)
-		}, nil
-	default:
-		return nil, awsfake.NotModelled("the filter " + name + " of " + q.action)
-	}
-}
 
 // DescribeVpcs takes ids and the filters vpc-id and tag:KEY.
 func (f *Fake) DescribeVpcs(_ context.Context, in *sdk.DescribeVpcsInput, _ ...func(*sdk.Options)) (*sdk.DescribeVpcsOutput, error) {
@@ -120,9 +14,9 @@ func (f *Fake) DescribeVpcs(_ context.Context, in *sdk.DescribeVpcsInput, _ ...f
 		fields: map[string]func(VPC) string{"vpc-id": func(v VPC) string { return v.ID }},
 		tags:   func(v VPC) map[string]string { return v.Tags },
 		ids:    in.VpcIds, filters: in.Filters, maxResults: in.MaxResults, token: in.NextToken, dryRun: in.DryRun,
-	}, func(found []VPC, next *string) *sdk.DescribeVpcsOutput {
-		out := &sdk.DescribeVpcsOutput{NextToken: next}
-		for _, v := range found {
+	}, func(p page[VPC]) *sdk.DescribeVpcsOutput {
+		out := &sdk.DescribeVpcsOutput{NextToken: p.next}
+		for _, v := range p.items {
 			out.Vpcs = append(out.Vpcs, v.render())
 		}
 		return out
@@ -130,10 +24,7 @@ func (f *Fake) DescribeVpcs(_ context.Context, in *sdk.DescribeVpcsInput, _ ...f
 }
 
 func (v VPC) render() types.Vpc {
-	out := types.Vpc{VpcId: &v.ID, State: types.VpcStateAvailable}
-	for _, key := range slices.Sorted(maps.Keys(v.Tags)) {
-		out.Tags = append(out.Tags, types.Tag{Key: &key, Value: new(v.Tags[key])})
-	}
+	out := types.Vpc{VpcId: &v.ID, State: types.VpcStateAvailable, Tags: renderTags(v.Tags)}
 	for _, block := range v.Blocks {
 		cidr, state := new(block.String()), &types.VpcCidrBlockState{State: types.VpcCidrBlockStateCodeAssociated}
 		if block.Addr().Is6() {
@@ -159,15 +50,24 @@ func (f *Fake) DescribeSubnets(_ context.Context, in *sdk.DescribeSubnetsInput, 
 			"availability-zone": func(s Subnet) string { return s.Zone },
 		},
 		ids: in.SubnetIds, filters: in.Filters, maxResults: in.MaxResults, token: in.NextToken, dryRun: in.DryRun,
-	}, func(found []Subnet, next *string) *sdk.DescribeSubnetsOutput {
-		out := &sdk.DescribeSubnetsOutput{NextToken: next}
-		for _, s := range found {
-			out.Subnets = append(out.Subnets, types.Subnet{
-				SubnetId: &s.ID, VpcId: &s.VPC, AvailabilityZone: &s.Zone, CidrBlock: new(s.Block.String()), State: types.SubnetStateAvailable,
-			})
+	}, func(p page[Subnet]) *sdk.DescribeSubnetsOutput {
+		out := &sdk.DescribeSubnetsOutput{NextToken: p.next}
+		for _, s := range p.items {
+			out.Subnets = append(out.Subnets, f.renderSubnet(s))
 		}
 		return out
 	})
+}
+
+func (f *Fake) renderSubnet(s Subnet) types.Subnet {
+	out := types.Subnet{SubnetId: &s.ID, VpcId: &s.VPC, AvailabilityZone: &s.Zone, CidrBlock: new(s.Block.String()), State: types.SubnetStateAvailable}
+	if p := f.pool(s.ID); p != nil && p.ipv6.IsValid() {
+		out.AssignIpv6AddressOnCreation = new(true)
+		out.Ipv6CidrBlockAssociationSet = []types.SubnetIpv6CidrBlockAssociation{{
+			Ipv6CidrBlock: new(p.ipv6.String()), Ipv6CidrBlockState: &types.SubnetCidrBlockState{State: types.SubnetCidrBlockStateCodeAssociated},
+		}}
+	}
+	return out
 }
 
 // DescribeInstances takes ids and the filters instance-id, vpc-id,
@@ -182,10 +82,14 @@ func (f *Fake) DescribeInstances(_ context.Context, in *sdk.DescribeInstancesInp
 			"instance-state-name": func(i Instance) string { return string(i.State) },
 		},
 		ids: in.InstanceIds, filters: in.Filters, maxResults: in.MaxResults, token: in.NextToken, dryRun: in.DryRun,
-	}, func(found []Instance, next *string) *sdk.DescribeInstancesOutput {
-		out := &sdk.DescribeInstancesOutput{NextToken: next}
-		for _, i := range found {
-			out.Reservations = append(out.Reservations, types.Reservation{Instances: []types.Instance{i.render()}})
+	}, func(p page[Instance]) *sdk.DescribeInstancesOutput {
+		out := &sdk.DescribeInstancesOutput{NextToken: p.next}
+		for _, i := range p.items {
+			shown := i.render()
+			for _, attached := range f.interfaces.attachedTo(p.interfacesAt, i.ID) {
+				shown.NetworkInterfaces = append(shown.NetworkInterfaces, f.renderAttached(attached))
+			}
+			out.Reservations = append(out.Reservations, types.Reservation{Instances: []types.Instance{shown}})
 		}
 		return out
 	})

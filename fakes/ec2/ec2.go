@@ -1,13 +1,18 @@
-// Package ec2 models VPCs, subnets and instances in memory, behind the SDK's
-// own method signatures.
+// Package ec2 models VPCs, subnets, instances, security groups and network
+// interfaces in memory, behind the SDK's own method signatures.
 //
-// Instances change state at once, and any name can be an id. Only VPCs have
-// tags. Network interfaces and security groups are not modelled; a filter that
-// needs them fails with [errors.ErrUnsupported].
+// Interfaces attach and detach over seconds, trunks take branches, and both run
+// into the limits of their instance, their subnet and the account. Reads of
+// interfaces lag by [Fake.ReadLag]; writes always see the present. Instances
+// change state at once, and any name can be an id.
+//
+// Security groups have no rules. A parameter or a filter that is not modelled
+// fails with [errors.ErrUnsupported].
 package ec2
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -21,38 +26,73 @@ import (
 
 var api = awsfake.NewAPI(port.API, "InternalError", "RequestLimitExceeded", awsfake.Error)
 
+// Quotas are the limits of an account that AWS raises on request.
+type Quotas struct{ Interfaces, GroupsPerInterface int }
+
 // A Fake is EC2 in one account and region.
 type Fake struct {
-	kernel    *sim.Kernel
-	vpcs      store[VPC]
-	subnets   store[Subnet]
-	instances store[Instance]
-	pools     []*pool // One per subnet, oldest first.
+	// Account owns the interfaces.
+	Account string
+	// ReadLag is how old the interfaces are that a read shows to the process under
+	// test, drawn for each request. It is zero at first.
+	ReadLag sim.Range
+
+	kernel     *sim.Kernel
+	quotas     Quotas
+	vpcs       store[VPC]
+	subnets    store[Subnet]
+	instances  store[Instance]
+	groups     store[SecurityGroup]
+	interfaces inventory
+	types      map[string]InstanceType
+	pools      []*pool // One per subnet, oldest first.
+	serial     int64
+	revision   int64
 
 	describeLimit sim.RateLimit
+	limits        map[string]sim.RateLimit // By action, where it was set.
 	buckets       map[string]*rate.Limiter
+	tokens        map[token]receipt
 }
 
-var _ port.VPCs = (*Fake)(nil)
+var _ port.Port = (*Fake)(nil)
+
+// UsualReadLag is what the real service is assumed to have.
+func UsualReadLag() sim.Range { return sim.Range{Max: 5 * time.Second} }
 
 // New returns an empty region.
 func New(k *sim.Kernel) *Fake {
-	f := &Fake{kernel: k, vpcs: store[VPC]{}, subnets: store[Subnet]{}, instances: store[Instance]{}}
+	f := &Fake{
+		Account: awsfake.Account, quotas: Quotas{Interfaces: 5000, GroupsPerInterface: 5},
+		kernel: k, vpcs: store[VPC]{}, subnets: store[Subnet]{}, instances: store[Instance]{}, groups: store[SecurityGroup]{},
+		interfaces: newInventory(), types: map[string]InstanceType{}, limits: map[string]sim.RateLimit{}, tokens: map[token]receipt{},
+	}
 	f.SetDescribeLimit(sim.RateLimit{Burst: 100, PerSecond: 20})
 	return f
 }
 
-// SetDescribeLimit sizes the bucket that each Describe action has. Requests
-// with no ids, filters or paging draw on a second one of half the size.
-func (f *Fake) SetDescribeLimit(limit sim.RateLimit) {
-	f.describeLimit, f.buckets = limit, map[string]*rate.Limiter{}
+// Quotas returns the account's quotas.
+func (f *Fake) Quotas() Quotas { return f.quotas }
+
+// SetQuotas changes them. What exists stays.
+func (f *Fake) SetQuotas(q Quotas) {
+	f.quotas = q
+	f.changed("the quotas are %d interfaces, with %d groups each", q.Interfaces, q.GroupsPerInterface)
 }
 
-// DescribeLimit returns the size of the Describe actions' buckets.
-func (f *Fake) DescribeLimit() sim.RateLimit { return f.describeLimit }
+// Revision counts the changes so far.
+func (f *Fake) Revision() int64 { return f.revision }
 
-func (f *Fake) tracef(format string, args ...any) {
+// changed counts a change, and describes it in the trace.
+func (f *Fake) changed(format string, args ...any) {
+	f.revision++
 	f.kernel.Trace(api.Name, fmt.Sprintf(format, args...))
+}
+
+// newID returns an id that sorts after all earlier ones.
+func (f *Fake) newID(prefix string) string {
+	f.serial++
+	return fmt.Sprintf("%s-%017x", prefix, f.serial)
 }
 
 // A store keeps the history of each resource of one type, by id.
@@ -65,9 +105,12 @@ func (s store[T]) put(now time.Duration, id string, value T) {
 	s[id].Set(now, value)
 }
 
-func (s store[T]) all(at time.Duration) []T {
+func (s store[T]) all(at time.Duration) []T { return s.some(at, maps.Keys(s)) }
+
+// some returns those of the ids that exist, in order.
+func (s store[T]) some(at time.Duration, ids iter.Seq[string]) []T {
 	var values []T
-	for _, id := range slices.Sorted(maps.Keys(s)) {
+	for _, id := range slices.Sorted(ids) {
 		if value, exists := s[id].At(at); exists {
 			values = append(values, value)
 		}

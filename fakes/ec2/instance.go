@@ -3,6 +3,7 @@ package ec2
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 )
@@ -11,6 +12,8 @@ import (
 type Instance struct {
 	ID, VPC, Zone string
 	Type          types.InstanceType
+	// Groups are the security groups of its primary interface.
+	Groups []string
 
 	// These are set by the fake.
 	State     types.InstanceStateName
@@ -18,7 +21,7 @@ type Instance struct {
 	Addresses []netip.Addr
 }
 
-// Launch starts an instance. The id of a terminated one may be used again.
+// Launch starts an instance, whatever the quota of interfaces. The id of a terminated one may be used again.
 func (f *Fake) Launch(i Instance) (Instance, error) {
 	if old, exists := f.Instance(i.ID); exists && old.State != types.InstanceStateNameTerminated {
 		return Instance{}, fmt.Errorf("instance %s already exists", i.ID)
@@ -28,7 +31,14 @@ func (f *Fake) Launch(i Instance) (Instance, error) {
 		return Instance{}, fmt.Errorf("instance %s: %w", i.ID, err)
 	}
 	i.State, i.Addresses, i.Subnet = types.InstanceStateNameRunning, addresses, f.poolOf(addresses[0]).ID
+	f.types[string(i.Type)] = f.InstanceType(string(i.Type))
 	f.putInstance(i)
+	primary := Interface{
+		ID: f.newID("eni"), VPC: i.VPC, Subnet: i.Subnet, Zone: i.Zone, Groups: slices.Clone(i.Groups), Addresses: addresses,
+		Type: types.NetworkInterfaceTypeInterface, Status: types.NetworkInterfaceStatusInUse,
+	}
+	primary.Attachment = Attachment{ID: f.newLinkID("eni-attach", primary), Instance: i.ID, DeleteOnTermination: true}
+	f.save(primary)
 	return i, nil
 }
 
@@ -43,17 +53,30 @@ func (f *Fake) SetState(id string, state types.InstanceStateName) error {
 	case i.State == types.InstanceStateNameTerminated:
 		return fmt.Errorf("instance %s is terminated, and cannot come back", id)
 	case state == types.InstanceStateNameTerminated:
-		f.ReleaseAddresses(i.Addresses)
 		i.Addresses = nil
 	}
 	i.State = state
 	f.putInstance(i)
+	if state == types.InstanceStateNameTerminated {
+		f.strip(id)
+	}
 	return nil
+}
+
+// strip deletes a terminated instance's interfaces, or leaves them available.
+func (f *Fake) strip(instance string) {
+	for _, i := range f.AttachedTo(instance) {
+		if i.Attachment.DeleteOnTermination {
+			f.discard(i)
+		} else {
+			f.save(i.loose())
+		}
+	}
 }
 
 func (f *Fake) putInstance(i Instance) {
 	f.instances.put(f.kernel.Elapsed(), i.ID, i)
-	f.tracef("instance %s in %s is %s", i.ID, i.Zone, i.State)
+	f.changed("instance %s in %s is %s", i.ID, i.Zone, i.State)
 }
 
 // Instance returns an instance, and whether it exists.

@@ -34,7 +34,7 @@ type Subnet struct {
 func (f *Fake) PutVPC(v VPC) {
 	v.Blocks, v.Tags = slices.Clone(v.Blocks), maps.Clone(v.Tags)
 	f.vpcs.put(f.kernel.Elapsed(), v.ID, v)
-	f.tracef("VPC %s has %v", v.ID, v.Blocks)
+	f.changed("VPC %s has %v", v.ID, v.Blocks)
 }
 
 // VPC returns a VPC, and whether it exists.
@@ -72,7 +72,7 @@ func (f *Fake) PutSubnet(s Subnet) error {
 	}
 	f.subnets.put(f.kernel.Elapsed(), s.ID, s)
 	f.pools = append(f.pools, newPool(s, vpc, f.freeIPv6Index()))
-	f.tracef("subnet %s is %s in %s", s.ID, s.Block, s.Zone)
+	f.changed("subnet %s is %s in %s", s.ID, s.Block, s.Zone)
 	return nil
 }
 
@@ -90,12 +90,12 @@ func (f *Fake) DeleteSubnet(id string) error {
 	if i < 0 {
 		return nil
 	}
-	if used := f.pools[i].inUse; used > 0 {
+	if used := f.pools[i].inUse(); used > 0 {
 		return fmt.Errorf("subnet %s has %d addresses in use; change it before any node or pod is in it", id, used)
 	}
 	f.pools = slices.Delete(f.pools, i, i+1)
 	f.subnets[id].Delete(f.kernel.Elapsed())
-	f.tracef("subnet %s is deleted", id)
+	f.changed("subnet %s is deleted", id)
 	return nil
 }
 
@@ -116,68 +116,34 @@ func (f *Fake) poolOf(ip netip.Addr) *pool {
 	return nil
 }
 
+func (f *Fake) pool(subnet string) *pool {
+	if i := slices.IndexFunc(f.pools, func(p *pool) bool { return p.ID == subnet }); i >= 0 {
+		return f.pools[i]
+	}
+	return nil
+}
+
 // AssignAddresses takes an IPv4 address, and an IPv6 one if there is a block,
-// from the first of a VPC's subnets in a zone that has room. Rested addresses
-// go first, so that reuse happens as early as it can.
+// from the first of a VPC's subnets in a zone that has room.
 func (f *Fake) AssignAddresses(vpc, zone string) ([]netip.Addr, error) {
 	for _, p := range f.pools {
-		if p.VPC == vpc && p.Zone == zone {
-			if addresses := p.take(f.kernel.Elapsed()); addresses != nil {
-				return addresses, nil
-			}
+		if p.VPC == vpc && p.Zone == zone && p.free(f.kernel.Elapsed()) > 0 {
+			f.revision++
+			return p.takeDualStack(), nil
 		}
 	}
 	return nil, fmt.Errorf("no subnet in %s has a free address; add a Subnet there", zone)
 }
 
-// ReleaseAddresses gives back the result of one [Fake.AssignAddresses].
+// Resting reports whether a subnet has addresses that time alone will free.
+func (f *Fake) Resting(subnet string) bool {
+	p := f.pool(subnet)
+	return p != nil && len(p.resting) > 0 && p.resting[len(p.resting)-1].until > f.kernel.Elapsed()
+}
+
+// ReleaseAddresses gives back the result of one [Fake.AssignAddresses]. It
+// rests for [AddressCoolDown], as the CNI would make it.
 func (f *Fake) ReleaseAddresses(addresses []netip.Addr) {
 	p := f.poolOf(addresses[0])
-	p.inUse--
 	p.resting = append(p.resting, restingAddress{addresses[0], f.kernel.Elapsed() + AddressCoolDown})
-}
-
-// A pool is the addresses of one subnet.
-type pool struct {
-	Subnet
-	index   byte
-	ipv6    netip.Prefix
-	next    netip.Addr
-	resting []restingAddress
-	inUse   int
-}
-
-type restingAddress struct {
-	ip    netip.Addr
-	until time.Duration
-}
-
-func newPool(s Subnet, vpc VPC, index byte) *pool {
-	// AWS keeps the first four addresses, and the last.
-	p := &pool{Subnet: s, index: index, next: s.Block.Addr().Next().Next().Next().Next()}
-	if i := slices.IndexFunc(vpc.Blocks, func(b netip.Prefix) bool { return b.Addr().Is6() }); i >= 0 {
-		bytes := vpc.Blocks[i].Addr().As16()
-		bytes[7] = index
-		p.ipv6 = netip.PrefixFrom(netip.AddrFrom16(bytes), 64)
-	}
-	return p
-}
-
-func (p *pool) take(now time.Duration) []netip.Addr {
-	var ip netip.Addr
-	switch {
-	case len(p.resting) > 0 && p.resting[0].until <= now:
-		ip, p.resting = p.resting[0].ip, p.resting[1:]
-	case p.Block.Contains(p.next.Next()):
-		ip, p.next = p.next, p.next.Next()
-	default:
-		return nil
-	}
-	p.inUse++
-	if !p.ipv6.IsValid() {
-		return []netip.Addr{ip}
-	}
-	bytes := p.ipv6.Addr().As16()
-	copy(bytes[12:], ip.AsSlice())
-	return []netip.Addr{ip, netip.AddrFrom16(bytes)}
 }

@@ -87,7 +87,7 @@ var _ port.Port = (*Fake)(nil)
 // New returns a region with no target groups, and the documented buckets.
 func New(k *sim.Kernel, network Network) *Fake {
 	f := &Fake{
-		Region: "us-west-2", Account: "111122223333",
+		Region: awsfake.Region, Account: awsfake.Account,
 		kernel: k, network: network, buckets: map[Bucket]*rate.Limiter{},
 		groups: map[string]*group{}, past: map[string]*history{}, arnsByName: map[string][]string{},
 		byID: map[string][]*target{}, byNodePort: map[int32][]*target{}, reached: sets.New[types.TargetHealthStateEnum](),

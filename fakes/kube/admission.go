@@ -31,9 +31,10 @@ func (s *Server) admit(t *table, old, object client.Object, mutating bool) (clie
 			previous = clone(old)
 		}
 		candidate := clone(object)
+		ctx := engine.WithRequester(context.Background(), s.requester())
 		var denial error
 		err := s.hookHost.Invoke(sim.Activity{What: "webhook", Subject: hook.Path}, engine.HookTimeout, func() {
-			denial = hook.Admit(context.Background(), previous, candidate)
+			denial = hook.Admit(ctx, previous, candidate)
 		})
 		switch {
 		case err != nil && hook.FailurePolicy == admissionv1.Ignore:
@@ -48,6 +49,21 @@ func (s *Server) admit(t *table, old, object client.Object, mutating bool) (clie
 		}
 	}
 	return object, nil
+}
+
+// The users that hooks see.
+const (
+	// ControllerUser is the process under test.
+	ControllerUser = "system:serviceaccount:kube-system:vpc-resource-controller"
+	// AdminUser is everyone else.
+	AdminUser = "kubernetes-admin"
+)
+
+func (s *Server) requester() string {
+	if caller := s.kernel.Caller(); caller != nil && caller.UnderTest {
+		return ControllerUser
+	}
+	return AdminUser
 }
 
 func (s *Server) intercepts(hook engine.Hook, t *table, old, object client.Object) bool {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/fakes/sim"
 )
 
@@ -21,19 +22,22 @@ type cache struct {
 	informers map[*table]*informer
 	// namespace, if set, hides the objects of all others.
 	namespace string
+	declared  []engine.Controller
 	trim      func(client.Object) client.Object
 	// rewinds are those in effect at the start, oldest first.
 	rewinds []*rewind
 }
 
-func (c *cache) holds(object client.Object) bool {
-	return c.namespace == "" || object.GetNamespace() == "" || object.GetNamespace() == c.namespace
+func (in *informer) holds(object client.Object) bool {
+	return (in.namespace == "" || object.GetNamespace() == "" || object.GetNamespace() == in.namespace) &&
+		(in.onlyName == "" || object.GetName() == in.onlyName)
 }
 
 // informer starts one at the first use of a kind, as a real cache does.
 func (c *cache) informer(t *table) *informer {
 	if c.informers[t] == nil {
 		in := &informer{cache: c, table: t, objects: map[types.NamespacedName]client.Object{}, indexes: map[string]*index{}}
+		in.onlyName = engine.OnlyName(c.declared, t.newObject())
 		objects := t.objects
 		if i := slices.IndexFunc(c.rewinds, func(r *rewind) bool { return !r.over && r.Watches(t.kind.Kind) }); i >= 0 {
 			objects = c.rewinds[i].objects[t]
@@ -41,7 +45,7 @@ func (c *cache) informer(t *table) *informer {
 			in.holdFor(c.rewinds[i].Injection)
 		}
 		for key, object := range objects {
-			if c.holds(object) {
+			if in.holds(object) {
 				in.objects[key] = c.trim(object)
 			}
 		}

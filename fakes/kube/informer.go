@@ -14,7 +14,9 @@ import (
 // An informer follows one kind, in order but late.
 type informer struct {
 	*cache
-	table     *table
+	table *table
+	// onlyName, if set, hides the objects of all other names.
+	onlyName  string
 	objects   map[types.NamespacedName]client.Object
 	indexes   map[string]*index
 	listeners []func(Change)

@@ -20,6 +20,10 @@ import (
 
 	"github.com/towtank/towtank/engine/api"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	eniconfig "github.com/towtank/towtank/engine/api/eniconfig/v1alpha1"
+	"github.com/towtank/towtank/engine/api/vpcresources"
+	cninode "github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
+	policy "github.com/towtank/towtank/engine/api/vpcresources/v1beta1"
 )
 
 // minorVersion is the Kubernetes release whose behaviour is modelled.
@@ -73,7 +77,7 @@ func Namespaced(kind schema.GroupKind) bool {
 	}
 	return !slices.Contains([]string{
 		"Namespace", "Node", "PersistentVolume", "ClusterRole", "ClusterRoleBinding", "CertificateSigningRequest",
-		"IngressClass", "IngressClassParams", "GatewayClass", "IPAddress", "ServiceCIDR", "DeviceClass", "ResourceSlice",
+		"IngressClass", "IngressClassParams", "GatewayClass", "IPAddress", "ServiceCIDR", "DeviceClass", "ResourceSlice", "CNINode", "ENIConfig",
 	}, kind.Kind)
 }
 
@@ -161,6 +165,15 @@ var modelled = map[schema.GroupVersionKind]*rules{
 	{Group: v1beta1.Group, Version: v1beta1.Version, Kind: "TargetGroupBinding"}: typedRules[*v1beta1.TargetGroupBinding]{
 		counted: true, validate: validateBinding, summary: summarizeBinding,
 	}.erase(),
+	corev1.SchemeGroupVersion.WithKind("ConfigMap"):      typedRules[*corev1.ConfigMap]{}.erase(),
+	corev1.SchemeGroupVersion.WithKind("ServiceAccount"): typedRules[*corev1.ServiceAccount]{}.erase(),
+	{Group: vpcresources.Group, Version: cninode.Version, Kind: "CNINode"}: typedRules[*cninode.CNINode]{
+		counted: true, summary: summarizeCNINode,
+	}.erase(),
+	{Group: vpcresources.Group, Version: policy.Version, Kind: "SecurityGroupPolicy"}: typedRules[*policy.SecurityGroupPolicy]{
+		counted: true, validate: validatePolicy,
+	}.erase(),
+	{Group: eniconfig.Group, Version: eniconfig.Version, Kind: "ENIConfig"}: typedRules[*eniconfig.ENIConfig]{counted: true}.erase(),
 }
 
 func rulesOf(kind schema.GroupVersionKind) *rules {

@@ -93,7 +93,7 @@ func (m *Manager) Start() {
 func (m *Manager) assemble(declared []engine.Controller, log logr.Logger) error {
 	s := m.server
 	s.hooks, s.hookHost = nil, m.process
-	m.cache.trim = engine.Trimmer(declared)
+	m.cache.declared, m.cache.trim = declared, engine.Trimmer(declared)
 	// Handlers may use any controller's index, and wake any controller.
 	for _, d := range declared {
 		m.controllers = append(m.controllers, newController(s.kernel, m.process, log, d))

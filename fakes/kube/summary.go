@@ -13,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/api/vpcresources"
+	cninode "github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
 )
 
 // describe is a change's line in the trace.
@@ -40,6 +42,10 @@ func keyText(key types.NamespacedName) string {
 	return key.String()
 }
 
+func summarizeCNINode(cni *cninode.CNINode) string {
+	return fmt.Sprintf("features %v, finalizers %v", cni.Spec.Features, cni.Finalizers)
+}
+
 func summarizePod(pod *corev1.Pod) string {
 	words := append(make([]string, 0, 8), string(pod.Status.Phase))
 	if pod.Spec.NodeName != "" {
@@ -47,6 +53,9 @@ func summarizePod(pod *corev1.Pod) string {
 	}
 	if pod.Status.PodIP != "" {
 		words = append(words, pod.Status.PodIP)
+	}
+	for _, b := range vpcresources.Branches(pod) {
+		words = append(words, b.ID)
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.ContainersReady || c.Type == corev1.PodReady {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	policy "github.com/towtank/towtank/engine/api/vpcresources/v1beta1"
 )
 
 var specPath = field.NewPath("spec")
@@ -131,6 +132,13 @@ func validateBudget(_, b *policyv1.PodDisruptionBudget) field.ErrorList {
 	c.amount(b.Spec.MaxUnavailable, specPath.Child("maxUnavailable"))
 	c.add(metavalidation.ValidateLabelSelector(b.Spec.Selector, metavalidation.LabelSelectorValidationOptions{}, specPath.Child("selector"))...)
 	return c.ErrorList
+}
+
+func validatePolicy(_, p *policy.SecurityGroupPolicy) field.ErrorList {
+	if ids := p.Spec.SecurityGroups.GroupIDs; ids != nil && len(ids) == 0 {
+		return field.ErrorList{field.Invalid(specPath.Child("securityGroups", "groupIds"), 0, "should have at least 1 items")}
+	}
+	return nil
 }
 
 // validateBinding is what the resource's schema demands. The rest is its webhook's.

@@ -62,13 +62,19 @@ type ec2Query struct{}
 // Field or as Type.Field. The others only begin in lower case.
 var ec2Elements = map[string]string{
 	"Vpcs": "vpcSet", "Subnets": "subnetSet", "Reservations": "reservationSet", "Tags": "tagSet",
-	"Reservation.Instances": "instancesSet", "Instance.State": "instanceState",
+	"Reservation.Instances": "instancesSet", "Instance.State": "instanceState", "InstanceTypes": "instanceTypeSet",
+	"NetworkInterfaces": "networkInterfaceSet", "Groups": "groupSet", "Ipv4Prefixes": "ipv4PrefixSet",
+	"PrivateIpAddresses": "privateIpAddressesSet", "Ipv6Addresses": "ipv6AddressesSet",
+	"AssignedPrivateIpAddresses": "assignedPrivateIpAddressesSet", "AssignedIpv4Prefixes": "assignedIpv4PrefixSet",
 }
+
+// ec2Lists has the lists in requests whose name is not the field's, less an s.
+var ec2Lists = map[string]string{"Groups": "SecurityGroupId", "PrivateIpAddresses": "PrivateIpAddress", "Ipv4Prefixes": "Ipv4Prefix"}
 
 // parameter names a list by what it holds: Filter.1, not Filters.1.
 func (ec2Query) parameter(field reflect.StructField) string {
 	if field.Type.Kind() == reflect.Slice {
-		return strings.TrimSuffix(field.Name, "s")
+		return cmp.Or(ec2Lists[field.Name], strings.TrimSuffix(field.Name, "s"))
 	}
 	return field.Name
 }

@@ -33,8 +33,13 @@ func (fakes Fakes) services() []service {
 	if f := fakes.EC2; f != nil {
 		all = append(all, service{
 			name: "EC2", signingName: "ec2", version: "2016-11-15", dialect: ec2Query{},
-			namespace:  "http://ec2.amazonaws.com/doc/2016-11-15/",
-			operations: byAction(op(f.DescribeVpcs), op(f.DescribeSubnets), op(f.DescribeInstances)),
+			namespace: "http://ec2.amazonaws.com/doc/2016-11-15/",
+			operations: byAction(
+				op(f.DescribeVpcs), op(f.DescribeSubnets), op(f.DescribeInstances), op(f.DescribeInstanceTypes), op(f.DescribeNetworkInterfaces),
+				op(f.CreateNetworkInterface), op(f.CreateNetworkInterfacePermission), op(f.ModifyNetworkInterfaceAttribute), op(f.DeleteNetworkInterface),
+				op(f.AttachNetworkInterface), op(f.DetachNetworkInterface), op(f.AssociateTrunkInterface), op(f.DisassociateTrunkInterface),
+				op(f.AssignPrivateIpAddresses), op(f.UnassignPrivateIpAddresses),
+			),
 		})
 	}
 	if f := fakes.STS; f != nil {

@@ -6,7 +6,7 @@
 // [Cluster.Observe]. It also knows what the API server does not: which
 // containers really serve, which is what a load balancer's requests meet.
 //
-// Resource requests, pod affinity, topology constraints, volumes, container
+// Of resources, only pod ENIs and Windows addresses count. Pod affinity, topology constraints, volumes, container
 // restarts and progress deadlines are not modelled, and neither are
 // StatefulSets, DaemonSets, Jobs or autoscalers.
 package workload

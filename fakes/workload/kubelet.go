@@ -17,7 +17,7 @@ type kubelet struct {
 	*loop
 	apps      []App
 	sandboxes map[types.UID]*sandbox
-	// holders has several sandboxes only for a machine's own address.
+	// holders has several sandboxes for a machine's own address, or one that was given twice.
 	holders map[netip.Addr][]*sandbox
 
 	// For [Cluster.Notes]: the containers whose preStop hook could not be
@@ -71,7 +71,7 @@ func (k *kubelet) sync(ctx context.Context, podKey key) error {
 	}
 
 	s := k.sandboxes[pod.UID]
-	if s == nil && pod.DeletionTimestamp == nil && !terminal(pod) {
+	if s == nil && active(pod) && !unprovided(pod) {
 		var err error
 		if s, err = k.launch(pod, m); err != nil {
 			return err
@@ -92,14 +92,18 @@ func (k *kubelet) sync(ctx context.Context, podKey key) error {
 }
 
 func (k *kubelet) launch(pod *corev1.Pod, m *machine) (*sandbox, error) {
-	addresses := m.Addresses
-	if !pod.Spec.HostNetwork {
+	addresses := givenAddresses(pod)
+	if pod.Spec.HostNetwork {
+		addresses = m.Addresses
+	}
+	fromCNI := addresses == nil
+	if fromCNI {
 		var err error
 		if addresses, err = k.network.Assign(m.Zone); err != nil {
 			return nil, err
 		}
 	}
-	s := &sandbox{kubelet: k, pod: pod, machine: m, app: k.appOf(pod), addresses: addresses, addressedAt: k.kernel.Elapsed()}
+	s := &sandbox{kubelet: k, pod: pod, machine: m, app: k.appOf(pod), addresses: addresses, fromCNI: fromCNI, addressedAt: k.kernel.Elapsed()}
 	s.start()
 	k.sandboxes[pod.UID] = s
 	for _, ip := range addresses {
@@ -125,7 +129,7 @@ func (k *kubelet) dismantle(s *sandbox) {
 			delete(k.holders, ip)
 		}
 	}
-	if !s.pod.Spec.HostNetwork {
+	if s.fromCNI {
 		k.network.Release(s.addresses)
 	}
 	k.announce(s)

@@ -123,6 +123,8 @@ func (n *nodes) sync(ctx context.Context, k key) error {
 		return n.reportPower(ctx, node, m)
 	case m != nil && m.power == Terminated:
 		return ignoreGone(n.clientset().CoreV1().Nodes().Delete(ctx, node.Name, exactly(node)))
+	case m != nil && m.power == On && allocatable(node) != nil:
+		return n.reportAllocatable(ctx, node)
 	default:
 		return n.syncTaints(ctx, node)
 	}

@@ -11,7 +11,7 @@ import (
 func (c *Cluster) Notes() []string {
 	var notes []string
 	if pending := slices.Collect(maps.Keys(c.scheduler.pending)); len(pending) > 0 {
-		notes = append(notes, fmt.Sprintf("%d pod(s) fit no node and have never run, such as %s; add a NodeGroup with the labels that they select",
+		notes = append(notes, fmt.Sprintf("%d pod(s) fit no node and have never run, such as %s; add a NodeGroup with the labels that they select, and with `trunk: true` if a SecurityGroupPolicy matches them",
 			len(pending), slices.MinFunc(pending, compareKeys)))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.kubelet.opaqueHooks)) {

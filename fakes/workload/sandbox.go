@@ -22,6 +22,7 @@ type sandbox struct {
 	app     App
 
 	addresses   []netip.Addr
+	fromCNI     bool // The addresses are the network's to take back.
 	addressedAt time.Duration
 	containers  []*container
 	startedAt   time.Time // Zero until the containers run.

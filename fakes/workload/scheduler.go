@@ -26,6 +26,7 @@ type scheduler struct {
 	load     map[string]int
 	siblings map[placement]int
 	pending  map[key]bool // Pods that fit nowhere.
+	claims   claims
 }
 
 type placement struct {
@@ -34,7 +35,7 @@ type placement struct {
 }
 
 func newScheduler(c *Cluster) *scheduler {
-	s := &scheduler{placed: map[types.UID]placement{}, load: map[string]int{}, siblings: map[placement]int{}, pending: map[key]bool{}}
+	s := &scheduler{placed: map[types.UID]placement{}, load: map[string]int{}, siblings: map[placement]int{}, pending: map[key]bool{}, claims: newClaims()}
 	s.loop = newLoop(c, "scheduling of", s.sync)
 	return s
 }
@@ -46,7 +47,13 @@ func (s *scheduler) addNode(name string) {
 }
 
 func (s *scheduler) podChanged(c change[*corev1.Pod]) {
-	switch pod := c.latest(); {
+	pod := c.latest()
+	if c.new != nil && !terminal(pod) {
+		s.claims.add(pod, pod.Spec.NodeName)
+	} else if s.claims.remove(pod) {
+		s.retryPending()
+	}
+	switch {
 	case c.new == nil || pod.DeletionTimestamp != nil:
 		s.unplace(pod)
 		delete(s.pending, keyOf(pod))
@@ -105,23 +112,26 @@ func (s *scheduler) sync(ctx context.Context, k key) error {
 	}
 	delete(s.pending, k)
 	s.place(pod, node)
+	s.claims.add(pod, node)
 	err := s.clientset().CoreV1().Pods(k.Namespace).Bind(ctx, &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: k.Namespace, Name: k.Name, UID: pod.UID},
 		Target:     corev1.ObjectReference{Kind: "Node", Name: node},
 	}, metav1.CreateOptions{})
 	if err != nil {
 		s.unplace(pod)
+		s.claims.remove(pod)
 	}
 	return ignoreGone(err)
 }
 
 func (s *scheduler) choose(pod *corev1.Pod) (best string) {
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
+	need := demandOf(pod)
 	var bestScore [2]int
 	for seen, scored := 0, 0; seen < len(s.names) && scored < nodesToScore; seen++ {
 		name := s.names[s.cursor]
 		s.cursor = (s.cursor + 1) % len(s.names)
-		if node := s.view.nodes.byKey[key{Name: name}]; node == nil || !feasible(pod, node, affinity) {
+		if node := s.view.nodes.byKey[key{Name: name}]; node == nil || !feasible(pod, node, affinity) || !s.claims.fit(need, node) {
 			continue
 		}
 		scored++

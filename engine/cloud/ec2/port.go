@@ -18,12 +18,61 @@ type VPCs interface {
 	DescribeVpcs(context.Context, *sdk.DescribeVpcsInput, ...func(*sdk.Options)) (*sdk.DescribeVpcsOutput, error)
 }
 
-var _ VPCs = (*sdk.Client)(nil)
+// Interfaces is the part of EC2 that manages instances' network interfaces.
+type Interfaces interface {
+	DescribeInstances(context.Context, *sdk.DescribeInstancesInput, ...func(*sdk.Options)) (*sdk.DescribeInstancesOutput, error)
+	DescribeInstanceTypes(context.Context, *sdk.DescribeInstanceTypesInput, ...func(*sdk.Options)) (*sdk.DescribeInstanceTypesOutput, error)
+	DescribeSubnets(context.Context, *sdk.DescribeSubnetsInput, ...func(*sdk.Options)) (*sdk.DescribeSubnetsOutput, error)
+	DescribeNetworkInterfaces(context.Context, *sdk.DescribeNetworkInterfacesInput, ...func(*sdk.Options)) (*sdk.DescribeNetworkInterfacesOutput, error)
+	CreateNetworkInterface(context.Context, *sdk.CreateNetworkInterfaceInput, ...func(*sdk.Options)) (*sdk.CreateNetworkInterfaceOutput, error)
+	CreateNetworkInterfacePermission(context.Context, *sdk.CreateNetworkInterfacePermissionInput, ...func(*sdk.Options)) (*sdk.CreateNetworkInterfacePermissionOutput, error)
+	AttachNetworkInterface(context.Context, *sdk.AttachNetworkInterfaceInput, ...func(*sdk.Options)) (*sdk.AttachNetworkInterfaceOutput, error)
+	ModifyNetworkInterfaceAttribute(context.Context, *sdk.ModifyNetworkInterfaceAttributeInput, ...func(*sdk.Options)) (*sdk.ModifyNetworkInterfaceAttributeOutput, error)
+	AssociateTrunkInterface(context.Context, *sdk.AssociateTrunkInterfaceInput, ...func(*sdk.Options)) (*sdk.AssociateTrunkInterfaceOutput, error)
+	DisassociateTrunkInterface(context.Context, *sdk.DisassociateTrunkInterfaceInput, ...func(*sdk.Options)) (*sdk.DisassociateTrunkInterfaceOutput, error)
+	DeleteNetworkInterface(context.Context, *sdk.DeleteNetworkInterfaceInput, ...func(*sdk.Options)) (*sdk.DeleteNetworkInterfaceOutput, error)
+	AssignPrivateIpAddresses(context.Context, *sdk.AssignPrivateIpAddressesInput, ...func(*sdk.Options)) (*sdk.AssignPrivateIpAddressesOutput, error)
+	UnassignPrivateIpAddresses(context.Context, *sdk.UnassignPrivateIpAddressesInput, ...func(*sdk.Options)) (*sdk.UnassignPrivateIpAddressesOutput, error)
+}
 
-// DescribeVpcs is the operation of [VPCs].
-const DescribeVpcs cloud.Operation = "ec2:DescribeVpcs"
+// Port is all of EC2 that the controllers use.
+type Port interface {
+	VPCs
+	Interfaces
+}
 
-// Pacing returns rules that stay within the documented token buckets.
+var _ Port = (*sdk.Client)(nil)
+
+// The operations of [Port].
+const (
+	DescribeVpcs                     cloud.Operation = "ec2:DescribeVpcs"
+	DescribeInstances                cloud.Operation = "ec2:DescribeInstances"
+	DescribeInstanceTypes            cloud.Operation = "ec2:DescribeInstanceTypes"
+	DescribeSubnets                  cloud.Operation = "ec2:DescribeSubnets"
+	DescribeNetworkInterfaces        cloud.Operation = "ec2:DescribeNetworkInterfaces"
+	CreateNetworkInterface           cloud.Operation = "ec2:CreateNetworkInterface"
+	CreateNetworkInterfacePermission cloud.Operation = "ec2:CreateNetworkInterfacePermission"
+	AttachNetworkInterface           cloud.Operation = "ec2:AttachNetworkInterface"
+	ModifyNetworkInterfaceAttribute  cloud.Operation = "ec2:ModifyNetworkInterfaceAttribute"
+	AssociateTrunkInterface          cloud.Operation = "ec2:AssociateTrunkInterface"
+	DisassociateTrunkInterface       cloud.Operation = "ec2:DisassociateTrunkInterface"
+	DeleteNetworkInterface           cloud.Operation = "ec2:DeleteNetworkInterface"
+	AssignPrivateIPAddresses         cloud.Operation = "ec2:AssignPrivateIpAddresses"
+	UnassignPrivateIPAddresses       cloud.Operation = "ec2:UnassignPrivateIpAddresses"
+)
+
+// Pacing returns rules that stay within the documented token buckets, of which
+// each action has its own.
 func Pacing() []cloud.Rule {
-	return []cloud.Rule{cloud.MustRule(API, "^DescribeVpcs$", 20, 90)}
+	var rules []cloud.Rule
+	each := func(perSecond float64, burst int, operations ...cloud.Operation) {
+		for _, op := range operations {
+			_, method := op.Split()
+			rules = append(rules, cloud.MustRule(API, "^"+method+"$", perSecond, burst))
+		}
+	}
+	each(20, 90, DescribeVpcs, DescribeInstances, DescribeInstanceTypes, DescribeSubnets, DescribeNetworkInterfaces)
+	each(5, 90, CreateNetworkInterface, ModifyNetworkInterfaceAttribute, DeleteNetworkInterface, AssignPrivateIPAddresses, UnassignPrivateIPAddresses)
+	each(5, 45, CreateNetworkInterfacePermission, AttachNetworkInterface, AssociateTrunkInterface, DisassociateTrunkInterface)
+	return rules
 }

@@ -15,6 +15,9 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
+// The account and the region that a fake is in, unless it is told otherwise.
+const Account, Region = "111122223333", "us-west-2"
+
 // NewAPI describes an AWS service to the kernel. newError builds the service's
 // error for a code and a message.
 func NewAPI(name cloud.API, internalCode, throttleCode string, newError func(code, message string) error) *sim.API {

@@ -106,7 +106,7 @@ func (l *loader) checkCall(n *document.Node) error {
 // operations lists what the controllers might call of an API, or of any if api is "".
 func operations(api string) []string {
 	var known []string
-	for name, port := range map[cloud.API]reflect.Type{elbv2.API: reflect.TypeFor[elbv2.Port](), ec2.API: reflect.TypeFor[ec2.VPCs]()} {
+	for name, port := range map[cloud.API]reflect.Type{elbv2.API: reflect.TypeFor[elbv2.Port](), ec2.API: reflect.TypeFor[ec2.Port]()} {
 		for method := range port.Methods() {
 			if api == "" || api == string(name) {
 				known = append(known, method.Name)

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/towtank/towtank/engine/targetgroup"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
@@ -162,6 +163,9 @@ func (l *loader) loadSettings(n *document.Node) error {
 	*settings = defaultSettings()
 	if n == nil {
 		return nil
+	}
+	if n.Get("watch-namespace") != nil { // The others cannot serve one namespace.
+		settings.Controllers = []string{targetgroup.Name}
 	}
 	flags, hostFlags := settingFlags(settings)
 	var names []string

@@ -47,6 +47,8 @@ func unionSchema(t reflect.Type) *jsonschema.Schema {
 		return anyOf(&jsonschema.Schema{Type: "integer", Minimum: "0"}, schemaOf(reflect.TypeFor[Bounds]()))
 	case reflect.TypeFor[document.Node]():
 		return &jsonschema.Schema{Type: "object"}
+	case reflect.TypeFor[netip.Addr]():
+		return &jsonschema.Schema{Type: "string", Format: "ipv4"}
 	case reflect.TypeFor[netip.Prefix]():
 		return &jsonschema.Schema{Type: "string"}
 	default:

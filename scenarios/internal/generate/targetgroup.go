@@ -1,25 +1,10 @@
-// Package generate writes random worlds and workloads, as scenario files. Each
-// controller has its generator here.
 package generate
 
 import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 )
-
-type dice struct{ *rand.Rand }
-
-func (d dice) pick(choices ...string) string { return choices[d.IntN(len(choices))] }
-
-// sometimes returns the text with that probability, and otherwise "".
-func (d dice) sometimes(p float64, text string) string {
-	if d.Float64() < p {
-		return text
-	}
-	return ""
-}
 
 // TargetGroups writes a cluster of one to three apps behind target groups, and
 // what a team might do to them in a day.
@@ -36,11 +21,10 @@ func TargetGroups(random *rand.Rand) string {
 	steps = append(steps, "settle")
 	for range 2 + d.IntN(7) {
 		steps = append(steps, apps[d.IntN(len(apps))].change()...)
-		steps = append(steps, d.pick("settle", "settle", "wait: 100ms", "wait: 3s", "wait: 20s", "wait: 40s", "wait: 2m"))
+		steps = append(steps, d.pause())
 	}
-	return fmt.Sprintf("apiVersion: towtank/v1\nkind: Scenario\nsettings: {%s%s%s}\nsteps:\n- %s\n",
-		d.sometimes(0.2, "enable-endpoint-slices: false, "), d.sometimes(0.2, "targetgroupbinding-max-concurrent-reconciles: 1, "),
-		d.sometimes(0.1, "feature-gates: EndpointsFailOpen=false"), strings.Join(steps, "\n- "))
+	return scenario("controllers: targetgroup, "+d.sometimes(0.2, "enable-endpoint-slices: false, ")+
+		d.sometimes(0.2, "targetgroupbinding-max-concurrent-reconciles: 1, ")+d.sometimes(0.1, "feature-gates: EndpointsFailOpen=false"), steps)
 }
 
 // An app is a Deployment, its Service, and their binding and group, all of one name.

@@ -10,10 +10,12 @@ import (
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 
+	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
 // How far faults go. No controller can be right about a request that may land,
@@ -105,7 +107,9 @@ func (w *weaver) callFault(effect sim.Effect) {
 		fields += fmt.Sprint(", by: ", w.span(kube.RestartDelay, maxDelay))
 	case effect == sim.Error && api == kube.APIName:
 		fields += ", code: " + w.pick("InternalError", "Timeout", "ServiceUnavailable", "Conflict", "Forbidden")
-	case effect == sim.Error && w.chance(0.5):
+	case effect == sim.Error && api == "ec2" && w.chance(0.5):
+		fields += ", code: " + w.pick("Unavailable", "UnauthorizedOperation")
+	case effect == sim.Error && api != "ec2" && w.chance(0.5):
 		fields += ", code: " + w.pick("ServiceUnavailable", "AccessDenied")
 	}
 	var point int
@@ -156,6 +160,10 @@ func (w *weaver) deleteResource(point int, wait draft.Step) {
 
 func (w *weaver) outsideChange() {
 	groups := w.records("TargetGroup")
+	if len(groups) == 0 && slices.Contains(w.Watched, "CNINode") && w.chance(0.7) {
+		w.outsideNodeChange()
+		return
+	}
 	if len(groups) == 0 || w.chance(0.2) {
 		w.place(draft.Stepf("delete: {kind: Pod, where: {spec: {nodeName: %s}}}", w.machine()))
 		return
@@ -177,6 +185,22 @@ func (w *weaver) outsideChange() {
 			id = "2001:db8::ffff"
 		}
 		w.place(draft.Stepf("apply: [{kind: Target, group: %q, id: %q, port: 8080}]", name, id))
+	}
+}
+
+func (w *weaver) outsideNodeChange() {
+	switch machine := w.machine(); w.rand.IntN(6) {
+	case 0:
+		w.place(draft.Stepf("delete: {kind: CNINode, name: %s}", machine))
+	case 1:
+		w.place(draft.Stepf("delete: {kind: Node, name: %s}", machine))
+	case 2:
+		w.place(draft.Stepf("delete: {kind: NetworkInterface, where: {node: %s, type: %s}}", machine, w.pick("branch", "branch", "trunk")))
+	case 3:
+		w.place(draft.Stepf("delete: {kind: NetworkInterface, where: {status: available}}"))
+	default:
+		w.place(draft.Stepf("apply: [{kind: NetworkInterface, name: eni-left-%d, tags: {%q: %s, %s: %s, %s: %s}}]", w.rand.IntN(3),
+			vpc.OwnerTag, vpc.OwnerCNI, vpc.ClusterTag, w.pick(record.ClusterName, "another"), vpc.InstanceTag, machine))
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package invariant judges the controllers. It reads the fakes' true state, and
-// shares no logic with the engine: what a binding should have is worked out
+// shares no logic with the engine: what a binding or a node should have is worked out
 // again here, from the rules.
 package invariant
 
@@ -29,6 +29,7 @@ const (
 	ForeignUntouched Name = "foreign-untouched"
 	ServingKept      Name = "serving-kept"
 	GateHonest       Name = "gate-honest"
+	Unique           Name = "unique"
 	StatusTrue       Name = "status-true"
 	Converges        Name = "converges"
 	NoLeak           Name = "no-leak"
@@ -42,7 +43,7 @@ const (
 
 // Waivable lists the invariants that a controller may do without.
 func Waivable() []Name {
-	return []Name{ForeignUntouched, ServingKept, GateHonest, StatusTrue, Converges, NoLeak, Quiescent}
+	return []Name{ForeignUntouched, ServingKept, GateHonest, Unique, StatusTrue, Converges, NoLeak, Quiescent}
 }
 
 // QuietPeriod is how long a settled world must see no write.
@@ -84,7 +85,9 @@ type Checker struct {
 	waived       []Name
 	// bindings says that something under test is to serve TargetGroupBindings.
 	bindings bool
-	custom   []Custom
+	// enis is nil unless something under test is to serve nodes' interfaces.
+	enis   *enis
+	custom []Custom
 	// wrote says that a write has come since custom was last checked.
 	wrote bool
 	loop  loopDetector
@@ -103,10 +106,13 @@ func Watch(w *world.World, waived ...Name) *Checker {
 		if c.track(change); c.ByController() {
 			c.trackFinalizers(change)
 		}
-		if c.bindings && c.ByController() {
+		if c.ByController() && (c.bindings || c.enis != nil) && (c.enis == nil || !isOwnChange(change)) {
 			c.judge(c.checkForeignObject(change), c.checkGates(change), c.checkStatus(change))
 		}
 	})
+	if slices.Contains(w.Settings.Controllers, "eni") {
+		c.enis = watchENIs(c)
+	}
 	w.ELBv2.ObserveWrites(func(write elbv2.Write) {
 		if c.bindings && c.ByController() {
 			c.judge(c.checkForeignGroup(write), c.checkServing(write))

@@ -37,19 +37,9 @@ func (c *Checker) Unsettled() *Violation {
 		return nil
 	}
 	converges := !slices.Contains(c.waived, Converges)
-	if revision := c.Server.Revision() + c.ELBv2.Revision() + c.events; revision != c.verdict.revision {
-		c.verdict.revision, c.verdict.excused, c.verdict.violation = revision, map[key]bool{}, nil
-		if c.bindings && converges {
-			c.verdict.violation = c.checkBindings()
-		} else if converges {
-			c.verdict.violation = c.checkFinalizers()
-		}
-		if c.bindings && c.verdict.violation == nil && !slices.Contains(c.waived, NoLeak) {
-			c.verdict.violation = c.checkLeaks()
-		}
-		if c.verdict.violation == nil {
-			c.verdict.violation = c.checkCustom(func(custom Custom) func() error { return custom.AtRest })
-		}
+	if revision := c.Server.Revision() + c.ELBv2.Revision() + c.EC2.Revision() + c.events; revision != c.verdict.revision {
+		c.verdict.revision, c.verdict.excused = revision, map[key]bool{}
+		c.verdict.violation = c.checkRest(converges, !slices.Contains(c.waived, NoLeak))
 	}
 	if c.verdict.violation != nil || !converges {
 		return c.verdict.violation
@@ -60,6 +50,26 @@ func (c *Checker) Unsettled() *Violation {
 		}
 	}
 	return nil
+}
+
+func (c *Checker) checkRest(converges, noLeak bool) *Violation {
+	for _, part := range []struct {
+		applies bool
+		check   func() *Violation
+	}{
+		{converges && c.bindings, c.checkBindings},
+		{converges && c.enis != nil, c.enis.checkNodes},
+		{converges && !c.bindings, c.checkFinalizers},
+		{noLeak && c.bindings, c.checkLeaks},
+		{noLeak && c.enis != nil, c.enis.checkInterfaceLeaks},
+	} {
+		if part.applies {
+			if v := part.check(); v != nil {
+				return v
+			}
+		}
+	}
+	return c.checkCustom(func(custom Custom) func() error { return custom.AtRest })
 }
 
 func (c *Checker) checkBindings() *Violation {

@@ -9,10 +9,11 @@ import (
 
 // An Instance is a machine of a NodeGroup.
 type Instance struct {
-	Name  string `json:"name" jsonschema:"required" jsonschema_description:"The instance's id, which is its Node's name."`
-	State string `json:"state,omitempty" jsonschema:"enum=running,enum=stopped,enum=terminated"`
-	Node  string `json:"node,omitempty" jsonschema:"readOnly=true"`
-	Zone  string `json:"zone,omitempty" jsonschema:"readOnly=true"`
+	Name     string `json:"name" jsonschema:"required" jsonschema_description:"The instance's id, which is its Node's name unless it replaces another."`
+	State    string `json:"state,omitempty" jsonschema:"enum=running,enum=stopped,enum=terminated"`
+	Node     string `json:"node,omitempty" jsonschema:"readOnly=true"`
+	Zone     string `json:"zone,omitempty" jsonschema:"readOnly=true"`
+	Replaces string `json:"replaces,omitempty" jsonschema_description:"Launches this instance in the place of another, which is terminated. Its Node has the old one's name."`
 }
 
 // A VPC is a network. The cluster's exists from the start.
@@ -71,7 +72,7 @@ type Target struct {
 
 // A RateLimit is one of the cloud's token buckets.
 type RateLimit struct {
-	Name      string  `json:"name" jsonschema:"required,enum=elbv2-account,enum=elbv2-registration,enum=elbv2-describe,enum=elbv2-mutating,enum=ec2-describe"`
+	Name      string  `json:"name" jsonschema:"required,enum=elbv2-account,enum=elbv2-registration,enum=elbv2-describe,enum=elbv2-mutating,enum=ec2-describe,enum=ec2-AssignPrivateIpAddresses,enum=ec2-AssociateTrunkInterface,enum=ec2-AttachNetworkInterface,enum=ec2-CreateNetworkInterface,enum=ec2-CreateNetworkInterfacePermission,enum=ec2-DeleteNetworkInterface,enum=ec2-DetachNetworkInterface,enum=ec2-DisassociateTrunkInterface,enum=ec2-ModifyNetworkInterfaceAttribute,enum=ec2-UnassignPrivateIpAddresses"`
 	Burst     int     `json:"burst,omitempty" jsonschema:"minimum=1"`
 	PerSecond float64 `json:"perSecond,omitempty" jsonschema:"minimum=0.001"`
 }

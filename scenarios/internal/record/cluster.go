@@ -9,7 +9,7 @@ type NodeGroup struct {
 	InstanceType string            `json:"instanceType,omitempty" jsonschema_description:"Default m5.large."`
 	OS           string            `json:"os,omitempty" jsonschema:"enum=linux,enum=windows"`
 	Labels       map[string]string `json:"labels,omitempty" jsonschema_description:"Added to the Nodes."`
-	Trunk        bool              `json:"trunk,omitempty" jsonschema_description:"Whether the nodes ask for trunk interfaces. No controller acts on it."`
+	Trunk        bool              `json:"trunk,omitempty" jsonschema_description:"Whether the nodes' CNI lists SecurityGroupsForPods, which asks for a trunk interface."`
 }
 
 // An App is how the program in some pods behaves.

@@ -65,6 +65,10 @@ func Kinds() []Kind {
 		{reflect.TypeFor[Instance](), all},
 		{reflect.TypeFor[VPC](), Apply | Patch},
 		{reflect.TypeFor[Subnet](), all},
+		{reflect.TypeFor[SecurityGroup](), all},
+		{reflect.TypeFor[NetworkInterface](), all},
+		{reflect.TypeFor[InstanceType](), Apply | Patch},
+		{reflect.TypeFor[Quota](), Apply | Patch},
 		{reflect.TypeFor[TargetGroup](), all},
 		{reflect.TypeFor[Target](), Apply | Delete},
 		{reflect.TypeFor[RateLimit](), Apply | Patch},
@@ -90,8 +94,9 @@ type Duration = document.Duration
 
 // The world at the start.
 const (
-	ClusterName = "sim"
-	Account     = "111122223333"
-	Region      = "us-west-2"
-	ClusterVPC  = "vpc-0123456789abcdef0"
+	ClusterName       = "sim"
+	Account           = "111122223333"
+	Region            = "us-west-2"
+	ClusterVPC        = "vpc-0123456789abcdef0"
+	NodeSecurityGroup = "sg-nodes"
 )

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/towtank/towtank/fakes/elbv2"
-	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
@@ -86,28 +84,4 @@ func (w *World) putTarget(r *record.Target) error {
 func (w *World) deleteTarget(r *record.Target) {
 	g, _ := w.ELBv2.GroupNamed(r.Group)
 	w.ELBv2.RemoveTarget(g.ARN, elbv2.Key{ID: r.ID, Port: r.Port})
-}
-
-const elbv2Limit, ec2Limit = "elbv2-", "ec2-describe"
-
-func (w *World) rateLimits() []record.Record {
-	limit := func(name string, l sim.RateLimit) record.Record {
-		return &record.RateLimit{Name: name, Burst: l.Burst, PerSecond: l.PerSecond}
-	}
-	buckets := []elbv2.Bucket{elbv2.AccountBucket, elbv2.RegistrationBucket, elbv2.DescribeBucket, elbv2.MutatingBucket}
-	all := each(buckets, func(b elbv2.Bucket) record.Record { return limit(elbv2Limit+string(b), w.ELBv2.Limit(b)) })
-	return append(all, limit(ec2Limit, w.EC2.DescribeLimit()))
-}
-
-func (w *World) putRateLimit(r *record.RateLimit) error {
-	if r.Burst == 0 || r.PerSecond == 0 {
-		return fmt.Errorf("rate limit %s needs both burst and perSecond", r.Name)
-	}
-	limit := sim.RateLimit{Burst: r.Burst, PerSecond: r.PerSecond}
-	if bucket, ok := strings.CutPrefix(r.Name, elbv2Limit); ok {
-		w.ELBv2.SetLimit(elbv2.Bucket(bucket), limit)
-	} else {
-		w.EC2.SetDescribeLimit(limit)
-	}
-	return nil
 }

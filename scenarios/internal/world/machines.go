@@ -43,11 +43,14 @@ func (w *World) putNodeGroup(ctx context.Context, g record.NodeGroup) error {
 		var err error
 		switch name := fmt.Sprintf("%s-%d", g.Name, i+1); {
 		case i >= *g.Count:
-			err = w.setInstanceState(name, terminated)
+			err = w.setInstanceState(w.machines[name].instance, terminated)
 		case i >= had:
-			err = w.launch(ctx, g, name, Zones[i%len(Zones)])
-		case !maps.Equal(old.Labels, g.Labels):
-			err = w.relabel(ctx, name, old.Labels, g.Labels)
+			err = w.launch(ctx, g, name, name, Zones[i%len(Zones)])
+		default:
+			w.cni.configure(name, g.Trunk)
+			if !maps.Equal(old.Labels, g.Labels) {
+				err = w.relabel(ctx, name, old.Labels, g.Labels)
+			}
 		}
 		if err != nil {
 			return err
@@ -62,19 +65,29 @@ func (w *World) deleteNodeGroup(ctx context.Context, g record.NodeGroup) error {
 	return w.putNodeGroup(ctx, g)
 }
 
-func (w *World) launch(ctx context.Context, g record.NodeGroup, name, zone string) error {
-	instance, err := w.EC2.Launch(ec2.Instance{ID: name, VPC: record.ClusterVPC, Zone: zone, Type: ec2types.InstanceType(g.InstanceType)})
+// A machine is what a Node's name stands for now.
+type machine struct{ instance, group string }
+
+// NodeOf returns the name of the Node that an instance has, or had.
+func (w *World) NodeOf(instance string) string { return w.nodeNames[instance] }
+
+func (w *World) launch(ctx context.Context, g record.NodeGroup, id, name, zone string) error {
+	instance, err := w.EC2.Launch(ec2.Instance{
+		ID: id, VPC: record.ClusterVPC, Zone: zone, Type: ec2types.InstanceType(g.InstanceType), Groups: []string{record.NodeSecurityGroup},
+	})
 	if err != nil {
 		return err
 	}
+	w.machines[name], w.nodeNames[id] = machine{id, g.Name}, name
+	w.cni.boot(name, id, g.Trunk)
 	labels := map[string]string{
 		corev1.LabelHostname: name, corev1.LabelOSStable: g.OS, corev1.LabelArchStable: "amd64",
 		corev1.LabelInstanceTypeStable: g.InstanceType, corev1.LabelTopologyRegion: record.Region, corev1.LabelTopologyZone: zone,
 	}
 	maps.Copy(labels, g.Labels)
-	defer w.ELBv2.Changed(name)
+	defer w.ELBv2.Changed(id)
 	return w.Cluster.Join(ctx, workload.Machine{
-		Name: name, ProviderID: "aws:///" + zone + "/" + name, Zone: zone, Labels: labels, Addresses: instance.Addresses,
+		Name: name, ProviderID: "aws:///" + zone + "/" + id, Zone: zone, Labels: labels, Addresses: instance.Addresses,
 	})
 }
 
@@ -94,6 +107,21 @@ func (w *World) relabel(ctx context.Context, node string, old, labels map[string
 	return client.IgnoreNotFound(w.Server.Client().Patch(ctx, target, client.RawPatch(types.MergePatchType, patch)))
 }
 
+func (w *World) putInstance(ctx context.Context, r *record.Instance) error {
+	if _, exists := w.EC2.Instance(r.Name); !exists && r.Replaces != "" {
+		name := w.NodeOf(r.Replaces)
+		old, _ := w.EC2.Instance(r.Replaces)
+		g, grouped := w.nodeGroups[w.machines[name].group]
+		if w.machines[name].instance != r.Replaces || !grouped {
+			return fmt.Errorf("instance %s cannot replace %s, which is not the present instance of a NodeGroup's node", r.Name, r.Replaces)
+		}
+		if err := cmp.Or(w.setInstanceState(old.ID, terminated), w.launch(ctx, g, r.Name, name, old.Zone)); err != nil {
+			return err
+		}
+	}
+	return w.setInstanceState(r.Name, r.State)
+}
+
 func (w *World) setInstanceState(id, state string) error {
 	if _, exists := w.EC2.Instance(id); !exists {
 		return fmt.Errorf("there is no instance %s; a NodeGroup makes instances", id)
@@ -102,18 +130,20 @@ func (w *World) setInstanceState(id, state string) error {
 	if err := w.EC2.SetState(id, name); err != nil {
 		return err
 	}
-	w.Cluster.SetPower(id, map[ec2types.InstanceStateName]workload.Power{
-		ec2types.InstanceStateNameRunning:    workload.On,
-		ec2types.InstanceStateNameStopped:    workload.Stopped,
-		ec2types.InstanceStateNameTerminated: workload.Terminated,
-	}[name])
+	if node := w.NodeOf(id); w.machines[node].instance == id {
+		w.Cluster.SetPower(node, map[ec2types.InstanceStateName]workload.Power{
+			ec2types.InstanceStateNameRunning:    workload.On,
+			ec2types.InstanceStateNameStopped:    workload.Stopped,
+			ec2types.InstanceStateNameTerminated: workload.Terminated,
+		}[name])
+	}
 	w.ELBv2.Changed(id)
 	return nil
 }
 
 func (w *World) instanceRecord(i ec2.Instance) record.Record {
 	r := &record.Instance{Name: i.ID, State: string(i.State), Zone: i.Zone}
-	if node := kube.Stored[*corev1.Node](w.Server, types.NamespacedName{Name: i.ID}); node != nil {
+	if node := kube.Stored[*corev1.Node](w.Server, types.NamespacedName{Name: w.NodeOf(i.ID)}); node != nil && w.machines[node.Name].instance == i.ID {
 		r.Node = node.Name
 	}
 	return r

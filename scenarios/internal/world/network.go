@@ -10,7 +10,7 @@ import (
 )
 
 // network joins the fakes: EC2 gives pods their addresses, and the balancers'
-// requests reach the cluster's machines. An instance has its Node's name.
+// requests reach the cluster's machines.
 type network struct{ *World }
 
 func (n network) Assign(zone string) ([]netip.Addr, error) {
@@ -46,7 +46,11 @@ func (n network) Reach(target elbv2.Key) elbv2.Reach {
 	}
 	ip, err := netip.ParseAddr(target.ID)
 	if err != nil {
-		served, answers := n.Cluster.ReachNodePort(target.ID, target.Port)
+		node := n.NodeOf(target.ID)
+		if n.machines[node].instance != target.ID {
+			return elbv2.Reach{Silent: true}
+		}
+		served, answers := n.Cluster.ReachNodePort(node, target.Port)
 		return elbv2.Reach{Served: served, Silent: !answers}
 	}
 	serves, answers := n.Cluster.Reach(ip, target.Port)

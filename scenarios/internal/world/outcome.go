@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
 )
@@ -49,12 +51,21 @@ func (w *World) countChanges() {
 	w.changes = map[string]int{}
 	w.Server.Observe(func(c kube.Change) {
 		switch {
-		case !w.ByController():
+		case !w.ByController() || bookkeeping(c.Kind.Kind, c.Object()):
 		case c.Old == nil:
 			w.changes[c.Kind.Kind+" objects created"]++
 		case c.New == nil && c.Old.GetDeletionTimestamp() == nil,
 			c.New != nil && c.Old.GetDeletionTimestamp() == nil && c.New.GetDeletionTimestamp() != nil:
 			w.changes[c.Kind.Kind+" objects deleted"]++
+		}
+	})
+	w.EC2.ObserveInterfaces(func(old, current *ec2.Interface) {
+		switch {
+		case !w.ByController():
+		case old == nil:
+			w.changes["network interfaces created"]++
+		case current == nil:
+			w.changes["network interfaces deleted"]++
 		}
 	})
 	w.ELBv2.ObserveWrites(func(write elbv2.Write) {
@@ -84,13 +95,21 @@ func (w *World) Outcome() Outcome {
 			state[fmt.Sprintf("%s targets in %s", t.State, name)]++
 		}
 	}
+	for _, i := range w.EC2.Interfaces() {
+		state[fmt.Sprintf("%s interfaces of type %s in groups %v", i.Status, i.Type, i.Groups)]++
+		state["assigned addresses and prefixes"] += len(i.Assigned)
+	}
 	for kind, object := range w.Server.All() {
-		// How many of these there are depends on the way, not on the end.
-		if kind.Kind != "EndpointSlice" && kind.Kind != "ReplicaSet" {
+		if !bookkeeping(kind.Kind, object) {
 			state[describeObject(kind.Kind, object)]++
 		}
 	}
 	return Outcome{State: state, Changes: maps.Clone(w.changes)}
+}
+
+// bookkeeping reports whether an object's existence depends on the way, not on the end.
+func bookkeeping(kind string, object client.Object) bool {
+	return kind == "EndpointSlice" || kind == "ReplicaSet" || kind == "ConfigMap" && object.GetName() == vpcresources.SightingsConfigMap
 }
 
 func describeObject(kind string, object client.Object) string {

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
@@ -25,6 +26,14 @@ func (w *World) Records(kind record.Kind) []record.Record {
 		return each(w.EC2.VPCs(), vpcRecord)
 	case *record.Subnet:
 		return each(w.EC2.Subnets(), subnetRecord)
+	case *record.SecurityGroup:
+		return each(w.EC2.SecurityGroups(), securityGroupRecord)
+	case *record.NetworkInterface:
+		return each(w.EC2.Interfaces(), w.interfaceRecord)
+	case *record.InstanceType:
+		return each(w.EC2.InstanceTypes(), instanceTypeRecord)
+	case *record.Quota:
+		return w.quotas()
 	case *record.TargetGroup:
 		return each(w.ELBv2.Groups(), groupRecord)
 	case *record.Target:
@@ -47,6 +56,8 @@ func (w *World) Revision(kind record.Kind) int64 {
 	switch kind.Type {
 	case reflect.TypeFor[record.Target]():
 		return w.ELBv2.Revision() + w.holderChanges
+	case reflect.TypeFor[record.NetworkInterface]():
+		return w.EC2.Revision() + w.holderChanges
 	case reflect.TypeFor[record.Outage](): // One grows with time alone.
 		return int64(w.Kernel.Elapsed()) + int64(w.Kernel.TraceLen())
 	default:
@@ -76,11 +87,22 @@ func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *
 		w.putApp(r)
 		return nil
 	case *record.Instance:
-		return w.setInstanceState(r.Name, r.State)
+		return w.putInstance(ctx, r)
 	case *record.VPC:
 		return w.putVPC(r)
 	case *record.Subnet:
 		return w.putSubnet(r)
+	case *record.SecurityGroup:
+		w.EC2.PutSecurityGroup(ec2.SecurityGroup{ID: r.Name, VPC: record.ClusterVPC, Tags: r.Tags})
+		return nil
+	case *record.NetworkInterface:
+		return w.putInterface(r, fields.Get("status") != nil)
+	case *record.InstanceType:
+		w.putInstanceType(r)
+		return nil
+	case *record.Quota:
+		w.putQuota(r)
+		return nil
 	case *record.TargetGroup:
 		return w.putGroup(*r)
 	case *record.Target:
@@ -119,6 +141,10 @@ func (w *World) Delete(ctx context.Context, listed record.Record) error {
 		return w.setInstanceState(r.Name, terminated)
 	case *record.Subnet:
 		return w.EC2.DeleteSubnet(r.Name)
+	case *record.SecurityGroup:
+		return w.EC2.DeleteSecurityGroup(r.Name)
+	case *record.NetworkInterface:
+		return w.EC2.RemoveInterface(r.Name)
 	case *record.TargetGroup:
 		delete(w.targetGroups, r.Name)
 		w.ELBv2.DeleteGroup(r.ARN)

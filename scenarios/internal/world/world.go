@@ -56,6 +56,10 @@ type World struct {
 	// holderChanges counts changes in who holds an address, or in their labels.
 	holderChanges int64
 	nodeGroups    map[string]record.NodeGroup
+	// machines is by Node, and nodeNames by instance.
+	machines  map[string]machine
+	nodeNames map[string]string
+	cni       *cni
 	// targetGroups holds the groups as given, since defaults depend on the balancer.
 	targetGroups map[string]record.TargetGroup
 }
@@ -68,8 +72,9 @@ func New(opts Options) *World {
 		Kernel: k, Settings: opts.Settings, Server: kube.NewServer(k, opts.Cluster), EC2: ec2.New(k),
 		cloudOnly: opts.Controllers == nil, nodeGroups: map[string]record.NodeGroup{}, targetGroups: map[string]record.TargetGroup{},
 	}
+	w.machines, w.nodeNames, w.cni = map[string]machine{}, map[string]string{}, newCNI(k, w.Server)
 	w.ELBv2 = elbv2.New(k, network{w})
-	w.ELBv2.Region, w.ELBv2.Account = record.Region, record.Account
+	w.ELBv2.Region, w.ELBv2.Account, w.EC2.Account = record.Region, record.Account, record.Account
 	w.Cluster = workload.New(k, w.Server.Clientset, network{w})
 	w.Server.Observe(func(c kube.Change) {
 		if c.Old != nil && c.New != nil && !maps.Equal(c.Old.GetLabels(), c.New.GetLabels()) {
@@ -80,6 +85,7 @@ func New(opts Options) *World {
 	if !w.cloudOnly {
 		w.Manager = kube.NewManager(w.Server, opts.Controllers(w))
 		w.Manager.Namespace = opts.Settings.Namespace
+		w.EC2.ReadLag = ec2.UsualReadLag()
 		w.log.attach(w)
 		w.countChanges()
 		w.noteStates()
@@ -88,6 +94,7 @@ func New(opts Options) *World {
 	w.EC2.PutVPC(ec2.VPC{ID: record.ClusterVPC, Blocks: []netip.Prefix{
 		netip.MustParsePrefix("10.0.0.0/16"), netip.MustParsePrefix("2001:db8::/56"),
 	}})
+	w.EC2.PutSecurityGroup(ec2.SecurityGroup{ID: record.NodeSecurityGroup, VPC: record.ClusterVPC})
 	for i, zone := range Zones {
 		block := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(64 * i), 0}), 18)
 		if err := w.EC2.PutSubnet(ec2.Subnet{ID: fmt.Sprintf("subnet-%c", 'a'+i), VPC: record.ClusterVPC, Zone: zone, Block: block}); err != nil {

@@ -1,0 +1,117 @@
+package eni
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
+)
+
+type cniNode = v1alpha1.CNINode
+
+func held(cni *cniNode) bool { return controllerutil.ContainsFinalizer(cni, vpc.Finalizer) }
+
+// belongs is false for the CNINode of an earlier Node of this name, on another instance.
+func belongs(cni *cniNode, node *corev1.Node) bool {
+	owner := metav1.GetControllerOfNoCopy(cni)
+	return owner == nil || owner.Kind != "Node" || owner.UID == node.UID || cni.Spec.Tags[vpc.InstanceTag] == instanceOf(node)
+}
+
+// repaired returns a copy of a CNINode with all that is ours put right.
+func (p *pass) repaired(cni *cniNode) *cniNode {
+	cni = cni.DeepCopy()
+	controllerutil.AddFinalizer(cni, vpc.Finalizer)
+	if os := osOf(p.node.Labels); os != "" {
+		metav1.SetMetaDataLabel(&cni.ObjectMeta, corev1.LabelOSStable, string(os))
+	}
+	if cni.Spec.Tags == nil {
+		cni.Spec.Tags = map[string]string{}
+	}
+	cni.Spec.Tags[vpc.ClusterTag] = p.opts.ClusterName
+	if instance := instanceOf(p.node); instance != "" {
+		cni.Spec.Tags[vpc.InstanceTag] = instance
+	}
+	if owner := metav1.GetControllerOfNoCopy(cni); owner == nil || owner.Kind == "Node" && owner.UID != p.node.UID {
+		others := slices.DeleteFunc(cni.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "Node" })
+		cni.OwnerReferences = append(others, metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: p.name, UID: p.node.UID, Controller: new(true)}) //nolint:gocritic // It is a copy.
+	}
+	return cni
+}
+
+func (p *pass) cniInOrder() bool {
+	return p.cni != nil && p.cni.DeletionTimestamp == nil && !metav1.HasAnnotation(p.node.ObjectMeta, vpc.SavedSpecAnnotation) &&
+		equality.Semantic.DeepEqual(p.cni, p.repaired(p.cni))
+}
+
+// keepCNINode makes the Node's CNINode, repairs it, or makes it again. The CNI
+// lists its features only when it starts, so they must survive a crash in between.
+func (p *pass) keepCNINode(ctx context.Context) error {
+	saved, hasSaved := p.node.Annotations[vpc.SavedSpecAnnotation]
+	if p.cni != nil {
+		p.spec = p.cni.Spec
+	} else if spec := new(v1alpha1.CNINodeSpec); hasSaved && json.Unmarshal([]byte(saved), spec) == nil {
+		p.spec = *spec
+	}
+	var err error
+	switch {
+	case p.cni == nil:
+		err = p.createCNINode(ctx)
+	case p.cni.DeletionTimestamp == nil:
+		err = p.patchCNINode(ctx, p.repaired(p.cni))
+	case held(p.cni):
+		spec, _ := json.Marshal(p.spec) // It is all strings.
+		if err := p.saveSpec(ctx, new(string(spec))); err != nil {
+			return err
+		}
+		return p.freeCNINode(ctx) // Its end is an event.
+	default:
+		return nil // Others hold it.
+	}
+	if err == nil && hasSaved {
+		err = p.saveSpec(ctx, nil)
+	}
+	return err
+}
+
+func (p *pass) createCNINode(ctx context.Context) error {
+	err := p.env.Client.Create(ctx, p.repaired(&cniNode{ObjectMeta: metav1.ObjectMeta{Name: p.name}, Spec: p.spec}))
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		p.events.Event(p.node, corev1.EventTypeWarning, reasonCNINodeNotMade, fmt.Sprintf("Cannot create the node's CNINode: %v", err))
+	}
+	return err
+}
+
+func (p *pass) patchCNINode(ctx context.Context, wanted *cniNode) error {
+	if equality.Semantic.DeepEqual(p.cni, wanted) {
+		return nil
+	}
+	return p.env.Client.Patch(ctx, wanted, client.MergeFromWithOptions(p.cni, client.MergeFromWithOptimisticLock{}))
+}
+
+func (p *pass) freeCNINode(ctx context.Context) error {
+	freed := p.cni.DeepCopy()
+	controllerutil.RemoveFinalizer(freed, vpc.Finalizer)
+	err := client.IgnoreNotFound(p.patchCNINode(ctx, freed))
+	if err != nil && !apierrors.IsConflict(err) {
+		p.events.Event(p.cni, corev1.EventTypeWarning, reasonCNINodeNotFreed, fmt.Sprintf("Cannot remove the finalizer: %v", err))
+	}
+	return err
+}
+
+// saveSpec sets the Node's annotation, or with nil removes it.
+func (p *pass) saveSpec(ctx context.Context, spec *string) error {
+	var patch nodePatch
+	patch.Metadata.Annotations = map[string]*string{vpc.SavedSpecAnnotation: spec}
+	target, raw := patch.to(p.node)
+	return p.env.Client.Patch(ctx, target, raw)
+}

@@ -1,0 +1,128 @@
+package eni
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/towtank/towtank/engine"
+	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+)
+
+const systemAccount = "system:serviceaccount:kube-system:"
+
+type admission struct {
+	env  engine.Env
+	opts Options
+}
+
+func (a admission) hooks() []engine.Hook {
+	rule := func(path string, operations ...admissionv1.OperationType) engine.HookRule {
+		return engine.HookRule{Path: path, Operations: operations, FailurePolicy: admissionv1.Ignore}
+	}
+	// Upstream's path is also that of the readiness gates' hook.
+	mutation := rule("/mutate-v1-pod-eni", admissionv1.Create)
+	mutation.Alias = "/mutate-v1-pod"
+	return []engine.Hook{
+		engine.Mutating(&corev1.Pod{}, mutation, a.request),
+		engine.Validating(&corev1.Pod{}, rule("/validate-v1-pod", admissionv1.Create, admissionv1.Update), a.guardPod),
+		engine.Validating(&corev1.Node{}, rule("/validate-v1-node", admissionv1.Update), guardNode),
+	}
+}
+
+// request makes a new pod ask for what it needs, so that the scheduler counts it.
+func (a admission) request(ctx context.Context, _, pod *corev1.Pod) error {
+	_, onFargate := pod.Labels[vpc.FargateLabel]
+	if pod.Spec.HostNetwork || len(pod.Spec.Containers) == 0 {
+		return nil
+	}
+	if !onFargate && osOf(pod.Spec.NodeSelector) == corev1.Windows {
+		c, err := readConfig(ctx, a.env.Client)
+		if c.windowsIPAM {
+			requestOne(pod, vpc.WindowsAddress)
+		}
+		return err
+	}
+	groups, err := groupsFor(ctx, a.env.Client, a.env.Live, pod)
+	switch {
+	case err != nil:
+		return err
+	case onFargate && len(groups) == 0:
+		delete(pod.Annotations, vpc.FargateGroupsAnnotation)
+	case onFargate:
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, vpc.FargateGroupsAnnotation, strings.Join(groups, ","))
+	case len(groups) > 0:
+		requestOne(pod, vpc.PodENI)
+	}
+	return nil
+}
+
+func requestOne(pod *corev1.Pod, name corev1.ResourceName) {
+	if vpc.Requested(pod, name) > 0 {
+		return
+	}
+	needs, one := &pod.Spec.Containers[0].Resources, corev1.ResourceList{name: resource.MustParse("1")}
+	keepKey(&needs.Requests, one, name)
+	keepKey(&needs.Limits, one, name)
+}
+
+// guardPod keeps others from giving a pod an interface or an address, as the CNI trusts the annotations.
+func (a admission) guardPod(ctx context.Context, old, pod *corev1.Pod) error {
+	changes := func(key string) bool {
+		value, has := pod.Annotations[key]
+		if old == nil {
+			return has
+		}
+		before, had := old.Annotations[key]
+		return has != had || value != before
+	}
+	if old != nil && changes(vpc.FargateGroupsAnnotation) {
+		return fmt.Errorf("the annotation %s cannot be changed; make a new pod", vpc.FargateGroupsAnnotation)
+	}
+	for _, name := range []corev1.ResourceName{vpc.PodENI, vpc.WindowsAddress} {
+		if !changes(string(name)) {
+			continue
+		}
+		if c, err := readConfig(ctx, a.env.Client); err != nil {
+			return err
+		} else if name == vpc.WindowsAddress && !c.windowsIPAM {
+			continue
+		}
+		if user := engine.Requester(ctx); old == nil {
+			return fmt.Errorf("the annotation %s is the controller's to set; remove it from the pod", name)
+		} else if !a.isController(user) {
+			return fmt.Errorf("only the controller may change the annotation %s, not %s; if that is its user, pass it in --controller-users", name, user)
+		}
+	}
+	return nil
+}
+
+func (a admission) isController(user string) bool {
+	upstream := []string{"eks:vpc-resource-controller", systemAccount + "vpc-resource-controller", systemAccount + "eks-vpc-resource-controller"}
+	return slices.Contains(upstream, user) || slices.Contains(a.opts.Users, user)
+}
+
+// guardNode limits what the CNI, which runs on every node, can do to any of them.
+func guardNode(ctx context.Context, old, node *corev1.Node) error {
+	if engine.Requester(ctx) != systemAccount+"aws-node" {
+		return nil
+	}
+	rest := func(n *corev1.Node) *corev1.Node {
+		n = n.DeepCopy()
+		delete(n.Labels, vpc.TrunkLabel)
+		delete(n.Labels, vpc.ENIConfigLabel)
+		n.ManagedFields, n.ResourceVersion = nil, ""
+		return n
+	}
+	if !equality.Semantic.DeepEqual(rest(old), rest(node)) {
+		return fmt.Errorf("aws-node may change only the labels %s and %s of a Node", vpc.TrunkLabel, vpc.ENIConfigLabel)
+	}
+	return nil
+}

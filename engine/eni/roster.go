@@ -1,0 +1,97 @@
+package eni
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+)
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// concerns reports whether a pod is on a node, and asks for or has one of our resources.
+func concerns(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName != "" && (vpc.Annotated(pod, vpc.PodENI) || vpc.Annotated(pod, vpc.WindowsAddress) ||
+		vpc.Requested(pod, vpc.PodENI) > 0 || vpc.Requested(pod, vpc.WindowsAddress) > 0)
+}
+
+func waits(pod *corev1.Pod, resource corev1.ResourceName) bool {
+	return pod.DeletionTimestamp == nil && !finished(pod) && !vpc.Annotated(pod, resource) && vpc.Requested(pod, resource) > 0
+}
+
+// An asset is what an annotation can name: a branch, or else an address.
+type asset struct {
+	branch  string
+	address netip.Addr
+}
+
+// A roster is what some unfinished pods hold and want.
+type roster struct {
+	branches []vpc.Branch
+	users    map[asset]*corev1.Pod
+	// unserved holds the pods that have no annotation yet, and waiting those that are to get one, oldest first.
+	unserved map[types.UID]bool
+	waiting  map[corev1.ResourceName][]*corev1.Pod
+}
+
+func newRoster(pods []corev1.Pod) roster {
+	r := roster{users: map[asset]*corev1.Pod{}, unserved: map[types.UID]bool{}, waiting: map[corev1.ResourceName][]*corev1.Pod{}}
+	var unfinished []*corev1.Pod
+	for i := range pods {
+		if pod := &pods[i]; concerns(pod) && !finished(pod) {
+			unfinished = append(unfinished, pod)
+		}
+	}
+	slices.SortFunc(unfinished, func(a, b *corev1.Pod) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
+	})
+	for _, pod := range unfinished {
+		for _, b := range vpc.Branches(pod) {
+			if b.ID != "" {
+				r.branches, r.users[asset{branch: b.ID}] = append(r.branches, b), pod
+			}
+		}
+		if ip, has := vpc.Address(pod); has {
+			r.users[asset{address: ip}] = pod
+		}
+		r.unserved[pod.UID] = !vpc.Annotated(pod, vpc.PodENI) && !vpc.Annotated(pod, vpc.WindowsAddress)
+		for _, resource := range []corev1.ResourceName{vpc.PodENI, vpc.WindowsAddress} {
+			if waits(pod, resource) {
+				r.waiting[resource] = append(r.waiting[resource], pod)
+			}
+		}
+	}
+	return r
+}
+
+func readRoster(ctx context.Context, from client.Reader, node string) (roster, error) {
+	var pods corev1.PodList
+	if err := from.List(ctx, &pods, client.MatchingFields{byNode: node}, client.UnsafeDisableDeepCopy); err != nil {
+		return roster{}, fmt.Errorf("listing the node's pods: %w", err)
+	}
+	return newRoster(pods.Items), nil
+}
+
+func (r roster) anyWaits() bool { return len(r.waiting) > 0 }
+
+// tenant returns the pod that uses an asset, or else the one that it was set aside for and may yet.
+func (r roster) tenant(a asset, t *tenancy) (pod types.UID, claimed bool) {
+	if user := r.users[a]; user != nil {
+		return user.UID, true
+	}
+	return t.pod, r.unserved[t.pod]
+}
+
+func (r roster) claims(a asset, t *tenancy) bool {
+	_, claimed := r.tenant(a, t)
+	return claimed
+}

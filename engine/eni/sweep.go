@@ -1,0 +1,146 @@
+package eni
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	corev1 "k8s.io/api/core/v1"
+	ktypes "k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+)
+
+const (
+	sweepInterval = 2 * time.Minute
+	// An interface is a stray once it has been available for suspicion, and is deleted after grace.
+	suspicion, grace = 30 * time.Second, 5 * time.Minute
+	// deletionsPerSweep keeps a sweep from acting on an old read.
+	deletionsPerSweep = 100
+)
+
+// A sweeper deletes the cluster's interfaces that stay available, whoever left them.
+type sweeper struct {
+	env    engine.Env
+	region *region
+	passes *engine.Passes
+	strays engine.Instrument
+	record *sightings
+	// since holds when each interface that is available was first seen so.
+	since map[string]time.Time
+}
+
+func newSweeper(env engine.Env, region *region, opts Options) *sweeper {
+	return &sweeper{
+		env: env, region: region, passes: env.Passes(sweepName), since: map[string]time.Time{},
+		record: &sightings{env: env, off: opts.DryRun, inDoubtUntil: env.Clock.Now().Add(landing)},
+		strays: env.Instrument(engine.Metric{Kind: engine.Gauge, Name: "towtank_stray_interfaces", Help: "Network interfaces that are deleted unless something comes to use them."}),
+	}
+}
+
+func (s *sweeper) Reconcile(ctx context.Context, key reconcile.Request) (reconcile.Result, error) {
+	// The sweep goes on without its record, and then only forgets more in a restart.
+	unread := s.record.inherit(ctx, s.since)
+	wait, err := s.sweep(ctx)
+	strays := maps.Clone(s.since)
+	maps.DeleteFunc(strays, func(id string, _ time.Time) bool { return s.age(id) < suspicion })
+	s.strays(float64(len(strays)))
+	if unread == nil {
+		unread = s.record.save(ctx, strays)
+	}
+	err = errors.Join(err, unread)
+	if s.passes.Record(key, err != nil); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: wait}, nil
+}
+
+func (s *sweeper) age(id string) time.Duration { return s.env.Clock.Now().Sub(s.since[id]) }
+
+// sweep returns how long the next one can wait.
+func (s *sweeper) sweep(ctx context.Context) (time.Duration, error) {
+	available, err := s.region.strays(ctx)
+	if err != nil {
+		return 0, err
+	}
+	available = slices.DeleteFunc(available, func(i types.NetworkInterface) bool { return len(clustersOf(i)) == 0 })
+	earlier := s.since
+	s.since = make(map[string]time.Time, len(available))
+	for _, i := range available {
+		id := aws.ToString(i.NetworkInterfaceId)
+		if s.since[id] = earlier[id]; earlier[id].IsZero() {
+			s.since[id] = s.env.Clock.Now()
+		}
+	}
+	due, err := s.condemn(ctx, available)
+	if err != nil {
+		return 0, err
+	}
+	if len(due) > deletionsPerSweep { // Some that cannot be deleted must not hold up the rest.
+		due = due[s.env.Rand.Int64N(int64(len(due)-deletionsPerSweep+1)):][:deletionsPerSweep]
+	}
+	for _, id := range due {
+		if failed := s.region.delete(ctx, id, fmt.Sprint("it has been available for ", grace)); failed == nil || inUse(failed) {
+			delete(s.since, id)
+		} else if err == nil {
+			err = failed
+		}
+	}
+	wait := s.env.Jitter(sweepInterval*9/10, sweepInterval)
+	for id := range s.since {
+		if age := s.age(id); age < suspicion {
+			wait = min(wait, suspicion-age)
+		} else {
+			wait = min(wait, grace-age)
+		}
+	}
+	return max(wait, time.Second), err
+}
+
+// condemn returns the interfaces whose grace is over, and forgets those that a
+// pod has or is about to get. EC2 refuses to delete an attached interface, but not a branch.
+func (s *sweeper) condemn(ctx context.Context, available []types.NetworkInterface) (due []string, err error) {
+	var pods *roster
+	now := s.env.Clock.Now()
+	for _, i := range available {
+		id := aws.ToString(i.NetworkInterfaceId)
+		age := now.Sub(s.since[id])
+		if age >= suspicion && (tag(i, vpc.TrunkTag) != "" || i.InterfaceType == types.NetworkInterfaceTypeBranch) {
+			if pods == nil {
+				if pods, err = s.allPods(ctx); err != nil {
+					return nil, err
+				}
+			}
+			if pods.claims(asset{branch: id}, &tenancy{pod: ktypes.UID(tag(i, vpc.PodTag))}) {
+				delete(s.since, id)
+				continue
+			}
+		}
+		if age >= grace {
+			due = append(due, id)
+		}
+	}
+	return due, nil
+}
+
+func (s *sweeper) allPods(ctx context.Context) (*roster, error) {
+	var ours []corev1.Pod
+	for next := ""; ; {
+		var page corev1.PodList
+		if err := s.env.Live.List(ctx, &page, client.Limit(500), client.Continue(next)); err != nil {
+			return nil, fmt.Errorf("listing pods, to spare their interfaces: %w", err)
+		}
+		ours = append(ours, slices.DeleteFunc(page.Items, func(pod corev1.Pod) bool { return !concerns(&pod) })...)
+		if next = page.Continue; next == "" {
+			return new(newRoster(ours)), nil
+		}
+	}
+}

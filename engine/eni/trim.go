@@ -1,0 +1,51 @@
+package eni
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/towtank/towtank/engine"
+	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+)
+
+// keeps lists every field that the node manager reads from the cache. Custom
+// resources are kept whole.
+func keeps() []engine.Projection {
+	return []engine.Projection{
+		engine.Keep(&corev1.Pod{}, func(to, from *corev1.Pod) {
+			to.Spec.NodeName, to.Status.Phase = from.Spec.NodeName, from.Status.Phase
+			for _, name := range []corev1.ResourceName{vpc.PodENI, vpc.WindowsAddress} {
+				keepKey(&to.Annotations, from.Annotations, string(name))
+				if n := vpc.Requested(from, name); n > 0 {
+					requests := corev1.ResourceList{name: *resource.NewQuantity(int64(n), resource.DecimalSI)}
+					to.Spec.Containers = append(to.Spec.Containers, corev1.Container{Resources: corev1.ResourceRequirements{Requests: requests}})
+				}
+			}
+		}),
+		engine.Keep(&corev1.Node{}, func(to, from *corev1.Node) {
+			to.Spec.ProviderID, to.Finalizers = from.Spec.ProviderID, from.Finalizers
+			keepKey(&to.Annotations, from.Annotations, vpc.SavedSpecAnnotation)
+			keepKey(&to.Status.Capacity, from.Status.Capacity, vpc.PodENI)
+			keepKey(&to.Status.Capacity, from.Status.Capacity, vpc.WindowsAddress)
+		}),
+	}
+}
+
+func configKeeps() []engine.Projection {
+	return append(keepNothing(), engine.Keep(&corev1.ConfigMap{}, func(to, from *corev1.ConfigMap) { to.Data = from.Data }))
+}
+
+// keepNothing is for a controller that reads no built-in kind from the cache: an empty list would keep all.
+func keepNothing() []engine.Projection {
+	return []engine.Projection{engine.Keep(&appsv1.Deployment{}, func(_, _ *appsv1.Deployment) {})}
+}
+
+func keepKey[M ~map[K]V, K comparable, V any](to *M, from M, key K) {
+	if value, has := from[key]; has {
+		if *to == nil {
+			*to = M{}
+		}
+		(*to)[key] = value
+	}
+}

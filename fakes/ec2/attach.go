@@ -1,0 +1,111 @@
+package ec2
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+var (
+	attachTime = sim.Range{Min: time.Second, Max: 5 * time.Second}
+	detachTime = sim.Range{Min: 2 * time.Second, Max: 3 * time.Second}
+)
+
+// An attachment's or an association's id ends in this and its interface's.
+const ofInterface = "-of-"
+
+func (f *Fake) newLinkID(prefix string, i Interface) string {
+	return f.newID(prefix) + ofInterface + i.ID
+}
+
+// linked returns the interface that an attachment or an association was made for.
+func (f *Fake) linked(id *string) (Interface, bool) {
+	_, owner, _ := strings.Cut(aws.ToString(id), ofInterface)
+	return f.Interface(owner)
+}
+
+func noAttachment(id *string) error {
+	return refuse("InvalidAttachmentID.NotFound", "The attachment ID '%s' does not exist", aws.ToString(id))
+}
+
+// attachRefusal returns why an interface cannot go to an instance's device, or nil.
+func (f *Fake) attachRefusal(i Interface, instanceID string, device int) error {
+	instance, exists := f.Instance(instanceID)
+	limits, others := f.InstanceType(string(instance.Type)), f.AttachedTo(instanceID)
+	isTrunk := func(i Interface) bool { return i.Type == types.NetworkInterfaceTypeTrunk }
+	switch {
+	case !exists:
+		return refuse("InvalidInstanceID.NotFound", "The instance ID '%s' does not exist", instanceID)
+	case instance.State == types.InstanceStateNameTerminated:
+		return refuse("IncorrectInstanceState", "The instance '%s' is not running or stopped", instanceID)
+	case i.Status != types.NetworkInterfaceStatusAvailable:
+		return inUse(i)
+	case i.Zone != instance.Zone || i.VPC != instance.VPC:
+		return refuse("InvalidParameterCombination", "You may not attach a network interface to an instance if they are not in the same availability zone")
+	case len(others) >= limits.Interfaces:
+		return refuse("AttachmentLimitExceeded", "Interface count %d exceeds the limit for %s", len(others)+1, limits.Name)
+	case device < 0 || slices.ContainsFunc(others, func(other Interface) bool { return other.Attachment.DeviceIndex == device }):
+		return refuse(codeInvalid, "Instance '%s' already has an interface attached at device index '%d'", instanceID, device)
+	case isTrunk(i) && (limits.Branches == 0 || slices.ContainsFunc(others, isTrunk)):
+		return refuse(codeInvalid, "Instance '%s' cannot take this trunk interface", instanceID)
+	}
+	return nil
+}
+
+// AttachNetworkInterface takes effect over some seconds.
+func (f *Fake) AttachNetworkInterface(_ context.Context, in *sdk.AttachNetworkInterfaceInput, _ ...func(*sdk.Options)) (*sdk.AttachNetworkInterfaceOutput, error) {
+	w := write[sdk.AttachNetworkInterfaceInput]{in, in.NetworkInterfaceId, in.DryRun, []string{"NetworkInterfaceId", "InstanceId", "DeviceIndex", "NetworkCardIndex"}}
+	return send(f, w, func() (*sdk.AttachNetworkInterfaceOutput, error) {
+		instance, device := aws.ToString(in.InstanceId), int(aws.ToInt32(in.DeviceIndex))
+		i, err := f.existing(in.NetworkInterfaceId)
+		if err == nil {
+			err = f.attachRefusal(i, instance, device)
+		}
+		if err == nil && aws.ToInt32(in.NetworkCardIndex) != 0 {
+			err = refuse(codeInvalid, "Instance '%s' has only network card 0", instance)
+		}
+		if err != nil {
+			return nil, err
+		}
+		i.Status, i.Attachment = types.NetworkInterfaceStatusAttaching, Attachment{ID: f.newLinkID("eni-attach", i), Instance: instance, DeviceIndex: device}
+		f.begin(i, attachTime, func(i Interface) Interface {
+			i.Status = types.NetworkInterfaceStatusInUse
+			return i
+		})
+		return &sdk.AttachNetworkInterfaceOutput{AttachmentId: new(i.Attachment.ID), NetworkCardIndex: new(int32(0))}, nil
+	})
+}
+
+// DetachNetworkInterface takes effect over some seconds.
+func (f *Fake) DetachNetworkInterface(_ context.Context, in *sdk.DetachNetworkInterfaceInput, _ ...func(*sdk.Options)) (*sdk.DetachNetworkInterfaceOutput, error) {
+	w := write[sdk.DetachNetworkInterfaceInput]{in, in.AttachmentId, in.DryRun, []string{"AttachmentId", "Force"}}
+	return send(f, w, func() (*sdk.DetachNetworkInterfaceOutput, error) {
+		i, exists := f.linked(in.AttachmentId)
+		if !exists || i.Attachment.ID != *in.AttachmentId {
+			return nil, noAttachment(in.AttachmentId)
+		}
+		if i.Attachment.DeviceIndex == 0 {
+			return nil, refuse("OperationNotPermitted", "The network interface at device index 0 cannot be detached")
+		}
+		i.Status = types.NetworkInterfaceStatusDetaching
+		f.begin(i, detachTime, Interface.loose)
+		return &sdk.DetachNetworkInterfaceOutput{}, nil
+	})
+}
+
+// begin saves a passing state, and ends it unless something else has by then.
+func (f *Fake) begin(i Interface, takes sim.Range, end func(Interface) Interface) {
+	f.save(i)
+	f.kernel.Transition(f.kernel.Draw(takes), sim.Activity{What: string(i.Status), Subject: i.ID}, func() {
+		if current, _ := f.Interface(i.ID); current.Status == i.Status && current.Attachment.ID == i.Attachment.ID {
+			f.save(end(current))
+		}
+	})
+}

@@ -1,0 +1,98 @@
+package ec2
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+)
+
+// DescribeNetworkInterfaces takes ids and the filters network-interface-id, vpc-id,
+// subnet-id, status, interface-type, description, attachment.instance-id and tag:KEY.
+func (f *Fake) DescribeNetworkInterfaces(_ context.Context, in *sdk.DescribeNetworkInterfacesInput, _ ...func(*sdk.Options)) (*sdk.DescribeNetworkInterfacesOutput, error) {
+	return describe(f, query[Interface]{
+		action: "DescribeNetworkInterfaces", from: f.interfaces.store, notFound: "InvalidNetworkInterfaceID.NotFound",
+		candidates: f.interfaces.candidates, lags: true,
+		fields: map[string]func(Interface) string{
+			"network-interface-id": func(i Interface) string { return i.ID },
+			"vpc-id":               func(i Interface) string { return i.VPC },
+			"subnet-id":            func(i Interface) string { return i.Subnet },
+			"status":               func(i Interface) string { return string(i.Status) },
+			"interface-type":       func(i Interface) string { return string(i.Type) },
+			"description":          func(i Interface) string { return i.Description },
+			byInstance:             func(i Interface) string { return i.Attachment.Instance },
+		},
+		tags: func(i Interface) map[string]string { return i.Tags },
+		ids:  in.NetworkInterfaceIds, filters: in.Filters, maxResults: in.MaxResults, token: in.NextToken, dryRun: in.DryRun,
+	}, func(p page[Interface]) *sdk.DescribeNetworkInterfacesOutput {
+		out := &sdk.DescribeNetworkInterfacesOutput{NextToken: p.next}
+		for _, i := range p.items {
+			out.NetworkInterfaces = append(out.NetworkInterfaces, f.renderInterface(i))
+		}
+		return out
+	})
+}
+
+func renderTags(tags map[string]string) (all []types.Tag) {
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		all = append(all, types.Tag{Key: &key, Value: new(tags[key])})
+	}
+	return all
+}
+
+func (f *Fake) renderInterface(i Interface) types.NetworkInterface {
+	ip := i.Addresses[0].As4()
+	out := types.NetworkInterface{
+		NetworkInterfaceId: &i.ID, VpcId: &i.VPC, SubnetId: &i.Subnet, AvailabilityZone: &i.Zone, OwnerId: new(f.Account),
+		InterfaceType: i.Type, Status: i.Status, Description: &i.Description, TagSet: renderTags(i.Tags),
+		MacAddress: new(fmt.Sprintf("02:00:%02x:%02x:%02x:%02x", ip[0], ip[1], ip[2], ip[3])), PrivateIpAddress: new(i.Addresses[0].String()),
+		PrivateIpAddresses: []types.NetworkInterfacePrivateIpAddress{{PrivateIpAddress: new(i.Addresses[0].String()), Primary: new(true)}},
+	}
+	for _, id := range i.Groups {
+		out.Groups = append(out.Groups, types.GroupIdentifier{GroupId: &id})
+	}
+	for _, v6 := range i.Addresses[1:] {
+		out.Ipv6Addresses = append(out.Ipv6Addresses, types.NetworkInterfaceIpv6Address{Ipv6Address: new(v6.String())})
+	}
+	for _, block := range i.Assigned {
+		if block.IsSingleIP() {
+			out.PrivateIpAddresses = append(out.PrivateIpAddresses, types.NetworkInterfacePrivateIpAddress{PrivateIpAddress: new(block.Addr().String()), Primary: new(false)})
+		} else {
+			out.Ipv4Prefixes = append(out.Ipv4Prefixes, types.Ipv4PrefixSpecification{Ipv4Prefix: new(block.String())})
+		}
+	}
+	if a := i.Attachment; a.ID != "" {
+		out.Attachment = &types.NetworkInterfaceAttachment{
+			AttachmentId: &a.ID, InstanceId: &a.Instance, DeviceIndex: new(int32(a.DeviceIndex)), NetworkCardIndex: new(int32(0)),
+			DeleteOnTermination: &a.DeleteOnTermination, Status: types.AttachmentStatus(i.Status),
+		}
+		if i.Status == types.NetworkInterfaceStatusInUse {
+			out.Attachment.Status = types.AttachmentStatusAttached
+		}
+	}
+	return out
+}
+
+// renderAttached shows an interface as part of its instance, which has types of its own for that.
+func (f *Fake) renderAttached(i Interface) types.InstanceNetworkInterface {
+	whole := f.renderInterface(i)
+	a := whole.Attachment
+	out := types.InstanceNetworkInterface{
+		NetworkInterfaceId: whole.NetworkInterfaceId, VpcId: whole.VpcId, SubnetId: whole.SubnetId, OwnerId: whole.OwnerId,
+		InterfaceType: new(string(i.Type)), Status: i.Status, Description: whole.Description, Groups: whole.Groups,
+		MacAddress: whole.MacAddress, PrivateIpAddress: whole.PrivateIpAddress,
+		Attachment: &types.InstanceNetworkInterfaceAttachment{
+			AttachmentId: a.AttachmentId, DeviceIndex: a.DeviceIndex, NetworkCardIndex: a.NetworkCardIndex, DeleteOnTermination: a.DeleteOnTermination, Status: a.Status,
+		},
+	}
+	for _, ip := range whole.PrivateIpAddresses {
+		out.PrivateIpAddresses = append(out.PrivateIpAddresses, types.InstancePrivateIpAddress{PrivateIpAddress: ip.PrivateIpAddress, Primary: ip.Primary})
+	}
+	for _, prefix := range whole.Ipv4Prefixes {
+		out.Ipv4Prefixes = append(out.Ipv4Prefixes, types.InstanceIpv4Prefix{Ipv4Prefix: prefix.Ipv4Prefix})
+	}
+	return out
+}

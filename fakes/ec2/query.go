@@ -1,0 +1,150 @@
+package ec2
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/towtank/towtank/fakes/internal/awsfake"
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+const (
+	maxFilterValues = 200
+	// A page's token is this and the last id on it, so that a change between two
+	// pages hides nothing else.
+	cursorPrefix = "after-"
+)
+
+// A query is a Describe request, whatever it describes.
+type query[T any] struct {
+	action   string
+	from     store[T]
+	notFound string // The code for an unknown id.
+	fields   map[string]func(T) string
+	tags     func(T) map[string]string
+	// candidates, if set, narrows the search to a superset of what passes the filters.
+	candidates func([]types.Filter) iter.Seq[string]
+	// lags says that the resources themselves are subject to [Fake.ReadLag].
+	lags bool
+
+	ids        []string
+	filters    []types.Filter
+	maxResults *int32
+	token      *string
+	dryRun     *bool
+}
+
+// A page is the answer to a query.
+type page[T any] struct {
+	items []T
+	next  *string
+	// interfacesAt is the moment at which interfaces are to be shown.
+	interfacesAt time.Duration
+}
+
+func describe[T, Out any](f *Fake, q query[T], render func(page[T]) *Out) (*Out, error) {
+	op := sim.Op{API: api, Name: q.action, Subject: strings.Join(q.ids, ",")}
+	return sim.Call(f.kernel, op, func() (*Out, error) {
+		bucket, limit := q.action, f.describeLimit
+		if len(q.ids) == 0 && len(q.filters) == 0 && q.maxResults == nil {
+			bucket, limit = bucket+" of everything", sim.RateLimit{Burst: max(limit.Burst/2, 1), PerSecond: limit.PerSecond / 2}
+		}
+		if err := f.admit(bucket, limit, q.dryRun); err != nil {
+			return nil, err
+		}
+		at := f.kernel.ReadTime(api)
+		p := page[T]{interfacesAt: at}
+		if caller := f.kernel.Caller(); caller != nil && caller.UnderTest && f.ReadLag.Max > 0 {
+			p.interfacesAt = min(at, f.kernel.Elapsed()-f.kernel.Draw(f.ReadLag))
+		}
+		if q.lags {
+			at = p.interfacesAt
+		}
+		found, err := q.find(at)
+		if err == nil {
+			found, p.next, err = q.cut(found)
+		}
+		if err != nil {
+			return nil, err
+		}
+		p.items = q.from.some(at, slices.Values(found))
+		return render(p), nil
+	})
+}
+
+// find returns the ids that match, in order.
+func (q query[T]) find(at time.Duration) (found []string, err error) {
+	tests := make([]func(T) bool, len(q.filters))
+	for i, filter := range q.filters {
+		if tests[i], err = q.test(filter); err != nil {
+			return nil, err
+		}
+	}
+	candidates := maps.Keys(q.from)
+	if len(q.ids) > 0 {
+		candidates = slices.Values(q.ids)
+	} else if q.candidates != nil {
+		candidates = q.candidates(q.filters)
+	}
+	for id := range candidates {
+		value, exists := q.from[id].At(at)
+		if !exists && len(q.ids) > 0 {
+			return nil, refuse(q.notFound, "The ID '%s' does not exist", id)
+		}
+		if exists && !slices.ContainsFunc(tests, func(passes func(T) bool) bool { return !passes(value) }) {
+			found = append(found, id)
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found), nil
+}
+
+// cut returns the page of the ids that the query asks for.
+func (q query[T]) cut(ids []string) (part []string, next *string, err error) {
+	size := len(ids)
+	if q.maxResults != nil {
+		if size = int(*q.maxResults); size < 5 || size > 1000 {
+			return nil, nil, refuse(codeInvalid, "MaxResults must be from 5 to 1000")
+		}
+		if len(q.ids) > 0 {
+			return nil, nil, refuse("InvalidParameterCombination", "ids cannot be used with MaxResults")
+		}
+	}
+	if q.token != nil {
+		last, issued := strings.CutPrefix(*q.token, cursorPrefix)
+		if !issued {
+			return nil, nil, refuse("InvalidPaginationToken", "The token is not valid")
+		}
+		ids = slices.DeleteFunc(ids, func(id string) bool { return id <= last })
+	}
+	if len(ids) > size {
+		return ids[:size], new(cursorPrefix + ids[size-1]), nil
+	}
+	return ids, nil, nil
+}
+
+func (q query[T]) test(filter types.Filter) (func(T) bool, error) {
+	name := aws.ToString(filter.Name)
+	key, byTag := strings.CutPrefix(name, "tag:")
+	switch field := q.fields[name]; {
+	case len(filter.Values) > maxFilterValues:
+		return nil, refuse("FilterLimitExceeded", "The maximum number of filter values specified on a single call is %d", maxFilterValues)
+	case slices.ContainsFunc(filter.Values, func(v string) bool { return strings.ContainsAny(v, "*?") }):
+		return nil, awsfake.NotModelled("wildcards in filters")
+	case field != nil:
+		return func(value T) bool { return slices.Contains(filter.Values, field(value)) }, nil
+	case byTag && q.tags != nil:
+		return func(value T) bool {
+			tag, tagged := q.tags(value)[key]
+			return tagged && slices.Contains(filter.Values, tag)
+		}, nil
+	default:
+		return nil, awsfake.NotModelled("the filter " + name + " of " + q.action)
+	}
+}

@@ -1,0 +1,296 @@
+package invariant
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
+	"github.com/towtank/towtank/fakes/ec2"
+	"github.com/towtank/towtank/fakes/kube"
+)
+
+// This file keeps the history by which the ENI controller is judged.
+
+type cniNode = v1alpha1.CNINode
+
+// enis judges the controller of nodes' interfaces.
+type enis struct {
+	*Checker
+	// holds has the last pod to have been given each thing.
+	holds map[thing]*hold
+	// associated has each branch as it last was on a trunk, and assigned each address that an instance has had.
+	associated map[string]ec2.Interface
+	assigned   sets.Set[thing]
+	// trunked holds the instances that have had a trunk, and nodes those that have had a Node.
+	trunked, nodes sets.Set[string]
+	// cleared holds the instances whose CNINode the controller let go after their Node.
+	cleared sets.Set[string]
+	// deleted holds the interfaces that the controller has deleted.
+	deleted   sets.Set[string]
+	coolDowns []coolDown
+	// lives counts each instance id's terminations, as a scenario can use one again.
+	lives    map[string]int
+	reported sets.Set[report]
+}
+
+// A thing is a branch, a VLAN id of a trunk, or an address. In enis.assigned, an address is of an instance.
+type thing struct {
+	id      string
+	vlan    int
+	address netip.Addr
+}
+
+func (t thing) String() string {
+	switch {
+	case t.address.IsValid():
+		return "address " + t.address.String()
+	case t.vlan != 0:
+		return "VLAN id " + strconv.Itoa(t.vlan) + " of trunk " + t.id
+	default:
+		return "interface " + t.id
+	}
+}
+
+type hold struct {
+	pod      *corev1.Pod
+	instance string
+	life     int
+	ended    bool
+	// endedAt and rest say when the thing is free for another.
+	endedAt, rest time.Duration
+}
+
+type coolDown struct{ since, lasts time.Duration }
+
+type report struct {
+	about  types.UID
+	reason string
+}
+
+const windowsCoolDown = 30 * time.Second
+
+func watchENIs(c *Checker) *enis {
+	e := &enis{
+		Checker: c, holds: map[thing]*hold{}, associated: map[string]ec2.Interface{}, assigned: sets.New[thing](),
+		trunked: sets.New[string](), nodes: sets.New[string](), cleared: sets.New[string](), deleted: sets.New[string](),
+		coolDowns: []coolDown{{0, time.Minute}}, lives: map[string]int{}, reported: sets.New[report](),
+	}
+	c.Server.Observe(e.objectChanged)
+	c.EC2.ObserveInterfaces(e.interfaceChanged)
+	c.Manager.ObserveEvents(func(event kube.Event) {
+		if event.Type == corev1.EventTypeWarning {
+			e.reported.Insert(report{event.UID, event.Reason})
+		}
+	})
+	return e
+}
+
+func (e *enis) objectChanged(change kube.Change) {
+	switch object := change.Object().(type) {
+	case *corev1.Pod:
+		old, _ := change.Old.(*corev1.Pod)
+		if change.New == nil || isFinished(object) {
+			e.podEnded(object)
+		} else if old == nil || given(old) != given(object) {
+			e.podGiven(object)
+		}
+	case *corev1.Node:
+		e.nodes.Insert(instanceID(object))
+		if e.ByController() {
+			e.judge(e.checkCapacity(change))
+		}
+	case *cniNode:
+		instance := object.Spec.Tags[vpc.InstanceTag]
+		if e.ByController() && !slices.Contains(object.Finalizers, vpc.Finalizer) && e.nodeOf(instance) == nil {
+			e.cleared.Insert(instance)
+		}
+	case *corev1.ConfigMap:
+		if object.Name == vpc.ConfigMap {
+			seconds, set := e.number("branch-eni-cooldown")
+			if !set {
+				seconds = 60
+			}
+			e.coolDowns = append(e.coolDowns, coolDown{e.Kernel.Elapsed(), time.Duration(max(seconds, 30)) * time.Second})
+		}
+	}
+}
+
+func given(pod *corev1.Pod) [2]string {
+	return [2]string{pod.Annotations[string(vpc.PodENI)], pod.Annotations[string(vpc.WindowsAddress)]}
+}
+
+func isFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func (e *enis) thingsOf(pod *corev1.Pod) (things []thing) {
+	for _, b := range vpc.Branches(pod) {
+		things = append(things, thing{id: b.ID}, thing{address: b.IPv4})
+		if trunk := e.associated[b.ID].Association.Trunk; trunk != "" {
+			things = append(things, thing{id: trunk, vlan: b.VLAN})
+		}
+	}
+	if ip, has := vpc.Address(pod); has {
+		things = append(things, thing{address: ip})
+	}
+	return things
+}
+
+func (e *enis) podGiven(pod *corev1.Pod) {
+	node := kube.Stored[*corev1.Node](e.Server, key{Name: pod.Spec.NodeName})
+	if node == nil || !e.runs(instanceID(node)) {
+		return // It will never run.
+	}
+	instance := instanceID(node)
+	if e.ByController() {
+		e.judge(e.checkAnnotation(pod, instance), e.checkUnique(pod))
+	}
+	for _, t := range e.thingsOf(pod) {
+		e.holds[t] = &hold{pod: pod, instance: instance, life: e.lives[instance]}
+	}
+}
+
+func (e *enis) podEnded(pod *corev1.Pod) {
+	for _, t := range e.thingsOf(pod) {
+		if h := e.holds[t]; h != nil && h.pod.UID == pod.UID && !h.ended {
+			h.ended, h.endedAt, h.rest = true, e.Kernel.Elapsed(), windowsCoolDown
+			if vpc.Annotated(pod, vpc.PodENI) {
+				h.rest = e.coolDown()
+			}
+		}
+	}
+}
+
+// holdOn returns the hold on a thing, unless its pod has died with its machine.
+func (e *enis) holdOn(t thing) *hold {
+	if h := e.holds[t]; h != nil && h.life == e.lives[h.instance] {
+		return h
+	}
+	return nil
+}
+
+// coolDown returns the shortest that the controller may know of.
+func (e *enis) coolDown() time.Duration {
+	shortest, horizon := time.Duration(1<<62), e.horizon()
+	for _, c := range slices.Backward(e.coolDowns) {
+		if shortest = min(shortest, c.lasts); c.since < horizon {
+			break
+		}
+	}
+	return shortest
+}
+
+func (e *enis) interfaceChanged(old, current *ec2.Interface) {
+	if e.ByController() {
+		e.judge(e.checkForeignInterface(old, current), e.checkKept(old, current))
+	}
+	if current != nil {
+		if current.Association.ID != "" {
+			onTrunk := *current
+			onTrunk.Attachment.Instance = e.InstanceOf(onTrunk)
+			e.associated[current.ID] = onTrunk
+		}
+		if current.Type == ec2types.NetworkInterfaceTypeTrunk {
+			e.trunked.Insert(current.Attachment.Instance)
+		}
+		for _, ip := range addressesIn(current.Assigned) {
+			e.assigned.Insert(thing{id: current.Attachment.Instance, address: ip})
+		}
+	} else if e.ByController() {
+		e.deleted.Insert(old.ID)
+	} else if old.Attachment.ID != "" && old.Attachment.DeviceIndex == 0 {
+		e.lives[old.Attachment.Instance]++
+	}
+	for _, t := range freed(old, current) {
+		if h := e.holds[t]; h != nil && e.ByController() {
+			h.rest = min(h.rest, e.coolDown())
+		} else {
+			delete(e.holds, t) // The controller cannot keep what others take.
+		}
+	}
+}
+
+// freed lists the things that a change has taken from an interface.
+func freed(old, current *ec2.Interface) (things []thing) {
+	if old == nil {
+		return nil
+	}
+	var kept ec2.Interface
+	if current != nil {
+		kept = *current
+	} else {
+		things = append(things, thing{id: old.ID}, thing{address: old.Addresses[0]})
+	}
+	if old.Association != kept.Association && old.Association.ID != "" {
+		things = append(things, thing{id: old.Association.Trunk, vlan: old.Association.VLAN})
+	}
+	for _, ip := range addressesIn(without(old.Assigned, func(block netip.Prefix) bool { return slices.Contains(kept.Assigned, block) })) {
+		things = append(things, thing{address: ip})
+	}
+	return things
+}
+
+func addressesIn(blocks []netip.Prefix) (all []netip.Addr) {
+	for _, block := range blocks {
+		for ip := block.Addr(); block.Contains(ip); ip = ip.Next() {
+			all = append(all, ip)
+		}
+	}
+	return all
+}
+
+func instanceID(node *corev1.Node) string {
+	parts := strings.Split(node.Spec.ProviderID, "/")
+	return parts[len(parts)-1]
+}
+
+// nodeOf returns an instance's Node, or nil.
+func (e *enis) nodeOf(instance string) *corev1.Node {
+	if node := kube.Stored[*corev1.Node](e.Server, key{Name: e.NodeOf(instance)}); node != nil && instanceID(node) == instance {
+		return node
+	}
+	return nil
+}
+
+// runs reports whether an instance exists, and is not terminated.
+func (e *enis) runs(id string) bool {
+	instance, exists := e.EC2.Instance(id)
+	return exists && instance.State != ec2types.InstanceStateNameTerminated
+}
+
+func system(name string) key { return key{Namespace: metav1.NamespaceSystem, Name: name} }
+
+func (e *enis) setting(name string) string {
+	return strings.TrimSpace(cmp.Or(kube.Stored[*corev1.ConfigMap](e.Server, system(vpc.ConfigMap)), &corev1.ConfigMap{}).Data[name])
+}
+
+// number returns the first of some settings that is a number.
+func (e *enis) number(names ...string) (n int, set bool) {
+	for _, name := range names {
+		if n, err := strconv.ParseUint(e.setting(name), 10, 16); err == nil {
+			return int(n), true
+		}
+	}
+	return 0, false
+}
+
+func (e *enis) switchedOn(name string) bool {
+	on, _ := strconv.ParseBool(e.setting(name)) // Anything else is off.
+	return on
+}
+
+func (e *enis) windowsIPAM() bool {
+	return e.switchedOn("enable-windows-ipam") && kube.Stored[*appsv1.Deployment](e.Server, system(vpc.LegacyDeployment)) == nil
+}

@@ -1,0 +1,80 @@
+package world
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+// cni is the part of the VPC CNI that asks for a trunk. Like the real one, it
+// does so once when it starts, as soon as its node has a CNINode.
+type cni struct {
+	process *sim.Process
+	server  *kube.Server
+	agents  map[string]*agent // By Node.
+}
+
+type agent struct {
+	instance string
+	trunk    bool
+	// starting is set until the CNINode says what trunk does.
+	starting, writing bool
+}
+
+func newCNI(k *sim.Kernel, server *kube.Server) *cni {
+	c := &cni{process: k.NewProcess("cni"), server: server, agents: map[string]*agent{}}
+	server.Observe(func(change kube.Change) {
+		if object, is := change.New.(*v1alpha1.CNINode); is {
+			c.wake(object.Name)
+		}
+	})
+	return c
+}
+
+func (c *cni) boot(node, instance string, trunk bool) {
+	c.agents[node] = &agent{instance: instance}
+	c.configure(node, trunk)
+}
+
+// configure starts a node's CNI again, if its setting has changed.
+func (c *cni) configure(node string, trunk bool) {
+	if a := c.agents[node]; a.trunk != trunk {
+		a.trunk, a.starting = trunk, true
+		c.wake(node)
+	}
+}
+
+func (c *cni) wake(node string) {
+	a := c.agents[node]
+	if a == nil || !a.starting || a.writing {
+		return
+	}
+	a.writing = true
+	c.process.Go(sim.Activity{What: "start of the CNI on", Subject: node}, func() {
+		for a.starting && c.write(node, a) {
+		}
+		a.writing = false
+	})
+}
+
+// write reports whether there was a CNINode to try.
+func (c *cni) write(node string, a *agent) bool {
+	stored := kube.Stored[*v1alpha1.CNINode](c.server, types.NamespacedName{Name: node})
+	if stored == nil || stored.DeletionTimestamp != nil || stored.Spec.Tags[vpc.InstanceTag] != a.instance {
+		return false
+	}
+	wanted, trunk := stored.DeepCopy(), a.trunk
+	wanted.Spec.Features = slices.DeleteFunc(wanted.Spec.Features, func(f v1alpha1.Feature) bool { return f.Name == v1alpha1.SecurityGroupsForPods })
+	if trunk {
+		wanted.Spec.Features = append(wanted.Spec.Features, v1alpha1.Feature{Name: v1alpha1.SecurityGroupsForPods})
+	}
+	// It fails only if the CNINode has changed meanwhile.
+	a.starting = c.server.Client().Update(context.Background(), wanted) != nil || trunk != a.trunk
+	return true
+}

@@ -1,0 +1,71 @@
+package world
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/towtank/towtank/fakes/ec2"
+	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/record"
+)
+
+const elbv2Limit, ec2Limit, describeLimit = "elbv2-", "ec2-", "ec2-describe"
+
+func (w *World) rateLimits() []record.Record {
+	limit := func(name string, l sim.RateLimit) record.Record {
+		return &record.RateLimit{Name: name, Burst: l.Burst, PerSecond: l.PerSecond}
+	}
+	buckets := []elbv2.Bucket{elbv2.AccountBucket, elbv2.RegistrationBucket, elbv2.DescribeBucket, elbv2.MutatingBucket}
+	all := each(buckets, func(b elbv2.Bucket) record.Record { return limit(elbv2Limit+string(b), w.ELBv2.Limit(b)) })
+	for _, action := range ec2.WriteActions() {
+		all = append(all, limit(ec2Limit+action, w.EC2.WriteLimit(action)))
+	}
+	return append(all, limit(describeLimit, w.EC2.DescribeLimit()))
+}
+
+func (w *World) putRateLimit(r *record.RateLimit) error {
+	if r.Burst == 0 || r.PerSecond == 0 {
+		return fmt.Errorf("rate limit %s needs both burst and perSecond", r.Name)
+	}
+	limit := sim.RateLimit{Burst: r.Burst, PerSecond: r.PerSecond}
+	if bucket, ok := strings.CutPrefix(r.Name, elbv2Limit); ok {
+		w.ELBv2.SetLimit(elbv2.Bucket(bucket), limit)
+	} else if r.Name == describeLimit {
+		w.EC2.SetDescribeLimit(limit)
+	} else {
+		w.EC2.SetWriteLimit(strings.TrimPrefix(r.Name, ec2Limit), limit)
+	}
+	return nil
+}
+
+const interfacesQuota, groupsQuota = "network-interfaces", "groups-per-interface"
+
+func (w *World) quotas() []record.Record {
+	q := w.EC2.Quotas()
+	return []record.Record{&record.Quota{Name: groupsQuota, Limit: q.GroupsPerInterface}, &record.Quota{Name: interfacesQuota, Limit: q.Interfaces}}
+}
+
+func (w *World) putQuota(r *record.Quota) {
+	q := w.EC2.Quotas()
+	if r.Name == interfacesQuota {
+		q.Interfaces = r.Limit
+	} else {
+		q.GroupsPerInterface = r.Limit
+	}
+	w.EC2.SetQuotas(q)
+}
+
+func instanceTypeRecord(t ec2.InstanceType) record.Record {
+	return &record.InstanceType{Name: t.Name, Interfaces: t.Interfaces, Addresses: t.Addresses, Branches: &t.Branches, Nitro: &t.Nitro}
+}
+
+func (w *World) putInstanceType(r *record.InstanceType) {
+	t := w.EC2.InstanceType(r.Name)
+	t.Interfaces, t.Addresses = cmp.Or(r.Interfaces, t.Interfaces), cmp.Or(r.Addresses, t.Addresses)
+	t.Branches, t.Nitro = ptr.Deref(r.Branches, t.Branches), ptr.Deref(r.Nitro, t.Nitro)
+	w.EC2.PutInstanceType(t)
+}
