@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,28 +51,55 @@ func read[T any](path string) (content T) {
 	return content
 }
 
-// called lists the operations of the library's runs, and of a scenario that adds
-// the live reads which they lack.
-var called = sync.OnceValue(func() []string {
+// A part is what the chart installs for one choice of controllers.
+type part struct {
+	controller string
+	sweepOnly  bool
+	// folders holds its rules; the first names its policies and webhooks too.
+	folders []string
+}
+
+var parts = []TableEntry{
+	Entry("targetgroup", part{controller: "targetgroup", folders: []string{"targetgroup"}}),
+	Entry("eni", part{controller: "eni", folders: []string{"eni", "eni-sweep"}}),
+	Entry("the sweep alone", part{controller: "eni", sweepOnly: true, folders: []string{"eni-sweep"}}),
+}
+
+func (p part) build(s setup.Settings, ports setup.Ports, env engine.Env) []engine.Controller {
+	s.Controllers, s.ENI.SweepOnly = []string{p.controller}, p.sweepOnly
+	return setup.Controllers(s, ports)(env)
+}
+
+// called lists the operations that the part makes in the library's runs, and in
+// some scenarios that add what they lack. Those of other parts may well fail.
+func (p part) called() []string {
+	h := scenarios.Harness{Replaces: []string{p.controller}, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
+		return p.build(c.Settings, setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2}, env)
+	}}
 	operations := map[string]int{}
-	for _, s := range must(scenarios.LoadAll(append(library.Names(), "testdata"))) {
-		result := s.Run(context.Background(), scenarios.Options{Seed: 1})
-		Expect(result.Failures).To(BeEmpty())
-		maps.Copy(operations, result.Calls)
+	for _, name := range append(library.Names(), "testdata") {
+		for _, s := range must(h.Load(name)) {
+			maps.Copy(operations, s.Run(context.Background(), scenarios.Options{Seed: 1}).Calls)
+		}
 	}
 	return slices.Sorted(maps.Keys(operations))
-})
+}
 
-func declared(endpointSlices bool) (c engine.Controller) {
+// declared returns the watches of both kinds of endpoints, and the hooks.
+func (p part) declared() (watches []engine.Watch, hooks []engine.Hook) {
 	k := sim.New(sim.Options{})
 	defer k.Close()
-	s := setup.Defaults()
-	s.Controllers, s.TargetGroup.EndpointSlices = []string{"targetgroup"}, endpointSlices
 	kube.NewManager(kube.NewServer(k, kube.Options{}), func(env engine.Env) []engine.Controller {
-		c = setup.Controllers(s, setup.Ports{})(env)[0]
+		s := setup.Defaults()
+		for _, s.TargetGroup.EndpointSlices = range []bool{true, false} {
+			hooks = nil
+			for _, c := range p.build(s, setup.Ports{}, env) {
+				watches, hooks = append(watches, c.Watches...), append(hooks, c.Hooks...)
+			}
+		}
 		return nil
 	}).Start()
-	return c
+	return watches, hooks
 }
 
 func resourceOf(kind schema.GroupVersionKind) schema.GroupVersionResource {
@@ -83,19 +111,32 @@ func kindOf(object client.Object) schema.GroupVersionKind {
 	return must(apiutil.GVKForObject(object, api.NewScheme()))
 }
 
-// A permission is one verb on one resource.
-type permission struct{ Verb, Group, Resource string }
+// A permission is one verb on one resource. A watch may be limited to a name.
+type permission struct{ Verb, Group, Resource, Name string }
 
-func granted(files ...string) sets.Set[permission] {
+func (p part) granted(files ...string) []permission {
 	all := sets.New[permission]()
-	for _, file := range files {
-		for _, rule := range read[[]rbacv1.PolicyRule]("chart/rules/targetgroup/" + file) {
-			Expect(rule.APIGroups).To(HaveLen(1))
-			for _, resource := range rule.Resources {
-				for _, verb := range rule.Verbs {
-					all.Insert(permission{verb, rule.APIGroups[0], resource})
+	for _, folder := range p.folders {
+		for _, file := range files {
+			for _, path := range must(filepath.Glob(filepath.Join("chart/rules", folder, file))) {
+				for _, rule := range read[[]rbacv1.PolicyRule](path) {
+					all.Insert(permissionsOf(rule)...)
 				}
 			}
+		}
+	}
+	return all.UnsortedList()
+}
+
+func permissionsOf(rule rbacv1.PolicyRule) (all []permission) {
+	Expect(rule.APIGroups).To(HaveLen(1))
+	for _, resource := range rule.Resources {
+		for _, verb := range rule.Verbs {
+			p := permission{Verb: verb, Group: rule.APIGroups[0], Resource: resource}
+			if verb == "list" || verb == "watch" {
+				p.Name = strings.Join(rule.ResourceNames, ",")
+			}
+			all = append(all, p)
 		}
 	}
 	return all
@@ -103,76 +144,94 @@ func granted(files ...string) sets.Set[permission] {
 
 var kubeCall = regexp.MustCompile(`^kube:([A-Z][a-z]+)(\w+?)(Status)?$`)
 
-var _ = It("grants in the cluster exactly what is watched and called, and writes apart from reads", func() {
-	// Events are no calls in a simulation.
-	reads, writes := sets.New[permission](), sets.New(permission{"create", "", "events"}, permission{"patch", "", "events"})
-	watched := map[string]schema.GroupVersionResource{}
-	for _, w := range slices.Concat(declared(true).Watches, declared(false).Watches) {
-		r := resourceOf(kindOf(w.Object))
-		watched[kindOf(w.Object).Kind] = r
-		reads.Insert(permission{"list", r.Group, r.Resource}, permission{"watch", r.Group, r.Resource})
+func needs(operation string) (p permission, inCluster bool) {
+	words := kubeCall.FindStringSubmatch(operation)
+	if words == nil {
+		return p, false
 	}
-	for _, operation := range called() {
-		parts := kubeCall.FindStringSubmatch(operation)
-		if parts == nil {
-			continue
-		}
-		Expect(watched).To(HaveKey(parts[2]))
-		p := permission{strings.ToLower(parts[1]), watched[parts[2]].Group, watched[parts[2]].Resource}
-		if parts[3] != "" {
-			p.Resource += "/status"
-		}
-		if p.Verb == "get" || p.Verb == "list" {
-			reads.Insert(p)
-		} else {
-			writes.Insert(p)
-		}
+	kinds := kube.ServedKinds()
+	r := resourceOf(kinds[slices.IndexFunc(kinds, func(kind schema.GroupVersionKind) bool { return kind.Kind == words[2] })])
+	if words[3] != "" {
+		r.Resource += "/status"
 	}
-	Expect(granted("cluster.yaml", "read.yaml").UnsortedList()).To(ConsistOf(reads.UnsortedList()))
-	Expect(granted("write.yaml").UnsortedList()).To(ConsistOf(writes.UnsortedList()))
-})
+	return permission{Verb: strings.ToLower(words[1]), Group: r.Group, Resource: r.Resource}, true
+}
 
-var _ = DescribeTable("allows in the cloud exactly what is called",
-	func(file string, writes bool) {
-		prefixes := map[cloud.API]string{"elbv2": "elasticloadbalancing", "ec2": "ec2"}
-		var needed, allowed []string
+var _ = DescribeTableSubtree("for", func(p part) {
+	called := sync.OnceValue(p.called)
+
+	It("the chart grants exactly what is watched and called, and a dry run only its reads", func() {
+		// Events are no calls in a simulation.
+		always, others := sets.New[permission](), sets.New(permission{Verb: "create", Resource: "events"}, permission{Verb: "patch", Resource: "events"})
+		watches, _ := p.declared()
+		for _, w := range watches {
+			r := resourceOf(kindOf(w.Object))
+			always.Insert(permission{"list", r.Group, r.Resource, w.Name}, permission{"watch", r.Group, r.Resource, w.Name})
+		}
 		for _, operation := range called() {
-			op := cloud.Operation(operation)
-			if service, method := op.Split(); service != kube.APIName && (writes || !op.Writes()) {
-				needed = append(needed, prefixes[service]+":"+method)
+			switch need, inCluster := needs(operation); {
+			case !inCluster:
+			case need.Verb == "list", need.Verb == "get" && need.Resource != "configmaps": // A dry run keeps no record.
+				always.Insert(need)
+			default:
+				others.Insert(need)
 			}
 		}
-		Expect(json.Valid(must(os.ReadFile(file)))).To(BeTrue())
-		for _, statement := range read[struct{ Statement []struct{ Action []string } }](file).Statement {
-			allowed = append(allowed, statement.Action...)
-		}
-		Expect(allowed).To(ConsistOf(needed))
-	},
-	Entry("for the controller", "iam/targetgroup.json", true),
-	Entry("for a dry run", "iam/targetgroup-dry-run.json", false),
-)
+		Expect(p.granted("cluster.yaml", "read.yaml")).To(ConsistOf(always.UnsortedList()))
+		Expect(p.granted("write.yaml", "system.yaml")).To(ConsistOf(others.UnsortedList()))
+	})
 
-var _ = It("registers the hooks that are declared, as they are declared", func() {
-	type registration struct {
-		engine.HookRule
-		Mutates bool
-		Rule    admissionv1.Rule
-	}
-	var want, got []registration
-	for _, hook := range declared(true).Hooks {
-		r := resourceOf(kindOf(hook.Object))
-		want = append(want, registration{hook.HookRule, hook.Mutates, admissionv1.Rule{
-			APIGroups: []string{r.Group}, APIVersions: []string{r.Version}, Resources: []string{r.Resource},
-		}})
-	}
-	for kind, hooks := range read[map[string][]admissionv1.ValidatingWebhook]("chart/webhooks/targetgroup.yaml") {
-		for _, h := range hooks {
-			Expect(h.Rules).To(HaveLen(1))
-			got = append(got, registration{engine.HookRule{
-				Path: *h.ClientConfig.Service.Path, Operations: h.Rules[0].Operations, FailurePolicy: *h.FailurePolicy,
-				NamespaceSelector: h.NamespaceSelector, ObjectSelector: h.ObjectSelector,
-			}, kind == "mutating", h.Rules[0].Rule})
+	DescribeTable("the IAM policy allows exactly what is called",
+		func(suffix string, writes bool) {
+			prefixes := map[cloud.API]string{"elbv2": "elasticloadbalancing", "ec2": "ec2"}
+			needed := sets.New("ec2:DescribeVpcs") // The command checks the VPC before it starts.
+			for _, operation := range called() {
+				op := cloud.Operation(operation)
+				if service, method := op.Split(); service != kube.APIName && (writes || !op.Writes()) {
+					needed.Insert(prefixes[service] + ":" + method)
+				}
+			}
+			if needed.Has("ec2:CreateNetworkInterface") {
+				needed.Insert("ec2:CreateTags") // Tagging at creation needs that too.
+			}
+			file := "iam/" + p.folders[0] + suffix + ".json"
+			Expect(json.Valid(must(os.ReadFile(file)))).To(BeTrue())
+			var allowed []string
+			for _, statement := range read[struct{ Statement []struct{ Action []string } }](file).Statement {
+				allowed = append(allowed, statement.Action...)
+			}
+			Expect(allowed).To(ConsistOf(needed.UnsortedList()))
+		},
+		Entry("by the controller", "", true),
+		Entry("in a dry run", "-dry-run", false),
+	)
+
+	It("the chart registers the hooks that are declared, as they are declared", func() {
+		type registration struct {
+			engine.HookRule
+			Mutates bool
+			Rule    admissionv1.Rule
 		}
-	}
-	Expect(got).To(ConsistOf(want))
-})
+		var want, got []registration
+		_, hooks := p.declared()
+		for _, hook := range hooks {
+			r := resourceOf(kindOf(hook.Object))
+			hook.Alias = ""
+			want = append(want, registration{hook.HookRule, hook.Mutates, admissionv1.Rule{
+				APIGroups: []string{r.Group}, APIVersions: []string{r.Version}, Resources: []string{r.Resource},
+			}})
+		}
+		for _, file := range must(filepath.Glob("chart/webhooks/" + p.folders[0] + ".yaml")) {
+			for kind, hooks := range read[map[string][]admissionv1.ValidatingWebhook](file) {
+				for _, h := range hooks {
+					Expect(h.Rules).To(HaveLen(1))
+					got = append(got, registration{engine.HookRule{
+						Path: *h.ClientConfig.Service.Path, Operations: h.Rules[0].Operations, FailurePolicy: *h.FailurePolicy,
+						NamespaceSelector: h.NamespaceSelector, ObjectSelector: h.ObjectSelector,
+					}, kind == "mutating", h.Rules[0].Rule})
+				}
+			}
+		}
+		Expect(got).To(ConsistOf(want))
+	})
+}, parts)

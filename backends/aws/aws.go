@@ -92,10 +92,22 @@ func (a *Account) Probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	_, err := a.ELBv2.DescribeTargetGroups(ctx, &elbv2.DescribeTargetGroupsInput{PageSize: new(int32(1))})
+	return probed(elbv2port.DescribeTargetGroups, err)
+}
+
+// ProbeEC2 is [Account.Probe] for one who has no business with ELBv2.
+func (a *Account) ProbeEC2(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	_, err := a.EC2.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{MaxResults: new(int32(5))})
+	return probed(ec2port.DescribeNetworkInterfaces, err)
+}
+
+func probed(op cloud.Operation, err error) error {
 	if err == nil {
 		return nil
 	}
-	err = &cloud.Error{Operation: elbv2port.DescribeTargetGroups, Err: err}
+	err = &cloud.Error{Operation: op, Err: err}
 	switch cloud.Code(err) {
 	case "InvalidClientTokenId", "SignatureDoesNotMatch", "IncompleteSignature", "MissingAuthenticationToken",
 		"UnrecognizedClientException", "InvalidAccessKeyId", "ExpiredToken", "ExpiredTokenException", "AuthFailure":

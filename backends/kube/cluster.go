@@ -112,7 +112,11 @@ func (c *Cluster) checkWatches(ctx context.Context, controller engine.Controller
 		}
 		list := &metav1.PartialObjectMetadataList{}
 		list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-		switch err := c.live.List(ctx, list, client.InNamespace(c.opts.Namespace), client.Limit(1)); {
+		options := []client.ListOption{client.InNamespace(c.opts.Namespace), client.Limit(1)}
+		if w.Name != "" {
+			options = append(options, client.MatchingFields{nameField: w.Name})
+		}
+		switch err := c.live.List(ctx, list, options...); {
 		case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
 			return fmt.Errorf("the cluster does not serve %s (%s), which the %s controller needs; install its CRD with `kubectl apply -f deploy/chart/crds`",
 				kind.Kind, kind.GroupVersion(), controller.Name)

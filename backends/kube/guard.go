@@ -31,7 +31,7 @@ const (
 )
 
 // A guard permits reconciling while no other program holds upstream's lease.
-// Two controllers of one target group would undo each other's work.
+// Two controllers of one resource would undo each other's work.
 type guard struct {
 	list func(context.Context) ([]coordinationv1.Lease, error) // Nil if there is nothing to heed.
 	log  logr.Logger
@@ -56,18 +56,22 @@ func (h *Host) newGuard(ctx context.Context) (*guard, error) {
 	})}
 	g.permit, g.revoke = context.WithCancel(context.Background())
 	g.held(0)
-	namespace, name := h.opts.upstream()
-	if name == "" || h.opts.ReadOnly {
+	if h.opts.UpstreamLease == "" || h.opts.ReadOnly {
 		return g, nil
 	}
-	g.list = func(ctx context.Context) ([]coordinationv1.Lease, error) {
-		var leases coordinationv1.LeaseList
-		err := h.live.List(ctx, &leases, client.InNamespace(namespace), client.MatchingFields{"metadata.name": name})
-		return leases.Items, err
+	g.list = func(ctx context.Context) (all []coordinationv1.Lease, err error) {
+		for _, lease := range h.opts.upstreams() {
+			var found coordinationv1.LeaseList
+			if err := h.live.List(ctx, &found, client.InNamespace(lease.Namespace), client.MatchingFields{nameField: lease.Name}); err != nil {
+				return nil, err
+			}
+			all = append(all, found.Items...)
+		}
+		return all, nil
 	}
 	leases, err := g.list(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("cannot tell whether another controller is at work: %w; allow listing leases named %s, or set --upstream-lease", err, name)
+		return nil, fmt.Errorf("cannot tell whether another controller is at work: %w; allow listing leases named %s, or set --upstream-lease", err, h.opts.UpstreamLease)
 	}
 	g.decide(g.judge(leases, time.Now()))
 	return g, nil
@@ -114,7 +118,7 @@ func (g *guard) judge(leases []coordinationv1.Lease, now time.Time) (obstacle st
 		g.renewals[lease.UID] = r
 		lasts := cmp.Or(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second, leaseDuration)
 		if holder != "" && !strings.HasPrefix(holder, holderPrefix) && now.Before(r.ours.Add(lasts+succession)) {
-			obstacle = fmt.Sprintf("the upstream controller (%s) holds the lease %s, and both would manage the same targets; "+
+			obstacle = fmt.Sprintf("the upstream controller (%s) holds the lease %s, and both would manage the same resources; "+
 				"stop it, or run towtank with --dry-run", holder, client.ObjectKeyFromObject(&lease))
 		}
 	}

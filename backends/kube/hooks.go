@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -44,9 +45,13 @@ func (h *Host) addHooks(declared []engine.Controller) error {
 	}
 	server := h.manager.GetWebhookServer()
 	for _, hook := range hooks {
-		server.Register(hook().Path, &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
+		handler := &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
 			return admit(ctx, hook(), req)
-		})})
+		})}
+		server.Register(hook().Path, handler)
+		if alias := hook().Alias; alias != "" && !slices.ContainsFunc(hooks, func(other func() engine.Hook) bool { return other().Path == alias }) {
+			server.Register(alias, handler)
+		}
 	}
 	return h.manager.AddReadyzCheck("webhooks", server.StartedChecker())
 }
@@ -64,7 +69,7 @@ func admit(ctx context.Context, hook engine.Hook, req admission.Request) admissi
 		return admission.Errored(http.StatusBadRequest, cmp.Or(err, errors.New("the request holds no object")))
 	}
 	untouched := object.DeepCopyObject()
-	if err := hook.Admit(ctx, old, object); err != nil {
+	if err := hook.Admit(engine.WithRequester(ctx, req.UserInfo.Username), old, object); err != nil {
 		return admission.Denied(err.Error())
 	}
 	if !hook.Mutates {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -68,8 +69,11 @@ func isLeaseLost(err error) bool { return err != nil && err.Error() == "leader e
 func (h *Host) assemble(ctx context.Context) error {
 	// The cache exists before the declarations that say how to trim it, and is
 	// filled after them.
+	var declared []engine.Controller
 	var trim func(client.Object) client.Object
-	options, err := h.managerOptions(func(o client.Object) client.Object { return trim(o) })
+	options, err := h.managerOptions(cacheOptions(
+		func(o client.Object) client.Object { return trim(o) },
+		func(kind runtime.Object) string { return engine.OnlyName(declared, kind) }))
 	if err != nil {
 		return err
 	}
@@ -79,7 +83,7 @@ func (h *Host) assemble(ctx context.Context) error {
 	if h.manager, err = manager.New(h.config, options); err != nil {
 		return err
 	}
-	declared := h.declare(ctx).controllers
+	declared = h.declare(ctx).controllers
 	trim = engine.Trimmer(declared)
 	for _, c := range declared {
 		if err := h.checkWatches(ctx, c); err != nil {
@@ -97,22 +101,16 @@ func (h *Host) assemble(ctx context.Context) error {
 	if h.guard, err = h.newGuard(ctx); err != nil {
 		return err
 	}
-	return errors.Join(h.addHooks(declared),
+	return errors.Join(h.addHooks(declared), h.addHealthChecks(declared),
 		h.manager.Add(everyReplica(h.standBy)), h.manager.Add(manager.RunnableFunc(h.lead)),
 		h.manager.AddHealthzCheck("ping", healthz.Ping), h.manager.AddReadyzCheck("caches", h.checkSynced))
 }
 
-func (h *Host) managerOptions(trim func(client.Object) client.Object) (manager.Options, error) {
+func (h *Host) managerOptions(caching cache.Options) (manager.Options, error) {
 	options := manager.Options{
 		Scheme: h.live.Scheme(), Logger: h.log,
-		Client: client.Options{HTTPClient: h.bounded},
-		Cache: cache.Options{DefaultTransform: func(item any) (any, error) {
-			if object, ok := item.(client.Object); ok {
-				object.SetManagedFields(nil)
-				return trim(object), nil
-			}
-			return item, nil
-		}},
+		Client:                  client.Options{HTTPClient: h.bounded},
+		Cache:                   caching,
 		Metrics:                 metricsserver.Options{BindAddress: h.opts.MetricsAddress},
 		HealthProbeBindAddress:  h.opts.ProbeAddress,
 		WebhookServer:           h.webhookServer(),
@@ -134,6 +132,15 @@ func (h *Host) managerOptions(trim func(client.Object) client.Object) (manager.O
 	options.LeaseDuration, options.RenewDeadline = new(ownLease), new(renewDeadline)
 	options.LeaderElectionID, options.LeaderElectionResourceLockInterface = h.opts.LeaseName, lock
 	return options, err
+}
+
+func (h *Host) addHealthChecks(declared []engine.Controller) (err error) {
+	for i, c := range declared {
+		if c.Health != nil {
+			err = errors.Join(err, h.manager.AddHealthzCheck(c.Name, func(*http.Request) error { return h.current.Load().controllers[i].Health() }))
+		}
+	}
+	return err
 }
 
 func (h *Host) elects() bool { return h.opts.LeaderElection && !h.opts.ReadOnly }

@@ -10,11 +10,17 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// UpstreamLease is the lease of the AWS Load Balancer Controller.
-const UpstreamLease = "aws-load-balancer-controller-leader"
+// The leases of the controllers that towtank replaces.
+const (
+	// UpstreamLease is that of the AWS Load Balancer Controller.
+	UpstreamLease = "aws-load-balancer-controller-leader"
+	// VPCResourceLease is that of the VPC resource controller.
+	VPCResourceLease = "kube-system/cp-vpc-resource-controller"
+)
 
 // off, as an address, turns a listener off.
 const off = "0"
@@ -33,7 +39,7 @@ type Options struct {
 	// LeaseNamespace is by default the pod's, or that of the kubeconfig's context.
 	LeaseNamespace, LeaseName string
 	// UpstreamLease, as NAME or NAMESPACE/NAME, stops the controllers while any
-	// other program holds it. If empty, nothing does.
+	// other program holds it. Commas separate several. If empty, nothing does.
 	UpstreamLease string
 
 	Webhooks                   bool
@@ -60,9 +66,9 @@ func DefaultOptions() Options {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", o.Kubeconfig, "path to a kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)")
 	flags.BoolVar(&o.LeaderElection, "enable-leader-election", o.LeaderElection, "let only the replica that holds the lease reconcile")
-	flags.StringVar(&o.LeaseName, "leader-election-id", o.LeaseName, "name of that lease")
+	flags.StringVar(&o.LeaseName, "leader-election-id", o.LeaseName, "name of that lease; without targetgroup, the default is towtank- and the controllers' names")
 	flags.StringVar(&o.LeaseNamespace, "leader-election-namespace", o.LeaseNamespace, "namespace of that lease (default: the pod's, or the kubeconfig's)")
-	flags.StringVar(&o.UpstreamLease, "upstream-lease", o.UpstreamLease, "write nothing while another controller holds this lease, as NAME or NAMESPACE/NAME; empty for none")
+	flags.StringVar(&o.UpstreamLease, "upstream-lease", o.UpstreamLease, "write nothing while another controller holds one of these leases, as `[NAMESPACE/]NAME,...`; empty for none; the default follows --controllers")
 	flags.BoolVar(&o.Webhooks, "enable-webhooks", o.Webhooks, "serve the admission webhooks")
 	flags.StringVar(&o.WebhookHost, "webhook-bind-host", o.WebhookHost, "address on which to serve them (default: all)")
 	flags.IntVar(&o.WebhookPort, "webhook-bind-port", o.WebhookPort, "port on which to serve them")
@@ -75,14 +81,16 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 // Validate reports the first option that is out of range, by its flag's name.
 func (o Options) Validate() error {
-	switch namespace, name := o.upstream(); {
+	for _, lease := range o.upstreams() {
+		if len(validation.IsDNS1123Subdomain(lease.Name)) > 0 || lease.Namespace != "" && len(validation.IsDNS1123Label(lease.Namespace)) > 0 {
+			return fmt.Errorf("upstream-lease must be NAME or NAMESPACE/NAME, or several with commas; this is %q", o.UpstreamLease)
+		}
+	}
+	switch {
 	case len(validation.IsDNS1123Subdomain(o.LeaseName)) > 0:
 		return fmt.Errorf("leader-election-id must be the name of a lease; this is %q", o.LeaseName)
 	case o.LeaseNamespace != "" && len(validation.IsDNS1123Label(o.LeaseNamespace)) > 0:
 		return fmt.Errorf("leader-election-namespace must be the name of a namespace; this is %q", o.LeaseNamespace)
-	case o.UpstreamLease != "" && len(validation.IsDNS1123Subdomain(name)) > 0,
-		namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0:
-		return fmt.Errorf("upstream-lease must be NAME or NAMESPACE/NAME; this is %q", o.UpstreamLease)
 	case o.WebhookPort < 1 || o.WebhookPort > 65535:
 		return errors.New("webhook-bind-port must be from 1 to 65535; to serve none, pass --enable-webhooks=false")
 	case !validAddress(o.MetricsAddress):
@@ -93,12 +101,19 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// upstream splits UpstreamLease. No namespace means all.
-func (o Options) upstream() (namespace, name string) {
-	if namespace, name, qualified := strings.Cut(o.UpstreamLease, "/"); qualified {
-		return namespace, name
+// upstreams splits UpstreamLease. No namespace means all.
+func (o Options) upstreams() (leases []types.NamespacedName) {
+	if o.UpstreamLease == "" {
+		return nil
 	}
-	return "", o.UpstreamLease
+	for text := range strings.SplitSeq(o.UpstreamLease, ",") {
+		lease := types.NamespacedName{Name: text}
+		if namespace, name, qualified := strings.Cut(text, "/"); qualified {
+			lease = types.NamespacedName{Namespace: namespace, Name: name}
+		}
+		leases = append(leases, lease)
+	}
+	return leases
 }
 
 // checkPort finds, before anything has started, an address that cannot be listened on.

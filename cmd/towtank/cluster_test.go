@@ -21,10 +21,12 @@ import (
 )
 
 const (
-	chart        = "../../deploy/chart"
-	ourCRDs      = chart + "/crds"
-	upstreamCRDs = "../../../shared/upstream/crds/targetgroup"
-	gate         = corev1.PodConditionType(v1beta1.GatePrefix + "web")
+	chart           = "../../deploy/chart"
+	ourCRDs         = chart + "/crds"
+	upstreamCRDs    = "../../../shared/upstream/crds/targetgroup"
+	upstreamENICRDs = "../../../shared/upstream/crds/eni"
+	simVPC          = "vpc-0123456789abcdef0"
+	gate            = corev1.PodConditionType(v1beta1.GatePrefix + "web")
 )
 
 // A cluster is a real API server, and its administrator. Nothing else runs in
@@ -40,8 +42,10 @@ func startCluster(crds ...string) cluster {
 		Expect(os.Getenv("CI")).To(BeEmpty(), "CI must set KUBEBUILDER_ASSETS")
 		Skip("KUBEBUILDER_ASSETS is not set; `make test` fetches a real API server and sets it")
 	}
-	if _, err := os.Stat(upstreamCRDs); err != nil && slices.Contains(crds, upstreamCRDs) {
-		Skip("there is no " + upstreamCRDs)
+	for _, folder := range crds {
+		if _, err := os.Stat(folder); err != nil && folder != ourCRDs {
+			Skip("there is no " + folder)
+		}
 	}
 	log.SetLogger(GinkgoLogr)
 	env := &envtest.Environment{

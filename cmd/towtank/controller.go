@@ -6,17 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/towtank/towtank/backends/aws"
 	"github.com/towtank/towtank/backends/kube"
 	"github.com/towtank/towtank/backends/logging"
+	"github.com/towtank/towtank/engine/eni"
 	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/engine/targetgroup"
 )
 
 type controllerFlags struct {
@@ -32,13 +36,17 @@ func newControllerCommand() *cobra.Command {
 		Use:   "controller --controllers NAMES --cluster-name NAME",
 		Short: "Run controllers against a real cluster and cloud",
 		Long: "Run controllers against a real cluster and cloud. targetgroup serves TargetGroupBindings,\n" +
-			"not Ingresses or LoadBalancer Services, and writes nothing while the AWS Load Balancer\n" +
-			"Controller holds its lease. Begin with --dry-run.",
-		Example: "  towtank controller --controllers targetgroup --cluster-name prod --dry-run",
+			"not Ingresses or LoadBalancer Services. eni serves SecurityGroupPolicies and Windows nodes, and\n" +
+			"deletes leaked network interfaces; on EKS, AWS runs that itself, and only --disable-controller\n" +
+			"is of use. Nothing is written while the controller that is replaced holds its lease.\n" +
+			"Begin with --dry-run.",
+		Example: "  towtank controller --controllers targetgroup --cluster-name prod --dry-run\n" +
+			"  towtank controller --controllers eni --disable-controller --cluster-name prod --vpc-id vpc-0123 --dry-run",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("controller takes only flags, not %q; a switch is written --NAME=false, and a list A,B", args[0])
 			}
+			f.chooseLeases(cmd.Flags())
 			if err := f.validate(); err != nil {
 				return fmt.Errorf("--%w; see `%s --help`", err, cmd.CommandPath())
 			}
@@ -60,19 +68,47 @@ func newControllerCommand() *cobra.Command {
 	return cmd
 }
 
+func (f controllerFlags) runs(name string) bool { return slices.Contains(f.settings.Controllers, name) }
+
+// chooseLeases makes the defaults those of the controllers that run, so that one
+// never shuts out, or waits for, an upstream that it does not replace.
+func (f *controllerFlags) chooseLeases(flags *pflag.FlagSet) {
+	var upstreams []string
+	if f.runs(targetgroup.Name) {
+		upstreams = append(upstreams, kube.UpstreamLease)
+	} else if !flags.Changed("leader-election-id") {
+		f.cluster.LeaseName = strings.Join(append([]string{"towtank"}, slices.Sorted(slices.Values(f.settings.Controllers))...), "-")
+	}
+	if f.runs(eni.Name) && !f.settings.ENI.SweepOnly {
+		upstreams = append(upstreams, kube.VPCResourceLease)
+	}
+	if !flags.Changed("upstream-lease") {
+		f.cluster.UpstreamLease = strings.Join(upstreams, ",")
+	}
+}
+
 func (f controllerFlags) validate() error {
 	if len(f.settings.Controllers) == 0 {
 		return fmt.Errorf("controllers is required, so that nothing is taken over by accident; choose from %s", strings.Join(setup.Names(), ", "))
 	}
 	err := cmp.Or(f.settings.Validate(), f.cluster.Validate(), f.aws.Validate(), f.log.Validate())
-	if err == nil && f.settings.ClusterName == "" {
+	switch {
+	case err != nil:
+		return err
+	case f.settings.ClusterName == "":
 		return errors.New("cluster-name is required")
+	case f.runs(eni.Name) && f.settings.TargetGroup.VPCID == "" && len(f.aws.VPCTags) == 0:
+		return errors.New("vpc-id is required by the eni controller, which deletes interfaces only there; or pass --aws-vpc-tags")
+	case !f.runs(eni.Name) && f.settings.ENI.SweepOnly:
+		return errors.New("disable-controller concerns only the eni controller; add that to --controllers, or drop the flag")
+	default:
+		return nil
 	}
-	return err
 }
 
 func (f controllerFlags) run(ctx context.Context, log logr.Logger) error {
 	s := f.settings
+	s.ENI.Version = currentVersion()
 	s.LogChanges, f.cluster.Namespace, f.cluster.ReadOnly = true, s.Namespace, s.DryRun
 	cluster, err := kube.Connect(ctx, f.cluster)
 	if err != nil {
@@ -82,12 +118,17 @@ func (f controllerFlags) run(ctx context.Context, log logr.Logger) error {
 	if err != nil {
 		return err
 	}
-	outage := account.Probe(ctx)
+	probe := account.ProbeEC2
+	if f.runs(targetgroup.Name) {
+		probe = account.Probe
+	}
+	outage := probe(ctx)
 	if errors.Is(outage, aws.ErrRefused) {
 		return outage
 	}
 	// Without the VPC, each target group's own is taken.
-	if s.TargetGroup.VPCID, err = account.FindVPC(ctx, s.TargetGroup.VPCID, f.aws.VPCTags); err != nil && !aws.IsOutage(err) {
+	s.TargetGroup.VPCID, err = account.FindVPC(ctx, s.TargetGroup.VPCID, f.aws.VPCTags)
+	if err != nil && (!aws.IsOutage(err) || s.TargetGroup.VPCID == "" && f.runs(eni.Name)) {
 		return err
 	}
 	outage = cmp.Or(outage, err)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,12 +26,15 @@ const system, release = "towtank-system", "towtank"
 type installation struct {
 	cluster
 	// args start a replica, as its service account.
-	args    []string
-	certDir string
+	args       []string
+	certDir    string
+	controller string
 }
 
 // A choice is the values that decide what is installed.
 type choice struct {
+	eni       bool
+	sweepOnly bool
 	dryRun    bool
 	namespace string
 }
@@ -46,18 +50,33 @@ func readChart[T any](name, lease string) (content T) {
 func installFiles(c cluster, values choice) installation {
 	const lease = release + "-leader"
 	c.create(&corev1.Namespace{ObjectMeta: named("", system)})
-	in := installation{cluster: c, args: []string{
-		"controller", "--controllers=targetgroup", "--cluster-name=test", c.kubeconfig(system, release), "--watch-namespace=" + values.namespace,
-	}}
-	in.grant("", "rules/targetgroup/cluster.yaml", "")
-	in.grant(values.namespace, "rules/targetgroup/read.yaml", "")
+	in := installation{cluster: c, controller: "targetgroup", args: []string{"controller", c.kubeconfig(system, release), "--watch-namespace=" + values.namespace}}
+	folders, upstream := []string{"targetgroup"}, kube.UpstreamLease
+	if values.eni {
+		in.controller, folders, upstream = "eni", []string{"eni-sweep", "eni"}, path.Base(kube.VPCResourceLease)
+		in.args = append(in.args, "--vpc-id="+simVPC, "--controller-users=system:serviceaccount:"+system+":"+release)
+	}
+	if values.sweepOnly {
+		in.args, folders = append(in.args, "--disable-controller"), folders[:1]
+	}
+	in.args = append(in.args, "--controllers="+in.controller, "--cluster-name=test")
+	grantAll := func(namespace, file string) {
+		for _, folder := range folders {
+			if _, err := os.Stat(filepath.Join(chart, "rules", folder, file)); err == nil {
+				in.grant(namespace, path.Join("rules", folder, file), "")
+			}
+		}
+	}
+	grantAll("", "cluster.yaml")
+	grantAll(values.namespace, "read.yaml")
 	if values.dryRun {
 		in.args = append(in.args, "--dry-run")
 		return in
 	}
-	in.grant(values.namespace, "rules/targetgroup/write.yaml", "")
+	grantAll(values.namespace, "write.yaml")
+	grantAll("kube-system", "system.yaml")
 	in.grant(system, "rules/election.yaml", lease)
-	in.grant("", "rules/upstream.yaml", kube.UpstreamLease)
+	in.grant("", "rules/upstream.yaml", upstream)
 	in.certDir = GinkgoT().TempDir()
 	in.args = append(in.args, "--leader-election-id="+lease, "--leader-election-namespace="+system, "--webhook-cert-dir="+in.certDir)
 	return in
@@ -88,7 +107,7 @@ func (in installation) withWebhooks() installation {
 	hooks := readChart[struct {
 		Mutating   []admissionv1.MutatingWebhook
 		Validating []admissionv1.ValidatingWebhook
-	}]("webhooks/targetgroup.yaml", "")
+	}]("webhooks/"+in.controller+".yaml", "")
 	complete := func(c *admissionv1.WebhookClientConfig) ([]string, *admissionv1.SideEffectClass) {
 		c.CABundle, c.Service.Namespace, c.Service.Name = authority, system, release
 		return []string{"v1"}, new(admissionv1.SideEffectClassNone)

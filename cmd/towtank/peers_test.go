@@ -37,8 +37,8 @@ func (c cluster) helm(args ...string) string {
 
 // installChart installs with Helm, and takes the arguments and the certificate
 // that the Deployment's pods would have.
-func installChart(c cluster) installation {
-	c.helm("install", release, chart, "--create-namespace")
+func installChart(c cluster, values string) installation {
+	c.helm("install", release, chart, "--create-namespace", "--set", values)
 	var deployment appsv1.Deployment
 	var secret corev1.Secret
 	Expect(c.Get(ctx, client.ObjectKey{Namespace: system, Name: release}, &deployment)).To(Succeed())
@@ -52,9 +52,15 @@ func installChart(c cluster) installation {
 	return in
 }
 
+var raceBuild = newBuild("-race")
+
 var _ = Describe("the chart", func() {
 	It("installs what takes a binding through its life, under the race detector", func() {
-		lifecycle(newBuild("-race"), installChart(startCluster()))
+		lifecycle(raceBuild, installChart(startCluster(), "replicas=2"))
+	})
+
+	It("installs both controllers, which take a node and its pods through their lives, under the race detector", func() {
+		nodeLifecycle(raceBuild, installChart(startCluster(), "controllers={targetgroup,eni},clusterName=test,vpcId="+simVPC))
 	})
 
 	It("passes the linter, and renders what an API server accepts as a restricted pod", func() {
@@ -65,6 +71,7 @@ var _ = Describe("the chart", func() {
 		for _, values := range []string{
 			"replicas=2", "dryRun=true", "watchNamespace=shop,upstreamLease=kube-system/other", "upstreamLease=,replicas=1",
 			"webhook.certManager=true,region=us-west-2,vpcId=vpc-01234567,extraArgs={--sync-period=1m},podAnnotations.a=b",
+			"controllers={eni},clusterName=a,vpcId=vpc-1,dryRun=true", "controllers={eni},clusterName=a,vpcId=vpc-1,sweepOnly=true",
 		} {
 			c.helm("lint", "--strict", chart, "--set", values)
 			documents := yaml.NewYAMLOrJSONDecoder(bytes.NewBufferString(c.helm("template", release, chart, "--set", values)), 4096)

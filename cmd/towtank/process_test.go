@@ -16,6 +16,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	ec2sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
 	elbsdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -72,6 +73,7 @@ type servedCloud struct {
 	env      []string
 	endpoint string
 	elb      *elbsdk.Client
+	ec2      *ec2sdk.Client
 }
 
 // quickGroup is the target group web, with the shortest delays that still show.
@@ -84,9 +86,8 @@ func serve(binary build, address string, steps ...string) servedCloud {
 	eventually(c.Out).Should(gbytes.Say(`AWS_ENDPOINT_URL=\S+\n`))
 	c.env = strings.Fields(string(c.Out.Contents()))
 	c.endpoint = strings.TrimPrefix(c.env[len(c.env)-1], "AWS_ENDPOINT_URL=")
-	c.elb = elbsdk.NewFromConfig(aws.Config{
-		Region: "us-west-2", BaseEndpoint: &c.endpoint, Credentials: credentials.NewStaticCredentialsProvider("made-up", "made-up", ""),
-	})
+	config := aws.Config{Region: "us-west-2", BaseEndpoint: &c.endpoint, Credentials: credentials.NewStaticCredentialsProvider("made-up", "made-up", "")}
+	c.elb, c.ec2 = elbsdk.NewFromConfig(config), ec2sdk.NewFromConfig(config)
 	return c
 }
 
@@ -111,7 +112,7 @@ func (c servedCloud) targets() func() []string {
 
 // requests counts the served requests of an operation, and those faulted.
 func (c servedCloud) requests(operation string) int {
-	return strings.Count(string(c.Err.Contents()), "elbv2:"+operation+" ")
+	return strings.Count(string(c.Err.Contents()), ":"+operation+" ")
 }
 
 // A replica is a running `towtank controller`.

@@ -1,17 +1,20 @@
-# The controllers to run. Ingresses and LoadBalancer Services are not served.
+# The controllers to run, of targetgroup and eni. Ingresses and LoadBalancer Services are not served.
 controllers: [targetgroup]
-# The cluster's name. Default: the release's.
+# Of eni, run only the sweep of stray interfaces. On EKS, AWS runs the rest.
+sweepOnly: false
+# The cluster's name, which eni needs. Default: the release's.
 clusterName: ""
 # Log each change instead of making it: one replica, read permissions, no webhooks.
 dryRun: false
-# Serve only this namespace, with permissions only there.
+# Serve only this namespace, with permissions only there. Not with eni.
 watchNamespace: ""
-# Write nothing while another controller holds this lease: NAME, NAMESPACE/NAME, or "" for none.
-upstreamLease: aws-load-balancer-controller-leader
+# Write nothing while another controller holds one of these leases: [NAMESPACE/]NAME,... or "" for none.
+# Default: those of the controllers that are replaced.
+upstreamLease: null
 
 # Default: AWS_REGION, which EKS sets along with a role, or the instance's metadata.
 region: ""
-# Default: each target group's own.
+# eni needs it. Default: each target group's own.
 vpcId: ""
 logLevel: info
 # More flags of `towtank controller`, and more variables.

@@ -12,6 +12,31 @@
 {{ include "towtank.name" . }}-leader
 {{- end }}
 
+{{- /* The names of the rules and webhooks to install, with commas. */}}
+{{- define "towtank.parts" -}}
+{{- $parts := .Values.controllers }}
+{{- if has "eni" $parts }}
+  {{- $_ := required "the eni controller deletes interfaces by their cluster's name; set clusterName" .Values.clusterName }}
+  {{- $_ := required "the eni controller deletes interfaces in one VPC; set vpcId" .Values.vpcId }}
+  {{- if .Values.watchNamespace }}{{ fail "the eni controller must see every pod; give it a release without watchNamespace" }}{{ end }}
+  {{- $parts = append (ternary (without $parts "eni") $parts .Values.sweepOnly) "eni-sweep" }}
+{{- else if .Values.sweepOnly }}
+  {{- fail "sweepOnly concerns the eni controller; add that to controllers" }}
+{{- end }}
+{{- join "," $parts }}
+{{- end }}
+
+{{- define "towtank.upstreamLease" -}}
+{{- if kindIs "string" .Values.upstreamLease }}
+  {{- .Values.upstreamLease }}
+{{- else }}
+  {{- $known := dict "targetgroup" "aws-load-balancer-controller-leader" "eni" "kube-system/cp-vpc-resource-controller" }}
+  {{- $leases := list }}
+  {{- range include "towtank.parts" . | splitList "," }}{{ $leases = append $leases (get $known .) }}{{ end }}
+  {{- compact $leases | join "," }}
+{{- end }}
+{{- end }}
+
 {{- define "towtank.serviceAccount" -}}
 {{ .Values.serviceAccount.name | default (include "towtank.name" .) }}
 {{- end }}

@@ -55,10 +55,16 @@ spec:
             - {{ printf "--%s=%s" $flag $value | quote }}
             {{- end }}
             {{- end }}
+            {{- if .Values.sweepOnly }}
+            - --disable-controller
+            {{- end }}
             {{- if $writes }}
             - --leader-election-id={{ include "towtank.lease" . }}
             - --leader-election-namespace={{ .Release.Namespace }}
-            - --upstream-lease={{ .Values.upstreamLease }}
+            - --upstream-lease={{ include "towtank.upstreamLease" . }}
+            {{- if has "eni" .Values.controllers }}
+            - --controller-users=system:serviceaccount:{{ .Release.Namespace }}:{{ include "towtank.serviceAccount" . }}
+            {{- end }}
             - --webhook-bind-port={{ .Values.webhook.port }}
             - --webhook-cert-dir=/certificate
             {{- else }}

@@ -12,18 +12,23 @@ metadata:
 
 {{- $global := list }}
 {{- $namespaced := list }}
-{{- range .Values.controllers }}
+{{- $system := list }}
+{{- range include "towtank.parts" . | splitList "," }}
   {{- $global = concat $global ($.Files.Get (printf "rules/%s/cluster.yaml" .) | fromYamlArray) }}
   {{- $namespaced = concat $namespaced ($.Files.Get (printf "rules/%s/read.yaml" .) | fromYamlArray) }}
   {{- if not $.Values.dryRun }}
     {{- $namespaced = concat $namespaced ($.Files.Get (printf "rules/%s/write.yaml" .) | fromYamlArray) }}
+    {{- $system = concat $system ($.Files.Get (printf "rules/%s/system.yaml" .) | fromYamlArray) }}
   {{- end }}
 {{- end }}
 
 {{- if not .Values.dryRun }}
   {{- $election := .Files.Get "rules/election.yaml" | replace "LEASE" (include "towtank.lease" .) | fromYamlArray }}
   {{- include "towtank.grant" (dict "root" . "name" (include "towtank.lease" .) "namespace" .Release.Namespace "rules" $election) }}
-  {{- with .Values.upstreamLease }}
+  {{- with $system }}
+    {{- include "towtank.grant" (dict "root" $ "name" (printf "%s.system" (include "towtank.globalName" $)) "namespace" "kube-system" "rules" .) }}
+  {{- end }}
+  {{- range include "towtank.upstreamLease" . | splitList "," | compact }}
     {{- $global = concat $global ($.Files.Get "rules/upstream.yaml" | replace "LEASE" (base .) | fromYamlArray) }}
   {{- end }}
 {{- end }}

@@ -66,6 +66,13 @@ data: {{- toYaml $data | nindent 2 }}
   {{- $_ := set $common "namespaceSelector" (dict "matchLabels" (dict "kubernetes.io/metadata.name" .)) }}
 {{- end }}
 {{- range $type := list "mutating" "validating" }}
+{{- $hooks := list }}
+{{- range include "towtank.parts" $ | splitList "," }}
+  {{- range get ($.Files.Get (printf "webhooks/%s.yaml" .) | fromYaml) $type | default list }}
+    {{- $hooks = append $hooks (merge . (deepCopy $common)) }}
+  {{- end }}
+{{- end }}
+{{- if $hooks }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ title $type }}WebhookConfiguration
@@ -76,11 +83,7 @@ metadata:
   annotations:
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}
   {{- end }}
-webhooks:
-  {{- range $.Values.controllers }}
-  {{- range get ($.Files.Get (printf "webhooks/%s.yaml" .) | fromYaml) $type }}
-  {{- list (merge . (deepCopy $common)) | toYaml | nindent 2 }}
-  {{- end }}
-  {{- end }}
+webhooks: {{- toYaml $hooks | nindent 2 }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -1,0 +1,1 @@
+- {apiGroups: [""], resources: [pods], verbs: [list]}

@@ -1,0 +1,2 @@
+# Leader election has events.
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}

@@ -1,0 +1,4 @@
+# What has no namespace.
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+- {apiGroups: [vpcresources.k8s.aws], resources: [cninodes], verbs: [get, list, watch]}
+- {apiGroups: [crd.k8s.amazonaws.com], resources: [eniconfigs], verbs: [list, watch]}

@@ -1,0 +1,5 @@
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [amazon-vpc-cni], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [deployments], resourceNames: [vpc-resource-controller], verbs: [list, watch]}
+- {apiGroups: [vpcresources.k8s.aws], resources: [securitygrouppolicies], verbs: [list, watch]}
