@@ -38,7 +38,7 @@ lint: ## Run go vet and golangci-lint
 	dir="$$(.ci/tool golangci-lint)" && $(WITH_LINT_CACHE) "$$dir/golangci-lint" run
 
 bench: ## Measure the store and the scenarios
-	go test -p 1 -run '^$$' -bench . ./fakes/kube ./scenarios
+	go test -p 1 -run '^$$' -bench . -timeout 30m ./fakes/kube ./scenarios
 
 fuzz: ## Fuzz the loader and the HTTP codecs, each for FUZZTIME
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./scenarios/internal/format

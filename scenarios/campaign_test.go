@@ -45,10 +45,10 @@ var _ = Describe("a campaign", func() {
 	})
 
 	It("spreads a limited sweep over all operations", func() {
-		summary := must(scenarios.Campaign{Scenarios: must(scenarios.Load("initial-targets")), Sweep: true, SweepWrites: 5}.Run(ctx))
-		Expect(summary.Runs).To(HaveLen(21))
+		summary := must(scenarios.Campaign{Scenarios: must(scenarios.Load("initial-targets")), Sweep: true, SweepWrites: 6}.Run(ctx))
+		Expect(summary.Runs).To(HaveLen(25))
 		for operation := range summary.Runs[0].Calls {
-			if regexp.MustCompile(`egisterTargets|Patch`).MatchString(operation) {
+			if regexp.MustCompile(`egisterTargets|Patch|Create`).MatchString(operation) {
 				Expect(summary.Runs).To(ContainElement(HaveField("Chaos.Sweep", "error on "+operation+" no. 1")))
 			}
 		}

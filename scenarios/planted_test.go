@@ -15,6 +15,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios"
@@ -46,6 +47,12 @@ func inPools(f flaw, sweep bool) planted {
 type twist struct {
 	port   func(elbv2.Port) elbv2.Port
 	around func(engine.Env, reconcile.Reconciler) reconcile.Func
+}
+
+func unbent(controllers ...string) scenarios.Harness {
+	return scenarios.Harness{Replaces: controllers, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
+		return setup.Controllers(c.Settings, setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2})(env)
+	}}
 }
 
 func inBindings(t twist) planted {
@@ -142,7 +149,7 @@ var _ = DescribeTable("a planted bug is found, and shrunk to a file that fails i
 		Expect(shrunk.Run(ctx, scenarios.Options{Seed: shrunk.Seed}).Failures).To(HaveExactElements(finding.Failure))
 		sound := flawless.harness()
 		if len(p.Replaces) > 0 {
-			sound = inBindings(twist{}).Harness
+			sound = unbent(p.Replaces...)
 		}
 		Expect(must(sound.Parse(finding.File, []byte(finding.Scenario)))[0].Run(ctx, scenarios.Options{Seed: shrunk.Seed}).Err()).To(Succeed(),
 			"the file must pass once the bug is mended")
@@ -162,6 +169,17 @@ var _ = DescribeTable("a planted bug is found, and shrunk to a file that fails i
 	}),
 	Entry("a request in flight forgotten at a crash", "no-leak", func() planted { return inBindings(twist{around: releasesAtOnce}) }),
 	Entry("a wait that has no timer", "converges", func() planted { return inBindings(twist{around: noDriftTimer}) }),
+	Entry("a pod's absence from the cache taken for its end", "serving-kept", inNodes(nodeTwist{env: listsFromCache})),
+	Entry("a failed start that waits for the node's next event", "converges", inNodes(nodeTwist{around: noQuickRetry})),
+	Entry("a new instance under an old name that goes unnoticed", "converges", inNodes(nodeTwist{env: remembersInstances})),
+	Entry("a sweep with no cluster filter", "foreign-untouched", inNodes(nodeTwist{port: func(p ec2.Port) ec2.Port { return clusterBlindPort{p} }})),
+	Entry("a failed association taken for done", "status-true", inNodes(nodeTwist{port: func(p ec2.Port) ec2.Port { return hopefulTrunkPort{p} }})),
+	Entry("a cool-down that is cut short", "unique", inNodes(nodeTwist{env: hastyClock})),
+	Entry("a new token for each try of a create", "same-outcome", func() planted {
+		p := inNodes(nodeTwist{port: func(p ec2.Port) ec2.Port { return &forgetfulPort{Port: p} }})()
+		p.Generators, p.Scenarios, p.Sweep = nil, must(p.Load("full-node")), true
+		return p
+	}),
 )
 
 var _ = It("the pool controller passes without a flaw", func() {

@@ -93,7 +93,8 @@ var _ = Describe("what production needs of the engine:", func() {
 		Expect(result).To(pass())
 		Expect(strings.Count(trace.String(), "would register target")).To(Equal(3))
 		Expect(strings.Count(trace.String(), `would patch status" "subject"="Pod `)).To(Equal(3))
-		Expect(strings.Count(trace.String(), "dry run: ")).To(Equal(8))
+		Expect(strings.Count(trace.String(), `would create" "subject"="CNINode `)).To(Equal(3))
+		Expect(strings.Count(trace.String(), "dry run: ")).To(Equal(11))
 	})
 
 	It("a dry run warns of an adopted binding's security-group rules", func() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -78,6 +79,67 @@ var _ = Describe("fake EC2", func() {
 		Expect(fake.DescribeVpcs(ctx, &sdk.DescribeVpcsInput{VpcIds: []string{"vpc", "other"}})).Error().To(failWith("InvalidVpcID.NotFound"))
 		Expect(fake.DescribeInstances(ctx, &sdk.DescribeInstancesInput{InstanceIds: []string{"i-1"}})).Error().To(failWith("InvalidInstanceID.NotFound"))
 		Expect(fake.DescribeVpcs(ctx, &sdk.DescribeVpcsInput{Filters: []types.Filter{{Name: new("owner-id")}}})).Error().To(MatchError(errors.ErrUnsupported))
+	})
+
+	Describe("an interface", func() {
+		serial := 0
+		create := func() error {
+			serial++
+			_, err := fake.CreateNetworkInterface(ctx, &sdk.CreateNetworkInterfaceInput{SubnetId: new("small"), ClientToken: new(fmt.Sprint(serial))})
+			return err
+		}
+
+		It("needs a token, an address and room in the quota", func() {
+			Expect(fake.CreateNetworkInterface(ctx, &sdk.CreateNetworkInterfaceInput{SubnetId: new("small")})).Error().To(failWith("MissingParameter"))
+			for range 11 {
+				Expect(create()).To(Succeed())
+			}
+			Expect(create()).To(failWith("InsufficientFreeAddressesInSubnet"))
+			fake.SetQuotas(ec2.Quotas{Interfaces: 11})
+			Expect(create()).To(failWith("NetworkInterfaceLimitExceeded"))
+		})
+
+		It("draws on its action's own bucket", func() {
+			fake.SetWriteLimit("CreateNetworkInterface", sim.RateLimit{Burst: 1, PerSecond: 1})
+			Expect(create()).To(Succeed())
+			Expect(create()).To(failWith("RequestLimitExceeded"))
+			Expect(fake.DeleteNetworkInterface(ctx, &sdk.DeleteNetworkInterfaceInput{NetworkInterfaceId: &fake.Interfaces()[0].ID})).Error().NotTo(HaveOccurred())
+		})
+
+		It("takes no parameter that is not modelled", func() {
+			Expect(fake.CreateNetworkInterface(ctx, &sdk.CreateNetworkInterfaceInput{SubnetId: new("small"), Ipv6PrefixCount: new(int32(1))})).Error().To(MatchError(errors.ErrUnsupported))
+		})
+
+		It("shows to the process under test only after the lag", func() {
+			fake.ReadLag = sim.Range{Min: 5 * time.Second, Max: 5 * time.Second}
+			Expect(create()).To(Succeed())
+			var shown []int
+			reader := k.NewProcess("reader")
+			reader.UnderTest = true
+			reader.Go(sim.Activity{}, func() {
+				for range 2 {
+					out, _ := fake.DescribeNetworkInterfaces(ctx, &sdk.DescribeNetworkInterfacesInput{})
+					shown = append(shown, len(out.NetworkInterfaces))
+					k.Sleep(5 * time.Second)
+				}
+			})
+			k.Advance(time.Minute)
+			Expect(shown).To(Equal([]int{0, 1}))
+		})
+
+		It("outlives its instance unless it is marked, and a trunk's branches always do", func() {
+			Expect(fake.Launch(ec2.Instance{ID: "i", VPC: "vpc", Zone: "a", Type: "m5.large"})).Error().NotTo(HaveOccurred())
+			for _, i := range []ec2.Interface{
+				{ID: "a-trunk", Type: "trunk", Attachment: ec2.Attachment{Instance: "i", DeleteOnTermination: true}},
+				{ID: "branch", Association: ec2.Association{Trunk: "a-trunk", VLAN: 1}},
+				{ID: "kept", Attachment: ec2.Attachment{Instance: "i"}},
+			} {
+				i.Subnet, i.Status = "small", "in-use"
+				Expect(fake.PutInterface(i)).To(Succeed())
+			}
+			Expect(fake.SetState("i", types.InstanceStateNameTerminated)).To(Succeed())
+			Expect(fake.Interfaces()).To(And(HaveExactElements(HaveField("ID", "branch"), HaveField("ID", "kept")), HaveEach(HaveField("Status", types.NetworkInterfaceStatusAvailable))))
+		})
 	})
 
 	It("throttles each action by itself, and unbounded requests sooner", func() {

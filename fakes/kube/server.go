@@ -73,7 +73,7 @@ func (c Change) Object() client.Object {
 	return c.Old
 }
 
-// NewServer returns a server that holds the namespaces default and kube-system.
+// NewServer returns a server that holds the namespace "default".
 func NewServer(k *sim.Kernel, opts Options) *Server {
 	s := &Server{
 		kernel: k, scheme: cmp.Or(opts.Scheme, defaultScheme()), clusterScoped: opts.ClusterScoped,
@@ -81,10 +81,9 @@ func NewServer(k *sim.Kernel, opts Options) *Server {
 		services: serviceAllocator{nodePorts: map[int32]types.NamespacedName{}},
 	}
 	s.collector = newCollector(s)
-	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem} {
-		if _, err := s.create(s.table(namespaceKind), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, false); err != nil {
-			k.Abort(err)
-		}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceDefault}}
+	if _, err := s.create(s.table(namespaceKind), namespace, false); err != nil {
+		k.Abort(err)
 	}
 	return s
 }

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,7 +57,8 @@ func (s *Server) create(t *table, object client.Object, dryRun bool) (client.Obj
 }
 
 func (s *Server) checkNamespace(t *table, object client.Object) error {
-	if !t.namespaced {
+	// Every cluster has kube-system, whether or not it has been applied here.
+	if !t.namespaced || object.GetNamespace() == metav1.NamespaceSystem {
 		return nil
 	}
 	namespace, err := s.table(namespaceKind).get(types.NamespacedName{Name: object.GetNamespace()})

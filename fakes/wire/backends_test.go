@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -45,9 +46,8 @@ type elbAPI interface {
 }
 
 type ec2API interface {
-	ec2port.VPCs
-	ec2sdk.DescribeSubnetsAPIClient
-	ec2sdk.DescribeInstancesAPIClient
+	ec2port.Port
+	DetachNetworkInterface(context.Context, *ec2sdk.DetachNetworkInterfaceInput, ...func(*ec2sdk.Options)) (*ec2sdk.DetachNetworkInterfaceOutput, error)
 }
 
 // A backend is a cloud with one VPC, tagged cluster=contract, that has an IPv6
@@ -56,6 +56,8 @@ type backend struct {
 	elb                   elbAPI
 	ec2                   ec2API
 	vpc, running, stopped string
+	// subnet is the instances' subnet, and securityGroup is in the VPC.
+	subnet, securityGroup string
 	// wait lets the cloud's time pass.
 	wait func(time.Duration)
 }
@@ -66,7 +68,7 @@ type clause struct {
 	check func(backend)
 }
 
-func contract() []clause { return append(elbv2Contract(), ec2Contract()...) }
+func contract() []clause { return slices.Concat(elbv2Contract(), ec2Contract(), interfaceContract()) }
 
 func failWith(code string) OmegaMatcher { return WithTransform(cloud.Code, Equal(code)) }
 
@@ -96,6 +98,8 @@ func (n network) Instance(_, id string) (string, bool) {
 
 func (network) Reach(elbv2.Key) elbv2.Reach { return elbv2.Reach{Served: 1} }
 
+const subnetID, groupID = "subnet-0", "sg-0000000000000000a"
+
 const vpcID, runningID, stoppedID = "vpc-0123456789abcdef0", "i-0000000000000000a", "i-0000000000000000b"
 
 func newFakes(k *sim.Kernel) (wire.Fakes, error) {
@@ -104,6 +108,7 @@ func newFakes(k *sim.Kernel) (wire.Fakes, error) {
 		ID: vpcID, Tags: map[string]string{"cluster": "contract"},
 		Blocks: []netip.Prefix{netip.MustParsePrefix(vpcBlock), netip.MustParsePrefix("2001:db8::/56")},
 	})
+	machines.PutSecurityGroup(ec2.SecurityGroup{ID: groupID, VPC: vpcID})
 	for i := range subnetCount {
 		if err := machines.PutSubnet(ec2.Subnet{ID: fmt.Sprint("subnet-", i), VPC: vpcID, Zone: zone, Block: netip.MustParsePrefix(subnetBlock(i))}); err != nil {
 			return wire.Fakes{}, err
@@ -122,7 +127,7 @@ func inMemory() backend {
 	k := sim.New(sim.Options{Seed: 1})
 	DeferCleanup(k.Close)
 	fakes := must(newFakes(k))
-	return backend{elb: fakes.ELBv2, ec2: fakes.EC2, vpc: vpcID, running: runningID, stopped: stoppedID, wait: k.Advance}
+	return backend{elb: fakes.ELBv2, ec2: fakes.EC2, vpc: vpcID, running: runningID, stopped: stoppedID, subnet: subnetID, securityGroup: groupID, wait: k.Advance}
 }
 
 // sdkConfig reads no environment, and so never asks for an instance's metadata.
@@ -160,6 +165,7 @@ func overWire() served {
 	s.url, s.sts = server.URL, stssdk.NewFromConfig(config)
 	s.backend = backend{
 		elb: elbsdk.NewFromConfig(config), ec2: ec2sdk.NewFromConfig(config), vpc: vpcID, running: runningID, stopped: stoppedID,
+		subnet: subnetID, securityGroup: groupID,
 		wait: func(d time.Duration) { s.inside(func() { k.Advance(d) }) },
 	}
 	return s

@@ -74,6 +74,7 @@ func freshMoto(endpoint string) backend {
 	})).Instances
 	b := backend{
 		elb: elbsdk.NewFromConfig(config), ec2: machines, vpc: *vpc, running: *instances[0].InstanceId, stopped: *instances[1].InstanceId,
+		subnet: *subnets[0], securityGroup: *must(machines.CreateSecurityGroup(ctx, &ec2sdk.CreateSecurityGroupInput{VpcId: vpc, GroupName: new("a"), Description: new("a")})).GroupId,
 		wait: func(time.Duration) {}, // Nothing in moto depends on time.
 	}
 	must(machines.StopInstances(ctx, &ec2sdk.StopInstancesInput{InstanceIds: []string{b.stopped}}))

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	ec2sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elbsdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	stssdk "github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/middleware"
@@ -63,6 +64,13 @@ var _ = Describe("the fakes over HTTP", func() {
 		Expect(g.register("10.0.0.4", "10.0.0.5")).To(Succeed())
 		sameBothWays(s, s.fakes.ELBv2.DescribeTargetGroups, s.elb.DescribeTargetGroups, &elbsdk.DescribeTargetGroupsInput{})
 		sameBothWays(s, s.fakes.ELBv2.DescribeTargetHealth, s.elb.DescribeTargetHealth, &elbsdk.DescribeTargetHealthInput{TargetGroupArn: g.arn})
+		trunk := s.attachedTrunk()
+		must(s.associate(s.newInterface(), trunk, 1))
+		must(s.assign(trunk, 1, 0))
+		must(s.assign(trunk, 0, 1))
+		sameBothWays(s, s.fakes.EC2.DescribeNetworkInterfaces, s.ec2.DescribeNetworkInterfaces, &ec2sdk.DescribeNetworkInterfacesInput{})
+		sameBothWays(s, s.fakes.EC2.CreateNetworkInterface, s.ec2.CreateNetworkInterface, s.order("again"))
+		sameBothWays(s, s.fakes.EC2.DescribeInstanceTypes, s.ec2.DescribeInstanceTypes, &ec2sdk.DescribeInstanceTypesInput{InstanceTypes: []ec2types.InstanceType{"m5.large"}})
 		sameBothWays(s, s.fakes.EC2.DescribeVpcs, s.ec2.DescribeVpcs, &ec2sdk.DescribeVpcsInput{})
 		sameBothWays(s, s.fakes.EC2.DescribeSubnets, s.ec2.DescribeSubnets, &ec2sdk.DescribeSubnetsInput{MaxResults: new(int32(5))})
 		sameBothWays(s, s.fakes.EC2.DescribeInstances, s.ec2.DescribeInstances, &ec2sdk.DescribeInstancesInput{})
@@ -157,7 +165,10 @@ func FuzzRequest(f *testing.F) {
 	f.Add(elbForm + "CreateTargetGroup&Name=a&Protocol=HTTP&Port=80&TargetType=ip&VpcId=" + vpcID + "&Tags.member.1.Key=k&Matcher.HttpCode=200")
 	f.Add(elbForm + "RegisterTargets&TargetGroupArn=" + missingGroup + "&Targets.member.2.Id=%00&Targets.member.1.Port=1")
 	f.Add(elbForm + "ModifyTargetGroupAttributes&TargetGroupArn=" + missingGroup + "&Attributes.member.1.Key=stickiness.enabled")
-	f.Add(ec2Form + "DescribeInstances&Filter.1.Name=vpc-id&Filter.1.Value.1=a&MaxResults=5&NextToken=page-1")
+	f.Add(ec2Form + "DescribeInstances&Filter.1.Name=vpc-id&Filter.1.Value.1=a&MaxResults=5&NextToken=after-i-0")
+	f.Add(ec2Form + "CreateNetworkInterface&SubnetId=subnet-0&ClientToken=a&SecurityGroupId.1=a&TagSpecification.1.ResourceType=network-interface&TagSpecification.1.Tag.1.Key=k")
+	f.Add(ec2Form + "AssignPrivateIpAddresses&NetworkInterfaceId=eni-00000000000000001&Ipv4PrefixCount=2")
+	f.Add(ec2Form + "AttachNetworkInterface&NetworkInterfaceId=eni-00000000000000001&InstanceId=" + runningID + "&DeviceIndex=1")
 	f.Add("Version=2011-06-15&Action=AssumeRole&RoleArn=arn:aws:iam::1:role/a&RoleSessionName=ab")
 	f.Fuzz(func(t *testing.T, form string) {
 		g := NewWithT(t)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/scenarios/internal/document"
 )
@@ -51,11 +52,23 @@ func (l *loader) addManifest(into *Apply, n *document.Node, from source) error {
 		return locate(n, first.Field).Errorf("Kubernetes would refuse this %s: %v", kind.Kind, first)
 	}
 
-	if !kube.Modelled(kind) && l.Scheme == nil {
+	if !playsPart(kind, object) && l.Scheme == nil {
 		l.note(n.Position, "%s objects of %s are stored, but play no part in the simulation", kind.Kind, kind.GroupVersion())
 	}
 	l.use(kind, object)
 	return l.add(into, Item{Node: n, Manifest: &Manifest{Kind: kind, Object: object}})
+}
+
+// playsPart reports whether the controllers or the workloads can read an object.
+func playsPart(kind schema.GroupVersionKind, object client.Object) bool {
+	switch object.(type) {
+	case *corev1.ConfigMap:
+		return object.GetNamespace() == metav1.NamespaceSystem && (object.GetName() == vpc.ConfigMap || object.GetName() == vpc.SightingsConfigMap)
+	case *corev1.ServiceAccount:
+		return len(object.GetLabels()) > 0
+	default:
+		return kube.Modelled(kind)
+	}
 }
 
 func withName(object client.Object) client.Object {

@@ -1,0 +1,142 @@
+package scenarios_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/engine/cloud/ec2"
+	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/scenarios"
+)
+
+// A nodeTwist bends the real ENI controller. Every part is optional.
+type nodeTwist struct {
+	env    func(*engine.Env)
+	port   func(ec2.Port) ec2.Port
+	around func(reconcile.Reconciler) reconcile.Func
+}
+
+func inNodes(t nodeTwist) func() planted {
+	return func() planted {
+		p := planted{Harness: scenarios.Harness{Replaces: []string{"eni"}}}
+		p.Controllers = func(env engine.Env, c scenarios.Cloud) []engine.Controller {
+			ports := setup.Ports{EC2: c.EC2}
+			if t.env != nil {
+				t.env(&env)
+			}
+			if t.port != nil {
+				ports.EC2 = t.port(ports.EC2)
+			}
+			all := setup.Controllers(c.Settings, ports)(env)
+			if t.around != nil {
+				all[0].Reconciler = t.around(all[0].Reconciler)
+			}
+			return all
+		}
+		p.Generators = slices.DeleteFunc(scenarios.Generators(), func(g scenarios.Generator) bool { return g.Name != "generated-trunks" })
+		p.Generators[0].Harness = new(p.Harness)
+		return p
+	}
+}
+
+type cachedLists struct {
+	client.Reader
+	cache client.Reader
+}
+
+func (r cachedLists) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	return r.cache.List(ctx, list, opts...)
+}
+
+func listsFromCache(env *engine.Env) { env.Live = cachedLists{env.Live, env.Client} }
+
+func noQuickRetry(sound reconcile.Reconciler) reconcile.Func {
+	return func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+		result, err := sound.Reconcile(ctx, req)
+		if result.RequeueAfter < 500*time.Millisecond && result.RequeueAfter > 100*time.Millisecond {
+			result.RequeueAfter = 0
+		}
+		return result, err
+	}
+}
+
+// firstInstances shows each Node with the instance that its name first had.
+type firstInstances struct {
+	client.Client
+	from  client.Reader
+	first map[string]*corev1.Node
+}
+
+func (c firstInstances) Get(ctx context.Context, key client.ObjectKey, object client.Object, opts ...client.GetOption) error {
+	err := c.from.Get(ctx, key, object, opts...)
+	if node, is := object.(*corev1.Node); is && err == nil {
+		if c.first[key.Name] == nil {
+			c.first[key.Name] = node.DeepCopy()
+		}
+		node.Spec.ProviderID = c.first[key.Name].Spec.ProviderID
+	}
+	return err
+}
+
+func (c firstInstances) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	return c.from.List(ctx, list, opts...)
+}
+
+func remembersInstances(env *engine.Env) {
+	first := map[string]*corev1.Node{}
+	env.Client, env.Live = firstInstances{env.Client, env.Client, first}, firstInstances{env.Client, env.Live, first}
+}
+
+// fastClock runs ten times too fast.
+type fastClock struct {
+	engine.Clock
+	began time.Time
+}
+
+func (c fastClock) Now() time.Time { return c.began.Add(10 * c.Clock.Now().Sub(c.began)) }
+
+func hastyClock(env *engine.Env) { env.Clock = fastClock{env.Clock, env.Clock.Now()} }
+
+// clusterBlindPort shows every cluster's interfaces as ours.
+type clusterBlindPort struct{ ec2.Port }
+
+func (p clusterBlindPort) DescribeNetworkInterfaces(ctx context.Context, in *sdk.DescribeNetworkInterfacesInput, _ ...func(*sdk.Options)) (*sdk.DescribeNetworkInterfacesOutput, error) {
+	out, err := p.Port.DescribeNetworkInterfaces(ctx, in)
+	for i := 0; err == nil && i < len(out.NetworkInterfaces); i++ {
+		for _, tag := range out.NetworkInterfaces[i].TagSet {
+			if *tag.Key == vpc.ClusterTag {
+				*tag.Value = "sim"
+			}
+		}
+	}
+	return out, err
+}
+
+type forgetfulPort struct {
+	ec2.Port
+	tries int
+}
+
+func (p *forgetfulPort) CreateNetworkInterface(ctx context.Context, in *sdk.CreateNetworkInterfaceInput, _ ...func(*sdk.Options)) (*sdk.CreateNetworkInterfaceOutput, error) {
+	p.tries++
+	in.ClientToken = new(fmt.Sprint(p.tries, (*in.ClientToken)[:32]))
+	return p.Port.CreateNetworkInterface(ctx, in)
+}
+
+type hopefulTrunkPort struct{ ec2.Port }
+
+func (p hopefulTrunkPort) AssociateTrunkInterface(ctx context.Context, in *sdk.AssociateTrunkInterfaceInput, _ ...func(*sdk.Options)) (*sdk.AssociateTrunkInterfaceOutput, error) {
+	if out, err := p.Port.AssociateTrunkInterface(ctx, in); err == nil {
+		return out, nil
+	}
+	return &sdk.AssociateTrunkInterfaceOutput{}, nil
+}
