@@ -35,12 +35,13 @@ type sweeper struct {
 	strays engine.Instrument
 	record *sightings
 	// since holds when each interface that is available was first seen so.
-	since map[string]time.Time
+	since  map[string]time.Time
+	logged map[string]bool
 }
 
 func newSweeper(env engine.Env, region *region, opts Options) *sweeper {
 	return &sweeper{
-		env: env, region: region, passes: env.Passes(sweepName), since: map[string]time.Time{},
+		env: env, region: region, passes: env.Passes(sweepName), since: map[string]time.Time{}, logged: map[string]bool{},
 		record: &sightings{env: env, off: opts.DryRun, inDoubtUntil: env.Clock.Now().Add(landing)},
 		strays: env.Instrument(engine.Metric{Kind: engine.Gauge, Name: "towtank_stray_interfaces", Help: "Network interfaces that are deleted unless something comes to use them."}),
 	}
@@ -80,6 +81,7 @@ func (s *sweeper) sweep(ctx context.Context) (time.Duration, error) {
 			s.since[id] = s.env.Clock.Now()
 		}
 	}
+	maps.DeleteFunc(s.logged, func(id string, _ bool) bool { return s.since[id].IsZero() })
 	due, err := s.condemn(ctx, available)
 	if err != nil {
 		return 0, err
@@ -123,6 +125,10 @@ func (s *sweeper) condemn(ctx context.Context, available []types.NetworkInterfac
 				delete(s.since, id)
 				continue
 			}
+		}
+		if age >= suspicion && !s.logged[id] {
+			s.logged[id] = true
+			s.env.Log.Info("found a stray interface", "subject", id, "detail", aws.ToString(i.Description), "deleteAt", s.since[id].Add(grace))
 		}
 		if age >= grace {
 			due = append(due, id)
