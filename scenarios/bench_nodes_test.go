@@ -1,12 +1,15 @@
 package scenarios
 
 import (
+	"encoding/json"
 	"fmt"
-	"strings"
+	"maps"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
@@ -15,47 +18,71 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/format"
 )
 
-// largeCluster has the controller itself make the trunks and the branches, under EC2's
-// documented buckets. It ends with the controller stopped, and one more pod waiting.
-func largeCluster(nodes, apps, replicas int) string {
-	const needs = "containers: [{name: c, image: c, resources: {limits: {vpc.amazonaws.com/pod-eni: 1}}}]"
-	var steps strings.Builder
-	step := func(format string, args ...any) { fmt.Fprintf(&steps, "- "+format+"\n", args...) }
-	// A node's branches go into its own subnet, and the usual ones are too small.
-	step("apply: [{kind: Subnet, name: subnet-a, cidr: 10.1.0.0/16}, {kind: Subnet, name: subnet-b, cidr: 10.2.0.0/16}, {kind: Subnet, name: subnet-c, cidr: 10.3.0.0/16}, "+
-		"{kind: NodeGroup, name: pool, count: %d, instanceType: m5.4xlarge, trunk: true}, {kind: Quota, name: network-interfaces, limit: 200000}]", nodes)
-	step("settle: 2h")
-	for app := range apps {
-		step("apply: {apiVersion: apps/v1, kind: Deployment, metadata: {name: app-%d}, spec: {replicas: %d, selector: {matchLabels: {app: app-%[1]d}}, "+
-			"template: {metadata: {labels: {app: app-%[1]d}}, spec: {%[3]s}}}}", app, replicas, needs)
-		step("wait: %s", time.Duration(replicas)*time.Second/5)
+// largeCluster has trunks that the controller has made, and ends with that stopped. A
+// node's branches go into its own subnet, and the usual ones are too small.
+const largeCluster = `apiVersion: towtank/v1
+kind: Scenario
+settings: {controllers: eni}
+steps:
+  - apply:
+      - {kind: Subnet, name: subnet-a, cidr: 10.1.0.0/16}
+      - {kind: Subnet, name: subnet-b, cidr: 10.2.0.0/16}
+      - {kind: Subnet, name: subnet-c, cidr: 10.3.0.0/16}
+      - {kind: NodeGroup, name: pool, count: %d, instanceType: m5.4xlarge, trunk: true}
+      - {kind: Quota, name: network-interfaces, limit: 200000}
+  - wait: 15m
+  - controller: stop
+`
+
+// addPod makes a pod that asks for a branch. With a VLAN id, it has one already.
+func (r *run) addPod(name, node string, vlan int) error {
+	one := corev1.ResourceList{vpc.PodENI: resource.MustParse("1")}
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name},
+		Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "c", Image: "c", Resources: corev1.ResourceRequirements{Limits: one}}}},
 	}
-	step("wait: 10m")
-	step("controller: stop")
-	step("apply: {apiVersion: v1, kind: Pod, metadata: {name: waiting}, spec: {nodeName: pool-%d, %s}}", nodes/2, needs)
-	return "apiVersion: towtank/v1\nkind: Scenario\nsettings: {controllers: eni}\nsteps:\n" + steps.String()
+	if vlan > 0 {
+		trunk := r.EC2.AttachedTo(node)[1]
+		tags := maps.Clone(trunk.Tags)
+		tags[vpc.TrunkTag], tags[vpc.VLANTag] = trunk.ID, fmt.Sprint(vlan)
+		if err := r.EC2.PutInterface(ec2.Interface{
+			ID: "eni-" + name, Subnet: trunk.Subnet, Status: trunk.Status, Description: vpc.BranchDescription, Tags: tags, Association: ec2.Association{Trunk: trunk.ID, VLAN: vlan},
+		}); err != nil {
+			return err
+		}
+		branch, _ := r.EC2.Interface("eni-" + name)
+		named, err := json.Marshal([]vpc.Branch{{ID: branch.ID, IPv4: branch.Addresses[0], VLAN: vlan, Association: branch.Association.ID}})
+		if err != nil {
+			return err
+		}
+		pod.Annotations = map[string]string{string(vpc.PodENI): string(named)}
+	}
+	return r.Server.Client().Create(r.ctx, pod)
 }
 
 // BenchmarkRestart reports simulated times, in a cluster of 2,600 nodes and 100,000 branches.
 func BenchmarkRestart(b *testing.B) {
-	const nodes, apps, replicas = 2600, 2000, 50
+	const nodes, branches = 2600, 100_000
 	must := func(err error) {
 		if err != nil {
 			b.Fatal(err)
 		}
 	}
-	loaded, err := Parse("large.yaml", []byte(largeCluster(nodes, apps, replicas)))
+	loaded, err := Parse("large.yaml", fmt.Appendf(nil, largeCluster, nodes))
 	must(err)
 	for b.Loop() {
-		r := loaded[0].newRun(b.Context(), playOptions{Options: Options{Seed: 1, MaxEvents: 1 << 30}})
+		r := loaded[0].newRun(b.Context(), playOptions{Options: Options{Seed: 1}})
 		r.Manager.Start()
 		for i := range r.scenario.Steps {
 			r.step = &r.scenario.Steps[i]
 			must(r.attempt(r.step))
 		}
-		if made := len(r.EC2.Interfaces()); made != 2*nodes+apps*replicas {
-			b.Fatalf("there are %d interfaces", made)
+		for i := range branches {
+			must(r.addPod(fmt.Sprint("pod-", i), fmt.Sprint("pool-", 1+i%nodes), 1+i/nodes))
+			r.runUntil(10*time.Millisecond, never)
 		}
+		must(r.addPod("waiting", fmt.Sprint("pool-", nodes/2), 0))
+		r.runUntil(time.Minute, never)
 		measure := func(unit string, since time.Duration, done func() bool) {
 			if !r.runUntil(time.Duration(format.DefaultSettle), done) {
 				b.Fatalf("%s: not within the limit: %v", unit, r.Kernel.Err())

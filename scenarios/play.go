@@ -115,7 +115,7 @@ func (s *Scenario) perform(ctx context.Context, opts playOptions) performance {
 
 // notes warns of what could make a pass mean less than it seems to.
 func (r *run) notes() []string {
-	notes := slices.Concat(r.scenario.Notes, r.Cluster.Notes())
+	notes := slices.Concat(r.scenario.Notes, r.Cluster.Notes(), r.checker.Notes())
 	expectsOutages := slices.ContainsFunc(r.scenario.Steps, func(s format.Step) bool { return s.Expect != nil && s.Expect.Kind == "Outage" })
 	if expectsOutages && !r.ELBv2.EverServed() {
 		notes = append(notes, "no target group has ever served, so there could be no outage")

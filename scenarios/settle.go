@@ -70,7 +70,8 @@ func (r *run) linger() error {
 func (r *run) converge() error {
 	// A long rollout or a long drain is not the controller's fault, so the limit
 	// starts over while the world is still moving.
-	const limit, rounds, pause = time.Duration(format.DefaultSettle), 48, 10 * time.Second
+	const rounds, pause = 48, 10 * time.Second
+	limit := max(time.Duration(format.DefaultSettle), 2*r.checker.CoolDown())
 	for round := 1; !r.runUntil(limit, r.settled); round++ {
 		if round == rounds || !r.runUntil(pause, func() bool { return r.Kernel.Busy() || r.settled() }) {
 			return r.unsettled(time.Duration(round) * limit)

@@ -1,11 +1,14 @@
 package eni
 
 import (
+	"cmp"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,13 +17,13 @@ import (
 
 const (
 	firstRetry = 250 * time.Millisecond
-	// choresPerPass bounds how long one node keeps a worker.
-	choresPerPass = 16
+	// These bound how long one node keeps a worker.
+	choresPerPass, retriesPerPass = 16, 4
 	// noticeLifetime has a standing Warning repeated before the cluster drops it.
 	noticeLifetime = 30 * time.Minute
 )
 
-// errPending ends a chore that waits for something which will wake the node.
+// errPending ends a read that is on its way, and will wake the node.
 var errPending = errors.New("pending")
 
 // A chore is a part of a pass that fails, and is retried, by itself. A failed pass
@@ -36,7 +39,7 @@ type notice struct {
 	reason, message string
 }
 
-// An entry is a chore that has failed, or a notice that has been given.
+// An entry is a chore that is not done, or a notice that has been given.
 type entry struct {
 	due     time.Time
 	backoff time.Duration
@@ -60,39 +63,75 @@ func prune[K comparable](entries map[K]*entry) {
 	}
 }
 
+// lastTurn returns how overdue a retry must be for a turn in the next pass. The
+// oldest go first, so that slow failures cannot keep others from ever being tried.
+func (a agenda) lastTurn() (due time.Time, limited bool) {
+	if len(a.retries) <= retriesPerPass {
+		return due, false
+	}
+	byDue := slices.SortedFunc(maps.Values(a.retries), func(a, b *entry) int { return a.due.Compare(b.due) })
+	return byDue[retriesPerPass-1].due, true
+}
+
+// mayTry reports whether a chore has its turn. If not, the node is woken for it.
+func (p *pass) mayTry(c chore) bool {
+	retry := p.retries[c]
+	if retry == nil {
+		p.chores++
+		p.again = p.again || p.chores > choresPerPass
+		return p.chores <= choresPerPass
+	}
+	if retry.raised = true; !p.reached(retry.due) {
+		return false
+	}
+	deferred := p.limited && retry.due.After(p.turn)
+	p.again = p.again || deferred
+	return !deferred
+}
+
 // try does a chore unless it must wait, and reports whether it is done. A failure
 // is a Warning on the object, which may be nil.
 func (p *pass) try(c chore, about client.Object, do func() error) bool {
-	retry := p.retries[c]
-	if retry != nil {
-		if retry.raised = true; !p.reached(retry.due) {
-			return false
-		}
-	}
-	if p.chores++; p.chores > choresPerPass {
-		p.again = true
+	if !p.mayTry(c) {
 		return false
 	}
 	err := do()
 	p.health.finished(err)
-	switch {
-	case err == nil:
+	if err == nil {
 		delete(p.retries, c)
 		return true
-	case errors.Is(err, errPending), errors.Is(err, errWithheld):
-		p.wakeAt(p.now().Add(engine.MaxBackoff))
-		return false
-	case retry == nil:
-		retry = &entry{raised: true}
-		p.retries[c] = retry
 	}
+	retry := cmp.Or(p.retries[c], &entry{raised: true})
+	p.retries[c] = retry
+	switch {
+	case errors.Is(err, errPending): // The one chore that ends so stays due.
+		retry.due = p.now()
+		p.wakeAt(retry.due.Add(engine.MaxBackoff))
+		return false
+	case errors.Is(err, errWithheld), errors.Is(err, errEnded):
+		retry.due = p.now().Add(engine.MaxBackoff)
+		p.wakeAt(retry.due)
+		return false
+	}
+	overtaken := retry.backoff == 0 && (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err))
 	retry.backoff = min(max(2*retry.backoff, firstRetry), engine.MaxBackoff)
 	retry.due = p.now().Add(p.env.Jitter(retry.backoff*3/4, retry.backoff))
 	p.wakeAt(retry.due)
-	reason := engine.ProblemOf(err, c.reason).Reason
-	p.env.Log.Error(err, reason, "node", p.name)
-	if about != nil {
-		p.events.Event(about, corev1.EventTypeWarning, reason, err.Error())
+	if reason := engine.ProblemOf(err, c.reason).Reason; !overtaken {
+		p.env.Log.Error(err, reason, "node", p.name)
+		if about != nil {
+			p.events.Event(about, corev1.EventTypeWarning, reason, err.Error())
+		}
+	}
+	return false
+}
+
+// failing reports whether a chore has failed, and has not succeeded since.
+func (a agenda) failing() bool {
+	for _, e := range a.retries {
+		if e.backoff > 0 {
+			return true
+		}
 	}
 	return false
 }

@@ -39,7 +39,7 @@ func (p *pass) serveBranches(ctx context.Context) {
 	}
 	// The capacity comes first, as the sign that the node may have branches.
 	if !p.tendTrunk(ctx) || !p.advertise(ctx, limit) {
-		if len(p.retries) > 0 {
+		if p.failing() {
 			p.hold(vpc.PodENI, "the node's trunk is not ready; see the Node's events")
 		}
 		return

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -53,42 +52,52 @@ func (p *pass) cniInOrder() bool {
 		equality.Semantic.DeepEqual(p.cni, p.repaired(p.cni))
 }
 
-// keepCNINode makes the Node's CNINode, repairs it, or makes it again. The CNI
-// lists its features only when it starts, so they must survive a crash in between.
-func (p *pass) keepCNINode(ctx context.Context) error {
+// keepCNINode makes the Node's CNINode, repairs it, or makes it again. It reports
+// whether the node can be served: nothing is made for it before that has a finalizer.
+func (p *pass) keepCNINode(ctx context.Context) bool {
 	saved, hasSaved := p.node.Annotations[vpc.SavedSpecAnnotation]
 	if p.cni != nil {
 		p.spec = p.cni.Spec
 	} else if spec := new(v1alpha1.CNINodeSpec); hasSaved && json.Unmarshal([]byte(saved), spec) == nil {
 		p.spec = *spec
 	}
-	var err error
+	done := false
 	switch {
 	case p.cni == nil:
-		err = p.createCNINode(ctx)
-	case p.cni.DeletionTimestamp == nil:
-		err = p.patchCNINode(ctx, p.repaired(p.cni))
-	case held(p.cni):
-		spec, _ := json.Marshal(p.spec) // It is all strings.
-		if err := p.saveSpec(ctx, new(string(spec))); err != nil {
-			return err
-		}
-		return p.freeCNINode(ctx) // Its end is an event.
+		done = p.try(chore{reason: reasonCNINodeNotMade}, p.node, func() error {
+			return doing("creating the node's CNINode", p.env.Client.Create(ctx, p.repaired(&cniNode{ObjectMeta: metav1.ObjectMeta{Name: p.name}, Spec: p.spec})))
+		})
+	case p.cni.DeletionTimestamp != nil && held(p.cni):
+		// The CNI lists its features only when it starts, so they must survive a crash before the
+		// next one is made. A new instance's CNI may have found its own listed here already.
+		p.try(chore{reason: reasonCNINodeNotFreed}, p.cni, func() error {
+			spec, _ := json.Marshal(p.spec) // It is all strings.
+			if err := p.annotateNode(ctx, vpc.SavedSpecAnnotation, new(string(spec))); err != nil {
+				return err
+			}
+			return p.freeCNINode(ctx) // Its end is an event.
+		})
+	case p.cni.DeletionTimestamp != nil: // Others hold it.
+		return belongs(p.cni, p.node)
+	case !belongs(p.cni, p.node): // The cluster is about to collect it.
+		return false
 	default:
-		return nil // Others hold it.
+		done = p.cniInOrder() || p.try(chore{reasonUpdateFailed, "CNINode"}, p.node, func() error {
+			return doing("repairing the node's CNINode", p.patchCNINode(ctx, p.repaired(p.cni)))
+		})
 	}
-	if err == nil && hasSaved {
-		err = p.saveSpec(ctx, nil)
+	if done && hasSaved {
+		p.try(chore{reasonUpdateFailed, "annotation"}, p.node, func() error { return p.annotateNode(ctx, vpc.SavedSpecAnnotation, nil) })
 	}
-	return err
+	return done || p.estate != nil || p.cni != nil && held(p.cni) && belongs(p.cni, p.node)
 }
 
-func (p *pass) createCNINode(ctx context.Context) error {
-	err := p.env.Client.Create(ctx, p.repaired(&cniNode{ObjectMeta: metav1.ObjectMeta{Name: p.name}, Spec: p.spec}))
-	if err != nil && !apierrors.IsAlreadyExists(err) {
-		p.events.Event(p.node, corev1.EventTypeWarning, reasonCNINodeNotMade, fmt.Sprintf("Cannot create the node's CNINode: %v", err))
+// doing says what was being done, if that has failed.
+func doing(what string, err error) error {
+	if err == nil {
+		return nil
 	}
-	return err
+	return fmt.Errorf("%s: %w", what, err)
 }
 
 func (p *pass) patchCNINode(ctx context.Context, wanted *cniNode) error {
@@ -101,17 +110,13 @@ func (p *pass) patchCNINode(ctx context.Context, wanted *cniNode) error {
 func (p *pass) freeCNINode(ctx context.Context) error {
 	freed := p.cni.DeepCopy()
 	controllerutil.RemoveFinalizer(freed, vpc.Finalizer)
-	err := client.IgnoreNotFound(p.patchCNINode(ctx, freed))
-	if err != nil && !apierrors.IsConflict(err) {
-		p.events.Event(p.cni, corev1.EventTypeWarning, reasonCNINodeNotFreed, fmt.Sprintf("Cannot remove the finalizer: %v", err))
-	}
-	return err
+	return doing("removing the finalizer", client.IgnoreNotFound(p.patchCNINode(ctx, freed)))
 }
 
-// saveSpec sets the Node's annotation, or with nil removes it.
-func (p *pass) saveSpec(ctx context.Context, spec *string) error {
+// annotateNode sets an annotation, or with nil removes it.
+func (p *pass) annotateNode(ctx context.Context, key string, value *string) error {
 	var patch nodePatch
-	patch.Metadata.Annotations = map[string]*string{vpc.SavedSpecAnnotation: spec}
+	patch.Metadata.Annotations = map[string]*string{key: value}
 	target, raw := patch.to(p.node)
-	return p.env.Client.Patch(ctx, target, raw)
+	return doing("writing the Node's annotation "+key, p.env.Client.Patch(ctx, target, raw))
 }

@@ -93,6 +93,7 @@ func readConfig(ctx context.Context, cache client.Reader) (config, error) {
 type configWatcher struct {
 	env    engine.Env
 	events engine.Recorder
+	opts   Options
 }
 
 func (w configWatcher) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
@@ -105,7 +106,11 @@ func (w configWatcher) Reconcile(ctx context.Context, _ reconcile.Request) (reco
 	}
 	shared, err := find[corev1.ConfigMap](ctx, w.env.Client, systemKey(vpc.ConfigMap))
 	if shared != nil {
-		if _, wrong := parseConfig(shared.Data); wrong != nil {
+		c, wrong := parseConfig(shared.Data)
+		if c.prefixes && !w.opts.PrefixDelegation {
+			wrong = errors.Join(wrong, errors.New("enable-windows-prefix-delegation has no effect; start the controller with the flag of that name too"))
+		}
+		if wrong != nil {
 			w.events.Event(shared, corev1.EventTypeWarning, reasonBadSetting, strings.ReplaceAll(wrong.Error(), "\n", ". "))
 		}
 	}

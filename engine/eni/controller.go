@@ -91,10 +91,10 @@ func New(env engine.Env, aws Cloud, opts Options) []engine.Controller {
 	return []engine.Controller{
 		{
 			Name: Name, Reconciler: m, Workers: opts.Workers, Health: m.health.check,
-			Watches: watches(), Indexes: indexes(), Keeps: keeps(), Hooks: admission{env, opts}.hooks(),
+			Watches: watches(env), Indexes: indexes(), Keeps: keeps(), Hooks: admission{env, opts}.hooks(),
 		},
 		{Name: surveyName, Reconciler: m.surveyor, Keeps: keepNothing()},
-		{Name: configName, Reconciler: configWatcher{env, m.events}, Watches: configWatches(), Keeps: configKeeps()},
+		{Name: configName, Reconciler: configWatcher{env, m.events, opts}, Watches: configWatches(), Keeps: configKeeps()},
 		{Name: policyName, Reconciler: policyChecker{env.Client, m.events}, Watches: policyWatches(), Keeps: keepNothing()},
 		sweep,
 	}

@@ -95,10 +95,10 @@ func (p *pass) look(ctx context.Context, hurry bool) {
 // subject returns what a Warning about the instance goes on, or nil.
 func (p *pass) subject() client.Object {
 	switch {
-	case p.retiring && p.cni != nil:
-		return p.cni
 	case p.node != nil:
 		return p.node
+	case p.cni != nil:
+		return p.cni
 	default:
 		return nil
 	}
@@ -109,8 +109,14 @@ func (p *pass) read(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading instance %s: %w", p.instanceID, err)
 	}
+	s := *seen[p.instanceID]
+	if s.trunk == nil && s.primary != nil && !p.windows && p.sighting == nil { // An earlier trunk may have left branches.
+		if _, err := p.addLoose(ctx, &s); err != nil {
+			return err
+		}
+	}
 	p.unsure = false
-	return p.absorb(*seen[p.instanceID])
+	return p.absorb(s)
 }
 
 // makeSure reads again before a chore repeats a write that has no token.

@@ -3,6 +3,7 @@ package eni
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
+	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
 )
 
@@ -26,7 +28,7 @@ type manager struct {
 	passes   *engine.Passes
 	started  time.Time
 
-	// records maps names to records. Only a name's own pass uses its record.
+	// records maps keys to records. Only a key's own pass uses its record.
 	records sync.Map
 }
 
@@ -57,33 +59,44 @@ type pass struct {
 	name   string
 	config config
 	// node and cni are nil if there is none.
-	node   *corev1.Node
-	cni    *cniNode
+	node *corev1.Node
+	cni  *cniNode
+	// twins are the other Nodes of the same instance.
+	twins  []*corev1.Node
 	roster roster
 
 	next   time.Time // When the node is to be woken.
 	again  bool      // It is to be woken at once.
-	chores int
+	chores int       // Those that were tried for the first time.
+	// If limited, only the retries that were due by turn are made.
+	turn    time.Time
+	limited bool
 }
 
+// Reconcile takes a node's name. A key that also has an instance's id, as its
+// namespace, stands for an instance that has had that name.
 func (m *manager) Reconcile(ctx context.Context, key reconcile.Request) (reconcile.Result, error) {
 	m.health.working(+1)
 	defer m.health.working(-1)
-	known, _ := m.records.LoadOrStore(key.Name, &record{agenda: newAgenda()})
+	known, _ := m.records.LoadOrStore(key, &record{agenda: newAgenda()})
 	p := &pass{manager: m, record: known.(*record), name: key.Name}
-	if err := p.run(ctx); err != nil {
+	p.turn, p.limited = p.lastTurn()
+	run := p.run
+	if key.Namespace != "" {
+		run = func(ctx context.Context) error { return p.runFormer(ctx, key.Namespace) }
+	}
+	if err := run(ctx); err != nil {
 		m.passes.Record(key, true)
 		return reconcile.Result{}, fmt.Errorf("node %s: %w", key.Name, err)
 	}
+	prune(p.retries)
+	prune(p.notices)
 	if p.again {
 		m.env.Enqueue(Name, key)
-	} else { // Otherwise it has not come to all.
-		prune(p.retries)
-		prune(p.notices)
 	}
-	m.passes.Record(key, len(p.retries) > 0)
-	if p.node == nil && p.estate == nil {
-		m.records.Delete(key.Name)
+	m.passes.Record(key, p.failing())
+	if (p.node == nil || key.Namespace != "") && p.estate == nil && len(p.retries) == 0 {
+		m.records.Delete(key)
 	}
 	result := reconcile.Result{Priority: new(0)}
 	if p.roster.anyWaits() {
@@ -99,38 +112,74 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.observe(ctx); err != nil {
 		return err
 	}
-	if p.outlived() || p.predecessor() {
-		if done, err := p.retire(ctx); !done {
-			return err
-		}
+	switch {
+	case p.node == nil:
+		return p.retire(ctx)
+	case ignored(p.node):
+		p.abandon()
+		return nil
 	}
-	if p.node == nil || ignored(p.node) || p.cni != nil && !belongs(p.cni, p.node) {
-		return nil // The cluster collects an earlier Node's CNINode, which is an event.
+	if err := p.succeed(ctx); err != nil {
+		return err
 	}
 	if p.uid != p.node.UID {
 		p.abandon()
-		*p.record = record{agenda: newAgenda(), uid: p.node.UID}
+		*p.record = record{agenda: p.agenda, uid: p.node.UID}
 	}
-	if err := p.keepCNINode(ctx); err != nil {
-		return err
+	if p.keepCNINode(ctx) {
+		p.serve(ctx)
 	}
-	p.serve(ctx)
 	return nil
 }
 
 // observe believes the caches only if they call for no change. A Node's name can
 // come back with another instance, so nothing is given or taken on their word.
 func (p *pass) observe(ctx context.Context) (err error) {
+	if err := p.readObjects(ctx, p.env.Client); err != nil {
+		return err
+	}
+	instance := p.instance()
+	if err := p.readSurroundings(ctx, instance); err != nil || p.steady() && !p.roster.anyWaits() {
+		return err
+	}
+	cached := p.node
+	if err := p.readObjects(ctx, p.env.Live); err != nil {
+		if cached != nil {
+			p.events.Event(cached, corev1.EventTypeWarning, reasonUpdateFailed, fmt.Sprintf("Cannot read the Node and its CNINode: %v", err))
+		}
+		return err
+	}
+	if p.instance() != instance {
+		return p.readSurroundings(ctx, p.instance())
+	}
+	return nil
+}
+
+// instance returns the id that the name stands for, or last stood for, or "".
+func (p *pass) instance() string {
+	switch {
+	case p.node != nil:
+		return instanceOf(p.node)
+	case p.estate != nil:
+		return p.instanceID
+	case p.cni != nil:
+		return p.cni.Spec.Tags[vpc.InstanceTag]
+	default:
+		return ""
+	}
+}
+
+// readSurroundings reads from the cache all but the node's own objects.
+func (p *pass) readSurroundings(ctx context.Context, instance string) (err error) {
 	if p.config, err = readConfig(ctx, p.env.Client); err != nil {
 		return err
 	}
-	if p.roster, err = readRoster(ctx, p.env.Client, p.name); err != nil {
+	if p.twins, err = nodesOn(ctx, p.env.Client, instance); err != nil {
 		return err
 	}
-	if err := p.readObjects(ctx, p.env.Client); err != nil || p.steady() && !p.roster.anyWaits() {
-		return err
-	}
-	return p.readObjects(ctx, p.env.Live)
+	p.twins = slices.DeleteFunc(p.twins, func(node *corev1.Node) bool { return node.Name == p.name })
+	p.roster, err = p.readRoster(ctx, p.env.Client)
+	return err
 }
 
 // readObjects reads the Node last, so that it is no older than the CNINode's owner.
@@ -147,9 +196,9 @@ func (p *pass) readObjects(ctx context.Context, from client.Reader) (err error) 
 
 func (p *pass) steady() bool {
 	switch {
-	case p.outlived() || p.predecessor():
-		return false
-	case p.node == nil || ignored(p.node):
+	case p.node == nil:
+		return p.estate == nil && (p.cni == nil || !held(p.cni))
+	case ignored(p.node):
 		return true
 	default:
 		return (p.uid == "" || p.uid == p.node.UID) && p.cniInOrder()

@@ -46,7 +46,7 @@ func (p *pass) customize(ctx context.Context) error {
 func (p *pass) place(ctx context.Context, groups []string) (placement, error) {
 	primary := p.sighting.primary
 	if primary == nil {
-		return placement{}, errPending // The instance has just ended, and its Node will.
+		return placement{}, errEnded
 	}
 	where := placement{subnet: cmp.Or(p.custom.subnet, aws.ToString(primary.SubnetId))}
 	for _, where.groups = range [][]string{groups, p.custom.groups, groupsOf(primary.Groups)} {

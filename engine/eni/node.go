@@ -49,7 +49,19 @@ func isManaged(node *corev1.Node, spec v1alpha1.CNINodeSpec, windowsIPAM bool) b
 // serve looks after a Node that exists, and has its CNINode.
 func (p *pass) serve(ctx context.Context) {
 	windows := osOf(p.node.Labels) == corev1.Windows
-	p.enrol(isManaged(p.node, p.spec, p.config.windowsIPAM), windows)
+	managed := isManaged(p.node, p.spec, p.config.windowsIPAM)
+	if owner := ownerAmong(p.node, p.twins); owner != p.node {
+		why := fmt.Sprintf("instance %s is also Node %s, which is served in its place; delete the stale one", instanceOf(p.node), owner.Name)
+		if managed {
+			p.warn(p.node, reasonTwin, "The node's "+why)
+		}
+		p.hold(vpc.PodENI, why)
+		p.hold(vpc.WindowsAddress, why)
+		p.abandon()
+		p.managed = false
+		return
+	}
+	p.enrol(managed, windows)
 	if !p.managed {
 		p.hold(vpc.PodENI, "its node has no trunk; turn on ENABLE_POD_ENI in the node's CNI, or move the pod")
 		p.hold(vpc.WindowsAddress, "its node's addresses are not managed; set enable-windows-ipam in the ConfigMap kube-system/"+vpc.ConfigMap)
@@ -58,6 +70,9 @@ func (p *pass) serve(ctx context.Context) {
 		return
 	}
 	p.note(p.roster)
+	for _, pod := range p.roster.garbled {
+		p.warn(pod, reasonGarbled, fmt.Sprintf("The pod's annotation %s cannot be read, so what it may be using is kept; delete the pod", p.resource()))
+	}
 	_, advertised := p.node.Status.Capacity[p.resource()]
 	if p.look(ctx, p.roster.anyWaits() || !advertised); p.sighting == nil || p.sighting.ended() {
 		return

@@ -43,6 +43,9 @@ var _ = DescribeTable("E2, E18: a node's CNINode", story.Holds,
 	Entry("is made again with the same spec", branched().Then(
 		"patch: {kind: CNINode, with: {spec: {tags: {team: blue}}}}", "delete: {kind: CNINode}", "settle",
 		calls("CreateCNINode", "1"), "expect: {kind: CNINode, where: {spec: {tags: {team: blue}, features: [{name: SecurityGroupsForPods}]}}}", noWrites)),
+	Entry("holds up no pod while it cannot be repaired", trunked().Then(
+		`fault: {call: "kube:PatchCNINode", effect: error}`, "patch: {kind: CNINode, with: {metadata: {labels: null}}}",
+		event("Warning", "NodeUpdateFailed", "Node/n-1"), pod("a", ""), interfaces("pod: a", "1, within: 5s"))),
 	Entry("reports a finalizer that it cannot remove", node("").Then(
 		`fault: {call: "kube:PatchCNINode", effect: error, times: 1}`, "delete: {kind: CNINode}", event("Warning", "CNINodeDeletionFailed", "CNINode/n-1"))),
 )
@@ -136,6 +139,9 @@ var _ = DescribeTable("E12: a trunk", story.Holds,
 	Entry("is made once, though the process dies and reads lag", node("").Then(
 		"wait: 1m", "fault: {reads: ec2, effect: stale, lag: 15s, for: 2m}", `fault: {call: "ec2:AttachNetworkInterface", effect: crashAfter, times: 1}`,
 		label("TRUNK_LABEL: x"), interfaces("type: trunk", "{max: 1}, for: 3m"), offers("POD_ENI", "9"))),
+	Entry("is replaced if someone moves it to another machine", trunked().Then(
+		"apply: {kind: NodeGroup, name: other, count: 1}", "patch: {ENI, where: {type: trunk}, with: {instance: other-1}}",
+		interfaces("type: trunk, status: in-use, node: n-1", "1, within: 7m"), event("Warning", "TrunkENICreationFailed", "Node/n-1"))),
 	Entry("is made again if someone deletes it", trunked().Then("delete: {ENI, where: {type: trunk}}", interfaces("type: trunk, status: in-use", "1, within: 6m"))),
 )
 
@@ -157,6 +163,25 @@ var _ = DescribeTable("E16, E18: after a Node is deleted", story.Holds,
 		leftBehind("eni-moved", "BY_CNI, INSTANCE_TAG: n-1, kubernetes.io/cluster/next: owned"), "delete: {kind: Instance}", "settle",
 		"expect: {ENI, name: eni-cni, count: 0}", "expect: {ENI, count: 3}")),
 	Entry("a Windows node needs no clean-up", node("os: windows").Then("delete: {kind: Instance}", "settle", "expect: {kind: CNINode, count: 0}", calls("DescribeInstances", "0"))),
+)
+
+func twin(labels string) string {
+	return "apply: {apiVersion: v1, kind: Node, metadata: {name: stale, labels: {kubernetes.io/os: linux, " + labels + "}}, spec: {providerID: 'aws:///z/n-1', unschedulable: true}}"
+}
+
+const replaced = "apply: {kind: Instance, name: i-next, replaces: n-1}"
+
+var _ = DescribeTable("E3, E16: names and instances", story.Holds,
+	Entry("a second Node of one instance takes nothing from it, and is reported", branched().Then(
+		twin("TRUNK_LABEL: x"), event("Warning", "DuplicateInstance", "Node/stale"), "wait: 10m", noWrites, pod("c", ""), interfaces("pod: c", "1, within: 5s"))),
+	Entry("nor does its deletion", branched().Then(twin(""), "wait: 10s", "delete: {kind: Node, name: stale}", "settle", "wait: 10m", noWrites)),
+	Entry("a new instance is served while the old one's branches cannot be deleted, and those go even after a restart", branched().Then(
+		`fault: {call: "ec2:DeleteNetworkInterface", effect: error, code: UnauthorizedOperation}`, replaced, interfaces("type: trunk, instance: i-next, status: in-use", "1, within: 30s"),
+		"controller: crash", "heal", interfaces("tags: {INSTANCE_TAG: n-1}", "0, within: 10s"))),
+	Entry("a new instance keeps the features that its CNI found listed already", trunked().Then(
+		"controller: stop", replaced, "wait: 1m", "controller: start", interfaces("type: trunk, instance: i-next", "1, within: 30s"))),
+	Entry("an id that a scenario uses again loses its old branches after their cool-down", branched().Then(
+		"apply: {kind: NodeGroup, name: n, count: 0}", "wait: 10s", "apply: {kind: NodeGroup, name: n, count: 1}", interfaces("type: branch", "0, within: 90s"))),
 )
 
 const (

@@ -112,9 +112,38 @@ var _ = DescribeTable("E15, E17: an ended pod's branch", story.Holds,
 	Entry("is never abandoned, and keeps its VLAN id meanwhile", branched().Then(
 		`fault: {call: "ec2:DeleteNetworkInterface", effect: error, code: UnauthorizedOperation}`, "delete: {kind: Pod}", "wait: 1h",
 		pod("c", ""), interfaces("pod: c, vlan: 3", "1, within: 5s"), "heal", interfaces("type: branch", "1, within: 125s"))),
+	Entry("is not held up by many pods that fail slowly", node("trunk: true, instanceType: m5.2xlarge").Then(
+		asking("a"), "settle", `fault: {call: "ec2:CreateNetworkInterface", effect: error}`, "apply: {kind: Repeat, count: 30, items: ["+strings.TrimPrefix(asking("p-%n"), "apply: ")+"]}",
+		"wait: 10m", "delete: {kind: Pod, name: a}", interfaces("type: branch", "0, within: 3m"))),
+	Entry("is not one whose pod has an annotation that cannot be read", branched().Then(
+		"controller: stop", annotate("POD_ENI: garbage"), "controller: start", event("Warning", "InvalidAnnotation", "Pod/a"), "wait: 10m", noWrites, "delete: {kind: Pod, name: a}").Then(coolsFor("59s")...)),
 	Entry("is left alone if only an annotation says that it is ours", node("trunk: true").Then(
 		"apply: {ENI, name: eni-victim, status: in-use}", "controller: stop", podWith("a", `annotations: {POD_ENI: '[{"eniId":"eni-victim","vlanId":1}]'}`, "nodeName: n-1", ""),
 		"controller: start", "wait: 10s", "mark", "delete: {kind: Pod}", "wait: 10m", noWrites)),
+)
+
+var _ = It("a dry run asks about each waiting pod only every 2 min", func() {
+	story.Holds(begin.With("dry-run: true").Then(
+		"apply: [{kind: NodeGroup, name: n, count: 1, instanceType: m5.2xlarge, labels: {TRUNK_LABEL: x}}, {ENI, name: eni-trunk, type: trunk, instance: n-1}]",
+		"apply: {kind: Repeat, count: 30, items: ["+strings.TrimPrefix(asking("p-%n"), "apply: ")+"]}", "wait: 1m", "mark", "wait: 10m", calls("GetPod", "{min: 120, max: 180}")))
+})
+
+var _ = DescribeTable("a run notes",
+	func(s story.Story, note string) {
+		Expect(s.Run(scenarios.Options{}).Notes).To(ConsistOf(ContainSubstring(note)))
+	},
+	Entry("why a pod waits", trunked().Then(policy("all", "podSelector: {}", "sg-typo"), pod("a", "")), "InvalidGroup.NotFound"),
+	Entry("why no node takes it", node("trunk: true, instanceType: t3.medium").Then(podWith("a", "", "", "resources: {limits: {POD_ENI: 1}}")), "Unsupported"),
+	Entry("a pod that came before its policy", node("trunk: true").Then(pod("a", ""), policy("all", "podSelector: {}", "sg-a")), "have no branch"),
+	Entry("a node that does not exist", node("").Then(pod("a", "nodeName: nope")), "pods name the node nope"),
+)
+
+var _ = DescribeTable("a scenario cannot", story.Refused,
+	Entry("change a type under its instances", node("").Then("apply: {kind: InstanceType, name: m5.large, addresses: 3}"), "before its NodeGroup"),
+	Entry("replace an instance with one that exists", node("").Then("apply: {kind: Instance, name: n-1, replaces: n-1}"), "exists already"),
+	Entry("give an interface a VLAN id and no trunk", node("").Then("apply: {ENI, name: a, vlan: 1}"), "or trunk and vlan"),
+	Entry("attach an available interface", node("").Then("apply: {ENI, name: a, instance: n-1, status: available}"), "leave out one"),
+	Entry("delete a group that is in use", node("").Then("delete: {kind: SecurityGroup, name: sg-nodes}"), "is in use by interface"),
 )
 
 var _ = It("a dry run logs the first step of each change", func() {

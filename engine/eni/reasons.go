@@ -29,5 +29,7 @@ const (
 	reasonUpdateFailed   = "NodeUpdateFailed"
 	reasonDeletionFailed = "InterfaceDeletionFailed"
 	reasonBranchMissing  = "BranchENIMissing"
+	reasonGarbled        = "InvalidAnnotation"
+	reasonTwin           = "DuplicateInstance"
 	reasonPoolFailed     = "AddressPoolFailed"
 )

@@ -33,6 +33,9 @@ const (
 // errWithheld ends a chore that needs the reply to a write of a dry run.
 var errWithheld = errors.New("the write was withheld")
 
+// errEnded ends a chore whose instance has just turned out to be gone, as its Node will.
+var errEnded = errors.New("the instance has ended")
+
 // inUse knows both ways in which EC2 says that an interface is attached.
 func inUse(err error) bool {
 	code := cloud.Code(err)

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 )
@@ -22,40 +22,38 @@ type retirement struct {
 	strays []string
 }
 
-// outlived reports whether the estate's instance no longer has this Node.
-func (p *pass) outlived() bool {
-	return p.estate != nil && (p.node == nil || instanceOf(p.node) != p.instanceID)
-}
-
-// predecessor reports whether the CNINode is held for an instance that no longer has this Node.
-func (p *pass) predecessor() bool {
-	return p.cni != nil && held(p.cni) && (p.node == nil || !belongs(p.cni, p.node))
-}
-
-// retire cleans up after a Node, and only then lets its CNINode go. The trunk of
-// an instance that still runs stays with it.
-func (p *pass) retire(ctx context.Context) (done bool, err error) {
-	if !p.outlived() {
-		if instance := p.cni.Spec.Tags[vpc.InstanceTag]; p.estate == nil && instance != "" {
-			p.estate = newEstate(instance, osOf(p.cni.Labels) == corev1.Windows, p.started.Add(landing))
-		} else if p.estate != nil {
-			return true, p.freeCNINode(ctx) // The estate is its successor's.
+// retire cleans up after a Node that is gone, and only then lets its CNINode go.
+// The trunk of an instance that still runs stays with it.
+func (p *pass) retire(ctx context.Context) error {
+	holds := p.cni != nil && held(p.cni)
+	if holds && p.estate == nil && p.instance() != "" {
+		p.estate = newEstate(p.instance(), osOf(p.cni.Labels) == corev1.Windows, p.started.Add(landing))
+	}
+	if p.estate != nil && !p.clear(ctx) {
+		return nil
+	}
+	if holds {
+		// A successor's CNI may have come to rely on this CNINode meanwhile.
+		if successor, err := find[corev1.Node](ctx, p.env.Live, client.ObjectKey{Name: p.name}); err != nil {
+			return err
+		} else if successor != nil && present(successor) {
+			p.again = true
+			return nil
 		}
-	}
-	if p.estate != nil && !p.windows && !p.clear(ctx) {
-		return false, nil
-	}
-	if p.predecessor() {
-		if err := p.freeCNINode(ctx); err != nil {
-			return false, err
+		if !p.try(chore{reason: reasonCNINodeNotFreed}, p.cni, func() error { return p.freeCNINode(ctx) }) {
+			return nil
 		}
 	}
 	p.abandon()
-	return true, nil
+	return nil
 }
 
-// clear reports whether the instance has nothing left.
+// clear reports whether the instance has nothing left that is to go. A Windows
+// node's addresses go with its primary interface.
 func (p *pass) clear(ctx context.Context) bool {
+	if p.windows || len(p.twins) > 0 { // The instance lives on under another name.
+		return true
+	}
 	if !p.retiring {
 		p.retiring, p.readDue = true, time.Time{}
 	}
@@ -93,21 +91,27 @@ func (p *pass) clear(ctx context.Context) bool {
 func (p *pass) listRemains(ctx context.Context) error {
 	began := p.now()
 	seen, err := p.region.survey(ctx, began, p.instanceID)
-	var available []types.NetworkInterface
-	if err == nil {
-		available, err = p.region.strays(ctx, filter("tag:"+vpc.InstanceTag, p.instanceID))
-	}
 	if err != nil {
-		return fmt.Errorf("listing what instance %s has left: %w", p.instanceID, err)
+		return fmt.Errorf("reading instance %s: %w", p.instanceID, err)
 	}
 	s := *seen[p.instanceID]
-	p.listedAt, p.strays = began, nil
+	strays, err := p.addLoose(ctx, &s)
+	if err != nil {
+		return err
+	}
+	p.listedAt, p.strays = began, strays
+	return p.absorb(s)
+}
+
+// addLoose adds the instance's available branches to a sighting, and returns its other available interfaces.
+func (p *pass) addLoose(ctx context.Context, s *sighting) (others []string, err error) {
+	available, err := p.region.strays(ctx, filter("tag:"+vpc.InstanceTag, p.instanceID))
 	for _, i := range available {
 		if tag(i, vpc.TrunkTag) != "" {
 			s.branches = append(s.branches, i)
 		} else {
-			p.strays = append(p.strays, aws.ToString(i.NetworkInterfaceId))
+			others = append(others, aws.ToString(i.NetworkInterfaceId))
 		}
 	}
-	return p.absorb(s)
+	return others, doing("listing what instance "+p.instanceID+" has left", err)
 }

@@ -38,12 +38,14 @@ type asset struct {
 type roster struct {
 	branches []vpc.Branch
 	users    map[asset]*corev1.Pod
-	// unserved holds the pods that have no annotation yet, and waiting those that are to get one, oldest first.
+	// unserved holds the pods that have no annotation yet, and waiting the node's own that are to get one, oldest first.
 	unserved map[types.UID]bool
-	waiting  map[corev1.ResourceName][]*corev1.Pod
+	// garbled holds the pods whose annotation names nothing, and so may be using anything.
+	garbled []*corev1.Pod
+	waiting map[corev1.ResourceName][]*corev1.Pod
 }
 
-func newRoster(pods []corev1.Pod) roster {
+func newRoster(node string, pods []corev1.Pod) roster {
 	r := roster{users: map[asset]*corev1.Pod{}, unserved: map[types.UID]bool{}, waiting: map[corev1.ResourceName][]*corev1.Pod{}}
 	var unfinished []*corev1.Pod
 	for i := range pods {
@@ -55,17 +57,22 @@ func newRoster(pods []corev1.Pod) roster {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
 	})
 	for _, pod := range unfinished {
-		for _, b := range vpc.Branches(pod) {
+		branches := vpc.Branches(pod)
+		for _, b := range branches {
 			if b.ID != "" {
 				r.branches, r.users[asset{branch: b.ID}] = append(r.branches, b), pod
 			}
 		}
-		if ip, has := vpc.Address(pod); has {
+		ip, addressed := vpc.Address(pod)
+		if addressed {
 			r.users[asset{address: ip}] = pod
+		}
+		if vpc.Annotated(pod, vpc.PodENI) && len(branches) == 0 || vpc.Annotated(pod, vpc.WindowsAddress) && !addressed {
+			r.garbled = append(r.garbled, pod)
 		}
 		r.unserved[pod.UID] = !vpc.Annotated(pod, vpc.PodENI) && !vpc.Annotated(pod, vpc.WindowsAddress)
 		for _, resource := range []corev1.ResourceName{vpc.PodENI, vpc.WindowsAddress} {
-			if waits(pod, resource) {
+			if waits(pod, resource) && pod.Spec.NodeName == node {
 				r.waiting[resource] = append(r.waiting[resource], pod)
 			}
 		}
@@ -73,12 +80,25 @@ func newRoster(pods []corev1.Pod) roster {
 	return r
 }
 
-func readRoster(ctx context.Context, from client.Reader, node string) (roster, error) {
-	var pods corev1.PodList
-	if err := from.List(ctx, &pods, client.MatchingFields{byNode: node}, client.UnsafeDisableDeepCopy); err != nil {
-		return roster{}, fmt.Errorf("listing the node's pods: %w", err)
+// readRoster takes in the pods of the node's twins, as they run on the same instance.
+func (p *pass) readRoster(ctx context.Context, from client.Reader) (roster, error) {
+	names := []string{p.name}
+	for _, twin := range p.twins {
+		names = append(names, twin.Name)
 	}
-	return newRoster(pods.Items), nil
+	var all []corev1.Pod
+	for _, name := range distinct(names) {
+		var pods corev1.PodList
+		if err := from.List(ctx, &pods, client.MatchingFields{byNode: name}, client.UnsafeDisableDeepCopy); err != nil {
+			return roster{}, fmt.Errorf("listing the pods of %s: %w", name, err)
+		}
+		if all == nil {
+			all = pods.Items
+		} else {
+			all = append(all, pods.Items...)
+		}
+	}
+	return newRoster(p.name, all), nil
 }
 
 func (r roster) anyWaits() bool { return len(r.waiting) > 0 }
@@ -88,7 +108,7 @@ func (r roster) tenant(a asset, t *tenancy) (pod types.UID, claimed bool) {
 	if user := r.users[a]; user != nil {
 		return user.UID, true
 	}
-	return t.pod, r.unserved[t.pod]
+	return t.pod, r.unserved[t.pod] || slices.ContainsFunc(r.garbled, func(pod *corev1.Pod) bool { return t.pod == pod.UID || t.pod == "" })
 }
 
 func (r roster) claims(a asset, t *tenancy) bool {

@@ -26,7 +26,8 @@ type sighting struct {
 
 // ended reports whether the instance will never run a pod again.
 func (s sighting) ended() bool {
-	return s.instance.State == nil || s.instance.State.Name == types.InstanceStateNameTerminated
+	state := s.instance.State
+	return state == nil || state.Name == types.InstanceStateNameTerminated || state.Name == types.InstanceStateNameShuttingDown
 }
 
 // maxBatch is the most values that EC2 takes in a filter.

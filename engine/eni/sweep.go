@@ -146,7 +146,7 @@ func (s *sweeper) allPods(ctx context.Context) (*roster, error) {
 		}
 		ours = append(ours, slices.DeleteFunc(page.Items, func(pod corev1.Pod) bool { return !concerns(&pod) })...)
 		if next = page.Continue; next == "" {
-			return new(newRoster(ours)), nil
+			return new(newRoster("", ours)), nil
 		}
 	}
 }

@@ -76,7 +76,7 @@ func (p *pass) audit(ctx context.Context) {
 		return
 	}
 	p.try(chore{reasonReadFailed, "pods"}, p.subject(), func() error {
-		live, err := readRoster(ctx, p.env.Live, p.name)
+		live, err := p.readRoster(ctx, p.env.Live)
 		if err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (p *pass) confirm(ctx context.Context, cached *corev1.Pod) (*corev1.Pod, er
 		return pod, err
 	}
 	if p.served[cached.UID] = true; pod != nil && pod.UID == cached.UID {
-		p.note(newRoster([]corev1.Pod{*pod}))
+		p.note(newRoster(p.name, []corev1.Pod{*pod}))
 	}
 	return nil, nil
 }

@@ -30,7 +30,7 @@ const urgent = 10
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-func watches() []engine.Watch {
+func watches(env engine.Env) []engine.Watch {
 	return []engine.Watch{
 		{Object: &corev1.Pod{}, Handler: handler.Funcs{
 			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { wakeNodeOf(e.Object, q) },
@@ -42,7 +42,7 @@ func watches() []engine.Watch {
 				}
 			},
 		}},
-		{Object: &corev1.Node{}, Handler: &handler.EnqueueRequestForObject{}, Predicates: []predicate.Predicate{predicate.Funcs{UpdateFunc: nodeChanged}}},
+		{Object: &corev1.Node{}, Handler: handler.EnqueueRequestsFromMapFunc(withTwins(env)), Predicates: []predicate.Predicate{predicate.Funcs{UpdateFunc: nodeChanged}}},
 		{Object: &cniNode{}, Handler: &handler.EnqueueRequestForObject{}},
 	}
 }
@@ -62,12 +62,29 @@ func configWatches() []engine.Watch {
 }
 
 func indexes() []engine.Index {
-	return []engine.Index{engine.IndexOf(&corev1.Pod{}, byNode, func(pod *corev1.Pod) []string {
-		if !concerns(pod) {
-			return nil
+	return []engine.Index{
+		engine.IndexOf(&corev1.Pod{}, byNode, func(pod *corev1.Pod) []string {
+			if !concerns(pod) {
+				return nil
+			}
+			return []string{pod.Spec.NodeName}
+		}),
+		engine.IndexOf(&corev1.Node{}, byInstance, func(node *corev1.Node) []string { return []string{instanceOf(node)} }),
+	}
+}
+
+func withTwins(env engine.Env) handler.MapFunc {
+	return func(ctx context.Context, node client.Object) []reconcile.Request {
+		keys := []reconcile.Request{keyOf(node.GetName())}
+		twins, err := nodesOn(ctx, env.Client, instanceOf(node.(*corev1.Node)))
+		if err != nil {
+			env.Log.Error(err, "cannot wake the nodes of one instance", "node", node.GetName())
 		}
-		return []string{pod.Spec.NodeName}
-	})}
+		for _, twin := range twins {
+			keys = append(keys, keyOf(twin.Name))
+		}
+		return keys
+	}
 }
 
 func wakeNodeOf(object client.Object, q queue) {
@@ -89,7 +106,7 @@ func podChanged(old, pod *corev1.Pod) bool {
 
 func nodeChanged(e event.UpdateEvent) bool {
 	old, node := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
-	return old.UID != node.UID || old.Spec.ProviderID != node.Spec.ProviderID || present(old) != present(node) ||
+	return old.UID != node.UID || old.Spec.ProviderID != node.Spec.ProviderID || present(old) != present(node) || ready(old) != ready(node) ||
 		!maps.Equal(old.Labels, node.Labels) || !maps.Equal(old.Annotations, node.Annotations) ||
 		!equality.Semantic.DeepEqual(old.Status.Capacity, node.Status.Capacity)
 }

@@ -25,7 +25,11 @@ func keeps() []engine.Projection {
 		}),
 		engine.Keep(&corev1.Node{}, func(to, from *corev1.Node) {
 			to.Spec.ProviderID, to.Finalizers = from.Spec.ProviderID, from.Finalizers
+			to.Status.Conditions = from.Status.Conditions
 			keepKey(&to.Annotations, from.Annotations, vpc.SavedSpecAnnotation)
+			for _, instance := range formerInstances(from) {
+				keepKey(&to.Annotations, from.Annotations, vpc.FormerInstancePrefix+instance)
+			}
 			keepKey(&to.Status.Capacity, from.Status.Capacity, vpc.PodENI)
 			keepKey(&to.Status.Capacity, from.Status.Capacity, vpc.WindowsAddress)
 		}),

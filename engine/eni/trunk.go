@@ -25,6 +25,8 @@ type trunking struct {
 	trunk *trunk
 	// trunkSeed changes once the trunk of the first order has been deleted.
 	trunkSeed int64
+	// lostTrunk is the last one that a read showed not to be on the instance after all.
+	lostTrunk string
 	// custom is what the node's ENIConfig says.
 	custom placement
 	// branches includes those that are being made, and those that cool down.
@@ -58,7 +60,7 @@ func (p *pass) absorbTrunk(s sighting) {
 	fresh := t == nil || s.began.After(t.changedAt.Add(maxLag))
 	if seen == nil {
 		if t != nil && t.state != loose && fresh {
-			p.trunk = nil
+			p.trunk, p.lostTrunk = nil, t.id
 		}
 		return
 	}
@@ -87,7 +89,7 @@ func (p *pass) tendTrunk(ctx context.Context) bool {
 	if !p.trunkIs(attaching) && !p.trunkIs(attached) {
 		p.try(chore{reason: reasonTrunkFailed}, p.node, func() error {
 			err := p.makeTrunk(ctx)
-			if p.unsure = err != nil && !errors.Is(err, errWithheld); p.unsure && !errors.Is(err, errPending) {
+			if p.unsure = err != nil && !errors.Is(err, errWithheld); p.unsure && !errors.Is(err, errPending) && !errors.Is(err, errEnded) {
 				p.tell(p.node, reasonTrunkNotReady, "The node has no trunk interface yet")
 			}
 			return err
@@ -192,7 +194,10 @@ func (p *pass) attachTrunk(ctx context.Context, card, device int32) error {
 			err = undone
 		}
 	}
-	if err != nil && !inUse(err) {
+	if inUse(err) && t.id == p.lostTrunk {
+		p.trunk, p.trunkSeed = nil, p.env.Rand.Int64N(math.MaxInt64)
+		return fmt.Errorf("trunk %s is attached to something else, so another will be made: %w", t.id, err)
+	} else if err != nil && !inUse(err) {
 		return fmt.Errorf("attaching trunk %s: %w", t.id, err)
 	}
 	t.state, t.changedAt = attaching, p.now()

@@ -57,8 +57,8 @@ func (p *pass) servePool(ctx context.Context) {
 	if grow, shrink := p.resizing(s); grow > 0 || len(shrink) > 0 {
 		p.try(chore{reason: reasonPoolFailed}, p.node, func() error { return p.resize(ctx, s) })
 	}
-	if p.mustAudit { // A read has come between.
-		p.again = true
+	if p.sighting.ended() || p.mustAudit { // A read has come between.
+		p.again = p.again || !p.sighting.ended()
 		return
 	}
 	p.handOut(ctx, s)
@@ -69,7 +69,7 @@ func (p *pass) servePool(ctx context.Context) {
 
 func (p *pass) shortage() string {
 	switch {
-	case p.retries[chore{reason: reasonPoolFailed}] != nil:
+	case p.failing():
 		return "EC2 assigns no more; see the Node's events"
 	case slices.ContainsFunc(slices.Collect(maps.Values(p.leases)), (*tenancy).ended):
 		return "those of ended pods are cooling down, and it will start when one has"
@@ -118,9 +118,12 @@ func (p *pass) handOut(ctx context.Context, s shape) {
 // resizing returns how many blocks to add, once those that are to go have gone.
 func (p *pass) resizing(s shape) (grow int, shrink []netip.Prefix) {
 	own, u := p.blocksOf(s.prefixes), usage{waiting: len(p.unplaced())}
+	doubtful := 0 // These may be gone, so they make nothing else a surplus.
 	for _, b := range own {
 		if used, _ := p.load(b); used > 0 {
 			u.used, u.occupied = u.used+used, u.occupied+1
+		} else if !p.blocks[b].trusted {
+			doubtful++
 		}
 	}
 	wanted := p.config.targets.addresses(u)
@@ -128,7 +131,7 @@ func (p *pass) resizing(s shape) (grow int, shrink []netip.Prefix) {
 		wanted = p.config.targets.prefixes(u)
 	}
 	spare := p.spare(s.prefixes)
-	keep := max(len(spare)-max(len(own)-wanted, 0), 0)
+	keep := max(len(spare)-max(len(own)-doubtful-wanted, 0), 0)
 	shrink = slices.Concat(p.spare(!s.prefixes), spare[keep:])
 	return max(min(wanted-len(own), s.slots-len(p.blocks)+len(shrink)), 0), shrink
 }
@@ -136,10 +139,13 @@ func (p *pass) resizing(s shape) (grow int, shrink []netip.Prefix) {
 func (p *pass) resize(ctx context.Context, s shape) error {
 	if err := p.makeSure(ctx); err != nil {
 		return err
-	} else if p.mustAudit || p.sighting.ended() {
-		return errPending
+	} else if p.sighting.ended() {
+		return errEnded
 	}
 	grow, shrink := p.resizing(s)
+	if p.mustAudit && len(shrink) > 0 { // What that read has confirmed may be in use.
+		grow, shrink = 0, nil
+	}
 	p.unsure = true // Neither request has a token.
 	for _, prefixes := range []bool{false, true} {
 		if err := p.unassign(ctx, slices.DeleteFunc(slices.Clone(shrink), func(b netip.Prefix) bool { return b.IsSingleIP() == prefixes })); err != nil {

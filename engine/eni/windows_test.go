@@ -48,6 +48,9 @@ var _ = DescribeTable("E20: secondary addresses", story.Holds,
 		"mark", `fault: {call: "ec2:AssignPrivateIpAddresses", effect: lostReply, times: 1}`, windowsPod("a"), "wait: 10m", holding(4, 0), calls("AssignPrivateIpAddresses", "1"))),
 	Entry("go to a pod even if the subnet has too few for the target", begin.Then("apply: [{kind: Subnet, name: subnet-a, cidr: 10.0.0.0/28}, {kind: NodeGroup, name: n, count: 1, os: windows, instanceType: m5.xlarge}]",
 		settings("enable-windows-ipam: 'true', warm-ip-target: '12'"), event("Warning", "AddressPoolFailed", "Node/n-1"), windowsPod("a"), given("a", "10.0.0.5/28", "within: 3m"))),
+	Entry("go to no pod once a read has shown the instance ended", windows("").Then(
+		`fault: {call: "kube:PatchPod", effect: error, for: 20s}`, `fault: {call: "ec2:AssignPrivateIpAddresses", effect: error, code: UnauthorizedOperation}`,
+		windowsPod("a"), "wait: 10s", "delete: {kind: Instance}", "wait: 2m", "expect: {kind: Node, count: 0}")),
 	Entry("are left alone while the older controller exists", windows("").Then(
 		"apply: {apiVersion: apps/v1, kind: Deployment, metadata: {name: vpc-resource-controller, namespace: kube-system}, spec: {replicas: 0, "+
 			"selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: c}]}}}}", "settle", "mark",
@@ -57,7 +60,7 @@ var _ = DescribeTable("E20: secondary addresses", story.Holds,
 
 var _ = DescribeTable("E21: prefixes", story.Holds,
 	Entry("offer 16 times as much, and are given as /32", windows(prefixesOn).Then(offers("WINDOWS_IP", "144"), holding(0, 1), windowsPod("a"), given("a", "10.0.0.16/32", "within: 1s"))),
-	Entry("need the flag", windows(prefixesOn).With("").Then(holding(3, 0))),
+	Entry("need the flag", windows(prefixesOn).With("").Then(holding(3, 0), event("Warning", "InvalidSetting", "ConfigMap/amazon-vpc-cni"))),
 	Entry("need Nitro", windowsOn("instanceType: m4.large", prefixesOn).Then(holding(3, 0))),
 	Entry("or metal", windowsOn("instanceType: m5.metal", prefixesOn).Then(holding(0, 1))),
 	Entry("keep one address warm", windows(prefixesOn).Then(windowsPods(15), "settle", holding(0, 1), windowsPods(16), "settle", holding(0, 2))),

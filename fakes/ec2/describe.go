@@ -61,7 +61,11 @@ func (f *Fake) DescribeSubnets(_ context.Context, in *sdk.DescribeSubnetsInput, 
 
 func (f *Fake) renderSubnet(s Subnet) types.Subnet {
 	out := types.Subnet{SubnetId: &s.ID, VpcId: &s.VPC, AvailabilityZone: &s.Zone, CidrBlock: new(s.Block.String()), State: types.SubnetStateAvailable}
-	if p := f.pool(s.ID); p != nil && p.ipv6.IsValid() {
+	p := f.pool(s.ID)
+	if p != nil {
+		out.AvailableIpAddressCount = new(int32(p.free(f.kernel.Elapsed())))
+	}
+	if p != nil && p.ipv6.IsValid() {
 		out.AssignIpv6AddressOnCreation = new(true)
 		out.Ipv6CidrBlockAssociationSet = []types.SubnetIpv6CidrBlockAssociation{{
 			Ipv6CidrBlock: new(p.ipv6.String()), Ipv6CidrBlockState: &types.SubnetCidrBlockState{State: types.SubnetCidrBlockStateCodeAssociated},

@@ -11,6 +11,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/towtank/towtank/fakes/sim"
 )
 
 // An Interface is a network interface. Its maps and slices are shared, and must not be changed.
@@ -62,8 +64,9 @@ type inventory struct {
 	store[Interface]
 	count int
 	// ever holds the ids that have had a mark at any time, as reads can be stale.
-	ever      map[mark]map[string]bool
-	observers []func(old, current *Interface)
+	ever        map[mark]map[string]bool
+	propagation *sim.Timer
+	observers   []func(old, current *Interface)
 }
 
 // A mark is a filter's name and one of its values.
@@ -141,6 +144,7 @@ func (f *Fake) save(i Interface) {
 	var old *Interface
 	if before, exists := f.Interface(i.ID); exists {
 		old = &before
+		f.propagate(i)
 	} else {
 		f.interfaces.count++
 	}
@@ -149,6 +153,14 @@ func (f *Fake) save(i Interface) {
 	f.changed("%s", i)
 	for _, observe := range f.interfaces.observers {
 		observe(old, &i)
+	}
+}
+
+// propagate keeps a change under way until no reply can still show what was before it.
+func (f *Fake) propagate(i Interface) {
+	if f.ReadLag.Max > 0 {
+		f.interfaces.propagation.Stop()
+		f.interfaces.propagation = f.kernel.Transition(f.ReadLag.Max+api.Latency.Max, sim.Activity{What: "propagation of a change of", Subject: i.ID}, func() {})
 	}
 }
 
@@ -167,6 +179,7 @@ func (f *Fake) discard(i Interface) {
 		p.release(addressesOf(block)...)
 	}
 	f.interfaces.count--
+	f.propagate(i)
 	f.interfaces.store[i.ID].Delete(f.kernel.Elapsed())
 	f.changed("%s %s at %s is deleted", i.Type, i.ID, i.Addresses[0])
 	for _, observe := range f.interfaces.observers {

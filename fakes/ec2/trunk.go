@@ -17,7 +17,7 @@ func (f *Fake) associated(branch, trunk Interface, vlan int) (Interface, error) 
 	others := f.Branches(trunk.ID)
 	switch {
 	case trunk.Type != types.NetworkInterfaceTypeTrunk || trunk.Status != types.NetworkInterfaceStatusInUse:
-		return branch, refuse(codeInvalid, "Interface %s is not an attached trunk", trunk.ID)
+		return branch, refuse(codeInvalid, "Interface %s is not an attached trunk: its type is %s, and it is %s", trunk.ID, trunk.Type, trunk.Status)
 	case branch.Status != types.NetworkInterfaceStatusAvailable:
 		return branch, inUse(branch)
 	case branch.Type == types.NetworkInterfaceTypeTrunk || branch.Zone != trunk.Zone || branch.VPC != trunk.VPC:

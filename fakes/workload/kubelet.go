@@ -23,12 +23,15 @@ type kubelet struct {
 	// For [Cluster.Notes]: the containers whose preStop hook could not be
 	// timed, and the Apps that have described a pod.
 	opaqueHooks, appsUsed map[string]bool
+	// misplaced holds the pods that were made for a node that did not exist, with its
+	// name. They are left pending: were they collected, their owners would never rest.
+	misplaced map[types.UID]string
 }
 
 func newKubelet(c *Cluster) *kubelet {
 	k := &kubelet{
 		sandboxes: map[types.UID]*sandbox{}, holders: map[netip.Addr][]*sandbox{},
-		opaqueHooks: map[string]bool{}, appsUsed: map[string]bool{},
+		opaqueHooks: map[string]bool{}, appsUsed: map[string]bool{}, misplaced: map[types.UID]string{},
 	}
 	k.loop = newLoop(c, "kubelet's sync of", k.sync)
 	return k
@@ -38,6 +41,11 @@ func (k *kubelet) podChanged(c change[*corev1.Pod]) {
 	pod := c.latest()
 	if pod.Spec.NodeName != "" {
 		k.wake(keyOf(pod))
+	}
+	if c.old == nil && pod.Spec.NodeName != "" && k.view.nodes.byKey[key{Name: pod.Spec.NodeName}] == nil {
+		k.misplaced[pod.UID] = pod.Spec.NodeName
+	} else if c.new == nil || pod.DeletionTimestamp != nil {
+		delete(k.misplaced, pod.UID)
 	}
 	s := k.sandboxes[pod.UID]
 	if s == nil {
@@ -63,7 +71,12 @@ func (k *kubelet) sync(ctx context.Context, podKey key) error {
 		return nil
 	}
 	node, m := k.view.nodes.byKey[key{Name: pod.Spec.NodeName}], k.nodes.machines[pod.Spec.NodeName]
+	if node != nil {
+		delete(k.misplaced, pod.UID)
+	}
 	switch {
+	case k.misplaced[pod.UID] != "":
+		return nil
 	case node == nil:
 		return k.forceDelete(ctx, pod)
 	case m == nil || m.power != On:
@@ -106,7 +119,8 @@ func (k *kubelet) launch(pod *corev1.Pod, m *machine) (*sandbox, error) {
 	s := &sandbox{kubelet: k, pod: pod, machine: m, app: k.appOf(pod), addresses: addresses, fromCNI: fromCNI, addressedAt: k.kernel.Elapsed()}
 	s.start()
 	k.sandboxes[pod.UID] = s
-	for _, ip := range addresses {
+	s.held = slices.Concat(addresses, furtherAddresses(pod))
+	for _, ip := range s.held {
 		k.holders[ip] = append(k.holders[ip], s)
 	}
 	k.announce(s)
@@ -124,7 +138,7 @@ func (k *kubelet) containerExited(s *sandbox) {
 // dismantle frees the addresses of a sandbox whose pod and containers are gone.
 func (k *kubelet) dismantle(s *sandbox) {
 	delete(k.sandboxes, s.pod.UID)
-	for _, ip := range s.addresses {
+	for _, ip := range s.held {
 		if k.holders[ip] = slices.DeleteFunc(k.holders[ip], func(other *sandbox) bool { return other == s }); len(k.holders[ip]) == 0 {
 			delete(k.holders, ip)
 		}

@@ -10,9 +10,14 @@ import (
 // suggest, which could pass unnoticed.
 func (c *Cluster) Notes() []string {
 	var notes []string
-	if pending := slices.Collect(maps.Keys(c.scheduler.pending)); len(pending) > 0 {
-		notes = append(notes, fmt.Sprintf("%d pod(s) fit no node and have never run, such as %s; add a NodeGroup with the labels that they select, and with `trunk: true` if a SecurityGroupPolicy matches them",
+	// Those that wait for a controller's resource are not the labels' fault.
+	pending := slices.DeleteFunc(slices.Collect(maps.Keys(c.scheduler.pending)), func(k key) bool { return demandOf(c.view.pods.byKey[k]) != demand{} })
+	if len(pending) > 0 {
+		notes = append(notes, fmt.Sprintf("%d pod(s) fit no node and have never run, such as %s; add a NodeGroup with the labels that they select",
 			len(pending), slices.MinFunc(pending, compareKeys)))
+	}
+	for _, node := range slices.Compact(slices.Sorted(maps.Values(c.kubelet.misplaced))) {
+		notes = append(notes, fmt.Sprintf("pods name the node %s, which does not exist, and have never run; correct their nodeName", node))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.kubelet.opaqueHooks)) {
 		notes = append(notes, fmt.Sprintf(

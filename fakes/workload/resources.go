@@ -108,6 +108,16 @@ func givenAddresses(pod *corev1.Pod) []netip.Addr {
 	return nil
 }
 
+// furtherAddresses returns those of a pod's branches after the first.
+func furtherAddresses(pod *corev1.Pod) (all []netip.Addr) {
+	for i, b := range vpc.Branches(pod) {
+		if i > 0 {
+			all = append(all, b.IPv4)
+		}
+	}
+	return all
+}
+
 // unprovided reports whether the CNI would keep a pod waiting for its annotation.
 func unprovided(pod *corev1.Pod) bool {
 	return !pod.Spec.HostNetwork && demandOf(pod) != (demand{}) && givenAddresses(pod) == nil

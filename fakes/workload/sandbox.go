@@ -22,7 +22,8 @@ type sandbox struct {
 	app     App
 
 	addresses   []netip.Addr
-	fromCNI     bool // The addresses are the network's to take back.
+	held        []netip.Addr // Also those of its further branches.
+	fromCNI     bool         // The addresses are the network's to take back.
 	addressedAt time.Duration
 	containers  []*container
 	startedAt   time.Time // Zero until the containers run.

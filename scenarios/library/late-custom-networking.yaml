@@ -20,7 +20,7 @@ steps:
         spec:
           podSelector: {matchLabels: {app: web}}
           securityGroups: {groupIds: [sg-db]}
-  - expect: {kind: NetworkInterface, where: {type: trunk}, within: 1m}
+  - expect: {kind: NetworkInterface, where: {type: trunk, node: pool-1}, within: 1m}
   - patch:
       kind: CNINode
       with: {spec: {features: [{name: SecurityGroupsForPods}, {name: CustomNetworking, value: us-west-2a}]}}

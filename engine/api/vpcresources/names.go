@@ -30,6 +30,9 @@ const (
 	FargateGroupsAnnotation = "fargate.amazonaws.com/pod-sg"
 	// SavedSpecAnnotation holds, on a Node, the spec of a CNINode that is being made again.
 	SavedSpecAnnotation = "towtank/cninode-spec"
+	// FormerInstancePrefix, followed by an id, is an annotation of a Node whose name an
+	// earlier instance had. It stays until that instance's interfaces are gone.
+	FormerInstancePrefix = "towtank/former-"
 	// Finalizer holds a CNINode until its instance's interfaces are gone.
 	Finalizer = "networking.k8s.aws/resource-cleanup"
 )

@@ -164,8 +164,10 @@ func (l *loader) loadSettings(n *document.Node) error {
 	if n == nil {
 		return nil
 	}
-	if n.Get("watch-namespace") != nil { // The others cannot serve one namespace.
-		settings.Controllers = []string{targetgroup.Name}
+	if n.TextAt("watch-namespace") != "" {
+		if settings.Controllers = []string{targetgroup.Name}; n.Get("controllers") == nil {
+			l.scenario.Notes = append(l.scenario.Notes, "with watch-namespace only the targetgroup controller runs, as eni must see every pod")
+		}
 	}
 	flags, hostFlags := settingFlags(settings)
 	var names []string

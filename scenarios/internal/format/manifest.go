@@ -115,6 +115,7 @@ func tidy(n *document.Node, kind schema.GroupVersionKind) error {
 			n.Get("spec").Delete("clusterIP", "clusterIPs")
 		} else if kind.Kind == "Pod" {
 			n.Get("spec").Delete("nodeName")
+			metadata.Get("annotations").Delete(string(vpc.PodENI), string(vpc.WindowsAddress))
 		}
 	}
 	metadata.Delete("uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields",

@@ -139,6 +139,14 @@ func Watch(w *world.World, waived ...Name) *Checker {
 	return c
 }
 
+// CoolDown returns how long the controllers are told to wait before they clean up, with nothing under way.
+func (c *Checker) CoolDown() time.Duration {
+	if c.enis == nil {
+		return 0
+	}
+	return c.enis.coolDowns[len(c.enis.coolDowns)-1].lasts
+}
+
 // ExpectQuiet makes every later write of the controllers a violation.
 func (c *Checker) ExpectQuiet() { c.quiet = true }
 

@@ -1,22 +1,20 @@
 package invariant
 
 import (
-	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
+	"github.com/towtank/towtank/engine/api/vpcresources/v1beta1"
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/kube"
 )
@@ -41,8 +39,21 @@ type enis struct {
 	deleted   sets.Set[string]
 	coolDowns []coolDown
 	// lives counts each instance id's terminations, as a scenario can use one again.
-	lives    map[string]int
-	reported sets.Set[report]
+	lives map[string]int
+	// reported holds when each Warning was last given.
+	reported map[report]time.Duration
+	// things holds what each unfinished pod has been given, and asking the pods that want a branch.
+	things map[types.UID][]thing
+	asking map[string]*corev1.Pod
+	// made holds the interfaces that the controller has created, and departed the instances that have lost a Node.
+	made, departed sets.Set[string]
+	// firstFree is when each interface was first available.
+	firstFree map[string]time.Duration
+	// asked says that a pod has wanted a branch or an address, and lastWarning is the last on a Node.
+	asked       bool
+	lastWarning string
+	// reselectedAt is the last change in which policies match which pods.
+	reselectedAt time.Duration
 }
 
 // A thing is a branch, a VLAN id of a trunk, or an address. In enis.assigned, an address is of an instance.
@@ -85,13 +96,17 @@ func watchENIs(c *Checker) *enis {
 	e := &enis{
 		Checker: c, holds: map[thing]*hold{}, associated: map[string]ec2.Interface{}, assigned: sets.New[thing](),
 		trunked: sets.New[string](), nodes: sets.New[string](), cleared: sets.New[string](), deleted: sets.New[string](),
-		coolDowns: []coolDown{{0, time.Minute}}, lives: map[string]int{}, reported: sets.New[report](),
+		coolDowns: []coolDown{{0, time.Minute}}, lives: map[string]int{}, reported: map[report]time.Duration{},
+		things: map[types.UID][]thing{}, asking: map[string]*corev1.Pod{}, made: sets.New[string](), departed: sets.New[string](), firstFree: map[string]time.Duration{},
 	}
 	c.Server.Observe(e.objectChanged)
 	c.EC2.ObserveInterfaces(e.interfaceChanged)
 	c.Manager.ObserveEvents(func(event kube.Event) {
 		if event.Type == corev1.EventTypeWarning {
-			e.reported.Insert(report{event.UID, event.Reason})
+			e.reported[report{event.UID, event.Reason}] = c.Kernel.Elapsed()
+			if event.Kind == "Node" {
+				e.lastWarning = event.Reason + ": " + event.Message
+			}
 		}
 	})
 	return e
@@ -101,13 +116,22 @@ func (e *enis) objectChanged(change kube.Change) {
 	switch object := change.Object().(type) {
 	case *corev1.Pod:
 		old, _ := change.Old.(*corev1.Pod)
+		if vpc.Requested(object, vpc.PodENI) > 0 {
+			e.asking[string(object.UID)] = object
+		}
+		e.asked = e.asked || len(e.asking) > 0 || vpc.Requested(object, vpc.WindowsAddress) > 0
+		if old != nil && !maps.Equal(old.Labels, object.Labels) {
+			e.reselectedAt = e.Kernel.Elapsed()
+		}
 		if change.New == nil || isFinished(object) {
 			e.podEnded(object)
 		} else if old == nil || given(old) != given(object) {
 			e.podGiven(object)
 		}
 	case *corev1.Node:
-		e.nodes.Insert(instanceID(object))
+		if e.nodes.Insert(instanceID(object)); change.New == nil {
+			e.departed.Insert(instanceID(object))
+		}
 		if e.ByController() {
 			e.judge(e.checkCapacity(change))
 		}
@@ -116,6 +140,8 @@ func (e *enis) objectChanged(change kube.Change) {
 		if e.ByController() && !slices.Contains(object.Finalizers, vpc.Finalizer) && e.nodeOf(instance) == nil {
 			e.cleared.Insert(instance)
 		}
+	case *v1beta1.SecurityGroupPolicy, *corev1.ServiceAccount:
+		e.reselectedAt = e.Kernel.Elapsed()
 	case *corev1.ConfigMap:
 		if object.Name == vpc.ConfigMap {
 			seconds, set := e.number("branch-eni-cooldown")
@@ -158,12 +184,13 @@ func (e *enis) podGiven(pod *corev1.Pod) {
 		e.judge(e.checkAnnotation(pod, instance), e.checkUnique(pod))
 	}
 	for _, t := range e.thingsOf(pod) {
-		e.holds[t] = &hold{pod: pod, instance: instance, life: e.lives[instance]}
+		e.holds[t], e.things[pod.UID] = &hold{pod: pod, instance: instance, life: e.lives[instance]}, append(e.things[pod.UID], t)
 	}
 }
 
 func (e *enis) podEnded(pod *corev1.Pod) {
-	for _, t := range e.thingsOf(pod) {
+	defer delete(e.things, pod.UID)
+	for _, t := range e.things[pod.UID] {
 		if h := e.holds[t]; h != nil && h.pod.UID == pod.UID && !h.ended {
 			h.ended, h.endedAt, h.rest = true, e.Kernel.Elapsed(), windowsCoolDown
 			if vpc.Annotated(pod, vpc.PodENI) {
@@ -194,9 +221,16 @@ func (e *enis) coolDown() time.Duration {
 
 func (e *enis) interfaceChanged(old, current *ec2.Interface) {
 	if e.ByController() {
-		e.judge(e.checkForeignInterface(old, current), e.checkKept(old, current))
+		if old == nil {
+			e.made.Insert(current.ID)
+			e.judge(e.checkGroups(*current))
+		}
+		e.judge(e.checkForeignInterface(old, current), e.checkGrace(old, current), e.checkKept(old, current))
 	}
 	if current != nil {
+		if _, known := e.firstFree[current.ID]; !known && current.Status == ec2types.NetworkInterfaceStatusAvailable {
+			e.firstFree[current.ID] = e.Kernel.Elapsed()
+		}
 		if current.Association.ID != "" {
 			onTrunk := *current
 			onTrunk.Attachment.Instance = e.InstanceOf(onTrunk)
@@ -249,48 +283,4 @@ func addressesIn(blocks []netip.Prefix) (all []netip.Addr) {
 		}
 	}
 	return all
-}
-
-func instanceID(node *corev1.Node) string {
-	parts := strings.Split(node.Spec.ProviderID, "/")
-	return parts[len(parts)-1]
-}
-
-// nodeOf returns an instance's Node, or nil.
-func (e *enis) nodeOf(instance string) *corev1.Node {
-	if node := kube.Stored[*corev1.Node](e.Server, key{Name: e.NodeOf(instance)}); node != nil && instanceID(node) == instance {
-		return node
-	}
-	return nil
-}
-
-// runs reports whether an instance exists, and is not terminated.
-func (e *enis) runs(id string) bool {
-	instance, exists := e.EC2.Instance(id)
-	return exists && instance.State != ec2types.InstanceStateNameTerminated
-}
-
-func system(name string) key { return key{Namespace: metav1.NamespaceSystem, Name: name} }
-
-func (e *enis) setting(name string) string {
-	return strings.TrimSpace(cmp.Or(kube.Stored[*corev1.ConfigMap](e.Server, system(vpc.ConfigMap)), &corev1.ConfigMap{}).Data[name])
-}
-
-// number returns the first of some settings that is a number.
-func (e *enis) number(names ...string) (n int, set bool) {
-	for _, name := range names {
-		if n, err := strconv.ParseUint(e.setting(name), 10, 16); err == nil {
-			return int(n), true
-		}
-	}
-	return 0, false
-}
-
-func (e *enis) switchedOn(name string) bool {
-	on, _ := strconv.ParseBool(e.setting(name)) // Anything else is off.
-	return on
-}
-
-func (e *enis) windowsIPAM() bool {
-	return e.switchedOn("enable-windows-ipam") && kube.Stored[*appsv1.Deployment](e.Server, system(vpc.LegacyDeployment)) == nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	corev1 "k8s.io/api/core/v1"
@@ -92,8 +94,19 @@ func (e *enis) nodeDivergence(node *corev1.Node, pods []*corev1.Pod) string {
 	case metav1.HasAnnotation(node.ObjectMeta, vpc.SavedSpecAnnotation):
 		return "it still has the annotation " + vpc.SavedSpecAnnotation
 	}
+	for _, name := range slices.Sorted(maps.Keys(node.Annotations)) {
+		former, marks := strings.CutPrefix(name, vpc.FormerInstancePrefix)
+		inUse := func(pod *corev1.Pod) bool {
+			return slices.ContainsFunc(vpc.Branches(pod), func(b vpc.Branch) bool { return e.associated[b.ID].Attachment.Instance == former })
+		}
+		if marks && (!e.runs(former) || !slices.ContainsFunc(pods, inUse)) {
+			return "it still has the annotation " + name
+		}
+	}
 	_, exists := e.EC2.Instance(instanceID(node))
-	switch {
+	switch twin := e.nodeOf(instanceID(node)); {
+	case twin != nil && twin != node:
+		return "" // The instance is judged under its own name.
 	case !managed:
 		return cmp.Or(e.mustTell(waitingFor(vpc.PodENI, pods), "BranchAllocationFailed"), e.mustTell(waitingFor(vpc.WindowsAddress, pods), "ResourceAllocationFailed"))
 	case !exists:
@@ -108,10 +121,10 @@ func (e *enis) nodeDivergence(node *corev1.Node, pods []*corev1.Pod) string {
 }
 
 func (e *enis) mustWarn(about client.Object, reason string) string {
-	if e.reported.Has(report{about.GetUID(), reason}) {
+	if at, given := e.reported[report{about.GetUID(), reason}]; given && e.Kernel.Elapsed()-at < time.Hour { // The cluster keeps an event that long.
 		return ""
 	}
-	return fmt.Sprintf("%s has an obstacle, but no Warning %s", about.GetName(), reason)
+	return fmt.Sprintf("%s has an obstacle, but no current Warning %s", about.GetName(), reason)
 }
 
 func (e *enis) mustTell(pods []*corev1.Pod, reason string) (problem string) {
@@ -135,7 +148,7 @@ func (e *enis) checkInterfaceLeaks() *Violation {
 			for _, b := range vpc.Branches(pod) {
 				named.Insert(b.ID)
 			}
-			if !vpc.Annotated(pod, vpc.PodENI) {
+			if len(vpc.Branches(pod)) == 0 {
 				unserved.Insert(string(pod.UID))
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
@@ -42,6 +43,8 @@ func (e *enis) checkForeignInterface(old, current *ec2.Interface) *Violation {
 	trunk, _ := e.EC2.Interface(i.Tags[vpc.TrunkTag])
 	onNode := e.nodes.Has(i.Attachment.Instance) && i.Attachment.Instance != ""
 	switch {
+	case e.made.Has(i.ID):
+		return nil
 	case others:
 	case onNode && i.Attachment.DeviceIndex == 0:
 		if current != nil && slices.Equal(i.Groups, current.Groups) {
@@ -53,6 +56,26 @@ func (e *enis) checkForeignInterface(old, current *ec2.Interface) *Violation {
 		return nil
 	}
 	return violation(ForeignUntouched, []string{i.ID}, "the controller changed or deleted interface %s, which is not this cluster's", i.ID)
+}
+
+// checkGrace finds the deletion of an interface that a live node's CNI may be about to attach.
+func (e *enis) checkGrace(old, current *ec2.Interface) *Violation {
+	const grace = 5 * time.Minute
+	if current != nil || old.Tags[vpc.OwnerTag] != vpc.OwnerCNI || e.departed.Has(old.Tags[vpc.InstanceTag]) || e.Kernel.Elapsed() >= e.firstFree[old.ID]+grace {
+		return nil
+	}
+	return violation(ForeignUntouched, []string{old.ID}, "the CNI's interface %s was deleted, though it has been available for less than %s", old.ID, grace)
+}
+
+func (e *enis) checkGroups(made ec2.Interface) *Violation {
+	pod := e.asking[made.Tags[vpc.PodTag]]
+	if pod == nil || e.reselectedAt > e.horizon() {
+		return nil
+	}
+	if groups := sets.New(e.groupsOf(pod)...); groups.Len() > 0 && !groups.Equal(sets.New(made.Groups...)) {
+		return violation(Converges, []string{made.ID, pod.Name}, "the branch of pod %s was made with the groups %v, but its policies say %v", pod.Name, made.Groups, sets.List(groups))
+	}
+	return nil
 }
 
 func (e *enis) checkKept(old, current *ec2.Interface) *Violation {
@@ -128,7 +151,9 @@ func othersPart(object client.Object) client.Object {
 		delete(o.Annotations, string(vpc.PodENI))
 		delete(o.Annotations, string(vpc.WindowsAddress))
 	case *corev1.Node:
-		delete(o.Annotations, vpc.SavedSpecAnnotation)
+		maps.DeleteFunc(o.Annotations, func(name, _ string) bool {
+			return name == vpc.SavedSpecAnnotation || strings.HasPrefix(name, vpc.FormerInstancePrefix)
+		})
 		delete(o.Status.Capacity, vpc.PodENI)
 		delete(o.Status.Capacity, vpc.WindowsAddress)
 	case *cniNode:

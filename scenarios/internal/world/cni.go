@@ -3,32 +3,36 @@ package world
 import (
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
-	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
 )
 
+// cniStart is the time from a machine's launch until its CNI runs.
+const cniStart = time.Second
+
 // cni is the part of the VPC CNI that asks for a trunk. Like the real one, it
-// does so once when it starts, as soon as its node has a CNINode.
+// does so once when it starts, in whatever CNINode has its node's name by then.
 type cni struct {
+	kernel  *sim.Kernel
 	process *sim.Process
 	server  *kube.Server
 	agents  map[string]*agent // By Node.
 }
 
 type agent struct {
-	instance string
-	trunk    bool
+	trunk bool
+	boot  *sim.Timer
 	// starting is set until the CNINode says what trunk does.
 	starting, writing bool
 }
 
 func newCNI(k *sim.Kernel, server *kube.Server) *cni {
-	c := &cni{process: k.NewProcess("cni"), server: server, agents: map[string]*agent{}}
+	c := &cni{kernel: k, process: k.NewProcess("cni"), server: server, agents: map[string]*agent{}}
 	server.Observe(func(change kube.Change) {
 		if object, is := change.New.(*v1alpha1.CNINode); is {
 			c.wake(object.Name)
@@ -37,9 +41,11 @@ func newCNI(k *sim.Kernel, server *kube.Server) *cni {
 	return c
 }
 
-func (c *cni) boot(node, instance string, trunk bool) {
-	c.agents[node] = &agent{instance: instance}
-	c.configure(node, trunk)
+func (c *cni) boot(node string, trunk bool) {
+	a := &agent{trunk: trunk, starting: trunk}
+	if c.agents[node] = a; trunk {
+		a.boot = c.kernel.Transition(cniStart, sim.Activity{What: "start of the CNI on", Subject: node}, func() { c.wake(node) })
+	}
 }
 
 // configure starts a node's CNI again, if its setting has changed.
@@ -52,7 +58,7 @@ func (c *cni) configure(node string, trunk bool) {
 
 func (c *cni) wake(node string) {
 	a := c.agents[node]
-	if a == nil || !a.starting || a.writing {
+	if a == nil || !a.starting || a.writing || a.boot.Pending() {
 		return
 	}
 	a.writing = true
@@ -63,10 +69,14 @@ func (c *cni) wake(node string) {
 	})
 }
 
-// write reports whether there was a CNINode to try.
+// write reports whether it has tried.
 func (c *cni) write(node string, a *agent) bool {
 	stored := kube.Stored[*v1alpha1.CNINode](c.server, types.NamespacedName{Name: node})
-	if stored == nil || stored.DeletionTimestamp != nil || stored.Spec.Tags[vpc.InstanceTag] != a.instance {
+	if stored == nil {
+		return false
+	}
+	if _, listed := stored.Spec.Feature(v1alpha1.SecurityGroupsForPods); listed == a.trunk {
+		a.starting = false
 		return false
 	}
 	wanted, trunk := stored.DeepCopy(), a.trunk

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/towtank/towtank/fakes/ec2"
+	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
@@ -43,7 +44,8 @@ func (w *World) interfaceRecord(i ec2.Interface) record.Record {
 	return r
 }
 
-func (w *World) putInterface(r *record.NetworkInterface, statusGiven bool) error {
+func (w *World) putInterface(r *record.NetworkInterface, fields *document.Node) error {
+	gives := func(name string) bool { return fields.TextAt(name) != "" && fields.Get(name).Kind != document.Null }
 	i := ec2.Interface{
 		ID: r.Name, Type: types.NetworkInterfaceType(r.Type), Status: types.NetworkInterfaceStatus(r.Status), Subnet: cmp.Or(r.Subnet, "subnet-a"),
 		Groups: r.SecurityGroups, Description: r.Description, Tags: r.Tags,
@@ -54,10 +56,17 @@ func (w *World) putInterface(r *record.NetworkInterface, statusGiven bool) error
 		i.Addresses = []netip.Addr{r.Address}
 	}
 	switch passing := i.Status == types.NetworkInterfaceStatusAttaching || i.Status == types.NetworkInterfaceStatusDetaching; {
-	case statusGiven && passing:
+	case gives("vlan") && r.Trunk == "", gives("deleteOnTermination") && r.DeleteOnTermination && r.Instance == "", r.Trunk != "" && r.Instance != "":
+		return fmt.Errorf("interface %s takes either instance, with deleteOnTermination, or trunk and vlan", r.Name)
+	case gives("status") && r.Status == "available" && (gives("instance") || gives("trunk")):
+		return fmt.Errorf("interface %s cannot be available, and have an instance or a trunk; leave out one of them", r.Name)
+	case gives("status") && passing:
 		return fmt.Errorf("interface %s cannot be made %s; choose available or in-use", r.Name, r.Status)
-	case !statusGiven && !passing && r.Instance+r.Trunk != "":
+	case gives("status") || passing:
+	case r.Instance+r.Trunk != "":
 		i.Status = types.NetworkInterfaceStatusInUse
+	case cmp.Or(fields.Get("instance"), fields.Get("trunk")) != nil: // It has been taken off.
+		i.Status = types.NetworkInterfaceStatusAvailable
 	}
 	return w.EC2.PutInterface(i)
 }

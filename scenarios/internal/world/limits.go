@@ -63,9 +63,15 @@ func instanceTypeRecord(t ec2.InstanceType) record.Record {
 	return &record.InstanceType{Name: t.Name, Interfaces: t.Interfaces, Addresses: t.Addresses, Branches: &t.Branches, Nitro: &t.Nitro}
 }
 
-func (w *World) putInstanceType(r *record.InstanceType) {
+func (w *World) putInstanceType(r *record.InstanceType) error {
+	for _, i := range w.EC2.Instances() {
+		if string(i.Type) == r.Name {
+			return fmt.Errorf("instance %s is of type %s, whose limits cannot change under it; apply the InstanceType before its NodeGroup", i.ID, r.Name)
+		}
+	}
 	t := w.EC2.InstanceType(r.Name)
 	t.Interfaces, t.Addresses = cmp.Or(r.Interfaces, t.Interfaces), cmp.Or(r.Addresses, t.Addresses)
 	t.Branches, t.Nitro = ptr.Deref(r.Branches, t.Branches), ptr.Deref(r.Nitro, t.Nitro)
 	w.EC2.PutInstanceType(t)
+	return nil
 }

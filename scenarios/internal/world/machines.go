@@ -79,7 +79,7 @@ func (w *World) launch(ctx context.Context, g record.NodeGroup, id, name, zone s
 		return err
 	}
 	w.machines[name], w.nodeNames[id] = machine{id, g.Name}, name
-	w.cni.boot(name, id, g.Trunk)
+	w.cni.boot(name, g.Trunk)
 	labels := map[string]string{
 		corev1.LabelHostname: name, corev1.LabelOSStable: g.OS, corev1.LabelArchStable: "amd64",
 		corev1.LabelInstanceTypeStable: g.InstanceType, corev1.LabelTopologyRegion: record.Region, corev1.LabelTopologyZone: zone,
@@ -108,7 +108,10 @@ func (w *World) relabel(ctx context.Context, node string, old, labels map[string
 }
 
 func (w *World) putInstance(ctx context.Context, r *record.Instance) error {
-	if _, exists := w.EC2.Instance(r.Name); !exists && r.Replaces != "" {
+	if r.Replaces != "" {
+		if _, exists := w.EC2.Instance(r.Name); exists {
+			return fmt.Errorf("instance %s exists already, so it cannot replace %s; give the new one a new name", r.Name, r.Replaces)
+		}
 		name := w.NodeOf(r.Replaces)
 		old, _ := w.EC2.Instance(r.Replaces)
 		g, grouped := w.nodeGroups[w.machines[name].group]

@@ -96,10 +96,9 @@ func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *
 		w.EC2.PutSecurityGroup(ec2.SecurityGroup{ID: r.Name, VPC: record.ClusterVPC, Tags: r.Tags})
 		return nil
 	case *record.NetworkInterface:
-		return w.putInterface(r, fields.Get("status") != nil)
+		return w.putInterface(r, fields)
 	case *record.InstanceType:
-		w.putInstanceType(r)
-		return nil
+		return w.putInstanceType(r)
 	case *record.Quota:
 		w.putQuota(r)
 		return nil
