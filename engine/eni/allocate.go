@@ -3,6 +3,7 @@ package eni
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -157,6 +158,9 @@ func (p *pass) create(ctx context.Context, pod *corev1.Pod, own []*branch) error
 		made, err := p.region.create(ctx, order{placement: where, description: vpc.BranchDescription, instance: p.instanceID, tags: [][2]string{
 			{vpc.TrunkTag, b.trunk}, {vpc.VLANTag, strconv.Itoa(b.VLAN)}, {vpc.PodTag, string(pod.UID)},
 		}})
+		if cloud.Classify(err) == cloud.Unanswered && !errors.Is(err, errWithheld) {
+			p.readAgain(maxLag) // The next order may differ, or never come.
+		}
 		if err != nil {
 			return fmt.Errorf("creating a branch interface in %s: %w", where.subnet, err)
 		}

@@ -49,8 +49,8 @@ var _ = DescribeTable("E20: secondary addresses", story.Holds,
 	Entry("go to a pod even if the subnet has too few for the target", begin.Then("apply: [{kind: Subnet, name: subnet-a, cidr: 10.0.0.0/28}, {kind: NodeGroup, name: n, count: 1, os: windows, instanceType: m5.xlarge}]",
 		settings("enable-windows-ipam: 'true', warm-ip-target: '12'"), event("Warning", "AddressPoolFailed", "Node/n-1"), windowsPod("a"), given("a", "10.0.0.5/28", "within: 3m"))),
 	Entry("go to no pod once a read has shown the instance ended", windows("").Then(
-		`fault: {call: "kube:PatchPod", effect: error, for: 20s}`, `fault: {call: "ec2:AssignPrivateIpAddresses", effect: error, code: UnauthorizedOperation}`,
-		windowsPod("a"), "wait: 10s", "delete: {kind: Instance}", "wait: 2m", "expect: {kind: Node, count: 0}")),
+		`fault: {call: "kube:PatchPod", effect: error, for: 1m}`, `fault: {call: "ec2:AssignPrivateIpAddresses", effect: error, code: UnauthorizedOperation}`,
+		`fault: {call: "ec2:DescribeInstances", effect: delay, by: 8s}`, windowsPod("a"), "wait: 1s", "delete: {kind: Instance}", "wait: 2m", "expect: {kind: Node, count: 0}")),
 	Entry("are left alone while the older controller exists", windows("").Then(
 		"apply: {apiVersion: apps/v1, kind: Deployment, metadata: {name: vpc-resource-controller, namespace: kube-system}, spec: {replicas: 0, "+
 			"selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: c}]}}}}", "settle", "mark",

@@ -47,6 +47,8 @@ type enis struct {
 	asking map[string]*corev1.Pod
 	// made holds the interfaces that the controller has created, and departed the instances that have lost a Node.
 	made, departed sets.Set[string]
+	// madeFor holds those interfaces by the UID of their pod.
+	madeFor map[string][]string
 	// firstFree is when each interface was first available.
 	firstFree map[string]time.Duration
 	// asked says that a pod has wanted a branch or an address, and lastWarning is the last on a Node.
@@ -98,6 +100,7 @@ func watchENIs(c *Checker) *enis {
 		trunked: sets.New[string](), nodes: sets.New[string](), cleared: sets.New[string](), deleted: sets.New[string](),
 		coolDowns: []coolDown{{0, time.Minute}}, lives: map[string]int{}, reported: map[report]time.Duration{},
 		things: map[types.UID][]thing{}, asking: map[string]*corev1.Pod{}, made: sets.New[string](), departed: sets.New[string](), firstFree: map[string]time.Duration{},
+		madeFor: map[string][]string{},
 	}
 	c.Server.Observe(e.objectChanged)
 	c.EC2.ObserveInterfaces(e.interfaceChanged)
@@ -223,6 +226,7 @@ func (e *enis) interfaceChanged(old, current *ec2.Interface) {
 	if e.ByController() {
 		if old == nil {
 			e.made.Insert(current.ID)
+			e.madeFor[current.Tags[vpc.PodTag]] = append(e.madeFor[current.Tags[vpc.PodTag]], current.ID)
 			e.judge(e.checkGroups(*current))
 		}
 		e.judge(e.checkForeignInterface(old, current), e.checkGrace(old, current), e.checkKept(old, current))

@@ -94,7 +94,11 @@ func (e *enis) trunkDivergence(node *corev1.Node, cni *cniNode, pods []*corev1.P
 	})
 	for _, pod := range waiting {
 		need := vpc.Requested(pod, vpc.PodENI)
-		if held += need; held <= min(s.limit, actual.Branches) && !e.barred(s, e.groupsOf(pod)) {
+		ready := without(e.madeFor[string(pod.UID)], func(id string) bool {
+			i, _ := e.EC2.Interface(id)
+			return i.Tags[vpc.TrunkTag] != trunk.ID
+		})
+		if held += need; held <= min(s.limit, actual.Branches) && (len(ready) >= need || !e.barred(s, e.groupsOf(pod))) {
 			return fmt.Sprintf("pod %s waits for a branch, and nothing stands in its way", pod.Name)
 		}
 	}
