@@ -123,6 +123,12 @@ linters:
       # Clusters still serve Endpoints, and --enable-endpoint-slices=false reads them.
       - text: 'SA1019: corev1\.Endpoint(s|Subset|sList) is deprecated'
         linters: [staticcheck]
+      # Alerts and dashboards select core events by their source, which the newer recorder drops.
+      - text: 'SA1019: .*GetEventRecorderFor is deprecated'
+        linters: [staticcheck]
+      # A fake's methods have the SDK's names.
+      - text: method (Assign|Unassign)PrivateIpAddresses should be
+        linters: [revive, staticcheck]
 
 formatters:
   enable: [gofmt, goimports]

@@ -38,7 +38,7 @@ type asset struct {
 type roster struct {
 	branches []vpc.Branch
 	users    map[asset]*corev1.Pod
-	// unserved holds the pods that have no annotation yet, and waiting the node's own that are to get one, oldest first.
+	// unserved holds the pods that may yet be annotated, and waiting the node's own that are to get one, oldest first.
 	unserved map[types.UID]bool
 	// garbled holds the pods whose annotation names nothing, and so may be using anything.
 	garbled []*corev1.Pod
@@ -70,7 +70,7 @@ func newRoster(node string, pods []corev1.Pod) roster {
 		if vpc.Annotated(pod, vpc.PodENI) && len(branches) == 0 || vpc.Annotated(pod, vpc.WindowsAddress) && !addressed {
 			r.garbled = append(r.garbled, pod)
 		}
-		r.unserved[pod.UID] = !vpc.Annotated(pod, vpc.PodENI) && !vpc.Annotated(pod, vpc.WindowsAddress)
+		r.unserved[pod.UID] = pod.DeletionTimestamp == nil && !vpc.Annotated(pod, vpc.PodENI) && !vpc.Annotated(pod, vpc.WindowsAddress)
 		for _, resource := range []corev1.ResourceName{vpc.PodENI, vpc.WindowsAddress} {
 			if waits(pod, resource) && pod.Spec.NodeName == node {
 				r.waiting[resource] = append(r.waiting[resource], pod)

@@ -37,7 +37,7 @@ func (f *Fake) AssignRefusal(i Interface, addresses, prefixes int) error {
 }
 
 // AssignPrivateIpAddresses takes a count of addresses or of prefixes, and assigns all or none.
-func (f *Fake) AssignPrivateIpAddresses(_ context.Context, in *sdk.AssignPrivateIpAddressesInput, _ ...func(*sdk.Options)) (*sdk.AssignPrivateIpAddressesOutput, error) { //nolint:revive,staticcheck // The SDK's name.
+func (f *Fake) AssignPrivateIpAddresses(_ context.Context, in *sdk.AssignPrivateIpAddressesInput, _ ...func(*sdk.Options)) (*sdk.AssignPrivateIpAddressesOutput, error) {
 	w := write[sdk.AssignPrivateIpAddressesInput]{in, in.NetworkInterfaceId, nil, []string{"NetworkInterfaceId", "SecondaryPrivateIpAddressCount", "Ipv4PrefixCount"}}
 	return send(f, w, func() (*sdk.AssignPrivateIpAddressesOutput, error) {
 		addresses, prefixes := int(aws.ToInt32(in.SecondaryPrivateIpAddressCount)), int(aws.ToInt32(in.Ipv4PrefixCount))
@@ -71,7 +71,7 @@ func (f *Fake) AssignPrivateIpAddresses(_ context.Context, in *sdk.AssignPrivate
 }
 
 // UnassignPrivateIpAddresses takes back all that it names, or nothing.
-func (f *Fake) UnassignPrivateIpAddresses(_ context.Context, in *sdk.UnassignPrivateIpAddressesInput, _ ...func(*sdk.Options)) (*sdk.UnassignPrivateIpAddressesOutput, error) { //nolint:revive,staticcheck // The SDK's name.
+func (f *Fake) UnassignPrivateIpAddresses(_ context.Context, in *sdk.UnassignPrivateIpAddressesInput, _ ...func(*sdk.Options)) (*sdk.UnassignPrivateIpAddressesOutput, error) {
 	w := write[sdk.UnassignPrivateIpAddressesInput]{in, in.NetworkInterfaceId, nil, []string{"NetworkInterfaceId", "PrivateIpAddresses", "Ipv4Prefixes"}}
 	return send(f, w, func() (*sdk.UnassignPrivateIpAddressesOutput, error) {
 		i, err := f.existing(in.NetworkInterfaceId)

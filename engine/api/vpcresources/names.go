@@ -39,9 +39,10 @@ const (
 
 // The tags of network interfaces. A CNINode has ClusterTag and InstanceTag too.
 const (
-	OwnerTag = "eks:eni:owner"
-	// OwnerController and OwnerCNI are the values of OwnerTag.
-	OwnerController, OwnerCNI = "eks-vpc-resource-controller", "amazon-vpc-cni"
+	// OwnerTag has one of the two values that follow.
+	OwnerTag        = "eks:eni:owner"
+	OwnerController = "eks-vpc-resource-controller"
+	OwnerCNI        = "amazon-vpc-cni"
 
 	// ClusterTag names the cluster of the CNI's interfaces.
 	ClusterTag = "cluster.k8s.amazonaws.com/name"

@@ -16,7 +16,10 @@ import (
 )
 
 // The account and the region that a fake is in, unless it is told otherwise.
-const Account, Region = "111122223333", "us-west-2"
+const (
+	Account = "111122223333"
+	Region  = "us-west-2"
+)
 
 // NewAPI describes an AWS service to the kernel. newError builds the service's
 // error for a code and a message.

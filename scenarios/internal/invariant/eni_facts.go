@@ -231,7 +231,8 @@ func (e *enis) interfaceChanged(old, current *ec2.Interface) {
 		}
 		e.judge(e.checkForeignInterface(old, current), e.checkGrace(old, current), e.checkKept(old, current))
 	}
-	if current != nil {
+	switch {
+	case current != nil:
 		if _, known := e.firstFree[current.ID]; !known && current.Status == ec2types.NetworkInterfaceStatusAvailable {
 			e.firstFree[current.ID] = e.Kernel.Elapsed()
 		}
@@ -246,9 +247,9 @@ func (e *enis) interfaceChanged(old, current *ec2.Interface) {
 		for _, ip := range addressesIn(current.Assigned) {
 			e.assigned.Insert(thing{id: current.Attachment.Instance, address: ip})
 		}
-	} else if e.ByController() {
+	case e.ByController():
 		e.deleted.Insert(old.ID)
-	} else if old.Attachment.ID != "" && old.Attachment.DeviceIndex == 0 {
+	case old.Attachment.ID != "" && old.Attachment.DeviceIndex == 0:
 		e.lives[old.Attachment.Instance]++
 	}
 	for _, t := range freed(old, current) {

@@ -148,7 +148,7 @@ func (e *enis) checkInterfaceLeaks() *Violation {
 			for _, b := range vpc.Branches(pod) {
 				named.Insert(b.ID)
 			}
-			if len(vpc.Branches(pod)) == 0 {
+			if len(vpc.Branches(pod)) == 0 && (pod.DeletionTimestamp == nil || vpc.Annotated(pod, vpc.PodENI)) {
 				unserved.Insert(string(pod.UID))
 			}
 		}
