@@ -51,9 +51,9 @@ func Classify(err error) Class {
 	switch Code(err) {
 	case "":
 		return Unanswered
-	case "Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException":
+	case "Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException", "ThrottledException":
 		return Throttled
-	case "InternalError", "InternalFailure", "ServiceUnavailable", "Unavailable", "HealthUnavailable":
+	case "InternalError", "InternalFailure", "InternalServerException", "InternalServiceException", "ServiceUnavailable", "Unavailable", "HealthUnavailable":
 		return Transient
 	}
 	if reply, ok := errors.AsType[httpError](err); ok && reply.HTTPStatusCode() >= 500 {

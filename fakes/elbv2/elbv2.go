@@ -20,6 +20,7 @@ import (
 	port "github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/fakes/internal/awsfake"
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/traffic"
 )
 
 var api = awsfake.NewAPI(port.API, "InternalFailure", "Throttling", newError)
@@ -75,8 +76,7 @@ type Fake struct {
 	byID       map[string][]*target
 	byNodePort map[int32][]*target
 
-	outages   []*Outage
-	served    bool
+	traffic   *traffic.Log
 	reached   sets.Set[types.TargetHealthStateEnum]
 	revision  int64
 	observers []func(Write)
@@ -88,7 +88,7 @@ var _ port.Port = (*Fake)(nil)
 func New(k *sim.Kernel, network Network) *Fake {
 	f := &Fake{
 		Region: awsfake.Region, Account: awsfake.Account,
-		kernel: k, network: network, buckets: map[Bucket]*rate.Limiter{},
+		kernel: k, network: network, traffic: traffic.NewLog(k, api.Name), buckets: map[Bucket]*rate.Limiter{},
 		groups: map[string]*group{}, past: map[string]*history{}, arnsByName: map[string][]string{},
 		byID: map[string][]*target{}, byNodePort: map[int32][]*target{}, reached: sets.New[types.TargetHealthStateEnum](),
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/traffic"
 )
 
 // A Balancer is the kind of load balancer that uses a group.
@@ -92,9 +93,8 @@ type group struct {
 	// attributes holds those that a request has set.
 	attributes, tags map[string]string
 
-	hasServed            bool
-	measurement          *sim.Timer
-	deadTarget, noTarget *Outage // The latest of each cause.
+	meter       traffic.Meter
+	measurement *sim.Timer
 }
 
 type history struct {
@@ -150,7 +150,7 @@ func (f *Fake) DeleteGroup(arn string) {
 	}
 	delete(f.groups, arn)
 	g.past.settings.Delete(f.kernel.Elapsed())
-	g.hasServed = false
+	f.traffic.Retire(&g.meter, g.Name)
 	f.changed(g, "is deleted")
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/traffic"
 )
 
 // A Key identifies a target within its group.
@@ -51,7 +52,7 @@ type target struct {
 
 	// While propagation is pending, the balancer routes as before deregistration.
 	propagation *sim.Timer
-	routedAs    routing
+	routedAs    traffic.Routing
 }
 
 func (t *target) listed() bool     { return t.State != "" }

@@ -1,0 +1,94 @@
+// Package lattice is the port to VPC Lattice, and to the two services that go with
+// it. The SDK's clients satisfy it as they are, and so does the fake.
+package lattice
+
+import (
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/service/acm"
+	tagging "github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi"
+	sdk "github.com/aws/aws-sdk-go-v2/service/vpclattice"
+
+	"github.com/towtank/towtank/engine/cloud"
+)
+
+// The services' names in faults, traces and pacing rules.
+const (
+	API            cloud.API = "lattice"
+	TaggingAPI     cloud.API = "tagging"
+	CertificateAPI cloud.API = "acm"
+)
+
+// Services is the part of Lattice that manages services, with their listeners and rules.
+type Services interface {
+	CreateService(context.Context, *sdk.CreateServiceInput, ...func(*sdk.Options)) (*sdk.CreateServiceOutput, error)
+	GetService(context.Context, *sdk.GetServiceInput, ...func(*sdk.Options)) (*sdk.GetServiceOutput, error)
+	UpdateService(context.Context, *sdk.UpdateServiceInput, ...func(*sdk.Options)) (*sdk.UpdateServiceOutput, error)
+	DeleteService(context.Context, *sdk.DeleteServiceInput, ...func(*sdk.Options)) (*sdk.DeleteServiceOutput, error)
+	CreateListener(context.Context, *sdk.CreateListenerInput, ...func(*sdk.Options)) (*sdk.CreateListenerOutput, error)
+	GetListener(context.Context, *sdk.GetListenerInput, ...func(*sdk.Options)) (*sdk.GetListenerOutput, error)
+	UpdateListener(context.Context, *sdk.UpdateListenerInput, ...func(*sdk.Options)) (*sdk.UpdateListenerOutput, error)
+	DeleteListener(context.Context, *sdk.DeleteListenerInput, ...func(*sdk.Options)) (*sdk.DeleteListenerOutput, error)
+	CreateRule(context.Context, *sdk.CreateRuleInput, ...func(*sdk.Options)) (*sdk.CreateRuleOutput, error)
+	GetRule(context.Context, *sdk.GetRuleInput, ...func(*sdk.Options)) (*sdk.GetRuleOutput, error)
+	UpdateRule(context.Context, *sdk.UpdateRuleInput, ...func(*sdk.Options)) (*sdk.UpdateRuleOutput, error)
+	DeleteRule(context.Context, *sdk.DeleteRuleInput, ...func(*sdk.Options)) (*sdk.DeleteRuleOutput, error)
+	BatchUpdateRule(context.Context, *sdk.BatchUpdateRuleInput, ...func(*sdk.Options)) (*sdk.BatchUpdateRuleOutput, error)
+	ListServices(context.Context, *sdk.ListServicesInput, ...func(*sdk.Options)) (*sdk.ListServicesOutput, error)
+	ListListeners(context.Context, *sdk.ListListenersInput, ...func(*sdk.Options)) (*sdk.ListListenersOutput, error)
+	ListRules(context.Context, *sdk.ListRulesInput, ...func(*sdk.Options)) (*sdk.ListRulesOutput, error)
+}
+
+// TargetGroups is the part of Lattice that manages target groups and their targets.
+type TargetGroups interface {
+	CreateTargetGroup(context.Context, *sdk.CreateTargetGroupInput, ...func(*sdk.Options)) (*sdk.CreateTargetGroupOutput, error)
+	GetTargetGroup(context.Context, *sdk.GetTargetGroupInput, ...func(*sdk.Options)) (*sdk.GetTargetGroupOutput, error)
+	UpdateTargetGroup(context.Context, *sdk.UpdateTargetGroupInput, ...func(*sdk.Options)) (*sdk.UpdateTargetGroupOutput, error)
+	DeleteTargetGroup(context.Context, *sdk.DeleteTargetGroupInput, ...func(*sdk.Options)) (*sdk.DeleteTargetGroupOutput, error)
+	ListTargetGroups(context.Context, *sdk.ListTargetGroupsInput, ...func(*sdk.Options)) (*sdk.ListTargetGroupsOutput, error)
+	RegisterTargets(context.Context, *sdk.RegisterTargetsInput, ...func(*sdk.Options)) (*sdk.RegisterTargetsOutput, error)
+	DeregisterTargets(context.Context, *sdk.DeregisterTargetsInput, ...func(*sdk.Options)) (*sdk.DeregisterTargetsOutput, error)
+	ListTargets(context.Context, *sdk.ListTargetsInput, ...func(*sdk.Options)) (*sdk.ListTargetsOutput, error)
+}
+
+// Networks is the part of Lattice that manages service networks, and what is associated with them.
+type Networks interface {
+	CreateServiceNetwork(context.Context, *sdk.CreateServiceNetworkInput, ...func(*sdk.Options)) (*sdk.CreateServiceNetworkOutput, error)
+	ListServiceNetworks(context.Context, *sdk.ListServiceNetworksInput, ...func(*sdk.Options)) (*sdk.ListServiceNetworksOutput, error)
+	CreateServiceNetworkVpcAssociation(context.Context, *sdk.CreateServiceNetworkVpcAssociationInput, ...func(*sdk.Options)) (*sdk.CreateServiceNetworkVpcAssociationOutput, error)
+	ListServiceNetworkVpcAssociations(context.Context, *sdk.ListServiceNetworkVpcAssociationsInput, ...func(*sdk.Options)) (*sdk.ListServiceNetworkVpcAssociationsOutput, error)
+	CreateServiceNetworkServiceAssociation(context.Context, *sdk.CreateServiceNetworkServiceAssociationInput, ...func(*sdk.Options)) (*sdk.CreateServiceNetworkServiceAssociationOutput, error)
+	DeleteServiceNetworkServiceAssociation(context.Context, *sdk.DeleteServiceNetworkServiceAssociationInput, ...func(*sdk.Options)) (*sdk.DeleteServiceNetworkServiceAssociationOutput, error)
+	ListServiceNetworkServiceAssociations(context.Context, *sdk.ListServiceNetworkServiceAssociationsInput, ...func(*sdk.Options)) (*sdk.ListServiceNetworkServiceAssociationsOutput, error)
+}
+
+// Tags is the part of Lattice that manages the tags of one resource.
+type Tags interface {
+	ListTagsForResource(context.Context, *sdk.ListTagsForResourceInput, ...func(*sdk.Options)) (*sdk.ListTagsForResourceOutput, error)
+	TagResource(context.Context, *sdk.TagResourceInput, ...func(*sdk.Options)) (*sdk.TagResourceOutput, error)
+	UntagResource(context.Context, *sdk.UntagResourceInput, ...func(*sdk.Options)) (*sdk.UntagResourceOutput, error)
+}
+
+// Port is all of Lattice that is modelled.
+type Port interface {
+	Services
+	TargetGroups
+	Networks
+	Tags
+}
+
+// A TagIndex finds resources by their tags. Lattice's own lists show none.
+type TagIndex interface {
+	GetResources(context.Context, *tagging.GetResourcesInput, ...func(*tagging.Options)) (*tagging.GetResourcesOutput, error)
+}
+
+// Certificates lists those that a custom domain can have.
+type Certificates interface {
+	ListCertificates(context.Context, *acm.ListCertificatesInput, ...func(*acm.Options)) (*acm.ListCertificatesOutput, error)
+}
+
+var (
+	_ Port         = (*sdk.Client)(nil)
+	_ TagIndex     = (*tagging.Client)(nil)
+	_ Certificates = (*acm.Client)(nil)
+)

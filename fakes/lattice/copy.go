@@ -1,0 +1,54 @@
+package lattice
+
+import "reflect"
+
+// as returns a deep copy of a struct's fields, in those of the same name and type.
+// The API shows each resource in many shapes that differ in little else.
+func as[To, From any](from From) *To {
+	to, source := new(To), reflect.Indirect(reflect.ValueOf(from))
+	for field, value := range reflect.ValueOf(to).Elem().Fields() {
+		if same := source.FieldByName(field.Name); field.IsExported() && same.IsValid() && same.Type() == field.Type {
+			value.Set(deepCopy(same))
+		}
+	}
+	return to
+}
+
+func each[To, From any](from []From) []To {
+	all := make([]To, len(from))
+	for i := range from {
+		all[i] = *as[To](from[i])
+	}
+	return all
+}
+
+func deepCopy(v reflect.Value) reflect.Value {
+	copied := reflect.New(v.Type()).Elem()
+	if v.IsZero() {
+		return copied
+	}
+	switch copied.Set(v); v.Kind() {
+	case reflect.Pointer:
+		copied.Set(deepCopy(v.Elem()).Addr())
+	case reflect.Interface:
+		copied.Set(deepCopy(v.Elem()))
+	case reflect.Slice:
+		copied.Set(reflect.MakeSlice(v.Type(), v.Len(), v.Len()))
+		for i := range v.Len() {
+			copied.Index(i).Set(deepCopy(v.Index(i)))
+		}
+	case reflect.Map:
+		copied.Set(reflect.MakeMap(v.Type()))
+		for key, value := range v.Seq2() {
+			copied.SetMapIndex(key, deepCopy(value))
+		}
+	case reflect.Struct:
+		for field, value := range copied.Fields() {
+			if field.IsExported() {
+				value.Set(deepCopy(value))
+			}
+		}
+	default:
+	}
+	return copied
+}
