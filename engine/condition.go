@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -44,4 +45,13 @@ func ProblemOf(err error, fallback string) Problem {
 		return Problem{Reason: p.Reason, Err: err, Stalled: p.Stalled}
 	}
 	return Problem{Reason: fallback, Err: err}
+}
+
+// Clip keeps a message within what an event may hold.
+func Clip(message string) string {
+	const limit = 1024
+	if len(message) <= limit {
+		return message
+	}
+	return strings.ToValidUTF8(message[:limit-3], "") + "..."
 }

@@ -22,6 +22,9 @@ type Env struct {
 	// ask Live before destroying something because an object is missing.
 	Live client.Reader
 
+	// Serves reports whether the cluster served an object's kind and version when
+	// the process began. It is for kinds whose CRDs are optional. Call it only in a [Factory].
+	Serves func(client.Object) bool
 	// Events returns the recorder for a source component.
 	Events func(source string) Recorder
 	Log    logr.Logger

@@ -69,6 +69,7 @@ type Generator struct {
 func Generators() []Generator {
 	return []Generator{
 		{Name: "generated-target-groups", Write: generate.TargetGroups},
+		{Name: "generated-routes", Write: generate.Routes},
 		{Name: "generated-trunks", Write: generate.Trunks},
 		{Name: "generated-windows", Write: generate.Windows},
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/lattice"
 	"github.com/towtank/towtank/scenarios/internal/invariant"
 	"github.com/towtank/towtank/scenarios/internal/record"
 	"github.com/towtank/towtank/scenarios/internal/world"
@@ -50,10 +51,17 @@ type Harness struct {
 type Cloud struct {
 	ELBv2 *elbv2.Fake
 	EC2   *ec2.Fake
+	// Lattice is also its tag index, and the list of certificates.
+	Lattice *lattice.Fake
 	// VPC is the id of the cluster's VPC.
 	VPC string
 	// Settings are the scenario's, for [setup.Controllers].
 	Settings setup.Settings
+}
+
+// Ports returns the fakes as [setup.Controllers] takes them.
+func (c Cloud) Ports() setup.Ports {
+	return setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2, Lattice: c.Lattice, TagIndex: c.Lattice, Certificates: c.Lattice}
 }
 
 // An Invariant is a promise of your own. Its functions return what breaks it,
@@ -128,7 +136,7 @@ func (h Harness) rig() (*rig, error) {
 func (r *rig) furnish(opts *world.Options) {
 	if r == nil {
 		opts.Controllers = func(w *world.World) engine.Factory {
-			return setup.Controllers(w.Settings, setup.Ports{ELBv2: w.ELBv2, EC2: w.EC2})
+			return setup.Controllers(w.Settings, cloudOf(w).Ports())
 		}
 		return
 	}
@@ -143,7 +151,7 @@ func (r *rig) furnish(opts *world.Options) {
 func (r *rig) lingers() bool { return r != nil && len(r.Replaces) == 0 }
 
 func cloudOf(w *world.World) Cloud {
-	return Cloud{ELBv2: w.ELBv2, EC2: w.EC2, VPC: record.ClusterVPC, Settings: w.Settings}
+	return Cloud{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, VPC: record.ClusterVPC, Settings: w.Settings}
 }
 
 // checker starts checking a world.

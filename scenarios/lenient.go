@@ -25,7 +25,7 @@ func (r *run) attempt(step *format.Step) error {
 		return err
 	case step.Settle != nil && !r.Kernel.Faulty() && r.Manager.Running():
 		return r.converge() // Nothing excuses the wait.
-	case step.Settle == nil && step.Expect == nil:
+	case step.Settle == nil && step.Expect == nil && step.Request == nil:
 		r.skip(err)
 	}
 	return nil

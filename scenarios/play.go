@@ -100,7 +100,7 @@ func (s *Scenario) perform(ctx context.Context, opts playOptions) performance {
 	for _, f := range failures {
 		p.fail(f)
 	}
-	for _, o := range r.ELBv2.Outages(0) {
+	for _, o := range r.Outages(0) {
 		p.Outages = append(p.Outages, Outage{
 			Group: o.Group, Cause: string(o.Cause), Share: o.Share, Ongoing: o.Ongoing,
 			StartSeconds: seconds(o.Start), DurationSeconds: seconds(o.End - o.Start),
@@ -117,7 +117,7 @@ func (s *Scenario) perform(ctx context.Context, opts playOptions) performance {
 func (r *run) notes() []string {
 	notes := slices.Concat(r.scenario.Notes, r.Cluster.Notes(), r.checker.Notes())
 	expectsOutages := slices.ContainsFunc(r.scenario.Steps, func(s format.Step) bool { return s.Expect != nil && s.Expect.Kind == "Outage" })
-	if expectsOutages && !r.ELBv2.EverServed() {
+	if expectsOutages && !r.ELBv2.EverServed() && !r.Lattice.EverServed() {
 		notes = append(notes, "no target group has ever served, so there could be no outage")
 	}
 	return notes

@@ -56,6 +56,8 @@ func (r *run) perform(step *format.Step) error {
 		r.Mark()
 	case step.Expect != nil:
 		return r.expect(step.Expect)
+	case step.Request != nil:
+		return r.request(step.Request)
 	}
 	return nil
 }

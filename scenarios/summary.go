@@ -95,7 +95,7 @@ func (s *Summary) warn(format string, args ...any) {
 func (s *Summary) checkExercise() {
 	wrote := func(r Result) bool {
 		return slices.ContainsFunc(r.Chaos.Reached, func(state string) bool {
-			return strings.HasPrefix(state, "write ") && state != "write kube:CreateCNINode" // Any node gets one.
+			return strings.HasPrefix(state, "write ") && !strings.HasSuffix(state, "CNINode") // Any node gets one.
 		})
 	}
 	switch {

@@ -20,15 +20,20 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/acm"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	tagging "github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/aws-sdk-go-v2/service/vpclattice"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/towtank/towtank/engine/cloud"
 	ec2port "github.com/towtank/towtank/engine/cloud/ec2"
 	elbv2port "github.com/towtank/towtank/engine/cloud/elbv2"
+	latticeport "github.com/towtank/towtank/engine/cloud/lattice"
 )
 
 const (
@@ -43,6 +48,11 @@ type Account struct {
 	ELBv2  *elbv2.Client
 	EC2    *ec2.Client
 	Region string
+
+	Lattice *vpclattice.Client
+	Tagging *tagging.Client
+	ACM     *acm.Client
+	sts     *sts.Client
 }
 
 // Connect finds the region and the credentials, and builds the clients.
@@ -70,6 +80,11 @@ func Connect(ctx context.Context, opts Options) (*Account, error) {
 		Region: cfg.Region,
 		ELBv2:  elbv2.NewFromConfig(cfg, func(o *elbv2.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(elbv2Service), o.BaseEndpoint) }),
 		EC2:    ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(ec2Service), o.BaseEndpoint) }),
+
+		Lattice: vpclattice.NewFromConfig(cfg, func(o *vpclattice.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(latticeService), o.BaseEndpoint) }),
+		Tagging: tagging.NewFromConfig(cfg, func(o *tagging.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(taggingService), o.BaseEndpoint) }),
+		ACM:     acm.NewFromConfig(cfg, func(o *acm.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(acmService), o.BaseEndpoint) }),
+		sts:     sts.NewFromConfig(cfg, func(o *sts.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(stsService), o.BaseEndpoint) }),
 	}, nil
 }
 
@@ -101,6 +116,25 @@ func (a *Account) ProbeEC2(ctx context.Context) error {
 	defer cancel()
 	_, err := a.EC2.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{MaxResults: new(int32(5))})
 	return probed(ec2port.DescribeNetworkInterfaces, err)
+}
+
+// ProbeLattice is [Account.Probe] for VPC Lattice.
+func (a *Account) ProbeLattice(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	_, err := a.Lattice.ListServices(ctx, &vpclattice.ListServicesInput{MaxResults: new(int32(1))})
+	return probed(latticeport.ListServices, err)
+}
+
+// ID returns that of the credentials' account. It needs no permission.
+func (a *Account) ID(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	out, err := a.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	if err != nil {
+		return "", fmt.Errorf("cannot tell the account: %w; pass --aws-account-id", &cloud.Error{Operation: "sts:GetCallerIdentity", Err: err})
+	}
+	return sdk.ToString(out.Account), nil
 }
 
 func probed(op cloud.Operation, err error) error {

@@ -5,15 +5,18 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 )
 
 // The services' names in Options.Endpoints.
-const elbv2Service, ec2Service = "elasticloadbalancing", "ec2"
+const elbv2Service, ec2Service, latticeService, taggingService, acmService, stsService = "elasticloadbalancing", "ec2", "vpc-lattice", "tagging", "acm", "sts"
+
+var services = []string{elbv2Service, ec2Service, latticeService, taggingService, acmService, stsService}
 
 // serviceIDs maps the SDK's names of the services, which are accepted too.
-var serviceIDs = map[string]string{"Elastic Load Balancing v2": elbv2Service, "elbv2": elbv2Service, "EC2": ec2Service}
+var serviceIDs = map[string]string{"Elastic Load Balancing v2": elbv2Service, "elbv2": elbv2Service, "EC2": ec2Service, "VPC Lattice": latticeService, "lattice": latticeService}
 
 // Options configures the clients, beyond the SDK's own variables and files.
 type Options struct {
@@ -27,15 +30,15 @@ type Options struct {
 // AddFlags binds the options to flags, with their present values as defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Region, "aws-region", o.Region, "the region (default: the SDK's settings, or the instance's metadata)")
-	flags.StringToStringVar(&o.Endpoints, "aws-api-endpoints", o.Endpoints, "URLs that replace those of "+elbv2Service+" and "+ec2Service+", as `SERVICE=URL,...`")
+	flags.StringToStringVar(&o.Endpoints, "aws-api-endpoints", o.Endpoints, "URLs that replace those of "+strings.Join(services, ", ")+", as `SERVICE=URL,...`")
 	flags.StringToStringVar(&o.VPCTags, "aws-vpc-tags", o.VPCTags, "find the cluster's VPC by its tags, as `KEY=VALUE,...`, unless --aws-vpc-id names it")
 }
 
 // Validate reports the first option that is out of range, by its flag's name.
 func (o Options) Validate() error {
 	for _, name := range slices.Sorted(maps.Keys(o.Endpoints)) {
-		if name != elbv2Service && name != ec2Service && serviceIDs[name] == "" {
-			return fmt.Errorf("aws-api-endpoints: towtank calls no service %q; choose from %s and %s", name, elbv2Service, ec2Service)
+		if !slices.Contains(services, name) && serviceIDs[name] == "" {
+			return fmt.Errorf("aws-api-endpoints: towtank calls no service %q; choose from %s", name, strings.Join(services, ", "))
 		}
 		if u, err := url.Parse(o.Endpoints[name]); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return fmt.Errorf("aws-api-endpoints: %s needs a URL that begins with https:// or http://; this is %q", name, o.Endpoints[name])

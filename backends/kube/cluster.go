@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api"
@@ -117,6 +118,8 @@ func (c *Cluster) checkWatches(ctx context.Context, controller engine.Controller
 			options = append(options, client.MatchingFields{nameField: w.Name})
 		}
 		switch err := c.live.List(ctx, list, options...); {
+		case (meta.IsNoMatchError(err) || apierrors.IsNotFound(err)) && kind.Group == gateway.GroupName:
+			return fmt.Errorf("the cluster does not serve %s (%s), which the %s controller needs; install Gateway API's CRDs", kind.Kind, kind.GroupVersion(), controller.Name)
 		case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
 			return fmt.Errorf("the cluster does not serve %s (%s), which the %s controller needs; install its CRD with `kubectl apply -f deploy/chart/crds`",
 				kind.Kind, kind.GroupVersion(), controller.Name)

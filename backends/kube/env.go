@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"runtime/debug"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine"
 )
@@ -17,13 +20,24 @@ import (
 // env is the real side of the engine's contract.
 func (h *Host) env(ctx context.Context, d *declaration) engine.Env {
 	return engine.Env{
-		Clock: clock{}, Rand: random{}, Client: h.manager.GetClient(), Live: h.live,
+		Clock: clock{}, Rand: random{}, Client: h.manager.GetClient(), Live: h.live, Serves: h.serves,
 		Events: func(source string) engine.Recorder {
 			// Not the newer recorder: alerts and dashboards select core events by their source.
 			return recorder{ctx, h.manager.GetEventRecorderFor(source)}
 		},
 		Log: h.log, Metrics: instrument, Parallel: parallel, Enqueue: d.enqueue,
 	}
+}
+
+// serves gives one answer for the life of the process, as the caches are built only once.
+// If it cannot tell, it says yes, and the check of the watches reports why.
+func (h *Host) serves(object client.Object) bool {
+	kind := reflect.TypeOf(object)
+	if _, asked := h.served[kind]; !asked {
+		_, err := h.live.IsObjectNamespaced(object)
+		h.served[kind] = !meta.IsNoMatchError(err)
+	}
+	return h.served[kind]
 }
 
 type clock struct{}

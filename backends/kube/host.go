@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"reflect"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +41,8 @@ type Host struct {
 	log     logr.Logger
 	manager manager.Manager
 	guard   *guard
+	// served is used only while the factory runs.
+	served map[reflect.Type]bool
 	// current is the latest declaration, which answers the hooks.
 	current atomic.Pointer[declaration]
 	synced  atomic.Bool
@@ -47,7 +50,7 @@ type Host struct {
 
 // Host puts controllers on a manager, and checks that the cluster has what they need.
 func (c *Cluster) Host(ctx context.Context, factory engine.Factory, log logr.Logger) (*Host, error) {
-	h := &Host{Cluster: c, factory: factory, log: log}
+	h := &Host{Cluster: c, factory: factory, log: log, served: map[reflect.Type]bool{}}
 	if err := h.assemble(ctx); err != nil {
 		return nil, err
 	}
@@ -92,6 +95,9 @@ func (h *Host) assemble(ctx context.Context) error {
 		if err := h.addInformers(ctx, c); err != nil {
 			return err
 		}
+	}
+	if err := h.addIndexes(ctx, declared); err != nil {
+		return err
 	}
 	if h.elects() {
 		if err := h.checkLease(ctx); err != nil {
@@ -148,14 +154,27 @@ func (h *Host) elects() bool { return h.opts.LeaderElection && !h.opts.ReadOnly 
 // addInformers fills the caches on every replica, so that hooks can read them
 // and a new leader starts at once.
 func (h *Host) addInformers(ctx context.Context, c engine.Controller) error {
-	for _, x := range c.Indexes {
-		if err := h.manager.GetFieldIndexer().IndexField(ctx, x.Object, x.Field, x.Extract); err != nil {
-			return fmt.Errorf("index %s of %s: %w", x.Field, c.Name, err)
-		}
-	}
 	for _, w := range c.Watches {
 		if _, err := h.manager.GetCache().GetInformer(ctx, w.Object); err != nil {
 			return fmt.Errorf("a watch of %s: %w", c.Name, err)
+		}
+	}
+	return nil
+}
+
+// addIndexes adds one that several controllers declare only once.
+func (h *Host) addIndexes(ctx context.Context, declared []engine.Controller) error {
+	added := map[string]bool{}
+	for _, c := range declared {
+		for _, x := range c.Indexes {
+			name := fmt.Sprintf("%T %s", x.Object, x.Field)
+			if added[name] {
+				continue
+			}
+			if err := h.manager.GetFieldIndexer().IndexField(ctx, x.Object, x.Field, x.Extract); err != nil {
+				return fmt.Errorf("index %s of %s: %w", x.Field, c.Name, err)
+			}
+			added[name] = true
 		}
 	}
 	return nil

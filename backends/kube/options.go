@@ -18,6 +18,8 @@ import (
 const (
 	// UpstreamLease is that of the AWS Load Balancer Controller.
 	UpstreamLease = "aws-load-balancer-controller-leader"
+	// LatticeLease is that of the AWS Gateway API Controller.
+	LatticeLease = "amazon-vpc-lattice.io"
 	// VPCResourceLease is that of the VPC resource controller.
 	VPCResourceLease = "kube-system/cp-vpc-resource-controller"
 )

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/towtank/towtank/backends/kube"
 	"github.com/towtank/towtank/backends/logging"
 	"github.com/towtank/towtank/engine/eni"
+	"github.com/towtank/towtank/engine/lattice"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/engine/targetgroup"
 )
@@ -36,7 +38,8 @@ func newControllerCommand() *cobra.Command {
 		Use:   "controller --controllers NAMES --cluster-name NAME",
 		Short: "Run controllers against a real cluster and cloud",
 		Long: "Run controllers against a real cluster and cloud. targetgroup serves TargetGroupBindings,\n" +
-			"not Ingresses or LoadBalancer Services. eni serves SecurityGroupPolicies and Windows nodes, and\n" +
+			"not Ingresses or LoadBalancer Services. lattice serves Gateway API's routes on VPC Lattice.\n" +
+			"eni serves SecurityGroupPolicies and Windows nodes, and\n" +
 			"deletes leaked network interfaces; on EKS, AWS runs that itself, and only --disable-controller\n" +
 			"is of use. Nothing is written while the controller that is replaced holds its lease.\n" +
 			"Begin with --dry-run.",
@@ -45,6 +48,11 @@ func newControllerCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("controller takes only flags, not %q; a switch is written --NAME=false, and a list A,B", args[0])
+			}
+			if f.runs(lattice.Name) {
+				if err := inheritVariables(cmd.Flags(), os.Getenv); err != nil {
+					return err
+				}
 			}
 			f.chooseLeases(cmd.Flags())
 			if err := f.validate(); err != nil {
@@ -64,6 +72,7 @@ func newControllerCommand() *cobra.Command {
 	f.cluster.AddFlags(cmd.Flags())
 	f.aws.AddFlags(cmd.Flags())
 	f.log.AddFlags(cmd.Flags())
+	cmd.Flags().SetNormalizeFunc(normalizeFlag)
 	_ = cmd.RegisterFlagCompletionFunc("controllers", cobra.FixedCompletions(setup.Names(), cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 	return cmd
 }
@@ -78,6 +87,9 @@ func (f *controllerFlags) chooseLeases(flags *pflag.FlagSet) {
 		upstreams = append(upstreams, kube.UpstreamLease)
 	} else if !flags.Changed("leader-election-id") {
 		f.cluster.LeaseName = strings.Join(append([]string{"towtank"}, slices.Sorted(slices.Values(f.settings.Controllers))...), "-")
+	}
+	if f.runs(lattice.Name) {
+		upstreams = append(upstreams, kube.LatticeLease)
 	}
 	if f.runs(eni.Name) && !f.settings.ENI.SweepOnly {
 		upstreams = append(upstreams, kube.VPCResourceLease)
@@ -99,6 +111,8 @@ func (f controllerFlags) validate() error {
 		return errors.New("cluster-name is required")
 	case f.runs(eni.Name) && f.settings.TargetGroup.VPCID == "" && len(f.aws.VPCTags) == 0:
 		return errors.New("vpc-id is required by the eni controller, which deletes interfaces only there; or pass --aws-vpc-tags")
+	case f.runs(lattice.Name) && f.settings.TargetGroup.VPCID == "" && len(f.aws.VPCTags) == 0:
+		return errors.New("vpc-id is required by the lattice controller, which makes its target groups there; or pass --aws-vpc-tags")
 	case !f.runs(eni.Name) && f.settings.ENI.SweepOnly:
 		return errors.New("disable-controller concerns only the eni controller; add that to --controllers, or drop the flag")
 	default:
@@ -118,9 +132,11 @@ func (f controllerFlags) run(ctx context.Context, log logr.Logger) error {
 	if err != nil {
 		return err
 	}
-	probe := account.ProbeEC2
+	probe := account.ProbeLattice
 	if f.runs(targetgroup.Name) {
 		probe = account.Probe
+	} else if f.runs(eni.Name) {
+		probe = account.ProbeEC2
 	}
 	outage := probe(ctx)
 	if errors.Is(outage, aws.ErrRefused) {
@@ -128,11 +144,17 @@ func (f controllerFlags) run(ctx context.Context, log logr.Logger) error {
 	}
 	// Without the VPC, each target group's own is taken.
 	s.TargetGroup.VPCID, err = account.FindVPC(ctx, s.TargetGroup.VPCID, f.aws.VPCTags)
-	if err != nil && (!aws.IsOutage(err) || s.TargetGroup.VPCID == "" && f.runs(eni.Name)) {
+	if err != nil && (!aws.IsOutage(err) || s.TargetGroup.VPCID == "" && (f.runs(eni.Name) || f.runs(lattice.Name))) {
 		return err
 	}
 	outage = cmp.Or(outage, err)
-	host, err := cluster.Host(ctx, setup.Controllers(s, setup.Ports{ELBv2: account.ELBv2, EC2: account.EC2}), log)
+	if f.runs(lattice.Name) && s.Lattice.AccountID == "" {
+		if s.Lattice.AccountID, err = account.ID(ctx); err != nil {
+			return err
+		}
+	}
+	ports := setup.Ports{ELBv2: account.ELBv2, EC2: account.EC2, Lattice: account.Lattice, TagIndex: account.Tagging, Certificates: account.ACM}
+	host, err := cluster.Host(ctx, setup.Controllers(s, ports), log)
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,9 @@ func Release(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1
 type gateWrite struct {
 	pod       *corev1.Pod
 	condition corev1.PodCondition
-	done      bool
+	// locked makes the write void if the pod has changed: its gate may be open for good by now.
+	locked bool
+	done   bool
 }
 
 // appendWrite adds a write unless the pod's current condition already says as much.
@@ -93,7 +95,8 @@ func patchGates(ctx context.Context, env engine.Env, writes []gateWrite) error {
 // which clears them; the UID keeps it off a later pod of the same name.
 type gatePatch struct {
 	Metadata struct {
-		UID types.UID `json:"uid"`
+		UID             types.UID `json:"uid"`
+		ResourceVersion string    `json:"resourceVersion,omitempty"`
 	} `json:"metadata"`
 	Status struct {
 		Conditions []patchedCondition `json:"conditions"`
@@ -111,7 +114,9 @@ type patchedCondition struct {
 
 func (w *gateWrite) patch(ctx context.Context, c client.Client) error {
 	var patch gatePatch
-	patch.Metadata.UID = w.pod.UID
+	if patch.Metadata.UID = w.pod.UID; w.locked {
+		patch.Metadata.ResourceVersion = w.pod.ResourceVersion
+	}
 	patch.Status.Conditions = []patchedCondition{{
 		Type: w.condition.Type, Status: w.condition.Status, LastTransitionTime: w.condition.LastTransitionTime,
 		LastProbeTime: w.condition.LastProbeTime, Reason: nullIfEmpty(w.condition.Reason), Message: nullIfEmpty(w.condition.Message),
@@ -122,7 +127,9 @@ func (w *gateWrite) patch(ctx context.Context, c client.Client) error {
 	}
 	target := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.pod.Namespace, Name: w.pod.Name}}
 	err = c.Status().Patch(ctx, target, client.RawPatch(types.StrategicMergePatchType, data))
-	if err != nil && !podGone(err) {
+	if w.locked && apierrors.IsConflict(err) {
+		return nil // The gate's next poll tries again.
+	} else if err != nil && !podGone(err) {
 		return fmt.Errorf("setting %s on pod %s: %w", w.condition.Type, client.ObjectKeyFromObject(w.pod), err)
 	}
 	w.done = true

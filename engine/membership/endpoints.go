@@ -64,16 +64,18 @@ type Source struct {
 	Cached bool
 	// Legacy reads the Endpoints object instead of EndpointSlices.
 	Legacy bool
+	// Podless also takes the addresses that name no pod.
+	Podless bool
 }
 
-// Endpoints returns the backend's endpoints that name a pod, sorted by member.
+// Endpoints returns the backend's endpoints that name a pod, unless Podless, sorted by member.
 // A missing Endpoints object is a NotFound error; having no slices is not.
 func (s Source) Endpoints(ctx context.Context, backend Backend) ([]Endpoint, error) {
 	read := s.fromSlices
 	if s.Legacy {
 		read = s.fromEndpoints
 	}
-	found := collector{backend: backend}
+	found := collector{backend: backend, podless: s.Podless}
 	if err := read(ctx, &found); err != nil {
 		return nil, fmt.Errorf("reading the endpoints of Service %s: %w", backend.Service, err)
 	}
@@ -85,22 +87,26 @@ func (s Source) Endpoints(ctx context.Context, backend Backend) ([]Endpoint, err
 
 type collector struct {
 	backend   Backend
+	podless   bool
 	endpoints []Endpoint
 }
 
 func (c *collector) add(address string, port int32, ref *corev1.ObjectReference, e Endpoint) error {
-	if ref == nil || ref.Kind != "Pod" {
+	isPod := ref != nil && ref.Kind == "Pod"
+	if !isPod && !c.podless {
 		return nil
 	}
 	ip, err := netip.ParseAddr(address)
 	if err != nil {
-		return fmt.Errorf("pod %s has the address %q, which is not an IP address", ref.Name, address)
+		return fmt.Errorf("the endpoint %q is not an IP address", address)
 	}
 	if ip.Is6() != (c.backend.Family == corev1.IPv6Protocol) {
 		return nil
 	}
 	e.Member = Member{ID: ip.String(), Port: port}
-	e.Pod, e.PodUID = types.NamespacedName{Namespace: cmp.Or(ref.Namespace, c.backend.Service.Namespace), Name: ref.Name}, ref.UID
+	if isPod {
+		e.Pod, e.PodUID = types.NamespacedName{Namespace: cmp.Or(ref.Namespace, c.backend.Service.Namespace), Name: ref.Name}, ref.UID
+	}
 	c.endpoints = append(c.endpoints, e)
 	return nil
 }

@@ -19,6 +19,7 @@ type gatekeeper struct {
 	env       engine.Env
 	remote    Remote
 	gate      corev1.PodConditionType
+	share     func(*corev1.Pod, corev1.PodCondition) corev1.PodCondition
 	metrics   Metrics
 	inherited time.Time
 	pods      map[types.UID]*gatedPod
@@ -39,10 +40,12 @@ type gatedPod struct {
 }
 
 func newGatekeeper(env engine.Env, remote Remote, opts Options) gatekeeper {
-	return gatekeeper{env: env, remote: remote, gate: opts.Gate, metrics: opts.Metrics, inherited: opts.Inherited, pods: map[types.UID]*gatedPod{}}
+	return gatekeeper{env: env, remote: remote, gate: opts.Gate, share: opts.Share, metrics: opts.Metrics, inherited: opts.Inherited, pods: map[types.UID]*gatedPod{}}
 }
 
-func (g *gatekeeper) guards(w Wanted) bool { return w.Pod != nil && HasGate(w.Pod, g.gate) }
+func (g *gatekeeper) guards(w Wanted) bool {
+	return w.Pod != nil && HasGate(w.Pod, g.gate) && (g.share == nil || !isTrue(g.current(w.Pod)))
+}
 
 func (g *gatekeeper) memory(pod *corev1.Pod) *gatedPod {
 	if g.pods[pod.UID] == nil {
@@ -84,10 +87,12 @@ func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, rea
 	var writes []gateWrite
 	kept := make(map[types.UID]*gatedPod, len(g.pods))
 	for _, w := range wanted {
-		if !g.guards(w) || kept[w.Pod.UID] != nil {
+		if w.Pod == nil || !HasGate(w.Pod, g.gate) || kept[w.Pod.UID] != nil {
 			continue
 		}
-		kept[w.Pod.UID] = g.memory(w.Pod)
+		if kept[w.Pod.UID] = g.memory(w.Pod); !g.guards(w) {
+			continue
+		}
 		if !l.health(w.Member).State.present() && l.refusals[w.Member] == nil {
 			continue // Its turn is yet to come.
 		}
@@ -95,9 +100,15 @@ func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, rea
 		if err != nil {
 			return err
 		}
+		if g.share != nil {
+			condition = g.share(w.Pod, condition)
+		}
 		writes = appendWrite(writes, g.env, w.Pod, g.current(w.Pod), condition)
 	}
 	g.pods = kept
+	for i := range writes {
+		writes[i].locked = g.share != nil && !isTrue(&writes[i].condition)
+	}
 	err := patchGates(ctx, g.env, writes)
 	for _, w := range writes {
 		if w.done {
@@ -128,6 +139,9 @@ func (g *gatekeeper) condition(ctx context.Context, w Wanted, l *ledger, readAt 
 	case Unlisted, Draining: // It was refused.
 		return corev1.PodCondition{Type: g.gate, Status: corev1.ConditionUnknown}, nil
 	case Checking, Idle:
+		return c, nil
+	case Unchecked:
+		c.Status = corev1.ConditionTrue
 		return c, nil
 	case Healthy:
 	}

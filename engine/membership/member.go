@@ -47,6 +47,8 @@ const (
 	Healthy
 	// Draining members are on their way out.
 	Draining
+	// Unchecked members get requests without any check, so their gates open.
+	Unchecked
 )
 
 func (s State) present() bool { return s != Unlisted && s != Draining }
@@ -61,7 +63,8 @@ type Health struct {
 type Remote interface {
 	// List returns every member, draining ones included.
 	List(ctx context.Context) (map[Member]Health, error)
-	// Add and Remove apply one batch, wholly or not at all, and are safe to repeat.
+	// Add and Remove apply one batch, and are safe to repeat. After an error that
+	// blames the batch, its other members may or may not have been applied.
 	Add(ctx context.Context, batch []Wanted) error
 	Remove(ctx context.Context, batch []Member) error
 	// PollWait returns how long a List that is not urgent must wait.

@@ -34,6 +34,9 @@ type Options struct {
 	Added Health
 	// Gate is the readiness gate that reports health to the pods that have it.
 	Gate corev1.PodConditionType
+	// Share is set if other sets judge the same pods by the same gate, which then
+	// stays open once it has opened. It takes this set's verdict on a pod, and returns that of all.
+	Share func(*corev1.Pod, corev1.PodCondition) corev1.PodCondition
 	// IdlePoll is the time between reads while every closed gate is [Idle].
 	IdlePoll time.Duration
 	// DriftInterval, up to [MaxDriftInterval], is the most time between reads.
@@ -122,6 +125,14 @@ func (s *Set) Close(likely []Wanted) {
 			s.ledger.mayHaveAdded(w.Member)
 		}
 	}
+}
+
+// Reread makes the next pass begin with a read, for one who knows that the last is out of date.
+func (s *Set) Reread() { s.trusted = false }
+
+// Empty reports whether the set has no members, not even draining ones, as far as is known.
+func (s *Set) Empty() bool {
+	return s.trusted && len(s.ledger.entries) == 0
 }
 
 // Sync moves the remote set to the goal, and reports health to the pods' gates.

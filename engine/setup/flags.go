@@ -12,6 +12,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/engine/cloud/lattice"
 )
 
 // minRate keeps a bucket's refill time within what a duration can hold.
@@ -52,8 +53,12 @@ func parseRule(text string) (rule cloud.Rule, err error) {
 		rule.API = elbv2.API
 	case string(ec2.API), "EC2":
 		rule.API = ec2.API
+	case string(lattice.API), "VPC Lattice":
+		rule.API = lattice.API
+	case string(lattice.TaggingAPI), string(lattice.CertificateAPI):
+		rule.API = cloud.API(parts[1])
 	default:
-		return rule, fmt.Errorf("unknown service %q; use %s or %s", parts[1], elbv2.API, ec2.API)
+		return rule, fmt.Errorf("unknown service %q; use %s, %s, %s, %s or %s", parts[1], elbv2.API, ec2.API, lattice.API, lattice.TaggingAPI, lattice.CertificateAPI)
 	}
 	if rule.Methods, err = regexp.Compile(parts[2]); err != nil {
 		return rule, err

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/eni"
+	"github.com/towtank/towtank/engine/lattice"
 	"github.com/towtank/towtank/engine/targetgroup"
 )
 
@@ -33,15 +35,16 @@ type Settings struct {
 	Throttle []cloud.Rule
 	// TargetGroup.VPCID is the cluster's VPC for all controllers.
 	TargetGroup targetgroup.Options
+	Lattice     lattice.Options
 	ENI         eni.Options
 }
 
 // Names lists the controllers that exist.
-func Names() []string { return []string{targetgroup.Name, eni.Name} }
+func Names() []string { return []string{targetgroup.Name, lattice.Name, eni.Name} }
 
 // Defaults returns the settings that hold unless a flag says otherwise.
 func Defaults() Settings {
-	return Settings{MaxAttempts: 10, TargetGroup: targetgroup.DefaultOptions(), ENI: eni.DefaultOptions()}
+	return Settings{MaxAttempts: 10, TargetGroup: targetgroup.DefaultOptions(), Lattice: lattice.DefaultOptions(), ENI: eni.DefaultOptions()}
 }
 
 // AddFlags binds the settings to flags, with their present values as defaults.
@@ -51,7 +54,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&s.Controllers, "controllers", s.Controllers, "controllers to run, of: "+strings.Join(Names(), ", "))
 	flags.StringVar(&s.Namespace, "watch-namespace", s.Namespace, "serve only this namespace (default: all)")
 	flags.BoolVar(&s.DryRun, "dry-run", s.DryRun, "log each change instead of making it; take no lease and serve no webhook")
-	flags.StringVar(&tg.VPCID, "aws-vpc-id", tg.VPCID, "the cluster's VPC, which eni needs (default: each target group's own)")
+	flags.StringVar(&tg.VPCID, "aws-vpc-id", tg.VPCID, "the cluster's VPC, which lattice and eni need (default: each target group's own)")
 	flags.StringVar(&tg.VPCID, "vpc-id", tg.VPCID, "the same as --aws-vpc-id")
 	flags.IntVar(&s.MaxAttempts, "aws-max-retries", s.MaxAttempts, "most attempts of one request within a pass")
 	flags.Var((*throttleFlag)(&s.Throttle), "aws-api-throttle", "pacing that replaces a service's default, as SERVICE:REGEX=RATE:BURST,...")
@@ -62,6 +65,15 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&tg.MaxBackoff, "targetgroupbinding-max-exponential-backoff-delay", tg.MaxBackoff, "longest wait before a retry; more than 2m counts as 2m")
 	flags.DurationVar(&tg.IdlePoll, "targetgroupbinding-requeue-duration", tg.IdlePoll, "time between reads for gates whose targets are unused or unavailable")
 	flags.DurationVar(&tg.DriftInterval, "sync-period", tg.DriftInterval, "most time between reads of a target group; more than 5m counts as 5m")
+
+	l := &s.Lattice
+	flags.StringVar(&l.AccountID, "aws-account-id", l.AccountID, "the account in the ManagedBy tag of Lattice resources (default: that of the credentials)")
+	flags.StringVar(&l.DefaultNetwork, "default-service-network", l.DefaultNetwork, "a Lattice service network to create at the start, and to join the VPC to")
+	flags.BoolVar(&l.NetworkOverride, "enable-service-network-override", l.NetworkOverride, "make every Gateway stand for that network")
+	flags.BoolVar(&l.NoTagIndex, "disable-tagging-service-api", l.NoTagIndex, "read tags from Lattice, not from the Resource Groups Tagging API")
+	flags.BoolVar(&l.FollowSpec, "follow-gateway-api", l.FollowSpec, "where upstream departs from Gateway API, follow that: ReferenceGrants, rule precedence, path segments, header case")
+	flags.IntVar(&l.Workers, "route-max-concurrent-reconciles", l.Workers, "routes of each kind reconciled at once")
+	flags.Var((*secondsFlag)(&l.DriftInterval), "reconcile-default-resync-seconds", "most seconds between reads of a route's resources; 0, or more than 300, counts as 300")
 
 	e := &s.ENI
 	flags.BoolVar(&e.SweepOnly, "disable-controller", e.SweepOnly, "of eni, run only the sweep of stray interfaces")
@@ -94,7 +106,23 @@ func (s Settings) Validate() error {
 	case tg.DriftInterval < time.Second:
 		return errors.New("sync-period must be at least 1s")
 	}
-	return s.validateENI()
+	return cmp.Or(s.validateENI(), s.validateLattice())
+}
+
+func (s Settings) validateLattice() error {
+	switch l := s.Lattice; {
+	case s.Namespace != "" && slices.Contains(s.Controllers, lattice.Name):
+		return errors.New("watch-namespace cannot be used with the lattice controller, as routes name Gateways and Services of other namespaces; run that in a process of its own")
+	case l.AccountID != "" && (len(l.AccountID) != 12 || strings.Trim(l.AccountID, "0123456789") != ""):
+		return fmt.Errorf("aws-account-id must be 12 digits; this is %q", l.AccountID)
+	case l.NetworkOverride && l.DefaultNetwork == "":
+		return errors.New("enable-service-network-override needs default-service-network")
+	case l.Workers < 1:
+		return errors.New("route-max-concurrent-reconciles must be at least 1")
+	case l.DriftInterval != 0 && l.DriftInterval < time.Minute:
+		return errors.New("reconcile-default-resync-seconds must be 0, or at least 60")
+	}
+	return nil
 }
 
 func (s Settings) validateENI() error {

@@ -9,15 +9,20 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
+	latticeport "github.com/towtank/towtank/engine/cloud/lattice"
 	"github.com/towtank/towtank/engine/eni"
 	"github.com/towtank/towtank/engine/internal/dryrun"
+	"github.com/towtank/towtank/engine/lattice"
 	"github.com/towtank/towtank/engine/targetgroup"
 )
 
 // Ports are the cloud clients, real or fake.
 type Ports struct {
-	ELBv2 elbv2.Port
-	EC2   ec2.Port
+	ELBv2        elbv2.Port
+	EC2          ec2.Port
+	Lattice      latticeport.Port
+	TagIndex     latticeport.TagIndex
+	Certificates latticeport.Certificates
 }
 
 // Controllers returns the factory of the controllers that the settings name.
@@ -49,6 +54,11 @@ func (s Settings) declare(env engine.Env, account *cloud.Account, ports Ports) [
 		s.TargetGroup.DryRun = s.DryRun
 		all = append(all, targetgroup.New(env, targetgroup.Cloud{Account: account, ELBv2: ports.ELBv2, EC2: ports.EC2}, s.TargetGroup))
 	}
+	if slices.Contains(s.Controllers, lattice.Name) {
+		s.Lattice.ClusterName, s.Lattice.VPCID, s.Lattice.DryRun = s.ClusterName, s.TargetGroup.VPCID, s.DryRun
+		clients := lattice.Cloud{Account: account, Lattice: ports.Lattice, TagIndex: ports.TagIndex, Certificates: ports.Certificates}
+		all = append(all, lattice.New(env, clients, s.Lattice)...)
+	}
 	if slices.Contains(s.Controllers, eni.Name) {
 		s.ENI.ClusterName, s.ENI.VPCID, s.ENI.DryRun = s.ClusterName, s.TargetGroup.VPCID, s.DryRun
 		all = append(all, eni.New(env, eni.Cloud{Account: account, EC2: ports.EC2}, s.ENI)...)
@@ -73,7 +83,7 @@ const dryRunShare = 5
 
 // pacing returns the user's rules, and the default ones of the other APIs.
 func (s Settings) pacing() []cloud.Rule {
-	defaults := slices.DeleteFunc(slices.Concat(elbv2.Pacing(), ec2.Pacing()), func(standard cloud.Rule) bool {
+	defaults := slices.DeleteFunc(slices.Concat(elbv2.Pacing(), ec2.Pacing(), latticeport.Pacing()), func(standard cloud.Rule) bool {
 		return slices.ContainsFunc(s.Throttle, func(r cloud.Rule) bool { return r.API == standard.API })
 	})
 	if s.DryRun {

@@ -70,7 +70,7 @@ func (r *reconciler) report(ctx context.Context, b *binding, done result, failur
 	var retry error
 	if trouble := cmp.Or(failure, done.obstacle); trouble != nil {
 		problem := engine.ProblemOf(trouble, reasonFailedReconcile)
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, problem.Reason, clip(problem.Error())
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, problem.Reason, engine.Clip(problem.Error())
 		if !problem.Stalled {
 			retry = failure
 		}
@@ -134,13 +134,4 @@ func abridge(items []string, separator string) string {
 		return strings.Join(items, separator)
 	}
 	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:shown], separator), separator, len(items)-shown)
-}
-
-// clip keeps a message within what an event may hold.
-func clip(message string) string {
-	const limit = 1024
-	if len(message) <= limit {
-		return message
-	}
-	return strings.ToValidUTF8(message[:limit-3], "") + "..."
 }

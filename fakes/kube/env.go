@@ -25,6 +25,7 @@ func (m *Manager) env() engine.Env {
 		Rand:   k.Rand(),
 		Client: &runtimeClient{server: m.server, cache: m.cache},
 		Live:   m.server.Client(),
+		Serves: func(client.Object) bool { return true },
 		Events: func(source string) engine.Recorder { return recorder{m, process, source} },
 		Log: funcr.New(func(prefix, args string) {
 			if k.CheckGoroutine() == nil {

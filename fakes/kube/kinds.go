@@ -17,10 +17,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+	grant "sigs.k8s.io/gateway-api/apis/v1beta1"
 
 	"github.com/towtank/towtank/engine/api"
+	appnet "github.com/towtank/towtank/engine/api/appnet/v1alpha1"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	eniconfig "github.com/towtank/towtank/engine/api/eniconfig/v1alpha1"
+	externaldns "github.com/towtank/towtank/engine/api/externaldns/v1alpha1"
 	"github.com/towtank/towtank/engine/api/vpcresources"
 	cninode "github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
 	policy "github.com/towtank/towtank/engine/api/vpcresources/v1beta1"
@@ -174,6 +178,24 @@ var modelled = map[schema.GroupVersionKind]*rules{
 		counted: true, validate: validatePolicy,
 	}.erase(),
 	{Group: eniconfig.Group, Version: eniconfig.Version, Kind: "ENIConfig"}: typedRules[*eniconfig.ENIConfig]{counted: true}.erase(),
+
+	gatewayKind("GatewayClass"): typedRules[*gateway.GatewayClass]{counted: true, validate: validateClass}.erase(),
+	gatewayKind("Gateway"):      typedRules[*gateway.Gateway]{counted: true, defaults: defaultGateway, validate: validateGateway}.erase(),
+	gatewayKind("HTTPRoute"): typedRules[*gateway.HTTPRoute]{
+		counted: true, defaults: defaultHTTPRoute, validate: validateHTTPRoute, summary: func(r *gateway.HTTPRoute) string { return summarizeRoute(r, r.Status.RouteStatus) },
+	}.erase(),
+	gatewayKind("GRPCRoute"): typedRules[*gateway.GRPCRoute]{
+		counted: true, defaults: defaultGRPCRoute, validate: validateGRPCRoute, summary: func(r *gateway.GRPCRoute) string { return summarizeRoute(r, r.Status.RouteStatus) },
+	}.erase(),
+	gatewayKind("TLSRoute"): typedRules[*gateway.TLSRoute]{
+		counted: true, defaults: defaultTLSRoute, validate: validateTLSRoute, summary: func(r *gateway.TLSRoute) string { return summarizeRoute(r, r.Status.RouteStatus) },
+	}.erase(),
+	{Group: gateway.GroupName, Version: "v1beta1", Kind: "ReferenceGrant"}: typedRules[*grant.ReferenceGrant]{counted: true}.erase(),
+
+	appnetKind("ServiceExport"):     typedRules[*appnet.ServiceExport]{counted: true, validate: validateExport}.erase(),
+	appnetKind("ServiceImport"):     typedRules[*appnet.ServiceImport]{counted: true, validate: validateImport}.erase(),
+	appnetKind("TargetGroupPolicy"): typedRules[*appnet.TargetGroupPolicy]{counted: true, validate: validateGroupPolicy}.erase(),
+	{Group: externaldns.Group, Version: externaldns.Version, Kind: "DNSEndpoint"}: typedRules[*externaldns.DNSEndpoint]{counted: true}.erase(),
 }
 
 func rulesOf(kind schema.GroupVersionKind) *rules {

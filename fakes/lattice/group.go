@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -19,15 +20,10 @@ func (f *Fake) CreateTargetGroup(_ context.Context, in *sdk.CreateTargetGroupInp
 		if in.Type != types.TargetGroupTypeIp {
 			return nil, awsfake.NotModelled("target groups of type " + string(in.Type))
 		}
-		g := *as[TargetGroup](in)
-		if err := cmp.Or(f.groups.checkName(g.Name, 128), checkTags(in.Tags), f.complete(g.Config), f.groups.room("", f.Quotas.TargetGroups)); err != nil {
+		g, err := f.addGroup(in, types.TargetGroupStatusCreateInProgress)
+		if err != nil {
 			return nil, err
-		} else if len(f.groups.where(func(other TargetGroup) bool { return *other.Name == *g.Name })) > 0 {
-			return nil, conflict("A target group named %s exists already", *g.Name)
 		}
-		g.Id, g.Arn, g.CreatedAt = f.groups.add("", in.Tags)
-		g.Status, f.members[*g.Id] = types.TargetGroupStatusCreateInProgress, newMembers(f)
-		f.putGroup(g)
 		f.later("creation of", *g.Name, func() {
 			if g, err := f.groups.now(g.Id); err == nil {
 				g.Status = types.TargetGroupStatusActive
@@ -36,6 +32,36 @@ func (f *Fake) CreateTargetGroup(_ context.Context, in *sdk.CreateTargetGroupInp
 		})
 		return as[sdk.CreateTargetGroupOutput](g), nil
 	})
+}
+
+func (f *Fake) addGroup(in *sdk.CreateTargetGroupInput, status types.TargetGroupStatus) (TargetGroup, error) {
+	g := *as[TargetGroup](in)
+	if err := cmp.Or(f.groups.checkName(g.Name, 128), checkTags(in.Tags), f.complete(g.Config), f.groups.room("", f.Quotas.TargetGroups)); err != nil {
+		return g, err
+	} else if len(f.groupsNamed(*g.Name)) > 0 {
+		return g, conflict("A target group named %s exists already", *g.Name)
+	}
+	g.Id, g.Arn, g.CreatedAt = f.groups.add("", in.Tags)
+	g.Status, f.members[*g.Id] = status, newMembers(f)
+	f.putGroup(g)
+	return g, nil
+}
+
+func (f *Fake) groupsNamed(name string) []TargetGroup {
+	return f.groups.where(func(g TargetGroup) bool { return *g.Name == name })
+}
+
+// PutTargetGroup makes an active group or replaces its tags, at once, as someone else's doing.
+func (f *Fake) PutTargetGroup(name string, config types.TargetGroupConfig, tags map[string]string) error {
+	found := f.groupsNamed(name)
+	if len(found) == 0 {
+		_, err := f.addGroup(&sdk.CreateTargetGroupInput{Name: &name, Type: types.TargetGroupTypeIp, Config: &config, Tags: tags}, types.TargetGroupStatusActive)
+		return err
+	}
+	if has := found[0].Config; *has.Port != *config.Port || has.Protocol != config.Protocol || has.ProtocolVersion != cmp.Or(config.ProtocolVersion, has.ProtocolVersion) {
+		return fmt.Errorf("the port and the protocol of target group %s cannot be changed; delete the group first", name)
+	}
+	return f.setTags(*found[0].Arn, maps.Clone(tags))
 }
 
 // complete checks a configuration, and fills in its defaults.

@@ -98,7 +98,10 @@ type Fake struct {
 
 	members map[string]*members // By the group's id.
 	byIP    map[netip.Addr][]*target
+	passes  map[netip.Addr]time.Duration
 	traffic *traffic.Log
+
+	observers []func(Write)
 
 	limit            sim.RateLimit
 	buckets          map[string]*rate.Limiter
@@ -126,7 +129,7 @@ func New(k *sim.Kernel, network Network) *Fake {
 		},
 		kernel: k, network: network, traffic: traffic.NewLog(k, api.Name),
 		tags: map[string]*sim.History[map[string]string]{}, certificates: map[string]Certificate{},
-		members: map[string]*members{}, byIP: map[netip.Addr][]*target{}, receipts: map[token]receipt{},
+		members: map[string]*members{}, byIP: map[netip.Addr][]*target{}, passes: map[netip.Addr]time.Duration{}, receipts: map[token]receipt{},
 	}
 	f.networks = newTable[ServiceNetwork](f, "servicenetwork", "sn")
 	f.vpcAssociations = newTable[VPCAssociation](f, "servicenetworkvpcassociation", "snva")

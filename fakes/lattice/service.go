@@ -96,6 +96,7 @@ func (f *Fake) DeleteService(_ context.Context, in *sdk.DeleteServiceInput, _ ..
 		} else if len(f.Associations(s)) > 0 {
 			return nil, conflict("Service %s is associated with a service network", *s.Id)
 		}
+		f.notify(Write{ARN: *s.Arn, Deleted: true})
 		s.Status = types.ServiceStatusDeleteInProgress
 		f.putService(s, s.Status)
 		f.later("deletion of", *s.Name, func() { f.RemoveService(s) })

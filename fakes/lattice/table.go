@@ -50,12 +50,20 @@ func (t table[T]) add(parent string, tags map[string]string) (id, arn *string, c
 
 // put stores a value. state is what the trace says of it.
 func (t table[T]) put(id *string, value T, state string) {
-	t.rows[*id].Set(t.fake.present(), value)
+	r := t.rows[*id]
+	_, existed := r.At(t.fake.present())
+	if existed {
+		t.fake.notify(Write{ARN: r.arn})
+	}
+	if r.Set(t.fake.present(), value); !existed {
+		t.fake.notify(Write{ARN: r.arn, Created: true})
+	}
 	t.fake.changed("%s %s", *id, state)
 }
 
 func (t table[T]) remove(id *string) {
 	if _, err := t.now(id); err == nil {
+		t.fake.notify(Write{ARN: t.rows[*id].arn, Deleted: true})
 		t.rows[*id].Delete(t.fake.present())
 		t.fake.tags[t.rows[*id].arn].Delete(t.fake.present())
 		t.fake.changed("%s is deleted", *id)

@@ -39,8 +39,11 @@ func (f *Fake) tagsAt(at time.Duration, arn *string) (map[string]string, error) 
 }
 
 // Tags returns a resource's, or nil if it does not exist.
-func (f *Fake) Tags(arn string) map[string]string {
-	tags, _ := f.tagsAt(f.present(), &arn)
+func (f *Fake) Tags(arn string) map[string]string { return f.TagsAt(arn, f.present()) }
+
+// TagsAt is [Fake.Tags] as of a time since the world began.
+func (f *Fake) TagsAt(arn string, at time.Duration) map[string]string {
+	tags, _ := f.tagsAt(at, &arn)
 	return tags
 }
 
@@ -48,6 +51,7 @@ func (f *Fake) setTags(arn string, tags map[string]string) error {
 	if err := checkTags(tags); err != nil {
 		return err
 	}
+	f.notify(Write{ARN: arn, Tags: tags})
 	f.tags[arn].Set(f.present(), tags)
 	f.changed("%s has %d tags", arn[strings.LastIndex(arn, "/")+1:], len(tags))
 	return nil

@@ -31,8 +31,9 @@ type members struct {
 
 type target struct {
 	Target
-	members *members
-	serves  bool
+	members     *members
+	serves      bool
+	servesSince time.Duration
 	// firstCheck sets the phase of the checks. next is the one that turns the state, or the end of draining.
 	firstCheck time.Duration
 	next       *sim.Timer
@@ -60,6 +61,9 @@ func unchecked(g TargetGroup) types.TargetStatus {
 
 // follow takes in a change of the group.
 func (m *members) follow(g TargetGroup) {
+	for _, t := range m.targets {
+		t.notePass()
+	}
 	before := unchecked(m.group)
 	m.group = g
 	for _, t := range m.sorted() {
@@ -81,6 +85,7 @@ func (m *members) register(address netip.AddrPort) {
 	} else if t.Status != types.TargetStatusDraining {
 		return
 	}
+	m.fake.notify(Write{ARN: *m.group.Arn, Registered: address})
 	t.begin()
 }
 
@@ -90,6 +95,7 @@ func (t *target) interval() time.Duration {
 
 // begin starts a target over. Its first check alone decides whether it is healthy.
 func (t *target) begin() {
+	t.notePass()
 	t.next.Stop()
 	if status := unchecked(t.members.group); status != "" {
 		t.set(status)
@@ -141,6 +147,8 @@ func (t *target) set(status types.TargetStatus) {
 
 func (t *target) drain() {
 	if f := t.members.fake; t.Status != types.TargetStatusDraining {
+		t.notePass()
+		f.notify(Write{ARN: *t.members.group.Arn, Deregistered: t.Address})
 		t.set(types.TargetStatusDraining)
 		t.after(f.kernel.Draw(f.Timing.Draining), "draining target", t.remove)
 	}
@@ -148,6 +156,7 @@ func (t *target) drain() {
 
 func (t *target) remove() {
 	m, f, ip := t.members, t.members.fake, t.Address.Addr()
+	t.notePass()
 	t.next.Stop()
 	delete(m.targets, t.Address)
 	if f.byIP[ip] = slices.DeleteFunc(f.byIP[ip], func(other *target) bool { return other == t }); len(f.byIP[ip]) == 0 {
@@ -162,7 +171,8 @@ func (t *target) remove() {
 func (f *Fake) Changed(ip netip.Addr) {
 	for _, t := range f.byIP[ip] {
 		if serves := f.network.Serves(t.Address); serves != t.serves {
-			t.serves = serves
+			t.notePass()
+			t.serves, t.servesSince = serves, f.present()
 			t.expect()
 			t.members.remeasure()
 		}

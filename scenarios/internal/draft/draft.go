@@ -122,7 +122,7 @@ func (s Step) Waits() bool { return s.Verb == "wait" || s.Verb == "settle" || s.
 func (d Draft) Actions() Draft {
 	d.Lenient = true
 	d.Steps = slices.DeleteFunc(slices.Clone(d.Steps), func(s Step) bool {
-		return s.Verb == "mark" || s.Verb == "expect" && s.Arg.Get("within") == nil && s.Arg.Get("for") == nil
+		return s.Verb == "mark" || s.Verb == "request" || s.Verb == "expect" && s.Arg.Get("within") == nil && s.Arg.Get("for") == nil
 	})
 	for i, s := range d.Steps {
 		if s.Verb == "expect" && s.Arg.Get("for") != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/engine/cloud/lattice"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/document"
@@ -21,7 +22,7 @@ import (
 type Fault struct {
 	Call  string `json:"call,omitempty" jsonschema_description:"API:Operation, with * as wildcard."`
 	Watch string `json:"watch,omitempty" jsonschema_description:"A Kubernetes kind, or * for all."`
-	Reads string `json:"reads,omitempty" jsonschema:"enum=elbv2,enum=ec2,enum=lattice,enum=compute"`
+	Reads string `json:"reads,omitempty" jsonschema:"enum=elbv2,enum=ec2,enum=lattice,enum=tagging,enum=compute"`
 
 	Effect sim.Effect `json:"effect" jsonschema:"required,enum=error,enum=throttle,enum=delay,enum=lostReply,enum=crashBefore,enum=crashAfter,enum=crashInFlight,enum=stale,enum=drop,enum=rewind"`
 	Code   string     `json:"code,omitempty" jsonschema_description:"The error code. Default: the API's internal or throttling error."`
@@ -93,7 +94,7 @@ func (l *loader) checkCall(n *document.Node) error {
 		return n.Errorf("call cannot be %q; its only wildcard is *", n.Text)
 	}
 	api, operation, complete := strings.Cut(n.Text, ":")
-	apis := []string{string(elbv2.API), string(ec2.API), "lattice", "compute", "sts", kube.APIName}
+	apis := []string{string(elbv2.API), string(ec2.API), string(lattice.API), string(lattice.TaggingAPI), string(lattice.CertificateAPI), "compute", "sts", kube.APIName}
 	switch {
 	case !complete && !strings.Contains(api, "*"):
 		return n.Errorf(`call must be API:Operation, such as "elbv2:RegisterTargets" or "elbv2:*"; this is %q`, n.Text)
@@ -106,7 +107,10 @@ func (l *loader) checkCall(n *document.Node) error {
 // operations lists what the controllers might call of an API, or of any if api is "".
 func operations(api string) []string {
 	var known []string
-	for name, port := range map[cloud.API]reflect.Type{elbv2.API: reflect.TypeFor[elbv2.Port](), ec2.API: reflect.TypeFor[ec2.Port]()} {
+	for name, port := range map[cloud.API]reflect.Type{
+		elbv2.API: reflect.TypeFor[elbv2.Port](), ec2.API: reflect.TypeFor[ec2.Port](), lattice.API: reflect.TypeFor[lattice.Port](),
+		lattice.TaggingAPI: reflect.TypeFor[lattice.TagIndex](), lattice.CertificateAPI: reflect.TypeFor[lattice.Certificates](),
+	} {
 		for method := range port.Methods() {
 			if api == "" || api == string(name) {
 				known = append(known, method.Name)

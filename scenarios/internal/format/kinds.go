@@ -59,6 +59,12 @@ func (l *loader) resolveKind(n *document.Node) (schema.GroupVersionKind, client.
 	if err != nil || kind.Version == "" {
 		return kind, nil, apiVersion.Errorf("apiVersion cannot be %q; write it like v1 or apps/v1", apiVersion)
 	}
+	// A harness that registers another version of its own gets that.
+	_, unserved := kube.New(kind)
+	if stored := storedVersion(kind); stored != "" && stored != kind.Version && (unserved == nil || l.Scheme == nil || !l.Scheme.Recognizes(kind)) {
+		kind.Version = stored
+		n.Set("apiVersion", kind.GroupVersion().String())
+	}
 	object, err := kube.New(kind)
 	if err == nil {
 		return kind, object, nil
@@ -77,6 +83,7 @@ func (l *loader) resolveKind(n *document.Node) (schema.GroupVersionKind, client.
 	builtIn := !strings.Contains(kind.Group, ".") || siblings != nil && kind.Group != v1beta1.Group
 	_, isRecord := record.KindNamed(kind.Kind)
 	switch {
+	case isUnmodelled(kind.GroupKind()):
 	case known && (builtIn || document.Distance(kind.Group, preferred.Group) <= 3):
 		return kind, nil, apiVersion.Errorf("%v; did you mean apiVersion %s?", err, preferred.GroupVersion())
 	case isRecord && (builtIn || siblings != nil):

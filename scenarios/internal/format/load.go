@@ -150,6 +150,8 @@ func (l *loader) check(step Step) error {
 		return l.compileSelector(step.Delete, step.Node.Get("delete"), record.Delete)
 	case step.Fault != nil:
 		return l.checkFault(step.Fault, step.Node.Get("fault"))
+	case step.Request != nil:
+		return checkRequest(step.Request, step.Node.Get("request"))
 	case step.Expect != nil && step.Expect.Within != nil && step.Expect.For != nil:
 		return step.Node.Errorf("an expectation takes within or for, not both; write two steps")
 	case step.Expect != nil:
@@ -166,7 +168,7 @@ func (l *loader) loadSettings(n *document.Node) error {
 	}
 	if n.TextAt("watch-namespace") != "" {
 		if settings.Controllers = []string{targetgroup.Name}; n.Get("controllers") == nil {
-			l.scenario.Notes = append(l.scenario.Notes, "with watch-namespace only the targetgroup controller runs, as eni must see every pod")
+			l.scenario.Notes = append(l.scenario.Notes, "with watch-namespace only the targetgroup controller runs, as the others must see every namespace")
 		}
 	}
 	flags, hostFlags := settingFlags(settings)

@@ -69,5 +69,6 @@ func settingFlags(s *setup.Settings) (all, host *pflag.FlagSet) {
 func defaultSettings() setup.Settings {
 	s := setup.Defaults()
 	s.ClusterName, s.Controllers, s.TargetGroup.VPCID = record.ClusterName, setup.Names(), record.ClusterVPC
+	s.Lattice.AccountID = record.Account
 	return s
 }

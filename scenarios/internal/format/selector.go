@@ -85,6 +85,7 @@ func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Ac
 func (l *loader) checkRecordValue(where *document.Node, e document.Entry) error {
 	switch text := e.Value.Text; {
 	case e.Value.Kind != document.String || e.Key == "group" && l.Scheme != nil: // Other controllers may make groups.
+	case e.Key == "group" && strings.HasPrefix(text, "k8s-"): // So does the Lattice controller.
 	case e.Key == "group" && len(l.groups) == 0:
 		return e.Errorf("the scenario applies no TargetGroup, so none is named %q", text)
 	case e.Key == "group" && !slices.Contains(l.groups, text):

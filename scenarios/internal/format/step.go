@@ -31,6 +31,7 @@ type Verbs struct {
 	Settle     *Duration  `json:"settle,omitempty" jsonschema_description:"Run until nothing is under way and the cloud matches the cluster, within this limit."`
 	Mark       *Nothing   `json:"mark,omitempty" jsonschema_description:"Forget earlier Call, Outage and Event records."`
 	Expect     *Expect    `json:"expect,omitempty"`
+	Request    *Request   `json:"request,omitempty" jsonschema_description:"Route one request through a Lattice service, and judge where it goes."`
 }
 
 // bareVerbs can stand alone, with no argument.
@@ -102,8 +103,6 @@ func (s *Step) DecodeNode(n *document.Node, _ string) error {
 		verbs = append(verbs, f.Name)
 	}
 	switch {
-	case verb == "request":
-		return n.Errorf("the step %q routes through VPC Lattice, which this version does not simulate", verb)
 	case !slices.Contains(verbs, verb):
 		return n.Errorf("unknown step %q; %s", verb, document.Suggest(verb, verbs))
 	case bare && !slices.Contains(bareVerbs, verb):

@@ -77,7 +77,7 @@ func (w *weaver) watchFault(effect sim.Effect, lasting time.Duration) draft.Step
 
 func (w *weaver) cloudAPIs() (apis []string) {
 	for _, operation := range w.Reads {
-		if api, _, _ := strings.Cut(operation, ":"); api != kube.APIName {
+		if api, _, _ := strings.Cut(operation, ":"); api != kube.APIName && api != "acm" {
 			apis = append(apis, api)
 		}
 	}
@@ -109,6 +109,8 @@ func (w *weaver) callFault(effect sim.Effect) {
 		fields += ", code: " + w.pick("InternalError", "Timeout", "ServiceUnavailable", "Conflict", "Forbidden")
 	case effect == sim.Error && api == "ec2" && w.chance(0.5):
 		fields += ", code: " + w.pick("Unavailable", "UnauthorizedOperation")
+	case effect == sim.Error && api == "lattice" && w.chance(0.5):
+		fields += ", code: " + w.pick("AccessDeniedException", "ConflictException", "ServiceQuotaExceededException")
 	case effect == sim.Error && api != "ec2" && w.chance(0.5):
 		fields += ", code: " + w.pick("ServiceUnavailable", "AccessDenied")
 	}
@@ -160,8 +162,12 @@ func (w *weaver) deleteResource(point int, wait draft.Step) {
 
 func (w *weaver) outsideChange() {
 	groups := w.records("TargetGroup")
-	if len(groups) == 0 && slices.Contains(w.Watched, "CNINode") && w.chance(0.7) {
+	if len(groups) == 0 && w.writesTo("ec2") && w.chance(0.7) {
 		w.outsideNodeChange()
+		return
+	}
+	if w.writesTo("lattice") && w.chance(0.7) {
+		w.outsideLatticeChange()
 		return
 	}
 	if len(groups) == 0 || w.chance(0.2) {
@@ -186,6 +192,23 @@ func (w *weaver) outsideChange() {
 		}
 		w.place(draft.Stepf("apply: [{kind: Target, group: %q, id: %q, port: 8080}]", name, id))
 	}
+}
+
+func (w *weaver) writesTo(api string) bool {
+	return slices.ContainsFunc(w.Writes, func(operation string) bool { return strings.HasPrefix(operation, api+":") })
+}
+
+func (w *weaver) outsideLatticeChange() {
+	if networks := w.records("ServiceNetwork"); len(networks) > 0 && w.chance(0.2) {
+		name := networks[w.rand.IntN(len(networks))].TextAt("name")
+		w.follow(w.place(draft.Stepf("delete: {kind: ServiceNetwork, name: %q}", name)), draft.Stepf("apply: [{kind: ServiceNetwork, name: %q}]", name))
+		return
+	}
+	w.place(draft.Stepf("%s", w.pick(
+		"delete: {kind: LatticeService}", "delete: {kind: LatticeListener}", "delete: {kind: LatticeRule, where: {priority: 1}}",
+		"delete: {kind: LatticeTarget}", "delete: {kind: LatticeTargetGroup, where: {service: null}}", "delete: {kind: DNSEndpoint}",
+		"patch: {kind: LatticeService, with: {tags: {cost-centre: theirs}}}",
+	)))
 }
 
 func (w *weaver) outsideNodeChange() {

@@ -86,7 +86,9 @@ type Checker struct {
 	// bindings says that something under test is to serve TargetGroupBindings.
 	bindings bool
 	// enis is nil unless something under test is to serve nodes' interfaces.
-	enis   *enis
+	enis *enis
+	// routes is nil unless something under test is to serve Lattice.
+	routes *routes
 	custom []Custom
 	// wrote says that a write has come since custom was last checked.
 	wrote bool
@@ -106,12 +108,19 @@ func Watch(w *world.World, waived ...Name) *Checker {
 		if c.track(change); c.ByController() {
 			c.trackFinalizers(change)
 		}
-		if c.ByController() && (c.bindings || c.enis != nil) && (c.enis == nil || !isOwnChange(change)) {
+		switch {
+		case !c.ByController() || c.enis != nil && isOwnChange(change):
+		case c.routes != nil && c.routes.isOwnChange(change):
+			c.judge(c.routes.checkWrite(change))
+		case c.bindings || c.enis != nil || c.routes != nil:
 			c.judge(c.checkForeignObject(change), c.checkGates(change), c.checkStatus(change))
 		}
 	})
 	if slices.Contains(w.Settings.Controllers, "eni") {
 		c.enis = watchENIs(c)
+	}
+	if slices.Contains(w.Settings.Controllers, "lattice") {
+		c.routes = watchRoutes(c)
 	}
 	w.ELBv2.ObserveWrites(func(write elbv2.Write) {
 		if c.bindings && c.ByController() {

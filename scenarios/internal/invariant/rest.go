@@ -37,7 +37,7 @@ func (c *Checker) Unsettled() *Violation {
 		return nil
 	}
 	converges := !slices.Contains(c.waived, Converges)
-	if revision := c.Server.Revision() + c.ELBv2.Revision() + c.EC2.Revision() + c.events; revision != c.verdict.revision {
+	if revision := c.Server.Revision() + c.ELBv2.Revision() + c.EC2.Revision() + c.Lattice.Revision() + c.events; revision != c.verdict.revision {
 		c.verdict.revision, c.verdict.excused = revision, map[key]bool{}
 		c.verdict.violation = c.checkRest(converges, !slices.Contains(c.waived, NoLeak))
 	}
@@ -59,7 +59,7 @@ func (c *Checker) checkRest(converges, noLeak bool) *Violation {
 	}{
 		{converges && c.bindings, c.checkBindings},
 		{converges && c.enis != nil, c.enis.checkNodes},
-		{converges && !c.bindings, c.checkFinalizers},
+		{converges && !c.bindings && c.routes == nil, c.checkFinalizers},
 		{noLeak && c.bindings, c.checkLeaks},
 		{noLeak && c.enis != nil, c.enis.checkInterfaceLeaks},
 	} {
@@ -67,6 +67,13 @@ func (c *Checker) checkRest(converges, noLeak bool) *Violation {
 			if v := part.check(); v != nil {
 				return v
 			}
+		}
+	}
+	if c.routes != nil {
+		if unmet, leak := c.routes.review(); converges && unmet != nil {
+			return unmet
+		} else if noLeak && leak != nil {
+			return leak
 		}
 	}
 	return c.checkCustom(func(custom Custom) func() error { return custom.AtRest })

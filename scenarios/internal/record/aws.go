@@ -72,7 +72,7 @@ type Target struct {
 
 // A RateLimit is one of the cloud's token buckets.
 type RateLimit struct {
-	Name      string  `json:"name" jsonschema:"required,enum=elbv2-account,enum=elbv2-registration,enum=elbv2-describe,enum=elbv2-mutating,enum=ec2-describe,enum=ec2-AssignPrivateIpAddresses,enum=ec2-AssociateTrunkInterface,enum=ec2-AttachNetworkInterface,enum=ec2-CreateNetworkInterface,enum=ec2-CreateNetworkInterfacePermission,enum=ec2-DeleteNetworkInterface,enum=ec2-DetachNetworkInterface,enum=ec2-DisassociateTrunkInterface,enum=ec2-ModifyNetworkInterfaceAttribute,enum=ec2-UnassignPrivateIpAddresses"`
+	Name      string  `json:"name" jsonschema:"required,enum=elbv2-account,enum=elbv2-registration,enum=elbv2-describe,enum=elbv2-mutating,enum=lattice,enum=ec2-describe,enum=ec2-AssignPrivateIpAddresses,enum=ec2-AssociateTrunkInterface,enum=ec2-AttachNetworkInterface,enum=ec2-CreateNetworkInterface,enum=ec2-CreateNetworkInterfacePermission,enum=ec2-DeleteNetworkInterface,enum=ec2-DetachNetworkInterface,enum=ec2-DisassociateTrunkInterface,enum=ec2-ModifyNetworkInterfaceAttribute,enum=ec2-UnassignPrivateIpAddresses"`
 	Burst     int     `json:"burst,omitempty" jsonschema:"minimum=1"`
 	PerSecond float64 `json:"perSecond,omitempty" jsonschema:"minimum=0.001"`
 }

@@ -4,7 +4,7 @@ import "fmt"
 
 // A Call is a request of the controllers, as it arrived.
 type Call struct {
-	API       string `json:"api" jsonschema:"enum=elbv2,enum=ec2,enum=lattice,enum=compute,enum=sts,enum=kube"`
+	API       string `json:"api" jsonschema:"enum=elbv2,enum=ec2,enum=lattice,enum=tagging,enum=acm,enum=compute,enum=sts,enum=kube"`
 	Operation string `json:"operation"`
 	Write     bool   `json:"write"`
 	Result    string `json:"result" jsonschema_description:"ok, or the error code."`
@@ -16,7 +16,7 @@ type Call struct {
 
 // A Strike is a request that a fault has hit, as it was sent.
 type Strike struct {
-	API       string `json:"api" jsonschema:"enum=elbv2,enum=ec2,enum=lattice,enum=compute,enum=sts,enum=kube"`
+	API       string `json:"api" jsonschema:"enum=elbv2,enum=ec2,enum=lattice,enum=tagging,enum=acm,enum=compute,enum=sts,enum=kube"`
 	Operation string `json:"operation"`
 	Effect    string `json:"effect" jsonschema:"enum=error,enum=throttle,enum=delay,enum=lostReply,enum=crashBefore,enum=crashAfter,enum=crashInFlight"`
 }

@@ -5,7 +5,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
@@ -31,9 +33,15 @@ func (w *World) noteStates() {
 			for _, condition := range object.Status.Conditions {
 				w.reached.Insert("binding " + condition.Reason)
 			}
+		case *gateway.HTTPRoute:
+			for _, parent := range object.Status.Parents {
+				for _, condition := range parent.Conditions {
+					w.reached.Insert("route " + condition.Reason)
+				}
+			}
 		case *corev1.Pod:
 			for _, condition := range object.Status.Conditions {
-				if strings.HasPrefix(string(condition.Type), v1beta1.GatePrefix) {
+				if strings.HasPrefix(string(condition.Type), v1beta1.GatePrefix) || condition.Type == appnet.Gate {
 					w.reached.Insert(strings.TrimSuffix("gate "+string(condition.Status)+"/"+condition.Reason, "/"))
 				}
 			}
@@ -46,7 +54,7 @@ func (w *World) Reached() []string {
 	for _, state := range w.ELBv2.StatesReached() {
 		w.reached.Insert("target " + string(state))
 	}
-	for _, o := range w.ELBv2.Outages(0) {
+	for _, o := range w.Outages(0) {
 		w.reached.Insert("outage " + string(o.Cause))
 	}
 	return sets.List(w.reached)

@@ -3,17 +3,20 @@ package world
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"k8s.io/utils/ptr"
 
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/lattice"
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
-const elbv2Limit, ec2Limit, describeLimit = "elbv2-", "ec2-", "ec2-describe"
+const elbv2Limit, ec2Limit, describeLimit, latticeLimit = "elbv2-", "ec2-", "ec2-describe", "lattice"
 
 func (w *World) rateLimits() []record.Record {
 	limit := func(name string, l sim.RateLimit) record.Record {
@@ -24,7 +27,7 @@ func (w *World) rateLimits() []record.Record {
 	for _, action := range ec2.WriteActions() {
 		all = append(all, limit(ec2Limit+action, w.EC2.WriteLimit(action)))
 	}
-	return append(all, limit(describeLimit, w.EC2.DescribeLimit()))
+	return append(all, limit(describeLimit, w.EC2.DescribeLimit()), limit(latticeLimit, w.Lattice.Limit()))
 }
 
 func (w *World) putRateLimit(r *record.RateLimit) error {
@@ -34,6 +37,8 @@ func (w *World) putRateLimit(r *record.RateLimit) error {
 	limit := sim.RateLimit{Burst: r.Burst, PerSecond: r.PerSecond}
 	if bucket, ok := strings.CutPrefix(r.Name, elbv2Limit); ok {
 		w.ELBv2.SetLimit(elbv2.Bucket(bucket), limit)
+	} else if r.Name == latticeLimit {
+		w.Lattice.SetLimit(limit)
 	} else if r.Name == describeLimit {
 		w.EC2.SetDescribeLimit(limit)
 	} else {
@@ -42,20 +47,23 @@ func (w *World) putRateLimit(r *record.RateLimit) error {
 	return nil
 }
 
-const interfacesQuota, groupsQuota = "network-interfaces", "groups-per-interface"
+// quotasOf names each of the account's limits.
+func quotasOf(e *ec2.Quotas, l *lattice.Quotas) map[string]*int {
+	return map[string]*int{
+		"network-interfaces": &e.Interfaces, "groups-per-interface": &e.GroupsPerInterface,
+		"lattice-services": &l.Services, "lattice-target-groups": &l.TargetGroups, "lattice-listeners": &l.ListenersPerService,
+		"lattice-rules": &l.RulesPerListener, "lattice-groups-per-service": &l.GroupsPerService, "lattice-targets": &l.TargetsPerGroup,
+	}
+}
 
 func (w *World) quotas() []record.Record {
-	q := w.EC2.Quotas()
-	return []record.Record{&record.Quota{Name: groupsQuota, Limit: q.GroupsPerInterface}, &record.Quota{Name: interfacesQuota, Limit: q.Interfaces}}
+	limits := quotasOf(new(w.EC2.Quotas()), &w.Lattice.Quotas)
+	return each(slices.Sorted(maps.Keys(limits)), func(name string) record.Record { return &record.Quota{Name: name, Limit: *limits[name]} })
 }
 
 func (w *World) putQuota(r *record.Quota) {
 	q := w.EC2.Quotas()
-	if r.Name == interfacesQuota {
-		q.Interfaces = r.Limit
-	} else {
-		q.GroupsPerInterface = r.Limit
-	}
+	*quotasOf(&q, &w.Lattice.Quotas)[r.Name] = r.Limit
 	w.EC2.SetQuotas(q)
 }
 

@@ -3,9 +3,9 @@ package world
 import (
 	"time"
 
-	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/traffic"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
@@ -46,7 +46,7 @@ func (w *World) Mark() { w.log = log{markedAt: w.Kernel.Elapsed(), totals: w.log
 func (w *World) CallCounts() map[string]int { return w.log.totals }
 
 func (w *World) outages() []record.Record {
-	return each(w.ELBv2.Outages(w.log.markedAt), func(o elbv2.Outage) record.Record {
+	return each(w.Outages(w.log.markedAt), func(o traffic.Outage) record.Record {
 		return &record.Outage{
 			Group: o.Group, Cause: string(o.Cause), Share: o.Share,
 			Start: record.Duration(o.Start), Duration: record.Duration(o.End - o.Start),

@@ -23,6 +23,7 @@ func (n network) NodePortChanged(port int32)     { n.ELBv2.NodePortChanged(port)
 func (n network) AddressChanged(ip netip.Addr) {
 	n.holderChanges++
 	n.ELBv2.Changed(ip.String())
+	n.Lattice.Changed(ip)
 }
 
 func (n network) HasVPC(id string) bool {

@@ -3,7 +3,9 @@ package world
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,6 +16,7 @@ import (
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/lattice"
 )
 
 // An Outcome is what a run came to, in terms that timing does not decide: no
@@ -68,6 +71,17 @@ func (w *World) countChanges() {
 			w.changes["network interfaces deleted"]++
 		}
 	})
+	w.Lattice.ObserveWrites(func(write lattice.Write) {
+		switch kind := path.Base(path.Dir(write.ARN[strings.LastIndex(write.ARN, ":")+1:])); {
+		case !w.ByController():
+		case write.Created:
+			w.changes["Lattice "+kind+"s created"]++
+		case write.Registered.IsValid():
+			w.changes["Lattice targets registered"]++
+		case write.Deregistered.IsValid():
+			w.changes["Lattice targets deregistered"]++
+		}
+	})
 	w.ELBv2.ObserveWrites(func(write elbv2.Write) {
 		switch {
 		case !w.ByController():
@@ -93,6 +107,18 @@ func (w *World) Outcome() Outcome {
 		state["target groups"]++
 		for _, t := range w.ELBv2.Targets(g.ARN) {
 			state[fmt.Sprintf("%s targets in %s", t.State, name)]++
+		}
+	}
+	for _, s := range w.Lattice.Services() {
+		state[fmt.Sprintf("Lattice services named %s, in %v", *s.Name, slices.Sorted(slices.Values(w.serviceRecord(s).Networks)))]++
+		for _, l := range w.Lattice.Listeners(s) {
+			state[fmt.Sprintf("rules of %s:%d", *s.Name, *l.Port)] += len(w.Lattice.Rules(l))
+		}
+	}
+	for _, g := range w.Lattice.TargetGroups() {
+		state["Lattice target groups named "+*g.Name]++
+		for _, t := range w.Lattice.Targets(g) {
+			state[fmt.Sprintf("%s targets in %s", t.Status, *g.Name)]++
 		}
 	}
 	for _, i := range w.EC2.Interfaces() {

@@ -15,6 +15,9 @@ import (
 // Records lists the records of a kind. Calls, strikes and events are only ever appended
 // to, until the next mark.
 func (w *World) Records(kind record.Kind) []record.Record {
+	if items, isLattice := w.latticeItems(kind.New()); isLattice {
+		return each(items, func(item latticeItem) record.Record { return item.record })
+	}
 	switch kind.New().(type) {
 	case *record.NodeGroup:
 		return each(slices.Sorted(maps.Keys(w.nodeGroups)), func(name string) record.Record { return new(w.nodeGroups[name]) })
@@ -56,6 +59,8 @@ func (w *World) Revision(kind record.Kind) int64 {
 	switch kind.Type {
 	case reflect.TypeFor[record.Target]():
 		return w.ELBv2.Revision() + w.holderChanges
+	case reflect.TypeFor[record.LatticeTarget]():
+		return w.Lattice.Revision() + w.holderChanges
 	case reflect.TypeFor[record.NetworkInterface]():
 		return w.EC2.Revision() + w.holderChanges
 	case reflect.TypeFor[record.Outage](): // One grows with time alone.
@@ -106,6 +111,14 @@ func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *
 		return w.putGroup(*r)
 	case *record.Target:
 		return w.putTarget(r)
+	case *record.ServiceNetwork:
+		return w.Lattice.PutServiceNetwork(r.Name, record.ClusterVPC)
+	case *record.LatticeService:
+		return w.Lattice.PutService(r.Name, r.CustomDomain, r.Tags)
+	case *record.LatticeTargetGroup:
+		return w.putLatticeGroup(r)
+	case *record.Certificate:
+		return w.putCertificate(r)
 	case *record.RateLimit:
 		return w.putRateLimit(r)
 	default:
@@ -131,6 +144,9 @@ func (w *World) editable(kind record.Kind, name string) record.Record {
 // Delete removes a record, as a change made outside the controllers. It must be
 // called from a task.
 func (w *World) Delete(ctx context.Context, listed record.Record) error {
+	if items, isLattice := w.latticeItems(listed); isLattice {
+		return deleteLattice(items, listed)
+	}
 	switch r := listed.(type) {
 	case *record.NodeGroup:
 		return w.deleteNodeGroup(ctx, *r)

@@ -16,6 +16,7 @@ import (
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/lattice"
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/internal/record"
@@ -47,6 +48,7 @@ type World struct {
 	Manager  *kube.Manager
 	EC2      *ec2.Fake
 	ELBv2    *elbv2.Fake
+	Lattice  *lattice.Fake
 	Settings setup.Settings
 
 	cloudOnly bool
@@ -75,6 +77,8 @@ func New(opts Options) *World {
 	w.machines, w.nodeNames, w.cni = map[string]machine{}, map[string]string{}, newCNI(k, w.Server)
 	w.ELBv2 = elbv2.New(k, network{w})
 	w.ELBv2.Region, w.ELBv2.Account, w.EC2.Account = record.Region, record.Account, record.Account
+	w.Lattice = lattice.New(k, latticeNetwork{network{w}})
+	w.Lattice.Region, w.Lattice.Account = record.Region, record.Account
 	w.Cluster = workload.New(k, w.Server.Clientset, network{w})
 	w.Server.Observe(func(c kube.Change) {
 		if c.Old != nil && c.New != nil && !maps.Equal(c.Old.GetLabels(), c.New.GetLabels()) {

@@ -1,0 +1,80 @@
+// Package appnet holds the names under application-networking.k8s.aws that
+// clusters and accounts already store: annotations, finalizers and tags.
+package appnet
+
+// Group is the API group, and Prefix begins its annotations and tags.
+const (
+	Group  = "application-networking.k8s.aws"
+	Prefix = Group + "/"
+)
+
+const (
+	// ControllerName is that of the GatewayClasses which are served.
+	ControllerName = Prefix + "gateway-api-controller"
+	// Gate is the readiness gate. New pods get it in namespaces whose InjectLabel is "enabled".
+	Gate        = Prefix + "pod-readiness-gate"
+	InjectLabel = Prefix + "pod-readiness-gate-inject"
+	// CertificateOption is the key, in a listener's tls.options, of a certificate's ARN.
+	CertificateOption = Prefix + "certificate-arn"
+)
+
+// The finalizers. The last two are only ever removed.
+const (
+	HTTPRouteFinalizer = "httproute.k8s.aws/resources"
+	GRPCRouteFinalizer = "grpcroute.k8s.aws/resources"
+	TLSRouteFinalizer  = "tlsroute.k8s.aws/resources"
+	GatewayFinalizer   = "gateway.k8s.aws/resources"
+	ExportFinalizer    = "serviceexport.k8s.aws/resources"
+	ImportFinalizer    = "serviceimport.k8s.aws/resource"
+	ServiceFinalizer   = "service.ki8s.aws/resources"
+)
+
+// Annotations that the controller writes on a route.
+const (
+	AssignedDomain = Prefix + "lattice-assigned-domain-name"
+	ServiceARN     = Prefix + "lattice-service-arn"
+)
+
+// Annotations that it reads from a route. Standalone can be its Gateway's, and Tags an export's.
+const (
+	NameOverride = Prefix + "service-name-override"
+	TakeoverFrom = Prefix + "allow-takeover-from"
+	Standalone   = Prefix + "standalone"
+	Tags         = Prefix + "tags"
+	// RulePriority is a format, for a rule's index.
+	RulePriority = Prefix + "rule-%d-priority"
+)
+
+// Annotations of a ServiceExport, which counts only if Federation is FederationLattice.
+const (
+	Federation        = Prefix + "federation"
+	FederationLattice = "amazon-vpc-lattice"
+	ExportedService   = Prefix + "service-name"
+	ExportedPorts     = Prefix + "port"
+)
+
+// Annotations of a ServiceImport.
+const (
+	ImportedName    = Prefix + "export-name"
+	ImportedVPC     = Prefix + "aws-vpc"
+	ImportedCluster = Prefix + "aws-eks-cluster-name"
+	ImportedGroup   = Prefix + "target-group-arn"
+)
+
+// The tags of Lattice resources.
+const (
+	ManagedByTag        = Prefix + "ManagedBy"
+	RouteNameTag        = Prefix + "RouteName"
+	RouteNamespaceTag   = Prefix + "RouteNamespace"
+	RouteTypeTag        = Prefix + "RouteType"
+	ClusterNameTag      = Prefix + "ClusterName"
+	ServiceNameTag      = Prefix + "ServiceName"
+	ServiceNamespaceTag = Prefix + "ServiceNamespace"
+	SourceTypeTag       = Prefix + "SourceTypeKey"
+	ProtocolVersionTag  = Prefix + "ProtocolVersion"
+
+	// BackendTag is towtank's own. It names the Service and the ports behind a target group, as NAME:PORT+PORT.
+	BackendTag = Prefix + "Backend"
+	// AnnotatedTag is towtank's own. It has a short hash of each key that came from the annotation [Tags].
+	AnnotatedTag = Prefix + "AnnotatedTags"
+)

@@ -1,0 +1,123 @@
+// Package lattice is the VPC Lattice route controller. It makes a Lattice service of
+// each HTTPRoute, GRPCRoute and TLSRoute, and target groups of their backends and of
+// ServiceExports.
+//
+// A route or an export is a [source]. Its pass has two pure steps: [build] makes a model
+// from the cluster's objects, and [decide] turns model and cloud state into actions.
+// Each target group has a key of its own, which follows its endpoints and in the end
+// deletes it. The two meet in the [inventory].
+//
+// docs/lattice.md lists the rules.
+package lattice
+
+import (
+	"cmp"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/cloud"
+	port "github.com/towtank/towtank/engine/cloud/lattice"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+// Name is the controller's name, and that of its queue of sources.
+const Name = "lattice"
+
+// Its other queues.
+const (
+	targetsQueue   = Name + "-targets"
+	surveyQueue    = Name + "-survey"
+	gatewayQueue   = Name + "-gateway"
+	classQueue     = Name + "-class"
+	policyQueue    = Name + "-policy"
+	gateQueue      = Name + "-gate"
+	leftoversQueue = Name + "-leftovers"
+)
+
+// Options are the controller's settings.
+type Options struct {
+	// These three mark what the controller owns.
+	AccountID, ClusterName, VPCID string
+	// DefaultNetwork, if set, is created and joined to the VPC at the start.
+	DefaultNetwork string
+	// NetworkOverride makes every Gateway stand for DefaultNetwork.
+	NetworkOverride bool
+	// NoTagIndex reads tags from Lattice, one resource at a time.
+	NoTagIndex bool
+	// FollowSpec follows Gateway API where upstream routes otherwise: ReferenceGrants,
+	// the precedence of rules, prefixes that end at a segment, and the case of header values.
+	FollowSpec bool
+	// Workers is how many sources of each kind are reconciled at once.
+	Workers int
+	// DriftInterval, unless it is 0 or more than 5 minutes, is the most time between reads of the cloud.
+	DriftInterval time.Duration
+	// DryRun says that writes are withheld, so nothing that they would create is waited for.
+	DryRun bool
+}
+
+// DefaultOptions returns the defaults of the controller's flags, which are upstream's.
+func DefaultOptions() Options { return Options{Workers: 1} }
+
+func (o Options) driftInterval() time.Duration {
+	return min(cmp.Or(o.DriftInterval, membership.MaxDriftInterval), membership.MaxDriftInterval)
+}
+
+// Cloud is the controller's access to AWS.
+type Cloud struct {
+	Account      *cloud.Account
+	Lattice      port.Port
+	TagIndex     port.TagIndex
+	Certificates port.Certificates
+}
+
+// shared is what all of the queues work with.
+type shared struct {
+	env engine.Env
+	Cloud
+	opts         Options
+	cached, live view
+	inventory    *inventory
+}
+
+// New declares the controller's queues.
+func New(env engine.Env, clients Cloud, opts Options) []engine.Controller {
+	kinds := servedKinds(env, opts)
+	s := &shared{
+		env: env, Cloud: clients, opts: opts, inventory: newInventory(env, opts),
+		cached: view{Reader: env.Client, kinds: kinds, indexed: true}, live: view{Reader: env.Live, kinds: kinds},
+	}
+	t := triggers{s}
+	all := []engine.Controller{
+		{Name: Name, Reconciler: newSources(s), Workers: opts.Workers * len(kinds.sources), Watches: t.sources(), Indexes: kinds.indexes()},
+		{Name: targetsQueue, Reconciler: newTargets(s), Workers: 8 * opts.Workers, Watches: t.targets()},
+		{Name: surveyQueue, Reconciler: &surveyor{shared: s}, Start: []reconcile.Request{surveyKey()}},
+		{Name: gatewayQueue, Reconciler: newGateways(s), Watches: t.gateways()},
+		{Name: classQueue, Reconciler: classes{s}, Watches: t.classes()},
+		{Name: policyQueue, Reconciler: policies{s}, Watches: t.policies()},
+		{Name: gateQueue, Reconciler: gates{s}, Watches: t.gates(), Hooks: []engine.Hook{gates{s}.hook()}},
+		{Name: leftoversQueue, Reconciler: leftovers{s}, Watches: t.leftovers()},
+	}
+	for i := range all {
+		all[i].Keeps = keeps()
+	}
+	return all
+}
+
+// keeps lists every field that the controller reads from the cache, of the kinds that are many.
+func keeps() []engine.Projection {
+	return []engine.Projection{
+		engine.Keep(&corev1.Pod{}, func(to, from *corev1.Pod) {
+			to.Spec.ReadinessGates, to.Status.Conditions = from.Spec.ReadinessGates, from.Status.Conditions
+		}),
+		engine.Keep(&corev1.Service{}, func(to, from *corev1.Service) {
+			to.Finalizers, to.Spec.Selector, to.Spec.Ports, to.Spec.IPFamilies = from.Finalizers, from.Spec.Selector, from.Spec.Ports, from.Spec.IPFamilies
+		}),
+		engine.Keep(&discoveryv1.EndpointSlice{}, func(to, from *discoveryv1.EndpointSlice) {
+			to.AddressType, to.Ports, to.Endpoints = from.AddressType, from.Ports, from.Endpoints
+		}),
+	}
+}

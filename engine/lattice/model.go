@@ -1,0 +1,137 @@
+package lattice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/towtank/towtank/engine/api/appnet"
+)
+
+// A model is what a source asks of the cloud. It holds no object of the cluster, so
+// two models are equal if the same would be done for them.
+type model struct {
+	sourceKey
+	// relevant is false for a source that is gone, is going, or is another controller's.
+	relevant bool
+	parents  []verdict
+	// unresolved is the first backend that is left out.
+	unresolved *cause
+	// refusal is why the source cannot be served as it is written.
+	refusal *cause
+
+	// service is nil for an export, and for a route that no parent accepts.
+	service *serviceModel
+	groups  []groupModel
+	// tags are the annotation's.
+	tags tags
+}
+
+// A verdict is that on one parentRef. Its refusal is nil if it attaches.
+type verdict struct {
+	ref     gateway.ParentReference
+	refusal *cause
+}
+
+type serviceModel struct {
+	name, domain string
+	// certificate is an ARN. If findCertificate is set, it is to be looked up by the domain.
+	certificate     string
+	findCertificate bool
+	// networks are names or ids.
+	networks     []string
+	listeners    []listenerModel
+	rules        []ruleModel
+	takeoverFrom string
+}
+
+type listenerModel struct {
+	port     int32
+	protocol types.ListenerProtocol
+}
+
+// A builder makes one model.
+type builder struct {
+	facts
+	opts        Options
+	model       model
+	unsupported []string
+}
+
+// build decides what a source asks for, from the cluster alone.
+func build(name sourceKey, f facts, opts Options) model {
+	b := builder{facts: f, opts: opts, model: model{sourceKey: name, relevant: f.relevant()}}
+	if !b.model.relevant {
+		return b.model
+	}
+	b.unsupported = slices.Clone(f.unsupported)
+	var err error
+	if b.model.tags, err = parseTags(f.annotation(appnet.Tags)); err != nil {
+		b.refuseAnnotation(appnet.Tags, "%v", err)
+	}
+	if f.kind == serviceExport {
+		b.export()
+	} else {
+		b.route()
+	}
+	if len(b.unsupported) > 0 && b.model.refusal == nil {
+		b.model.refusal = because(gateway.RouteReasonUnsupportedValue, "%s", strings.Join(b.unsupported, "; "))
+	}
+	return b.model
+}
+
+func (b *builder) refuseAnnotation(name, format string, args ...any) {
+	b.unsupported = append(b.unsupported, "annotation "+name+": "+fmt.Sprintf(format, args...))
+}
+
+func (b *builder) route() {
+	s := &serviceModel{name: cmp.Or(b.annotation(appnet.NameOverride), serviceName(b.key)), takeoverFrom: b.annotation(appnet.TakeoverFrom)}
+	if len(b.hostnames) > 0 {
+		s.domain = string(b.hostnames[0])
+	}
+	for _, a := range b.attachments {
+		if b.model.parents = append(b.model.parents, verdict{a.ref, a.refusal}); a.refusal == nil {
+			b.join(s, a)
+		}
+	}
+	if s.rules = b.orderedRules(); len(s.listeners) == 0 {
+		b.model.groups = nil
+		return
+	}
+	if !validServiceName(s.name) {
+		b.refuseAnnotation(appnet.NameOverride, "a service's name has 3 to 40 lower-case letters, digits and single inner hyphens, and does not begin with svc-; this is %q", s.name)
+		s.name = serviceName(b.key) // A slip must not take down the service of that name.
+	}
+	s.findCertificate = s.findCertificate && s.certificate == "" && s.domain != ""
+	b.model.service = s
+}
+
+// join adds what one parent brings: its network, its listeners, and their certificate.
+func (b *builder) join(s *serviceModel, a attachment) {
+	standalone := cmp.Or(b.annotation(appnet.Standalone), a.gateway.Annotations[appnet.Standalone])
+	if name := b.opts.networkOf(a.gateway); !strings.EqualFold(strings.TrimSpace(standalone), "true") && !slices.Contains(s.networks, name) {
+		s.networks = append(s.networks, name)
+	}
+	for _, l := range a.listeners {
+		wanted := listenerModel{l.Port, protocolOf(l)}
+		if i := slices.IndexFunc(s.listeners, func(other listenerModel) bool { return other.port == l.Port }); i < 0 {
+			s.listeners = append(s.listeners, wanted)
+		} else if s.listeners[i] != wanted {
+			b.unsupported = append(b.unsupported, fmt.Sprintf("spec.parentRefs: port %d cannot be both %s and %s", l.Port, s.listeners[i].protocol, wanted.protocol))
+		}
+		if tlsMode(l) == gateway.TLSModeTerminate {
+			s.certificate, s.findCertificate = cmp.Or(s.certificate, string(l.TLS.Options[appnet.CertificateOption])), true
+		}
+	}
+}
+
+func (o Options) networkOf(g *gateway.Gateway) string {
+	if o.NetworkOverride {
+		return o.DefaultNetwork
+	}
+	return g.Name
+}

@@ -1,0 +1,150 @@
+package lattice
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/towtank/towtank/engine/api/appnet"
+	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
+)
+
+// placeholderPort is that of a route's target groups. Each target has its own.
+const placeholderPort = 80
+
+// A shape is the part of a target group that cannot be changed.
+type shape struct {
+	port     int32
+	protocol types.TargetGroupProtocol
+	// version is empty for TCP.
+	version types.TargetGroupProtocolVersion
+	family  types.IpAddressType
+}
+
+// A groupKey tells one source's target groups apart.
+type groupKey struct {
+	// service is as the tags have it, so an export gives its own name.
+	service key
+	shape
+	// servicePort is 0 for an export.
+	servicePort int32
+}
+
+type groupModel struct {
+	groupKey
+	backend backend
+	check   healthCheck
+}
+
+// A backend is whose endpoints a group holds.
+type backend struct {
+	service key
+	// ports are the Service's. With none, it is all of them.
+	ports []int32
+	// vague says that the ports are not known, so targets can only leave.
+	vague bool
+}
+
+func (b *builder) routeGroup(service *corev1.Service, asked *gateway.PortNumber) (k groupKey, invalid *cause) {
+	k = groupKey{service: client.ObjectKeyFromObject(service), servicePort: ptr.Deref(asked, 0)}
+	if len(service.Spec.IPFamilies) > 1 {
+		b.model.refusal = because(gateway.RouteReasonUnsupportedValue, "Dual stack Service is not supported")
+	}
+	if !slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == k.servicePort }) {
+		return k, because(gateway.RouteReasonBackendNotFound, "backendRef name: %s has no port %d; name a port of the Service, not of its pods", service.Name, k.servicePort)
+	}
+	policy := b.policyOf(reference{serviceKind, k.service})
+	k.shape = shapeOf(placeholderPort, service, policy, b.kind)
+	if b.kind != tlsRoute && k.protocol == types.TargetGroupProtocolTcp {
+		// The policy is for a TLSRoute or an export of the same Service.
+		policy = v1alpha1.TargetGroupPolicySpec{}
+		k.shape = shapeOf(placeholderPort, service, policy, b.kind)
+	}
+	b.want(groupModel{k, backend{service: k.service, ports: []int32{k.servicePort}}, checkOf(policy.HealthCheck, k.version)})
+	return k, nil
+}
+
+func (b *builder) want(g groupModel) {
+	if !slices.ContainsFunc(b.model.groups, func(other groupModel) bool { return other.groupKey == g.groupKey }) {
+		b.model.groups = append(b.model.groups, g)
+	}
+}
+
+func shapeOf(number int32, service *corev1.Service, policy v1alpha1.TargetGroupPolicySpec, kind sourceKind) shape {
+	s := shape{
+		port: number, family: types.IpAddressTypeIpv4,
+		protocol: types.TargetGroupProtocol(ptr.Deref(policy.Protocol, "HTTP")), version: types.TargetGroupProtocolVersion(ptr.Deref(policy.ProtocolVersion, "HTTP1")),
+	}
+	if families := service.Spec.IPFamilies; len(families) > 0 && families[0] == corev1.IPv6Protocol {
+		s.family = types.IpAddressTypeIpv6
+	}
+	if kind == grpcRoute {
+		s.version = types.TargetGroupProtocolVersionGrpc
+	}
+	if kind == tlsRoute || s.protocol == types.TargetGroupProtocolTcp {
+		s.protocol, s.version = types.TargetGroupProtocolTcp, ""
+	}
+	return s
+}
+
+// policyOf returns the policy of the first target that has one, or an empty one.
+func (b *builder) policyOf(targets ...reference) v1alpha1.TargetGroupPolicySpec {
+	for _, target := range targets {
+		if p := winner(b.policies, target); p != nil {
+			return p.Spec
+		}
+	}
+	return v1alpha1.TargetGroupPolicySpec{}
+}
+
+func (b *builder) export() {
+	service := b.services[b.exported()]
+	if service == nil {
+		b.model.unresolved = because(gateway.RouteReasonBackendNotFound, "Service %s does not exist; create it, or correct the annotation %s", b.exported(), appnet.ExportedService)
+		return
+	}
+	policy := b.policyOf(reference{gateway.Kind(serviceExport), b.key}, reference{serviceKind, b.exported()})
+	add := func(number int32, kind sourceKind, ports []int32) {
+		for _, p := range ports {
+			if !slices.ContainsFunc(service.Spec.Ports, func(has corev1.ServicePort) bool { return has.Port == p }) {
+				b.model.unresolved = because(gateway.RouteReasonBackendNotFound, "Service %s has no port %d; export a port of the Service, not of its pods", b.exported(), p)
+			}
+		}
+		k := groupKey{service: b.key, shape: shapeOf(number, service, policy, kind)}
+		b.want(groupModel{k, backend{service: b.exported(), ports: ports}, checkOf(policy.HealthCheck, k.version)})
+	}
+	entries := b.object.(*v1alpha1.ServiceExport).Spec.ExportedPorts
+	for _, e := range entries {
+		add(e.Port, sourceKind(e.RouteType+"Route"), []int32{e.Port})
+	}
+	if len(entries) > 0 {
+		return
+	}
+	text := b.annotation(appnet.ExportedPorts)
+	ports, valid := parsePorts(text, ",")
+	if !valid {
+		b.refuseAnnotation(appnet.ExportedPorts, "write the Service's ports with commas between; this is %q", text)
+	}
+	add(placeholderPort, httpRoute, ports)
+	b.model.groups[0].backend.vague = !valid
+}
+
+func parsePorts(text, separator string) (ports []int32, valid bool) {
+	for word := range strings.SplitSeq(text, separator) {
+		if word = strings.TrimSpace(word); word == "" {
+			continue
+		}
+		n, err := strconv.ParseUint(word, 10, 16)
+		if err != nil {
+			return nil, false
+		}
+		ports = append(ports, int32(n))
+	}
+	return ports, true
+}

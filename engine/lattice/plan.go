@@ -1,0 +1,216 @@
+package lattice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/towtank/towtank/engine/api/appnet"
+)
+
+const reasonConflicted gateway.RouteConditionReason = "Conflicted"
+
+// A plan is the next step from a state towards a model. Creations take time, so it
+// goes as far as it can, and says what it then waits for.
+type plan struct {
+	// claims are for the groups' own keys.
+	claims []groupClaim
+	// actions are in order. The first that fails ends the pass.
+	actions []action
+	// wait is the first thing under way that must end before there is more to do.
+	wait string
+
+	// refusal and unresolved are the model's or, if informed, what the cloud adds to them.
+	informed            bool
+	refusal, unresolved *cause
+	// obstacle keeps some part from being served.
+	obstacle error
+	// lacks says that something is missing which only asking again would find.
+	lacks bool
+
+	// serves says that the route is to have a service, and service is that one, once it exists.
+	serves  bool
+	service *service
+}
+
+type groupClaim struct {
+	id      string
+	claim   claim
+	backend backend
+}
+
+func (p *plan) do(a ...action) { p.actions = append(p.actions, a...) }
+
+func (p *plan) await(format string, args ...any) {
+	p.wait = cmp.Or(p.wait, fmt.Sprintf(format, args...))
+}
+
+// done reports whether the cloud is as near to the model as it can get.
+func (p *plan) done() bool { return len(p.actions) == 0 && p.wait == "" }
+
+// A planner makes one plan.
+type planner struct {
+	plan
+	model model
+	state
+	opts Options
+	// chosen holds the group that stands for each of the model's, if it exists.
+	chosen map[groupKey]group
+}
+
+// decide returns the plan for a source. It makes no calls.
+func decide(m model, s state, opts Options) plan {
+	p := planner{plan: plan{informed: true, refusal: m.refusal, unresolved: m.unresolved}, model: m, state: s, opts: opts, chosen: map[groupKey]group{}}
+	current, certificate := p.judge()
+	var asked []groupModel
+	if p.serves || m.kind == serviceExport {
+		asked = m.groups
+	}
+	p.planGroups(asked)
+	for _, s := range s.services {
+		if opts.owns(m.sourceKey, s.tags) && (!p.serves || current == nil || s.id != current.id) {
+			p.dismantle(s)
+		}
+	}
+	if p.serves {
+		p.planService(current, certificate)
+	}
+	return p.plan
+}
+
+// owns reports whether a service's tags make it that of a route of ours.
+func (o Options) owns(route sourceKey, t tags) bool {
+	return t[appnet.ManagedByTag] == o.owner() && t.route() == route
+}
+
+// conflict returns why a route cannot have a service that it finds under its name, or nil.
+func (o Options) conflict(m model, s listing) *cause {
+	const remedy = "choose another name with the annotation " + appnet.NameOverride
+	switch owner := s.tags[appnet.ManagedByTag]; {
+	case m.service == nil || s.name != m.service.name:
+		return because(reasonConflicted, "service %s is not this route's", s.name)
+	case owner != "" && owner != o.owner() && owner != m.service.takeoverFrom:
+		return because(reasonConflicted, "service %s is managed by %s; %s, or take it over with %s", s.name, owner, remedy, appnet.TakeoverFrom)
+	case s.tags.has(appnet.RouteNameTag) && s.tags.route() != m.sourceKey:
+		return because(reasonConflicted, "service %s belongs to %s; %s", s.name, s.tags.route(), remedy)
+	default:
+		return nil
+	}
+}
+
+// judge decides whether the route is served. It returns the service that has its name, if any, and the certificate to use.
+//
+// A refused route gets no service. One that forwards requests already is kept, and follows what
+// Lattice can express of the route: a new one would have another DNS name, and no auth policy.
+func (p *planner) judge() (current *service, certificate string) {
+	asked := p.model.service
+	if asked == nil {
+		return nil, ""
+	}
+	if i := slices.IndexFunc(p.services, func(s service) bool { return s.name == asked.name }); i >= 0 {
+		current = &p.services[i]
+		if conflict := p.opts.conflict(p.model, current.listing); conflict != nil {
+			p.refusal, p.lacks = cmp.Or(p.refusal, conflict), true
+			return nil, ""
+		}
+	}
+	live := current != nil && current.forwards()
+	if certificate = asked.certificate; asked.findCertificate {
+		if certificate = pickCertificate(p.certificates, asked.domain); certificate == "" {
+			p.lacks, p.refusal = true, cmp.Or(p.refusal, because(reasonCertificateNotFound,
+				"no issued certificate covers %s; get one, or name one in the listener's tls.options as %s", asked.domain, appnet.CertificateOption))
+		}
+	}
+	if current != nil && current.domain != asked.domain {
+		if !live && p.opts.owns(p.model.sourceKey, current.tags) {
+			p.serves = p.refusal == nil
+			return nil, certificate // It is replaced.
+		}
+		certificate, p.refusal = "", cmp.Or(p.refusal, because(gateway.RouteReasonUnsupportedValue,
+			"spec.hostnames: Lattice cannot change the custom domain of service %s from %q; delete the route and create it again, or give it a new service with the annotation %s",
+			current.name, current.domain, appnet.NameOverride))
+	}
+	p.serves = p.refusal == nil || live
+	return current, certificate
+}
+
+func (s *service) forwards() bool {
+	return slices.ContainsFunc(s.listeners, func(l listener) bool {
+		return isForward(l.fallback) || slices.ContainsFunc(l.rules, func(r rule) bool { return isForward(r.action) })
+	})
+}
+
+// dismantle deletes a service, after every association: any one would be in the way.
+func (p *planner) dismantle(s service) {
+	switch {
+	case s.status == types.ServiceStatusCreateInProgress || s.status == types.ServiceStatusDeleteInProgress:
+		p.await("service %s is %s", s.name, s.status)
+	case len(s.associations) == 0:
+		p.do(deleteService{s.listing})
+	}
+	for _, a := range s.associations {
+		p.dissociate(s, a)
+	}
+}
+
+func (p *planner) dissociate(s service, a association) {
+	if a.status == types.ServiceNetworkServiceAssociationStatusCreateInProgress || a.status == types.ServiceNetworkServiceAssociationStatusDeleteInProgress {
+		p.await("the association with %s is %s", a.network.name, a.status)
+	} else {
+		p.do(deleteAssociation{s.listing, a})
+	}
+}
+
+func (p *planner) planService(current *service, certificate string) {
+	asked, marks := p.model.service, p.model.tags.with(p.opts.serviceTags(p.model.sourceKey))
+	switch {
+	case current == nil:
+		if !slices.ContainsFunc(p.services, func(s service) bool { return s.name == asked.name }) {
+			p.do(createService{asked.name, asked.domain, certificate, marks})
+		}
+	case current.status == types.ServiceStatusCreateInProgress || current.status == types.ServiceStatusDeleteInProgress:
+		p.await("service %s is %s", current.name, current.status)
+	case current.status != types.ServiceStatusActive && p.opts.owns(p.model.sourceKey, current.tags):
+		p.dismantle(*current)
+	case current.status != types.ServiceStatusActive:
+		p.lacks, p.obstacle = true, fmt.Errorf("service %s is %s, and is not ours to replace; delete it", current.name, current.status)
+	default:
+		p.service = current
+		p.retag(current.arn, "service "+current.name, current.tags, marks)
+		if certificate != "" && certificate != current.certificate {
+			p.do(setCertificate{current.listing, certificate})
+		}
+		p.planAssociations(*current)
+	}
+	p.planListeners()
+}
+
+func (p *planner) retag(arn, subject string, have, want tags) {
+	if set, remove := have.changes(want); len(set)+len(remove) > 0 {
+		p.do(retag{arn, subject, set, remove})
+	}
+}
+
+func (p *planner) planAssociations(s service) {
+	asked := p.model.service
+	for _, a := range s.associations {
+		switch isAsked := slices.ContainsFunc(asked.networks, a.network.is); {
+		case isAsked && a.status == types.ServiceNetworkServiceAssociationStatusActive:
+		case isAsked || a.owner == p.opts.owner() || a.owner != "" && a.owner == asked.takeoverFrom:
+			p.dissociate(s, a) // If it is asked for, it is under way, or has failed and is made anew.
+		}
+	}
+	for _, name := range asked.networks {
+		if slices.ContainsFunc(s.associations, func(a association) bool { return a.network.is(name) }) {
+			continue
+		}
+		if n, err := pickNetwork(p.networks, name); err != nil {
+			p.lacks, p.obstacle = true, cmp.Or(p.obstacle, err)
+		} else {
+			p.do(createAssociation{s.listing, n, p.model.tags.with(p.opts.mark())})
+		}
+	}
+}

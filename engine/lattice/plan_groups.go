@@ -1,0 +1,93 @@
+package lattice
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/towtank/towtank/engine/api/appnet"
+)
+
+// planGroups finds or creates each of the groups, and retires the source's others.
+func (p *planner) planGroups(asked []groupModel) {
+	kept := sets.New[string]()
+	for _, m := range asked {
+		marks := p.model.tags.with(p.opts.groupTags(p.model.sourceKey, m))
+		g, found := p.pick(m, asked)
+		if !found {
+			name := groupName(p.opts.owner(), p.model.sourceKey, m.groupKey)
+			if i := slices.IndexFunc(p.groups, func(g group) bool { return g.name == name }); i >= 0 {
+				p.await("target group %s is %s", name, p.groups[i].status)
+			} else {
+				p.do(createGroup{name, m, marks})
+			}
+			continue
+		}
+		p.chosen[m.groupKey] = g
+		kept.Insert(g.id)
+		if g.claim != wanted || !reflect.DeepEqual(g.backend, m.backend) {
+			p.claims = append(p.claims, groupClaim{g.id, wanted, m.backend})
+		}
+		p.maintain(g, m, marks)
+	}
+	for _, g := range p.groups {
+		if kept.Has(g.id) {
+			continue
+		}
+		if g.claim != retired {
+			p.claims = append(p.claims, groupClaim{g.id, retired, g.backend})
+		}
+		// Only a source that is to be let go waits for its groups to be deleted.
+		if !p.model.relevant && g.status != types.TargetGroupStatusDeleteInProgress && !p.lent.Has(g.id) {
+			p.await("target group %s has yet to be deleted", g.name)
+			p.noteTrouble(g)
+		}
+	}
+}
+
+// pick returns the best of the groups that fit.
+func (p *planner) pick(m groupModel, asked []groupModel) (_ group, found bool) {
+	// Upstream's tags do not say which port a group is for, so one of its groups fits only if that is beyond doubt.
+	alone := !slices.ContainsFunc(asked, func(other groupModel) bool {
+		return other.service == m.service && other.shape == m.shape && other.servicePort != m.servicePort
+	})
+	fitting := slices.DeleteFunc(slices.Clone(p.groups), func(g group) bool {
+		tagged := g.tags.backend()
+		samePort := m.servicePort == 0 || tagged.vague && alone || slices.Equal(tagged.ports, m.backend.ports)
+		return !g.usable() || g.tags.service() != m.service || g.shape != m.shape || g.vpc != p.opts.VPCID || !samePort
+	})
+	if len(fitting) == 0 {
+		return group{}, false
+	}
+	return slices.MinFunc(fitting, func(a, b group) int {
+		return cmp.Or(trueFirst(a.claim == wanted, b.claim == wanted), trueFirst(a.user != "", b.user != ""), a.created.Compare(b.created), cmp.Compare(a.id, b.id))
+	}), true
+}
+
+func (p *planner) maintain(g group, m groupModel, marks tags) {
+	p.noteTrouble(g)
+	switch {
+	case g.status != types.TargetGroupStatusActive:
+		p.await("target group %s is %s", g.name, g.status)
+		return
+	case !g.ready() || g.claim == retired || g.current == nil:
+		p.await("target group %s has yet to get its targets", g.name)
+		return
+	case !g.check.same(m.check):
+		p.do(setHealthCheck{g, m.check})
+	}
+	if !g.tags.has(appnet.BackendTag) {
+		delete(marks, appnet.BackendTag) // Adoption writes nothing.
+	}
+	p.retag(g.arn, "target group "+g.name, g.current, marks)
+}
+
+func (p *planner) noteTrouble(g group) {
+	if g.trouble != "" {
+		p.obstacle = cmp.Or(p.obstacle, fmt.Errorf("target group %s: %s", g.name, g.trouble))
+	}
+}

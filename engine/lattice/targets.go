@@ -1,0 +1,240 @@
+package lattice
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/vpclattice"
+	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/appnet"
+	"github.com/towtank/towtank/engine/cloud"
+	port "github.com/towtank/towtank/engine/cloud/lattice"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+// unusedPoll is the time between reads for the gates of a group that no service uses.
+// Another cluster can begin to use an export at any time.
+const unusedPoll = 30 * time.Second
+
+// targets reconciles target groups, each under its id. A change of endpoints touches nothing else.
+type targets struct {
+	*shared
+	board   *board
+	metrics membership.Metrics
+	passes  *engine.Passes
+	began   time.Time
+	memories[groupMemory]
+}
+
+type groupMemory struct {
+	backoff
+	set    *membership.Set
+	remote *remote
+	// seen is the group as of the last pass.
+	seen group
+}
+
+func newTargets(s *shared) *targets {
+	t := &targets{shared: s, board: &board{}, passes: s.env.Passes(targetsQueue), began: s.env.Clock.Now()}
+	if !s.opts.DryRun {
+		t.metrics = membership.NewMetrics(s.env, Name)
+	}
+	return t
+}
+
+func (t *targets) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	failed := true // It stays so after a panic.
+	defer func() { t.passes.Record(req, failed) }()
+	again, err := t.pass(ctx, req)
+	if failed = err != nil; err != nil {
+		return reconcile.Result{}, err
+	}
+	return later(again), nil
+}
+
+func (t *targets) pass(ctx context.Context, req reconcile.Request) (again time.Duration, err error) {
+	g, known := t.inventory.group(req.Name)
+	var unread error
+	if known && (g.status != types.TargetGroupStatusActive || g.claim == retired) {
+		unread = t.refreshGroup(ctx, g.id)
+		g, known = t.inventory.group(req.Name)
+	}
+	if !known {
+		t.forget(req)
+		t.board.keep(req.Name, nil)
+		return 0, nil
+	}
+	m := t.remember(req, g)
+	switch {
+	case g.status == types.TargetGroupStatusCreateInProgress || g.status == types.TargetGroupStatusDeleteInProgress:
+		return m.next(transitionPoll), unread
+	case g.claim == retired && g.user == "" && unread == nil:
+		return t.dispose(ctx, g, m)
+	case g.status != types.TargetGroupStatusActive, g.claim != wanted && g.user == "", g.claim == undecided && g.backend.vague:
+		return 0, unread // Its source has yet to speak.
+	}
+	if again, err = t.follow(ctx, g, m); g.claim == retired {
+		again = min(again, m.next(obstaclePoll/4))
+	}
+	return again, cmp.Or(err, unread)
+}
+
+func (t *targets) remember(req reconcile.Request, g group) *groupMemory {
+	m := t.recall(req)
+	if m.set == nil {
+		m.remote = &remote{shared: t.shared, id: g.id, name: g.name}
+		opts := membership.Options{
+			BatchSize: maxTargets, Added: healthOf(types.TargetStatusInitial), IdlePoll: unusedPoll, DriftInterval: t.opts.driftInterval(), Metrics: t.metrics,
+			Gate: appnet.Gate, Share: func(pod *corev1.Pod, own corev1.PodCondition) corev1.PodCondition {
+				return t.board.share(g.id, pod, own)
+			},
+		}
+		if g.madeAt.IsZero() {
+			opts.Inherited = t.began
+		}
+		m.set = membership.NewSet(t.env, m.remote, opts)
+	}
+	// All of the targets change their state with these.
+	if g.user != m.seen.user || g.check != m.seen.check {
+		m.set.Reread()
+	}
+	if g.claim != m.seen.claim || g.status != m.seen.status || g.user != m.seen.user {
+		m.reset()
+	}
+	m.seen, m.remote.check = g, g.check
+	return m
+}
+
+// follow makes the targets equal to the endpoints.
+func (t *targets) follow(ctx context.Context, g group, m *groupMemory) (time.Duration, error) {
+	goal, err := t.cached.goal(ctx, g)
+	if err != nil {
+		return 0, err
+	}
+	goal.Spare = func(ctx context.Context, strangers []membership.Member) ([]membership.Member, error) {
+		live, err := t.live.goal(ctx, g)
+		return slices.DeleteFunc(slices.Clone(strangers), func(stranger membership.Member) bool {
+			return !live.Held[stranger.ID] && !slices.ContainsFunc(live.Wanted, func(w membership.Wanted) bool { return w.Member == stranger })
+		}), err
+	}
+	t.board.keep(g.id, goal.Wanted)
+	if g.user != "" {
+		t.board.expect(g.id, goal.Wanted)
+	}
+	return t.sync(ctx, g, m, goal)
+}
+
+func (t *targets) sync(ctx context.Context, g group, m *groupMemory, goal membership.Goal) (again time.Duration, err error) {
+	outcome, err := m.set.Sync(ctx, goal)
+	if m.remote.partial {
+		m.remote.partial = false
+		m.set.Reread()
+	}
+	if code := cloud.Code(err); code == codeNotFound || code == codeConflict {
+		return m.next(transitionPoll), t.refreshGroup(ctx, g.id) // It is not active after all.
+	}
+	// Without a timer the pass has failed in the cloud, and not only at a gate.
+	trouble := ""
+	if err != nil && outcome.Recheck == 0 {
+		trouble = err.Error()
+	} else if len(outcome.Refused) > 0 {
+		trouble = fmt.Sprintf("%d targets are refused, first %s: %v", len(outcome.Refused), outcome.Refused[0].Member, outcome.Refused[0].Err)
+	}
+	t.inventory.editGroup(g.id, func(g *group) {
+		g.trouble, g.filled = trouble, g.claim == wanted && m.seen.claim == wanted && (g.filled || outcome.Recheck > 0 && !outcome.Unfinished)
+	})
+	switch {
+	case err == nil && outcome.Unfinished:
+		t.env.Enqueue(targetsQueue, g.request()) // Other keys go first.
+	case err != nil && outcome.Recheck > 0 && outcome.Recheck <= 2*time.Second:
+		// Backing off would stop the polls that other pods' gates are waiting for.
+		t.env.Log.Error(err, "retrying with the next poll", "group", g.name)
+		err = nil
+	}
+	return outcome.Recheck, err
+}
+
+// dispose empties a group that nothing wants or uses, and deletes it once its targets have drained.
+func (t *targets) dispose(ctx context.Context, g group, m *groupMemory) (time.Duration, error) {
+	t.board.keep(g.id, nil)
+	if g.status == types.TargetGroupStatusActive {
+		m.set.Reread()
+		if _, err := t.sync(ctx, g, m, membership.Goal{}); err != nil || !m.set.Empty() && !t.opts.DryRun {
+			return m.next(transitionPoll), err
+		}
+	}
+	if now, _ := t.inventory.group(g.id); now.claim != retired {
+		return m.next(transitionPoll), nil
+	}
+	_, err := cloud.Call(ctx, t.Account, port.DeleteTargetGroup, t.Lattice.DeleteTargetGroup,
+		&sdk.DeleteTargetGroupInput{TargetGroupIdentifier: &g.id}, cloud.Change{Action: "delete target group", Subject: g.name})
+	switch code := cloud.Code(err); {
+	case t.opts.DryRun:
+		return 0, nil
+	case err == nil:
+		t.inventory.editGroup(g.id, func(g *group) { g.observe(t.env.Clock.Now(), types.TargetGroupStatusDeleteInProgress, "") })
+	case code != codeConflict && code != codeNotFound:
+		t.inventory.editGroup(g.id, func(g *group) { g.trouble = err.Error() })
+		return 0, err
+	}
+	return m.next(transitionPoll), nil
+}
+
+// goal returns every address of a group's backend that is not terminating, ready or not.
+func (v view) goal(ctx context.Context, g group) (goal membership.Goal, err error) {
+	service, err := find[corev1.Service](ctx, v, g.backend.service)
+	if service == nil {
+		return goal, err
+	}
+	backend := membership.Backend{Service: g.backend.service, Family: corev1.IPv4Protocol}
+	if g.family == types.IpAddressTypeIpv6 {
+		backend.Family = corev1.IPv6Protocol
+	}
+	for _, p := range service.Spec.Ports {
+		if len(service.Spec.Selector) > 0 {
+			backend.PortNames = append(backend.PortNames, p.Name)
+		}
+	}
+	goal.Held = map[string]bool{}
+	for _, p := range service.Spec.Ports {
+		if len(g.backend.ports) > 0 && !slices.Contains(g.backend.ports, p.Port) || cmp.Or(p.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP {
+			continue
+		}
+		backend.PortName = p.Name
+		endpoints, err := membership.Source{Reader: v, Cached: v.indexed, Podless: true}.Endpoints(ctx, backend)
+		if err != nil {
+			return goal, err
+		}
+		for _, e := range endpoints {
+			switch pod, err := v.podOf(ctx, e); {
+			case err != nil:
+				return goal, err
+			case e.Terminating || pod != nil && pod.DeletionTimestamp != nil: // The pod often shows it first.
+			case e.Port == 0 || g.backend.vague:
+				goal.Held[e.ID] = true
+			default:
+				goal.Wanted = append(goal.Wanted, membership.Wanted{Member: e.Member, Pod: pod})
+			}
+		}
+	}
+	return goal, nil
+}
+
+// podOf returns nil if there is none, or if only the endpoints are in question.
+func (v view) podOf(ctx context.Context, e membership.Endpoint) (*corev1.Pod, error) {
+	if !v.indexed || e.Pod.Name == "" {
+		return nil, nil
+	}
+	pod, err := find[corev1.Pod](ctx, v, e.Pod)
+	if pod != nil && cmp.Or(e.PodUID, pod.UID) != pod.UID {
+		return nil, nil
+	}
+	return pod, err
+}

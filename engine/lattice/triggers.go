@@ -1,0 +1,247 @@
+package lattice
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+	grant "sigs.k8s.io/gateway-api/apis/v1beta1"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/appnet"
+	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
+	externaldns "github.com/towtank/towtank/engine/api/externaldns/v1alpha1"
+)
+
+// triggers maps changes in the cluster to the keys that they concern.
+type triggers struct{ *shared }
+
+func watch(object client.Object, keys handler.MapFunc, predicates ...predicate.Predicate) engine.Watch {
+	return engine.Watch{Object: object, Handler: handler.EnqueueRequestsFromMapFunc(keys), Predicates: predicates}
+}
+
+func itself(_ context.Context, o client.Object) []reconcile.Request {
+	return []reconcile.Request{{NamespacedName: client.ObjectKeyFromObject(o)}}
+}
+
+// onUpdate passes creations and deletions, a new object under an old name, and the updates that pass a test.
+func onUpdate(test func(old, object client.Object) bool) predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || test(e.ObjectOld, e.ObjectNew)
+	}}
+}
+
+// edited leaves out changes of the status.
+func edited(old, object client.Object) bool {
+	return old.GetGeneration() != object.GetGeneration() || !maps.Equal(old.GetAnnotations(), object.GetAnnotations()) ||
+		!old.GetDeletionTimestamp().Equal(object.GetDeletionTimestamp())
+}
+
+func relabelled(old, object client.Object) bool {
+	return !maps.Equal(old.GetLabels(), object.GetLabels())
+}
+
+// sourceChanged leaves out our own writes, and passes those that undo them.
+func sourceChanged(old, object client.Object) bool {
+	theirs := func(o client.Object) map[string]string {
+		annotations := maps.Clone(o.GetAnnotations())
+		for _, ours := range []string{appnet.AssignedDomain, appnet.ServiceARN} {
+			if old.GetAnnotations()[ours] == "" {
+				delete(annotations, ours)
+			}
+		}
+		return annotations
+	}
+	entries := func(o client.Object) int {
+		return len(slices.DeleteFunc(slices.Clone(ptr.Deref(sourceOf(o).status, gateway.RouteStatus{}).Parents), func(p gateway.RouteParentStatus) bool { return !isOurEntry(p) }))
+	}
+	return old.GetGeneration() != object.GetGeneration() || !maps.Equal(theirs(old), theirs(object)) ||
+		len(object.GetFinalizers()) < len(old.GetFinalizers()) || entries(object) < entries(old)
+}
+
+func (t triggers) logged(err error) {
+	if err != nil {
+		t.env.Log.Error(err, "mapping an event to keys; their timers will cover for it")
+	}
+}
+
+func (t triggers) requests(found []*source, err error) (keys []reconcile.Request) {
+	t.logged(err)
+	for _, s := range found {
+		keys = append(keys, s.request())
+	}
+	return keys
+}
+
+func (t triggers) referring(to func(client.Object) reference) handler.MapFunc {
+	return func(ctx context.Context, o client.Object) []reconcile.Request {
+		return t.requests(t.cached.referring(ctx, to(o)))
+	}
+}
+
+func as(kind gateway.Kind) func(client.Object) reference {
+	return func(o client.Object) reference { return reference{kind, client.ObjectKeyFromObject(o)} }
+}
+
+func (t triggers) gatewaysOf(ctx context.Context, class client.Object) (keys []reconcile.Request) {
+	names, err := t.cached.gatewaysOf(ctx, class.GetName())
+	t.logged(err)
+	for _, name := range names {
+		keys = append(keys, reconcile.Request{NamespacedName: name})
+	}
+	return keys
+}
+
+func (t triggers) sources() []engine.Watch {
+	inNamespace := t.referring(func(o client.Object) reference { return backendsIn(o.GetNamespace()) })
+	all := []engine.Watch{
+		watch(&gateway.Gateway{}, t.referring(as(gatewayKind)), onUpdate(edited)),
+		watch(&gateway.GatewayClass{}, func(ctx context.Context, class client.Object) (keys []reconcile.Request) {
+			for _, g := range t.gatewaysOf(ctx, class) {
+				keys = append(keys, t.requests(t.cached.referring(ctx, reference{gatewayKind, g.NamespacedName}))...)
+			}
+			return keys
+		}, onUpdate(edited)),
+		watch(&corev1.Namespace{}, func(ctx context.Context, o client.Object) []reconcile.Request {
+			return t.requests(t.cached.listSources(ctx, client.InNamespace(o.GetName())))
+		}, onUpdate(relabelled)),
+		watch(&corev1.Service{}, t.referring(as(serviceKind)), onUpdate(func(old, object client.Object) bool {
+			a, b := old.(*corev1.Service).Spec, object.(*corev1.Service).Spec
+			return !slices.Equal(a.IPFamilies, b.IPFamilies) || !slices.EqualFunc(a.Ports, b.Ports, func(x, y corev1.ServicePort) bool { return x.Port == y.Port })
+		})),
+	}
+	for _, s := range t.cached.sources {
+		all = append(all, watch(s.object, func(_ context.Context, o client.Object) []reconcile.Request {
+			return []reconcile.Request{sourceKey{s.kind, client.ObjectKeyFromObject(o)}.request()}
+		}, onUpdate(sourceChanged)))
+	}
+	optional := func(served bool, w engine.Watch) {
+		if served {
+			all = append(all, w)
+		}
+	}
+	optional(t.cached.imports, watch(&v1alpha1.ServiceImport{}, t.referring(as(importKind)), onUpdate(edited)))
+	optional(t.cached.policies, watch(&v1alpha1.TargetGroupPolicy{}, inNamespace, onUpdate(edited)))
+	optional(t.cached.grants, watch(&grant.ReferenceGrant{}, inNamespace))
+	optional(t.cached.dns, watch(&externaldns.DNSEndpoint{}, func(_ context.Context, o client.Object) []reconcile.Request {
+		owner := ptr.Deref(metav1.GetControllerOf(o), metav1.OwnerReference{})
+		if _, isSource := t.cached.source(sourceKind(owner.Kind)); !isSource {
+			return nil
+		}
+		return []reconcile.Request{sourceKey{sourceKind(owner.Kind), key{Namespace: o.GetNamespace(), Name: owner.Name}}.request()}
+	}, onUpdate(edited)))
+	return all
+}
+
+func (t triggers) targets() []engine.Watch {
+	groups := func(test func(service key) bool) (keys []reconcile.Request) {
+		for _, g := range t.inventory.findGroups(func(g group) bool { return g.ours }) {
+			if test(g.backend.service) {
+				keys = append(keys, g.request())
+			}
+		}
+		return keys
+	}
+	named := func(name func(client.Object) string) handler.MapFunc {
+		return func(_ context.Context, o client.Object) []reconcile.Request {
+			return groups(func(service key) bool { return service == key{Namespace: o.GetNamespace(), Name: name(o)} })
+		}
+	}
+	return []engine.Watch{
+		watch(&corev1.Service{}, named(client.Object.GetName)),
+		watch(&discoveryv1.EndpointSlice{}, named(func(o client.Object) string { return o.GetLabels()[discoveryv1.LabelServiceName] })),
+		watch(&corev1.Pod{}, func(ctx context.Context, o client.Object) []reconcile.Request {
+			pod := o.(*corev1.Pod)
+			if pod.DeletionTimestamp == nil && !gateClosed(pod) {
+				return nil // The slices tell all.
+			}
+			return groups(func(name key) bool {
+				if name.Namespace != pod.Namespace {
+					return false
+				}
+				service, err := find[corev1.Service](ctx, t.cached, name)
+				t.logged(err)
+				return service != nil && (selects(service, pod) || len(service.Spec.Selector) == 0)
+			})
+		}),
+	}
+}
+
+func parentsOf(_ context.Context, o client.Object) (keys []reconcile.Request) {
+	for _, r := range sourceOf(o).references() {
+		if r.kind == gatewayKind {
+			keys = append(keys, reconcile.Request{NamespacedName: r.key})
+		}
+	}
+	return keys
+}
+
+func (t triggers) gateways() []engine.Watch {
+	all := []engine.Watch{
+		watch(&gateway.Gateway{}, itself),
+		watch(&gateway.GatewayClass{}, t.gatewaysOf, onUpdate(edited)),
+		watch(&corev1.Namespace{}, func(ctx context.Context, o client.Object) (keys []reconcile.Request) {
+			routes, err := t.cached.listSources(ctx, client.InNamespace(o.GetName()))
+			t.logged(err)
+			for _, route := range routes {
+				keys = append(keys, parentsOf(ctx, route.object)...)
+			}
+			return keys
+		}, onUpdate(relabelled)),
+	}
+	for _, s := range t.cached.sources {
+		all = append(all, watch(s.object, parentsOf, onUpdate(edited)))
+	}
+	return all
+}
+
+func (t triggers) classes() []engine.Watch {
+	return []engine.Watch{
+		watch(&gateway.GatewayClass{}, itself),
+		watch(&gateway.Gateway{}, func(_ context.Context, o client.Object) []reconcile.Request {
+			return []reconcile.Request{{NamespacedName: key{Name: string(o.(*gateway.Gateway).Spec.GatewayClassName)}}}
+		}, onUpdate(edited)),
+	}
+}
+
+func (t triggers) policies() []engine.Watch {
+	if !t.cached.policies {
+		return nil
+	}
+	neighbours := func(ctx context.Context, o client.Object) (keys []reconcile.Request) {
+		all, err := t.cached.listPolicies(ctx, o.GetNamespace())
+		t.logged(err)
+		for i := range all {
+			keys = append(keys, itself(ctx, &all[i])...)
+		}
+		return keys
+	}
+	existence := onUpdate(func(_, _ client.Object) bool { return false })
+	all := []engine.Watch{watch(&v1alpha1.TargetGroupPolicy{}, neighbours), watch(&corev1.Service{}, neighbours, existence)}
+	if exports, served := t.cached.source(serviceExport); served {
+		all = append(all, watch(exports.object, neighbours, existence))
+	}
+	return all
+}
+
+func (t triggers) gates() []engine.Watch {
+	return []engine.Watch{watch(&corev1.Pod{}, itself, predicate.NewPredicateFuncs(func(o client.Object) bool { return gateClosed(o.(*corev1.Pod)) }))}
+}
+
+func (t triggers) leftovers() []engine.Watch {
+	all := []engine.Watch{watch(&corev1.Service{}, itself, predicate.NewPredicateFuncs(isLeftOver))}
+	if t.cached.imports {
+		all = append(all, watch(&v1alpha1.ServiceImport{}, itself, predicate.NewPredicateFuncs(isLeftOver)))
+	}
+	return all
+}

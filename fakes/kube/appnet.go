@@ -1,0 +1,46 @@
+package kube
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/towtank/towtank/engine/api/appnet"
+	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
+)
+
+func appnetKind(name string) schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: appnet.Group, Version: v1alpha1.Version, Kind: name}
+}
+
+func validateExport(_, e *v1alpha1.ServiceExport) field.ErrorList {
+	var c checklist
+	for i, p := range e.Spec.ExportedPorts {
+		oneOf(&c, specPath.Child("exportedPorts").Index(i).Child("routeType"), &p.RouteType, v1alpha1.HTTP, v1alpha1.GRPC, v1alpha1.TLS)
+	}
+	return c.ErrorList
+}
+
+func validateImport(_, i *v1alpha1.ServiceImport) field.ErrorList {
+	var c checklist
+	if i.Spec.Type != "" || i.Spec.Ports != nil { // The spec as a whole is optional.
+		oneOf(&c, specPath.Child("type"), &i.Spec.Type, v1alpha1.ClusterSetIP, v1alpha1.Headless)
+		c.require(i.Spec.Ports != nil, specPath.Child("ports"))
+	}
+	return c.ErrorList
+}
+
+func validateGroupPolicy(_, p *v1alpha1.TargetGroupPolicy) field.ErrorList {
+	var c checklist
+	c.require(p.Spec.TargetRef.Kind != "", specPath.Child("targetRef", "kind"))
+	c.require(p.Spec.TargetRef.Name != "", specPath.Child("targetRef", "name"))
+	if check, at := p.Spec.HealthCheck, specPath.Child("healthCheck"); check != nil {
+		c.within(check.IntervalSeconds, 5, 300, at.Child("intervalSeconds"))
+		c.within(check.TimeoutSeconds, 1, 120, at.Child("timeoutSeconds"))
+		c.within(check.HealthyThresholdCount, 2, 10, at.Child("healthyThresholdCount"))
+		c.within(check.UnhealthyThresholdCount, 2, 10, at.Child("unhealthyThresholdCount"))
+		c.within(check.Port, 1, 65535, at.Child("port"))
+		oneOf(&c, at.Child("protocol"), check.Protocol, "HTTP", "HTTPS")
+		oneOf(&c, at.Child("protocolVersion"), check.ProtocolVersion, "HTTP1", "HTTP2")
+	}
+	return c.ErrorList
+}

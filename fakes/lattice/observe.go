@@ -1,0 +1,51 @@
+package lattice
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
+)
+
+// A Write is a change to one resource, just before it takes effect.
+type Write struct {
+	// ARN is the resource's, or that of a target's group.
+	ARN string
+	// Deleted is also set when a service begins to go.
+	Created, Deleted bool
+	// Tags, if not nil, are to replace the resource's.
+	Tags map[string]string
+	// Registered or Deregistered is valid if the change is to a target.
+	Registered, Deregistered netip.AddrPort
+}
+
+// ObserveWrites reports each later change to fn, whoever makes it. A creation is reported just after.
+func (f *Fake) ObserveWrites(fn func(Write)) { f.observers = append(f.observers, fn) }
+
+func (f *Fake) notify(w Write) {
+	for _, observe := range f.observers {
+		observe(w)
+	}
+}
+
+// EverExisted reports whether there has been a resource of that ARN.
+func (f *Fake) EverExisted(arn string) bool { return f.tags[arn] != nil }
+
+// LastPass returns when a check of any group last found something serving at an address, and whether one has.
+func (f *Fake) LastPass(ip netip.Addr) (at time.Duration, ever bool) {
+	for _, t := range f.byIP[ip] {
+		t.notePass()
+	}
+	at, ever = f.passes[ip]
+	return at, ever
+}
+
+// notePass records the target's last check, if that has passed. It must come before each change of what checks would find.
+func (t *target) notePass() {
+	f := t.members.fake
+	if now := f.present(); t.serves && (t.Status == types.TargetStatusHealthy || t.Status == types.TargetStatusUnhealthy) {
+		if last := now - (now-t.firstCheck)%t.interval(); last >= t.servesSince {
+			f.passes[t.Address.Addr()] = max(f.passes[t.Address.Addr()], last)
+		}
+	}
+}

@@ -1,0 +1,375 @@
+package invariant
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	acmtypes "github.com/aws/aws-sdk-go-v2/service/acm/types"
+	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	k8stypes "k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/towtank/towtank/engine/api/appnet"
+	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
+	externaldns "github.com/towtank/towtank/engine/api/externaldns/v1alpha1"
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/fakes/lattice"
+)
+
+// This file judges routes and their services at rest.
+
+// A review is one judgement of all that concerns Lattice.
+type review struct {
+	*routes
+	// justified holds the ARNs of what some source needs, and the sources whose obstacle excuses anything.
+	justified sets.Set[string]
+	// fronted holds the Services whose pods belong in some group.
+	fronted sets.Set[k8stypes.UID]
+	// hindered holds, by source, words that its report must have.
+	hindered map[string]string
+}
+
+// review returns what breaks `converges`, and what breaks `no-leak`.
+func (l *routes) review() (converges, noLeak *Violation) {
+	if !l.used {
+		return nil, nil
+	}
+	v := &review{routes: l, justified: sets.New[string](), fronted: sets.New[k8stypes.UID](), hindered: map[string]string{}}
+	note := func(kind string, object client.Object, problem string) {
+		if problem != "" && converges == nil {
+			converges = violation(Converges, []string{object.GetName()}, "%s %s: %s", kind, strings.TrimPrefix(client.ObjectKeyFromObject(object).String(), "/"), problem)
+		}
+	}
+	all := l.allRoutes()
+	for _, e := range stored[*v1alpha1.ServiceExport](l.Server, "ServiceExport") {
+		note("ServiceExport", e, v.checkExport(e))
+	}
+	for _, r := range all {
+		note(r.kind, r, v.checkRoute(r))
+	}
+	for _, g := range stored[*gateway.Gateway](l.Server, "Gateway") {
+		note("Gateway", g, v.checkGateway(g, all))
+	}
+	for _, class := range stored[*gateway.GatewayClass](l.Server, "GatewayClass") {
+		note("GatewayClass", class, v.checkClass(class))
+	}
+	for _, p := range stored[*v1alpha1.TargetGroupPolicy](l.Server, "TargetGroupPolicy") {
+		note("TargetGroupPolicy", p, v.checkPolicy(p))
+	}
+	for _, object := range slices.Concat(l.Server.Objects("Service"), l.Server.Objects("ServiceImport")) {
+		if object.GetDeletionTimestamp() != nil && slices.ContainsFunc(object.GetFinalizers(), isLatticeFinalizer) {
+			note("backend", object, "it is being deleted, but still has upstream's finalizer")
+		}
+	}
+	if converges != nil {
+		return converges, nil // What is needed has not all been counted.
+	}
+	for _, pod := range stored[*corev1.Pod](l.Server, "Pod") {
+		note("pod", pod, v.checkGate(pod))
+	}
+	return converges, v.checkLeaks()
+}
+
+// excuse lets a source that reports a real obstacle be retried, and have whatever it has.
+func (v *review) excuse(source string, object client.Object) {
+	kind, _, _ := strings.Cut(source, " ")
+	v.justified.Insert(source)
+	v.verdict.excused[key{Namespace: object.GetNamespace(), Name: kind + "/" + object.GetName()}] = true
+}
+
+func (v *review) checkLeaks() *Violation {
+	for _, s := range v.Lattice.Services() {
+		if source := v.sourceOf(v.Lattice.Tags(*s.Arn)); source != "" && !v.justified.HasAny(source, *s.Arn) {
+			return violation(NoLeak, []string{*s.Name}, "the Lattice service %s still exists, but %s does not ask for it", *s.Name, source)
+		}
+	}
+	for _, g := range v.Lattice.TargetGroups() {
+		// One that is in use cannot be deleted, and its user is judged by itself.
+		if source := v.sourceOf(v.Lattice.Tags(*g.Arn)); source != "" && len(g.ServiceArns) == 0 && !v.justified.HasAny(source, *g.Arn) {
+			return violation(NoLeak, []string{*g.Name}, "the Lattice target group %s still exists, but %s does not ask for it, or has another", *g.Name, source)
+		}
+	}
+	return nil
+}
+
+// current returns a condition if it is about the object as it is, and otherwise an empty one.
+func current[T ~string](conditions []metav1.Condition, kind T, object client.Object) metav1.Condition {
+	if c := meta.FindStatusCondition(conditions, string(kind)); c != nil && c.ObservedGeneration == object.GetGeneration() {
+		return *c
+	}
+	return metav1.Condition{}
+}
+
+func says(c metav1.Condition, kind string, holds bool) string {
+	if c.Status == "" || (c.Status == metav1.ConditionTrue) != holds {
+		return fmt.Sprintf("%s should be %t, but is %q (%s: %s)", kind, holds, c.Status, c.Reason, c.Message)
+	}
+	return ""
+}
+
+func isLatticeEntry(s gateway.RouteParentStatus) bool {
+	return s.ControllerName == appnet.ControllerName
+}
+
+func (v *review) checkRoute(r *route) string {
+	parents, entries := v.parentsOf(r), without(r.status.Parents, func(s gateway.RouteParentStatus) bool { return !isLatticeEntry(s) })
+	relevant := len(parents) > 0 && r.GetDeletionTimestamp() == nil
+	switch held := slices.ContainsFunc(r.GetFinalizers(), isLatticeFinalizer); {
+	case held != relevant:
+		return fmt.Sprintf("it is to be served: %t; it has its finalizer: %t", relevant, held)
+	case r.GetDeletionTimestamp() != nil:
+		return ""
+	case len(entries) != len(parents):
+		return fmt.Sprintf("it has %d parent(s) of ours, but %d entries in its status", len(parents), len(entries))
+	case !relevant:
+		return v.checkNames(r, lattice.Service{})
+	}
+	var attached []parent
+	var conditions []metav1.Condition
+	for _, p := range parents {
+		i := slices.IndexFunc(entries, func(s gateway.RouteParentStatus) bool { return reflect.DeepEqual(s.ParentRef, p.ref) })
+		if i < 0 {
+			return fmt.Sprintf("its status has no entry for the parent %s", p.ref.Name)
+		}
+		if current(entries[i].Conditions, "Programmed", r).Reason == "Pending" {
+			return "it is still pending: " + current(entries[i].Conditions, "Programmed", r).Message
+		}
+		if len(p.listeners) > 0 {
+			attached, conditions = append(attached, p), entries[i].Conditions
+		} else if problem := says(current(entries[i].Conditions, "Accepted", r), "Accepted", false); problem != "" {
+			return problem
+		}
+	}
+	if len(attached) == 0 {
+		return v.checkNames(r, lattice.Service{})
+	}
+	return v.checkAttached(r, attached, conditions)
+}
+
+func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.Condition) string {
+	accepted, programmed := current(conditions, "Accepted", r), current(conditions, "Programmed", r)
+	service, exists := v.Lattice.ServiceNamed(r.serviceName())
+	refusals := v.refusals(r, parents, service)
+	// The checker does not parse annotations a second time, and takes the word of a refusal that names one which is there.
+	name, _, _ := strings.Cut(strings.TrimPrefix(accepted.Message, "annotation "), ":")
+	if r.annotation(name) != "" || len(parents) > 1 && name == "spec.parentRefs" || strings.Contains(accepted.Message, "no priority above") {
+		refusals = append(refusals, "UnsupportedValue")
+	}
+	if problem := says(accepted, "Accepted", len(refusals) == 0); problem != "" {
+		return problem
+	} else if len(refusals) > 0 && !slices.Contains(refusals, accepted.Reason) {
+		return fmt.Sprintf("it is refused as %s, but should be as %s", accepted.Reason, refusals[0])
+	}
+	ours := exists && v.sourceOf(v.Lattice.Tags(*service.Arn)) == r.String()
+	if len(refusals) > 0 && (!ours || !v.forwards(service)) {
+		return v.checkNames(r, lattice.Service{})
+	}
+	if v.blocked(r, parents, service, programmed.Message) {
+		v.excuse(r.String(), r)
+		for _, ref := range r.backends {
+			v.fronted.Insert(ptr.Deref(v.serviceOf(r, ref), corev1.Service{}).UID)
+		}
+		return ""
+	}
+	if !ours || service.Status != types.ServiceStatusActive {
+		return fmt.Sprintf("it has no active service %s", r.serviceName())
+	}
+	v.justified.Insert(*service.Arn)
+	problem := cmp.Or(v.checkNetworks(r, parents, service), v.checkBackends(r, service, current(conditions, "ResolvedRefs", r)),
+		v.checkListeners(r, parents, service), v.checkNames(r, service), v.checkTags(r, service))
+	if obstacle := v.hindered[r.String()]; problem == "" && obstacle != "" {
+		return says(programmed, "Programmed", false)
+	}
+	return cmp.Or(problem, says(programmed, "Programmed", true))
+}
+
+// refusals lists the reasons for which a route must not be accepted. service is the one of its name, or empty.
+func (l *routes) refusals(r *route, parents []parent, service lattice.Service) (reasons []string) {
+	domain := string(cmp.Or(r.hostnames...))
+	if r.inexpressible || slices.ContainsFunc(r.backends, func(ref gateway.BackendRef) bool {
+		return len(ptr.Deref(l.serviceOf(r, ref), corev1.Service{}).Spec.IPFamilies) > 1
+	}) {
+		reasons = append(reasons, "UnsupportedValue")
+	}
+	if service.Arn != nil {
+		tags := l.Lattice.Tags(*service.Arn)
+		owner, named := tags[appnet.ManagedByTag], tags[appnet.RouteNameTag] != ""
+		if tags[appnet.ManagedByTag] = l.owner(); owner != "" && owner != l.owner() && owner != r.annotation(appnet.TakeoverFrom) || named && l.sourceOf(tags) != r.String() {
+			reasons = append(reasons, "Conflicted")
+		} else if aws.ToString(service.CustomDomainName) != domain && (owner != l.owner() || l.forwards(service)) {
+			reasons = append(reasons, "UnsupportedValue")
+		}
+	}
+	if terminates, named := certificateOption(parents); terminates && named == "" && domain != "" && len(l.certificatesFor(domain)) == 0 {
+		reasons = append(reasons, "CertificateNotFound")
+	}
+	return reasons
+}
+
+func certificateOption(parents []parent) (terminates bool, arn string) {
+	for _, p := range parents {
+		for _, l := range p.listeners {
+			if l.TLS != nil && *l.TLS.Mode == gateway.TLSModeTerminate {
+				terminates, arn = true, cmp.Or(arn, string(l.TLS.Options[appnet.CertificateOption]))
+			}
+		}
+	}
+	return terminates, arn
+}
+
+// certificatesFor returns the ARNs of the newest that name a domain or, failing that, cover it.
+func (l *routes) certificatesFor(domain string) (arns []string) {
+	for _, name := range []string{domain, "*" + domain[max(strings.Index(domain, "."), 0):]} {
+		var newest time.Time
+		for _, c := range l.Lattice.Certificates() {
+			if c.Status != acmtypes.CertificateStatusIssued || !slices.Contains(c.Domains, name) || c.CreatedAt.Before(newest) {
+				continue
+			} else if c.CreatedAt.After(newest) {
+				arns, newest = nil, c.CreatedAt
+			}
+			arns = append(arns, c.ARN)
+		}
+		if len(arns) > 0 {
+			break
+		}
+	}
+	return arns
+}
+
+func forwardsOf(action types.RuleAction) []types.WeightedTargetGroup {
+	if forward, is := action.(*types.RuleActionMemberForward); is {
+		return forward.Value.TargetGroups
+	}
+	return nil
+}
+
+func (l *routes) forwards(s lattice.Service) bool {
+	return slices.ContainsFunc(l.Lattice.Listeners(s), func(listener lattice.Listener) bool {
+		return slices.ContainsFunc(l.Lattice.Rules(listener), func(r lattice.Rule) bool { return len(forwardsOf(r.Action)) > 0 })
+	})
+}
+
+// blocked reports whether a route says that Lattice refuses some call, and there is cause for that.
+func (v *review) blocked(r *route, parents []parent, service lattice.Service, report string) bool {
+	f := v.Lattice
+	switch {
+	case strings.Contains(report, "cannot ") && strings.Contains(report, "ServiceQuotaExceeded"):
+		ports := sets.New[int32]()
+		for _, p := range parents {
+			for _, l := range p.listeners {
+				ports.Insert(l.Port)
+			}
+		}
+		full := service.Arn != nil && slices.ContainsFunc(f.Listeners(service), func(l lattice.Listener) bool { return len(f.Rules(l)) > f.Quotas.RulesPerListener })
+		return v.atQuota() || full || ports.Len() > f.Quotas.ListenersPerService || len(r.backends) >= f.Quotas.GroupsPerService
+	case strings.Contains(report, "needs an HTTPS listener"):
+		return slices.ContainsFunc(f.TargetGroups(), func(g lattice.TargetGroup) bool {
+			return g.Config.ProtocolVersion == types.TargetGroupProtocolVersionGrpc
+		})
+	default:
+		return false
+	}
+}
+
+func (l *routes) networkOf(g *gateway.Gateway) (_ lattice.ServiceNetwork, exists bool) {
+	name := g.Name
+	if l.Settings.Lattice.NetworkOverride {
+		name = l.Settings.Lattice.DefaultNetwork
+	}
+	for _, n := range l.Lattice.ServiceNetworks() {
+		if *n.Name == name || *n.Id == name {
+			return n, true
+		}
+	}
+	return lattice.ServiceNetwork{}, false
+}
+
+func (v *review) checkNetworks(r *route, parents []parent, service lattice.Service) string {
+	wanted := sets.New[string]()
+	for _, p := range parents {
+		switch n, exists := v.networkOf(p.gateway); {
+		case strings.EqualFold(strings.TrimSpace(cmp.Or(r.annotation(appnet.Standalone), p.gateway.Annotations[appnet.Standalone])), "true"):
+		case exists:
+			wanted.Insert(*n.Name)
+		default:
+			v.hindered[r.String()] = "no service network"
+		}
+	}
+	for _, a := range v.Lattice.Associations(service) {
+		if !wanted.Has(*a.ServiceNetworkName) && v.Lattice.Tags(*a.Arn)[appnet.ManagedByTag] == v.owner() {
+			return "its service is still in the network " + *a.ServiceNetworkName
+		}
+		wanted.Delete(*a.ServiceNetworkName)
+	}
+	if wanted.Len() > 0 {
+		return "its service is not in the network " + sets.List(wanted)[0]
+	}
+	terminates, named := certificateOption(parents)
+	fitting := []string{named}
+	if named == "" {
+		fitting = v.certificatesFor(aws.ToString(service.CustomDomainName))
+	}
+	if terminates && len(fitting) > 0 && aws.ToString(service.CustomDomainName) == string(cmp.Or(r.hostnames...)) && !slices.Contains(fitting, aws.ToString(service.CertificateArn)) {
+		return "its service lacks the certificate " + fitting[0]
+	}
+	return ""
+}
+
+// checkNames compares a route's annotations and DNSEndpoint with its service, which is empty if it has none.
+func (v *review) checkNames(r *route, service lattice.Service) string {
+	assigned := aws.ToString(ptr.Deref(service.DnsEntry, types.DnsEntry{}).DomainName)
+	if r.annotation(appnet.AssignedDomain) != assigned || r.annotation(appnet.ServiceARN) != aws.ToString(service.Arn) {
+		// One that was never ours may have anything.
+		if service.Arn != nil || v.annotated.Has(r.GetUID()) {
+			return fmt.Sprintf("its annotations do not name its service, %q", aws.ToString(service.Arn))
+		}
+	}
+	var published []externaldns.Endpoint
+	if entry := kube.Stored[*externaldns.DNSEndpoint](v.Server, key{Namespace: r.GetNamespace(), Name: r.GetName() + "-dns"}); entry != nil && metav1.IsControlledBy(entry, r) {
+		published = entry.Spec.Endpoints
+	} else if entry != nil && service.CustomDomainName != nil {
+		v.hindered[r.String()] = "DNSEndpoint"
+		return ""
+	}
+	var wanted []externaldns.Endpoint
+	if service.CustomDomainName != nil {
+		wanted = []externaldns.Endpoint{{DNSName: *service.CustomDomainName, Targets: []string{assigned}, RecordType: "CNAME", RecordTTL: 300}}
+	}
+	if !reflect.DeepEqual(published, wanted) && (service.Arn != nil || v.annotated.Has(r.GetUID())) {
+		return fmt.Sprintf("it publishes %v, but should publish %v", published, wanted)
+	}
+	return ""
+}
+
+func annotatedTags(object client.Object) map[string]string {
+	tags := map[string]string{}
+	for pair := range strings.SplitSeq(object.GetAnnotations()[appnet.Tags], ",") {
+		name, value, complete := strings.Cut(pair, "=")
+		if name = strings.TrimSpace(name); complete && name != "" && !strings.HasPrefix(name, appnet.Prefix) && !strings.HasPrefix(strings.ToLower(name), "aws:") {
+			tags[name] = strings.TrimSpace(value)
+		}
+	}
+	return tags
+}
+
+func (v *review) checkTags(r *route, service lattice.Service) string {
+	has, wanted := v.Lattice.Tags(*service.Arn), annotatedTags(r)
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if has[name] != wanted[name] && len(wanted) <= 40 && len(name) <= 128 && len(wanted[name]) <= 256 {
+			return fmt.Sprintf("its service lacks the tag %s=%s", name, wanted[name])
+		}
+	}
+	return ""
+}

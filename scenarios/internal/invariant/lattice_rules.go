@@ -1,0 +1,167 @@
+package invariant
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/towtank/towtank/fakes/lattice"
+)
+
+// This file judges where a route's service sends requests.
+
+func (v *review) checkBackends(r *route, service lattice.Service, resolved metav1.Condition) string {
+	valid, certain := true, true
+	for _, ref := range r.backends {
+		if n, isService := v.needOf(r, ref); isService {
+			if _, problem := v.meet(n); problem != "" {
+				return problem
+			}
+			continue
+		}
+		groups, must := v.imported(r, ref, service)
+		used := slices.ContainsFunc(r.cases, func(c routeCase) bool {
+			return slices.ContainsFunc(c.backends, func(b gateway.BackendRef) bool { return b.Name == ref.Name })
+		})
+		if len(groups) == 0 && used {
+			valid = false
+		} else if !must {
+			certain = false
+		}
+	}
+	if valid && !certain {
+		return ""
+	}
+	return says(resolved, "ResolvedRefs", valid)
+}
+
+func (v *review) checkListeners(r *route, parents []parent, service lattice.Service) string {
+	wanted := map[int32]string{}
+	for _, p := range parents {
+		for _, l := range p.listeners {
+			wanted[l.Port] = cmp.Or(wanted[l.Port], strings.Replace(string(l.Protocol), "TLS", "TLS_PASSTHROUGH", 1))
+		}
+	}
+	listeners := v.Lattice.Listeners(service)
+	if r.kind == "TLSRoute" && len(listeners) == 0 && v.checkAction(r, r.backends, service, nil) == "" {
+		v.hindered[r.String()] = "needs a backend"
+		return ""
+	}
+	for _, l := range listeners {
+		if wanted[*l.Port] != string(l.Protocol) {
+			return fmt.Sprintf("its service should not listen for %s on port %d", l.Protocol, *l.Port)
+		} else if problem := v.checkRules(r, service, l); problem != "" {
+			return fmt.Sprintf("on port %d, %s", *l.Port, problem)
+		}
+	}
+	if len(listeners) != len(wanted) {
+		return fmt.Sprintf("its service has %d of %d listeners", len(listeners), len(wanted))
+	}
+	return ""
+}
+
+// checkRules sends a request for each of the route's matches, and one for each of the listener's rules.
+func (v *review) checkRules(r *route, service lattice.Service, l lattice.Listener) string {
+	rules, bySpec := v.Lattice.Rules(l), v.Settings.Lattice.FollowSpec
+	var requests []lattice.Request
+	for _, c := range r.cases {
+		requests = append(requests, c.Request)
+	}
+	for _, rule := range rules[:len(rules)-1] {
+		request, exact := leastRequest(rule.Match)
+		if requests = append(requests, request); !exact {
+			request.Path += "x"
+			requests = append(requests, request)
+		}
+		if !slices.ContainsFunc(r.cases, func(c routeCase) bool {
+			return strings.TrimRight(c.Path, "/") == strings.TrimRight(leastPath(rule.Match), "/") && c.Method == request.Method && len(c.Header) == len(request.Header)
+		}) {
+			return fmt.Sprintf("the rule of priority %d is none of the route's", *rule.Priority)
+		}
+	}
+	for _, request := range requests {
+		request.Port = *l.Port
+		fate, _ := v.Lattice.Route(*service.Name, request) // The service is active, and has the port.
+		rule := rules[slices.IndexFunc(rules, func(rule lattice.Rule) bool { return *rule.IsDefault || *rule.Priority == fate.Priority })]
+		taken := slices.ContainsFunc(r.cases, func(c routeCase) bool { return c.takes(request, bySpec && r.kind == "HTTPRoute") })
+		problem := ""
+		if r.kind != "TLSRoute" && taken == *rule.IsDefault {
+			problem = fmt.Sprintf("should match a rule: %t", taken)
+		} else if taken {
+			problem = v.checkAction(r, r.winner(request, bySpec).backends, service, forwardsOf(rule.Action))
+		}
+		if problem != "" {
+			return fmt.Sprintf("a request for %s %s %s", cmp.Or(request.Method, http.MethodGet), request.Path, problem)
+		}
+	}
+	return ""
+}
+
+func leastPath(match types.RuleMatch) string {
+	request, _ := leastRequest(match)
+	return request.Path
+}
+
+func leastRequest(match types.RuleMatch) (request lattice.Request, exact bool) {
+	m := match.(*types.RuleMatchMemberHttpMatch).Value
+	request = lattice.Request{Method: aws.ToString(m.Method), Path: "/", Header: http.Header{}}
+	for _, h := range m.HeaderMatches {
+		if value, is := h.Match.(*types.HeaderMatchTypeMemberExact); is {
+			request.Header.Set(*h.Name, value.Value)
+		}
+	}
+	switch p := ptr.Deref(m.PathMatch, types.PathMatch{}).Match.(type) {
+	case *types.PathMatchTypeMemberExact:
+		request.Path, exact = p.Value, true
+	case *types.PathMatchTypeMemberPrefix:
+		request.Path = p.Value
+	}
+	return request, exact
+}
+
+// checkAction compares a rule's shares with backends: the same groups, in the same proportions.
+func (v *review) checkAction(r *route, backends []gateway.BackendRef, service lattice.Service, shares []types.WeightedTargetGroup) string {
+	got, want := map[string]float64{}, map[string]float64{}
+	var gotSum, wantSum float64
+	for _, s := range shares {
+		got[*s.TargetGroupIdentifier] += float64(*s.Weight)
+		gotSum += float64(*s.Weight)
+	}
+	for _, ref := range backends {
+		groups, must := v.imported(r, ref, service)
+		if n, isService := v.needOf(r, ref); isService {
+			groups, _ = v.meet(n)
+			must = true
+		}
+		groups = without(groups, func(g lattice.TargetGroup) bool { return got[*g.Id] == 0 })
+		switch {
+		case *ref.Weight == 0:
+		case len(groups) > 0:
+			// Groups that look alike count as one.
+			for _, twin := range groups[1:] {
+				got[*groups[0].Id] += got[*twin.Id]
+				delete(got, *twin.Id)
+			}
+			want[*groups[0].Id] += float64(*ref.Weight)
+			wantSum += float64(*ref.Weight)
+		case must:
+			return fmt.Sprintf("cannot reach %s %s", *ref.Kind, ref.Name)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(got)) {
+		if got[id] > 0 && (want[id] == 0 || math.Abs(got[id]/gotSum-want[id]/wantSum) > 0.01) {
+			return fmt.Sprintf("goes to %s with a weight of %g in %g, which the route does not ask for", id, got[id], gotSum)
+		}
+	}
+	return ""
+}
