@@ -22,6 +22,7 @@ import (
 	elbport "github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/lattice"
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/fakes/sts"
 	"github.com/towtank/towtank/fakes/wire"
@@ -98,6 +99,13 @@ func (n network) Instance(_, id string) (string, bool) {
 
 func (network) Reach(elbv2.Key) elbv2.Reach { return elbv2.Reach{Served: 1} }
 
+func (n network) Contains(id string, ip netip.Addr) bool {
+	_, inside := n.Locate(id, ip)
+	return inside
+}
+
+func (network) Serves(netip.AddrPort) bool { return true }
+
 const subnetID, groupID = "subnet-0", "sg-0000000000000000a"
 
 const vpcID, runningID, stoppedID = "vpc-0123456789abcdef0", "i-0000000000000000a", "i-0000000000000000b"
@@ -119,7 +127,7 @@ func newFakes(k *sim.Kernel) (wire.Fakes, error) {
 			return wire.Fakes{}, err
 		}
 	}
-	fakes := wire.Fakes{EC2: machines, ELBv2: elbv2.New(k, network{machines}), STS: sts.New(k, "111122223333")}
+	fakes := wire.Fakes{EC2: machines, ELBv2: elbv2.New(k, network{machines}), STS: sts.New(k, "111122223333"), Lattice: lattice.New(k, network{machines})}
 	return fakes, machines.SetState(stoppedID, ec2types.InstanceStateNameStopped)
 }
 

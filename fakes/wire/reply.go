@@ -23,6 +23,7 @@ var statuses = map[string]int{
 	"DryRunOperation": http.StatusPreconditionFailed,
 	codeTooLarge:      http.StatusRequestEntityTooLarge,
 	"InternalError":   http.StatusInternalServerError, "InternalFailure": http.StatusInternalServerError,
+	"InternalServerException": http.StatusInternalServerError, "InternalServiceException": http.StatusInternalServerError,
 	"HealthUnavailable":  http.StatusInternalServerError,
 	"ServiceUnavailable": http.StatusServiceUnavailable, "Unavailable": http.StatusServiceUnavailable,
 	"RequestLimitExceeded": http.StatusServiceUnavailable,
@@ -39,7 +40,7 @@ type failure struct {
 	code, message string
 }
 
-func (r reply) fail(w http.ResponseWriter, err error) {
+func failureOf(err error) failure {
 	f := failure{code: "InternalFailure", message: err.Error()}
 	if coded, ok := errors.AsType[smithy.APIError](err); ok {
 		f.code, f.message = coded.ErrorCode(), coded.ErrorMessage()
@@ -47,6 +48,11 @@ func (r reply) fail(w http.ResponseWriter, err error) {
 		f.code = "NotModelled"
 	}
 	f.status = cmp.Or(statuses[f.code], http.StatusBadRequest)
+	return f
+}
+
+func (r reply) fail(w http.ResponseWriter, err error) {
+	f := failureOf(err)
 	r.send(w, f.status, func(e *xml.Encoder) { r.dialect.writeError(e, r, f) })
 }
 

@@ -14,6 +14,11 @@ func (fakes Fakes) Operations() []string {
 			all = append(all, strings.ToLower(s.name)+":"+action)
 		}
 	}
+	for _, s := range fakes.shapeServices() {
+		for _, action := range s.actions() {
+			all = append(all, s.name+":"+action)
+		}
+	}
 	return all
 }
 

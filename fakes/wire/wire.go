@@ -2,10 +2,10 @@
 // SDK or tool can use them as it would the cloud.
 //
 // One handler serves all of them, and tells them apart as their protocols do.
-// The codecs work from the SDKs' types by reflection: an operation costs one
-// line here. Each request is a task of the simulation, so it takes its seeded
-// time and meets the kernel's faults. A lost reply or a crash drops the
-// connection. Signatures are not checked, so serve this on loopback only.
+// The codecs work from the SDKs' schemas, or from their types by reflection: an
+// operation costs one line here. Each request is a task of the simulation, so it
+// takes its seeded time and meets the kernel's faults. A lost reply or a crash
+// drops the connection. Signatures are not checked, so serve this on loopback only.
 package wire
 
 import (
@@ -23,6 +23,7 @@ import (
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/internal/awsfake"
+	"github.com/towtank/towtank/fakes/lattice"
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/fakes/sts"
 )
@@ -35,11 +36,13 @@ type Fakes struct {
 	ELBv2 *elbv2.Fake
 	EC2   *ec2.Fake
 	STS   *sts.Fake
+	// Lattice also answers for the Resource Groups Tagging API and the Certificate Manager.
+	Lattice *lattice.Fake
 }
 
 // NewHandler returns the fakes' endpoint. It answers while the wall runs.
 func NewHandler(wall *sim.Wall, fakes Fakes) http.Handler {
-	return &handler{wall: wall, services: fakes.services()}
+	return &handler{wall: wall, services: fakes.services(), shapeServices: fakes.shapeServices()}
 }
 
 // A service is one API of the query protocols.
@@ -74,22 +77,43 @@ func byAction(operations ...operation) map[string]operation {
 }
 
 type handler struct {
-	wall     *sim.Wall
-	services []service
-	requests atomic.Uint64
+	wall          *sim.Wall
+	services      []service
+	shapeServices []shapeService
+	requests      atomic.Uint64
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, MaxRequestSize)
+	if request, ours := h.routeShape(r); ours {
+		h.serveShape(w, r, request)
+	} else {
+		h.serveQuery(w, r)
+	}
+}
+
+func (h *handler) nextID() string {
+	return fmt.Sprintf("00000000-0000-4000-8000-%012x", h.requests.Add(1))
+}
+
+func tooLarge() error {
+	return awsfake.Error(codeTooLarge, fmt.Sprintf("A request may have at most %d bytes", MaxRequestSize))
+}
+
+func signedFor(r *http.Request, signingName string) bool {
+	return strings.Contains(r.Header.Get("Authorization"), "/"+signingName+"/aws4_request")
+}
+
+func (h *handler) serveQuery(w http.ResponseWriter, r *http.Request) {
 	malformed := r.ParseForm()
 	s, known := h.route(r)
-	reply := reply{service: s, action: r.Form.Get("Action"), id: fmt.Sprintf("00000000-0000-4000-8000-%012x", h.requests.Add(1))}
+	reply := reply{service: s, action: r.Form.Get("Action"), id: h.nextID()}
 
 	var out reflect.Value
 	var err error
-	switch _, tooLarge := errors.AsType[*http.MaxBytesError](malformed); {
-	case tooLarge:
-		err = awsfake.Error(codeTooLarge, fmt.Sprintf("A request may have at most %d bytes", MaxRequestSize))
+	switch _, cut := errors.AsType[*http.MaxBytesError](malformed); {
+	case cut:
+		err = tooLarge()
 	case malformed != nil:
 		err = awsfake.Error("MalformedQueryString", malformed.Error())
 	case !known:
@@ -112,9 +136,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *handler) route(r *http.Request) (_ service, known bool) {
 	i := slices.IndexFunc(h.services, func(s service) bool { return s.version == r.Form.Get("Version") })
 	if i < 0 {
-		i = slices.IndexFunc(h.services, func(s service) bool {
-			return strings.Contains(r.Header.Get("Authorization"), "/"+s.signingName+"/aws4_request")
-		})
+		i = slices.IndexFunc(h.services, func(s service) bool { return signedFor(r, s.signingName) })
 	}
 	if i < 0 {
 		return service{dialect: awsQuery{}}, false
@@ -126,6 +148,9 @@ func (h *handler) unknownService() error {
 	served := make([]string, len(h.services))
 	for i, s := range h.services {
 		served[i] = s.name + " (Version=" + s.version + ")"
+	}
+	for _, s := range h.shapeServices {
+		served = append(served, s.name)
 	}
 	return awsfake.Error("InvalidAction", "The request is for no service that is served here: "+strings.Join(served, ", "))
 }
@@ -148,6 +173,10 @@ func (h *handler) perform(ctx context.Context, s service, form url.Values) (refl
 	if err := decodeForm(s.dialect, form, in); err != nil {
 		return reflect.Value{}, err
 	}
+	return h.invoke(ctx, o, in)
+}
+
+func (h *handler) invoke(ctx context.Context, o operation, in reflect.Value) (reflect.Value, error) {
 	var out reflect.Value
 	var err error
 	if cut := h.wall.Request(ctx, "client", func() { out, err = o.call(in) }); cut != nil || errors.Is(err, sim.ErrNoReply) {

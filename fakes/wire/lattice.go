@@ -1,0 +1,38 @@
+package wire
+
+import (
+	acmschemas "github.com/aws/aws-sdk-go-v2/service/acm/schemas"
+	tagschemas "github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi/schemas"
+	"github.com/aws/aws-sdk-go-v2/service/vpclattice/schemas"
+)
+
+// shapeServices lists the services whose SDKs ship schemas.
+func (fakes Fakes) shapeServices() []shapeService {
+	f := fakes.Lattice
+	if f == nil {
+		return nil
+	}
+	return []shapeService{
+		{name: "lattice", signingName: "vpc-lattice", schema: schemas.MercuryControlPlane, operations: []shapeOperation{
+			{schemas.CreateService, op(f.CreateService)}, {schemas.GetService, op(f.GetService)},
+			{schemas.UpdateService, op(f.UpdateService)}, {schemas.DeleteService, op(f.DeleteService)},
+			{schemas.CreateListener, op(f.CreateListener)}, {schemas.GetListener, op(f.GetListener)},
+			{schemas.UpdateListener, op(f.UpdateListener)}, {schemas.DeleteListener, op(f.DeleteListener)},
+			{schemas.CreateRule, op(f.CreateRule)}, {schemas.GetRule, op(f.GetRule)},
+			{schemas.UpdateRule, op(f.UpdateRule)}, {schemas.DeleteRule, op(f.DeleteRule)},
+			{schemas.BatchUpdateRule, op(f.BatchUpdateRule)}, {schemas.ListServices, op(f.ListServices)},
+			{schemas.ListListeners, op(f.ListListeners)}, {schemas.ListRules, op(f.ListRules)},
+			{schemas.CreateTargetGroup, op(f.CreateTargetGroup)}, {schemas.GetTargetGroup, op(f.GetTargetGroup)},
+			{schemas.UpdateTargetGroup, op(f.UpdateTargetGroup)}, {schemas.DeleteTargetGroup, op(f.DeleteTargetGroup)},
+			{schemas.ListTargetGroups, op(f.ListTargetGroups)}, {schemas.RegisterTargets, op(f.RegisterTargets)},
+			{schemas.DeregisterTargets, op(f.DeregisterTargets)}, {schemas.ListTargets, op(f.ListTargets)},
+			{schemas.CreateServiceNetwork, op(f.CreateServiceNetwork)}, {schemas.ListServiceNetworks, op(f.ListServiceNetworks)},
+			{schemas.CreateServiceNetworkVpcAssociation, op(f.CreateServiceNetworkVpcAssociation)}, {schemas.ListServiceNetworkVpcAssociations, op(f.ListServiceNetworkVpcAssociations)},
+			{schemas.CreateServiceNetworkServiceAssociation, op(f.CreateServiceNetworkServiceAssociation)}, {schemas.DeleteServiceNetworkServiceAssociation, op(f.DeleteServiceNetworkServiceAssociation)},
+			{schemas.ListServiceNetworkServiceAssociations, op(f.ListServiceNetworkServiceAssociations)}, {schemas.ListTagsForResource, op(f.ListTagsForResource)},
+			{schemas.TagResource, op(f.TagResource)}, {schemas.UntagResource, op(f.UntagResource)},
+		}},
+		{name: "tagging", signingName: "tagging", schema: tagschemas.ResourceGroupsTaggingAPI_20170126, operations: []shapeOperation{{tagschemas.GetResources, op(f.GetResources)}}},
+		{name: "acm", signingName: "acm", schema: acmschemas.CertificateManager, operations: []shapeOperation{{acmschemas.ListCertificates, op(f.ListCertificates)}}},
+	}
+}
