@@ -3,6 +3,7 @@ package lattice
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -75,11 +76,19 @@ func (f *Fake) groupsOf(s Service, except *string) sets.Set[string] {
 	ids := sets.New[string]()
 	for _, l := range f.Listeners(s) {
 		for _, r := range f.Rules(l) {
-			for _, share := range forwards(r.Action) {
-				if *r.Id != aws.ToString(except) {
-					ids.Insert(*share.TargetGroupIdentifier)
-				}
+			if *r.Id != aws.ToString(except) {
+				maps.Copy(ids, groupsIn(r))
 			}
+		}
+	}
+	return ids
+}
+
+func groupsIn(rules ...Rule) sets.Set[string] {
+	ids := sets.New[string]()
+	for _, r := range rules {
+		for _, share := range forwards(r.Action) {
+			ids.Insert(*share.TargetGroupIdentifier)
 		}
 	}
 	return ids

@@ -6,6 +6,9 @@ import "reflect"
 // The API shows each resource in many shapes that differ in little else.
 func as[To, From any](from From) *To {
 	to, source := new(To), reflect.Indirect(reflect.ValueOf(from))
+	if !source.IsValid() { // As with the SDK, a nil input is an empty one.
+		return to
+	}
 	for field, value := range reflect.ValueOf(to).Elem().Fields() {
 		if same := source.FieldByName(field.Name); field.IsExported() && same.IsValid() && same.Type() == field.Type {
 			value.Set(deepCopy(same))

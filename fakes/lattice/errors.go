@@ -2,6 +2,7 @@ package lattice
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
 
@@ -51,6 +52,19 @@ func notFound(kind, identifier string) error {
 
 func overQuota(what string, quota int) error {
 	return newError("ServiceQuotaExceededException", fmt.Sprintf("No more than %[2]d of type %[1]s are allowed here", what, quota))
+}
+
+// An enum is one of the SDK's.
+type enum[T any] interface {
+	~string
+	Values() []T
+}
+
+func oneOf[T enum[T]](what string, value T) error {
+	if !slices.Contains(value.Values(), value) {
+		return invalid("%s must be one of %v", what, value.Values())
+	}
+	return nil
 }
 
 // within checks a number that may be unset.

@@ -16,7 +16,9 @@ import (
 // CreateTargetGroup makes a group of IP addresses, which is active after a while.
 func (f *Fake) CreateTargetGroup(_ context.Context, in *sdk.CreateTargetGroupInput, _ ...func(*sdk.Options)) (*sdk.CreateTargetGroupOutput, error) {
 	return create(f, in, in.Name, in.ClientToken, func(in *sdk.CreateTargetGroupInput) (*sdk.CreateTargetGroupOutput, error) {
-		if in.Type != types.TargetGroupTypeIp {
+		if err := oneOf("type", in.Type); err != nil {
+			return nil, err
+		} else if in.Type != types.TargetGroupTypeIp {
 			return nil, awsfake.NotModelled("target groups of type " + string(in.Type))
 		}
 		g := *as[TargetGroup](in)
@@ -72,7 +74,8 @@ func completeCheck(given *types.HealthCheckConfig, enabled bool) (*types.HealthC
 		c.Matcher = &types.MatcherMemberHttpCode{Value: "200"}
 	}
 	return &c, cmp.Or(within("healthCheckIntervalSeconds", c.HealthCheckIntervalSeconds, 5, 300), within("healthCheckTimeoutSeconds", c.HealthCheckTimeoutSeconds, 1, 120),
-		within("healthyThresholdCount", c.HealthyThresholdCount, 2, 10), within("unhealthyThresholdCount", c.UnhealthyThresholdCount, 2, 10), within("The check's port", c.Port, 0, 65535))
+		within("healthyThresholdCount", c.HealthyThresholdCount, 2, 10), within("unhealthyThresholdCount", c.UnhealthyThresholdCount, 2, 10), within("The check's port", c.Port, 0, 65535),
+		oneOf("The check's protocol", c.Protocol), oneOf("The check's protocolVersion", c.ProtocolVersion))
 }
 
 func (f *Fake) putGroup(g TargetGroup) {
@@ -119,6 +122,8 @@ func (f *Fake) UpdateTargetGroup(_ context.Context, in *sdk.UpdateTargetGroupInp
 		g, err := f.activeGroup(in.TargetGroupIdentifier)
 		if err != nil {
 			return nil, err
+		} else if in.HealthCheck == nil {
+			return nil, invalid("The request needs a healthCheck")
 		}
 		g.Config = new(*g.Config)
 		if g.Config.HealthCheck, err = completeCheck(in.HealthCheck, *g.Config.HealthCheck.Enabled); err == nil {

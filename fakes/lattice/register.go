@@ -15,7 +15,7 @@ import (
 
 func addressOf(g TargetGroup, t types.Target) (netip.AddrPort, error) {
 	ip, err := netip.ParseAddr(aws.ToString(t.Id))
-	if err != nil || ip.Is6() != (g.Config.IpAddressType == types.IpAddressTypeIpv6) {
+	if err != nil || ip.Zone() != "" || ip.Is6() != (g.Config.IpAddressType == types.IpAddressTypeIpv6) {
 		return netip.AddrPort{}, invalid("%q is not an %s address", aws.ToString(t.Id), g.Config.IpAddressType)
 	}
 	return netip.AddrPortFrom(ip, uint16(*cmp.Or(t.Port, g.Config.Port))), within("port", t.Port, 1, 65535)

@@ -140,7 +140,7 @@ func (f *Fake) BatchUpdateRule(_ context.Context, in *sdk.BatchUpdateRuleInput, 
 		}
 		// A rule that is refused keeps its old priority, which may be in another's way.
 		for i := len(accepted) - 1; i >= 0; i-- {
-			if err := clash(accepted[i], overlaid(f.Rules(l), accepted)); err != nil {
+			if err := cmp.Or(clash(accepted[i], overlaid(f.Rules(l), accepted)), f.crowds(s, l, accepted[i], accepted)); err != nil {
 				refuse(accepted[i].Id, err)
 				accepted = slices.Delete(accepted, i, i+1)
 				i = len(accepted)
@@ -150,6 +150,21 @@ func (f *Fake) BatchUpdateRule(_ context.Context, in *sdk.BatchUpdateRuleInput, 
 		out.Successful = each[types.RuleUpdateSuccess](accepted)
 		return out, nil
 	})
+}
+
+// crowds refuses a rule that brings a new group, if its batch as a whole takes the service past its quota.
+func (f *Fake) crowds(s Service, l Listener, r Rule, batch []Rule) error {
+	var after []Rule
+	for _, other := range f.Listeners(s) {
+		if *other.Id != *l.Id {
+			after = append(after, f.Rules(other)...)
+		}
+	}
+	after = append(after, overlaid(f.Rules(l), batch)...)
+	if groupsIn(after...).Len() > f.Quotas.GroupsPerService && !f.groupsOf(s, nil).IsSuperset(groupsIn(r)) {
+		return overQuota(f.groups.kind, f.Quotas.GroupsPerService)
+	}
+	return nil
 }
 
 // overlaid replaces rules by their newer versions.

@@ -30,7 +30,7 @@ func (f *Fake) CreateService(_ context.Context, in *sdk.CreateServiceInput, _ ..
 
 func (f *Fake) addService(in *sdk.CreateServiceInput, status types.ServiceStatus) (Service, error) {
 	s := *as[Service](in)
-	if err := cmp.Or(f.services.checkName(in.Name, 40), checkTags(in.Tags), f.services.room("", f.Quotas.Services)); err != nil {
+	if err := cmp.Or(f.services.checkName(in.Name, 40), checkTags(in.Tags), checkSettings(in.AuthType, in.IdleTimeoutSeconds), f.services.room("", f.Quotas.Services)); err != nil {
 		return s, err
 	}
 	if _, taken := f.ServiceNamed(*in.Name); taken {
@@ -41,6 +41,10 @@ func (f *Fake) addService(in *sdk.CreateServiceInput, status types.ServiceStatus
 	s.DnsEntry = &types.DnsEntry{DomainName: new(fmt.Sprintf("%s-%s.sim.vpc-lattice-svcs.%s.on.aws", *s.Name, (*s.Id)[len("svc-"):], f.Region)), HostedZoneId: new("Z0LATTICE")}
 	f.putService(s, status)
 	return s, nil
+}
+
+func checkSettings(auth types.AuthType, idleTimeout *int32) error {
+	return cmp.Or(oneOf("authType", cmp.Or(auth, types.AuthTypeNone)), within("idleTimeoutSeconds", idleTimeout, 60, 600))
 }
 
 func (f *Fake) putService(s Service, status types.ServiceStatus) {
@@ -77,7 +81,7 @@ func (f *Fake) ListServices(_ context.Context, in *sdk.ListServicesInput, _ ...f
 func (f *Fake) UpdateService(_ context.Context, in *sdk.UpdateServiceInput, _ ...func(*sdk.Options)) (*sdk.UpdateServiceOutput, error) {
 	return call(f, in, in.ServiceIdentifier, func(in *sdk.UpdateServiceInput) (*sdk.UpdateServiceOutput, error) {
 		s, err := f.activeService(in.ServiceIdentifier)
-		if err != nil {
+		if err = cmp.Or(err, checkSettings(in.AuthType, in.IdleTimeoutSeconds)); err != nil {
 			return nil, err
 		}
 		s.CertificateArn, s.AuthType = cmp.Or(in.CertificateArn, s.CertificateArn), cmp.Or(in.AuthType, s.AuthType)
