@@ -13,7 +13,7 @@ func (fakes Fakes) shapeServices() []shapeService {
 		return nil
 	}
 	return []shapeService{
-		{name: "lattice", signingName: "vpc-lattice", schema: schemas.MercuryControlPlane, operations: []shapeOperation{
+		{name: "lattice", signingName: "vpc-lattice", schema: schemas.MercuryControlPlane, rest: true, operations: []shapeOperation{
 			{schemas.CreateService, op(f.CreateService)}, {schemas.GetService, op(f.GetService)},
 			{schemas.UpdateService, op(f.UpdateService)}, {schemas.DeleteService, op(f.DeleteService)},
 			{schemas.CreateListener, op(f.CreateListener)}, {schemas.GetListener, op(f.GetListener)},

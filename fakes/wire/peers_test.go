@@ -54,10 +54,43 @@ var _ = Describe("the contract, on moto:", Ordered, ContinueOnFailure, func() {
 			GinkgoWriter.Println(failure)
 		})
 	}
+
+	for _, c := range latticeContract() {
+		if agrees, applies := latticeOnMoto()[c.text]; applies {
+			It("in Lattice, "+c.text, func() {
+				reset(endpoint)
+				m := meshAt(endpoint)
+				m.wait = func(time.Duration) {}
+				failure := InterceptGomegaFailure(func() { c.check(m) })
+				Expect(failure == nil).To(Equal(agrees), "moto's answer has changed: %v", failure)
+			})
+		}
+	}
 })
 
-func freshMoto(endpoint string) backend {
+// latticeOnMoto has the clauses that need only operations which moto has, and whether it keeps each.
+func latticeOnMoto() map[string]bool {
+	return map[string]bool{
+		"a service is found by id and by ARN":                                    true,
+		"a missing service is not found":                                         true,
+		"a network is listed at once":                                            true,
+		"a resource has the tags that it was created with":                       true,
+		"tagging and untagging keep the other tags":                              true,
+		"services come in pages":                                                 true,
+		"a service has an id of 17 digits, a domain name and by default no auth": false,
+		"a service's name is unique":                                             false,
+		"a network's name is unique":                                             false,
+		"a token replays a create with equal parameters":                         false,
+		"a VPC can be in only one network":                                       false,
+	}
+}
+
+func reset(endpoint string) {
 	Expect(must(http.Post(endpoint+"/moto-api/reset", "", nil)).Body.Close()).To(Succeed())
+}
+
+func freshMoto(endpoint string) backend {
+	reset(endpoint)
 	config := sdkConfig(endpoint)
 	machines := ec2sdk.NewFromConfig(config)
 	vpc := must(machines.CreateVpc(ctx, &ec2sdk.CreateVpcInput{

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -18,16 +17,11 @@ func binding(operation *smithy.Schema) (*traits.HTTP, bool) {
 	return smithy.SchemaTrait[*traits.HTTP](operation)
 }
 
-func (s shapeService) isREST() bool {
-	_, bound := binding(s.operations[0].schema)
-	return bound
-}
-
 func segments(path string) []string { return strings.Split(strings.TrimPrefix(path, "/"), "/") }
 
 // routeREST claims a request that is signed for the service, or is under one of its collections.
 func (s shapeService) routeREST(r *http.Request) (_ shapeRequest, ours bool) {
-	if !s.isREST() {
+	if !s.rest {
 		return shapeRequest{}, false
 	}
 	// An ARN has slashes, so the path is split before it is unescaped.
@@ -69,7 +63,7 @@ func bindURL(in reflect.Value, labels map[string]string, rawQuery string) error 
 	if err != nil {
 		return err
 	}
-	members := schemaOf(in.Interface().(smithy.Deserializable)).Members()
+	members := schemaOf(readable(in)).Members()
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		var values []string
 		if parameter, inQuery := smithy.SchemaTrait[*traits.HTTPQuery](members[name]); inQuery {
@@ -80,7 +74,7 @@ func bindURL(in reflect.Value, labels map[string]string, rawQuery string) error 
 		} else {
 			continue
 		}
-		if wanted := setField(in.Elem().FieldByName(strings.ToUpper(name[:1])+name[1:]), values); wanted != "" {
+		if wanted := setField(fieldOf(in, name), values); wanted != "" {
 			return fmt.Errorf("the parameter %s must be %s", name, wanted)
 		}
 	}
@@ -114,22 +108,4 @@ func setField(field reflect.Value, values []string) (wanted string) {
 		}
 	}
 	return ""
-}
-
-// schemaOf returns a structure's schema. An operation's does not lead to its
-// input's, but the input names it as it starts to read itself.
-func schemaOf(structure smithy.Deserializable) *smithy.Schema {
-	var probe schemaProbe
-	_ = structure.Deserialize(&probe) // The probe always stops it.
-	return probe.schema
-}
-
-type schemaProbe struct {
-	smithy.ShapeDeserializer
-	schema *smithy.Schema
-}
-
-func (p *schemaProbe) ReadStruct(schema *smithy.Schema) error {
-	p.schema = schema
-	return errors.ErrUnsupported
 }

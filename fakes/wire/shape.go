@@ -19,6 +19,8 @@ type shapeService struct {
 	name, signingName string
 	schema            *smithy.ServiceSchema
 	operations        []shapeOperation
+	// rest is whether a method and a path name an operation. An RPC service's schemas may have those too.
+	rest bool
 }
 
 type shapeOperation struct {
@@ -72,7 +74,7 @@ func (h *handler) routeShape(r *http.Request) (_ shapeRequest, ours bool) {
 }
 
 func (h *handler) routeRPC(p protocol, service, action string) shapeRequest {
-	at := slices.IndexFunc(h.shapeServices, func(s shapeService) bool { return !s.isREST() && s.schema.ID().Name == service })
+	at := slices.IndexFunc(h.shapeServices, func(s shapeService) bool { return !s.rest && s.schema.ID().Name == service })
 	if at < 0 {
 		return shapeRequest{protocol: p, refusal: awsfake.Error(codeUnknownOperation, fmt.Sprintf("The service %.200q is not served here", service))}
 	}
@@ -111,7 +113,7 @@ func (request shapeRequest) input(r *http.Request) (reflect.Value, error) {
 		return reflect.Value{}, tooLarge()
 	}
 	if err == nil {
-		err = p.decode(o.schema, body, in.Interface().(smithy.Deserializable))
+		err = p.decode(o.schema, body, readable(in))
 	}
 	if err == nil && p.rest {
 		err = bindURL(in, request.labels, r.URL.RawQuery)

@@ -172,26 +172,34 @@ func FuzzRequest(f *testing.F) {
 	f.Add("Version=2011-06-15&Action=AssumeRole&RoleArn=arn:aws:iam::1:role/a&RoleSessionName=ab")
 	f.Fuzz(func(t *testing.T, form string) {
 		g := NewWithT(t)
-		k := sim.New(sim.Options{})
-		defer k.Close()
-		fakes, err := newFakes(k)
-		g.Expect(err).NotTo(HaveOccurred())
-		group := elbv2.DefaultGroup("missing", elbv2.ALB, region, "111122223333", vpcID)
-		group.ARN = missingGroup
-		g.Expect(fakes.ELBv2.PutGroup(group)).To(Succeed())
-
-		wall, stopped := sim.NewWall(k), make(chan error, 1)
-		running, stop := context.WithCancel(ctx)
-		go func() { stopped <- wall.Run(running) }()
-		go func() { // Hurries the latency along.
-			for wall.Do(running, func() { k.Advance(time.Second) }) == nil {
-			}
-		}()
-		reply := httptest.NewRecorder()
-		wire.NewHandler(wall, fakes).ServeHTTP(reply, formRequest("/", form))
-		stop()
-		g.Expect(<-stopped).To(Succeed())
+		reply := serveOnce(g, formRequest("/", form), func(_ *sim.Kernel, fakes wire.Fakes) {
+			group := elbv2.DefaultGroup("missing", elbv2.ALB, region, "111122223333", vpcID)
+			group.ARN = missingGroup
+			g.Expect(fakes.ELBv2.PutGroup(group)).To(Succeed())
+		})
 		g.Expect(reply.Code).To(BeNumerically("<", 500))
 		g.Expect(xml.Unmarshal(reply.Body.Bytes(), &errorReply{})).To(Succeed())
 	})
+}
+
+// serveOnce hands a request to new fakes, with no socket.
+func serveOnce(g Gomega, request *http.Request, prepare func(*sim.Kernel, wire.Fakes)) *httptest.ResponseRecorder {
+	k := sim.New(sim.Options{})
+	defer k.Close()
+	fakes, err := newFakes(k)
+	g.Expect(err).NotTo(HaveOccurred())
+	prepare(k, fakes)
+
+	wall, stopped := sim.NewWall(k), make(chan error, 1)
+	running, stop := context.WithCancel(ctx)
+	go func() { stopped <- wall.Run(running) }()
+	go func() { // Hurries the latency along.
+		for wall.Do(running, func() { k.Advance(time.Second) }) == nil {
+		}
+	}()
+	reply := httptest.NewRecorder()
+	wire.NewHandler(wall, fakes).ServeHTTP(reply, request)
+	stop()
+	g.Expect(<-stopped).To(Succeed())
+	return reply
 }
