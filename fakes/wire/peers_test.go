@@ -75,8 +75,8 @@ func latticeOnMoto() map[string]bool {
 		"a missing service is not found":                                         true,
 		"a network is listed at once":                                            true,
 		"a resource has the tags that it was created with":                       true,
-		"tagging and untagging keep the other tags":                              true,
-		"services come in pages":                                                 true,
+		"tagging and untagging keep the other tags":                              false, // It leaves one of the keys.
+		"services come in pages":                                                 false, // It ignores maxResults.
 		"a service has an id of 17 digits, a domain name and by default no auth": false,
 		"a service's name is unique":                                             false,
 		"a network's name is unique":                                             false,
