@@ -57,7 +57,7 @@ func NewCloudServer(ctx context.Context, s *Scenario, trace io.Writer) (*CloudSe
 	}
 	c := &CloudServer{
 		Region: record.Region, VPC: record.ClusterVPC, kernel: w.Kernel,
-		fakes: wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, STS: sts.New(w.Kernel, record.Account)},
+		fakes: wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, STS: sts.New(w.Kernel, record.Account)},
 	}
 	for _, f := range start.faults {
 		w.Kernel.Inject(f)

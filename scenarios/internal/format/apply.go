@@ -243,6 +243,8 @@ func (l *loader) addRecord(into *Apply, n *document.Node) error {
 	}
 	if group, ok := decoded.(*record.TargetGroup); ok {
 		l.groups = append(l.groups, group.Name)
+	} else if group, ok := decoded.(*record.LatticeTargetGroup); ok {
+		l.groups = append(l.groups, group.Name)
 	}
 	return l.add(into, Item{Node: n, Record: &kind})
 }
