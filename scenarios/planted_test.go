@@ -17,6 +17,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/engine/cloud/lattice"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios"
 )
@@ -51,7 +52,7 @@ type twist struct {
 
 func unbent(controllers ...string) scenarios.Harness {
 	return scenarios.Harness{Replaces: controllers, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
-		return setup.Controllers(c.Settings, setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2})(env)
+		return setup.Controllers(c.Settings, c.Ports())(env)
 	}}
 }
 
@@ -175,6 +176,12 @@ var _ = DescribeTable("a planted bug is found, and shrunk to a file that fails i
 	Entry("a sweep with no cluster filter", "foreign-untouched", inNodes(nodeTwist{port: func(p ec2.Port) ec2.Port { return clusterBlindPort{p} }})),
 	Entry("a failed association taken for done", "status-true", inNodes(nodeTwist{port: func(p ec2.Port) ec2.Port { return hopefulTrunkPort{p} }})),
 	Entry("a cool-down that is cut short", "unique", inNodes(nodeTwist{env: hastyClock})),
+	Entry("a detached route that keeps its finalizer", "converges", inRoutes(routeTwist{around: ignoresDetached})),
+	Entry("a route that is never read again", "converges", inRoutes(routeTwist{around: noDriftTimer})),
+	Entry("third parties' tags stripped", "foreign-untouched", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return strippingPort{p} }})),
+	Entry("a failed read of tags that leaks the service", "no-leak", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return leakingPort{p} }})),
+	Entry("a Lattice gate opened before the first check", "gate-honest", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return hastyPort{p} }})),
+	Entry("all targets deregistered with one", "serving-kept", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return confusedPort{p} }})),
 	Entry("a new token for each try of a create", "same-outcome", func() planted {
 		p := inNodes(nodeTwist{port: func(p ec2.Port) ec2.Port { return &forgetfulPort{Port: p} }})()
 		p.Generators, p.Scenarios, p.Sweep = nil, must(p.Load("full-node")), true

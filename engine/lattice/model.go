@@ -43,9 +43,11 @@ type serviceModel struct {
 	certificate     string
 	findCertificate bool
 	// networks are names or ids.
-	networks     []string
-	listeners    []listenerModel
-	rules        []ruleModel
+	networks  []string
+	listeners []listenerModel
+	rules     []ruleModel
+	// imports has each of the route's once, even if no request would get to it.
+	imports      []importModel
 	takeoverFrom string
 }
 
@@ -60,6 +62,7 @@ type builder struct {
 	opts        Options
 	model       model
 	unsupported []string
+	imported    []importModel
 }
 
 // build decides what a source asks for, from the cluster alone.
@@ -107,7 +110,7 @@ func (b *builder) route() {
 		s.name = serviceName(b.key) // A slip must not take down the service of that name.
 	}
 	s.findCertificate = s.findCertificate && s.certificate == "" && s.domain != ""
-	b.model.service = s
+	s.imports, b.model.service = b.imported, s
 }
 
 // join adds what one parent brings: its network, its listeners, and their certificate.

@@ -103,6 +103,9 @@ func (b *builder) shares(rule int, r routeRule) (all []share) {
 		} else {
 			s.weight = ptr.Deref(ref.Weight, 1)
 			all = append(all, s)
+			if s.imported != nil && !slices.Contains(b.imported, *s.imported) {
+				b.imported = append(b.imported, *s.imported)
+			}
 		}
 	}
 	return all

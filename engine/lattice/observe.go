@@ -60,16 +60,7 @@ type rule struct {
 	action   types.RuleAction
 }
 
-func (m model) imports() (all []importModel) {
-	for _, r := range ptr.Deref(m.service, serviceModel{}).rules {
-		for _, s := range r.shares {
-			if s.imported != nil && !slices.Contains(all, *s.imported) {
-				all = append(all, *s.imported)
-			}
-		}
-	}
-	return all
-}
+func (m model) imports() []importModel { return ptr.Deref(m.service, serviceModel{}).imports }
 
 // holdings returns what the inventory has for a model, with no call.
 func (s *shared) holdings(m model) ([]listing, []group) {

@@ -59,19 +59,23 @@ func (p *planner) planListeners() {
 
 // wantedRules returns the model's rules with their actions, and whether all of their groups are ready.
 func (p *planner) wantedRules() (rules []rule, ready bool) {
+	imported := map[importModel]group{}
+	for _, m := range p.model.imports() {
+		g, invalid := m.choose(p.importable, p.model.kind, ptr.Deref(p.service, service{}).arn)
+		if invalid != nil {
+			p.lacks, p.unresolved = true, cmp.Or(p.unresolved, invalid)
+		} else if imported[m] = g; !g.ready() {
+			p.await("the imported target group %s is not ready", g.name)
+		}
+	}
 	ready = true
 	for _, r := range p.model.service.rules {
 		var shares []types.WeightedTargetGroup
 		for _, s := range r.shares {
 			g, exists := p.chosen[s.group]
 			if s.imported != nil {
-				var invalid *cause
-				if g, invalid = s.imported.choose(p.importable, p.model.kind, ptr.Deref(p.service, service{}).arn); invalid != nil {
-					p.lacks, p.unresolved = true, cmp.Or(p.unresolved, invalid)
+				if g, exists = imported[*s.imported]; !exists {
 					continue
-				}
-				if exists = true; !g.ready() {
-					p.await("the imported target group %s is not ready", g.name)
 				}
 			}
 			ready = ready && exists && g.ready() && g.claim != retired

@@ -30,10 +30,7 @@ func (v *review) checkBackends(r *route, service lattice.Service, resolved metav
 			continue
 		}
 		groups, must := v.imported(r, ref, service)
-		used := slices.ContainsFunc(r.cases, func(c routeCase) bool {
-			return slices.ContainsFunc(c.backends, func(b gateway.BackendRef) bool { return b.Name == ref.Name })
-		})
-		if len(groups) == 0 && used {
+		if len(groups) == 0 {
 			valid = false
 		} else if !must {
 			certain = false
