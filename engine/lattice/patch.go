@@ -3,6 +3,7 @@ package lattice
 import (
 	"context"
 	"errors"
+	"reflect"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -31,7 +32,7 @@ func (s *shared) patchStatus(ctx context.Context, object client.Object, edit fun
 
 func patchWith(object client.Object, edit func(), send func(client.Patch) error) error {
 	before := object.DeepCopyObject().(client.Object)
-	if edit(); equality.Semantic.DeepEqual(before, object) {
+	if edit(); reflect.DeepEqual(before, object) || equality.Semantic.DeepEqual(before, object) {
 		return nil
 	}
 	err := send(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
@@ -43,10 +44,11 @@ func patchWith(object client.Object, edit func(), send func(client.Patch) error)
 
 // hold adds or removes a finalizer. None can be added to an object that is being deleted.
 func (s *shared) hold(ctx context.Context, object client.Object, finalizer string, held bool) error {
+	if controllerutil.ContainsFinalizer(object, finalizer) == held || held && object.GetDeletionTimestamp() != nil {
+		return nil
+	}
 	return s.patch(ctx, object, func() {
-		if !held {
-			controllerutil.RemoveFinalizer(object, finalizer)
-		} else if object.GetDeletionTimestamp() == nil {
+		if !controllerutil.RemoveFinalizer(object, finalizer) {
 			controllerutil.AddFinalizer(object, finalizer)
 		}
 	})

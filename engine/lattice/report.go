@@ -197,11 +197,15 @@ func (p *pass) setConditions(conditions *[]metav1.Condition, v verdict) {
 	set(gateway.RouteConditionAccepted, cmp.Or(v.refusal, p.plan.refusal))
 	set(gateway.RouteConditionResolvedRefs, p.plan.unresolved)
 	var c *cause
-	switch trouble := cmp.Or(p.failure, p.plan.obstacle); {
-	case trouble != nil:
-		c = because(reasonFailedDeploy, "%v", trouble)
+	switch {
+	case p.failure != nil:
+		c = because(reasonFailedDeploy, "%v", p.failure)
+	case !p.plan.done() && p.plan.obstacle != nil:
+		c = because(gateway.RouteReasonPending, "Lattice is being changed, but %v", p.plan.obstacle)
 	case !p.plan.done():
-		c = because(gateway.RouteReasonPending, "%s", cmp.Or(p.plan.wait, "Lattice is being changed"))
+		c = because(gateway.RouteReasonPending, "Lattice is being changed")
+	case p.plan.obstacle != nil:
+		c = because(reasonFailedDeploy, "%v", p.plan.obstacle)
 	case v.refusal != nil || !p.plan.serves:
 		c = because("Invalid", "The route is not accepted, and has no service here")
 	}

@@ -1,6 +1,12 @@
 package lattice
 
-import "reflect"
+import (
+	"reflect"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
 
 // as returns a deep copy of a struct's fields, in those of the same name and type.
 // The API shows each resource in many shapes that differ in little else.
@@ -9,12 +15,35 @@ func as[To, From any](from From) *To {
 	if !source.IsValid() { // As with the SDK, a nil input is an empty one.
 		return to
 	}
+	for _, pair := range sharedFields(reflect.TypeFor[To](), source.Type()) {
+		if value := source.Field(pair[1]); !value.IsZero() {
+			reflect.ValueOf(to).Elem().Field(pair[0]).Set(deepCopy(value))
+		}
+	}
+	return to
+	}
 	for field, value := range reflect.ValueOf(to).Elem().Fields() {
 		if same := source.FieldByName(field.Name); field.IsExported() && same.IsValid() && same.Type() == field.Type {
 			value.Set(deepCopy(same))
 		}
 	}
 	return to
+}
+
+var sharedFieldCache sync.Map // From two types to the result of sharedFields.
+
+// sharedFields returns the indexes, in each struct, of the fields that they have in common.
+func sharedFields(to, from reflect.Type) (pairs [][2]int) {
+	if known, ok := sharedFieldCache.Load([2]reflect.Type{to, from}); ok {
+		return known.([][2]int)
+	}
+	for field := range to.Fields() {
+		if same, has := from.FieldByName(field.Name); has && field.IsExported() && same.Type == field.Type {
+			pairs = append(pairs, [2]int{field.Index[0], same.Index[0]})
+		}
+	}
+	sharedFieldCache.Store([2]reflect.Type{to, from}, pairs)
+	return pairs
 }
 
 func each[To, From any](from []From) []To {
@@ -46,8 +75,8 @@ func deepCopy(v reflect.Value) reflect.Value {
 			copied.SetMapIndex(key, deepCopy(value))
 		}
 	case reflect.Struct:
-		for field, value := range copied.Fields() {
-			if field.IsExported() {
+		for i := range copied.NumField() {
+			if value := copied.Field(i); value.CanSet() && !value.IsZero() {
 				value.Set(deepCopy(value))
 			}
 		}
