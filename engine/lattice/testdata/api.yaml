@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: Pod
+metadata: {name: api, labels: {app: api}}
+spec:
+  containers: [{name: server, image: example.com/server:1}]
