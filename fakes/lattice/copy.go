@@ -3,10 +3,7 @@ package lattice
 import (
 	"reflect"
 	"sync"
-
-	"k8s.io/apimachinery/pkg/util/validation/field"
 )
-
 
 // as returns a deep copy of a struct's fields, in those of the same name and type.
 // The API shows each resource in many shapes that differ in little else.
@@ -18,13 +15,6 @@ func as[To, From any](from From) *To {
 	for _, pair := range sharedFields(reflect.TypeFor[To](), source.Type()) {
 		if value := source.Field(pair[1]); !value.IsZero() {
 			reflect.ValueOf(to).Elem().Field(pair[0]).Set(deepCopy(value))
-		}
-	}
-	return to
-	}
-	for field, value := range reflect.ValueOf(to).Elem().Fields() {
-		if same := source.FieldByName(field.Name); field.IsExported() && same.IsValid() && same.Type() == field.Type {
-			value.Set(deepCopy(same))
 		}
 	}
 	return to
