@@ -2,8 +2,6 @@ package lattice_test
 
 import (
 	. "github.com/onsi/ginkgo/v2"
-
-	"github.com/towtank/towtank/engine/internal/story"
 )
 
 const (
@@ -30,7 +28,7 @@ var (
 
 var _ = DescribeTable("L21: the certificate that is found",
 	func(older, newer, chosen string) {
-		story.Holds(secure.Then(certificate("older", older), "wait: 1m", certificate("newer", newer), hosted("web.example.com"), "settle",
+		holds(secure.Then(certificate("older", older), "wait: 1m", certificate("newer", newer), hosted("web.example.com"), "settle",
 			"expect: {SERVICE, where: {certificate: "+chosen+"}}"))
 	},
 	Entry("is the newest", exact, exact, "newer"),
@@ -40,7 +38,7 @@ var _ = DescribeTable("L21: the certificate that is found",
 	Entry("is issued", wildcard, exact+", status: PENDING_VALIDATION", "older"),
 )
 
-var _ = DescribeTable("L21: domains and certificates", story.Holds,
+var _ = DescribeTable("L21: domains and certificates", holds,
 	Entry("the first hostname is the custom domain", ready.Then(hosted("web.example.com, www.example.com"), "settle",
 		"expect: {SERVICE, where: {customDomain: web.example.com}}")),
 	Entry("plain HTTP needs no certificate", ownName.Then(says(is("Accepted")), "expect: {kind: Call, where: {api: acm}, count: 0}")),
@@ -63,7 +61,7 @@ var _ = DescribeTable("L21: domains and certificates", story.Holds,
 		hosted("web.example.com"), "settle", says(is("Accepted")), noWrites)),
 )
 
-var _ = DescribeTable("L22: a DNSEndpoint", story.Holds,
+var _ = DescribeTable("L22: a DNSEndpoint", holds,
 	Entry("is owned by the route, and goes with it", ownName.Then(publishes("web.example.com"),
 		"expect: {kind: DNSEndpoint, where: {metadata: {ownerReferences: [{ROUTE, name: web, controller: true}]}}}", "delete: {ROUTE}", "settle", noDNS)),
 	Entry("needs a custom domain", serving.Then(noDNS)),

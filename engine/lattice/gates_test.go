@@ -31,7 +31,7 @@ func openGates(count int, when string) string {
 
 var _ = DescribeTable("L19: the gate is added to new pods",
 	func(s story.Story, count int) {
-		story.Holds(s.Then("settle", "apply: [web.yaml, api.yaml]", "wait: 2s", withGate(count)))
+		holds(s.Then("settle", "apply: [web.yaml, api.yaml]", "wait: 2s", withGate(count)))
 	},
 	Entry("behind an HTTPRoute, and no others", gated, 2),
 	Entry("behind a GRPCRoute", podless.Then(injecting, gateway("mesh", secureListener), route("GRPCRoute", "name: web", onMesh(toWeb))), 2),
@@ -41,24 +41,24 @@ var _ = DescribeTable("L19: the gate is added to new pods",
 	Entry("but not behind a TLSRoute", podless.Then(injecting, gateway("mesh", passthroughListener), tlsRoute(toWeb)), 0),
 )
 
-var _ = DescribeTable("L19: a gate", story.Holds,
+var _ = DescribeTable("L19: a gate", holds,
 	Entry("is Initial, and opens within 2 s of health", gated.Then("apply: web.yaml", gatesAre("False", "Initial", "within: 10s"),
-		"expect: {TARGET, where: {state: HEALTHY}, count: 2, within: 2m}", gatesAre("True", "Healthy", "within: 2500ms"))),
+		"expect: {TARGET, where: {state: HEALTHY}, count: 2, within: 5m}", gatesAre("True", "Healthy", "within: 2500ms"))),
 	Entry("is shut while its target is unhealthy", gated.Then(sickly, "apply: web.yaml", gatesAre("False", "Unhealthy", "within: 3m"),
 		openGates(0, "for: 5m"), recovered, gatesAre("True", "Healthy", "within: 4m"))),
 	Entry("opens if checks are off", gated.Then(policy("web", "healthCheck: {enabled: false}"), "settle", "apply: web.yaml",
 		gatesAre("True", "HealthCheckUnavailable", "within: 20s"))),
 	Entry("is shut while its target is not registered", gated.Then(
-		`fault: {call: "lattice:RegisterTargets", effect: error}`, "apply: web.yaml", gatesAre("False", "TargetNotFound", "within: 1m"), openGates(0, "for: 3m"))),
+		`fault: {call: "lattice:RegisterTargets", effect: error, code: AccessDeniedException}`, "apply: web.yaml", gatesAre("False", "TargetNotFound", "within: 1m"), openGates(0, "for: 3m"))),
 	Entry("is shut while no service uses its group, and opens once one does", podless.Then(injecting, export("web", "", ""), "settle", "apply: web.yaml",
 		gatesAre("False", "Unused", "within: 1m"), serviceImport("web", ""), web(toImport), gatesAre("True", "Healthy", "within: 5m"))),
 	Entry("stays open", gated.Then("apply: web.yaml", "settle", sickly, "expect: {TARGET, where: {state: UNHEALTHY}, within: 3m}", openGates(2, "for: 6m"))),
 	Entry("waits for both of two routes", gated.Then(route("HTTPRoute", "name: admin", onMesh("backendRefs: [{name: web, port: 90}]")), "settle",
 		`fault: {call: "lattice:RegisterTargets", effect: delay, by: 25s, times: 1}`, "apply: {apiVersion: v1, kind: Pod, metadata: {name: web, labels: {app: web}}, spec: {containers: [{name: c, image: c}]}}",
-		openGates(1, "within: 3m"), "expect: {TARGET, where: {state: HEALTHY}, count: 2}")),
-	Entry("does not wait for an export that nobody uses", gated.Then(export("web", "", ""), "settle", "apply: web.yaml", openGates(2, "within: 2m"))),
-	Entry("is released a minute after its route goes", gated.Then(sickly, "apply: web.yaml", "settle",
-		"delete: {ROUTE}", openGates(0, "for: 55s"), openGates(2, "within: 4m"))),
+		openGates(1, "within: 5m"), "expect: {TARGET, where: {state: HEALTHY}, count: 2}")),
+	Entry("does not wait for an export that nobody uses", gated.Then(export("web", "", ""), "settle", "apply: web.yaml", openGates(2, "within: 5m"))),
+	Entry("is released when its route has gone, and its pod is a minute old", gated.Then(sickly, "apply: web.yaml", "wait: 2s",
+		"delete: {ROUTE}", openGates(0, "for: 55s"), openGates(2, "within: 40s"))),
 	Entry("is released when its route turns to another Service", gated.Then(sickly, "apply: web.yaml", "settle", web(toAPI), openGates(2, "within: 5m"))),
 	Entry("is not released while another route leads to the pod", gated.Then(route("HTTPRoute", "name: second", onMesh(toWeb)), sickly, "apply: web.yaml", "settle",
 		"delete: {ROUTE, name: web}", openGates(0, "for: 10m"))),

@@ -4,22 +4,21 @@ import (
 	"os"
 
 	. "github.com/onsi/ginkgo/v2"
-
-	"github.com/towtank/towtank/engine/internal/story"
 )
 
 func listenerSays(fields string) string {
 	return "expect: {kind: Gateway, name: mesh, where: {status: {listeners: [{" + fields + "}]}}, within: 5s}"
 }
 
-var _ = DescribeTable("L23: a class and a Gateway", story.Holds,
+var _ = DescribeTable("L23: a class and a Gateway", holds,
 	Entry("are accepted, and programmed by their network", podless.Then("settle",
 		has("kind: GatewayClass", is("Accepted")), has("kind: Gateway", is("Accepted"), is("Programmed"), "{type: Programmed, observedGeneration: 1}"), noWrites)),
 	Entry("create no network, and find one that comes", begin.Then("apply: gateway.yaml", "settle",
 		has("kind: Gateway", is("Accepted"), isNot("Programmed", "Pending")), noWrites,
 		"apply: {kind: ServiceNetwork, name: mesh}", "wait: 305s", has("kind: Gateway", is("Programmed")),
 		"delete: {kind: ServiceNetwork}", "wait: 305s", has("kind: Gateway", isNot("Programmed", "Pending")))),
-	Entry("are left alone if another controller's", begin.Then("apply: foreign-gateway.yaml", "wait: 10m", "expect: {kind: Call, where: {write: true}, count: 0}")),
+	Entry("are left alone if another controller's", begin.Then(
+		"settle", "mark", "apply: foreign-gateway.yaml", "wait: 10m", "expect: {kind: Call, where: {write: true}, count: 0}")),
 	Entry("have a route's name as address while there is one", serving.Then(
 		"expect: {kind: Gateway, where: {status: {addresses: [{type: Hostname}]}}}", "delete: {ROUTE}", "settle", "expect: {kind: Gateway, where: {status: {addresses: []}}}")),
 	Entry("stay while a route names them", serving.Then(
@@ -34,7 +33,7 @@ var _ = DescribeTable("L23: a class and a Gateway", story.Holds,
 		"expect: {kind: Gateway, where: {metadata: {finalizers: []}}, count: 2}", "expect: {kind: GatewayClass, where: {metadata: {finalizers: []}}, count: 2}")),
 )
 
-var _ = DescribeTable("L23: a listener's status", story.Holds,
+var _ = DescribeTable("L23: a listener's status", holds,
 	Entry("has its conditions and kinds", podless.Then(gateway("mesh", plainListener, secureListener, "{name: tls, protocol: TLS, port: 444, tls: {mode: Passthrough}}"), "settle",
 		listenerSays("name: http, attachedRoutes: 0, supportedKinds: [{ROUTE}], conditions: ["+is("Accepted")+", "+is("ResolvedRefs")+", "+is("Programmed")+"]"),
 		listenerSays("name: https, supportedKinds: [{ROUTE}, {kind: GRPCRoute}]"), listenerSays("name: tls, supportedKinds: [{kind: TLSRoute}]"))),
@@ -49,7 +48,7 @@ var _ = DescribeTable("L23: a listener's status", story.Holds,
 
 var _ = DescribeTable("L1: every served version works",
 	func(kind, version, listener string) {
-		story.Holds(ready.Then(gateway("mesh", listener), certificate("web", exact),
+		holds(ready.Then(gateway("mesh", listener), certificate("web", exact),
 			"apply: {GATEWAY_API/"+version+", kind: "+kind+", metadata: {name: web}, spec: {hostnames: [web.example.com], "+onMesh(toWeb)+"}}", "settle",
 			routeSays("kind: "+kind, is("Accepted")), gets(rpc("/"), "web"), "delete: {kind: "+kind+"}", "settle", noService))
 	},
@@ -62,7 +61,7 @@ var _ = DescribeTable("L1: every served version works",
 	Entry(nil, "TLSRoute", "v1alpha3", passthroughListener),
 )
 
-var _ = DescribeTable("L1: and so does", story.Holds,
+var _ = DescribeTable("L1: and so does", holds,
 	Entry("v1beta1 of a class and a Gateway", ready.Then(
 		"apply: {GATEWAY_API/v1beta1, kind: GatewayClass, metadata: {name: old}, spec: {controllerName: P/gateway-api-controller}}",
 		"apply: {GATEWAY_API/v1beta1, kind: Gateway, metadata: {name: mesh}, spec: {gatewayClassName: old, listeners: ["+plainListener+"]}}",
@@ -80,7 +79,7 @@ var _ = DescribeTable("upstream's examples work unchanged",
 		for _, name := range append([]string{"gatewayclass"}, files...) {
 			s = s.Then("apply: ../" + examples + name + ".yaml")
 		}
-		story.Holds(s.Then("settle", noWarnings, "expect: {SERVICE, where: {networks: ["+network+"]}}", "expect: {LISTENER, count: 1}").Then(expectations...))
+		holds(s.Then("settle", noWarnings, "expect: {SERVICE, where: {networks: ["+network+"]}}", "expect: {LISTENER, count: 1}").Then(expectations...))
 	},
 	Entry("gRPC", "my-hotel", []string{"my-hotel-gateway-multi-listeners", "greeter-grpc-server", "greeter-grpc-route"},
 		routeSays("kind: GRPCRoute", is("Accepted"), is("ResolvedRefs")), oneGroup("protocolVersion: GRPC"),

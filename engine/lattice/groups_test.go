@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	. "github.com/onsi/ginkgo/v2"
-
-	"github.com/towtank/towtank/engine/internal/story"
 )
 
 // policy applies a TargetGroupPolicy for the Service web.
@@ -19,7 +17,7 @@ func policyFor(name, target, spec string) string {
 
 func oneGroup(fields string) string { return "expect: {GROUP, where: {" + fields + "}, count: 1}" }
 
-var _ = DescribeTable("L17: a route's group", story.Holds,
+var _ = DescribeTable("L17: a route's group", holds,
 	Entry("is HTTP1 on port 80, one for all rules", routed(prefix("/a", toWeb), toWeb).Then(
 		oneGroup("port: 80, protocol: HTTP, protocolVersion: HTTP1, checkPath: /"), "expect: {GROUP, count: 1}")),
 	Entry("is its own, beside another route's", serving.Then(route("HTTPRoute", "name: second", onMesh(toWeb)), "settle",
@@ -35,8 +33,8 @@ var _ = DescribeTable("L17: a route's group", story.Holds,
 
 const thePolicy = "kind: TargetGroupPolicy"
 
-var _ = DescribeTable("L17: a policy", story.Holds,
-	Entry("replaces the group when it changes the protocol, with no outage", serving.Then(
+var _ = DescribeTable("L17: a policy", holds,
+	Entry("replaces the group when it changes the protocol, the new before the old goes", serving.Then(
 		policy("web", "protocol: HTTPS, protocolVersion: HTTP2"), "expect: {GROUP, count: 2, within: 5s}", "settle",
 		oneGroup("protocol: HTTPS, protocolVersion: HTTP2, service: web-default"), "expect: {GROUP, count: 1}", has(thePolicy, is("Accepted")), noOutage,
 		"delete: {"+thePolicy+"}", "settle", oneGroup("protocol: HTTP, protocolVersion: HTTP1"))),
@@ -66,7 +64,7 @@ var _ = DescribeTable("L17: a policy", story.Holds,
 		oneGroup("checkPath: /z"), has(thePolicy, is("Accepted")))),
 )
 
-var _ = DescribeTable("L18: targets", story.Holds,
+var _ = DescribeTable("L18: targets", holds,
 	Entry("are on the port that the route names", routed(prefix("/admin", "backendRefs: [{name: web, port: 90}]"), toWeb).Then(
 		"request: {service: web-default, path: /admin, reaches: {port: 9090}}", "request: {service: web-default, reaches: {port: 8080}}")),
 	Entry("follow a change of that port", serving.Then(web("backendRefs: [{name: web, port: 90}]"), "settle",
@@ -89,13 +87,13 @@ var _ = DescribeTable("L18: targets", story.Holds,
 		"scale: {name: web, replicas: 1}", "expect: {TARGET, where: {state: DRAINING}, within: 2s}")),
 	Entry("leave after a restart although the route's own calls fail", serving.Then(
 		`fault: {call: "lattice:*Listener*", effect: error}`, "controller: crash", "scale: {name: web, replicas: 1}",
-		"expect: {TARGET, where: {state: DRAINING}, within: 20s}")),
+		"expect: {TARGET, where: {state: DRAINING}, within: 20s}", warns("FailedDeployModel"))),
 )
 
 var _ = DescribeTable("L18: one endpoint change costs at most 3 calls",
 	func(rules []string) {
 		for _, replicas := range []int{1, 3} {
-			story.Holds(routed(rules...).Then("controller: crash", "wait: 1m", "mark", fmt.Sprintf("scale: {name: web, replicas: %d}", replicas), "wait: 20s",
+			holds(routed(rules...).Then("controller: crash", "wait: 90s", "mark", fmt.Sprintf("scale: {name: web, replicas: %d}", replicas), "wait: 20s",
 				"expect: {kind: Call, where: {api: lattice}, count: {min: 1, max: 3}}", "expect: {kind: Call, where: {api: lattice, write: true}, count: 1}"))
 		}
 	},

@@ -2,8 +2,6 @@ package lattice_test
 
 import (
 	. "github.com/onsi/ginkgo/v2"
-
-	"github.com/towtank/towtank/engine/internal/story"
 )
 
 const (
@@ -24,7 +22,7 @@ var (
 	imported = exported.Then(serviceImport("web", ""), web(toImport), "settle")
 )
 
-var _ = DescribeTable("L17: an export", story.Holds,
+var _ = DescribeTable("L17: an export", holds,
 	Entry("has a group for each entry", ready.Then(export("web", "", "{port: 80, routeType: HTTP}, {port: 90, routeType: GRPC}"), export("api", "", "{port: 80, routeType: TLS}"), "settle",
 		oneGroup("port: 80, protocolVersion: HTTP1, tags: {P/SourceTypeKey: ServiceExport, P/ServiceName: web, P/ServiceNamespace: default, P/RouteName: null}"),
 		oneGroup("port: 90, protocolVersion: GRPC"), oneGroup("port: 80, protocol: TCP"), "expect: {TARGET, where: {port: 9090}, count: 2}", "expect: {TARGET, count: 5}",
@@ -47,11 +45,11 @@ var _ = DescribeTable("L17: an export", story.Holds,
 
 var twoClusters = ready.Then(leftExport("east", "THEIRS", "other", "web"), leftExport("west", "111122223333/third/vpc-1", "third", "web"))
 
-var _ = DescribeTable("L20: an import", story.Holds,
+var _ = DescribeTable("L20: an import", holds,
 	Entry("leads to the export of its name", imported.Then(says(is("ResolvedRefs")), gets("path: /", "web"), "expect: {GROUP, count: 1}")),
 	Entry("leaves the export's group when its route goes", imported.Then("delete: {ROUTE}", "settle", noRoute, "expect: {TARGET, count: 2}")),
 	Entry("can name another export, and follows an edit", imported.Then(export("api", "", ""), "settle",
-		annotate("ServiceImport", "P/export-name: api"), "wait: 5s", gets("path: /", "api"))),
+		annotate("ServiceImport", "P/export-name: api"), "expect: {GROUP, where: {service: web-default, tags: {P/ServiceName: api}}, within: 5s}", "settle", gets("path: /", "api"))),
 	Entry("can choose a cluster, whose group is never changed", twoClusters.Then(serviceImport("web", "P/aws-eks-cluster-name: third"), web(toImport), "settle",
 		"expect: {GROUP, name: west, where: {service: web-default}}", "delete: {ROUTE}", "settle", "expect: {GROUP, count: 2}", calls("RegisterTargets", 0))),
 	Entry("can choose a VPC", exported.Then(serviceImport("web", "P/aws-vpc: vpc-1"), web(toImport), "settle", says(isNot("ResolvedRefs", "BackendNotFound")),
@@ -74,7 +72,7 @@ var _ = DescribeTable("L20: an import", story.Holds,
 
 var _ = DescribeTable("L20: an import by ARN is not resolved",
 	func(annotations, reason string) {
-		story.Holds(podless.Then(serviceImport("web", annotations), web(toImport), "settle", says(isNot("ResolvedRefs", reason))))
+		holds(podless.Then(serviceImport("web", annotations), web(toImport), "settle", says(isNot("ResolvedRefs", reason))))
 	},
 	Entry("if that is no group's", "P/target-group-arn: web", "InvalidExternalTargetGroup"),
 	Entry("if there is no such group", "P/target-group-arn: "+absentARN, "ExternalTargetGroupNotFound"),

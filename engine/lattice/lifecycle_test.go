@@ -15,7 +15,7 @@ const (
 	dualStack   = "patch: {kind: Service, name: web, with: {spec: {ipFamilyPolicy: RequireDualStack, ipFamilies: [IPv4, IPv6]}}}"
 )
 
-var _ = DescribeTable("L1: a pass follows at once", story.Holds,
+var _ = DescribeTable("L1: a pass follows at once", holds,
 	Entry("an edit of the route", serving.Then(
 		web(prefix("/a", toWeb), prefix("/b", toWeb)), "expect: {RULE, count: 2, within: 5s}")),
 	Entry("an edit of its annotations alone", serving.Then(
@@ -27,13 +27,14 @@ var _ = DescribeTable("L1: a pass follows at once", story.Holds,
 		"apply: {kind: ServiceNetwork, name: edge}", webOn("{name: edge}"), "settle",
 		gateway("edge", plainListener), "expect: {SERVICE, within: 10s}")),
 	Entry("the arrival of its class", ready.Then(
-		"delete: {kind: GatewayClass}", web(toWeb), "settle", noService, "apply: gateway.yaml", "expect: {SERVICE, within: 10s}")),
+		"patch: {kind: Gateway, with: {spec: {gatewayClassName: late}}}", web(toWeb), "settle", noService,
+		"apply: {GATEWAY_API/v1, kind: GatewayClass, metadata: {name: late}, spec: {controllerName: P/gateway-api-controller}}", "expect: {SERVICE, within: 10s}")),
 	Entry("the arrival of its Service", routed("backendRefs: [{name: shop, namespace: other, port: 80}]").Then(
 		"apply: elsewhere.yaml", "expect: {GROUP, within: 5s}")),
 	Entry("a change of endpoints", serving.Then("scale: {name: web, replicas: 3}", "expect: {TARGET, count: 3, within: 4s}")),
 )
 
-var _ = DescribeTable("L1: at rest", story.Holds,
+var _ = DescribeTable("L1: at rest", holds,
 	Entry("nothing is written", serving.Then("wait: 20m", "expect: {kind: Call, where: {write: true}, count: 0}", "expect: {kind: Event, count: 0}")),
 	Entry("a restart writes nothing", serving.Then("controller: crash", "wait: 10m", "expect: {kind: Call, where: {write: true}, count: 0}")),
 	Entry("a route that comes and goes unseen is a no-op", ready.Then(
@@ -42,7 +43,7 @@ var _ = DescribeTable("L1: at rest", story.Holds,
 
 var _ = DescribeTable("L1: a change made outside is mended within 5 min, and the time that creation takes",
 	func(kind, within string) {
-		story.Holds(serving.Then("delete: {"+kind+"}", "expect: {"+kind+", within: "+within+"}", "settle", gets("path: /", "web")))
+		holds(serving.Then("delete: {"+kind+"}", "expect: {"+kind+", within: "+within+"}", "settle", gets("path: /", "web")))
 	},
 	Entry("a rule", "RULE", "305s"),
 	Entry("a listener", "LISTENER", "305s"),
@@ -50,7 +51,7 @@ var _ = DescribeTable("L1: a change made outside is mended within 5 min, and the
 	Entry("the service", "SERVICE", "6m"),
 )
 
-var _ = DescribeTable("L2: a route is left alone", story.Holds,
+var _ = DescribeTable("L2: a route is left alone", holds,
 	Entry("if its Gateway is another controller's", ready.Then(
 		"apply: foreign-gateway.yaml", webOn("{name: proxy}"), "settle", noWrites, noFinalizer, "expect: {ROUTE, where: {status: {parents: []}}}")),
 	Entry("if its Gateway does not exist", ready.Then(webOn("{name: absent}"), "settle", noWrites, noFinalizer)),
@@ -60,7 +61,7 @@ var _ = DescribeTable("L2: a route is left alone", story.Holds,
 
 var _ = DescribeTable("L2: a route that stops being ours loses its resources, finalizer, annotations and status",
 	func(change ...string) {
-		story.Holds(serving.Then("apply: foreign-gateway.yaml").Then(change...).Then("settle", noService, noGroups, noFinalizer,
+		holds(serving.Then("apply: foreign-gateway.yaml").Then(change...).Then("settle", noService, noGroups, noFinalizer,
 			"expect: {ROUTE, where: {metadata: {annotations: null}, status: {parents: []}}}"))
 	},
 	Entry("when it moves to another controller's Gateway", webOn("{name: proxy}")),
@@ -69,7 +70,7 @@ var _ = DescribeTable("L2: a route that stops being ours loses its resources, fi
 	Entry("when that happens while the controller is down", "controller: stop", webOn("{name: proxy}"), "controller: start"),
 )
 
-var _ = DescribeTable("L3: the order of a pass", story.Holds,
+var _ = DescribeTable("L3: the order of a pass", holds,
 	Entry("nothing is created until the finalizer is written", ready.Then(
 		`fault: {call: "kube:PatchHTTPRoute", effect: error, for: 1m}`, web(toWeb),
 		"expect: {kind: Call, where: {api: lattice, write: true}, count: 0, for: 55s}", warns("FailedAddFinalizer"), "settle",
@@ -87,7 +88,7 @@ var _ = DescribeTable("L3: the order of a pass", story.Holds,
 		web("matches: [{queryParams: [{name: a, value: b}]}], "+toWeb), "settle", says(isNot("Accepted", "UnsupportedValue")), noService, noGroups)),
 )
 
-var _ = DescribeTable("L9: events and annotations", story.Holds,
+var _ = DescribeTable("L9: events and annotations", holds,
 	Entry("a deployment is announced, waited for, and reported", routed(toWeb).Then(
 		"expect: {kind: Event, where: {type: Normal, reason: Reconcile, message: Adding/Updating Reconcile, object: HTTPRoute/web}}",
 		"expect: {kind: Event, where: {type: Normal, reason: Retry-Reconcile}}",
@@ -108,7 +109,7 @@ var _ = DescribeTable("L9: events and annotations", story.Holds,
 
 var _ = DescribeTable("L10: a step that fails holds back those that need it, until it succeeds",
 	func(failing, later string) {
-		story.Holds(ready.Then(`fault: {call: "lattice:`+failing+`", effect: error, code: AccessDeniedException}`, web(toWeb),
+		holds(ready.Then(`fault: {call: "lattice:`+failing+`", effect: error, code: AccessDeniedException}`, web(toWeb),
 			warns("FailedDeployModel"), "wait: 3m", calls(later, 0), "heal", "settle", gets("path: /", "web")))
 	},
 	func(failing, later string) string { return failing + " comes before " + later },
@@ -119,8 +120,8 @@ var _ = DescribeTable("L10: a step that fails holds back those that need it, unt
 	Entry(nil, "CreateListener", "CreateRule"),
 )
 
-var _ = DescribeTable("L10: targets come before the rule that needs them", story.Holds,
-	Entry("so a change of backend drops no request", serving.Then(web(toAPI), "settle", noOutage, gets("path: /", "api"))),
+var _ = DescribeTable("L10: targets come before the rule that needs them", holds,
+	Entry("so the old backend keeps its targets until the rule has changed", serving.Then(web(toAPI), "settle", noOutage, gets("path: /", "api"))),
 	Entry("so a backend whose targets cannot be registered takes no traffic from one that works", serving.Then(
 		`fault: {call: "lattice:RegisterTargets", effect: error, code: AccessDeniedException}`, web(toAPI), "wait: 5m", gets("path: /", "web"),
 		"heal", "settle", gets("path: /", "api"))),
@@ -128,7 +129,7 @@ var _ = DescribeTable("L10: targets come before the rule that needs them", story
 
 var _ = DescribeTable("L10: a creation whose outcome is unknown leaves one resource",
 	func(operation, effect string) {
-		story.Holds(ready.Then(`fault: {call: "lattice:`+operation+`", effect: `+effect+`, times: 1}`, web(toWeb), "settle",
+		holds(ready.Then(`fault: {call: "lattice:`+operation+`", effect: `+effect+`, times: 1}`, web(toWeb), "settle",
 			"expect: {GROUP, count: 1}", "expect: {SERVICE, count: 1}", "expect: {RULE, count: 1}", gets("path: /", "web")))
 	},
 	func(operation, effect string) string { return operation + ", " + effect },
@@ -141,7 +142,7 @@ var _ = DescribeTable("L10: a creation whose outcome is unknown leaves one resou
 )
 
 var _ = DescribeTable("L24: a deleted route leaves nothing",
-	func(s story.Story) { story.Holds(s.Then("settle", noRoute, noService, noGroups)) },
+	func(s story.Story) { holds(s.Then("settle", noRoute, noService, noGroups)) },
 	Entry("and goes only after its resources", serving.Then("delete: {ROUTE}", "expect: {ROUTE, count: 0, within: 10m}", noService, noGroups)),
 	Entry("if it is still being created", ready.Then(web(toWeb), "expect: {SERVICE, within: 2m}", "delete: {ROUTE}")),
 	Entry("if it cannot be built", serving.Then(
@@ -159,7 +160,7 @@ var _ = DescribeTable("L24: a deleted route leaves nothing",
 		"delete: {ROUTE}", "controller: start", "expect: {ROUTE, for: 10m}", "heal")),
 )
 
-var _ = DescribeTable("L24: deletion", story.Holds,
+var _ = DescribeTable("L24: deletion", holds,
 	Entry("spares others' finalizers", serving.Then(
 		"patch: {ROUTE, with: {metadata: {finalizers: [example.com/mine, httproute.k8s.aws/resources]}}}", "delete: {ROUTE}", "settle", noService,
 		"expect: {ROUTE, where: {metadata: {finalizers: [example.com/mine]}}}",

@@ -39,32 +39,33 @@ var (
 
 var _ = DescribeTable("L8: a route is Conflicted, and creates nothing, while the service of its name",
 	func(service string) {
-		story.Holds(ready.Then(service, web(toWeb), "settle", conflicted, noWrites, "delete: {ROUTE}", "settle", noRoute, noWrites))
+		holds(switched(service, web(toWeb)).Then(conflicted, noWrites, "delete: {ROUTE}", "settle", noRoute, noWrites))
 	},
 	Entry("is another cluster's", leftService("THEIRS", "web", "http")),
 	Entry("is another cluster's, for another route", leftService("THEIRS", "shop", "grpc")),
 )
 
-var _ = DescribeTable("L8: a service's owner", story.Holds,
+var _ = DescribeTable("L8: a service's owner", holds,
 	Entry("is not disturbed by a route of another kind and the same name", serving.Then(
 		gateway("mesh", plainListener, secureListener), "settle", "mark", route("GRPCRoute", "name: web", onMesh(toAPI)), "settle",
 		routeSays("kind: GRPCRoute", isNot("Accepted", "Conflicted")), "delete: {kind: GRPCRoute}", "settle", noWrites, says(is("Accepted")))),
 	Entry("is not disturbed by an override that names it, which gets the name once it is free", serving.Then(
 		route("HTTPRoute", "name: api, annotations: {P/service-name-override: web-default}", onMesh(toAPI)), "settle",
 		routeSays("ROUTE, name: api", isNot("Accepted", "Conflicted")), noWrites, "delete: {ROUTE, name: web}", "settle", gets("path: /", "api"))),
-	Entry("can be another cluster that lets go", ready.Then(
-		leftService("THEIRS", "web", "http"), web(toWeb), "settle", "delete: {SERVICE}", "expect: {SERVICE, within: 6m}", "settle", says(is("Accepted")))),
-	Entry("changes when a takeover names it", ready.Then(
-		leftService("THEIRS", "web", "http"), web(toWeb), "settle", annotate("HTTPRoute", "P/allow-takeover-from: THEIRS"),
+	Entry("can be another cluster that came since the last survey, and then lets go", ready.Then(
+		"settle", leftService("THEIRS", "web", "http"), web(toWeb), "settle", conflicted, noGroups,
+		"delete: {SERVICE}", "expect: {SERVICE, within: 6m}", "settle", says(is("Accepted")))),
+	Entry("changes when a takeover names it", switched(leftService("THEIRS", "web", "http"), web(toWeb)).Then(
+		annotate("HTTPRoute", "P/allow-takeover-from: THEIRS"),
 		"expect: {SERVICE, where: {tags: {P/ManagedBy: OURS}}, within: 70s}", "settle", calls("CreateService", 0), gets("path: /", "web"))),
-	Entry("stays when a takeover names someone else", ready.Then(
-		leftService("THEIRS", "web", "http"), annotated("P/allow-takeover-from: 111122223333/third/vpc-1", toWeb), "settle", conflicted, noWrites)),
-	Entry("stays when a takeover names it, but the service is another route's", ready.Then(
-		leftService("THEIRS", "shop", "http"), annotated("P/allow-takeover-from: THEIRS", toWeb), "settle", conflicted, noWrites)),
+	Entry("stays when a takeover names someone else", switched(
+		leftService("THEIRS", "web", "http"), annotated("P/allow-takeover-from: 111122223333/third/vpc-1", toWeb)).Then(conflicted, noWrites)),
+	Entry("stays when a takeover names it, but the service is another route's", switched(
+		leftService("THEIRS", "shop", "http"), annotated("P/allow-takeover-from: THEIRS", toWeb)).Then(conflicted, noWrites)),
 	Entry("keeps what it has taken from us, when our route is deleted", serving.Then(
 		leftService("THEIRS", "web", "http"), "delete: {ROUTE}", "wait: 20m", "expect: {SERVICE, where: {networks: [mesh]}}", "expect: {RULE}", noRoute)),
-	Entry("is us, if it has none", ready.Then(
-		"apply: {SERVICE, name: web-default, tags: {team: a}}", web(toWeb), "settle", calls("CreateService", 0), gets("path: /", "web"),
+	Entry("is us, if it has none", switched("apply: {SERVICE, name: web-default, tags: {team: a}}", web(toWeb)).Then(
+		calls("CreateService", 0), gets("path: /", "web"),
 		"expect: {SERVICE, where: {tags: {team: a, P/ManagedBy: OURS, P/RouteName: web, P/RouteNamespace: default, P/RouteType: http}}}")),
 	Entry("is not a route that is being deleted", switched(
 		"apply: {SERVICE, name: web-default}", route("HTTPRoute", "name: web, finalizers: [httproute.k8s.aws/resources]", onMesh(toWeb)), "delete: {ROUTE}").Then(
@@ -74,7 +75,7 @@ var _ = DescribeTable("L8: a service's owner", story.Holds,
 var adopted = []string{calls("CreateService", 0), calls("CreateTargetGroup", 0), calls("DeleteTargetGroup", 0),
 	"expect: {GROUP, name: " + oldGroup + ", where: {service: web-default}}", gets("path: /", "web")}
 
-var _ = DescribeTable("L8, L17: what upstream left", story.Holds,
+var _ = DescribeTable("L8, L17: what upstream left", holds,
 	Entry("is adopted", switched(upstreamLeft...).Then(adopted...)),
 	Entry("is adopted without the tagging API", switched(upstreamLeft...).With("disable-tagging-service-api: true").Then(adopted...).Then(
 		"expect: {kind: Call, where: {api: tagging}, count: 0}")),
@@ -92,7 +93,7 @@ var _ = DescribeTable("L8, L17: what upstream left", story.Holds,
 		noRoute, noService, noGroups)),
 )
 
-var _ = DescribeTable("L25: a group is collected", story.Holds,
+var _ = DescribeTable("L25: a group is collected", holds,
 	Entry("if its route is gone", switched(leftGroup(oldGroup, "OURS", "sim", "gone", "web")).Then(noGroups)),
 	Entry("if its export is gone", switched(leftExport(oldGroup, "OURS", "sim", "web")).Then(noGroups)),
 	Entry("if its route no longer wants it", serving.Then(web(toAPI), "settle", "expect: {GROUP, count: 1}", "expect: {TARGET, count: 1}")),
@@ -110,7 +111,7 @@ var _ = DescribeTable("L25: a group is collected", story.Holds,
 
 var _ = DescribeTable("L25: a group is neither used nor collected",
 	func(group string) {
-		story.Holds(switched(group, web(toWeb)).Then("delete: {ROUTE}", "settle", "wait: 10m", "expect: {GROUP, name: "+oldGroup+"}", calls("CreateTargetGroup", 1)))
+		holds(switched(group, web(toWeb)).Then("delete: {ROUTE}", "settle", "wait: 10m", "expect: {GROUP, name: "+oldGroup+"}", calls("CreateTargetGroup", 1)))
 	},
 	Entry("if it is another cluster's", leftGroup(oldGroup, "THEIRS", "other", "web", "web")),
 	Entry("if another manages it under our cluster's name", leftGroup(oldGroup, "444455556666/sim/vpc-0123456789abcdef0", "sim", "web", "web")),
@@ -125,7 +126,7 @@ func manyTags(n int) string {
 	return "P/tags: '" + strings.Join(pairs, ",") + "'"
 }
 
-var _ = DescribeTable("L11: tags", story.Holds,
+var _ = DescribeTable("L11: tags", holds,
 	Entry("are upstream's", serving.Then(
 		"expect: {SERVICE, name: web-default, where: {tags: {P/ManagedBy: OURS, P/RouteName: web, P/RouteNamespace: default, P/RouteType: http}}}",
 		"expect: {GROUP, where: {tags: {P/ManagedBy: OURS, P/ClusterName: sim, P/ServiceName: web, P/ServiceNamespace: default, "+

@@ -21,7 +21,7 @@ func headers(n int) string {
 	return "headers: [" + strings.Join(all, ", ") + "]"
 }
 
-var _ = DescribeTable("L13: an HTTP match", story.Holds,
+var _ = DescribeTable("L13: an HTTP match", holds,
 	Entry("that is absent takes everything", serving.Then(gets("path: /any/thing, method: DELETE", "web"))),
 	Entry("of an exact path takes only that, in its case", matching("{path: {type: Exact, value: /a}}").Then(
 		gets("path: /a", "web"), answers("path: /a/", 404), answers("path: /A", 404))),
@@ -49,7 +49,7 @@ func grpc(match string) story.Story {
 
 func rpc(path string) string { return "port: 443, method: POST, path: " + path }
 
-var _ = DescribeTable("L13: a gRPC match", story.Holds,
+var _ = DescribeTable("L13: a gRPC match", holds,
 	Entry("of a method is a POST to its exact path", grpc("{method: {service: shop.Till, method: Pay}}").Then(
 		gets(rpc("/shop.Till/Pay"), "web"), answers(rpc("/shop.Till/Payout"), 404), answers("port: 443, path: /shop.Till/Pay", 404),
 		"expect: {SERVICE, where: {tags: {P/RouteType: grpc}}}", "expect: {kind: GRPCRoute, where: {metadata: {finalizers: [grpcroute.k8s.aws/resources]}}}")),
@@ -95,7 +95,7 @@ var _ = DescribeTable("L14: what Lattice does not have is refused, by its field"
 )
 
 var _ = It("L14: a filter on a live route is reported, and the route goes on following its endpoints, across a restart", func() {
-	story.Holds(serving.Then(web(addHeader+", "+toWeb), "settle", says(isNot("Accepted", "UnsupportedValue"), is("Programmed")), noWrites,
+	holds(serving.Then(web(addHeader+", "+toWeb), "settle", says(isNot("Accepted", "UnsupportedValue"), is("Programmed")), noWrites,
 		"controller: crash", "scale: {name: web, replicas: 3}", "settle", "expect: {TARGET, count: 3}", gets("path: /", "web")))
 })
 
@@ -113,7 +113,7 @@ func numbered(paths ...int) (rules []string) {
 	return rules
 }
 
-var _ = DescribeTable("L15: priorities", story.Holds,
+var _ = DescribeTable("L15: priorities", holds,
 	Entry("follow the list, from 1", routed(toWeb, prefix("/api", toAPI)).Then(priorities(1, 2)...).Then(gets("path: /api", "web"))),
 	Entry("are an annotation's, and the rest count on", ready.Then(
 		annotated("P/rule-1-priority: '50'", toWeb, prefix("/api", toAPI), prefix("/b", toWeb)), "settle").Then(priorities(50, 51, 52)...).Then(gets("path: /api", "api"))),
@@ -134,7 +134,7 @@ var _ = DescribeTable("L15: priorities", story.Holds,
 
 var _ = DescribeTable("L15: under follow-gateway-api, the later rule wins",
 	func(earlier, later string) {
-		story.Holds(routed("matches: [{"+earlier+"}], "+toWeb, "matches: [{"+later+"}], "+toAPI).With(followSpec).Then(
+		holds(routed("matches: [{"+earlier+"}], "+toWeb, "matches: [{"+later+"}], "+toAPI).With(followSpec).Then(
 			gets("path: /a/b, headers: {h0: v, h1: v}", "api")))
 	},
 	Entry("if it is exact", "path: {value: /a/b}, method: GET", "path: {type: Exact, value: /a/b}"),
@@ -147,7 +147,7 @@ func weighted(web, api string) story.Story {
 	return routed("backendRefs: [{name: web, port: 80, weight: " + web + "}, {name: api, port: 80, weight: " + api + "}]")
 }
 
-var _ = DescribeTable("L16: weights", story.Holds,
+var _ = DescribeTable("L16: weights", holds,
 	Entry("are 1 by default", serving.Then("expect: {RULE, where: {weights: [1]}}")),
 	Entry("are passed as they are", weighted("90", "10").Then("expect: {RULE, where: {weights: [90, 10]}}")),
 	Entry("beyond Lattice's keep their proportion", weighted("900000", "300000").Then("expect: {RULE, where: {weights: [999, 333]}}")),

@@ -4,13 +4,11 @@ import (
 	"strconv"
 
 	. "github.com/onsi/ginkgo/v2"
-
-	"github.com/towtank/towtank/engine/internal/story"
 )
 
 var twoNetworks = ready.Then("apply: {kind: ServiceNetwork, name: edge}", gateway("edge", plainListener), webOn("{name: mesh}, {name: edge}"), "settle")
 
-var _ = DescribeTable("L11: a route's service", story.Holds,
+var _ = DescribeTable("L11: a route's service", holds,
 	Entry("is one, in the network of each parent", twoNetworks.Then(
 		"expect: {SERVICE, count: 1}", "expect: {SERVICE, where: {networks: [mesh, edge]}}", "expect: {LISTENER, count: 1}")),
 	Entry("leaves the network of a parent that is removed", twoNetworks.Then(
@@ -37,7 +35,7 @@ var _ = DescribeTable("L11: a route's service", story.Holds,
 		route("HTTPRoute", "name: web.example.com", onMesh(toWeb)), "settle", says(is("Accepted"), is("Programmed")))),
 )
 
-var _ = DescribeTable("L11: default-service-network", story.Holds,
+var _ = DescribeTable("L11: default-service-network", holds,
 	Entry("is created at the start, once", begin.With("default-service-network: mesh").Then(
 		"apply: [gateway.yaml, services.yaml, web.yaml]", web(toWeb), "settle", "expect: {SERVICE, where: {networks: [mesh]}}",
 		"controller: crash", "wait: 10m", calls("CreateServiceNetwork", 1), calls("CreateServiceNetworkVpcAssociation", 1))),
@@ -51,7 +49,7 @@ var _ = DescribeTable("L11: default-service-network", story.Holds,
 
 var passthrough = ready.Then(gateway("mesh", passthroughListener))
 
-var _ = DescribeTable("L12: listeners", story.Holds,
+var _ = DescribeTable("L12: listeners", holds,
 	Entry("each have the rules, and answer 404 otherwise", ready.Then(gateway("mesh", plainListener, secureListener), web(prefix("/web", toWeb)), "settle",
 		"expect: {LISTENER, where: {port: 80, protocol: HTTP}}", "expect: {LISTENER, where: {port: 443, protocol: HTTPS}}",
 		gets("path: /web", "web"), gets("port: 443, path: /web", "web"), answers("path: /", 404), answers("port: 443", 404))),
@@ -73,7 +71,7 @@ var _ = DescribeTable("L12: listeners", story.Holds,
 
 var _ = DescribeTable("L12: a TLSRoute is refused",
 	func(spec string) {
-		story.Holds(passthrough.Then("apply: {GATEWAY_API/v1alpha2, kind: TLSRoute, metadata: {name: web}, spec: {"+spec+"}}", "settle",
+		holds(passthrough.Then("apply: {GATEWAY_API/v1alpha2, kind: TLSRoute, metadata: {name: web}, spec: {"+spec+"}}", "settle",
 			routeSays("kind: TLSRoute", isNot("Accepted", "UnsupportedValue")), noWrites))
 	},
 	Entry("without a hostname", onMesh(toWeb)),
@@ -86,7 +84,7 @@ func quota(name string, limit int) string {
 
 var _ = DescribeTable("L9, L11: a quota is reported, and the work resumes when it is raised",
 	func(name string, limit int, done string, steps ...string) {
-		story.Holds(serving.Then(quota(name, limit)).Then(steps...).Then(
+		holds(serving.Then(quota(name, limit)).Then(steps...).Then(
 			"expect: {kind: Event, where: {type: Warning}, within: 5m}", "settle", gets("path: /", "web"),
 			quota(name, 10), "expect: {"+done+", within: 7m}", "settle"))
 	},
@@ -98,7 +96,7 @@ var _ = DescribeTable("L9, L11: a quota is reported, and the work resumes when i
 	Entry("targets", "targets", 2, "TARGET, count: 3", "scale: {name: web, replicas: 3}"),
 )
 
-var _ = DescribeTable("L11: a full quota does not keep one from being exchanged", story.Holds,
+var _ = DescribeTable("L11: a full quota does not keep one from being exchanged", holds,
 	Entry("of rules", serving.Then(quota("rules", 1), web(prefix("/api", toAPI)), "settle", gets("path: /api", "api"))),
 	Entry("of listeners", serving.Then(quota("listeners", 1), gateway("mesh", secureListener), "settle", gets("port: 443", "web"))),
 	Entry("of groups in a service", serving.Then(quota("groups-per-service", 1), web(toAPI), "settle", gets("path: /", "api"))),

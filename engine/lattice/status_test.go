@@ -2,8 +2,6 @@ package lattice_test
 
 import (
 	. "github.com/onsi/ginkgo/v2"
-
-	"github.com/towtank/towtank/engine/internal/story"
 )
 
 const (
@@ -14,7 +12,7 @@ const (
 
 var _ = DescribeTable("L4: a parent's section and port",
 	func(ref, verdict string, listeners string) {
-		story.Holds(podless.Then(gateway("mesh", plainListener, "{name: alt, protocol: HTTP, port: 81}"), webOn("{name: mesh, "+ref+"}"), "settle",
+		holds(podless.Then(gateway("mesh", plainListener, "{name: alt, protocol: HTTP, port: 81}"), webOn("{name: mesh, "+ref+"}"), "settle",
 			parentSays("name: mesh, "+ref, verdict), "expect: {LISTENER, "+listeners+"}"))
 	},
 	Entry("select every listener if absent", "kind: Gateway", is("Accepted"), "count: 2"),
@@ -24,7 +22,7 @@ var _ = DescribeTable("L4: a parent's section and port",
 	Entry("must agree", "sectionName: alt, port: 80", isNot("Accepted", "NoMatchingParent"), "count: 0"),
 )
 
-var _ = DescribeTable("L4: status", story.Holds,
+var _ = DescribeTable("L4: status", holds,
 	Entry("judges each parent by its own Gateway", ready.Then(
 		"apply: {kind: ServiceNetwork, name: edge}", gateway("edge", "{name: alt, protocol: HTTP, port: 81}"),
 		webOn("{name: mesh, sectionName: alt}, {name: edge, sectionName: alt}"), "settle",
@@ -46,7 +44,7 @@ var _ = DescribeTable("L4: status", story.Holds,
 
 var _ = DescribeTable("L5: hostnames",
 	func(listener, hostnames, verdict string) {
-		story.Holds(podless.Then(gateway("mesh", "{name: http, protocol: HTTP, port: 80, hostname: '"+listener+"'}"),
+		holds(podless.Then(gateway("mesh", "{name: http, protocol: HTTP, port: 80, hostname: '"+listener+"'}"),
 			webOn("{name: mesh}", "hostnames: ["+hostnames+"]"), "settle", says(verdict)))
 	},
 	Entry("match if equal", "web.example.com", "web.example.com", is("Accepted")),
@@ -68,7 +66,7 @@ var (
 	fromOther  = route("HTTPRoute", "name: shop, namespace: other", "parentRefs: [{name: mesh, namespace: default}], rules: [{"+toShop+"}]")
 )
 
-var _ = DescribeTable("L5: a route of another namespace", story.Holds,
+var _ = DescribeTable("L5: a route of another namespace", holds,
 	Entry("is not allowed by default", podless.Then("apply: elsewhere.yaml", fromOther, "settle", says(notAllowed), noWrites)),
 	Entry("is allowed by All", podless.Then("apply: elsewhere.yaml", allowing("namespaces: {from: All}"), fromOther, "settle",
 		"request: {service: shop-other, reaches: {labels: {app: shop}}}")),
@@ -79,7 +77,7 @@ var _ = DescribeTable("L5: a route of another namespace", story.Holds,
 
 var _ = DescribeTable("L5: a listener's kinds",
 	func(listener, kind, verdict string) {
-		story.Holds(podless.Then("apply: {kind: Certificate, name: web, domains: [web.example.com]}", gateway("mesh", listener),
+		holds(podless.Then("apply: {kind: Certificate, name: web, domains: [web.example.com]}", gateway("mesh", listener),
 			route(kind, "name: web", "hostnames: [web.example.com], "+onMesh(toWeb)), "settle", routeSays("kind: "+kind, verdict)))
 	},
 	Entry("HTTP takes no GRPCRoute", plainListener, "GRPCRoute", notAllowed),
@@ -93,7 +91,7 @@ var _ = DescribeTable("L5: a listener's kinds",
 )
 
 var _ = It("L5: a route that loses its last parent loses its resources, and can be deleted", func() {
-	story.Holds(serving.Then(webOn("{name: mesh, sectionName: absent}"), "settle", noService, noGroups, "delete: {ROUTE}", "settle", noRoute))
+	holds(serving.Then(webOn("{name: mesh, sectionName: absent}"), "settle", noService, noGroups, "delete: {ROUTE}", "settle", noRoute))
 })
 
 func grant(version, from, to string) string {
@@ -106,7 +104,7 @@ var (
 	notPermitted = says(isNot("ResolvedRefs", "RefNotPermitted"))
 )
 
-var _ = DescribeTable("L6: backends", story.Holds,
+var _ = DescribeTable("L6: backends", holds,
 	Entry("resolve for each generation", serving.Then(web(toAPI), "settle",
 		says(`{type: ResolvedRefs, status: "True", reason: ResolvedRefs, observedGeneration: 2}`, "{type: Accepted, observedGeneration: 2}"))),
 	Entry("of an unknown kind are named by it", routed("backendRefs: [{kind: Bucket, group: example.com, name: web}]").Then(
@@ -128,7 +126,7 @@ var _ = DescribeTable("L6: backends", story.Holds,
 
 var _ = DescribeTable("L6: a grant does not count",
 	func(from, to string) {
-		story.Holds(crossing.With(followSpec).Then(grant("v1beta1", from, to), "settle", notPermitted))
+		holds(crossing.With(followSpec).Then(grant("v1beta1", from, to), "settle", notPermitted))
 	},
 	Entry("for another kind of route", "kind: GRPCRoute, namespace: default", "kind: Service"),
 	Entry("for another namespace", "ROUTE, namespace: third", "kind: Service"),
@@ -138,7 +136,7 @@ var _ = DescribeTable("L6: a grant does not count",
 
 var refusesDualStack = says(isNot("Accepted", "UnsupportedValue, message: Dual stack Service is not supported"))
 
-var _ = DescribeTable("L7: a dual-stack Service", story.Holds,
+var _ = DescribeTable("L7: a dual-stack Service", holds,
 	Entry("refuses the whole route until it is mended", ready.Then(dualStack, web(prefix("/api", toAPI), toWeb), "settle", refusesDualStack, noWrites,
 		"patch: {kind: Service, name: web, with: {spec: {ipFamilyPolicy: SingleStack, ipFamilies: [IPv4]}}}", "settle",
 		says(is("Accepted")), gets("path: /", "web"))),

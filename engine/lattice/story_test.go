@@ -1,11 +1,34 @@
 package lattice_test
 
 import (
+	"flag"
 	"fmt"
+	"hash/crc32"
 	"strings"
 
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
 	"github.com/towtank/towtank/engine/internal/story"
+	"github.com/towtank/towtank/reports"
+	"github.com/towtank/towtank/scenarios"
 )
+
+var seeds = flag.Uint64("seeds", 1, "how many seeds each story is played on")
+
+// holds is [story.Holds] for a suite of hundreds of stories: each has a seed of its own,
+// rather than all having several.
+func holds(s story.Story) {
+	GinkgoHelper()
+	first := uint64(crc32.ChecksumIEEE([]byte(CurrentSpecReport().FullText())))
+	for i := range *seeds {
+		if result := s.Run(scenarios.Options{Seed: first + i}); !result.Passed {
+			var explanation strings.Builder
+			Expect(reports.New([]scenarios.Result{result}).Write(&explanation, reports.Text)).To(Succeed())
+			Fail(explanation.String())
+		}
+	}
+}
 
 // begin has shorthand for the longer phrases of a step.
 var begin = story.New(strings.NewReplacer(

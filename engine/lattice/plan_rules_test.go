@@ -1,0 +1,129 @@
+package lattice
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+// lettered returns a rule for each letter, whose priority is its place. A dot is a gap.
+func lettered(letters string) (all []rule) {
+	for i, letter := range letters {
+		if letter != '.' {
+			all = append(all, rule{priority: int32(i + 1), match: match{path: "/" + string(letter)}.toLattice(false), action: fixedResponse(500)})
+		}
+	}
+	return all
+}
+
+// spelt is the inverse of lettered.
+func spelt(rules []rule) string {
+	var letters []byte
+	for _, r := range slices.SortedFunc(slices.Values(rules), func(a, b rule) int { return cmp.Compare(a.priority, b.priority) }) {
+		Expect(len(letters)).To(BeNumerically("<", r.priority), "two rules are at priority %d", r.priority)
+		Expect(r.priority).To(BeNumerically("<=", maxPriority))
+		_, path, _ := strings.Cut(describeMatch(r.match), "/")
+		letters = append(append(letters, strings.Repeat(".", int(r.priority)-len(letters)-1)...), path[0])
+	}
+	return string(letters)
+}
+
+// transit plays the plan from one listener to another, and returns its state after each call.
+// No state may have two rules in one place, or more rules than either end, and the last is the goal.
+func transit(from, to string) (states []string) {
+	rules := lettered(from)
+	for i := range rules {
+		rules[i].id = fmt.Sprint("rule-", i)
+	}
+	var p planner
+	p.planRules(site{listener: listener{rules: slices.Clone(rules)}}, lettered(to))
+	for _, step := range p.actions {
+		switch a := step.(type) {
+		case createRule:
+			rules = append(rules, a.rule)
+		case deleteRule:
+			rules = slices.DeleteFunc(rules, func(r rule) bool { return r.id == a.rule.id })
+		case updateRules:
+			Expect(len(a.rules)).To(BeNumerically("<=", 10))
+			for _, changed := range a.rules {
+				rules[slices.IndexFunc(rules, func(r rule) bool { return r.id == changed.id })] = changed
+			}
+		}
+		Expect(len(rules)).To(BeNumerically("<=", max(len(lettered(from)), len(lettered(to)))))
+		states = append(states, spelt(rules))
+	}
+	Expect(spelt(rules)).To(Equal(strings.TrimRight(to, ".")), "from %s", from)
+	return states
+}
+
+var _ = DescribeTable("L15: the states on the way",
+	func(from, to string, want ...string) { Expect(transit(from, to)).To(HaveExactElements(want)) },
+	Entry("to the same rules", "ab.c", "ab.c"),
+	Entry("to the first rules", "", "ab", "a", "ab"),
+	Entry("to another order", "abc", "cba", "cba"),
+	Entry("to a new first rule", "ab", "cab", ".ab", "cab"),
+	Entry("to one rule less", "abc", "ac", "a.c", "ac"),
+	Entry("to another match", "abc", "axc", "axc"),
+)
+
+// inversion returns two letters that are in one order at both ends, and in the other in a state.
+func inversion(from, to, state string) string {
+	before := func(in string, a, b rune) bool {
+		i := strings.IndexRune(in, a)
+		return i >= 0 && i < strings.IndexRune(in, b)
+	}
+	letters := strings.ReplaceAll(state, ".", "")
+	for i, a := range letters {
+		for _, b := range letters[i+1:] {
+			// A pair that is at only one end has only that order to keep.
+			if !before(from, a, b) && !before(to, a, b) && (before(from, b, a) || before(to, b, a)) {
+				return string(a) + " before " + string(b)
+			}
+		}
+	}
+	return ""
+}
+
+// anyEdit calls check with many pairs of listeners of up to so many rules.
+func anyEdit(most int, check func(from, to string)) {
+	random := rand.New(rand.NewPCG(1, 1))
+	draw := func() string {
+		letters := []byte("abcdefghijklmnopqrstuvwxyz"[:most+3] + "...")
+		random.Shuffle(len(letters), func(i, j int) { letters[i], letters[j] = letters[j], letters[i] })
+		return string(letters[:random.IntN(most+1)])
+	}
+	for range 300 {
+		check(draw(), draw())
+	}
+}
+
+func keepsOrder(from, to string) {
+	for _, state := range transit(from, to) {
+		Expect(inversion(from, to, state)).To(BeEmpty(), "from %s to %s", from, to)
+	}
+}
+
+var _ = Describe("L15: no state on the way", func() {
+	It("has two rules in one place, however many there are", func() { anyEdit(23, func(from, to string) { transit(from, to) }) })
+	It("has two rules in the wrong order, within the default quota", func() { anyEdit(10, keepsOrder) })
+	It("lacks a rule that is at both ends", func() {
+		anyEdit(23, func(from, to string) {
+			for _, state := range transit(from, to) {
+				Expect(strings.ContainsFunc(from, func(r rune) bool {
+					return r != '.' && strings.ContainsRune(to, r) && !strings.ContainsRune(state, r)
+				})).To(BeFalse(), "from %s to %s", from, to)
+			}
+		})
+	})
+	DescribeTable("has two rules in the wrong order, with more changes than a batch takes", keepsOrder,
+		Entry("when a rule is put first", "abcdefghijkl", "xabcdefghijkl"),
+		Entry("when the first rule goes", "abcdefghijklm", "bcdefghijklm"),
+		Entry("when all move far", "abcdefghijkl", "....................abcdefghijkl"),
+		Entry("when the last becomes the first", "abcdefghijkl", "labcdefghijk"),
+	)
+})
