@@ -50,6 +50,10 @@ var _ = DescribeTable("L19: a gate", holds,
 		gatesAre("True", "HealthCheckUnavailable", "within: 20s"))),
 	Entry("is shut while its target is not registered", gated.Then(
 		`fault: {call: "lattice:RegisterTargets", effect: error, code: AccessDeniedException}`, "apply: web.yaml", gatesAre("False", "TargetNotFound", "within: 1m"), openGates(0, "for: 3m"))),
+	Entry("opens although another pod's target does not fit the quota", gated.Then(
+		quota("targets", 2), "apply: web.yaml", "expect: {TARGET, count: 2, within: 10s}", "scale: {name: web, replicas: 3}", openGates(2, "within: 5m"))),
+	Entry("opens although another pod's target cannot be registered", gated.Then("apply: web.yaml", "expect: {TARGET, count: 2, within: 10s}",
+		`fault: {call: "lattice:RegisterTargets", effect: error, code: AccessDeniedException}`, "scale: {name: web, replicas: 3}", openGates(2, "within: 6m"))),
 	Entry("is shut while no service uses its group, and opens once one does", podless.Then(injecting, export("web", "", ""), "settle", "apply: web.yaml",
 		gatesAre("False", "Unused", "within: 1m"), serviceImport("web", ""), web(toImport), gatesAre("True", "Healthy", "within: 5m"))),
 	Entry("stays open", gated.Then("apply: web.yaml", "settle", sickly, "expect: {TARGET, where: {state: UNHEALTHY}, within: 3m}", openGates(2, "for: 6m"))),

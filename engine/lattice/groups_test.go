@@ -85,6 +85,10 @@ var _ = DescribeTable("L18: targets", holds,
 	Entry("leave at once although the route's own calls fail", serving.Then(
 		`fault: {call: "lattice:*Rule*", effect: error}`, web(prefix("/a", toWeb), toWeb), warns("FailedDeployModel"),
 		"scale: {name: web, replicas: 1}", "expect: {TARGET, where: {state: DRAINING}, within: 2s}")),
+	Entry("leave at once although others cannot be registered", serving.Then(
+		`fault: {call: "lattice:RegisterTargets", effect: error, code: AccessDeniedException}`,
+		"apply: {apiVersion: v1, kind: Pod, metadata: {name: extra, labels: {app: web}}, spec: {containers: [{name: c, image: c}]}}", "wait: 3m",
+		"scale: {name: web, replicas: 1}", "expect: {TARGET, where: {state: DRAINING}, within: 2s}")),
 	Entry("leave after a restart although the route's own calls fail", serving.Then(
 		`fault: {call: "lattice:*Listener*", effect: error}`, "controller: crash", "scale: {name: web, replicas: 1}",
 		"expect: {TARGET, where: {state: DRAINING}, within: 20s}", warns("FailedDeployModel"))),

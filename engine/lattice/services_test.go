@@ -26,6 +26,9 @@ var _ = DescribeTable("L11: a route's service", holds,
 	Entry("takes the name of an override, and the old one goes", serving.Then(
 		annotate("HTTPRoute", "P/service-name-override: front"), "settle", "expect: {SERVICE, count: 1}", "request: {service: front, reaches: {labels: {app: web}}}",
 		"delete: {ROUTE}", "settle", noService)),
+	Entry("goes when its override names another's, which is untouched", serving.Then(
+		route("HTTPRoute", "name: api", onMesh(toAPI)), "settle", "mark", annotate("HTTPRoute, name: api", "P/service-name-override: web-default"), "settle",
+		routeSays("ROUTE, name: api", isNot("Accepted", "Conflicted")), gets("path: /", "web"), "expect: {SERVICE, count: 1}")),
 	Entry("is not created under a name that Lattice refuses", podless.Then(
 		annotated("P/service-name-override: Front_End", toWeb), "settle", says(isNot("Accepted", "UnsupportedValue")), noWrites)),
 	Entry("outlives a slip in its override", ready.Then(annotated("P/service-name-override: front", toWeb), "settle", "mark",
