@@ -3,6 +3,7 @@
 package deploy_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -61,6 +62,7 @@ type part struct {
 
 var parts = []TableEntry{
 	Entry("targetgroup", part{controller: "targetgroup", folders: []string{"targetgroup"}}),
+	Entry("lattice", part{controller: "lattice", folders: []string{"lattice"}}),
 	Entry("eni", part{controller: "eni", folders: []string{"eni", "eni-sweep"}}),
 	Entry("the sweep alone", part{controller: "eni", sweepOnly: true, folders: []string{"eni-sweep"}}),
 }
@@ -74,7 +76,7 @@ func (p part) build(s setup.Settings, ports setup.Ports, env engine.Env) []engin
 // some scenarios that add what they lack. Those of other parts may well fail.
 func (p part) called() []string {
 	h := scenarios.Harness{Replaces: []string{p.controller}, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
-		return p.build(c.Settings, setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2}, env)
+		return p.build(c.Settings, c.Ports(), env)
 	}}
 	operations := map[string]int{}
 	for _, name := range append(library.Names(), "testdata") {
@@ -85,12 +87,13 @@ func (p part) called() []string {
 	return slices.Sorted(maps.Keys(operations))
 }
 
-// declared returns the watches of both kinds of endpoints, and the hooks.
+// declared returns the watches of both kinds of endpoints and of ReferenceGrants, and the hooks.
 func (p part) declared() (watches []engine.Watch, hooks []engine.Hook) {
 	k := sim.New(sim.Options{})
 	defer k.Close()
 	kube.NewManager(kube.NewServer(k, kube.Options{}), func(env engine.Env) []engine.Controller {
 		s := setup.Defaults()
+		s.Lattice.FollowSpec = true
 		for _, s.TargetGroup.EndpointSlices = range []bool{true, false} {
 			hooks = nil
 			for _, c := range p.build(s, setup.Ports{}, env) {
@@ -104,6 +107,7 @@ func (p part) declared() (watches []engine.Watch, hooks []engine.Hook) {
 
 func resourceOf(kind schema.GroupVersionKind) schema.GroupVersionResource {
 	resource, _ := meta.UnsafeGuessKindToResource(kind)
+	resource.Resource = strings.Replace(resource.Resource, "gatewaies", "gateways", 1)
 	return resource
 }
 
@@ -157,6 +161,29 @@ func needs(operation string) (p permission, inCluster bool) {
 	return permission{Verb: strings.ToLower(words[1]), Group: r.Group, Resource: r.Resource}, true
 }
 
+// actionsOf returns the IAM actions that a call needs.
+func actionsOf(op cloud.Operation) []string {
+	prefixes := map[cloud.API]string{"elbv2": "elasticloadbalancing", "lattice": "vpc-lattice", "tagging": "tag"}
+	service, method := op.Split()
+	own := cmp.Or(prefixes[service], string(service)) + ":" + method
+	switch {
+	case own == "vpc-lattice:BatchUpdateRule": // It has no action of its own.
+		return []string{"vpc-lattice:UpdateRule"}
+	case own == "ec2:CreateNetworkInterface": // It tags what it creates.
+		return []string{own, "ec2:CreateTags"}
+	case strings.HasPrefix(own, "vpc-lattice:Create"): // So do these, and an account's first makes Lattice's own role.
+		return []string{own, "vpc-lattice:TagResource", "iam:CreateServiceLinkedRole"}
+	default:
+		return []string{own}
+	}
+}
+
+var _ = It("the scenarios that add to the library run to their ends", func() {
+	for _, s := range must(scenarios.Load("testdata")) {
+		Expect(s.Run(context.Background(), scenarios.Options{Seed: 1}).Failures).To(BeEmpty(), s.Name)
+	}
+})
+
 var _ = DescribeTableSubtree("for", func(p part) {
 	called := sync.OnceValue(p.called)
 
@@ -183,16 +210,12 @@ var _ = DescribeTableSubtree("for", func(p part) {
 
 	DescribeTable("the IAM policy allows exactly what is called",
 		func(suffix string, writes bool) {
-			prefixes := map[cloud.API]string{"elbv2": "elasticloadbalancing", "ec2": "ec2"}
 			needed := sets.New("ec2:DescribeVpcs") // The command checks the VPC before it starts.
 			for _, operation := range called() {
 				op := cloud.Operation(operation)
-				if service, method := op.Split(); service != kube.APIName && (writes || !op.Writes()) {
-					needed.Insert(prefixes[service] + ":" + method)
+				if service, _ := op.Split(); service != kube.APIName && (writes || !op.Writes()) {
+					needed.Insert(actionsOf(op)...)
 				}
-			}
-			if needed.Has("ec2:CreateNetworkInterface") {
-				needed.Insert("ec2:CreateTags") // Tagging at creation needs that too.
 			}
 			file := "iam/" + p.folders[0] + suffix + ".json"
 			Expect(json.Valid(must(os.ReadFile(file)))).To(BeTrue())

@@ -1,5 +1,5 @@
 apiVersion: v2
 name: towtank
-description: Keeps ELBv2 target groups in step with a cluster's Services
+description: Keeps ELBv2 target groups, VPC Lattice services and network interfaces in step with a cluster
 type: application
 version: 0.1.0

@@ -1,12 +1,12 @@
-# The controllers to run, of targetgroup and eni. Ingresses and LoadBalancer Services are not served.
+# The controllers to run, of targetgroup, lattice and eni. Ingresses and LoadBalancer Services are not served.
 controllers: [targetgroup]
 # Of eni, run only the sweep of stray interfaces. On EKS, AWS runs the rest.
 sweepOnly: false
-# The cluster's name, which eni needs. Default: the release's.
+# The cluster's name, which lattice and eni need. Default: the release's.
 clusterName: ""
 # Log each change instead of making it: one replica, read permissions, no webhooks.
 dryRun: false
-# Serve only this namespace, with permissions only there. Not with eni.
+# Serve only this namespace, with permissions only there. Not with lattice or eni.
 watchNamespace: ""
 # Write nothing while another controller holds one of these leases: [NAMESPACE/]NAME,... or "" for none.
 # Default: those of the controllers that are replaced.
@@ -14,10 +14,10 @@ upstreamLease: null
 
 # Default: AWS_REGION, which EKS sets along with a role, or the instance's metadata.
 region: ""
-# eni needs it. Default: each target group's own.
+# lattice and eni need it. Default: each target group's own.
 vpcId: ""
 logLevel: info
-# More flags of `towtank controller`, and more variables.
+# More flags of `towtank controller`, such as --default-service-network=NAME, and more variables.
 extraArgs: []
 env: []
 

@@ -15,6 +15,11 @@
 {{- /* The names of the rules and webhooks to install, with commas. */}}
 {{- define "towtank.parts" -}}
 {{- $parts := .Values.controllers }}
+{{- if has "lattice" $parts }}
+  {{- $_ := required "the lattice controller knows its resources by their cluster's name; set clusterName" .Values.clusterName }}
+  {{- $_ := required "the lattice controller makes its target groups in one VPC; set vpcId" .Values.vpcId }}
+  {{- if .Values.watchNamespace }}{{ fail "the lattice controller follows routes across namespaces; give it a release without watchNamespace" }}{{ end }}
+{{- end }}
 {{- if has "eni" $parts }}
   {{- $_ := required "the eni controller deletes interfaces by their cluster's name; set clusterName" .Values.clusterName }}
   {{- $_ := required "the eni controller deletes interfaces in one VPC; set vpcId" .Values.vpcId }}
@@ -30,7 +35,7 @@
 {{- if kindIs "string" .Values.upstreamLease }}
   {{- .Values.upstreamLease }}
 {{- else }}
-  {{- $known := dict "targetgroup" "aws-load-balancer-controller-leader" "eni" "kube-system/cp-vpc-resource-controller" }}
+  {{- $known := dict "targetgroup" "aws-load-balancer-controller-leader" "lattice" "amazon-vpc-lattice.io" "eni" "kube-system/cp-vpc-resource-controller" }}
   {{- $leases := list }}
   {{- range include "towtank.parts" . | splitList "," }}{{ $leases = append $leases (get $known .) }}{{ end }}
   {{- compact $leases | join "," }}
