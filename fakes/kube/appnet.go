@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"reflect"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -22,17 +24,18 @@ func validateExport(_, e *v1alpha1.ServiceExport) field.ErrorList {
 
 func validateImport(_, i *v1alpha1.ServiceImport) field.ErrorList {
 	var c checklist
-	if i.Spec.Type != "" || i.Spec.Ports != nil { // The spec as a whole is optional.
+	if !reflect.ValueOf(i.Spec).IsZero() { // The spec as a whole is optional.
 		oneOf(&c, specPath.Child("type"), &i.Spec.Type, v1alpha1.ClusterSetIP, v1alpha1.Headless)
 		c.require(i.Spec.Ports != nil, specPath.Child("ports"))
+		c.atMost(len(i.Spec.IPs), 1, specPath.Child("ips"))
 	}
 	return c.ErrorList
 }
 
 func validateGroupPolicy(_, p *v1alpha1.TargetGroupPolicy) field.ErrorList {
 	var c checklist
-	c.require(p.Spec.TargetRef.Kind != "", specPath.Child("targetRef", "kind"))
-	c.require(p.Spec.TargetRef.Name != "", specPath.Child("targetRef", "name"))
+	ref := p.Spec.TargetRef
+	c.reference(ref.Group, ref.Kind, ref.Namespace, ref.Name, specPath.Child("targetRef"))
 	if check, at := p.Spec.HealthCheck, specPath.Child("healthCheck"); check != nil {
 		c.within(check.IntervalSeconds, 5, 300, at.Child("intervalSeconds"))
 		c.within(check.TimeoutSeconds, 1, 120, at.Child("timeoutSeconds"))

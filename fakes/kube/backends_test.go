@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,13 +42,16 @@ func inMemory(hooks []engine.Hook) backend {
 }
 
 // realServer starts kube-apiserver and etcd on loopback.
-func realServer(hooks []engine.Hook) backend {
+func realServer(hooks []engine.Hook) backend { return realServerWith(nil, hooks) }
+
+// realServerWith has more CRDs than the chart's.
+func realServerWith(crds []*apiextensionsv1.CustomResourceDefinition, hooks []engine.Hook) backend {
 	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
 		Expect(os.Getenv("CI")).To(BeEmpty(), "CI must set KUBEBUILDER_ASSETS")
 		Skip("KUBEBUILDER_ASSETS is not set; `make test` fetches a real API server and sets it")
 	}
 	log.SetLogger(GinkgoLogr)
-	env := &envtest.Environment{UseExistingCluster: new(false), CRDDirectoryPaths: []string{"../../deploy/chart/crds"}, ErrorIfCRDPathMissing: true}
+	env := &envtest.Environment{UseExistingCluster: new(false), CRDs: crds, CRDDirectoryPaths: []string{"../../deploy/chart/crds"}, ErrorIfCRDPathMissing: true}
 	env.WebhookInstallOptions.LocalServingHost = "127.0.0.1"
 	for _, hook := range hooks {
 		register(&env.WebhookInstallOptions, hook)

@@ -179,7 +179,7 @@ var modelled = map[schema.GroupVersionKind]*rules{
 	}.erase(),
 	{Group: eniconfig.Group, Version: eniconfig.Version, Kind: "ENIConfig"}: typedRules[*eniconfig.ENIConfig]{counted: true}.erase(),
 
-	gatewayKind("GatewayClass"): typedRules[*gateway.GatewayClass]{counted: true, validate: validateClass}.erase(),
+	gatewayKind("GatewayClass"): typedRules[*gateway.GatewayClass]{counted: true, defaults: defaultClass, validate: validateClass}.erase(),
 	gatewayKind("Gateway"):      typedRules[*gateway.Gateway]{counted: true, defaults: defaultGateway, validate: validateGateway}.erase(),
 	gatewayKind("HTTPRoute"): typedRules[*gateway.HTTPRoute]{
 		counted: true, defaults: defaultHTTPRoute, validate: validateHTTPRoute, summary: func(r *gateway.HTTPRoute) string { return summarizeRoute(r, r.Status.RouteStatus) },

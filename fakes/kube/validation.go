@@ -1,8 +1,11 @@
 package kube
 
 import (
+	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -45,6 +48,30 @@ func syntax[T any](c *checklist, at *field.Path, value T, check func(T) []string
 func oneOf[T ~string](c *checklist, at *field.Path, value *T, allowed ...T) {
 	if value != nil && !slices.Contains(allowed, *value) {
 		c.add(field.NotSupported(at, *value, allowed))
+	}
+}
+
+func (c *checklist) pattern(text string, allowed *regexp.Regexp, at *field.Path) {
+	if !allowed.MatchString(text) {
+		c.add(field.Invalid(at, text, "must match "+allowed.String()))
+	}
+}
+
+func (c *checklist) noLonger(text string, limit int, at *field.Path) {
+	if utf8.RuneCountInString(text) > limit {
+		c.add(field.TooLong(at, text, limit))
+	}
+}
+
+func (c *checklist) atMost(count, limit int, at *field.Path) {
+	if count > limit {
+		c.add(field.TooMany(at, count, limit))
+	}
+}
+
+func (c *checklist) within(value *int64, low, high int64, at *field.Path) {
+	if value != nil && (*value < low || *value > high) {
+		c.add(field.Invalid(at, *value, fmt.Sprintf("must be from %d to %d", low, high)))
 	}
 }
 
