@@ -47,6 +47,9 @@ func (o Options) Validate() error {
 	return nil
 }
 
+// ReplacesLattice reports whether Endpoints has a URL for VPC Lattice, under any of its names.
+func (o Options) ReplacesLattice() bool { return o.endpoint(latticeService) != nil }
+
 // endpoint returns nil unless the service's URL is replaced.
 func (o Options) endpoint(service string) *string {
 	for _, name := range slices.Sorted(maps.Keys(o.Endpoints)) {

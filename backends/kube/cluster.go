@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/towtank/towtank/engine"
@@ -80,6 +81,8 @@ func (c *Cluster) configure() error {
 func (c *Cluster) use(config *rest.Config) (err error) {
 	// The server's priority and fairness paces us. A limit here would only delay gates.
 	config.QPS, config.UserAgent = -1, "towtank"
+	// A deprecated version, such as an older TLSRoute, has a warning in every reply.
+	config.WarningHandlerWithContext = log.NewKubeAPIWarningLogger(log.KubeAPIWarningLoggerOptions{Deduplicate: true})
 	if c.opts.ReadOnly {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readsOnly{next} })
 	}

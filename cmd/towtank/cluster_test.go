@@ -163,15 +163,18 @@ func (a *app) scale(replicas int) (addresses []string) {
 	return addresses
 }
 
-func (a *app) openGates() (open int) {
-	var pods corev1.PodList
-	Expect(a.List(ctx, &pods, client.InNamespace(a.namespace))).To(Succeed())
-	for _, pod := range pods.Items {
-		if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == gate && c.Status == corev1.ConditionTrue }) {
-			open++
+// opened returns a function that counts the pods at which a gate is open.
+func (a *app) opened(gate corev1.PodConditionType) func() int {
+	return func() (open int) {
+		var pods corev1.PodList
+		Expect(a.List(ctx, &pods, client.InNamespace(a.namespace))).To(Succeed())
+		for _, pod := range pods.Items {
+			if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == gate && c.Status == corev1.ConditionTrue }) {
+				open++
+			}
 		}
+		return open
 	}
-	return open
 }
 
 func (a *app) events() []corev1.Event {

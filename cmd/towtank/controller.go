@@ -37,13 +37,15 @@ func newControllerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "controller --controllers NAMES --cluster-name NAME",
 		Short: "Run controllers against a real cluster and cloud",
-		Long: "Run controllers against a real cluster and cloud. targetgroup serves TargetGroupBindings,\n" +
-			"not Ingresses or LoadBalancer Services. lattice serves Gateway API's routes on VPC Lattice.\n" +
-			"eni serves SecurityGroupPolicies and Windows nodes, and\n" +
-			"deletes leaked network interfaces; on EKS, AWS runs that itself, and only --disable-controller\n" +
-			"is of use. Nothing is written while the controller that is replaced holds its lease.\n" +
-			"Begin with --dry-run.",
+		Long: "Run controllers against a real cluster and cloud. Begin with --dry-run. Nothing is written\n" +
+			"while a controller that is replaced holds its lease.\n\n" +
+			"  targetgroup  serves TargetGroupBindings, not Ingresses or LoadBalancer Services.\n" +
+			"  lattice      serves Gateway API's routes on VPC Lattice. It also reads the variables of the\n" +
+			"               AWS Gateway API Controller, such as CLUSTER_NAME and CLUSTER_VPC_ID.\n" +
+			"  eni          serves SecurityGroupPolicies and Windows nodes, and deletes leaked network\n" +
+			"               interfaces. On EKS, AWS runs that itself, and only --disable-controller is of use.",
 		Example: "  towtank controller --controllers targetgroup --cluster-name prod --dry-run\n" +
+			"  towtank controller --controllers lattice --cluster-name prod --vpc-id vpc-0123 --dry-run\n" +
 			"  towtank controller --controllers eni --disable-controller --cluster-name prod --vpc-id vpc-0123 --dry-run",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -120,6 +122,17 @@ func (f controllerFlags) validate() error {
 	}
 }
 
+// probe makes one read for each controller, as each has a policy of its own.
+func (f controllerFlags) probe(ctx context.Context, account *aws.Account) error {
+	probes := map[string]func(context.Context) error{targetgroup.Name: account.Probe, lattice.Name: account.ProbeLattice, eni.Name: account.ProbeEC2}
+	for _, name := range f.settings.Controllers {
+		if err := probes[name](ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (f controllerFlags) run(ctx context.Context, log logr.Logger) error {
 	s := f.settings
 	s.ENI.Version = currentVersion()
@@ -132,13 +145,7 @@ func (f controllerFlags) run(ctx context.Context, log logr.Logger) error {
 	if err != nil {
 		return err
 	}
-	probe := account.ProbeLattice
-	if f.runs(targetgroup.Name) {
-		probe = account.Probe
-	} else if f.runs(eni.Name) {
-		probe = account.ProbeEC2
-	}
-	outage := probe(ctx)
+	outage := f.probe(ctx, account)
 	if errors.Is(outage, aws.ErrRefused) {
 		return outage
 	}

@@ -26,14 +26,16 @@ const system, release = "towtank-system", "towtank"
 type installation struct {
 	cluster
 	// args start a replica, as its service account.
-	args       []string
-	certDir    string
-	controller string
+	args        []string
+	certDir     string
+	controllers []string
 }
 
 // A choice is the values that decide what is installed.
 type choice struct {
-	eni       bool
+	// With none of these three, it is targetgroup.
+	targetgroup, lattice, eni bool
+
 	sweepOnly bool
 	dryRun    bool
 	namespace string
@@ -50,16 +52,26 @@ func readChart[T any](name, lease string) (content T) {
 func installFiles(c cluster, values choice) installation {
 	const lease = release + "-leader"
 	c.create(&corev1.Namespace{ObjectMeta: named("", system)})
-	in := installation{cluster: c, controller: "targetgroup", args: []string{"controller", c.kubeconfig(system, release), "--watch-namespace=" + values.namespace}}
-	folders, upstream := []string{"targetgroup"}, kube.UpstreamLease
+	in := installation{cluster: c, args: []string{"controller", c.kubeconfig(system, release), "--watch-namespace=" + values.namespace}}
+	var upstreams []string
+	add := func(controller, upstream string, args ...string) {
+		in.controllers, upstreams, in.args = append(in.controllers, controller), append(upstreams, path.Base(upstream)), append(in.args, args...)
+	}
+	if values.targetgroup || !values.lattice && !values.eni {
+		add("targetgroup", kube.UpstreamLease)
+	}
+	if values.lattice {
+		add("lattice", kube.LatticeLease, "--vpc-id="+simVPC)
+	}
+	folders := slices.Clone(in.controllers)
 	if values.eni {
-		in.controller, folders, upstream = "eni", []string{"eni-sweep", "eni"}, path.Base(kube.VPCResourceLease)
-		in.args = append(in.args, "--vpc-id="+simVPC, "--controller-users=system:serviceaccount:"+system+":"+release)
+		add("eni", kube.VPCResourceLease, "--vpc-id="+simVPC, "--controller-users=system:serviceaccount:"+system+":"+release)
+		folders = append(folders, "eni-sweep", "eni")
 	}
 	if values.sweepOnly {
-		in.args, folders = append(in.args, "--disable-controller"), folders[:1]
+		in.args, folders = append(in.args, "--disable-controller"), folders[:len(folders)-1]
 	}
-	in.args = append(in.args, "--controllers="+in.controller, "--cluster-name=test")
+	in.args = append(in.args, "--controllers="+strings.Join(in.controllers, ","), "--cluster-name=test")
 	grantAll := func(namespace, file string) {
 		for _, folder := range folders {
 			if _, err := os.Stat(filepath.Join(chart, "rules", folder, file)); err == nil {
@@ -76,14 +88,18 @@ func installFiles(c cluster, values choice) installation {
 	grantAll(values.namespace, "write.yaml")
 	grantAll("kube-system", "system.yaml")
 	in.grant(system, "rules/election.yaml", lease)
-	in.grant("", "rules/upstream.yaml", upstream)
+	in.grant("", "rules/upstream.yaml", strings.Join(upstreams, ", "))
 	in.certDir = GinkgoT().TempDir()
 	in.args = append(in.args, "--leader-election-id="+lease, "--leader-election-namespace="+system, "--webhook-cert-dir="+in.certDir)
 	return in
 }
 
 func (in installation) grant(namespace, file, lease string) {
-	name, subjects := strings.ReplaceAll(file, "/", "."), []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: system, Name: release}}
+	in.grantTo(release, namespace, file, lease)
+}
+
+func (in installation) grantTo(account, namespace, file, lease string) {
+	name, subjects := account+"."+strings.ReplaceAll(file, "/", "."), []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: system, Name: account}}
 	role := rbacv1.RoleRef{Kind: "ClusterRole", Name: name}
 	in.create(&rbacv1.ClusterRole{ObjectMeta: named("", name), Rules: readChart[[]rbacv1.PolicyRule](file, lease)})
 	if namespace == "" {
@@ -104,10 +120,15 @@ func (in installation) issueCertificate() []byte {
 
 func (in installation) withWebhooks() installation {
 	authority := in.issueCertificate()
-	hooks := readChart[struct {
+	type webhooks struct {
 		Mutating   []admissionv1.MutatingWebhook
 		Validating []admissionv1.ValidatingWebhook
-	}]("webhooks/"+in.controller+".yaml", "")
+	}
+	var hooks webhooks
+	for _, controller := range in.controllers {
+		own := readChart[webhooks]("webhooks/"+controller+".yaml", "")
+		hooks.Mutating, hooks.Validating = append(hooks.Mutating, own.Mutating...), append(hooks.Validating, own.Validating...)
+	}
 	complete := func(c *admissionv1.WebhookClientConfig) ([]string, *admissionv1.SideEffectClass) {
 		c.CABundle, c.Service.Namespace, c.Service.Name = authority, system, release
 		return []string{"v1"}, new(admissionv1.SideEffectClassNone)

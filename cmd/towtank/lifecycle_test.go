@@ -44,7 +44,7 @@ func lifecycle(binary build, in installation) {
 	scale := func(replicas int) {
 		GinkgoHelper()
 		eventually(targets).Should(ConsistOf(web.scale(replicas)))
-		eventually(web.openGates).Should(Equal(replicas))
+		eventually(web.opened(gate)).Should(Equal(replicas))
 	}
 
 	By("defaulting a new binding from its group")

@@ -122,6 +122,8 @@ var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOn
 		Entry(nil, "controller --controllers targetgroup --watch-namespace a,b", "one namespace"),
 		Entry(nil, "controller --controllers targetgroup --metrics-bind-addr 8080", "HOST:PORT"),
 		Entry(nil, "controller --controllers targetgroup --aws-api-endpoints ec2=localhost", "needs a URL"),
+		Entry(nil, "controller --controllers lattice --cluster-name a", "--vpc-id is required by the lattice controller"),
+		Entry(nil, "controller --controllers lattice --watch-namespace a", "cannot be used with the lattice controller"),
 		Entry(nil, "chaos typo.yaml", "typo.yaml:4"),
 		Entry(nil, "chaos --seeds 0", "would test nothing"),
 		Entry(nil, "chaos --shard 4/4", "they count from 0"),

@@ -59,7 +59,11 @@ var _ = Describe("the chart", func() {
 		lifecycle(raceBuild, installChart(startCluster(), "replicas=2"))
 	})
 
-	It("installs both controllers, which take a node and its pods through their lives, under the race detector", func() {
+	It("installs targetgroup and lattice, which take a route through its life, under the race detector", func() {
+		routeLifecycle(raceBuild, installChart(startCluster(), "controllers={targetgroup,lattice},clusterName=test,vpcId="+simVPC))
+	})
+
+	It("installs targetgroup and eni, which take a node and its pods through their lives, under the race detector", func() {
 		nodeLifecycle(raceBuild, installChart(startCluster(), "controllers={targetgroup,eni},clusterName=test,vpcId="+simVPC))
 	})
 
@@ -72,6 +76,7 @@ var _ = Describe("the chart", func() {
 			"replicas=2", "dryRun=true", "watchNamespace=shop,upstreamLease=kube-system/other", "upstreamLease=,replicas=1",
 			"webhook.certManager=true,region=us-west-2,vpcId=vpc-01234567,extraArgs={--sync-period=1m},podAnnotations.a=b",
 			"controllers={eni},clusterName=a,vpcId=vpc-1,dryRun=true", "controllers={eni},clusterName=a,vpcId=vpc-1,sweepOnly=true",
+			"controllers={lattice},clusterName=a,vpcId=vpc-1", "controllers={targetgroup,lattice,eni},clusterName=a,vpcId=vpc-1",
 		} {
 			c.helm("lint", "--strict", chart, "--set", values)
 			documents := yaml.NewYAMLOrJSONDecoder(bytes.NewBufferString(c.helm("template", release, chart, "--set", values)), 4096)
@@ -99,7 +104,7 @@ var _ = Describe("the chart", func() {
 
 	It("grants a dry run no write, and keeps its certificate across upgrades", func() {
 		c := startCluster()
-		c.helm("install", release, chart, "--create-namespace", "--set", "dryRun=true")
+		c.helm("install", release, chart, "--create-namespace", "--set", "dryRun=true,controllers={targetgroup,lattice},clusterName=a,vpcId=vpc-1")
 		Expect(c.helm("get", "manifest", release)).NotTo(MatchRegexp(`- (create|update|patch|delete)\n|WebhookConfiguration|leases`))
 		c.helm("upgrade", release, chart, "--set", "dryRun=false")
 		manifest := c.helm("get", "manifest", release)

@@ -24,8 +24,8 @@ func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve [SCENARIO]",
 		Short: "Serve the fake cloud over HTTP, for any SDK or tool",
-		Long: "Serve fake ELBv2, EC2 and STS on one loopback port, on the wall clock, starting from a\n" +
-			"scenario's records and faults. It first prints the environment that a client needs.",
+		Long: "Serve fake ELBv2, EC2, VPC Lattice and STS on one loopback port, on the wall clock, starting\n" +
+			"from a scenario's records and faults. It first prints the environment that a client needs.",
 		Example:           "  towtank serve draining --listen 127.0.0.1:4566\n  aws --endpoint-url http://127.0.0.1:4566 elbv2 describe-target-groups",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeScenario,

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/spf13/pflag"
+
+	"github.com/towtank/towtank/backends/aws"
 )
 
 // This file takes the settings of the AWS Gateway API Controller as that has them.
@@ -29,7 +31,7 @@ func inheritVariables(flags *pflag.FlagSet, getenv func(string) string) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		flag, value := variables[name], getenv(name)
-		if value == "" || flags.Changed(flag) || flag == "vpc-id" && (flags.Changed("aws-vpc-id") || flags.Changed("aws-vpc-tags")) {
+		if value == "" || isGiven(flags, flag) {
 			continue
 		} else if name == "LATTICE_ENDPOINT" {
 			value = "vpc-lattice=" + value
@@ -39,4 +41,17 @@ func inheritVariables(flags *pflag.FlagSet, getenv func(string) string) error {
 		}
 	}
 	return nil
+}
+
+// isGiven reports whether the command line already says what a variable would say through a flag.
+func isGiven(flags *pflag.FlagSet, flag string) bool {
+	switch flag {
+	case "vpc-id":
+		return slices.ContainsFunc([]string{flag, "aws-vpc-id", "aws-vpc-tags"}, flags.Changed)
+	case "aws-api-endpoints":
+		endpoints, _ := flags.GetStringToString(flag) // The flag is of that type.
+		return aws.Options{Endpoints: endpoints}.ReplacesLattice()
+	default:
+		return flags.Changed(flag)
+	}
 }
