@@ -90,7 +90,7 @@ func New(env engine.Env, clients Cloud, opts Options) []engine.Controller {
 		env: env, Cloud: clients, opts: opts, inventory: newInventory(env, opts),
 		cached: view{Reader: env.Client, kinds: kinds, indexed: true}, live: view{Reader: env.Live, kinds: kinds},
 	}
-	t := triggers{s}
+	t, gatekeeper := triggers{s}, &gates{shared: s}
 	all := []engine.Controller{
 		{Name: Name, Reconciler: newSources(s), Workers: opts.Workers * len(kinds.sources), Watches: t.sources(), Indexes: kinds.indexes()},
 		{Name: targetsQueue, Reconciler: newTargets(s), Workers: 8 * opts.Workers, Watches: t.targets()},
@@ -98,7 +98,7 @@ func New(env engine.Env, clients Cloud, opts Options) []engine.Controller {
 		{Name: gatewayQueue, Reconciler: newGateways(s), Watches: t.gateways()},
 		{Name: classQueue, Reconciler: classes{s}, Watches: t.classes()},
 		{Name: policyQueue, Reconciler: policies{s}, Watches: t.policies()},
-		{Name: gateQueue, Reconciler: gates{s}, Watches: t.gates(), Hooks: []engine.Hook{gates{s}.hook()}},
+		{Name: gateQueue, Reconciler: gatekeeper, Watches: t.gates(), Hooks: []engine.Hook{gatekeeper.hook()}},
 		{Name: leftoversQueue, Reconciler: leftovers{s}, Watches: t.leftovers()},
 	}
 	for i := range all {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	k8stypes "k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
@@ -21,13 +22,22 @@ import (
 	"github.com/towtank/towtank/engine/membership"
 )
 
-// gateGrace is how long a new pod waits for its route, and gatePoll how often that is looked for.
+// gateGrace is how long a pod to which nothing leads waits for a route, and gatePoll how often that is looked for.
 const gateGrace, gatePoll = time.Minute, 30 * time.Second
 
 // gates gives new pods the readiness gate, and opens one that no target group will ever judge.
-type gates struct{ *shared }
+type gates struct {
+	*shared
+	memories[orphan]
+}
 
-func (g gates) hook() engine.Hook {
+// An orphan is a pod to which nothing has led since a time.
+type orphan struct {
+	uid   k8stypes.UID
+	since time.Time
+}
+
+func (g *gates) hook() engine.Hook {
 	return engine.Mutating(&corev1.Pod{}, engine.HookRule{
 		Path:              "/mutate-pod",
 		Operations:        []admissionv1.OperationType{admissionv1.Create},
@@ -40,7 +50,7 @@ func (g gates) hook() engine.Hook {
 	}, g.inject)
 }
 
-func (g gates) inject(ctx context.Context, _, pod *corev1.Pod) error {
+func (g *gates) inject(ctx context.Context, _, pod *corev1.Pod) error {
 	fronts, err := g.fronts(ctx, g.cached, pod)
 	if slices.ContainsFunc(fronts, func(k sourceKind) bool { return k != tlsRoute }) && !membership.HasGate(pod, appnet.Gate) {
 		pod.Spec.ReadinessGates = append(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: appnet.Gate})
@@ -54,7 +64,7 @@ func selects(service *corev1.Service, pod *corev1.Pod) bool {
 
 // fronts returns the kinds of the sources that put a pod into a target group. It asks
 // only the cluster, as a replica that does not lead knows nothing of the cloud.
-func (g gates) fronts(ctx context.Context, from view, pod *corev1.Pod) (found []sourceKind, err error) {
+func (g *gates) fronts(ctx context.Context, from view, pod *corev1.Pod) (found []sourceKind, err error) {
 	var services corev1.ServiceList
 	if err := from.List(ctx, &services, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing Services: %w", err)
@@ -97,19 +107,31 @@ func unserved(s *source, m model) bool {
 
 // Reconcile releases a pod whose routes have gone. One that names the gate by itself
 // is left to wait for its first.
-func (g gates) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (g *gates) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	pod, err := find[corev1.Pod](ctx, g.cached, req.NamespacedName)
 	if !gateClosed(pod) || pod.DeletionTimestamp != nil {
+		g.forget(req)
 		return reconcile.Result{}, err
 	}
 	namespace, err := find[corev1.Namespace](ctx, g.cached, key{Name: pod.Namespace})
 	injected := namespace != nil && namespace.Labels[appnet.InjectLabel] == "enabled"
-	if err != nil || !injected && membership.Condition(pod, appnet.Gate) == nil || g.env.Clock.Now().Sub(pod.CreationTimestamp.Time) < gateGrace {
+	if err != nil || !injected && membership.Condition(pod, appnet.Gate) == nil {
 		return ending(later(gatePoll), err)
 	}
+	memory, now := g.recall(req), g.env.Clock.Now()
 	for _, from := range []view{g.cached, g.live} {
-		if fronts, err := g.fronts(ctx, from, pod); err != nil || len(fronts) > 0 {
-			return ending(later(gatePoll), err)
+		if fronts, err := g.fronts(ctx, from, pod); err != nil {
+			return reconcile.Result{}, err
+		} else if len(fronts) > 0 {
+			g.forget(req)
+			return later(gatePoll), nil
+		}
+		if memory.uid != pod.UID {
+			*memory = orphan{pod.UID, now}
+		}
+		// A route that is deleted and made anew must not open the gates of its sick pods.
+		if left := gateGrace - now.Sub(memory.since); left > 0 {
+			return later(min(left, gatePoll)), nil
 		}
 	}
 	return ending(later(gatePoll), membership.Release(ctx, g.env, []corev1.Pod{*pod}, appnet.Gate, "No route or export leads to this pod"))

@@ -39,6 +39,8 @@ type verdict struct {
 
 type serviceModel struct {
 	name, domain string
+	// misnamed says that the override is malformed, so name is only the default.
+	misnamed bool
 	// certificate is an ARN. If findCertificate is set, it is to be looked up by the domain.
 	certificate     string
 	findCertificate bool
@@ -107,7 +109,7 @@ func (b *builder) route() {
 	}
 	if !validServiceName(s.name) {
 		b.refuseAnnotation(appnet.NameOverride, "a service's name has 3 to 40 lower-case letters, digits and single inner hyphens, and does not begin with svc-; this is %q", s.name)
-		s.name = serviceName(b.key) // A slip must not take down the service of that name.
+		s.name, s.misnamed = serviceName(b.key), true
 	}
 	s.findCertificate = s.findCertificate && s.certificate == "" && s.domain != ""
 	s.imports, b.model.service = b.imported, s

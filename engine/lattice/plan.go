@@ -63,6 +63,7 @@ type planner struct {
 
 // decide returns the plan for a source. It makes no calls.
 func decide(m model, s state, opts Options) plan {
+	m.service = s.keepName(m, opts)
 	p := planner{plan: plan{informed: true, refusal: m.refusal, unresolved: m.unresolved}, model: m, state: s, opts: opts, chosen: map[groupKey]group{}}
 	current, certificate := p.judge()
 	var asked []groupModel
@@ -79,6 +80,18 @@ func decide(m model, s state, opts Options) plan {
 		p.planService(current, certificate)
 	}
 	return p.plan
+}
+
+// keepName returns the model's service, under the name of the one in use if its own is
+// malformed: a slip in an annotation must not take that down.
+func (st state) keepName(m model, opts Options) *serviceModel {
+	i := slices.IndexFunc(st.services, func(s service) bool { return opts.owns(m.sourceKey, s.tags) && s.forwards() })
+	if m.service == nil || !m.service.misnamed || i < 0 {
+		return m.service
+	}
+	renamed := *m.service
+	renamed.name = st.services[i].name
+	return &renamed
 }
 
 // owns reports whether a service's tags make it that of a route of ours.

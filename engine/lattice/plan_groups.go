@@ -42,7 +42,7 @@ func (p *planner) planGroups(asked []groupModel) {
 			p.claims = append(p.claims, groupClaim{g.id, retired, g.backend})
 		}
 		// Only a source that is to be let go waits for its groups to be deleted.
-		if !p.model.relevant && g.status != types.TargetGroupStatusDeleteInProgress && !p.lent.Has(g.id) {
+		if !p.model.relevant && !p.lent.Has(g.id) {
 			p.await("target group %s has yet to be deleted", g.name)
 			p.noteTrouble(g)
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"path"
 	"slices"
@@ -142,30 +141,23 @@ func (r rule) String() string {
 // planRules never puts two rules in the wrong order. Those that stay, and those that
 // can be rewritten, change at one instant; new ones then go straight to their places.
 func (p *planner) planRules(at site, asked []rule) {
-	asked, spare := slices.Clone(asked), slices.Clone(at.listener.rules)
-	slices.SortFunc(spare, func(a, b rule) int { return cmp.Compare(a.priority, b.priority) })
-	var changes []rule
+	have := slices.SortedFunc(slices.Values(at.listener.rules), func(a, b rule) int { return cmp.Compare(a.priority, b.priority) })
+	asked, spare := slices.Clone(asked), slices.Clone(have)
 	reuse := func(fits func(have, want rule) bool) {
 		for i, want := range asked {
 			if j := slices.IndexFunc(spare, func(have rule) bool { return fits(have, want) }); j >= 0 && want.id == "" {
-				if asked[i].id = spare[j].id; spare[j].String() != want.String() {
-					changes = append(changes, asked[i])
-				}
+				asked[i].id = spare[j].id
 				spare = slices.Delete(spare, j, j+1)
 			}
 		}
 	}
 	reuse(func(have, want rule) bool { return describeMatch(have.match) == describeMatch(want.match) })
 	reuse(func(_, _ rule) bool { return true })
-	places := map[int32]string{}
-	for _, r := range at.listener.rules {
-		places[r.priority] = r.id
-	}
 	for _, r := range spare {
 		p.do(deleteRule{at, r})
-		delete(places, r.priority)
+		have = slices.DeleteFunc(have, func(kept rule) bool { return kept.id == r.id })
 	}
-	for _, batch := range batches(changes, places) {
+	for _, batch := range batches(have, slices.DeleteFunc(slices.Clone(asked), func(r rule) bool { return r.id == "" })) {
 		p.do(updateRules{at, batch})
 	}
 	for _, r := range asked {
@@ -175,27 +167,34 @@ func (p *planner) planRules(at site, asked []rule) {
 	}
 }
 
-// batches splits more changes than one call takes, which a raised quota allows, so that
-// each finds its priority free. places holds the id of the rule at each priority.
-func batches(changes []rule, places map[int32]string) (all [][]rule) {
-	for len(changes) > maxBatch {
-		i := slices.IndexFunc(changes, func(r rule) bool { return cmp.Or(places[r.priority], r.id) == r.id })
-		step := changes[max(i, 0)]
-		if i >= 0 {
-			changes = slices.Delete(changes, i, i+1)
-		} else {
-			// They are all in each other's way, so one steps aside.
-			j := slices.IndexFunc(changes, func(r rule) bool { return r.id == places[step.priority] })
-			if j < 0 {
-				break // A stale read showed two rules in one place. The call will fail, and the next pass know better.
-			}
-			step = changes[j]
-			for step.priority = maxPriority; places[step.priority] != "" || slices.ContainsFunc(changes, func(r rule) bool { return r.priority == step.priority }); {
-				step.priority--
-			}
-		}
-		maps.DeleteFunc(places, func(_ int32, id string) bool { return id == step.id })
-		places[step.priority], all = step.id, append(all, []rule{step})
+// batches takes a listener from the rules that it has to the wanted ones of the same ids, both by priority.
+//
+// More changes than one call takes, which a raised quota allows, could be in each other's way, or
+// pass each other. So all rules move to the far end, come back to the near end in their new order,
+// and then spread out. Each finds its place free, and passes only those that it is meant to.
+func batches(have, want []rule) (all [][]rule) {
+	now := map[string]string{}
+	for _, r := range have {
+		now[r.id] = r.String()
 	}
-	return slices.AppendSeq(all, slices.Chunk(changes, maxBatch))
+	changed := func(rules []rule) []rule {
+		return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return now[r.id] == r.String() })
+	}
+	stages := [][]rule{want}
+	if len(changed(want)) > maxBatch {
+		far, near, spread := slices.Clone(have), slices.Clone(want), slices.Clone(want)
+		slices.Reverse(far)
+		slices.Reverse(spread)
+		for i := range want {
+			far[i].priority, near[i].priority = maxPriority-int32(i), int32(i+1)
+		}
+		stages = [][]rule{far, near, spread}
+	}
+	for _, stage := range stages {
+		all = slices.AppendSeq(all, slices.Chunk(changed(stage), maxBatch))
+		for _, r := range stage {
+			now[r.id] = r.String()
+		}
+	}
+	return all
 }

@@ -111,6 +111,19 @@ func keepsOrder(from, to string) {
 var _ = Describe("L15: no state on the way", func() {
 	It("has two rules in one place, however many there are", func() { anyEdit(23, func(from, to string) { transit(from, to) }) })
 	It("has two rules in the wrong order, within the default quota", func() { anyEdit(10, keepsOrder) })
+	It("has two rules that are at both ends in the wrong order, however many there are", func() {
+		anyEdit(23, func(from, to string) {
+			lasting := func(r rune) rune {
+				if strings.ContainsRune(from, r) && strings.ContainsRune(to, r) {
+					return r
+				}
+				return '.'
+			}
+			for _, state := range transit(from, to) {
+				Expect(inversion(from, to, strings.Map(lasting, state))).To(BeEmpty(), "from %s to %s", from, to)
+			}
+		})
+	})
 	It("lacks a rule that is at both ends", func() {
 		anyEdit(23, func(from, to string) {
 			for _, state := range transit(from, to) {

@@ -83,7 +83,7 @@ func (g *gatekeeper) witness(wanted []Wanted, listed map[Member]Health, l *ledge
 	}
 }
 
-func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, readAt time.Time) error {
+func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, readAt time.Time, denied map[Member]bool) error {
 	var writes []gateWrite
 	kept := make(map[types.UID]*gatedPod, len(g.pods))
 	for _, w := range wanted {
@@ -93,7 +93,7 @@ func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, rea
 		if kept[w.Pod.UID] = g.memory(w.Pod); !g.guards(w) {
 			continue
 		}
-		if !l.health(w.Member).State.present() && l.refusals[w.Member] == nil {
+		if !l.health(w.Member).State.present() && l.refusals[w.Member] == nil && !denied[w.Member] {
 			continue // Its turn is yet to come.
 		}
 		condition, err := g.condition(ctx, w, l, readAt)

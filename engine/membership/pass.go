@@ -16,6 +16,9 @@ type pass struct {
 	Outcome
 	goal     Goal
 	pollWait time.Duration // Set if a read was due and had to wait its turn.
+	// informed is set once a read has succeeded, and denied holds the members of an addition that the remote then refused whole.
+	informed bool
+	denied   map[Member]bool
 }
 
 func (p *pass) plan() plan {
@@ -104,7 +107,7 @@ func (p *pass) read(ctx context.Context) error {
 		p.inDoubtUntil = lookAgain
 	}
 	p.trusted, p.readAt, p.readDue = true, began, earlier(driftDue, lookAgain)
-	p.readFirst = false
+	p.readFirst, p.informed = false, true
 	p.gates.witness(p.goal.Wanted, listed, p.ledger, began)
 	return nil
 }
@@ -150,8 +153,10 @@ func (p *pass) remove(ctx context.Context, members []Member) error {
 func (p *pass) add(ctx context.Context, wanted []Wanted) error {
 	return p.apply(wanted, func(batch []Wanted) error {
 		err := p.remote.Add(ctx, batch)
-		if cloud.Classify(err) == cloud.Unanswered {
+		if class := cloud.Classify(err); class == cloud.Unanswered {
 			p.inDoubtUntil = p.env.Clock.Now().Add(landing)
+		} else if class == cloud.Refused && !blamesBatch(err) {
+			p.denied = memberSet(batch)
 		}
 		for _, w := range batch {
 			if err == nil {

@@ -147,9 +147,15 @@ func (s *Set) Sync(ctx context.Context, goal Goal) (Outcome, error) {
 		if doubt := s.inDoubtUntil.Sub(s.env.Clock.Now()); s.closed && doubt > 0 {
 			p.InDoubt, p.Recheck = true, doubt
 		}
+		// One member's trouble must not keep the news of the others from their gates.
+		if p.informed {
+			if err := s.gates.report(ctx, goal.Wanted, s.ledger, s.readAt, p.denied); err != nil {
+				s.env.Log.Error(err, "reporting to gates after a failed change")
+			}
+		}
 		return p.Outcome, err
 	}
-	err = s.gates.report(ctx, goal.Wanted, s.ledger, s.readAt)
+	err = s.gates.report(ctx, goal.Wanted, s.ledger, s.readAt, nil)
 	p.schedule()
 	return p.Outcome, err
 }

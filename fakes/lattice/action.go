@@ -101,7 +101,7 @@ func (f *Fake) relink(s Service) {
 		if g.ServiceArns = nil; used.Has(*g.Id) {
 			g.ServiceArns = []string{*s.Arn}
 		}
-		f.putGroup(g)
+		f.putGroupAs(Write{Linked: true}, g)
 	}
 }
 

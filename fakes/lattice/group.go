@@ -104,8 +104,10 @@ func completeCheck(given *types.HealthCheckConfig, enabled bool) (*types.HealthC
 		oneOf("The check's protocol", c.Protocol), oneOf("The check's protocolVersion", c.ProtocolVersion))
 }
 
-func (f *Fake) putGroup(g TargetGroup) {
-	f.groups.put(g.Id, g, fmt.Sprintf("(%s) is %s, in %d service(s)", *g.Name, g.Status, len(g.ServiceArns)))
+func (f *Fake) putGroup(g TargetGroup) { f.putGroupAs(Write{}, g) }
+
+func (f *Fake) putGroupAs(change Write, g TargetGroup) {
+	f.groups.putAs(change, g.Id, g, fmt.Sprintf("(%s) is %s, in %d service(s)", *g.Name, g.Status, len(g.ServiceArns)))
 	f.members[*g.Id].follow(g)
 }
 

@@ -13,6 +13,8 @@ type Write struct {
 	ARN string
 	// Deleted is also set when a service begins to go.
 	Created, Deleted bool
+	// Linked says that a group only gains or loses a service, by a write to that service.
+	Linked bool
 	// Tags, if not nil, are to replace the resource's.
 	Tags map[string]string
 	// Registered or Deregistered is valid if the change is to a target.

@@ -3,6 +3,7 @@ package lattice
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/netip"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
 
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/fakes/sim"
 )
 
 func addressOf(g TargetGroup, t types.Target) (netip.AddrPort, error) {
@@ -21,8 +23,25 @@ func addressOf(g TargetGroup, t types.Target) (netip.AddrPort, error) {
 	return netip.AddrPortFrom(ip, uint16(*cmp.Or(t.Port, g.Config.Port))), within("port", t.Port, 1, 65535)
 }
 
-// batch applies a change to each target by itself. The request succeeds even if all are refused.
-func (f *Fake) batch(identifier *string, targets []types.Target, change func(*members, netip.AddrPort) error) (*sdk.RegisterTargetsOutput, error) {
+// batch applies a change to each target by itself. The request succeeds even if all are refused,
+// but it has then done nothing, so its record and its line of the trace have the first one's code.
+func batch[In any](f *Fake, in *In, change func(*members, netip.AddrPort) error) (*sdk.RegisterTargetsOutput, error) {
+	var futile *sdk.RegisterTargetsOutput
+	sent := as[sdk.RegisterTargetsInput](in) // Both requests have the same fields.
+	out, err := call(f, in, sent.TargetGroupIdentifier, func(*In) (*sdk.RegisterTargetsOutput, error) {
+		out, err := f.applyEach(sent.TargetGroupIdentifier, sent.Targets, change)
+		if err == nil && len(out.Successful) == 0 {
+			futile, err = out, api.Error(*out.Unsuccessful[0].FailureCode)
+		}
+		return out, err
+	})
+	if futile != nil && !errors.Is(err, sim.ErrNoReply) {
+		return futile, nil
+	}
+	return out, err
+}
+
+func (f *Fake) applyEach(identifier *string, targets []types.Target, change func(*members, netip.AddrPort) error) (*sdk.RegisterTargetsOutput, error) {
 	g, err := f.activeGroup(identifier)
 	if err = cmp.Or(err, within("The number of targets", new(int32(len(targets))), 1, 100)); err != nil {
 		return nil, err
@@ -44,33 +63,29 @@ func (f *Fake) batch(identifier *string, targets []types.Target, change func(*me
 
 // RegisterTargets needs an active group. A target that is registered stays as it is, and a draining one starts over.
 func (f *Fake) RegisterTargets(_ context.Context, in *sdk.RegisterTargetsInput, _ ...func(*sdk.Options)) (*sdk.RegisterTargetsOutput, error) {
-	return call(f, in, in.TargetGroupIdentifier, func(in *sdk.RegisterTargetsInput) (*sdk.RegisterTargetsOutput, error) {
-		return f.batch(in.TargetGroupIdentifier, in.Targets, func(m *members, address netip.AddrPort) error {
-			if vpc := *m.group.Config.VpcIdentifier; !f.network.Contains(vpc, address.Addr()) {
-				return invalid("%s is not in VPC %s", address.Addr(), vpc)
-			} else if m.targets[address] == nil && len(m.targets) >= f.Quotas.TargetsPerGroup {
-				return overQuota("target", f.Quotas.TargetsPerGroup)
-			}
-			m.register(address)
-			return nil
-		})
+	return batch(f, in, func(m *members, address netip.AddrPort) error {
+		if vpc := *m.group.Config.VpcIdentifier; !f.network.Contains(vpc, address.Addr()) {
+			return invalid("%s is not in VPC %s", address.Addr(), vpc)
+		} else if m.targets[address] == nil && len(m.targets) >= f.Quotas.TargetsPerGroup {
+			return overQuota("target", f.Quotas.TargetsPerGroup)
+		}
+		m.register(address)
+		return nil
 	})
 }
 
 // DeregisterTargets starts them draining. One that is not registered counts as a success.
 func (f *Fake) DeregisterTargets(_ context.Context, in *sdk.DeregisterTargetsInput, _ ...func(*sdk.Options)) (*sdk.DeregisterTargetsOutput, error) {
-	return call(f, in, in.TargetGroupIdentifier, func(in *sdk.DeregisterTargetsInput) (*sdk.DeregisterTargetsOutput, error) {
-		out, err := f.batch(in.TargetGroupIdentifier, in.Targets, func(m *members, address netip.AddrPort) error {
-			if t := m.targets[address]; t != nil {
-				t.drain()
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
+	out, err := batch(f, in, func(m *members, address netip.AddrPort) error {
+		if t := m.targets[address]; t != nil {
+			t.drain()
 		}
-		return as[sdk.DeregisterTargetsOutput](out), nil
+		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return as[sdk.DeregisterTargetsOutput](out), nil
 }
 
 // ListTargets lists all of a group's targets, or those that it is asked about.

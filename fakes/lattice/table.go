@@ -49,11 +49,14 @@ func (t table[T]) add(parent string, tags map[string]string) (id, arn *string, c
 }
 
 // put stores a value. state is what the trace says of it.
-func (t table[T]) put(id *string, value T, state string) {
+func (t table[T]) put(id *string, value T, state string) { t.putAs(Write{}, id, value, state) }
+
+// putAs is put for a change of which observers are told more.
+func (t table[T]) putAs(change Write, id *string, value T, state string) {
 	r := t.rows[*id]
 	_, existed := r.At(t.fake.present())
-	if existed {
-		t.fake.notify(Write{ARN: r.arn})
+	if change.ARN = r.arn; existed {
+		t.fake.notify(change)
 	}
 	if r.Set(t.fake.present(), value); !existed {
 		t.fake.notify(Write{ARN: r.arn, Created: true})

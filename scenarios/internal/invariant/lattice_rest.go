@@ -160,7 +160,7 @@ func (v *review) checkRoute(r *route) string {
 
 func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.Condition) string {
 	accepted, programmed := current(conditions, "Accepted", r), current(conditions, "Programmed", r)
-	service, exists := v.Lattice.ServiceNamed(r.serviceName())
+	service, exists := v.Lattice.ServiceNamed(v.serviceName(r))
 	refusals := v.refusals(r, parents, service)
 	// The checker does not parse annotations a second time, and takes the word of a refusal that names one which is there.
 	name, _, _ := strings.Cut(strings.TrimPrefix(accepted.Message, "annotation "), ":")
@@ -184,7 +184,7 @@ func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.C
 		return ""
 	}
 	if !ours || service.Status != types.ServiceStatusActive {
-		return fmt.Sprintf("it has no active service %s", r.serviceName())
+		return fmt.Sprintf("it has no active service %s", v.serviceName(r))
 	}
 	v.justified.Insert(*service.Arn)
 	problem := cmp.Or(v.checkNetworks(r, parents, service), v.checkBackends(r, service, current(conditions, "ResolvedRefs", r)),

@@ -273,7 +273,7 @@ func (l *routes) allRoutes() (all []*route) {
 
 var notInNames = regexp.MustCompile(`[-.]+`)
 
-func (r *route) serviceName() string {
+func (l *routes) serviceName(r *route) string {
 	cut := func(name string, n int) string {
 		return strings.Trim(notInNames.ReplaceAllString(name[:min(n, len(name))], "-"), "-")
 	}
@@ -283,6 +283,13 @@ func (r *route) serviceName() string {
 	}
 	if name := r.annotation(appnet.NameOverride); len(name) >= 3 && len(name) <= 40 && !strings.Contains(name, "--") && !strings.HasPrefix(name, "svc-") && len(validation.IsDNS1123Label(name)) == 0 {
 		return name
+	} else if name != "" {
+		// The override is malformed, so the route keeps the service that it has.
+		for _, s := range l.Lattice.Services() {
+			if l.sourceOf(l.Lattice.Tags(*s.Arn)) == r.String() {
+				return *s.Name
+			}
+		}
 	}
 	return usual
 }

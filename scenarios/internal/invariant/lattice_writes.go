@@ -51,8 +51,9 @@ func watchRoutes(c *Checker) *routes {
 	c.Server.Observe(l.track)
 	c.Lattice.ObserveWrites(func(w lattice.Write) {
 		l.used = true
-		l.trackCloud(w)
-		if c.ByController() {
+		if l.trackCloud(w); w.Linked {
+			return // The write to the service is judged.
+		} else if c.ByController() {
 			c.judge(l.checkOwnership(w), l.checkKept(w))
 		} else if c.Kernel.Caller() != nil {
 			l.editedAt = c.Kernel.Elapsed()
@@ -152,7 +153,7 @@ func (l *routes) wasOurs(arn string) bool {
 func (l *routes) mayAdopt(arn, owner string) bool {
 	s, isService := l.serviceAt(arn)
 	return isService && (!l.calm() || slices.ContainsFunc(l.allRoutes(), func(r *route) bool {
-		return r.serviceName() == *s.Name && (owner == "" || owner == r.annotation(appnet.TakeoverFrom))
+		return l.serviceName(r) == *s.Name && (owner == "" || owner == r.annotation(appnet.TakeoverFrom))
 	}))
 }
 
@@ -164,7 +165,7 @@ func (l *routes) checkKept(w lattice.Write) *Violation {
 	if s, isPart := l.serviceAt(w.ARN); isPart && *s.Arn == w.ARN && l.forwards(s) {
 		for _, r := range l.allRoutes() {
 			attached := without(l.parentsOf(r), func(p parent) bool { return len(p.listeners) == 0 })
-			if r.GetDeletionTimestamp() == nil && r.serviceName() == *s.Name && len(attached) > 0 && l.isAccepted(r) && len(l.refusals(r, attached, s)) == 0 {
+			if r.GetDeletionTimestamp() == nil && l.serviceName(r) == *s.Name && len(attached) > 0 && l.isAccepted(r) && len(l.refusals(r, attached, s)) == 0 {
 				return violation(ServingKept, []string{*s.Name}, "service %s was deleted, though %s needs it", *s.Name, r)
 			}
 		}
