@@ -49,7 +49,7 @@ func (s *Scenario) seeded(seed uint64) Result {
 func (s *Scenario) under(controllers func(setup.Settings, setup.Ports) engine.Factory, seed uint64) Result {
 	GinkgoHelper()
 	r, err := Harness{Replaces: setup.Names(), Controllers: func(env engine.Env, c Cloud) []engine.Controller {
-		return controllers(c.Settings, setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2})(env)
+		return controllers(c.Settings, c.Ports())(env)
 	}}.rig()
 	Expect(err).NotTo(HaveOccurred())
 	replaced := *s

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,17 +16,33 @@ import (
 
 const dnsTTL = 300
 
-// publish makes the route's DNSEndpoint name its service, or removes it if there is no custom domain to serve.
-func (p *pass) publish(ctx context.Context, served service) error {
+// serving returns the route's service if clients can get to it, and otherwise an empty one.
+func (p *plan) serving() service {
+	if p.service == nil || !p.done() || len(p.unjoined) > 0 && len(p.service.associations) == 0 {
+		return service{}
+	}
+	return *p.service
+}
+
+// stands reports whether a record leads to a service that is staying.
+func (p *plan) stands(record *externaldns.DNSEndpoint) bool {
+	return slices.ContainsFunc(record.Spec.Endpoints, func(e externaldns.Endpoint) bool {
+		return len(e.Targets) == 1 && slices.Contains(p.standing, e.Targets[0])
+	})
+}
+
+// publish makes the route's DNSEndpoint name its service once that serves, and removes it before that goes.
+func (p *pass) publish(ctx context.Context) error {
 	if !p.cached.dns || p.source == nil || p.source.kind == serviceExport {
 		return nil
 	}
 	route, name := p.source.object, key{Namespace: p.source.Namespace, Name: p.source.Name + "-dns"}
 	record, err := find[externaldns.DNSEndpoint](ctx, p.cached, name)
 	owned := record != nil && metav1.IsControlledBy(record, route)
+	served := p.plan.serving()
 	wanted := []externaldns.Endpoint{{DNSName: served.domain, Targets: []string{served.assigned}, RecordType: "CNAME", RecordTTL: dnsTTL}}
 	switch unserved := served.domain == "" || served.assigned == ""; {
-	case err != nil || unserved && !owned:
+	case err != nil, unserved && !owned, unserved && served.arn == "" && p.plan.stands(record):
 		return err
 	case unserved:
 		if err := p.confirm(ctx); err != nil {

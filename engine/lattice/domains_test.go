@@ -1,6 +1,8 @@
 package lattice_test
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 )
 
@@ -41,6 +43,11 @@ var _ = DescribeTable("L21: the certificate that is found",
 var _ = DescribeTable("L21: domains and certificates", holds,
 	Entry("the first hostname is the custom domain", ready.Then(hosted("web.example.com, www.example.com"), "settle",
 		"expect: {SERVICE, where: {customDomain: web.example.com}}")),
+	Entry("or, by Gateway API, the first that a listener admits", ready.With(followSpec).Then(gateway("mesh", "{name: http, protocol: HTTP, port: 80, hostname: '*.team.example.com'}"),
+		hosted("pay.example.com, web.team.example.com"), "settle", publishes("web.team.example.com"))),
+	Entry("listeners that name two certificates are refused", podless.Then(
+		gateway("mesh", namedListener, strings.NewReplacer("https", "other", "443", "444", "/named", "/second").Replace(namedListener)),
+		hosted("web.example.com"), "settle", says(isNot("Accepted", "UnsupportedValue")), noWrites)),
 	Entry("plain HTTP needs no certificate", ownName.Then(says(is("Accepted")), "expect: {kind: Call, where: {api: acm}, count: 0}")),
 	Entry("HTTPS without a hostname needs none", secure.Then(web(toWeb), "settle", says(is("Accepted")), "expect: {SERVICE, where: {certificate: null}}")),
 	Entry("a listener's option comes before any search, and is followed", secure.Then(
@@ -66,6 +73,8 @@ var _ = DescribeTable("L22: a DNSEndpoint", holds,
 		"expect: {kind: DNSEndpoint, where: {metadata: {ownerReferences: [{ROUTE, name: web, controller: true}]}}}", "delete: {ROUTE}", "settle", noDNS)),
 	Entry("needs a custom domain", serving.Then(noDNS)),
 	Entry("waits for the service", ready.Then(`fault: {call: "lattice:CreateService", effect: error}`, hosted("web.example.com"), "wait: 3m", noDNS)),
+	Entry("waits for a network", ready.Then("delete: {kind: ServiceNetwork}", hosted("web.example.com"), "settle", noDNS,
+		"apply: {kind: ServiceNetwork, name: mesh}", "expect: {kind: DNSEndpoint, within: 7m}")),
 	Entry("is not made for a hostname that a live service cannot take", serving.Then(hosted("web.example.com"), "settle", noDNS, gets("path: /", "web"))),
 	Entry("comes back at once if deleted", ownName.Then("delete: {kind: DNSEndpoint}", "wait: 5s", publishes("web.example.com"))),
 	Entry("is put right at once if edited", ownName.Then(

@@ -85,7 +85,7 @@ func (g *gates) fronts(ctx context.Context, from view, pod *corev1.Pod) (found [
 				return nil, err
 			}
 			m := build(s.sourceKey, f, g.opts)
-			if slices.ContainsFunc(m.groups, func(g groupModel) bool { return g.backend.service == name }) && !unserved(s, m) {
+			if m.sendsTo(name) && !unserved(s, m) {
 				found = append(found, s.kind)
 			}
 		}

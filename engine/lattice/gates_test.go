@@ -38,6 +38,8 @@ var _ = DescribeTable("L19: the gate is added to new pods",
 	Entry("behind an export", podless.Then(injecting, export("web", "", "")), 2),
 	Entry("but not in a namespace without the label", podless.Then(web(toWeb)), 0),
 	Entry("but not behind another controller's route", podless.Then(injecting, "apply: foreign-gateway.yaml", webOn("{name: proxy}")), 0),
+	Entry("but not behind a rule without weight", podless.Then(injecting, web("backendRefs: [{name: web, port: 80, weight: 0}]")), 0),
+	Entry("but not behind a rule that repeats a match", podless.Then(injecting, web(toAPI, toWeb)), 1),
 	Entry("but not behind a TLSRoute", podless.Then(injecting, gateway("mesh", passthroughListener), tlsRoute(toWeb)), 0),
 )
 

@@ -89,6 +89,9 @@ var _ = DescribeTable("L18: targets", holds,
 		`fault: {call: "lattice:RegisterTargets", effect: error, code: AccessDeniedException}`,
 		"apply: {apiVersion: v1, kind: Pod, metadata: {name: extra, labels: {app: web}}, spec: {containers: [{name: c, image: c}]}}", "wait: 3m",
 		"scale: {name: web, replicas: 1}", "expect: {TARGET, where: {state: DRAINING}, within: 2s}")),
+	Entry("leave after a restart although networks cannot be listed", serving.Then(
+		`fault: {call: "lattice:ListServiceNetwork*", effect: error, code: AccessDeniedException}`, "controller: crash", "scale: {name: web, replicas: 1}",
+		"expect: {TARGET, where: {state: DRAINING}, within: 20s}", warns("FailedDeployModel"))),
 	Entry("leave after a restart although the route's own calls fail", serving.Then(
 		`fault: {call: "lattice:*Listener*", effect: error}`, "controller: crash", "scale: {name: web, replicas: 1}",
 		"expect: {TARGET, where: {state: DRAINING}, within: 20s}", warns("FailedDeployModel"))),

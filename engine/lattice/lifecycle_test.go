@@ -84,8 +84,17 @@ var _ = DescribeTable("L3: the order of a pass", holds,
 		web("matches: [{path: {type: RegularExpression, value: /a.*}}], "+toAPI, prefix("/new", toWeb)), "settle",
 		says(isNot("Accepted", "UnsupportedValue"), is("Programmed")),
 		answers("path: /api", 404), answers("path: /web", 404), gets("path: /new", "web"))),
-	Entry("a refused route with nothing left to forward loses its service", serving.Then(
-		web("matches: [{queryParams: [{name: a, value: b}]}], "+toWeb), "settle", says(isNot("Accepted", "UnsupportedValue")), noService, noGroups)),
+	Entry("a refused route with nothing left to forward keeps its service, until it is deleted", serving.Then(
+		web("matches: [{queryParams: [{name: a, value: b}]}], "+toWeb), "settle", says(isNot("Accepted", "UnsupportedValue")), answers("path: /", 404),
+		"delete: {ROUTE}", "settle", noService, noGroups)),
+	Entry("a refused route's service follows its listener", serving.Then(web(timed), "settle",
+		gateway("mesh", "{name: http, protocol: HTTP, port: 81}"), "settle", gets("port: 81", "web"), calls("DeleteService", 0))),
+	Entry("a refused route's service outlives a gap in its backend", serving.Then(web(timed), "settle",
+		"delete: {kind: Service, name: web}", "wait: 3s", "apply: services.yaml", "settle", gets("path: /", "web"), calls("DeleteService", 0))),
+	Entry("a refused route still says that an import has no export", podless.Then(serviceImport("web", ""), web("timeouts: {request: 5s}, "+toImport), "settle",
+		says(isNot("Accepted", "UnsupportedValue"), isNot("ResolvedRefs", "BackendNotFound")))),
+	Entry("a UDP port is no backend", podless.Then("patch: {kind: Service, name: api, with: {spec: {ports: [{port: 80, protocol: UDP}]}}}", web(toAPI), "settle",
+		says(isNot("ResolvedRefs", "BackendNotFound")), noGroups)),
 )
 
 var _ = DescribeTable("L9: events and annotations", holds,

@@ -35,12 +35,14 @@ type model struct {
 type verdict struct {
 	ref     gateway.ParentReference
 	refusal *cause
+	// network is the one that it puts the service into, or "".
+	network string
 }
 
 type serviceModel struct {
 	name, domain string
-	// misnamed says that the override is malformed, so name is only the default.
-	misnamed bool
+	// published is the ARN of the service that the route's annotation has named to its clients.
+	published string
 	// certificate is an ARN. If findCertificate is set, it is to be looked up by the domain.
 	certificate     string
 	findCertificate bool
@@ -94,34 +96,59 @@ func (b *builder) refuseAnnotation(name, format string, args ...any) {
 }
 
 func (b *builder) route() {
-	s := &serviceModel{name: cmp.Or(b.annotation(appnet.NameOverride), serviceName(b.key)), takeoverFrom: b.annotation(appnet.TakeoverFrom)}
-	if len(b.hostnames) > 0 {
-		s.domain = string(b.hostnames[0])
+	s := &serviceModel{
+		name: cmp.Or(b.annotation(appnet.NameOverride), serviceName(b.key)), domain: b.domain(),
+		published: b.annotation(appnet.ServiceARN), takeoverFrom: b.annotation(appnet.TakeoverFrom),
 	}
 	for _, a := range b.attachments {
-		if b.model.parents = append(b.model.parents, verdict{a.ref, a.refusal}); a.refusal == nil {
-			b.join(s, a)
+		v := verdict{ref: a.ref, refusal: a.refusal}
+		if a.refusal == nil {
+			v.network = b.networkFor(a.gateway)
+			b.join(s, v.network, a.listeners)
 		}
+		b.model.parents = append(b.model.parents, v)
 	}
-	if s.rules = b.orderedRules(); len(s.listeners) == 0 {
+	s.rules = b.orderedRules()
+	if len(s.listeners) == 0 {
 		b.model.groups = nil
 		return
 	}
 	if !validServiceName(s.name) {
 		b.refuseAnnotation(appnet.NameOverride, "a service's name has 3 to 40 lower-case letters, digits and single inner hyphens, and does not begin with svc-; this is %q", s.name)
-		s.name, s.misnamed = serviceName(b.key), true
+		s.name = serviceName(b.key)
 	}
 	s.findCertificate = s.findCertificate && s.certificate == "" && s.domain != ""
 	s.imports, b.model.service = b.imported, s
 }
 
-// join adds what one parent brings: its network, its listeners, and their certificate.
-func (b *builder) join(s *serviceModel, a attachment) {
-	standalone := cmp.Or(b.annotation(appnet.Standalone), a.gateway.Annotations[appnet.Standalone])
-	if name := b.opts.networkOf(a.gateway); !strings.EqualFold(strings.TrimSpace(standalone), "true") && !slices.Contains(s.networks, name) {
-		s.networks = append(s.networks, name)
+// domain returns the first hostname or, as Gateway API has it, the first that a listener admits.
+func (b *builder) domain() string {
+	for _, h := range b.hostnames {
+		admitted := slices.ContainsFunc(b.attachments, func(a attachment) bool {
+			return slices.ContainsFunc(a.listeners, func(l gateway.Listener) bool { return admits(l, h) })
+		})
+		if admitted || !b.opts.FollowSpec {
+			return string(h)
+		}
 	}
-	for _, l := range a.listeners {
+	return ""
+}
+
+// networkFor returns "" if the route stands alone.
+func (b *builder) networkFor(parent *gateway.Gateway) string {
+	standalone := cmp.Or(b.annotation(appnet.Standalone), parent.Annotations[appnet.Standalone])
+	if strings.EqualFold(strings.TrimSpace(standalone), "true") {
+		return ""
+	}
+	return b.opts.networkOf(parent)
+}
+
+// join adds what one parent brings: its network, its listeners, and their certificate.
+func (b *builder) join(s *serviceModel, network string, listeners []gateway.Listener) {
+	if network != "" && !slices.Contains(s.networks, network) {
+		s.networks = append(s.networks, network)
+	}
+	for _, l := range listeners {
 		wanted := listenerModel{l.Port, protocolOf(l)}
 		if i := slices.IndexFunc(s.listeners, func(other listenerModel) bool { return other.port == l.Port }); i < 0 {
 			s.listeners = append(s.listeners, wanted)
@@ -129,9 +156,24 @@ func (b *builder) join(s *serviceModel, a attachment) {
 			b.unsupported = append(b.unsupported, fmt.Sprintf("spec.parentRefs: port %d cannot be both %s and %s", l.Port, s.listeners[i].protocol, wanted.protocol))
 		}
 		if tlsMode(l) == gateway.TLSModeTerminate {
-			s.certificate, s.findCertificate = cmp.Or(s.certificate, string(l.TLS.Options[appnet.CertificateOption])), true
+			named := string(l.TLS.Options[appnet.CertificateOption])
+			s.certificate, s.findCertificate = cmp.Or(s.certificate, named), true
+			if named != "" && named != s.certificate {
+				b.unsupported = append(b.unsupported, fmt.Sprintf("spec.parentRefs: a service has one certificate, but listener %s names a second; choose listeners with sectionName", l.Name))
+			}
 		}
 	}
+}
+
+// sendsTo reports whether requests can get to a Service's groups. Lattice checks no other targets.
+func (m model) sendsTo(service key) bool {
+	if m.service == nil {
+		return slices.ContainsFunc(m.groups, func(g groupModel) bool { return g.backend.service == service })
+	}
+	return slices.ContainsFunc(m.service.rules, func(r ruleModel) bool {
+		return slices.ContainsFunc(r.shares, func(s share) bool { return s.weight > 0 }) &&
+			slices.ContainsFunc(r.shares, func(s share) bool { return s.group.service == service })
+	})
 }
 
 func (o Options) networkOf(g *gateway.Gateway) string {

@@ -1,6 +1,7 @@
 package lattice
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,8 +57,8 @@ func (b *builder) routeGroup(service *corev1.Service, asked *gateway.PortNumber)
 	if len(service.Spec.IPFamilies) > 1 {
 		b.model.refusal = because(gateway.RouteReasonUnsupportedValue, "Dual stack Service is not supported")
 	}
-	if !slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == k.servicePort }) {
-		return k, because(gateway.RouteReasonBackendNotFound, "backendRef name: %s has no port %d; name a port of the Service, not of its pods", service.Name, k.servicePort)
+	if !hasPort(service, k.servicePort) {
+		return k, because(gateway.RouteReasonBackendNotFound, "backendRef name: %s has no TCP port %d; name a port of the Service, not of its pods", service.Name, k.servicePort)
 	}
 	policy := b.policyOf(reference{serviceKind, k.service})
 	k.shape = shapeOf(placeholderPort, service, policy, b.kind)
@@ -68,6 +69,14 @@ func (b *builder) routeGroup(service *corev1.Service, asked *gateway.PortNumber)
 	}
 	b.want(groupModel{k, backend{service: k.service, ports: []int32{k.servicePort}}, checkOf(policy.HealthCheck, k.version)})
 	return k, nil
+}
+
+func isTCP(p corev1.ServicePort) bool {
+	return cmp.Or(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP
+}
+
+func hasPort(service *corev1.Service, number int32) bool {
+	return slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == number && isTCP(p) })
 }
 
 func (b *builder) want(g groupModel) {
@@ -112,8 +121,8 @@ func (b *builder) export() {
 	policy := b.policyOf(reference{gateway.Kind(serviceExport), b.key}, reference{serviceKind, b.exported()})
 	add := func(number int32, kind sourceKind, ports []int32) {
 		for _, p := range ports {
-			if !slices.ContainsFunc(service.Spec.Ports, func(has corev1.ServicePort) bool { return has.Port == p }) {
-				b.model.unresolved = because(gateway.RouteReasonBackendNotFound, "Service %s has no port %d; export a port of the Service, not of its pods", b.exported(), p)
+			if !hasPort(service, p) {
+				b.model.unresolved = because(gateway.RouteReasonBackendNotFound, "Service %s has no TCP port %d; export a port of the Service, not of its pods", b.exported(), p)
 			}
 		}
 		k := groupKey{service: b.key, shape: shapeOf(number, service, policy, kind)}

@@ -31,6 +31,11 @@ func validServiceName(name string) bool {
 	return len(name) >= 3 && len(validation.IsDNS1123Label(name)) == 0 && unlike("svc", cut(name, 40)) == name
 }
 
+// ValidNetwork reports whether a service network can have that name or id.
+func ValidNetwork(name string) bool {
+	return len(name) >= 3 && len(validation.IsDNS1123Label(name)) == 0 && !strings.Contains(name, "--")
+}
+
 func listenerName(route key, l listenerModel) string {
 	protocol, _, _ := strings.Cut(strings.ToLower(string(l.protocol)), "_")
 	return unlike("listener", fmt.Sprintf("%s-%s-%d-%s", cut(route.Name, 20), cut(route.Namespace, 18), l.port, protocol))

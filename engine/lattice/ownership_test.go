@@ -67,6 +67,11 @@ var _ = DescribeTable("L8: a service's owner", holds,
 	Entry("is us, if it has none", switched("apply: {SERVICE, name: web-default, tags: {team: a}}", web(toWeb)).Then(
 		calls("CreateService", 0), gets("path: /", "web"),
 		"expect: {SERVICE, where: {tags: {team: a, P/ManagedBy: OURS, P/RouteName: web, P/RouteNamespace: default, P/RouteType: http}}}")),
+	Entry("is not a route that is refused", ownName.Then("controller: stop", "patch: {ROUTE, with: {metadata: {finalizers: null}}}", "delete: {ROUTE}",
+		"patch: {SERVICE, with: {tags: {P/ManagedBy: null, P/RouteName: null, P/RouteNamespace: null, P/RouteType: null}}}",
+		"patch: {GROUP, with: {tags: {P/ManagedBy: null, P/ClusterName: null}}}", "wait: 1m", "controller: start", "mark",
+		route("HTTPRoute", "name: web", "hostnames: [other.example.com], "+onMesh(toAPI)), "settle", says(isNot("Accepted", "UnsupportedValue")),
+		"delete: {ROUTE}", "settle", noWrites, gets("path: /", "web"))),
 	Entry("is not a route that is being deleted", switched(
 		"apply: {SERVICE, name: web-default}", route("HTTPRoute", "name: web, finalizers: [httproute.k8s.aws/resources]", onMesh(toWeb)), "delete: {ROUTE}").Then(
 		noRoute, noWrites, "expect: {SERVICE}")),
@@ -88,6 +93,10 @@ var _ = DescribeTable("L8, L17: what upstream left", holds,
 	Entry("serves one port, where a route names two of a Service", switched(
 		leftGroup(oldGroup, "OURS", "sim", "web", "web"), web(prefix("/admin", "backendRefs: [{name: web, port: 90}]"), toWeb)).Then(
 		"request: {service: web-default, path: /admin, reaches: {port: 9090}}", "request: {service: web-default, reaches: {port: 8080}}")),
+	Entry("keeps its port when the route gains a second", switched(upstreamLeft...).Then(
+		web(prefix("/admin", "backendRefs: [{name: web, port: 90}]"), toWeb), "settle", calls("CreateTargetGroup", 1), calls("DeleteTargetGroup", 0), gets("path: /", "web"))),
+	Entry("loses departing targets before its route can be read", switched(upstreamLeft...).Then("controller: stop", "patch: {GROUP, with: {tags: {P/Backend: null}}}", "wait: 1m",
+		`fault: {call: "lattice:*Listener*", effect: error}`, "controller: start", "wait: 30s", "scale: {name: web, replicas: 1}", "expect: {TARGET, where: {state: DRAINING}, within: 2s}")),
 	Entry("goes with a route that was being deleted", switched(
 		upstreamLeft[0], upstreamLeft[1], route("HTTPRoute", "name: web, finalizers: [httproute.k8s.aws/resources]", onMesh(toWeb)), "delete: {ROUTE}").Then(
 		noRoute, noService, noGroups)),

@@ -44,9 +44,7 @@ func attach(route *source, namespace labels.Set, ref gateway.ParentReference, pa
 		return ptr.Deref(ref.SectionName, l.Name) == l.Name && ptr.Deref(ref.Port, l.Port) == l.Port
 	})
 	narrow(gateway.RouteReasonNoMatchingListenerHostname, "for any of spec.hostnames; correct them, or the listener's hostname", func(l gateway.Listener) bool {
-		return l.Hostname == nil || len(route.hostnames) == 0 || slices.ContainsFunc(route.hostnames, func(h gateway.Hostname) bool {
-			return covers(*l.Hostname, h) || covers(h, *l.Hostname)
-		})
+		return len(route.hostnames) == 0 || slices.ContainsFunc(route.hostnames, func(h gateway.Hostname) bool { return admits(l, h) })
 	})
 	narrow(gateway.RouteReasonNotAllowedByListeners, fmt.Sprintf("that takes a %s from namespace %s; check its protocol and allowedRoutes", route.kind, route.Namespace),
 		func(l gateway.Listener) bool {
@@ -54,6 +52,10 @@ func attach(route *source, namespace labels.Set, ref gateway.ParentReference, pa
 			return slices.Contains(taken, route.kind) && allows(l, parent.Namespace == route.Namespace, namespace)
 		})
 	return a
+}
+
+func admits(l gateway.Listener, name gateway.Hostname) bool {
+	return l.Hostname == nil || covers(*l.Hostname, name) || covers(name, *l.Hostname)
 }
 
 func covers(pattern, name gateway.Hostname) bool {

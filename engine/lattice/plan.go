@@ -3,6 +3,7 @@ package lattice
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
@@ -28,12 +29,16 @@ type plan struct {
 	refusal, unresolved *cause
 	// obstacle keeps some part from being served.
 	obstacle error
+	// unjoined holds, by name, why the service is not in a network.
+	unjoined map[string]error
 	// lacks says that something is missing which only asking again would find.
 	lacks bool
 
 	// serves says that the route is to have a service, and service is that one, once it exists.
 	serves  bool
 	service *service
+	// standing holds the assigned names of the route's services that are not on their way out.
+	standing []string
 }
 
 type groupClaim struct {
@@ -51,6 +56,14 @@ func (p *plan) await(format string, args ...any) {
 // done reports whether the cloud is as near to the model as it can get.
 func (p *plan) done() bool { return len(p.actions) == 0 && p.wait == "" }
 
+// anyObstacle returns the obstacle, or else that of some network.
+func (p *plan) anyObstacle() error {
+	if p.obstacle != nil || len(p.unjoined) == 0 {
+		return p.obstacle
+	}
+	return p.unjoined[slices.Min(slices.Collect(maps.Keys(p.unjoined)))]
+}
+
 // A planner makes one plan.
 type planner struct {
 	plan
@@ -63,35 +76,44 @@ type planner struct {
 
 // decide returns the plan for a source. It makes no calls.
 func decide(m model, s state, opts Options) plan {
-	m.service = s.keepName(m, opts)
-	p := planner{plan: plan{informed: true, refusal: m.refusal, unresolved: m.unresolved}, model: m, state: s, opts: opts, chosen: map[groupKey]group{}}
+	p := planner{plan: plan{informed: true, refusal: m.refusal, unresolved: m.unresolved, unjoined: map[string]error{}}, model: m, state: s, opts: opts, chosen: map[groupKey]group{}}
 	current, certificate := p.judge()
+	if i := slices.IndexFunc(s.services, p.isLive); i >= 0 && !p.serves {
+		// A new name that is refused, or comes with a refusal, must not take down the service of the old one.
+		renamed := *m.service
+		renamed.name, p.model.service = s.services[i].name, &renamed
+		current, certificate = p.judge()
+	}
 	var asked []groupModel
 	if p.serves || m.kind == serviceExport {
 		asked = m.groups
 	}
 	p.planGroups(asked)
 	for _, s := range s.services {
-		if opts.owns(m.sourceKey, s.tags) && (!p.serves || current == nil || s.id != current.id) {
+		switch {
+		case p.serves && current != nil && s.id == current.id, p.awaitsSuccessor(s, current):
+			p.standing = append(p.standing, s.assigned)
+		case opts.owns(m.sourceKey, s.tags):
 			p.dismantle(s)
 		}
 	}
 	if p.serves {
 		p.planService(current, certificate)
+	} else {
+		p.resolveImports()
 	}
 	return p.plan
 }
 
-// keepName returns the model's service, under the name of the one in use if its own is
-// malformed: a slip in an annotation must not take that down.
-func (st state) keepName(m model, opts Options) *serviceModel {
-	i := slices.IndexFunc(st.services, func(s service) bool { return opts.owns(m.sourceKey, s.tags) && s.forwards() })
-	if m.service == nil || !m.service.misnamed || i < 0 {
-		return m.service
-	}
-	renamed := *m.service
-	renamed.name = st.services[i].name
-	return &renamed
+// isLive reports whether clients may depend on a service of a route that some parent accepts.
+func (p *planner) isLive(s service) bool {
+	asked := p.model.service
+	return asked != nil && p.opts.owns(p.model.sourceKey, s.tags) && s.status == types.ServiceStatusActive && (s.arn == asked.published || s.forwards())
+}
+
+// awaitsSuccessor reports whether a service of an old name serves on, as that of the new one is not there yet.
+func (p *planner) awaitsSuccessor(s service, successor *service) bool {
+	return p.serves && p.isLive(s) && (successor == nil || successor.status != types.ServiceStatusActive)
 }
 
 // owns reports whether a service's tags make it that of a route of ours.
@@ -116,7 +138,7 @@ func (o Options) conflict(m model, s listing) *cause {
 
 // judge decides whether the route is served. It returns the service that has its name, if any, and the certificate to use.
 //
-// A refused route gets no service. One that forwards requests already is kept, and follows what
+// A refused route gets no service. One that is live already is kept, and follows what
 // Lattice can express of the route: a new one would have another DNS name, and no auth policy.
 func (p *planner) judge() (current *service, certificate string) {
 	asked := p.model.service
@@ -130,7 +152,7 @@ func (p *planner) judge() (current *service, certificate string) {
 			return nil, ""
 		}
 	}
-	live := current != nil && current.forwards()
+	live := current != nil && p.isLive(*current)
 	if certificate = asked.certificate; asked.findCertificate {
 		if certificate = pickCertificate(p.certificates, asked.domain); certificate == "" {
 			p.lacks, p.refusal = true, cmp.Or(p.refusal, because(reasonCertificateNotFound,
@@ -221,7 +243,7 @@ func (p *planner) planAssociations(s service) {
 			continue
 		}
 		if n, err := pickNetwork(p.networks, name); err != nil {
-			p.lacks, p.obstacle = true, cmp.Or(p.obstacle, err)
+			p.lacks, p.unjoined[name] = true, err
 		} else {
 			p.do(createAssociation{s.listing, n, p.model.tags.with(p.opts.mark())})
 		}

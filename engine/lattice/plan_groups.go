@@ -8,8 +8,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/towtank/towtank/engine/api/appnet"
 )
 
 // planGroups finds or creates each of the groups, and retires the source's others.
@@ -34,8 +32,10 @@ func (p *planner) planGroups(asked []groupModel) {
 		}
 		p.maintain(g, m, marks)
 	}
+	// Importers leave a retired group at once, so an export's stays until its successor can take over.
+	replacing := p.model.kind == serviceExport && slices.ContainsFunc(asked, func(m groupModel) bool { return !p.chosen[m.groupKey].ready() })
 	for _, g := range p.groups {
-		if kept.Has(g.id) {
+		if kept.Has(g.id) || replacing && g.user != "" {
 			continue
 		}
 		if g.claim != retired {
@@ -57,6 +57,9 @@ func (p *planner) pick(m groupModel, asked []groupModel) (_ group, found bool) {
 	})
 	fitting := slices.DeleteFunc(slices.Clone(p.groups), func(g group) bool {
 		tagged := g.tags.backend()
+		if tagged.vague {
+			tagged = g.current.backend() // It has been adopted since.
+		}
 		samePort := m.servicePort == 0 || tagged.vague && alone || slices.Equal(tagged.ports, m.backend.ports)
 		return !g.usable() || g.tags.service() != m.service || g.shape != m.shape || g.vpc != p.opts.VPCID || !samePort
 	})
@@ -79,9 +82,6 @@ func (p *planner) maintain(g group, m groupModel, marks tags) {
 		return
 	case !g.check.same(m.check):
 		p.do(setHealthCheck{g, m.check})
-	}
-	if !g.tags.has(appnet.BackendTag) {
-		delete(marks, appnet.BackendTag) // Adoption writes nothing.
 	}
 	p.retag(g.arn, "target group "+g.name, g.current, marks)
 }

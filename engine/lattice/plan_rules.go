@@ -40,10 +40,11 @@ func (p *planner) planListeners() {
 			p.do(deleteListener{site{s.listing, l}})
 		}
 	}
+	var creations []action // They come last, so that a full quota holds up no rule.
 	for _, m := range asked {
 		i := slices.IndexFunc(s.listeners, func(l listener) bool { return l.listenerModel == m })
 		if i < 0 {
-			p.do(createListener{s.listing, listenerName(p.model.key, m), m, fallback, p.model.tags.with(p.opts.mark())})
+			creations = append(creations, createListener{s.listing, listenerName(p.model.key, m), m, fallback, p.model.tags.with(p.opts.mark())})
 			continue
 		}
 		at := site{s.listing, s.listeners[i]}
@@ -54,20 +55,29 @@ func (p *planner) planListeners() {
 			p.planRules(at, rules)
 		}
 	}
+	p.do(creations...)
 }
 
-// wantedRules returns the model's rules with their actions, and whether all of their groups are ready.
-func (p *planner) wantedRules() (rules []rule, ready bool) {
+// resolveImports returns the groups of those that have one.
+func (p *planner) resolveImports() map[importModel]group {
 	imported := map[importModel]group{}
 	for _, m := range p.model.imports() {
 		g, invalid := m.choose(p.importable, p.model.kind, ptr.Deref(p.service, service{}).arn)
 		if invalid != nil {
 			p.lacks, p.unresolved = true, cmp.Or(p.unresolved, invalid)
-		} else if imported[m] = g; !g.ready() {
+			continue
+		}
+		imported[m] = g
+		if p.serves && !g.ready() {
 			p.await("the imported target group %s is not ready", g.name)
 		}
 	}
-	ready = true
+	return imported
+}
+
+// wantedRules returns the model's rules with their actions, and whether all of their groups are ready.
+func (p *planner) wantedRules() (rules []rule, ready bool) {
+	imported, ready := p.resolveImports(), true
 	for _, r := range p.model.service.rules {
 		var shares []types.WeightedTargetGroup
 		for _, s := range r.shares {
@@ -139,7 +149,7 @@ func (r rule) String() string {
 }
 
 // planRules never puts two rules in the wrong order. Those that stay, and those that
-// can be rewritten, change at one instant; new ones then go straight to their places.
+// can be rewritten, change at one instant; new ones go straight to their places, as early as they can.
 func (p *planner) planRules(at site, asked []rule) {
 	have := slices.SortedFunc(slices.Values(at.listener.rules), func(a, b rule) int { return cmp.Compare(a.priority, b.priority) })
 	asked, spare := slices.Clone(asked), slices.Clone(have)
@@ -157,14 +167,29 @@ func (p *planner) planRules(at site, asked []rule) {
 		p.do(deleteRule{at, r})
 		have = slices.DeleteFunc(have, func(kept rule) bool { return kept.id == r.id })
 	}
-	for _, batch := range batches(have, slices.DeleteFunc(slices.Clone(asked), func(r rule) bool { return r.id == "" })) {
-		p.do(updateRules{at, batch})
-	}
+	kept := slices.DeleteFunc(slices.Clone(asked), func(r rule) bool { return r.id == "" })
+	var late []action
 	for _, r := range asked {
-		if r.id == "" {
-			p.do(createRule{at, r, p.model.tags.with(p.opts.mark())})
+		switch creation := (createRule{at, r, p.model.tags.with(p.opts.mark())}); {
+		case r.id != "":
+		case fitsAlready(r, have, kept):
+			p.do(creation)
+		default:
+			late = append(late, creation)
 		}
 	}
+	for _, batch := range batches(have, kept) {
+		p.do(updateRules{at, batch})
+	}
+	p.do(late...)
+}
+
+// fitsAlready reports whether a new rule's place is free, and in the right order, before the others have changed.
+func fitsAlready(r rule, have, want []rule) bool {
+	return len(have) <= maxBatch && !slices.ContainsFunc(have, func(now rule) bool {
+		later := want[slices.IndexFunc(want, func(w rule) bool { return w.id == now.id })]
+		return cmp.Compare(now.priority, r.priority) != cmp.Compare(later.priority, r.priority)
+	})
 }
 
 // batches takes a listener from the rules that it has to the wanted ones of the same ids, both by priority.

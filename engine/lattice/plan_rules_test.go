@@ -67,6 +67,7 @@ var _ = DescribeTable("L15: the states on the way",
 	Entry("to the first rules", "", "ab", "a", "ab"),
 	Entry("to another order", "abc", "cba", "cba"),
 	Entry("to a new first rule", "ab", "cab", ".ab", "cab"),
+	Entry("to two rules in the place of one", "a", "xy", "ay", "xy"),
 	Entry("to one rule less", "abc", "ac", "a.c", "ac"),
 	Entry("to another match", "abc", "axc", "axc"),
 )

@@ -133,11 +133,11 @@ func (p *pass) report(ctx context.Context) error {
 	if err := p.writeStatus(ctx); err != nil {
 		return err
 	}
-	reason, trouble := reasonFailedDeploy, cmp.Or(p.failure, p.plan.obstacle)
+	reason, trouble := reasonFailedDeploy, cmp.Or(p.failure, p.plan.anyObstacle())
 	if c := cmp.Or(p.plan.refusal, p.parentRefusal(), p.plan.unresolved); trouble == nil && c != nil {
 		reason, trouble = reasonFailedBuild, fmt.Errorf("%s: %s", c.reason, c.message)
 	}
-	waiting, succeeded := p.failure == nil && p.plan.wait != "", p.failure == nil && p.plan.done() && p.plan.obstacle == nil && (p.plan.serves || len(p.model.groups) > 0)
+	waiting, succeeded := p.failure == nil && p.plan.wait != "", p.failure == nil && p.plan.done() && p.plan.anyObstacle() == nil && (p.plan.serves || len(p.model.groups) > 0)
 	if waiting && !p.waiting {
 		p.event(corev1.EventTypeNormal, reasonRetry, "retry reconcile... "+p.plan.wait)
 	}
@@ -197,15 +197,15 @@ func (p *pass) setConditions(conditions *[]metav1.Condition, v verdict) {
 	set(gateway.RouteConditionAccepted, cmp.Or(v.refusal, p.plan.refusal))
 	set(gateway.RouteConditionResolvedRefs, p.plan.unresolved)
 	var c *cause
-	switch {
+	switch obstacle := cmp.Or(p.plan.obstacle, p.plan.unjoined[v.network]); {
 	case p.failure != nil:
 		c = because(reasonFailedDeploy, "%v", p.failure)
-	case !p.plan.done() && p.plan.obstacle != nil:
-		c = because(gateway.RouteReasonPending, "Lattice is being changed, but %v", p.plan.obstacle)
+	case !p.plan.done() && obstacle != nil:
+		c = because(gateway.RouteReasonPending, "Lattice is being changed, but %v", obstacle)
 	case !p.plan.done():
 		c = because(gateway.RouteReasonPending, "Lattice is being changed")
-	case p.plan.obstacle != nil:
-		c = because(reasonFailedDeploy, "%v", p.plan.obstacle)
+	case obstacle != nil:
+		c = because(reasonFailedDeploy, "%v", obstacle)
 	case v.refusal != nil || !p.plan.serves:
 		c = because("Invalid", "The route is not accepted, and has no service here")
 	}

@@ -17,7 +17,8 @@ var _ = DescribeTable("L11: a route's service", holds,
 		gateway("edge", plainListener), webOn("{name: edge}"), "settle", says(`{type: Programmed, status: "False"}`),
 		"apply: {kind: ServiceNetwork, name: edge}", "expect: {SERVICE, where: {networks: [edge]}, within: 7m}")),
 	Entry("serves in one network while another is missing", ready.Then(
-		gateway("edge", plainListener), webOn("{name: edge}, {name: mesh}"), "settle", "expect: {SERVICE, where: {networks: [mesh]}}", gets("path: /", "web"))),
+		gateway("edge", plainListener), webOn("{name: edge}, {name: mesh}"), "settle", "expect: {SERVICE, where: {networks: [mesh]}}", gets("path: /", "web"),
+		parentSays("name: mesh", is("Programmed")), parentSays("name: edge", isNot("Programmed", "FailedDeployModel")))),
 	Entry("joins none if the route is standalone, and needs none", ready.Then(
 		"delete: {kind: ServiceNetwork}", annotated("P/standalone: 'true'", toWeb), "settle", says(is("Programmed")), "expect: {SERVICE, where: {networks: []}}")),
 	Entry("is standalone if its Gateway is, unless the route says otherwise", serving.Then(
@@ -26,9 +27,12 @@ var _ = DescribeTable("L11: a route's service", holds,
 	Entry("takes the name of an override, and the old one goes", serving.Then(
 		annotate("HTTPRoute", "P/service-name-override: front"), "settle", "expect: {SERVICE, count: 1}", "request: {service: front, reaches: {labels: {app: web}}}",
 		"delete: {ROUTE}", "settle", noService)),
-	Entry("goes when its override names another's, which is untouched", serving.Then(
+	Entry("stays when its override names another's, which is untouched", serving.Then(
 		route("HTTPRoute", "name: api", onMesh(toAPI)), "settle", "mark", annotate("HTTPRoute, name: api", "P/service-name-override: web-default"), "settle",
-		routeSays("ROUTE, name: api", isNot("Accepted", "Conflicted")), gets("path: /", "web"), "expect: {SERVICE, count: 1}")),
+		routeSays("ROUTE, name: api", isNot("Accepted", "Conflicted")), gets("path: /", "web"), "request: {service: api-default, reaches: {labels: {app: api}}}", noWrites)),
+	Entry("serves on while that of its new name cannot be created", serving.Then(`fault: {call: "lattice:CreateService", effect: error, code: AccessDeniedException}`,
+		annotate("HTTPRoute", "P/service-name-override: front"), "expect: {SERVICE, where: {networks: [mesh]}, for: 10m}", gets("path: /", "web"))),
+	Entry("stays when its new name comes with a refusal", serving.Then(annotated("P/service-name-override: front", timed), "settle", gets("path: /", "web"), noWrites)),
 	Entry("is not created under a name that Lattice refuses", podless.Then(
 		annotated("P/service-name-override: Front_End", toWeb), "settle", says(isNot("Accepted", "UnsupportedValue")), noWrites)),
 	Entry("outlives a slip in its override", ready.Then(annotated("P/service-name-override: front", toWeb), "settle", "mark",
@@ -60,6 +64,8 @@ var _ = DescribeTable("L12: listeners", holds,
 		gateway("mesh", "{name: http, protocol: HTTP, port: 81}"), "settle", "expect: {LISTENER, count: 1}", gets("port: 81", "web"))),
 	Entry("follow a change of protocol", serving.Then(
 		gateway("mesh", "{name: http, protocol: HTTPS, port: 80}"), "settle", "expect: {LISTENER, where: {protocol: HTTPS}}", gets("port: 80", "web"))),
+	Entry("that do not fit the quota hold up no rule", serving.Then(quota("listeners", 1), gateway("mesh", secureListener, plainListener), warns("FailedDeployModel"),
+		web(toAPI), "wait: 6m", gets("port: 80", "api"))),
 	Entry("that share a port are one", ready.Then(
 		gateway("mesh", "{name: a, protocol: HTTP, port: 80, hostname: a.example.com}", "{name: b, protocol: HTTP, port: 80, hostname: b.example.com}"),
 		web(toWeb), "settle", "expect: {LISTENER, count: 1}", says(is("Programmed")))),

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
@@ -62,7 +61,8 @@ func (r *sources) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	if errors.Is(err, errCacheBehind) {
 		again, err = p.next(obstaclePoll), nil
 	}
-	if failed = err != nil || p.plan.obstacle != nil; err != nil {
+	failed = err != nil || p.plan.anyObstacle() != nil
+	if err != nil {
 		return reconcile.Result{}, err
 	} else if again == 0 {
 		r.forget(req)
@@ -103,7 +103,8 @@ func (p *pass) run(ctx context.Context, name sourceKey) (again time.Duration, er
 	if errors.Is(p.failure, errCacheBehind) {
 		return 0, p.failure
 	}
-	if p.excuse(); p.failure == nil && p.plan.done() {
+	p.excuse()
+	if p.failure == nil && p.plan.done() {
 		p.failure = p.conclude(ctx)
 	}
 	if errors.Is(p.failure, errCacheBehind) {
@@ -151,16 +152,13 @@ func (p *pass) deploy(ctx context.Context) error {
 	for _, c := range p.plan.claims {
 		p.inventory.editGroup(c.id, func(g *group) { g.claim, g.backend = c.claim, c.backend })
 	}
-	// A name is withdrawn before its service goes, and published once that serves.
-	if p.plan.service == nil || p.plan.done() {
-		if err := p.publish(ctx, ptr.Deref(p.plan.service, service{})); err != nil {
-			return err
-		}
+	if err := p.publish(ctx); err != nil {
+		return err
 	}
 	var changes []cloud.Change
 	for _, a := range p.plan.actions {
 		if err := a.apply(ctx, p.shared); err != nil {
-			return fmt.Errorf("cannot %s %s: %w", a.change().Action, a.change().Subject, err)
+			return fmt.Errorf("cannot %s %s: %w%s", a.change().Action, a.change().Subject, err, remedy(err))
 		}
 		changes, p.succeeded = append(changes, a.change()), false
 	}
@@ -169,6 +167,17 @@ func (p *pass) deploy(ctx context.Context) error {
 		p.reset()
 	}
 	return nil
+}
+
+func remedy(err error) string {
+	switch cloud.Code(err) {
+	case codeQuota:
+		return "; have the quota raised, or ask for less"
+	case codeAccessDenied:
+		return "; grant what deploy/iam/lattice.json lists"
+	default:
+		return ""
+	}
 }
 
 // confirm checks, before anything is changed, that live reads give the same model. What a

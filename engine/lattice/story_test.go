@@ -50,6 +50,8 @@ const (
 
 	toWeb = "backendRefs: [{name: web, port: 80}]"
 	toAPI = "backendRefs: [{name: api, port: 80}]"
+	// timed is a rule for which a route is refused.
+	timed = "timeouts: {request: 5s}, " + toWeb
 
 	plainListener       = "{name: http, protocol: HTTP, port: 80}"
 	secureListener      = "{name: https, protocol: HTTPS, port: 443, tls: {mode: Terminate, certificateRefs: [{name: unused}]}}"

@@ -46,14 +46,22 @@ type survey struct {
 func (s *surveyor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	found := survey{began: s.env.Clock.Now()}
 	s.began = cmp.Or(s.began, found.began)
+	var groupsListed bool
 	err := s.env.Parallel(ctx,
 		func(ctx context.Context) (err error) { found.services, err = s.listServices(ctx); return err },
-		func(ctx context.Context) (err error) { found.groups, err = s.listGroups(ctx); return err },
+		func(ctx context.Context) (err error) {
+			found.groups, err = s.listGroups(ctx)
+			groupsListed = err == nil
+			return err
+		},
 		func(ctx context.Context) (err error) { found.networks, err = s.listNetworks(ctx); return err })
-	if err == nil {
-		err = s.addTags(ctx, &found)
+	if groupsListed {
+		err = cmp.Or(err, s.addTags(ctx, &found))
 	}
 	if err != nil {
+		if groupsListed {
+			s.inventory.salvage(found)
+		}
 		s.inventory.fail(fmt.Errorf("listing the account: %w", err))
 		return reconcile.Result{}, err
 	}
@@ -123,7 +131,7 @@ func userOf(services []string) string { return cmp.Or(services...) }
 
 // addTags reads the tags of what is new. Those that say whose a thing is do not change,
 // but for a service that is taken over, and a route reads its own service's at every pass.
-func (s *surveyor) addTags(ctx context.Context, found *survey) error {
+func (s *surveyor) addTags(ctx context.Context, found *survey) (refusal error) {
 	wanted := map[string]*tags{}
 	known := sets.New[string]()
 	for _, l := range s.inventory.findServices(func(listing) bool { return true }) {
@@ -142,16 +150,21 @@ func (s *surveyor) addTags(ctx context.Context, found *survey) error {
 	for arns := range slices.Chunk(slices.Sorted(maps.Keys(wanted)), 100) {
 		indexed := s.indexedTags(ctx, arns)
 		for _, arn := range arns {
-			var err error
-			if *wanted[arn] = indexed[arn]; indexed[arn] == nil {
-				// The index lags, and leaves out what has no tags.
-				if *wanted[arn], err = s.readTags(ctx, arn); err != nil && !isNotFound(err) {
-					return err
-				}
+			read, err := indexed[arn], error(nil)
+			if read == nil { // The index lags, and leaves out what has no tags.
+				read, err = s.readTags(ctx, arn)
+			}
+			switch {
+			case err == nil || isNotFound(err):
+				*wanted[arn] = read
+			case cloud.Classify(err) == cloud.Refused:
+				refusal = cmp.Or(refusal, fmt.Errorf("reading the tags of %s: %w", arn, err))
+			default:
+				return err
 			}
 		}
 	}
-	return nil
+	return refusal
 }
 
 // indexedTags returns what the tag index knows, which may be nothing.
@@ -200,6 +213,15 @@ func (v *inventory) fail(err error) {
 	}
 }
 
+// salvage takes in the groups of a survey that failed elsewhere, so that their targets are looked after.
+func (v *inventory) salvage(found survey) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.mergeGroups(found) {
+		v.wakeWaiters()
+	}
+}
+
 // merge takes in a survey, and reports whether more are needed. What has no tags was
 // known before, or has gone since.
 func (v *inventory) merge(found survey) (needed bool) {
@@ -210,7 +232,8 @@ func (v *inventory) merge(found survey) (needed bool) {
 	if found.began.After(v.askedAt) {
 		v.askedAt = found.began
 	}
-	if news = v.mergeServices(found) || news; v.mergeGroups(found) || news {
+	services, groups := v.mergeServices(found), v.mergeGroups(found)
+	if news || services || groups {
 		v.wakeWaiters()
 	}
 	return v.needed

@@ -77,13 +77,21 @@ func (t *targets) pass(ctx context.Context, req reconcile.Request) (again time.D
 		return m.next(transitionPoll), unread
 	case g.claim == retired && g.user == "" && unread == nil:
 		return t.dispose(ctx, g, m)
-	case g.status != types.TargetGroupStatusActive, g.claim != wanted && g.user == "", g.claim == undecided && g.backend.vague:
-		return 0, unread // Its source has yet to speak.
+	case g.status != types.TargetGroupStatusActive || g.awaitsSource():
+		return 0, unread
 	}
-	if again, err = t.follow(ctx, g, m); g.claim == retired {
+	again, err = t.follow(ctx, g, m)
+	if g.claim == retired {
 		again = min(again, m.next(obstaclePoll/4))
 	}
 	return again, cmp.Or(err, unread)
+}
+
+// awaitsSource reports whether nothing is to be done for a group until its source has spoken.
+// One that is in use does not wait, unless it is an export's from upstream, whose tags may name no Service.
+func (g group) awaitsSource() bool {
+	unknownService := g.claim == undecided && g.backend.vague && g.tags.source().kind == serviceExport
+	return g.claim != wanted && g.user == "" || unknownService
 }
 
 func (t *targets) remember(req reconcile.Request, g group) *groupMemory {
@@ -147,8 +155,10 @@ func (t *targets) sync(ctx context.Context, g group, m *groupMemory, goal member
 	} else if len(outcome.Refused) > 0 {
 		trouble = fmt.Sprintf("%d targets are refused, first %s: %v", len(outcome.Refused), outcome.Refused[0].Member, outcome.Refused[0].Err)
 	}
+	triedAll := outcome.Recheck > 0 && !outcome.Unfinished
 	t.inventory.editGroup(g.id, func(g *group) {
-		g.trouble, g.filled = trouble, g.claim == wanted && m.seen.claim == wanted && (g.filled || outcome.Recheck > 0 && !outcome.Unfinished)
+		stillWanted := g.claim == wanted && m.seen.claim == wanted
+		g.trouble, g.filled = trouble, stillWanted && (g.filled || triedAll)
 	})
 	switch {
 	case err == nil && outcome.Unfinished:
@@ -204,7 +214,7 @@ func (v view) goal(ctx context.Context, g group) (goal membership.Goal, err erro
 	}
 	goal.Held = map[string]bool{}
 	for _, p := range service.Spec.Ports {
-		if len(g.backend.ports) > 0 && !slices.Contains(g.backend.ports, p.Port) || cmp.Or(p.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP {
+		if len(g.backend.ports) > 0 && !slices.Contains(g.backend.ports, p.Port) || !isTCP(p) {
 			continue
 		}
 		backend.PortName = p.Name

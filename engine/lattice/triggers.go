@@ -117,7 +117,7 @@ func (t triggers) sources() []engine.Watch {
 		}, onUpdate(relabelled)),
 		watch(&corev1.Service{}, t.referring(as(serviceKind)), onUpdate(func(old, object client.Object) bool {
 			a, b := old.(*corev1.Service).Spec, object.(*corev1.Service).Spec
-			return !slices.Equal(a.IPFamilies, b.IPFamilies) || !slices.EqualFunc(a.Ports, b.Ports, func(x, y corev1.ServicePort) bool { return x.Port == y.Port })
+			return !slices.Equal(a.IPFamilies, b.IPFamilies) || !slices.EqualFunc(a.Ports, b.Ports, func(x, y corev1.ServicePort) bool { return x.Port == y.Port && x.Protocol == y.Protocol })
 		})),
 	}
 	for _, s := range t.cached.sources {

@@ -115,6 +115,8 @@ func (s Settings) validateLattice() error {
 		return errors.New("watch-namespace cannot be used with the lattice controller, as routes name Gateways and Services of other namespaces; run that in a process of its own")
 	case l.AccountID != "" && (len(l.AccountID) != 12 || strings.Trim(l.AccountID, "0123456789") != ""):
 		return fmt.Errorf("aws-account-id must be 12 digits; this is %q", l.AccountID)
+	case l.DefaultNetwork != "" && !lattice.ValidNetwork(l.DefaultNetwork):
+		return fmt.Errorf("default-service-network must have 3 to 63 lower-case letters, digits and single inner hyphens; this is %q", l.DefaultNetwork)
 	case l.NetworkOverride && l.DefaultNetwork == "":
 		return errors.New("enable-service-network-override needs default-service-network")
 	case l.Workers < 1:

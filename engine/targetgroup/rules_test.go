@@ -56,7 +56,7 @@ var _ = DescribeTable("T2-T6: ip targets", story.Holds,
 	Entry("follow a change of the Service's port", serving("").Then(
 		"patch: {kind: Service, with: {spec: {ports: [{name: http, port: 80, targetPort: 7070}]}}}",
 		"expect: {kind: Target, where: {port: 7070}, count: 3, within: 2s}")),
-	Entry("come from Endpoints if the flag says so", serving("").With("enable-endpoint-slices: false").Then(
+	Entry("come from Endpoints if the flag says so", serving("").With("enable-endpoint-slices: false, controllers: targetgroup").Then(
 		"fault: {watch: EndpointSlice, effect: stale}", "rollout: {name: web}", "settle",
 		"expect: {kind: Target, where: {state: healthy, port: 8080}, count: 3}", "expect: {kind: Outage, count: 0}")),
 	Entry("are of the group's address family", bound("ipAddressType: ipv6").Then(
@@ -188,7 +188,7 @@ var _ = DescribeTable("T14-T16: readiness gates", story.Holds,
 		`fault: {call: "kube:PatchPodStatus", effect: delay, by: 1m, times: 1}`, "apply: pods.yaml", "wait: 15s", "delete: {kind: Pod}", "settle",
 		"expect: {kind: Call, where: {operation: PatchPodStatus, result: NotFound}}", "expect: {kind: Event, where: {reason: FailedReconcile}, count: 0}")),
 	Entry("open at once after a restart, on the evidence in the pod", bound("").Then(
-		"apply: pods.yaml", "wait: 11s", "controller: stop", "expect: {kind: Target, where: {state: healthy}, count: 3, within: 1m}",
+		"apply: pods.yaml", "wait: 11s", "controller: stop", "wait: 20s", "expect: {kind: Target, where: {state: healthy}, count: 3, within: 1m}",
 		"controller: start", "expect: {kind: Pod, where: READY, count: 3, within: 1s}")),
 	Entry("are polled slowly while no balancer uses the group", serving("balancer: none").Then(
 		`expect: {kind: Pod, where: {status: {conditions: [{GATE, status: "False", reason: Target.NotInUse}]}}, count: 3}`,

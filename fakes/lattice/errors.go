@@ -1,10 +1,12 @@
 package lattice
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
+	"github.com/aws/smithy-go"
 
 	port "github.com/towtank/towtank/engine/cloud/lattice"
 	"github.com/towtank/towtank/fakes/internal/awsfake"
@@ -36,6 +38,12 @@ func newError(code, message string) error {
 	default:
 		return awsfake.Error(code, message)
 	}
+}
+
+// messageOf returns that of one of the service's errors, without its code.
+func messageOf(err error) *string {
+	api, _ := errors.AsType[smithy.APIError](err)
+	return new(api.ErrorMessage())
 }
 
 func invalid(format string, args ...any) error {

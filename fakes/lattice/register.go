@@ -55,7 +55,7 @@ func (f *Fake) applyEach(identifier *string, targets []types.Target, change func
 		if t.Port = new(*cmp.Or(t.Port, g.Config.Port)); err == nil {
 			out.Successful = append(out.Successful, t)
 		} else {
-			out.Unsuccessful = append(out.Unsuccessful, types.TargetFailure{Id: t.Id, Port: t.Port, FailureCode: new(cloud.Code(err)), FailureMessage: new(err.Error())})
+			out.Unsuccessful = append(out.Unsuccessful, types.TargetFailure{Id: t.Id, Port: t.Port, FailureCode: new(cloud.Code(err)), FailureMessage: messageOf(err)})
 		}
 	}
 	return out, nil

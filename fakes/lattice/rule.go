@@ -127,7 +127,7 @@ func (f *Fake) BatchUpdateRule(_ context.Context, in *sdk.BatchUpdateRuleInput, 
 		out := &sdk.BatchUpdateRuleOutput{}
 		refuse := func(identifier *string, err error) {
 			out.Unsuccessful = append(out.Unsuccessful, types.RuleUpdateFailure{
-				RuleIdentifier: new(aws.ToString(identifier)), FailureCode: new(cloud.Code(err)), FailureMessage: new(err.Error()),
+				RuleIdentifier: new(aws.ToString(identifier)), FailureCode: new(cloud.Code(err)), FailureMessage: messageOf(err),
 			})
 		}
 		var accepted []Rule

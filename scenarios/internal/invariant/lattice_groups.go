@@ -98,7 +98,9 @@ func (n groupNeed) shaped(policy *v1alpha1.TargetGroupPolicy, kind string) group
 // needOf returns false for a backend that is not a port of a Service.
 func (l *routes) needOf(r *route, ref gateway.BackendRef) (groupNeed, bool) {
 	service := l.serviceOf(r, ref)
-	if service == nil || !slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return ptr.Equal(&p.Port, ref.Port) }) {
+	if service == nil || !slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool {
+		return ptr.Equal(&p.Port, ref.Port) && p.Protocol == corev1.ProtocolTCP
+	}) {
 		return groupNeed{}, false
 	}
 	n := groupNeed{source: r.String(), tagged: client.ObjectKeyFromObject(service), service: service, ports: []int32{*ref.Port}, port: 80}

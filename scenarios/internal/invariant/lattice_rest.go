@@ -147,7 +147,11 @@ func (v *review) checkRoute(r *route) string {
 			return "it is still pending: " + current(entries[i].Conditions, "Programmed", r).Message
 		}
 		if len(p.listeners) > 0 {
-			attached, conditions = append(attached, p), entries[i].Conditions
+			// A missing network concerns only its own parent, whose entry then has the most to say.
+			if conditions == nil || v.lacksNetwork(r, p) {
+				conditions = entries[i].Conditions
+			}
+			attached = append(attached, p)
 		} else if problem := says(current(entries[i].Conditions, "Accepted", r), "Accepted", false); problem != "" {
 			return problem
 		}
@@ -160,7 +164,7 @@ func (v *review) checkRoute(r *route) string {
 
 func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.Condition) string {
 	accepted, programmed := current(conditions, "Accepted", r), current(conditions, "Programmed", r)
-	service, exists := v.Lattice.ServiceNamed(v.serviceName(r))
+	service, exists := v.Lattice.ServiceNamed(r.serviceName())
 	refusals := v.refusals(r, parents, service)
 	// The checker does not parse annotations a second time, and takes the word of a refusal that names one which is there.
 	name, _, _ := strings.Cut(strings.TrimPrefix(accepted.Message, "annotation "), ":")
@@ -172,10 +176,15 @@ func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.C
 	} else if len(refusals) > 0 && !slices.Contains(refusals, accepted.Reason) {
 		return fmt.Sprintf("it is refused as %s, but should be as %s", accepted.Reason, refusals[0])
 	}
-	ours := exists && v.sourceOf(v.Lattice.Tags(*service.Arn)) == r.String()
-	if len(refusals) > 0 && (!ours || !v.forwards(service)) {
-		return v.checkNames(r, lattice.Service{})
+	if len(refusals) > 0 {
+		// It keeps a live service, of whatever name, and gets no other.
+		live := without(v.Lattice.Services(), func(s lattice.Service) bool { return !v.isLive(r, s) })
+		if len(live) == 0 {
+			return v.checkNames(r, lattice.Service{})
+		}
+		service, exists = live[0], true
 	}
+	ours := exists && v.sourceOf(v.Lattice.Tags(*service.Arn)) == r.String()
 	if v.blocked(r, parents, service, programmed.Message) {
 		v.excuse(r.String(), r)
 		for _, ref := range r.backends {
@@ -184,7 +193,7 @@ func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.C
 		return ""
 	}
 	if !ours || service.Status != types.ServiceStatusActive {
-		return fmt.Sprintf("it has no active service %s", v.serviceName(r))
+		return fmt.Sprintf("it has no active service %s", r.serviceName())
 	}
 	v.justified.Insert(*service.Arn)
 	problem := cmp.Or(v.checkNetworks(r, parents, service), v.checkBackends(r, service, current(conditions, "ResolvedRefs", r)),
@@ -197,7 +206,7 @@ func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.C
 
 // refusals lists the reasons for which a route must not be accepted. service is the one of its name, or empty.
 func (l *routes) refusals(r *route, parents []parent, service lattice.Service) (reasons []string) {
-	domain := string(cmp.Or(r.hostnames...))
+	domain := l.domainOf(r, parents)
 	if r.inexpressible || slices.ContainsFunc(r.backends, func(ref gateway.BackendRef) bool {
 		return len(ptr.Deref(l.serviceOf(r, ref), corev1.Service{}).Spec.IPFamilies) > 1
 	}) {
@@ -208,25 +217,30 @@ func (l *routes) refusals(r *route, parents []parent, service lattice.Service) (
 		owner, named := tags[appnet.ManagedByTag], tags[appnet.RouteNameTag] != ""
 		if tags[appnet.ManagedByTag] = l.owner(); owner != "" && owner != l.owner() && owner != r.annotation(appnet.TakeoverFrom) || named && l.sourceOf(tags) != r.String() {
 			reasons = append(reasons, "Conflicted")
-		} else if aws.ToString(service.CustomDomainName) != domain && (owner != l.owner() || l.forwards(service)) {
+		} else if aws.ToString(service.CustomDomainName) != domain && (owner != l.owner() || l.isLive(r, service)) {
 			reasons = append(reasons, "UnsupportedValue")
 		}
 	}
-	if terminates, named := certificateOption(parents); terminates && named == "" && domain != "" && len(l.certificatesFor(domain)) == 0 {
+	if terminates, named := certificateOptions(parents); len(named) > 1 {
+		reasons = append(reasons, "UnsupportedValue")
+	} else if terminates && len(named) == 0 && domain != "" && len(l.certificatesFor(domain)) == 0 {
 		reasons = append(reasons, "CertificateNotFound")
 	}
 	return reasons
 }
 
-func certificateOption(parents []parent) (terminates bool, arn string) {
+func certificateOptions(parents []parent) (terminates bool, arns []string) {
 	for _, p := range parents {
 		for _, l := range p.listeners {
 			if l.TLS != nil && *l.TLS.Mode == gateway.TLSModeTerminate {
-				terminates, arn = true, cmp.Or(arn, string(l.TLS.Options[appnet.CertificateOption]))
+				terminates = true
+				if arn := string(l.TLS.Options[appnet.CertificateOption]); arn != "" && !slices.Contains(arns, arn) {
+					arns = append(arns, arn)
+				}
 			}
 		}
 	}
-	return terminates, arn
+	return terminates, arns
 }
 
 // certificatesFor returns the ARNs of the newest that name a domain or, failing that, cover it.
@@ -253,6 +267,11 @@ func forwardsOf(action types.RuleAction) []types.WeightedTargetGroup {
 		return forward.Value.TargetGroups
 	}
 	return nil
+}
+
+// isLive reports whether a service is a route's, and has been named to its clients or forwards their requests.
+func (l *routes) isLive(r *route, s lattice.Service) bool {
+	return l.sourceOf(l.Lattice.Tags(*s.Arn)) == r.String() && s.Status == types.ServiceStatusActive && (r.annotation(appnet.ServiceARN) == *s.Arn || l.forwards(s))
 }
 
 func (l *routes) forwards(s lattice.Service) bool {
@@ -296,11 +315,20 @@ func (l *routes) networkOf(g *gateway.Gateway) (_ lattice.ServiceNetwork, exists
 	return lattice.ServiceNetwork{}, false
 }
 
+func standsAlone(r *route, p parent) bool {
+	return strings.EqualFold(strings.TrimSpace(cmp.Or(r.annotation(appnet.Standalone), p.gateway.Annotations[appnet.Standalone])), "true")
+}
+
+func (l *routes) lacksNetwork(r *route, p parent) bool {
+	_, exists := l.networkOf(p.gateway)
+	return !exists && !standsAlone(r, p)
+}
+
 func (v *review) checkNetworks(r *route, parents []parent, service lattice.Service) string {
 	wanted := sets.New[string]()
 	for _, p := range parents {
 		switch n, exists := v.networkOf(p.gateway); {
-		case strings.EqualFold(strings.TrimSpace(cmp.Or(r.annotation(appnet.Standalone), p.gateway.Annotations[appnet.Standalone])), "true"):
+		case standsAlone(r, p):
 		case exists:
 			wanted.Insert(*n.Name)
 		default:
@@ -316,12 +344,11 @@ func (v *review) checkNetworks(r *route, parents []parent, service lattice.Servi
 	if wanted.Len() > 0 {
 		return "its service is not in the network " + sets.List(wanted)[0]
 	}
-	terminates, named := certificateOption(parents)
-	fitting := []string{named}
-	if named == "" {
+	terminates, fitting := certificateOptions(parents)
+	if len(fitting) == 0 {
 		fitting = v.certificatesFor(aws.ToString(service.CustomDomainName))
 	}
-	if terminates && len(fitting) > 0 && aws.ToString(service.CustomDomainName) == string(cmp.Or(r.hostnames...)) && !slices.Contains(fitting, aws.ToString(service.CertificateArn)) {
+	if terminates && len(fitting) > 0 && aws.ToString(service.CustomDomainName) == v.domainOf(r, parents) && !slices.Contains(fitting, aws.ToString(service.CertificateArn)) {
 		return "its service lacks the certificate " + fitting[0]
 	}
 	return ""
@@ -347,7 +374,9 @@ func (v *review) checkNames(r *route, service lattice.Service) string {
 	if service.CustomDomainName != nil {
 		wanted = []externaldns.Endpoint{{DNSName: *service.CustomDomainName, Targets: []string{assigned}, RecordType: "CNAME", RecordTTL: 300}}
 	}
-	if !reflect.DeepEqual(published, wanted) && (service.Arn != nil || v.annotated.Has(r.GetUID())) {
+	// A name that no client could get to is not published, though one that has been may stay.
+	withheld := published == nil && service.Arn != nil && len(v.Lattice.Associations(service)) == 0 && slices.ContainsFunc(v.attached(r), func(p parent) bool { return v.lacksNetwork(r, p) })
+	if !reflect.DeepEqual(published, wanted) && !withheld && (service.Arn != nil || v.annotated.Has(r.GetUID())) {
 		return fmt.Sprintf("it publishes %v, but should publish %v", published, wanted)
 	}
 	return ""

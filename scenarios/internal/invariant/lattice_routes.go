@@ -273,7 +273,7 @@ func (l *routes) allRoutes() (all []*route) {
 
 var notInNames = regexp.MustCompile(`[-.]+`)
 
-func (l *routes) serviceName(r *route) string {
+func (r *route) serviceName() string {
 	cut := func(name string, n int) string {
 		return strings.Trim(notInNames.ReplaceAllString(name[:min(n, len(name))], "-"), "-")
 	}
@@ -283,13 +283,36 @@ func (l *routes) serviceName(r *route) string {
 	}
 	if name := r.annotation(appnet.NameOverride); len(name) >= 3 && len(name) <= 40 && !strings.Contains(name, "--") && !strings.HasPrefix(name, "svc-") && len(validation.IsDNS1123Label(name)) == 0 {
 		return name
-	} else if name != "" {
-		// The override is malformed, so the route keeps the service that it has.
-		for _, s := range l.Lattice.Services() {
-			if l.sourceOf(l.Lattice.Tags(*s.Arn)) == r.String() {
-				return *s.Name
-			}
-		}
 	}
 	return usual
+}
+
+// attached returns the parents that take a route.
+func (l *routes) attached(r *route) []parent {
+	return without(l.parentsOf(r), func(p parent) bool { return len(p.listeners) == 0 })
+}
+
+// domainOf returns the custom domain that a route asks for.
+func (l *routes) domainOf(r *route, parents []parent) string {
+	return string(cmp.Or(without(r.hostnames, func(name gateway.Hostname) bool {
+		return l.Settings.Lattice.FollowSpec && !slices.ContainsFunc(parents, func(p parent) bool {
+			return slices.ContainsFunc(p.listeners, func(listener gateway.Listener) bool {
+				return hostnamesMeet(listener.Hostname, []gateway.Hostname{name})
+			})
+		})
+	})...))
+}
+
+// usedBackends returns those of the rules that can get a request, and forward it.
+func (l *routes) usedBackends(r *route) (all []gateway.BackendRef) {
+	bySpec := l.Settings.Lattice.FollowSpec
+	for _, c := range r.cases {
+		if !c.takes(c.Request, bySpec && r.kind == "HTTPRoute") {
+			continue
+		}
+		if backends := r.winner(c.Request, bySpec).backends; slices.ContainsFunc(backends, func(ref gateway.BackendRef) bool { return *ref.Weight > 0 && l.serviceOf(r, ref) != nil }) {
+			all = append(all, backends...)
+		}
+	}
+	return all
 }

@@ -153,7 +153,7 @@ func (l *routes) wasOurs(arn string) bool {
 func (l *routes) mayAdopt(arn, owner string) bool {
 	s, isService := l.serviceAt(arn)
 	return isService && (!l.calm() || slices.ContainsFunc(l.allRoutes(), func(r *route) bool {
-		return l.serviceName(r) == *s.Name && (owner == "" || owner == r.annotation(appnet.TakeoverFrom))
+		return r.serviceName() == *s.Name && (owner == "" || owner == r.annotation(appnet.TakeoverFrom)) && len(l.refusals(r, l.attached(r), s)) == 0
 	}))
 }
 
@@ -162,10 +162,9 @@ func (l *routes) checkKept(w lattice.Write) *Violation {
 	if !l.calm() || !w.Deleted && !w.Deregistered.IsValid() {
 		return nil
 	}
-	if s, isPart := l.serviceAt(w.ARN); isPart && *s.Arn == w.ARN && l.forwards(s) {
+	if s, isPart := l.serviceAt(w.ARN); isPart && *s.Arn == w.ARN {
 		for _, r := range l.allRoutes() {
-			attached := without(l.parentsOf(r), func(p parent) bool { return len(p.listeners) == 0 })
-			if r.GetDeletionTimestamp() == nil && l.serviceName(r) == *s.Name && len(attached) > 0 && l.isAccepted(r) && len(l.refusals(r, attached, s)) == 0 {
+			if r.GetDeletionTimestamp() == nil && r.serviceName() == *s.Name && len(l.attached(r)) > 0 && l.isLive(r, s) {
 				return violation(ServingKept, []string{*s.Name}, "service %s was deleted, though %s needs it", *s.Name, r)
 			}
 		}
@@ -304,8 +303,8 @@ func (l *routes) isServed(pod *corev1.Pod) bool {
 		needs = append(needs, more...)
 	}
 	for _, r := range l.allRoutes() {
-		attached := slices.ContainsFunc(l.parentsOf(r), func(p parent) bool { return len(p.listeners) > 0 })
-		for _, ref := range r.backends {
+		attached := len(l.attached(r)) > 0
+		for _, ref := range l.usedBackends(r) {
 			if n, isService := l.needOf(r, ref); isService && attached && l.isAccepted(r) && !r.inexpressible && len(n.service.Spec.IPFamilies) < 2 {
 				needs = append(needs, n)
 			}

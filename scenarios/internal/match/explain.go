@@ -48,7 +48,9 @@ func (p *Pattern) nearest(list reflect.Value, path string) (best []string) {
 		score := 0
 		if len(p.entries) > 0 {
 			if name, omitted := p.entries[0].of(concrete(item)); p.entries[0].pattern.matches(name, omitted) {
-				at = path + "[" + scalarOf(concrete(name)).text + "]"
+				if name = concrete(name); name.Kind() == reflect.String {
+					at = path + "[" + name.String() + "]"
+				}
 			} else {
 				score = len(p.entries)
 			}
