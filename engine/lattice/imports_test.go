@@ -65,7 +65,7 @@ var _ = DescribeTable("L20: an import", holds,
 		policyFor("web", "group: application-networking.k8s.aws, kind: ServiceExport, name: web", "protocol: HTTPS"), "settle",
 		"expect: {GROUP, count: 1}", gets("path: /", "web"), noOutage)),
 	Entry("keeps the old group while the export cannot get its new one", imported.Then(quota("target-groups", 1),
-		policyFor("web", "group: application-networking.k8s.aws, kind: ServiceExport, name: web", "protocol: HTTPS"), warns("FailedDeployModel"), "wait: 1m", gets("path: /", "web"),
+		policyFor("web", "group: application-networking.k8s.aws, kind: ServiceExport, name: web", "protocol: HTTPS"), warns("FailedDeployModel"), "settle", gets("path: /", "web"),
 		quota("target-groups", 2), "expect: {GROUP, where: {protocol: HTTPS, service: web-default}, within: 5m}")),
 	Entry("that a second route uses is reported there, as a group serves one service", imported.Then(
 		route("HTTPRoute", "name: second", onMesh(toImport)), "settle",

@@ -165,13 +165,13 @@ func (b *builder) join(s *serviceModel, network string, listeners []gateway.List
 	}
 }
 
-// sendsTo reports whether requests can get to a Service's groups. Lattice checks no other targets.
+// sendsTo reports whether a Service's groups are sure to be put to use. Lattice checks no other targets.
 func (m model) sendsTo(service key) bool {
 	if m.service == nil {
 		return slices.ContainsFunc(m.groups, func(g groupModel) bool { return g.backend.service == service })
 	}
 	return slices.ContainsFunc(m.service.rules, func(r ruleModel) bool {
-		return slices.ContainsFunc(r.shares, func(s share) bool { return s.weight > 0 }) &&
+		return slices.ContainsFunc(r.shares, func(s share) bool { return s.weight > 0 && s.imported == nil }) &&
 			slices.ContainsFunc(r.shares, func(s share) bool { return s.group.service == service })
 	})
 }

@@ -176,7 +176,6 @@ func (l *routes) hasShape(g lattice.TargetGroup, n groupNeed) bool {
 
 // meet returns the groups that are as a need asks, or else says how the nearest differs.
 func (v *review) meet(n groupNeed) (good []lattice.TargetGroup, problem string) {
-	v.fronted.Insert(n.service.UID)
 	problem = fmt.Sprintf("there is no %s %s target group for Service %s", n.protocol, n.version, n.tagged)
 	for _, g := range v.Lattice.TargetGroups() {
 		if g.Status != types.TargetGroupStatusActive || !v.hasShape(g, n) {
@@ -222,7 +221,7 @@ func (v *review) compareMembers(g lattice.TargetGroup, n groupNeed) string {
 		if vpc.Contains(address.Addr()) && len(targets) < v.Lattice.Quotas.TargetsPerGroup {
 			return fmt.Sprintf("target %s is wanted, but not registered", address)
 		}
-		v.hindered[n.source] = "targets are refused"
+		v.hinder(n.source, "targets are refused")
 	}
 	return ""
 }
@@ -241,19 +240,20 @@ func (v *review) checkExport(e *v1alpha1.ServiceExport) string {
 		return mentions(v.warnings[e.UID], "BackendNotFound")
 	}
 	for _, n := range needs {
+		v.fronted.Insert(n.service.UID)
 		if _, problem := v.meet(n); problem != "" {
 			return problem
 		}
 	}
-	if obstacle := v.hindered[source]; obstacle != "" {
-		return mentions(v.warnings[e.UID], obstacle)
+	if obstacles := v.hindered[source]; len(obstacles) > 0 {
+		return mentions(v.warnings[e.UID], obstacles...)
 	}
 	return ""
 }
 
-func mentions(report, obstacle string) string {
-	if !strings.Contains(report, obstacle) {
-		return fmt.Sprintf("it has an obstacle, but no current condition or Warning mentions %q", obstacle)
+func mentions(report string, obstacles ...string) string {
+	if !slices.ContainsFunc(obstacles, func(words string) bool { return strings.Contains(report, words) }) {
+		return fmt.Sprintf("it has an obstacle, but no current condition or Warning mentions %q", obstacles[0])
 	}
 	return ""
 }
@@ -264,22 +264,22 @@ func (l *routes) atQuota() bool {
 }
 
 // imported returns the groups that an import can stand for, and whether the route must use one.
-func (l *routes) imported(r *route, ref gateway.BackendRef, service lattice.Service) (groups []lattice.TargetGroup, must bool) {
-	i := kube.Stored[*v1alpha1.ServiceImport](l.Server, r.keyOf(ref.Namespace, ref.Name))
-	if *ref.Kind != "ServiceImport" || i == nil || !l.permitted(r, ref) {
+func (v *review) imported(r *route, ref gateway.BackendRef, service lattice.Service) (groups []lattice.TargetGroup, must bool) {
+	i := kube.Stored[*v1alpha1.ServiceImport](v.Server, r.keyOf(ref.Namespace, ref.Name))
+	if *ref.Kind != "ServiceImport" || i == nil || !v.permitted(r, ref) {
 		return nil, false
 	}
 	a, export := i.Annotations, key{Namespace: i.Namespace, Name: cmp.Or(i.Annotations[appnet.ImportedName], i.Name)}
 	taken := false
-	for _, g := range l.Lattice.TargetGroups() {
-		tags := l.Lattice.Tags(*g.Arn)
+	for _, g := range v.Lattice.TargetGroups() {
+		tags := v.Lattice.Tags(*g.Arn)
 		named := tags[appnet.SourceTypeTag] == "ServiceExport" && taggedService(tags) == export &&
 			cmp.Or(a[appnet.ImportedVPC], *g.Config.VpcIdentifier) == *g.Config.VpcIdentifier && cmp.Or(a[appnet.ImportedCluster], tags[appnet.ClusterNameTag]) == tags[appnet.ClusterNameTag]
 		if arn := a[appnet.ImportedGroup]; arn != "" {
 			named = arn == *g.Arn && a[appnet.ImportedName]+a[appnet.ImportedVPC]+a[appnet.ImportedCluster] == ""
 		}
 		usable := (r.kind == "TLSRoute") == (g.Config.Protocol == types.TargetGroupProtocolTcp) && (r.kind != "GRPCRoute" || g.Config.ProtocolVersion != types.TargetGroupProtocolVersionHttp1)
-		if named && usable && g.Status == types.TargetGroupStatusActive && !l.withdrawn(g, tags) {
+		if named && usable && g.Status == types.TargetGroupStatusActive && !v.withdrawn(g, tags) {
 			groups, taken = append(groups, g), taken || len(g.ServiceArns) > 0 && g.ServiceArns[0] != aws.ToString(service.Arn)
 		}
 	}
@@ -287,10 +287,12 @@ func (l *routes) imported(r *route, ref gateway.BackendRef, service lattice.Serv
 }
 
 // withdrawn reports whether a group is of an export of ours that no longer asks for it.
-func (l *routes) withdrawn(g lattice.TargetGroup, tags map[string]string) bool {
-	if !strings.HasPrefix(l.sourceOf(tags), "ServiceExport ") {
+// One that is in use stays while a quota keeps its successor from being created.
+func (v *review) withdrawn(g lattice.TargetGroup, tags map[string]string) bool {
+	source := v.sourceOf(tags)
+	if !strings.HasPrefix(source, "ServiceExport ") || v.justified.Has(source) && len(g.ServiceArns) > 0 {
 		return false
 	}
-	needs, legible := l.exportNeeds(kube.Stored[*v1alpha1.ServiceExport](l.Server, taggedService(tags)))
-	return legible && !slices.ContainsFunc(needs, func(n groupNeed) bool { return l.hasShape(g, n) })
+	needs, legible := v.exportNeeds(kube.Stored[*v1alpha1.ServiceExport](v.Server, taggedService(tags)))
+	return legible && !slices.ContainsFunc(needs, func(n groupNeed) bool { return v.hasShape(g, n) })
 }

@@ -35,10 +35,10 @@ type review struct {
 	*routes
 	// justified holds the ARNs of what some source needs, and the sources whose obstacle excuses anything.
 	justified sets.Set[string]
-	// fronted holds the Services whose pods belong in some group.
+	// fronted holds the Services whose pods some group is to judge.
 	fronted sets.Set[k8stypes.UID]
-	// hindered holds, by source, words that its report must have.
-	hindered map[string]string
+	// hindered holds, by source, words for each obstacle. Its report must mention one.
+	hindered map[string][]string
 }
 
 // review returns what breaks `converges`, and what breaks `no-leak`.
@@ -46,7 +46,7 @@ func (l *routes) review() (converges, noLeak *Violation) {
 	if !l.used {
 		return nil, nil
 	}
-	v := &review{routes: l, justified: sets.New[string](), fronted: sets.New[k8stypes.UID](), hindered: map[string]string{}}
+	v := &review{routes: l, justified: sets.New[string](), fronted: sets.New[k8stypes.UID](), hindered: map[string][]string{}}
 	note := func(kind string, object client.Object, problem string) {
 		if problem != "" && converges == nil {
 			converges = violation(Converges, []string{object.GetName()}, "%s %s: %s", kind, strings.TrimPrefix(client.ObjectKeyFromObject(object).String(), "/"), problem)
@@ -87,6 +87,10 @@ func (v *review) excuse(source string, object client.Object) {
 	kind, _, _ := strings.Cut(source, " ")
 	v.justified.Insert(source)
 	v.verdict.excused[key{Namespace: object.GetNamespace(), Name: kind + "/" + object.GetName()}] = true
+}
+
+func (v *review) hinder(source, obstacle string) {
+	v.hindered[source] = append(v.hindered[source], obstacle)
 }
 
 func (v *review) checkLeaks() *Violation {
@@ -198,8 +202,9 @@ func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.C
 	v.justified.Insert(*service.Arn)
 	problem := cmp.Or(v.checkNetworks(r, parents, service), v.checkBackends(r, service, current(conditions, "ResolvedRefs", r)),
 		v.checkListeners(r, parents, service), v.checkNames(r, service), v.checkTags(r, service))
-	if obstacle := v.hindered[r.String()]; problem == "" && obstacle != "" {
-		return says(programmed, "Programmed", false)
+	v.noteFronted(r, service)
+	if obstacles := v.hindered[r.String()]; problem == "" && len(obstacles) > 0 {
+		return cmp.Or(says(programmed, "Programmed", false), mentions(programmed.Message, obstacles...))
 	}
 	return cmp.Or(problem, says(programmed, "Programmed", true))
 }
@@ -332,7 +337,7 @@ func (v *review) checkNetworks(r *route, parents []parent, service lattice.Servi
 		case exists:
 			wanted.Insert(*n.Name)
 		default:
-			v.hindered[r.String()] = "no service network"
+			v.hinder(r.String(), "no service network")
 		}
 	}
 	for _, a := range v.Lattice.Associations(service) {
@@ -367,7 +372,7 @@ func (v *review) checkNames(r *route, service lattice.Service) string {
 	if entry := kube.Stored[*externaldns.DNSEndpoint](v.Server, key{Namespace: r.GetNamespace(), Name: r.GetName() + "-dns"}); entry != nil && metav1.IsControlledBy(entry, r) {
 		published = entry.Spec.Endpoints
 	} else if entry != nil && service.CustomDomainName != nil {
-		v.hindered[r.String()] = "DNSEndpoint"
+		v.hinder(r.String(), "DNSEndpoint")
 		return ""
 	}
 	var wanted []externaldns.Endpoint

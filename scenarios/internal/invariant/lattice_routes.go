@@ -303,14 +303,15 @@ func (l *routes) domainOf(r *route, parents []parent) string {
 	})...))
 }
 
-// usedBackends returns those of the rules that can get a request, and forward it.
+// usedBackends returns those of the rules that can get a request, and forward it to a Service.
 func (l *routes) usedBackends(r *route) (all []gateway.BackendRef) {
 	bySpec := l.Settings.Lattice.FollowSpec
 	for _, c := range r.cases {
 		if !c.takes(c.Request, bySpec && r.kind == "HTTPRoute") {
 			continue
 		}
-		if backends := r.winner(c.Request, bySpec).backends; slices.ContainsFunc(backends, func(ref gateway.BackendRef) bool { return *ref.Weight > 0 && l.serviceOf(r, ref) != nil }) {
+		backends := r.winner(c.Request, bySpec).backends
+		if slices.ContainsFunc(backends, func(ref gateway.BackendRef) bool { _, valid := l.needOf(r, ref); return valid && *ref.Weight > 0 }) {
 			all = append(all, backends...)
 		}
 	}

@@ -11,10 +11,12 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/lattice"
 )
 
@@ -42,6 +44,27 @@ func (v *review) checkBackends(r *route, service lattice.Service, resolved metav
 	return says(resolved, "ResolvedRefs", valid)
 }
 
+// noteFronted finds the Services of the rules that give some weight to the route's own groups.
+func (v *review) noteFronted(r *route, service lattice.Service) {
+	own := map[string]key{}
+	for _, g := range v.Lattice.TargetGroups() {
+		if tags := v.Lattice.Tags(*g.Arn); v.sourceOf(tags) == r.String() {
+			own[*g.Id] = taggedService(tags)
+		}
+	}
+	for _, l := range v.Lattice.Listeners(service) {
+		for _, rule := range v.Lattice.Rules(l) {
+			shares := without(forwardsOf(rule.Action), func(s types.WeightedTargetGroup) bool { return own[*s.TargetGroupIdentifier] == key{} })
+			for _, s := range shares {
+				backend := kube.Stored[*corev1.Service](v.Server, own[*s.TargetGroupIdentifier])
+				if backend != nil && slices.ContainsFunc(shares, func(s types.WeightedTargetGroup) bool { return *s.Weight > 0 }) {
+					v.fronted.Insert(backend.UID)
+				}
+			}
+		}
+	}
+}
+
 func (v *review) checkListeners(r *route, parents []parent, service lattice.Service) string {
 	wanted := map[int32]string{}
 	for _, p := range parents {
@@ -51,7 +74,7 @@ func (v *review) checkListeners(r *route, parents []parent, service lattice.Serv
 	}
 	listeners := v.Lattice.Listeners(service)
 	if r.kind == "TLSRoute" && len(listeners) == 0 && v.checkAction(r, r.backends, service, nil) == "" {
-		v.hindered[r.String()] = "needs a backend"
+		v.hinder(r.String(), "needs a backend")
 		return ""
 	}
 	for _, l := range listeners {
