@@ -96,6 +96,13 @@ func (v *review) checkRules(r *route, service lattice.Service, l lattice.Listene
 	var requests []lattice.Request
 	for _, c := range r.cases {
 		requests = append(requests, c.Request)
+		// Requests alone would not miss a rule whose fate is that of a broader one.
+		if r.kind != "TLSRoute" && !slices.ContainsFunc(rules[:len(rules)-1], func(rule lattice.Rule) bool {
+			_, exact := leastRequest(rule.Match)
+			return c.isLike(rule) && exact == c.exact
+		}) {
+			return "there is no rule for " + c.Path
+		}
 	}
 	for _, rule := range rules[:len(rules)-1] {
 		request, exact := leastRequest(rule.Match)
@@ -103,9 +110,7 @@ func (v *review) checkRules(r *route, service lattice.Service, l lattice.Listene
 			request.Path += "x"
 			requests = append(requests, request)
 		}
-		if !slices.ContainsFunc(r.cases, func(c routeCase) bool {
-			return strings.TrimRight(c.Path, "/") == strings.TrimRight(leastPath(rule.Match), "/") && c.Method == request.Method && len(c.Header) == len(request.Header)
-		}) {
+		if !slices.ContainsFunc(r.cases, func(c routeCase) bool { return c.isLike(rule) }) {
 			return fmt.Sprintf("the rule of priority %d is none of the route's", *rule.Priority)
 		}
 	}
@@ -127,9 +132,9 @@ func (v *review) checkRules(r *route, service lattice.Service, l lattice.Listene
 	return ""
 }
 
-func leastPath(match types.RuleMatch) string {
-	request, _ := leastRequest(match)
-	return request.Path
+func (c routeCase) isLike(rule lattice.Rule) bool {
+	request, _ := leastRequest(rule.Match)
+	return strings.TrimRight(c.Path, "/") == strings.TrimRight(request.Path, "/") && c.Method == request.Method && len(c.Header) == len(request.Header)
 }
 
 func leastRequest(match types.RuleMatch) (request lattice.Request, exact bool) {
