@@ -105,8 +105,6 @@ type inventory struct {
 	// failure is that of the last survey, while none has succeeded.
 	failure error
 	askedAt time.Time
-	// needed is set once anything has depended on the inventory. Until then surveys can stop.
-	needed bool
 }
 
 func newInventory(env engine.Env, opts Options) *inventory {
@@ -122,10 +120,6 @@ var errUnsurveyed = errors.New("the account has yet to be listed")
 func (v *inventory) open(w waiter) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if !v.needed {
-		v.needed = true
-		v.ask(0)
-	}
 	if v.surveyed {
 		return nil
 	}
@@ -138,10 +132,6 @@ func (v *inventory) await(w waiter, maxAge time.Duration) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.waiters.Insert(w)
-	v.ask(maxAge)
-}
-
-func (v *inventory) ask(maxAge time.Duration) {
 	if now := v.env.Clock.Now(); now.Sub(v.askedAt) >= max(maxAge, surveySpacing) {
 		v.askedAt = now
 		v.env.Enqueue(surveyQueue, surveyKey())

@@ -104,6 +104,7 @@ var _ = DescribeTable("L8, L17: what upstream left", holds,
 
 var _ = DescribeTable("L25: a group is collected", holds,
 	Entry("if its route is gone", switched(leftGroup(oldGroup, "OURS", "sim", "gone", "web")).Then(noGroups)),
+	Entry("if it appears late, in a cluster without any Gateway", begin.Then("wait: 5m", leftGroup(oldGroup, "OURS", "sim", "gone", "web"), "wait: 7m", noGroups)),
 	Entry("if its export is gone", switched(leftExport(oldGroup, "OURS", "sim", "web")).Then(noGroups)),
 	Entry("if its route no longer wants it", serving.Then(web(toAPI), "settle", "expect: {GROUP, count: 1}", "expect: {TARGET, count: 1}")),
 	Entry("if it is a duplicate", switched(append([]string{leftGroup(twinGroup, "OURS", "sim", "web", "web")}, upstreamLeft...)...).Then(

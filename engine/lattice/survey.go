@@ -65,18 +65,14 @@ func (s *surveyor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 		s.inventory.fail(fmt.Errorf("listing the account: %w", err))
 		return reconcile.Result{}, err
 	}
-	needed := s.inventory.merge(found)
+	s.inventory.merge(found)
 	if err := s.ensureDefaultNetwork(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
-	switch early := s.began.Add(secondSurvey).Sub(found.began); {
-	case early > 0:
+	if early := s.began.Add(secondSurvey).Sub(found.began); early > 0 {
 		return later(early), nil
-	case needed:
-		return later(s.driftDue()), nil
-	default:
-		return reconcile.Result{}, nil
 	}
+	return later(s.driftDue()), nil
 }
 
 // pages joins the pages of a list.
@@ -222,9 +218,8 @@ func (v *inventory) salvage(found survey) {
 	}
 }
 
-// merge takes in a survey, and reports whether more are needed. What has no tags was
-// known before, or has gone since.
-func (v *inventory) merge(found survey) (needed bool) {
+// merge takes in a survey. What has no tags was known before, or has gone since.
+func (v *inventory) merge(found survey) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	news := !v.surveyed || !slices.Equal(v.networks, found.networks)
@@ -236,7 +231,6 @@ func (v *inventory) merge(found survey) (needed bool) {
 	if news || services || groups {
 		v.wakeWaiters()
 	}
-	return v.needed
 }
 
 func (v *inventory) mergeServices(found survey) (news bool) {
