@@ -75,8 +75,8 @@ func (c cluster) create(objects ...client.Object) {
 }
 
 // kubeconfig returns the flag that makes a controller that service account.
-func (c cluster) kubeconfig(namespace, account string) string {
-	user := must(c.env.AddUser(envtest.User{Name: "system:serviceaccount:" + namespace + ":" + account}, nil))
+func (c cluster) kubeconfig(account string) string {
+	user := must(c.env.AddUser(envtest.User{Name: "system:serviceaccount:" + system + ":" + account}, nil))
 	return "--kubeconfig=" + tempFile("kubeconfig", must(user.KubeConfig()))
 }
 

@@ -175,7 +175,7 @@ var _ = Describe("the controller", func() {
 			{cloud.env, plus("--kubeconfig=missing"), "cannot use the kubeconfig: .*missing"},
 			{cloud.env, plus("--kubeconfig=" + nowhere), "cannot reach the Kubernetes API server at http://127.*connection refused; check"},
 			{cloud.env, bare.args, "the cluster does not serve TargetGroupBinding .* install its CRD"},
-			{cloud.env, plus(in.kubeconfig(system, "nobody")), "cannot list resource .* grant the rules"},
+			{cloud.env, plus(in.kubeconfig("nobody")), "cannot list resource .* grant the rules"},
 			{cloud.env, plus("--leader-election-namespace=default"), "cannot take part in leader election: .*forbidden"},
 			{cloud.env, plus("--upstream-lease=other"), "cannot tell whether another controller is at work"},
 			{cloud.env, in.args, "cannot load the webhooks' certificate: .* --webhook-cert-dir"},

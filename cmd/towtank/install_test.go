@@ -52,7 +52,7 @@ func readChart[T any](name, lease string) (content T) {
 func installFiles(c cluster, values choice) installation {
 	const lease = release + "-leader"
 	c.create(&corev1.Namespace{ObjectMeta: named("", system)})
-	in := installation{cluster: c, args: []string{"controller", c.kubeconfig(system, release), "--watch-namespace=" + values.namespace}}
+	in := installation{cluster: c, args: []string{"controller", c.kubeconfig(release), "--watch-namespace=" + values.namespace}}
 	var upstreams []string
 	add := func(controller, upstream string, args ...string) {
 		in.controllers, upstreams, in.args = append(in.controllers, controller), append(upstreams, path.Base(upstream)), append(in.args, args...)

@@ -133,7 +133,7 @@ var _ = Describe("the lattice controller alone", Ordered, func() {
 		in.grantTo(reader, "", "rules/lattice/cluster.yaml", "")
 		in.grantTo(reader, "", "rules/lattice/read.yaml", "")
 
-		r := in.start(plainBuild, cloud, in.kubeconfig(system, reader), "--dry-run", "--default-service-network=other").ready()
+		r := in.start(plainBuild, cloud, in.kubeconfig(reader), "--dry-run", "--default-service-network=other").ready()
 		for _, change := range []string{
 			`create target group`, `create service","subject":"web-dry`, `create service network`,
 			`patch".*HTTPRoute dry/web.*finalizers`, `patch status.*Gateway dry/mesh`, `patch status.*GatewayClass`,
@@ -165,7 +165,7 @@ var _ = Describe("the lattice controller alone", Ordered, func() {
 		r := &replica{metrics: metrics, probes: probes, Session: start(append(env,
 			"REGION=us-west-2", "AWS_ACCOUNT_ID=111122223333", "CLUSTER_VPC_ID="+simVPC, "CLUSTER_NAME=inherited", "LATTICE_ENDPOINT="+m.url,
 			"DEFAULT_SERVICE_NETWORK=fallback", "ENABLE_SERVICE_NETWORK_OVERRIDE=true", "DISABLE_TAGGING_SERVICE_API=true", "WEBHOOK_ENABLED=false",
-		), must(plainBuild()), "controller", "--controllers=lattice", in.kubeconfig(system, release),
+		), must(plainBuild()), "controller", "--controllers=lattice", in.kubeconfig(release),
 			"--metrics-bind-address="+metrics, "--health-probe-bind-address="+probes, "--leader-elect=false")}
 		Expect(r.ready().metric("towtank_upstream_lease_held")()).To(BeEquivalentTo(1))
 		Expect(current(in.cluster, route)()).To(HaveField("Finalizers", BeEmpty()))

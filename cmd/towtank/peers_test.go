@@ -48,7 +48,7 @@ func installChart(c cluster, values string) installation {
 	for name, content := range secret.Data {
 		Expect(os.WriteFile(filepath.Join(in.certDir, name), content, 0o600)).To(Succeed())
 	}
-	in.args = append(pod.Containers[0].Args, c.kubeconfig(system, pod.ServiceAccountName), "--webhook-cert-dir="+in.certDir) //nolint:gocritic // The pod is not used again.
+	in.args = append(pod.Containers[0].Args, c.kubeconfig(pod.ServiceAccountName), "--webhook-cert-dir="+in.certDir) //nolint:gocritic // The pod is not used again.
 	return in
 }
 

@@ -13,13 +13,13 @@ func export(name, annotations, ports string) string {
 	return "apply: {APPNET, kind: ServiceExport, metadata: {name: " + name + ", annotations: {P/federation: amazon-vpc-lattice, " + annotations + "}}, spec: {exportedPorts: [" + ports + "]}}"
 }
 
-func serviceImport(name, annotations string) string {
-	return "apply: {APPNET, kind: ServiceImport, metadata: {name: " + name + ", annotations: {" + annotations + "}}, spec: {type: ClusterSetIP, ports: [{port: 80}]}}"
+func serviceImport(annotations string) string {
+	return "apply: {APPNET, kind: ServiceImport, metadata: {name: web, annotations: {" + annotations + "}}, spec: {type: ClusterSetIP, ports: [{port: 80}]}}"
 }
 
 var (
 	exported = ready.Then(export("web", "", "{port: 80, routeType: HTTP}"), "settle")
-	imported = exported.Then(serviceImport("web", ""), web(toImport), "settle")
+	imported = exported.Then(serviceImport(""), web(toImport), "settle")
 )
 
 var _ = DescribeTable("L17: an export", holds,
@@ -43,22 +43,22 @@ var _ = DescribeTable("L17: an export", holds,
 		"delete: {kind: ServiceExport}", "expect: {kind: ServiceExport, count: 0, within: 5m}", noGroups)),
 )
 
-var twoClusters = ready.Then(leftExport("east", "THEIRS", "other", "web"), leftExport("west", "111122223333/third/vpc-1", "third", "web"))
+var twoClusters = ready.Then(leftExport("east", "THEIRS", "other"), leftExport("west", "111122223333/third/vpc-1", "third"))
 
 var _ = DescribeTable("L20: an import", holds,
 	Entry("leads to the export of its name", imported.Then(says(is("ResolvedRefs")), gets("path: /", "web"), "expect: {GROUP, count: 1}")),
 	Entry("leaves the export's group when its route goes", imported.Then("delete: {ROUTE}", "settle", noRoute, "expect: {TARGET, count: 2}")),
 	Entry("can name another export, and follows an edit", imported.Then(export("api", "", ""), "settle",
 		annotate("ServiceImport", "P/export-name: api"), "expect: {GROUP, where: {service: web-default, tags: {P/ServiceName: api}}, within: 5s}", "settle", gets("path: /", "api"))),
-	Entry("can choose a cluster, whose group is never changed", twoClusters.Then(serviceImport("web", "P/aws-eks-cluster-name: third"), web(toImport), "settle",
+	Entry("can choose a cluster, whose group is never changed", twoClusters.Then(serviceImport("P/aws-eks-cluster-name: third"), web(toImport), "settle",
 		"expect: {GROUP, name: west, where: {service: web-default}}", "delete: {ROUTE}", "settle", "expect: {GROUP, count: 2}", calls("RegisterTargets", 0))),
-	Entry("can choose a VPC", exported.Then(serviceImport("web", "P/aws-vpc: vpc-1"), web(toImport), "settle", says(isNot("ResolvedRefs", "BackendNotFound")),
+	Entry("can choose a VPC", exported.Then(serviceImport("P/aws-vpc: vpc-1"), web(toImport), "settle", says(isNot("ResolvedRefs", "BackendNotFound")),
 		annotate("ServiceImport", "P/aws-vpc: vpc-0123456789abcdef0"), "settle", gets("path: /", "web"))),
-	Entry("does not take a route's group for an export", ready.Then(leftGroup("east", "THEIRS", "other", "web", "web"), serviceImport("web", ""), web(toImport), "settle",
+	Entry("does not take a route's group for an export", ready.Then(leftGroup("east", "THEIRS", "other", "web", "web"), serviceImport(""), web(toImport), "settle",
 		says(isNot("ResolvedRefs", "BackendNotFound")))),
-	Entry("with no export spoils only its rule, and finds one that comes", ready.Then(serviceImport("web", ""), web(prefix("/far", toImport), toAPI), "settle",
+	Entry("with no export spoils only its rule, and finds one that comes", ready.Then(serviceImport(""), web(prefix("/far", toImport), toAPI), "settle",
 		says(is("Accepted"), isNot("ResolvedRefs", "BackendNotFound")), answers("path: /far", 500), gets("path: /", "api"),
-		leftExport("east", "THEIRS", "other", "web"), "expect: {GROUP, name: east, where: {service: web-default}, within: 5m}", "settle", says(is("ResolvedRefs")))),
+		leftExport("east", "THEIRS", "other"), "expect: {GROUP, name: east, where: {service: web-default}, within: 5m}", "settle", says(is("ResolvedRefs")))),
 	Entry("lets go of an export that is deleted", imported.Then("delete: {kind: ServiceExport}", "settle",
 		"expect: {kind: ServiceExport, count: 0}", noGroups, answers("path: /", 500))),
 	Entry("follows an export whose group is replaced", imported.Then("mark",
@@ -75,7 +75,7 @@ var _ = DescribeTable("L20: an import", holds,
 
 var _ = DescribeTable("L20: an import by ARN is not resolved",
 	func(annotations, reason string) {
-		holds(podless.Then(serviceImport("web", annotations), web(toImport), "settle", says(isNot("ResolvedRefs", reason))))
+		holds(podless.Then(serviceImport(annotations), web(toImport), "settle", says(isNot("ResolvedRefs", reason))))
 	},
 	Entry("if that is no group's", "P/target-group-arn: web", "InvalidExternalTargetGroup"),
 	Entry("if there is no such group", "P/target-group-arn: "+absentARN, "ExternalTargetGroupNotFound"),

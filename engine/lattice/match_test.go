@@ -44,7 +44,8 @@ var _ = It("L15: precedence is by exactness, length, method, and then headers", 
 
 var _ = DescribeTable("L15: two matches",
 	func(a, b match, equal bool) {
-		Expect(describeMatch(a.toLattice(false)) == describeMatch(b.toLattice(false))).To(Equal(equal))
+		same := describeMatch(a.toLattice(false)) == describeMatch(b.toLattice(false))
+		Expect(same).To(Equal(equal))
 	},
 	Entry("are equal in any order of headers", match{headers: []header{{"a", "1"}, {"b", "2"}}}, match{headers: []header{{"b", "2"}, {"a", "1"}}}, true),
 	Entry("are equal in any case of a header's name", match{headers: []header{{"A", "1"}}}, match{headers: []header{{"a", "1"}}}, true),

@@ -20,8 +20,8 @@ func leftGroup(name, owner, cluster, route, service string) string {
 }
 
 // leftExport applies an export's group as upstream tags it.
-func leftExport(name, owner, cluster, service string) string {
-	return "apply: {GROUP, name: " + name + ", tags: {P/ManagedBy: " + owner + ", P/ClusterName: " + cluster + ", P/ServiceName: " + service +
+func leftExport(name, owner, cluster string) string {
+	return "apply: {GROUP, name: " + name + ", tags: {P/ManagedBy: " + owner + ", P/ClusterName: " + cluster + ", P/ServiceName: web" +
 		", P/ServiceNamespace: default, P/SourceTypeKey: ServiceExport, P/ProtocolVersion: HTTP1}}"
 }
 
@@ -86,7 +86,7 @@ var _ = DescribeTable("L8, L17: what upstream left", holds,
 		"expect: {kind: Call, where: {api: tagging}, count: 0}")),
 	Entry("is adopted although the tagging API lags", ready.Then(
 		"controller: stop", "fault: {reads: tagging, effect: stale, lag: 5m}").Then(upstreamLeft...).Then("controller: start", "settle").Then(adopted...)),
-	Entry("is adopted for an export", switched(leftExport(oldGroup, "OURS", "sim", "web"), export("web", "", "")).Then(
+	Entry("is adopted for an export", switched(leftExport(oldGroup, "OURS", "sim"), export("web", "", "")).Then(
 		calls("CreateTargetGroup", 0), "expect: {TARGET, where: {group: "+oldGroup+", port: 8080}, count: 2}")),
 	Entry("is replaced if its protocol is not the one wanted", switched(append([]string{policy("web", "protocol: HTTPS")}, upstreamLeft...)...).Then(
 		"expect: {GROUP, count: 1}", "expect: {GROUP, where: {protocol: HTTPS}}")),
@@ -105,7 +105,7 @@ var _ = DescribeTable("L8, L17: what upstream left", holds,
 var _ = DescribeTable("L25: a group is collected", holds,
 	Entry("if its route is gone", switched(leftGroup(oldGroup, "OURS", "sim", "gone", "web")).Then(noGroups)),
 	Entry("if it appears late, in a cluster without any Gateway", begin.Then("wait: 5m", leftGroup(oldGroup, "OURS", "sim", "gone", "web"), "wait: 7m", noGroups)),
-	Entry("if its export is gone", switched(leftExport(oldGroup, "OURS", "sim", "web")).Then(noGroups)),
+	Entry("if its export is gone", switched(leftExport(oldGroup, "OURS", "sim")).Then(noGroups)),
 	Entry("if its route no longer wants it", serving.Then(web(toAPI), "settle", "expect: {GROUP, count: 1}", "expect: {TARGET, count: 1}")),
 	Entry("if it is a duplicate", switched(append([]string{leftGroup(twinGroup, "OURS", "sim", "web", "web")}, upstreamLeft...)...).Then(
 		"expect: {GROUP, count: 1}", calls("CreateTargetGroup", 0))),

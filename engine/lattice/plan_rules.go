@@ -27,11 +27,12 @@ func (p *planner) planListeners() {
 	asked := p.model.service.listeners
 	fallback := fixedResponse(http.StatusNotFound)
 	if p.model.kind == tlsRoute {
-		if !ready {
+		switch {
+		case !ready:
 			return
-		} else if len(rules) > 0 && isForward(rules[0].action) && s.domain != "" {
+		case len(rules) > 0 && isForward(rules[0].action) && s.domain != "":
 			fallback, rules = rules[0].action, nil
-		} else {
+		default:
 			asked, p.obstacle = nil, cmp.Or(p.obstacle, errors.New("a TLS listener needs a backend that is valid and has a weight"))
 		}
 	}

@@ -209,10 +209,8 @@ func (p *pass) setConditions(conditions *[]metav1.Condition, v verdict) {
 	case v.refusal != nil || !p.plan.serves:
 		c = because("Invalid", "The route is not accepted, and has no service here")
 	}
-	if c != nil {
+	if c != nil || p.plan.refusal == nil {
 		set(conditionProgrammed, c)
-	} else if p.plan.refusal == nil {
-		set(conditionProgrammed, nil)
 	} else {
 		p.env.SetCondition(conditions, condition(object, conditionProgrammed, true, conditionProgrammed,
 			"The route is not accepted, but its service was in use, and is kept: it serves what Lattice can express"))

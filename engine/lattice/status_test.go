@@ -145,5 +145,5 @@ var _ = DescribeTable("L7: a dual-stack Service", holds,
 	Entry("is reported when a live backend becomes one, which goes on serving", serving.Then(
 		dualStack, "wait: 5s", refusesDualStack, "settle", gets("path: /", "web"), noOutage)),
 	Entry("is no concern of an import of its name", podless.Then(dualStack,
-		serviceImport("web", ""), web("backendRefs: [{kind: ServiceImport, name: web}]"), "settle", says(is("Accepted")))),
+		serviceImport(""), web("backendRefs: [{kind: ServiceImport, name: web}]"), "settle", says(is("Accepted")))),
 )

@@ -8,11 +8,11 @@ import (
 	"github.com/towtank/towtank/fakes/traffic"
 )
 
-// These are package traffic's.
-type (
-	Outage = traffic.Outage
-	Cause  = traffic.Cause
-)
+// An Outage is a time during which a group lost requests.
+type Outage = traffic.Outage
+
+// A Cause is why it did.
+type Cause = traffic.Cause
 
 // The causes of an outage.
 const (

@@ -27,13 +27,20 @@ import (
 
 // Each resource is kept as the API shows it.
 type (
+	// A ServiceNetwork lets the VPCs in it reach the services in it.
 	ServiceNetwork = types.ServiceNetworkSummary
+	// A VPCAssociation puts a VPC into a network.
 	VPCAssociation = types.ServiceNetworkVpcAssociationSummary
-	Association    = types.ServiceNetworkServiceAssociationSummary
-	Service        = sdk.GetServiceOutput
-	Listener       = sdk.GetListenerOutput
-	Rule           = sdk.GetRuleOutput
-	TargetGroup    = sdk.GetTargetGroupOutput
+	// An Association puts a service into a network.
+	Association = types.ServiceNetworkServiceAssociationSummary
+	// A Service has a DNS name, and listeners.
+	Service = sdk.GetServiceOutput
+	// A Listener is one port of a service.
+	Listener = sdk.GetListenerOutput
+	// A Rule forwards or answers the requests that it matches.
+	Rule = sdk.GetRuleOutput
+	// A TargetGroup holds the addresses that a rule forwards to.
+	TargetGroup = sdk.GetTargetGroupOutput
 )
 
 // A Network is the world that Lattice sends requests into.

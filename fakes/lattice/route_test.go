@@ -31,7 +31,8 @@ var _ = Describe("a request", func() {
 		func(match types.HttpMatch, matches bool) {
 			r.addRule(1, match, answer(404))
 			fate := must(r.Route("web", lattice.Request{Port: 80, Path: "/api/v1", Header: http.Header{"X-Track": {"canary"}}}))
-			Expect(fate.Priority == 1).To(Equal(matches))
+			matched := fate.Priority == 1
+			Expect(matched).To(Equal(matches))
 		},
 		Entry("matches a prefix that ends within a segment", types.HttpMatch{PathMatch: prefix("/ap")}, true),
 		Entry("misses another prefix", types.HttpMatch{PathMatch: prefix("/v1")}, false),

@@ -11,8 +11,9 @@ const (
 const (
 	// ControllerName is that of the GatewayClasses which are served.
 	ControllerName = Prefix + "gateway-api-controller"
-	// Gate is the readiness gate. New pods get it in namespaces whose InjectLabel is "enabled".
-	Gate        = Prefix + "pod-readiness-gate"
+	// Gate is the readiness gate.
+	Gate = Prefix + "pod-readiness-gate"
+	// InjectLabel is "enabled" on a namespace whose new pods get the gate.
 	InjectLabel = Prefix + "pod-readiness-gate-inject"
 	// CertificateOption is the key, in a listener's tls.options, of a certificate's ARN.
 	CertificateOption = Prefix + "certificate-arn"

@@ -53,9 +53,9 @@ func (l *loader) resolveKind(n *document.Node) (schema.GroupVersionKind, client.
 			return schema.GroupVersionKind{}, nil, err
 		}
 	}
-	apiVersion, name := n.Get("apiVersion"), n.Get("kind")
+	apiVersion := n.Get("apiVersion")
 	parsed, err := schema.ParseGroupVersion(apiVersion.Text)
-	kind := parsed.WithKind(name.Text)
+	kind := parsed.WithKind(n.Get("kind").Text)
 	if err != nil || kind.Version == "" {
 		return kind, nil, apiVersion.Errorf("apiVersion cannot be %q; write it like v1 or apps/v1", apiVersion)
 	}
@@ -75,8 +75,15 @@ func (l *loader) resolveKind(n *document.Node) (schema.GroupVersionKind, client.
 			return kind, object, nil
 		}
 	}
+	if err := misspelt(n, kind, err); err != nil {
+		return kind, nil, err
+	}
+	return kind, &unstructured.Unstructured{}, nil
+}
 
-	c := served()
+// misspelt returns an error if a kind that is not served looks like a slip for one that is.
+func misspelt(n *document.Node, kind schema.GroupVersionKind, unserved error) error {
+	apiVersion, name, c := n.Get("apiVersion"), n.Get("kind"), served()
 	preferred, known := c.preferred[kind.Kind]
 	siblings := c.byGroup[kind.Group]
 	// Groups of custom resources have a dot in them.
@@ -85,16 +92,16 @@ func (l *loader) resolveKind(n *document.Node) (schema.GroupVersionKind, client.
 	switch {
 	case isUnmodelled(kind.GroupKind()):
 	case known && (builtIn || document.Distance(kind.Group, preferred.Group) <= 3):
-		return kind, nil, apiVersion.Errorf("%v; did you mean apiVersion %s?", err, preferred.GroupVersion())
+		return apiVersion.Errorf("%v; did you mean apiVersion %s?", unserved, preferred.GroupVersion())
 	case isRecord && (builtIn || siblings != nil):
-		return kind, nil, apiVersion.Errorf("%s is a record, not a Kubernetes kind; remove its apiVersion", kind.Kind)
+		return apiVersion.Errorf("%s is a record, not a Kubernetes kind; remove its apiVersion", kind.Kind)
 	case builtIn || document.Nearest(kind.Kind, siblings) != "":
 		if document.Nearest(kind.Kind, siblings) == "" {
 			siblings = slices.Sorted(maps.Keys(c.preferred))
 		}
-		return kind, nil, name.Errorf("unknown kind %q in %s; %s", kind.Kind, parsed, document.Suggest(kind.Kind, siblings))
+		return name.Errorf("unknown kind %q in %s; %s", kind.Kind, kind.GroupVersion(), document.Suggest(kind.Kind, siblings))
 	}
-	return kind, &unstructured.Unstructured{}, nil
+	return nil
 }
 
 func unknownRecord(n *document.Node) error {

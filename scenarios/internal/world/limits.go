@@ -35,13 +35,14 @@ func (w *World) putRateLimit(r *record.RateLimit) error {
 		return fmt.Errorf("rate limit %s needs both burst and perSecond", r.Name)
 	}
 	limit := sim.RateLimit{Burst: r.Burst, PerSecond: r.PerSecond}
-	if bucket, ok := strings.CutPrefix(r.Name, elbv2Limit); ok {
+	switch bucket, isELBv2 := strings.CutPrefix(r.Name, elbv2Limit); {
+	case isELBv2:
 		w.ELBv2.SetLimit(elbv2.Bucket(bucket), limit)
-	} else if r.Name == latticeLimit {
+	case r.Name == latticeLimit:
 		w.Lattice.SetLimit(limit)
-	} else if r.Name == describeLimit {
+	case r.Name == describeLimit:
 		w.EC2.SetDescribeLimit(limit)
-	} else {
+	default:
 		w.EC2.SetWriteLimit(strings.TrimPrefix(r.Name, ec2Limit), limit)
 	}
 	return nil

@@ -11,7 +11,10 @@ import (
 )
 
 // The package's API group and version.
-const Group, Version = "externaldns.k8s.io", "v1alpha1"
+const (
+	Group   = "externaldns.k8s.io"
+	Version = "v1alpha1"
+)
 
 // AddToScheme registers the package's kinds.
 func AddToScheme(s *runtime.Scheme) error {
