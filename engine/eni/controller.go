@@ -25,6 +25,7 @@ const (
 	configName = "eni-config"
 	policyName = "eni-policy"
 	sweepName  = "eni-sweep"
+	orphanName = "eni-orphans"
 )
 
 // eventSource is upstream's, which alerts select.
@@ -96,6 +97,7 @@ func New(env engine.Env, aws Cloud, opts Options) []engine.Controller {
 		{Name: surveyName, Reconciler: m.surveyor, Keeps: keepNothing()},
 		{Name: configName, Reconciler: configWatcher{env, m.events, opts}, Watches: configWatches(), Keeps: configKeeps()},
 		{Name: policyName, Reconciler: policyChecker{env.Client, m.events}, Watches: policyWatches(), Keeps: keepNothing()},
+		{Name: orphanName, Reconciler: &orphans{env: env, region: region, passes: env.Passes(orphanName)}, Start: []reconcile.Request{only()}, Keeps: keepNothing()},
 		sweep,
 	}
 }

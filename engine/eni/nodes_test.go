@@ -165,6 +165,23 @@ var _ = DescribeTable("E16, E18: after a Node is deleted", story.Holds,
 	Entry("a Windows node needs no clean-up", node("os: windows").Then("delete: {kind: Instance}", "settle", "expect: {kind: CNINode, count: 0}", calls("DescribeInstances", "0"))),
 )
 
+// unrecorded has the Node and its CNINode go while the controller is away.
+func unrecorded(s story.Story) story.Story {
+	return s.Then("controller: stop", "patch: {kind: CNINode, with: {metadata: {finalizers: null}}}", "delete: {kind: Node}", "wait: 5s", "controller: start")
+}
+
+var _ = DescribeTable("E16: the branches of an instance that the cluster has no record of", story.Holds,
+	Entry("go, and its trunk stays", unrecorded(branched()).Then(interfaces("type: branch", "0, within: 16m"), interfaces("type: trunk", "1"))),
+	Entry("wait out a long cool-down", unrecorded(branched().Then(settings("branch-eni-cooldown: '1200'"))).Then(
+		interfaces("type: branch", "2, for: 20m"), interfaces("type: branch", "0, within: 11m"))),
+	Entry("stay while a pod has them", unrecorded(branched().Then("patch: {kind: Pod, name: a, with: {metadata: {finalizers: [example.com/x]}}}")).Then(
+		interfaces("type: branch", "1, within: 16m"), interfaces("type: branch", "1, for: 30m"))),
+	Entry("stay while pods cannot be listed", unrecorded(branched()).Then(
+		`fault: {call: "kube:ListPod", effect: error, for: 30m}`, interfaces("type: branch", "2, for: 30m"))),
+	Entry("stay if they are another cluster's too", unrecorded(branched().Then("patch: {ENI, where: {pod: a}, with: {tags: {kubernetes.io/cluster/other: owned}}}")).Then(
+		interfaces("type: branch", "1, within: 16m"), interfaces("type: branch", "1, for: 30m"))),
+)
+
 func twin(labels string) string {
 	return "apply: {apiVersion: v1, kind: Node, metadata: {name: stale, labels: {kubernetes.io/os: linux, " + labels + "}}, spec: {providerID: 'aws:///z/n-1', unschedulable: true}}"
 }

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -101,6 +103,21 @@ func (p *pass) readRoster(ctx context.Context, from client.Reader) (roster, erro
 	return newRoster(p.name, all), nil
 }
 
+// allPods is the roster of the whole cluster.
+func allPods(ctx context.Context, live client.Reader) (*roster, error) {
+	var ours []corev1.Pod
+	for next := ""; ; {
+		var page corev1.PodList
+		if err := live.List(ctx, &page, client.Limit(500), client.Continue(next)); err != nil {
+			return nil, fmt.Errorf("listing pods, to spare their interfaces: %w", err)
+		}
+		ours = append(ours, slices.DeleteFunc(page.Items, func(pod corev1.Pod) bool { return !concerns(&pod) })...)
+		if next = page.Continue; next == "" {
+			return new(newRoster("", ours)), nil
+		}
+	}
+}
+
 func (r roster) anyWaits() bool { return len(r.waiting) > 0 }
 
 // tenant returns the pod that uses an asset, or else the one that it was set aside for and may yet.
@@ -114,4 +131,9 @@ func (r roster) tenant(a asset, t *tenancy) (pod types.UID, claimed bool) {
 func (r roster) claims(a asset, t *tenancy) bool {
 	_, claimed := r.tenant(a, t)
 	return claimed
+}
+
+// claimsInterface is for a branch of which nothing is known but what EC2 shows.
+func (r roster) claimsInterface(i ec2types.NetworkInterface) bool {
+	return r.claims(asset{branch: aws.ToString(i.NetworkInterfaceId)}, &tenancy{pod: types.UID(tag(i, vpc.PodTag))})
 }

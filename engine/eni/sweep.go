@@ -10,9 +10,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	corev1 "k8s.io/api/core/v1"
-	ktypes "k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
@@ -117,11 +114,11 @@ func (s *sweeper) condemn(ctx context.Context, available []types.NetworkInterfac
 		age := now.Sub(s.since[id])
 		if age >= suspicion && (tag(i, vpc.TrunkTag) != "" || i.InterfaceType == types.NetworkInterfaceTypeBranch) {
 			if pods == nil {
-				if pods, err = s.allPods(ctx); err != nil {
+				if pods, err = allPods(ctx, s.env.Live); err != nil {
 					return nil, err
 				}
 			}
-			if pods.claims(asset{branch: id}, &tenancy{pod: ktypes.UID(tag(i, vpc.PodTag))}) {
+			if pods.claimsInterface(i) {
 				delete(s.since, id)
 				continue
 			}
@@ -135,18 +132,4 @@ func (s *sweeper) condemn(ctx context.Context, available []types.NetworkInterfac
 		}
 	}
 	return due, nil
-}
-
-func (s *sweeper) allPods(ctx context.Context) (*roster, error) {
-	var ours []corev1.Pod
-	for next := ""; ; {
-		var page corev1.PodList
-		if err := s.env.Live.List(ctx, &page, client.Limit(500), client.Continue(next)); err != nil {
-			return nil, fmt.Errorf("listing pods, to spare their interfaces: %w", err)
-		}
-		ours = append(ours, slices.DeleteFunc(page.Items, func(pod corev1.Pod) bool { return !concerns(&pod) })...)
-		if next = page.Continue; next == "" {
-			return new(newRoster("", ours)), nil
-		}
-	}
 }

@@ -12,6 +12,7 @@ package lattice
 
 import (
 	"cmp"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -81,6 +82,8 @@ type shared struct {
 	opts         Options
 	cached, live view
 	inventory    *inventory
+	// cacheWaits holds the pause, by request, of each source whose last pass found the cache behind.
+	cacheWaits sync.Map
 }
 
 // New declares the controller's queues.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/membership"
 )
 
 // patience is how long the cloud may refuse a step as too early before that counts as a failure.
@@ -59,7 +60,11 @@ func (r *sources) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	p := pass{sources: r, sourceMemory: r.recall(req), waiter: waiter{Name, req}}
 	again, err := p.run(ctx, sourceKeyOf(req))
 	if errors.Is(err, errCacheBehind) {
-		again, err = p.next(obstaclePoll), nil
+		last, _ := r.cacheWaits.LoadOrStore(req, time.Duration(0))
+		again, err = membership.CacheBackoff(last.(time.Duration)), nil
+		r.cacheWaits.Store(req, again)
+	} else {
+		r.cacheWaits.Delete(req)
 	}
 	failed = err != nil || p.plan.anyObstacle() != nil
 	if err != nil {

@@ -121,9 +121,14 @@ func (t triggers) sources() []engine.Watch {
 		})),
 	}
 	for _, s := range t.cached.sources {
-		all = append(all, watch(s.object, func(_ context.Context, o client.Object) []reconcile.Request {
-			return []reconcile.Request{sourceKey{s.kind, client.ObjectKeyFromObject(o)}.request()}
-		}, onUpdate(sourceChanged)))
+		request := func(o client.Object) reconcile.Request {
+			return sourceKey{s.kind, client.ObjectKeyFromObject(o)}.request()
+		}
+		keys := func(_ context.Context, o client.Object) []reconcile.Request { return []reconcile.Request{request(o)} }
+		all = append(all, watch(s.object, keys, onUpdate(func(old, object client.Object) bool {
+			_, waits := t.cacheWaits.Load(request(object)) // Then even our own write is what it waits for.
+			return waits || sourceChanged(old, object)
+		})))
 	}
 	optional := func(served bool, w engine.Watch) {
 		if served {

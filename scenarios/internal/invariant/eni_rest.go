@@ -171,11 +171,16 @@ func (e *enis) checkInterfaceLeaks() *Violation {
 }
 
 // looksAfter reports whether the controller has, or has had, a branch's node in its care.
+// Without a Node, the tags of the trunk say so too.
 func (e *enis) looksAfter(branch ec2.Interface) bool {
 	instance := e.InstanceOf(branch)
 	node := e.nodeOf(instance)
-	if node == nil || e.Settings.ENI.SweepOnly {
-		return e.cleared.Has(instance)
+	if e.Settings.ENI.SweepOnly {
+		return false
+	} else if node == nil {
+		trunk, _ := e.EC2.Interface(branch.Association.Trunk)
+		ours, others := e.marks(trunk)
+		return e.cleared.Has(instance) || ours && !others && e.hasOwner(branch)
 	}
 	managed, _ := e.manages(node)
 	_, hadTrunk := node.Status.Capacity[vpc.PodENI]
