@@ -222,8 +222,10 @@ func (w *weaver) outsideNodeChange() {
 	case 3:
 		w.place(draft.Stepf("delete: {kind: NetworkInterface, where: {status: available}}"))
 	default:
-		w.place(draft.Stepf("apply: [{kind: NetworkInterface, name: eni-left-%d, tags: {%q: %s, %s: %s, %s: %s}}]", w.rand.IntN(3),
-			vpc.OwnerTag, vpc.OwnerCNI, vpc.ClusterTag, w.pick(record.ClusterName, "another"), vpc.InstanceTag, machine))
+		// An id keeps its tags: EC2 has no conditional delete, so nobody could spare one that changes hands within a read's lag.
+		n, cluster := w.rand.IntN(3), w.pick(record.ClusterName, "another")
+		w.place(draft.Stepf("apply: [{kind: NetworkInterface, name: eni-left-%s-%s-%d, tags: {%q: %s, %s: %s, %s: %s}}]", cluster, machine, n,
+			vpc.OwnerTag, vpc.OwnerCNI, vpc.ClusterTag, cluster, vpc.InstanceTag, machine))
 	}
 }
 
