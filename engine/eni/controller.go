@@ -97,7 +97,7 @@ func New(env engine.Env, aws Cloud, opts Options) []engine.Controller {
 		{Name: surveyName, Reconciler: m.surveyor, Keeps: keepNothing()},
 		{Name: configName, Reconciler: configWatcher{env, m.events, opts}, Watches: configWatches(), Keeps: configKeeps()},
 		{Name: policyName, Reconciler: policyChecker{env.Client, m.events}, Watches: policyWatches(), Keeps: keepNothing()},
-		{Name: orphanName, Reconciler: &orphans{env: env, region: region, passes: env.Passes(orphanName)}, Start: []reconcile.Request{only()}, Keeps: keepNothing()},
+		{Name: orphanName, Reconciler: &orphans{env: env, region: region, passes: env.Passes(orphanName)}, Start: []reconcile.Request{only()}, Keeps: orphanKeeps()},
 		sweep,
 	}
 }

@@ -178,6 +178,9 @@ var _ = DescribeTable("E16: the branches of an instance that the cluster has no 
 		interfaces("type: branch", "1, within: 16m"), interfaces("type: branch", "1, for: 30m"))),
 	Entry("stay while pods cannot be listed", unrecorded(branched()).Then(
 		`fault: {call: "kube:ListPod", effect: error, for: 30m}`, interfaces("type: branch", "2, for: 30m"))),
+	Entry("stay if another cluster of the same name made them, or upstream did", unrecorded(branched().Then(
+		"patch: {ENI, where: {pod: a}, with: {tags: {towtank/cluster-uid: another}}}", "patch: {ENI, where: {pod: b}, with: {tags: {towtank/cluster-uid: null}}}")).Then(
+		interfaces("type: branch", "2, for: 1h"))),
 	Entry("stay if they are another cluster's too", unrecorded(branched().Then("patch: {ENI, where: {pod: a}, with: {tags: {kubernetes.io/cluster/other: owned}}}")).Then(
 		interfaces("type: branch", "1, within: 16m"), interfaces("type: branch", "1, for: 30m"))),
 )

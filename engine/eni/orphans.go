@@ -80,7 +80,8 @@ func (o *orphans) collect(ctx context.Context) error {
 	return err
 }
 
-// find lists the branches on the cluster's trunks whose instances have no Node in the cache.
+// find lists the cluster's branches on instances that have no Node in the cache. Those of
+// another cluster with our name would look just the same, and be in use, so it goes by the UID.
 func (o *orphans) find(ctx context.Context) (branches []types.NetworkInterface, err error) {
 	trunks, err := o.region.interfaces(ctx, filter("interface-type", string(types.NetworkInterfaceTypeTrunk)),
 		filter("vpc-id", o.region.vpcID), filter("tag:"+vpc.ClusterTagPrefix+o.region.cluster, "owned"))
@@ -89,7 +90,7 @@ func (o *orphans) find(ctx context.Context) (branches []types.NetworkInterface, 
 	}
 	nodeless := map[string]bool{}
 	for _, trunk := range trunks {
-		if trunk.Attachment == nil || o.region.foreign(trunk) {
+		if trunk.Attachment == nil || aws.ToString(trunk.Attachment.InstanceId) == "" || o.region.foreign(trunk) {
 			continue
 		}
 		if nodes, err := nodesOn(ctx, o.env.Client, aws.ToString(trunk.Attachment.InstanceId)); err != nil {
@@ -98,8 +99,15 @@ func (o *orphans) find(ctx context.Context) (branches []types.NetworkInterface, 
 			nodeless[aws.ToString(trunk.NetworkInterfaceId)] = true
 		}
 	}
+	if len(nodeless) == 0 {
+		return nil, nil
+	}
+	uid, err := o.region.clusterUID(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for batch := range slices.Chunk(slices.Sorted(maps.Keys(nodeless)), maxBatch) {
-		found, err := o.region.interfaces(ctx, filter("tag:"+vpc.TrunkTag, batch...), filter("tag:"+vpc.OwnerTag, vpc.OwnerController))
+		found, err := o.region.interfaces(ctx, filter("tag:"+vpc.TrunkTag, batch...), filter("tag:"+vpc.ClusterUIDTag, uid))
 		if err != nil {
 			return nil, doing("listing the branches of instances that have no Node", err)
 		}

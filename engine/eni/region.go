@@ -14,7 +14,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
@@ -45,15 +47,16 @@ func inUse(err error) bool {
 // A region is the calls that the controllers share. It is safe for several workers.
 type region struct {
 	Cloud
+	live           client.Reader
 	cluster, vpcID string
 	pageLimit      int32
-	// known holds subnets and instance types, which rarely change.
+	// known holds what rarely changes: subnets, instance types and the cluster's UID.
 	known *cache.LRUExpireCache
 }
 
 func newRegion(env engine.Env, aws Cloud, opts Options) *region {
 	return &region{
-		Cloud: aws, cluster: opts.ClusterName, vpcID: opts.VPCID, pageLimit: int32(opts.PageLimit),
+		Cloud: aws, live: env.Live, cluster: opts.ClusterName, vpcID: opts.VPCID, pageLimit: int32(opts.PageLimit),
 		known: cache.NewLRUExpireCacheWithClock(4096, env.Clock),
 	}
 }
@@ -67,6 +70,16 @@ func remembered[K comparable, V any](r *region, key K, fetch func() (V, error)) 
 		r.known.Add(key, value, 5*time.Minute)
 	}
 	return value, err
+}
+
+// clusterUID is the value of [vpc.ClusterUIDTag].
+func (r *region) clusterUID(ctx context.Context) (string, error) {
+	key := client.ObjectKey{Name: corev1.NamespaceDefault}
+	return remembered(r, key, func() (string, error) {
+		var namespace corev1.Namespace
+		err := r.live.Get(ctx, key, &namespace)
+		return string(namespace.UID), doing("reading the namespace default, whose UID marks the cluster's interfaces", err)
+	})
 }
 
 type subnet struct {
@@ -215,8 +228,12 @@ func token(parts ...string) string {
 
 // create returns the same interface for the same order, even if it has been deleted since.
 func (r *region) create(ctx context.Context, o order) (types.NetworkInterface, error) {
+	uid, err := r.clusterUID(ctx)
+	if err != nil {
+		return types.NetworkInterface{}, err
+	}
 	tags := types.TagSpecification{ResourceType: types.ResourceTypeNetworkInterface}
-	ours := [][2]string{{vpc.OwnerTag, vpc.OwnerController}, {vpc.ClusterTagPrefix + r.cluster, "owned"}, {vpc.InstanceTag, o.instance}}
+	ours := [][2]string{{vpc.OwnerTag, vpc.OwnerController}, {vpc.ClusterTagPrefix + r.cluster, "owned"}, {vpc.ClusterUIDTag, uid}, {vpc.InstanceTag, o.instance}}
 	for _, pair := range append(ours, o.tags...) {
 		tags.Tags = append(tags.Tags, types.Tag{Key: &pair[0], Value: &pair[1]})
 	}

@@ -40,6 +40,12 @@ func configKeeps() []engine.Projection {
 	return append(keepNothing(), engine.Keep(&corev1.ConfigMap{}, func(to, from *corev1.ConfigMap) { to.Data = from.Data }))
 }
 
+func orphanKeeps() []engine.Projection {
+	return append(configKeeps(), engine.Keep(&corev1.Node{}, func(to, from *corev1.Node) {
+		to.Spec.ProviderID, to.Finalizers = from.Spec.ProviderID, from.Finalizers
+	}))
+}
+
 // keepNothing is for a controller that reads no built-in kind from the cache: an empty list would keep all.
 func keepNothing() []engine.Projection {
 	return []engine.Projection{engine.Keep(&appsv1.Deployment{}, func(_, _ *appsv1.Deployment) {})}

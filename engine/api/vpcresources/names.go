@@ -53,6 +53,9 @@ const (
 	TrunkTag         = "vpcresources.k8s.aws/trunk-eni-id"
 	// PodTag holds the UID of the pod for which a branch was made.
 	PodTag = "towtank/pod-uid"
+	// ClusterUIDTag holds the UID of the namespace default, which lasts as long as
+	// its cluster does. Unlike a name, no other cluster has it by mistake.
+	ClusterUIDTag = "towtank/cluster-uid"
 )
 
 // The descriptions of network interfaces.

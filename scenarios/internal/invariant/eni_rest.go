@@ -11,6 +11,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -171,7 +172,7 @@ func (e *enis) checkInterfaceLeaks() *Violation {
 }
 
 // looksAfter reports whether the controller has, or has had, a branch's node in its care.
-// Without a Node, the tags of the trunk say so too.
+// Without a Node, its tags and those of its trunk say so too.
 func (e *enis) looksAfter(branch ec2.Interface) bool {
 	instance := e.InstanceOf(branch)
 	node := e.nodeOf(instance)
@@ -180,7 +181,8 @@ func (e *enis) looksAfter(branch ec2.Interface) bool {
 	} else if node == nil {
 		trunk, _ := e.EC2.Interface(branch.Association.Trunk)
 		ours, others := e.marks(trunk)
-		return e.cleared.Has(instance) || ours && !others && e.hasOwner(branch)
+		home := cmp.Or(kube.Stored[*corev1.Namespace](e.Server, types.NamespacedName{Name: corev1.NamespaceDefault}), &corev1.Namespace{})
+		return e.cleared.Has(instance) || ours && !others && home.UID != "" && branch.Tags[vpc.ClusterUIDTag] == string(home.UID)
 	}
 	managed, _ := e.manages(node)
 	_, hadTrunk := node.Status.Capacity[vpc.PodENI]
