@@ -7,6 +7,7 @@ package cloud
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,7 +37,8 @@ func (o Operation) Split() (api API, method string) {
 // Writes reports whether the operation changes anything.
 func (o Operation) Writes() bool {
 	_, method := o.Split()
-	return !strings.HasPrefix(method, "Describe") && !strings.HasPrefix(method, "Get") && !strings.HasPrefix(method, "List")
+	reads := []string{"Describe", "Get", "List", "AggregatedList"}
+	return !slices.ContainsFunc(reads, func(verb string) bool { return strings.HasPrefix(method, verb) })
 }
 
 // A Change is one thing that a write does, in words for the log.

@@ -3,6 +3,7 @@ package cloud
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 )
 
@@ -51,15 +52,20 @@ func Classify(err error) Class {
 	switch Code(err) {
 	case "":
 		return Unanswered
-	case "Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException", "ThrottledException":
+	case "Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException", "ThrottledException",
+		"rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED":
 		return Throttled
 	case "InternalError", "InternalFailure", "InternalServerException", "InternalServiceException", "ServiceUnavailable", "Unavailable", "HealthUnavailable":
 		return Transient
 	}
-	if reply, ok := errors.AsType[httpError](err); ok && reply.HTTPStatusCode() >= 500 {
+	switch reply, ok := errors.AsType[httpError](err); {
+	case ok && reply.HTTPStatusCode() == http.StatusTooManyRequests:
+		return Throttled
+	case ok && reply.HTTPStatusCode() >= http.StatusInternalServerError:
 		return Transient
+	default:
+		return Refused
 	}
-	return Refused
 }
 
 // An Error is a failed request. Its text leaves out the request id, so that a

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/cloud/compute"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/engine/cloud/lattice"
@@ -55,10 +56,11 @@ func parseRule(text string) (rule cloud.Rule, err error) {
 		rule.API = ec2.API
 	case string(lattice.API), "VPC Lattice":
 		rule.API = lattice.API
-	case string(lattice.TaggingAPI), string(lattice.CertificateAPI):
+	case string(lattice.TaggingAPI), string(lattice.CertificateAPI), string(compute.API):
 		rule.API = cloud.API(parts[1])
 	default:
-		return rule, fmt.Errorf("unknown service %q; use %s, %s, %s, %s or %s", parts[1], elbv2.API, ec2.API, lattice.API, lattice.TaggingAPI, lattice.CertificateAPI)
+		return rule, fmt.Errorf("unknown service %q; use %s, %s, %s, %s, %s or %s",
+			parts[1], elbv2.API, ec2.API, lattice.API, lattice.TaggingAPI, lattice.CertificateAPI, compute.API)
 	}
 	if rule.Methods, err = regexp.Compile(parts[2]); err != nil {
 		return rule, err

@@ -15,6 +15,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/eni"
 	"github.com/towtank/towtank/engine/lattice"
+	"github.com/towtank/towtank/engine/neg"
 	"github.com/towtank/towtank/engine/targetgroup"
 )
 
@@ -37,14 +38,18 @@ type Settings struct {
 	TargetGroup targetgroup.Options
 	Lattice     lattice.Options
 	ENI         eni.Options
+	NEG         neg.Options
 }
 
 // Names lists the controllers that exist.
-func Names() []string { return []string{targetgroup.Name, lattice.Name, eni.Name} }
+func Names() []string { return []string{targetgroup.Name, lattice.Name, neg.Name, eni.Name} }
 
 // Defaults returns the settings that hold unless a flag says otherwise.
 func Defaults() Settings {
-	return Settings{MaxAttempts: 10, TargetGroup: targetgroup.DefaultOptions(), Lattice: lattice.DefaultOptions(), ENI: eni.DefaultOptions()}
+	return Settings{
+		MaxAttempts: 10, TargetGroup: targetgroup.DefaultOptions(), Lattice: lattice.DefaultOptions(),
+		ENI: eni.DefaultOptions(), NEG: neg.DefaultOptions(),
+	}
 }
 
 // AddFlags binds the settings to flags, with their present values as defaults.
@@ -83,6 +88,8 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&e.Workers, "node-mgr-workers", e.Workers, "nodes reconciled at once")
 	flags.IntVar(&e.PageLimit, "page-limit", e.PageLimit, "most interfaces or instances in one reply of EC2")
 	flags.Var((*secondsFlag)(&e.HealthTimeout), "health-check-timeout", "seconds that all of the node manager's workers may stand still, beyond what their requests can take")
+
+	s.addNEGFlags(flags)
 }
 
 // Validate reports the first setting that is out of range, by its flag's name.
@@ -106,7 +113,7 @@ func (s Settings) Validate() error {
 	case tg.DriftInterval < time.Second:
 		return errors.New("sync-period must be at least 1s")
 	}
-	return cmp.Or(s.validateENI(), s.validateLattice())
+	return cmp.Or(s.validateENI(), s.validateLattice(), s.validateNEG())
 }
 
 func (s Settings) validateLattice() error {

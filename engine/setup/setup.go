@@ -7,6 +7,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/cloud/compute"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	latticeport "github.com/towtank/towtank/engine/cloud/lattice"
@@ -23,6 +24,7 @@ type Ports struct {
 	Lattice      latticeport.Port
 	TagIndex     latticeport.TagIndex
 	Certificates latticeport.Certificates
+	Compute      compute.Port
 }
 
 // Controllers returns the factory of the controllers that the settings name.
@@ -83,7 +85,7 @@ const dryRunShare = 5
 
 // pacing returns the user's rules, and the default ones of the other APIs.
 func (s Settings) pacing() []cloud.Rule {
-	defaults := slices.DeleteFunc(slices.Concat(elbv2.Pacing(), ec2.Pacing(), latticeport.Pacing()), func(standard cloud.Rule) bool {
+	defaults := slices.DeleteFunc(slices.Concat(elbv2.Pacing(), ec2.Pacing(), latticeport.Pacing(), compute.Pacing()), func(standard cloud.Rule) bool {
 		return slices.ContainsFunc(s.Throttle, func(r cloud.Rule) bool { return r.API == standard.API })
 	})
 	if s.DryRun {
