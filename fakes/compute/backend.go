@@ -1,0 +1,137 @@
+package compute
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/traffic"
+)
+
+// Checks says what checks a backend service's endpoints.
+type Checks string
+
+// Both kinds steer traffic.
+const (
+	// Centralized checks show in the list of endpoints.
+	Centralized Checks = "centralized"
+	// Envoy checks do not.
+	Envoy Checks = "envoy"
+)
+
+// A BackendService sends requests to the healthy endpoints of its NEGs, which are one pool.
+type BackendService struct {
+	Name string
+	// NEGs are names. It uses each NEG that has one, in any zone, whenever that is made.
+	NEGs []string
+	// DrainingTimeout is how long a detached endpoint stays listed, with no new requests.
+	DrainingTimeout time.Duration
+	// Checks is by default [Centralized].
+	Checks Checks
+	// FirstCheck is how long a new endpoint has no health. By default it is drawn from [Timing].
+	FirstCheck time.Duration
+	// Threshold checks in a row, Interval apart, turn a state. The defaults, 2 and 5 s, are documented.
+	Threshold int
+	Interval  time.Duration
+}
+
+type backend struct {
+	BackendService
+	fake   *Fake
+	checks map[*endpoint]*check
+
+	meter       traffic.Meter
+	measurement *sim.Timer
+}
+
+func (f *Fake) servicePath(name string) string { return f.path("global/backendServices/" + name) }
+
+func (f *Fake) backends(test func(*backend) bool) (all []*backend) {
+	for _, b := range f.services {
+		if test(b) {
+			all = append(all, b)
+		}
+	}
+	slices.SortFunc(all, func(a, b *backend) int { return cmp.Compare(a.Name, b.Name) })
+	return all
+}
+
+func (f *Fake) usersOf(key Key) []*backend {
+	return f.backends(func(b *backend) bool { return slices.Contains(b.NEGs, key.Name) })
+}
+
+// drainingTimeout is the longest of those that apply to a NEG.
+func (f *Fake) drainingTimeout(key Key) (longest time.Duration) {
+	for _, b := range f.usersOf(key) {
+		longest = max(longest, b.DrainingTimeout)
+	}
+	return longest
+}
+
+// BackendServices lists them by name, with their defaults filled in.
+func (f *Fake) BackendServices() (all []BackendService) {
+	for _, b := range f.backends(func(*backend) bool { return true }) {
+		s := b.BackendService
+		s.NEGs = slices.Clone(s.NEGs)
+		all = append(all, s)
+	}
+	return all
+}
+
+// PutBackendService creates or changes one at once. The endpoints that it keeps keep their health.
+func (f *Fake) PutBackendService(s BackendService) error {
+	s.NEGs, s.Checks = slices.Clone(s.NEGs), cmp.Or(s.Checks, Centralized)
+	s.Threshold, s.Interval = cmp.Or(s.Threshold, 2), cmp.Or(s.Interval, 5*time.Second)
+	switch flaw := checkName("name", s.Name); {
+	case flaw != nil:
+		return errors.New(flaw.message)
+	case s.Checks != Centralized && s.Checks != Envoy:
+		return fmt.Errorf("the checks of backend service %s must be %s or %s; this is %q", s.Name, Centralized, Envoy, s.Checks)
+	case min(s.DrainingTimeout, s.FirstCheck, s.Interval) < 0 || s.Threshold < 0:
+		return fmt.Errorf("backend service %s has a negative time or threshold", s.Name)
+	}
+	b := f.services[s.Name]
+	if b == nil {
+		b = &backend{fake: f, checks: map[*endpoint]*check{}}
+		f.services[s.Name] = b
+	}
+	f.changed("backend service %s uses %v, with %s checks", s.Name, s.NEGs, s.Checks)
+	b.become(s)
+	return nil
+}
+
+// RemoveBackendService deletes one at once, which frees its NEGs. What drains goes on draining.
+func (f *Fake) RemoveBackendService(name string) {
+	if b := f.services[name]; b != nil {
+		f.changed("backend service %s is deleted", name)
+		s := b.BackendService
+		s.NEGs = nil
+		b.become(s)
+		delete(f.services, name)
+	}
+}
+
+func (b *backend) become(s BackendService) {
+	for _, c := range b.checks {
+		c.notePass()
+	}
+	b.BackendService = s
+	for _, g := range b.fake.groupsAt(b.fake.present()) {
+		used := slices.Contains(s.NEGs, g.Name)
+		for _, e := range g.endpoints {
+			switch c := b.checks[e]; {
+			case used && c == nil:
+				e.addCheck(b)
+			case !used && c != nil:
+				c.drop()
+			}
+			if !slices.Equal(e.Healths, e.healths()) {
+				e.record("shown anew for " + s.Name)
+			}
+		}
+	}
+	b.remeasure()
+}

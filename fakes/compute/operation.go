@@ -1,0 +1,160 @@
+package compute
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/compute/apiv1/computepb"
+	"github.com/googleapis/gax-go/v2"
+
+	port "github.com/towtank/towtank/engine/cloud/compute"
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+// An operation is a write that has been accepted.
+type operation struct {
+	Write
+	id        uint64
+	requestID string
+
+	done    bool
+	doneAt  time.Duration
+	failure *refusal
+	// awaited counts the endpoints whose draining keeps it running.
+	awaited int
+}
+
+// A ledger holds the operations that have not expired.
+type ledger struct {
+	byName, byRequest map[string]*operation
+	// running is in order of acceptance, and finished in order of their end.
+	running, finished []*operation
+	perRegion         map[string]int
+}
+
+func newLedger() ledger {
+	return ledger{byName: map[string]*operation{}, byRequest: map[string]*operation{}, perRegion: map[string]int{}}
+}
+
+// expire forgets the operations that had finished by a time.
+func (l *ledger) expire(by time.Duration) {
+	for len(l.finished) > 0 && l.finished[0].doneAt <= by {
+		delete(l.byName, l.finished[0].Name)
+		delete(l.byRequest, l.finished[0].requestID)
+		l.finished[0], l.finished = nil, l.finished[1:]
+	}
+}
+
+// A mutation is what one kind of write does.
+type mutation struct {
+	// write has the particulars that the request gives.
+	write Write
+	// accept may refuse the request. check may fail the operation, at its end; otherwise apply follows.
+	accept, check func() *refusal
+	apply         func(*operation)
+}
+
+var uuidSyntax = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+
+// mutate starts an operation, unless the request's id already has one.
+func (f *Fake) mutate(r request, requestID string, m mutation) (*computepb.Operation, error) {
+	if !uuidSyntax.MatchString(requestID) || strings.Trim(requestID, "0-") == "" {
+		r.flaw = badField("requestId", requestID, "Must be a UUID other than zero.")
+	}
+	return call(f, r, func() (*computepb.Operation, *refusal) {
+		l, region := &f.operations, regionOf(r.key.Zone)
+		l.expire(f.present() - f.Timing.Expiry)
+		if first := l.byRequest[requestID]; first != nil {
+			return f.showOperation(first, f.present()), nil
+		}
+		if l.perRegion[region] >= f.Quotas.ConcurrentOperations {
+			return nil, rateLimitExceeded.because("Rate Limit Exceeded: %d operations are under way in %s", l.perRegion[region], region)
+		}
+		if refused := m.accept(); refused != nil {
+			return nil, refused
+		}
+		o := &operation{Write: m.write, id: f.nextID(), requestID: requestID}
+		o.Operation, o.Key, o.Name, o.AcceptedAt = r.op, r.key, fmt.Sprint("operation-", o.id), f.present()
+		l.byName[o.Name], l.byRequest[requestID], l.running = o, o, append(l.running, o)
+		l.perRegion[region]++
+		f.notify(o)
+		f.changed("%s: %s (%s) begins", o.Key, o.Name, o.kind())
+		f.kernel.Transition(f.kernel.Draw(f.Timing.Operation), sim.Activity{What: o.kind() + " of", Subject: o.Key.String()}, func() { f.perform(o, m) })
+		return f.showOperation(o, f.present()), nil
+	})
+}
+
+func (f *Fake) perform(o *operation, m mutation) {
+	if o.failure = m.check(); f.failures[o.Key.Zone] == ZoneFailsOperations {
+		o.failure = unavailable(o.Key.Zone)
+	}
+	if o.failure == nil {
+		o.Stage = Effective
+		f.notify(o)
+		m.apply(o)
+	}
+	if o.awaited == 0 {
+		f.finish(o)
+	}
+}
+
+func (f *Fake) finish(o *operation) {
+	l := &f.operations
+	o.done, o.doneAt = true, f.present()
+	l.running, l.finished = slices.DeleteFunc(l.running, func(other *operation) bool { return other == o }), append(l.finished, o)
+	l.perRegion[regionOf(o.Key.Zone)]--
+	if o.failure != nil {
+		f.changed("%s: %s fails: %s", o.Key, o.Name, o.failure.reason.code())
+		return
+	}
+	f.changed("%s: %s is done", o.Key, o.Name)
+}
+
+// kind is such as "insert" or "attachNetworkEndpoints".
+func (o *operation) kind() string {
+	_, name := o.Operation.Split()
+	return strings.ToLower(name[:1]) + name[1:]
+}
+
+// GetOperation shows an operation that has not expired. A stale read shows it as it was, but never misses it.
+func (f *Fake) GetOperation(_ context.Context, in *computepb.GetZoneOperationRequest, _ ...gax.CallOption) (*computepb.Operation, error) {
+	key := Key{in.GetZone(), in.GetOperation()}
+	return call(f, request{op: port.GetOperation, project: in.GetProject(), key: key}, func() (*computepb.Operation, *refusal) {
+		f.operations.expire(f.present() - f.Timing.Expiry)
+		o := f.operations.byName[key.Name]
+		if o == nil || o.Key.Zone != key.Zone {
+			return nil, missing(f.operationPath(key.Zone, key.Name))
+		}
+		return f.showOperation(o, f.shown()), nil
+	})
+}
+
+func (f *Fake) operationPath(zone, name string) string {
+	return f.path("zones/" + zone + "/operations/" + name)
+}
+
+func (f *Fake) showOperation(o *operation, at time.Duration) *computepb.Operation {
+	clock := func(t time.Duration) *string { return timestamp(f.kernel.Now().Add(t - f.present())) }
+	out := &computepb.Operation{
+		Kind: new("compute#operation"), Id: new(o.id), Name: new(o.Name), ClientOperationId: new(o.requestID), OperationType: new(o.kind()),
+		Zone: f.zoneLink(o.Key.Zone), TargetLink: new(baseURL + f.groupPath(o.Key)), SelfLink: new(baseURL + f.operationPath(o.Key.Zone, o.Name)),
+		InsertTime: clock(o.AcceptedAt), Status: new(computepb.Operation_RUNNING), Progress: new(int32(0)),
+	}
+	switch {
+	case o.done && o.doneAt <= at:
+		*out.Status, *out.Progress, out.EndTime = computepb.Operation_DONE, 100, clock(o.doneAt)
+		if failure := o.failure; failure != nil {
+			status := failure.reason.status()
+			out.HttpErrorStatusCode, out.HttpErrorMessage = new(int32(status)), new(strings.ToUpper(http.StatusText(status)))
+			out.Error = &computepb.Error{Errors: []*computepb.Errors{{Code: new(failure.reason.code()), Message: new(failure.message)}}}
+		}
+	case at <= o.AcceptedAt:
+		*out.Status = computepb.Operation_PENDING
+	}
+	return out
+}

@@ -1,0 +1,100 @@
+package compute
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/towtank/towtank/engine/cloud"
+	port "github.com/towtank/towtank/engine/cloud/compute"
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+// A request is what all calls have in common. It is read from the caller's
+// message before it is sent, so nothing of the caller's is kept.
+type request struct {
+	op      cloud.Operation
+	project string
+	// key is empty for a request that is not zonal. Its name is that of a NEG, an operation, or nothing.
+	key Key
+	// flaw is what is wrong with the message in itself.
+	flaw *refusal
+}
+
+func (r request) zonal() bool { return r.op != port.AggregatedList && r.op != listZones }
+
+// call sends a request, which serve sees only if the service admits it.
+func call[Out any](f *Fake, r request, serve func() (*Out, *refusal)) (*Out, error) {
+	_, name := r.op.Split()
+	op := sim.Op{API: api, Name: name, Write: r.op.Writes(), Subject: strings.Trim(r.key.String(), "/")}
+	return sim.Call(f.kernel, op, func() (*Out, error) {
+		if refused := f.admit(r); refused != nil {
+			return nil, refused.reply()
+		}
+		out, refused := serve()
+		if refused != nil {
+			return nil, refused.reply()
+		}
+		return out, nil
+	})
+}
+
+func (f *Fake) admit(r request) *refusal {
+	switch zone := r.key.Zone; {
+	case r.project != f.Project:
+		return forbidden.because("The caller has no permission on the project '%s'; the fake's is '%s'", r.project, f.Project)
+	case r.zonal() && !f.hasZone(zone):
+		return unknownZone(zone)
+	case f.failures[zone] == ZoneRefusesCalls:
+		return unavailable(zone)
+	case f.rates.count(f.kernel.Now(), r) > f.Quotas.RequestsPerMinute:
+		return rateLimitExceeded.because("Rate Limit Exceeded")
+	default:
+		return r.flaw
+	}
+}
+
+// rates counts the requests of the present clock minute.
+type rates struct {
+	minute time.Time
+	counts map[rateGroup]int
+}
+
+// A rateGroup goes by the first of its operations.
+type rateGroup struct {
+	region string
+	op     cloud.Operation
+}
+
+// count adds a request, and returns how many its group has had.
+func (rs *rates) count(now time.Time, r request) int {
+	if minute := now.Truncate(time.Minute); rs.counts == nil || !minute.Equal(rs.minute) {
+		*rs = rates{minute: minute, counts: map[rateGroup]int{}}
+	}
+	g := rateGroup{regionOf(r.key.Zone), r.op}
+	switch r.op {
+	case port.DetachNetworkEndpoints:
+		g.op = port.AttachNetworkEndpoints
+	case port.Delete:
+		g.op = port.Insert
+	case port.AggregatedList, list, listZones:
+		g.op = port.Get
+	}
+	rs.counts[g]++
+	return rs.counts[g]
+}
+
+// only refuses a message in which any field but these is set.
+func only(m proto.Message, modelled ...protoreflect.Name) *refusal {
+	message := m.ProtoReflect()
+	fields := message.Descriptor().Fields()
+	for i := range fields.Len() {
+		if field := fields.Get(i); !slices.Contains(modelled, field.Name()) && message.Has(field) {
+			return notModelled.because("%s of a %s", field.JSONName(), message.Descriptor().Name())
+		}
+	}
+	return nil
+}
