@@ -19,6 +19,9 @@ func (fakes Fakes) Operations() []string {
 			all = append(all, s.name+":"+action)
 		}
 	}
+	for _, route := range fakes.computeRoutes() {
+		all = append(all, "compute:"+route.name)
+	}
 	return all
 }
 

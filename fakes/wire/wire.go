@@ -2,10 +2,11 @@
 // SDK or tool can use them as it would the cloud.
 //
 // One handler serves all of them, and tells them apart as their protocols do.
-// The codecs work from the SDKs' schemas, or from their types by reflection: an
-// operation costs one line here. Each request is a task of the simulation, so it
-// takes its seeded time and meets the kernel's faults. A lost reply or a crash
-// drops the connection. Signatures are not checked, so serve this on loopback only.
+// The codecs work from the SDKs' schemas and descriptors, or from their types by
+// reflection: an operation costs one line here. Each request is a task of the
+// simulation, so it takes its seeded time and meets the kernel's faults. A lost
+// reply or a crash drops the connection. Signatures and tokens are not checked, so
+// serve this on loopback only.
 package wire
 
 import (
@@ -20,6 +21,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/towtank/towtank/fakes/compute"
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/internal/awsfake"
@@ -38,11 +40,12 @@ type Fakes struct {
 	STS   *sts.Fake
 	// Lattice also answers for the Resource Groups Tagging API and the Certificate Manager.
 	Lattice *lattice.Fake
+	Compute *compute.Fake
 }
 
 // NewHandler returns the fakes' endpoint. It answers while the wall runs.
 func NewHandler(wall *sim.Wall, fakes Fakes) http.Handler {
-	return &handler{wall: wall, services: fakes.services(), shapeServices: fakes.shapeServices()}
+	return &handler{wall: wall, services: fakes.services(), shapeServices: fakes.shapeServices(), computeRoutes: fakes.computeRoutes()}
 }
 
 // A service is one API of the query protocols.
@@ -80,14 +83,18 @@ type handler struct {
 	wall          *sim.Wall
 	services      []service
 	shapeServices []shapeService
+	computeRoutes []computeRoute
 	requests      atomic.Uint64
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, MaxRequestSize)
-	if request, ours := h.routeShape(r); ours {
+	switch request, shaped := h.routeShape(r); {
+	case forCompute(r):
+		h.serveCompute(w, r)
+	case shaped:
 		h.serveShape(w, r, request)
-	} else {
+	default:
 		h.serveQuery(w, r)
 	}
 }
@@ -151,6 +158,9 @@ func (h *handler) unknownService() error {
 	}
 	for _, s := range h.shapeServices {
 		served = append(served, s.name)
+	}
+	if len(h.computeRoutes) > 0 {
+		served = append(served, "compute (under /compute/v1/)")
 	}
 	return awsfake.Error("InvalidAction", "The request is for no service that is served here: "+strings.Join(served, ", "))
 }
