@@ -1,8 +1,79 @@
-// Package gcp connects the engine's Compute port to Google's SDK.
+// Package gcp puts Google's SDK behind the engine's Compute port.
+//
+// Credentials are the Application Default Credentials. The SDK's retries are off,
+// since the engine paces and retries, and every request has a timeout, since the
+// engine sets none.
 package gcp
 
 import (
-	_ "cloud.google.com/go/auth/credentials"
-	_ "cloud.google.com/go/compute/apiv1"
-	_ "cloud.google.com/go/compute/metadata"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	sdk "cloud.google.com/go/compute/apiv1"
+	"google.golang.org/api/option"
 )
+
+const (
+	defaultEndpoint = "https://compute.googleapis.com"
+	// requestTimeout bounds one request. The simulator's lost replies take as long.
+	requestTimeout = 30 * time.Second
+	dialTimeout    = 5 * time.Second
+	probeTimeout   = 10 * time.Second
+	// idleConnections lets the workers keep theirs where there is no HTTP/2.
+	idleConnections = 32
+)
+
+// A Client is the Compute port, on the real SDK.
+type Client struct {
+	endpoint string
+	// transport adds the credentials, if there are any.
+	transport  http.RoundTripper
+	groups     *sdk.NetworkEndpointGroupsClient
+	operations *sdk.ZoneOperationsClient
+}
+
+// Connect finds the credentials, and builds the client. It sends Compute nothing.
+func Connect(ctx context.Context, opts Options) (*Client, error) {
+	return connect(ctx, opts, &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext, TLSHandshakeTimeout: 2 * dialTimeout,
+		ForceAttemptHTTP2: true, MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: 3 * requestTimeout,
+		// All requests share one connection, which a request's timeout does not close if it has gone dead.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: requestTimeout},
+	})
+}
+
+func connect(ctx context.Context, opts Options, transport http.RoundTripper) (_ *Client, err error) {
+	if err := opts.Validate(); err != nil {
+		return nil, err
+	}
+	if !opts.anonymous() {
+		if transport, err = authorize(ctx, opts, transport); err != nil {
+			return nil, err
+		}
+	}
+	// The SDK adds the API's path, with which other tools' endpoints end.
+	endpoint := strings.TrimSuffix(strings.TrimRight(opts.Endpoint, "/"), "/compute/v1")
+	c := &Client{endpoint: cmp.Or(endpoint, defaultEndpoint), transport: transport}
+	var groupsErr, operationsErr error
+	c.groups, groupsErr = sdk.NewNetworkEndpointGroupsRESTClient(ctx, c.through(transport)...)
+	c.operations, operationsErr = sdk.NewZoneOperationsRESTClient(ctx, c.through(transport)...)
+	if err := errors.Join(groupsErr, operationsErr); err != nil {
+		return nil, fmt.Errorf("cannot build the Compute client: %w; check the GOOGLE_ variables", err)
+	}
+	return c, nil
+}
+
+// through returns the options of an SDK client that looks for no credentials of its own.
+func (c *Client) through(transport http.RoundTripper) []option.ClientOption {
+	return []option.ClientOption{option.WithEndpoint(c.endpoint), option.WithHTTPClient(&http.Client{
+		Transport: transport, Timeout: requestTimeout,
+		// The transport would give the credentials to wherever a redirect leads.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	})}
+}

@@ -61,7 +61,7 @@ func Connect(ctx context.Context, opts Options) (*Cluster, error) {
 func (c *Cluster) configure() error {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = c.opts.Kubeconfig, nil
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.opts.Context})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return errors.New("no cluster is configured; pass --kubeconfig, set KUBECONFIG, or run in a pod that has a service account")
@@ -73,7 +73,7 @@ func (c *Cluster) configure() error {
 		err = c.use(config)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot use the kubeconfig: %w; check --kubeconfig", err)
+		return fmt.Errorf("cannot use the kubeconfig: %w; check --kubeconfig and --context", err)
 	}
 	return nil
 }

@@ -20,6 +20,8 @@ const (
 	UpstreamLease = "aws-load-balancer-controller-leader"
 	// LatticeLease is that of the AWS Gateway API Controller.
 	LatticeLease = "amazon-vpc-lattice.io"
+	// HybridNEGLease is that of k8s-hybrid-neg-controller.
+	HybridNEGLease = "hybrid-neg-controller-manager"
 	// VPCResourceLease is that of the VPC resource controller.
 	VPCResourceLease = "kube-system/cp-vpc-resource-controller"
 )
@@ -32,6 +34,8 @@ type Options struct {
 	// Kubeconfig is a path. If empty, it is found as kubectl finds it, or else the
 	// pod's own service account is used.
 	Kubeconfig string
+	// Context, if set, replaces the kubeconfig's current one.
+	Context string
 	// Namespace, if set, is the only one that the cache holds.
 	Namespace string
 	// ReadOnly refuses every request but reads, and takes and heeds no lease.
@@ -67,6 +71,7 @@ func DefaultOptions() Options {
 // Namespace and ReadOnly follow the controllers' settings, and have none.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", o.Kubeconfig, "path to a kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)")
+	flags.StringVar(&o.Context, "context", o.Context, "the kubeconfig's context to use (default: its current one)")
 	flags.BoolVar(&o.LeaderElection, "enable-leader-election", o.LeaderElection, "let only the replica that holds the lease reconcile")
 	flags.StringVar(&o.LeaseName, "leader-election-id", o.LeaseName, "name of that lease; without targetgroup, the default is towtank- and the controllers' names")
 	flags.StringVar(&o.LeaseNamespace, "leader-election-namespace", o.LeaseNamespace, "namespace of that lease (default: the pod's, or the kubeconfig's)")
@@ -78,7 +83,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.CertFile, "webhook-cert-file", o.CertFile, "name of the certificate in that folder")
 	flags.StringVar(&o.KeyFile, "webhook-key-file", o.KeyFile, "name of the key in that folder")
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-addr", o.MetricsAddress, "address of /metrics; 0 for none")
-	flags.StringVar(&o.ProbeAddress, "health-probe-bind-addr", o.ProbeAddress, "address of /healthz and /readyz; 0 for none")
+	flags.StringVar(&o.ProbeAddress, "health-probe-bind-addr", o.ProbeAddress, "address of /healthz and /readyz; 0 for none; with neg alone, the default is :8081")
 }
 
 // Validate reports the first option that is out of range, by its flag's name.

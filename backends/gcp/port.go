@@ -1,0 +1,87 @@
+package gcp
+
+import (
+	"context"
+
+	sdk "cloud.google.com/go/compute/apiv1"
+	"cloud.google.com/go/compute/apiv1/computepb"
+	"github.com/googleapis/gax-go/v2"
+	"google.golang.org/protobuf/encoding/protojson"
+
+	"github.com/towtank/towtank/engine/cloud/compute"
+)
+
+var _ compute.Port = (*Client)(nil)
+
+// once turns off the retries that the SDK gives to reads.
+func once(opts []gax.CallOption) []gax.CallOption {
+	return append([]gax.CallOption{gax.WithRetry(func() gax.Retryer { return nil })}, opts...)
+}
+
+func started(op *sdk.Operation, err error) (*computepb.Operation, error) {
+	if err != nil {
+		return nil, err
+	}
+	return op.Proto(), nil
+}
+
+// Get reads a NEG.
+func (c *Client) Get(ctx context.Context, in *computepb.GetNetworkEndpointGroupRequest, opts ...gax.CallOption) (*computepb.NetworkEndpointGroup, error) {
+	return c.groups.Get(ctx, in, once(opts)...)
+}
+
+// Insert starts the creation of a NEG.
+func (c *Client) Insert(ctx context.Context, in *computepb.InsertNetworkEndpointGroupRequest, opts ...gax.CallOption) (*computepb.Operation, error) {
+	return started(c.groups.Insert(ctx, in, once(opts)...))
+}
+
+// Delete starts the deletion of a NEG.
+func (c *Client) Delete(ctx context.Context, in *computepb.DeleteNetworkEndpointGroupRequest, opts ...gax.CallOption) (*computepb.Operation, error) {
+	return started(c.groups.Delete(ctx, in, once(opts)...))
+}
+
+// AttachNetworkEndpoints starts to add endpoints to a NEG.
+func (c *Client) AttachNetworkEndpoints(ctx context.Context, in *computepb.AttachNetworkEndpointsNetworkEndpointGroupRequest, opts ...gax.CallOption) (*computepb.Operation, error) {
+	return started(c.groups.AttachNetworkEndpoints(ctx, in, once(opts)...))
+}
+
+// DetachNetworkEndpoints starts to remove endpoints from a NEG.
+func (c *Client) DetachNetworkEndpoints(ctx context.Context, in *computepb.DetachNetworkEndpointsNetworkEndpointGroupRequest, opts ...gax.CallOption) (*computepb.Operation, error) {
+	return started(c.groups.DetachNetworkEndpoints(ctx, in, once(opts)...))
+}
+
+// GetOperation reads an operation. One that has failed is no error.
+func (c *Client) GetOperation(ctx context.Context, in *computepb.GetZoneOperationRequest, opts ...gax.CallOption) (*computepb.Operation, error) {
+	return c.operations.Get(ctx, in, once(opts)...)
+}
+
+// AggregatedList reads one page of a project's NEGs.
+func (c *Client) AggregatedList(ctx context.Context, in *computepb.AggregatedListNetworkEndpointGroupsRequest, opts ...gax.CallOption) (*computepb.NetworkEndpointGroupAggregatedList, error) {
+	groups, err := sdk.NewNetworkEndpointGroupsRESTClient(ctx, c.paging(ctx, nil)...)
+	if err != nil {
+		return nil, err
+	}
+	pages := groups.AggregatedList(ctx, in, once(opts)...)
+	if _, _, err := pages.InternalFetch(0, ""); err != nil { // The request has the size and the token.
+		return nil, err
+	}
+	return pages.Response.(*computepb.NetworkEndpointGroupAggregatedList), nil
+}
+
+// ListNetworkEndpoints reads one page of a NEG's endpoints. It posts the documented
+// body in place of the SDK's, which is the whole request, with healthStatus a level too deep.
+func (c *Client) ListNetworkEndpoints(ctx context.Context, in *computepb.ListNetworkEndpointsNetworkEndpointGroupsRequest, opts ...gax.CallOption) (*computepb.NetworkEndpointGroupsListNetworkEndpoints, error) {
+	body, err := protojson.Marshal(in.GetNetworkEndpointGroupsListEndpointsRequestResource())
+	if err != nil {
+		return nil, err
+	}
+	groups, err := sdk.NewNetworkEndpointGroupsRESTClient(ctx, c.paging(ctx, body)...)
+	if err != nil {
+		return nil, err
+	}
+	pages := groups.ListNetworkEndpoints(ctx, in, once(opts)...)
+	if _, _, err := pages.InternalFetch(0, ""); err != nil {
+		return nil, err
+	}
+	return pages.Response.(*computepb.NetworkEndpointGroupsListNetworkEndpoints), nil
+}
