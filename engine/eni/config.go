@@ -17,6 +17,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 const defaultCoolDown, minCoolDown = time.Minute, 30 * time.Second
@@ -66,25 +67,13 @@ func systemKey(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: name}
 }
 
-// find returns an object, or nil if there is none. It must not be changed.
-func find[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, from client.Reader, key client.ObjectKey) (P, error) {
-	object := P(new(T))
-	if err := from.Get(ctx, key, object, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return object, nil
-}
-
 func readConfig(ctx context.Context, cache client.Reader) (config, error) {
-	shared, err := find[corev1.ConfigMap](ctx, cache, systemKey(vpc.ConfigMap))
+	shared, err := kit.Find[corev1.ConfigMap](ctx, cache, systemKey(vpc.ConfigMap))
 	if shared == nil {
 		return config{coolDown: defaultCoolDown}, err
 	}
 	c, _ := parseConfig(shared.Data) // The configWatcher reports what is wrong.
-	legacy, err := find[appsv1.Deployment](ctx, cache, systemKey(vpc.LegacyDeployment))
+	legacy, err := kit.Find[appsv1.Deployment](ctx, cache, systemKey(vpc.LegacyDeployment))
 	c.windowsIPAM = c.windowsIPAM && legacy == nil
 	return c, err
 }
@@ -104,7 +93,7 @@ func (w configWatcher) Reconcile(ctx context.Context, _ reconcile.Request) (reco
 	for i := range nodes.Items {
 		w.env.Enqueue(Name, keyOf(nodes.Items[i].Name))
 	}
-	shared, err := find[corev1.ConfigMap](ctx, w.env.Client, systemKey(vpc.ConfigMap))
+	shared, err := kit.Find[corev1.ConfigMap](ctx, w.env.Client, systemKey(vpc.ConfigMap))
 	if shared != nil {
 		c, wrong := parseConfig(shared.Data)
 		if c.prefixes && !w.opts.PrefixDelegation {

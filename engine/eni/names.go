@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // This file is for when names and instances do not pair up: an instance has
@@ -93,7 +94,7 @@ func (p *pass) succeed(ctx context.Context) error {
 
 // runFormer cleans up after an instance whose name another has now.
 func (p *pass) runFormer(ctx context.Context, instance string) (err error) {
-	if p.node, err = find[corev1.Node](ctx, p.env.Live, client.ObjectKey{Name: p.name}); err != nil {
+	if p.node, err = kit.Find[corev1.Node](ctx, p.env.Live, client.ObjectKey{Name: p.name}); err != nil {
 		return err
 	}
 	key := vpc.FormerInstancePrefix + instance

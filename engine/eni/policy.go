@@ -14,6 +14,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/vpcresources/v1beta1"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // groupsFor returns the groups of all the policies that match a pod, sorted. Its
@@ -32,7 +33,7 @@ func groupsFor(ctx context.Context, policies, accounts client.Reader, pod *corev
 		}
 		if spec.ServiceAccountSelector != nil && account == nil {
 			key := client.ObjectKey{Namespace: pod.Namespace, Name: cmp.Or(pod.Spec.ServiceAccountName, "default")}
-			found, err := find[corev1.ServiceAccount](ctx, accounts, key)
+			found, err := kit.Find[corev1.ServiceAccount](ctx, accounts, key)
 			if err != nil {
 				return nil, fmt.Errorf("reading ServiceAccount %s, for SecurityGroupPolicy %s: %w", key, all.Items[i].Name, err)
 			}
@@ -61,7 +62,7 @@ type policyChecker struct {
 }
 
 func (c policyChecker) Reconcile(ctx context.Context, key reconcile.Request) (reconcile.Result, error) {
-	policy, err := find[v1beta1.SecurityGroupPolicy](ctx, c.cache, key.NamespacedName)
+	policy, err := kit.Find[v1beta1.SecurityGroupPolicy](ctx, c.cache, key.NamespacedName)
 	if policy != nil {
 		if flaw := flawOf(policy.Spec); flaw != nil {
 			c.events.Event(policy, corev1.EventTypeWarning, reasonBadPolicy, "The policy is ignored: "+flaw.Error())

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // retirement is the part of an estate whose Node is gone.
@@ -34,7 +35,7 @@ func (p *pass) retire(ctx context.Context) error {
 	}
 	if holds {
 		// A successor's CNI may have come to rely on this CNINode meanwhile.
-		if successor, err := find[corev1.Node](ctx, p.env.Live, client.ObjectKey{Name: p.name}); err != nil {
+		if successor, err := kit.Find[corev1.Node](ctx, p.env.Live, client.ObjectKey{Name: p.name}); err != nil {
 			return err
 		} else if successor != nil && present(successor) {
 			p.again = true

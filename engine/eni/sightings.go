@@ -12,6 +12,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // maxSightings keeps the record well within the size of a ConfigMap.
@@ -29,7 +30,7 @@ type sightings struct {
 }
 
 func (s *sightings) read(ctx context.Context) (*corev1.ConfigMap, error) {
-	stored, err := find[corev1.ConfigMap](ctx, s.env.Live, systemKey(vpc.SightingsConfigMap))
+	stored, err := kit.Find[corev1.ConfigMap](ctx, s.env.Live, systemKey(vpc.SightingsConfigMap))
 	if err != nil {
 		return nil, fmt.Errorf("reading the sweep's record: %w", err)
 	}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/towtank/towtank/engine/internal/kit"
 	"github.com/towtank/towtank/engine/membership"
 )
 
@@ -106,7 +107,7 @@ func (p *pass) cooled(a asset, t *tenancy, coolDown time.Duration) bool {
 
 // confirm returns a pod as it is now, or nil if it no longer waits.
 func (p *pass) confirm(ctx context.Context, cached *corev1.Pod) (*corev1.Pod, error) {
-	pod, err := find[corev1.Pod](ctx, p.env.Live, client.ObjectKeyFromObject(cached))
+	pod, err := kit.Find[corev1.Pod](ctx, p.env.Live, client.ObjectKeyFromObject(cached))
 	if err != nil || pod != nil && pod.UID == cached.UID && waits(pod, p.resource()) {
 		return pod, err
 	}

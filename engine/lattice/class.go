@@ -13,6 +13,7 @@ import (
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/towtank/towtank/engine/api/appnet"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // classes accepts GatewayClasses, and holds one while a Gateway names it: without
@@ -20,7 +21,7 @@ import (
 type classes struct{ *shared }
 
 func (r classes) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	class, err := find[gateway.GatewayClass](ctx, r.cached, req.NamespacedName)
+	class, err := kit.Find[gateway.GatewayClass](ctx, r.cached, req.NamespacedName)
 	if class == nil || class.Spec.ControllerName != appnet.ControllerName {
 		return reconcile.Result{}, err
 	}
@@ -30,7 +31,7 @@ func (r classes) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 	var result reconcile.Result
 	if err == nil && len(users) == 0 && controllerutil.ContainsFinalizer(class, finalizer) {
 		users, err = r.live.gatewaysOf(ctx, class.Name)
-		result = later(cacheRetry) // The cache may never see the Gateway that it lacks.
+		result = kit.Later(cacheRetry) // The cache may never see the Gateway that it lacks.
 	}
 	if err == nil {
 		err = r.hold(ctx, class, finalizer, len(users) > 0)

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	externaldns "github.com/towtank/towtank/engine/api/externaldns/v1alpha1"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 const dnsTTL = 300
@@ -37,7 +38,7 @@ func (p *pass) publish(ctx context.Context) error {
 		return nil
 	}
 	route, name := p.source.object, key{Namespace: p.source.Namespace, Name: p.source.Name + "-dns"}
-	record, err := find[externaldns.DNSEndpoint](ctx, p.cached, name)
+	record, err := kit.Find[externaldns.DNSEndpoint](ctx, p.cached, name)
 	owned := record != nil && metav1.IsControlledBy(record, route)
 	served := p.plan.serving()
 	wanted := []externaldns.Endpoint{{DNSName: served.domain, Targets: []string{served.assigned}, RecordType: "CNAME", RecordTTL: dnsTTL}}

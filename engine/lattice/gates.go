@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	k8stypes "k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/appnet"
+	"github.com/towtank/towtank/engine/internal/kit"
 	"github.com/towtank/towtank/engine/membership"
 )
 
@@ -28,7 +28,7 @@ const gateGrace, gatePoll = time.Minute, 30 * time.Second
 // gates gives new pods the readiness gate, and opens one that no target group will ever judge.
 type gates struct {
 	*shared
-	memories[orphan]
+	kit.Memories[orphan]
 }
 
 // An orphan is a pod to which nothing has led since a time.
@@ -58,10 +58,6 @@ func (g *gates) inject(ctx context.Context, _, pod *corev1.Pod) error {
 	return err
 }
 
-func selects(service *corev1.Service, pod *corev1.Pod) bool {
-	return len(service.Spec.Selector) > 0 && labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
-}
-
 // fronts returns the kinds of the sources that put a pod into a target group. It asks
 // only the cluster, as a replica that does not lead knows nothing of the cloud.
 func (g *gates) fronts(ctx context.Context, from view, pod *corev1.Pod) (found []sourceKind, err error) {
@@ -71,7 +67,7 @@ func (g *gates) fronts(ctx context.Context, from view, pod *corev1.Pod) (found [
 	}
 	slices.SortFunc(services.Items, func(a, b corev1.Service) int { return cmp.Compare(a.Name, b.Name) })
 	for i := range services.Items {
-		if !selects(&services.Items[i], pod) {
+		if !kit.Selects(&services.Items[i], pod) {
 			continue
 		}
 		name := client.ObjectKeyFromObject(&services.Items[i])
@@ -108,31 +104,31 @@ func unserved(s *source, m model) bool {
 // Reconcile releases a pod whose routes have gone. One that names the gate by itself
 // is left to wait for its first.
 func (g *gates) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	pod, err := find[corev1.Pod](ctx, g.cached, req.NamespacedName)
+	pod, err := kit.Find[corev1.Pod](ctx, g.cached, req.NamespacedName)
 	if !gateClosed(pod) || pod.DeletionTimestamp != nil {
-		g.forget(req)
+		g.Forget(req)
 		return reconcile.Result{}, err
 	}
-	namespace, err := find[corev1.Namespace](ctx, g.cached, key{Name: pod.Namespace})
+	namespace, err := kit.Find[corev1.Namespace](ctx, g.cached, key{Name: pod.Namespace})
 	injected := namespace != nil && namespace.Labels[appnet.InjectLabel] == "enabled"
 	if err != nil || !injected && membership.Condition(pod, appnet.Gate) == nil {
-		return ending(later(gatePoll), err)
+		return ending(kit.Later(gatePoll), err)
 	}
-	memory, now := g.recall(req), g.env.Clock.Now()
+	memory, now := g.Recall(req), g.env.Clock.Now()
 	for _, from := range []view{g.cached, g.live} {
 		if fronts, err := g.fronts(ctx, from, pod); err != nil {
 			return reconcile.Result{}, err
 		} else if len(fronts) > 0 {
-			g.forget(req)
-			return later(gatePoll), nil
+			g.Forget(req)
+			return kit.Later(gatePoll), nil
 		}
 		if memory.uid != pod.UID {
 			*memory = orphan{pod.UID, now}
 		}
 		// A route that is deleted and made anew must not open the gates of its sick pods.
 		if left := gateGrace - now.Sub(memory.since); left > 0 {
-			return later(min(left, gatePoll)), nil
+			return kit.Later(min(left, gatePoll)), nil
 		}
 	}
-	return ending(later(gatePoll), membership.Release(ctx, g.env, []corev1.Pod{*pod}, appnet.Gate, "No route or export leads to this pod"))
+	return ending(kit.Later(gatePoll), membership.Release(ctx, g.env, []corev1.Pod{*pod}, appnet.Gate, "No route or export leads to this pod"))
 }

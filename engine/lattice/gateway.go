@@ -17,21 +17,22 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/appnet"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // gateways reports on Gateways. One stands for a service network, but creates none.
 type gateways struct {
 	*shared
 	events engine.Recorder
-	memories[backoff]
+	kit.Memories[backoff]
 }
 
 func newGateways(s *shared) *gateways { return &gateways{shared: s, events: s.env.Events("gateway")} }
 
 func (r *gateways) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	g, err := find[gateway.Gateway](ctx, r.cached, req.NamespacedName)
+	g, err := kit.Find[gateway.Gateway](ctx, r.cached, req.NamespacedName)
 	if g == nil {
-		r.forget(req)
+		r.Forget(req)
 		return reconcile.Result{}, err
 	}
 	g = g.DeepCopy()
@@ -63,11 +64,11 @@ func (r *gateways) isNeeded(ctx context.Context, from view, g *gateway.Gateway) 
 }
 
 func (r *gateways) report(ctx context.Context, req reconcile.Request, g *gateway.Gateway, routes []*source) (reconcile.Result, error) {
-	self, pause := waiter{gatewayQueue, req}, r.recall(req)
+	self, pause := waiter{gatewayQueue, req}, r.Recall(req)
 	var found network
 	missing := r.inventory.open(self)
 	if errors.Is(missing, errUnsurveyed) {
-		return later(obstaclePoll), nil
+		return kit.Later(obstaclePoll), nil
 	} else if missing == nil {
 		found, missing = pickNetwork(r.inventory.listNetworks(), r.opts.networkOf(g))
 	}
@@ -84,7 +85,7 @@ func (r *gateways) report(ctx context.Context, req reconcile.Request, g *gateway
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	return later(again), r.patchStatus(ctx, g, func() {
+	return kit.Later(again), r.patchStatus(ctx, g, func() {
 		r.env.SetCondition(&g.Status.Conditions, condition(g, gateway.GatewayConditionAccepted, true, gateway.GatewayReasonAccepted, appnet.ControllerName))
 		r.env.SetCondition(&g.Status.Conditions, programmed)
 		if g.Status.Addresses = nil; address != "" {

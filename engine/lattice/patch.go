@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 var errCacheBehind = errors.New("the cache is behind the API server")
@@ -57,7 +58,7 @@ func (s *shared) hold(ctx context.Context, object client.Object, finalizer strin
 // ending turns the error of a pass that only concerns the cluster into its result.
 func ending(result reconcile.Result, err error) (reconcile.Result, error) {
 	if errors.Is(err, errCacheBehind) {
-		return later(cacheRetry), nil
+		return kit.Later(cacheRetry), nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}

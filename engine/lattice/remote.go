@@ -82,26 +82,22 @@ func (r *remote) describe(action string, members []membership.Member) (targets [
 	return targets, changes
 }
 
-func (r *remote) Add(ctx context.Context, batch []membership.Wanted) error {
-	members := make([]membership.Member, len(batch))
-	for i, w := range batch {
-		members[i] = w.Member
-	}
-	targets, changes := r.describe("register target", members)
+func (r *remote) Add(ctx context.Context, batch []membership.Wanted) (membership.Operation, error) {
+	targets, changes := r.describe("register target", membership.Members(batch))
 	out, err := cloud.Call(ctx, r.Account, port.RegisterTargets, r.Lattice.RegisterTargets, &sdk.RegisterTargetsInput{TargetGroupIdentifier: &r.id, Targets: targets}, changes...)
 	if err != nil || out == nil {
-		return blame(err)
+		return nil, blame(err)
 	}
-	return r.refusals(port.RegisterTargets, len(batch), out.Unsuccessful)
+	return nil, r.refusals(port.RegisterTargets, len(batch), out.Unsuccessful)
 }
 
-func (r *remote) Remove(ctx context.Context, batch []membership.Member) error {
+func (r *remote) Remove(ctx context.Context, batch []membership.Member) (membership.Operation, error) {
 	targets, changes := r.describe("deregister target", batch)
 	out, err := cloud.Call(ctx, r.Account, port.DeregisterTargets, r.Lattice.DeregisterTargets, &sdk.DeregisterTargetsInput{TargetGroupIdentifier: &r.id, Targets: targets}, changes...)
 	if err != nil || out == nil {
-		return blame(err)
+		return nil, blame(err)
 	}
-	return r.refusals(port.DeregisterTargets, len(batch), out.Unsuccessful)
+	return nil, r.refusals(port.DeregisterTargets, len(batch), out.Unsuccessful)
 }
 
 // refusals blames a batch for what its reply lists as unsuccessful.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/internal/kit"
 	"github.com/towtank/towtank/engine/membership"
 )
 
@@ -24,7 +25,7 @@ type sources struct {
 	*shared
 	certificates *certificates
 	passes       *engine.Passes
-	memories[sourceMemory]
+	kit.Memories[sourceMemory]
 }
 
 type sourceMemory struct {
@@ -57,7 +58,7 @@ type pass struct {
 func (r *sources) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	failed := true // It stays so after a panic.
 	defer func() { r.passes.Record(req, failed) }()
-	p := pass{sources: r, sourceMemory: r.recall(req), waiter: waiter{Name, req}}
+	p := pass{sources: r, sourceMemory: r.Recall(req), waiter: waiter{Name, req}}
 	again, err := p.run(ctx, sourceKeyOf(req))
 	if errors.Is(err, errCacheBehind) {
 		last, _ := r.cacheWaits.LoadOrStore(req, time.Duration(0))
@@ -70,10 +71,10 @@ func (r *sources) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	if err != nil {
 		return reconcile.Result{}, err
 	} else if again == 0 {
-		r.forget(req)
+		r.Forget(req)
 		return reconcile.Result{}, nil
 	}
-	return later(again), nil
+	return kit.Later(again), nil
 }
 
 // run returns when the next pass is due, or 0 if there is nothing left to look after.

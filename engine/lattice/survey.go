@@ -19,6 +19,7 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/cloud"
 	port "github.com/towtank/towtank/engine/cloud/lattice"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // secondSurvey follows the first, for what the last process had sent when it ended.
@@ -70,9 +71,9 @@ func (s *surveyor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 		return reconcile.Result{}, err
 	}
 	if early := s.began.Add(secondSurvey).Sub(found.began); early > 0 {
-		return later(early), nil
+		return kit.Later(early), nil
 	}
-	return later(s.driftDue()), nil
+	return kit.Later(s.driftDue()), nil
 }
 
 // pages joins the pages of a list.

@@ -16,6 +16,7 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/cloud"
 	port "github.com/towtank/towtank/engine/cloud/lattice"
+	"github.com/towtank/towtank/engine/internal/kit"
 	"github.com/towtank/towtank/engine/membership"
 )
 
@@ -30,7 +31,7 @@ type targets struct {
 	metrics membership.Metrics
 	passes  *engine.Passes
 	began   time.Time
-	memories[groupMemory]
+	kit.Memories[groupMemory]
 }
 
 type groupMemory struct {
@@ -56,7 +57,7 @@ func (t *targets) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	if failed = err != nil; err != nil {
 		return reconcile.Result{}, err
 	}
-	return later(again), nil
+	return kit.Later(again), nil
 }
 
 func (t *targets) pass(ctx context.Context, req reconcile.Request) (again time.Duration, err error) {
@@ -67,7 +68,7 @@ func (t *targets) pass(ctx context.Context, req reconcile.Request) (again time.D
 		g, known = t.inventory.group(req.Name)
 	}
 	if !known {
-		t.forget(req)
+		t.Forget(req)
 		t.board.keep(req.Name, nil)
 		return 0, nil
 	}
@@ -95,7 +96,7 @@ func (g group) awaitsSource() bool {
 }
 
 func (t *targets) remember(req reconcile.Request, g group) *groupMemory {
-	m := t.recall(req)
+	m := t.Recall(req)
 	if m.set == nil {
 		m.remote = &remote{shared: t.shared, id: g.id, name: g.name}
 		opts := membership.Options{
@@ -199,7 +200,7 @@ func (t *targets) dispose(ctx context.Context, g group, m *groupMemory) (time.Du
 
 // goal returns every address of a group's backend that is not terminating, ready or not.
 func (v view) goal(ctx context.Context, g group) (goal membership.Goal, err error) {
-	service, err := find[corev1.Service](ctx, v, g.backend.service)
+	service, err := kit.Find[corev1.Service](ctx, v, g.backend.service)
 	if service == nil {
 		return goal, err
 	}
@@ -242,7 +243,7 @@ func (v view) podOf(ctx context.Context, e membership.Endpoint) (*corev1.Pod, er
 	if !v.indexed || e.Pod.Name == "" {
 		return nil, nil
 	}
-	pod, err := find[corev1.Pod](ctx, v, e.Pod)
+	pod, err := kit.Find[corev1.Pod](ctx, v, e.Pod)
 	if pod != nil && cmp.Or(e.PodUID, pod.UID) != pod.UID {
 		return nil, nil
 	}

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -21,25 +20,11 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
 	externaldns "github.com/towtank/towtank/engine/api/externaldns/v1alpha1"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // triggers maps changes in the cluster to the keys that they concern.
 type triggers struct{ *shared }
-
-func watch(object client.Object, keys handler.MapFunc, predicates ...predicate.Predicate) engine.Watch {
-	return engine.Watch{Object: object, Handler: handler.EnqueueRequestsFromMapFunc(keys), Predicates: predicates}
-}
-
-func itself(_ context.Context, o client.Object) []reconcile.Request {
-	return []reconcile.Request{{NamespacedName: client.ObjectKeyFromObject(o)}}
-}
-
-// onUpdate passes creations and deletions, a new object under an old name, and the updates that pass a test.
-func onUpdate(test func(old, object client.Object) bool) predicate.Predicate {
-	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || test(e.ObjectOld, e.ObjectNew)
-	}}
-}
 
 // edited leaves out changes of the status.
 func edited(old, object client.Object) bool {
@@ -105,17 +90,17 @@ func (t triggers) gatewaysOf(ctx context.Context, class client.Object) (keys []r
 func (t triggers) sources() []engine.Watch {
 	inNamespace := t.referring(func(o client.Object) reference { return backendsIn(o.GetNamespace()) })
 	all := []engine.Watch{
-		watch(&gateway.Gateway{}, t.referring(as(gatewayKind)), onUpdate(edited)),
-		watch(&gateway.GatewayClass{}, func(ctx context.Context, class client.Object) (keys []reconcile.Request) {
+		kit.Watch(&gateway.Gateway{}, t.referring(as(gatewayKind)), kit.OnUpdate(edited)),
+		kit.Watch(&gateway.GatewayClass{}, func(ctx context.Context, class client.Object) (keys []reconcile.Request) {
 			for _, g := range t.gatewaysOf(ctx, class) {
 				keys = append(keys, t.requests(t.cached.referring(ctx, reference{gatewayKind, g.NamespacedName}))...)
 			}
 			return keys
-		}, onUpdate(edited)),
-		watch(&corev1.Namespace{}, func(ctx context.Context, o client.Object) []reconcile.Request {
+		}, kit.OnUpdate(edited)),
+		kit.Watch(&corev1.Namespace{}, func(ctx context.Context, o client.Object) []reconcile.Request {
 			return t.requests(t.cached.listSources(ctx, client.InNamespace(o.GetName())))
-		}, onUpdate(relabelled)),
-		watch(&corev1.Service{}, t.referring(as(serviceKind)), onUpdate(func(old, object client.Object) bool {
+		}, kit.OnUpdate(relabelled)),
+		kit.Watch(&corev1.Service{}, t.referring(as(serviceKind)), kit.OnUpdate(func(old, object client.Object) bool {
 			a, b := old.(*corev1.Service).Spec, object.(*corev1.Service).Spec
 			return !slices.Equal(a.IPFamilies, b.IPFamilies) || !slices.EqualFunc(a.Ports, b.Ports, func(x, y corev1.ServicePort) bool { return x.Port == y.Port && x.Protocol == y.Protocol })
 		})),
@@ -125,7 +110,7 @@ func (t triggers) sources() []engine.Watch {
 			return sourceKey{s.kind, client.ObjectKeyFromObject(o)}.request()
 		}
 		keys := func(_ context.Context, o client.Object) []reconcile.Request { return []reconcile.Request{request(o)} }
-		all = append(all, watch(s.object, keys, onUpdate(func(old, object client.Object) bool {
+		all = append(all, kit.Watch(s.object, keys, kit.OnUpdate(func(old, object client.Object) bool {
 			_, waits := t.cacheWaits.Load(request(object)) // Then even our own write is what it waits for.
 			return waits || sourceChanged(old, object)
 		})))
@@ -135,16 +120,16 @@ func (t triggers) sources() []engine.Watch {
 			all = append(all, w)
 		}
 	}
-	optional(t.cached.imports, watch(&v1alpha1.ServiceImport{}, t.referring(as(importKind)), onUpdate(edited)))
-	optional(t.cached.policies, watch(&v1alpha1.TargetGroupPolicy{}, inNamespace, onUpdate(edited)))
-	optional(t.cached.grants, watch(&grant.ReferenceGrant{}, inNamespace))
-	optional(t.cached.dns, watch(&externaldns.DNSEndpoint{}, func(_ context.Context, o client.Object) []reconcile.Request {
+	optional(t.cached.imports, kit.Watch(&v1alpha1.ServiceImport{}, t.referring(as(importKind)), kit.OnUpdate(edited)))
+	optional(t.cached.policies, kit.Watch(&v1alpha1.TargetGroupPolicy{}, inNamespace, kit.OnUpdate(edited)))
+	optional(t.cached.grants, kit.Watch(&grant.ReferenceGrant{}, inNamespace))
+	optional(t.cached.dns, kit.Watch(&externaldns.DNSEndpoint{}, func(_ context.Context, o client.Object) []reconcile.Request {
 		owner := ptr.Deref(metav1.GetControllerOf(o), metav1.OwnerReference{})
 		if _, isSource := t.cached.source(sourceKind(owner.Kind)); !isSource {
 			return nil
 		}
 		return []reconcile.Request{sourceKey{sourceKind(owner.Kind), key{Namespace: o.GetNamespace(), Name: owner.Name}}.request()}
-	}, onUpdate(edited)))
+	}, kit.OnUpdate(edited)))
 	return all
 }
 
@@ -163,9 +148,9 @@ func (t triggers) targets() []engine.Watch {
 		}
 	}
 	return []engine.Watch{
-		watch(&corev1.Service{}, named(client.Object.GetName)),
-		watch(&discoveryv1.EndpointSlice{}, named(func(o client.Object) string { return o.GetLabels()[discoveryv1.LabelServiceName] })),
-		watch(&corev1.Pod{}, func(ctx context.Context, o client.Object) []reconcile.Request {
+		kit.Watch(&corev1.Service{}, named(client.Object.GetName)),
+		kit.Watch(&discoveryv1.EndpointSlice{}, named(func(o client.Object) string { return o.GetLabels()[discoveryv1.LabelServiceName] })),
+		kit.Watch(&corev1.Pod{}, func(ctx context.Context, o client.Object) []reconcile.Request {
 			pod := o.(*corev1.Pod)
 			if pod.DeletionTimestamp == nil && !gateClosed(pod) {
 				return nil // The slices tell all.
@@ -174,9 +159,9 @@ func (t triggers) targets() []engine.Watch {
 				if name.Namespace != pod.Namespace {
 					return false
 				}
-				service, err := find[corev1.Service](ctx, t.cached, name)
+				service, err := kit.Find[corev1.Service](ctx, t.cached, name)
 				t.logged(err)
-				return service != nil && (selects(service, pod) || len(service.Spec.Selector) == 0)
+				return service != nil && (kit.Selects(service, pod) || len(service.Spec.Selector) == 0)
 			})
 		}),
 	}
@@ -193,29 +178,29 @@ func parentsOf(_ context.Context, o client.Object) (keys []reconcile.Request) {
 
 func (t triggers) gateways() []engine.Watch {
 	all := []engine.Watch{
-		watch(&gateway.Gateway{}, itself),
-		watch(&gateway.GatewayClass{}, t.gatewaysOf, onUpdate(edited)),
-		watch(&corev1.Namespace{}, func(ctx context.Context, o client.Object) (keys []reconcile.Request) {
+		kit.Watch(&gateway.Gateway{}, kit.Itself),
+		kit.Watch(&gateway.GatewayClass{}, t.gatewaysOf, kit.OnUpdate(edited)),
+		kit.Watch(&corev1.Namespace{}, func(ctx context.Context, o client.Object) (keys []reconcile.Request) {
 			routes, err := t.cached.listSources(ctx, client.InNamespace(o.GetName()))
 			t.logged(err)
 			for _, route := range routes {
 				keys = append(keys, parentsOf(ctx, route.object)...)
 			}
 			return keys
-		}, onUpdate(relabelled)),
+		}, kit.OnUpdate(relabelled)),
 	}
 	for _, s := range t.cached.sources {
-		all = append(all, watch(s.object, parentsOf, onUpdate(edited)))
+		all = append(all, kit.Watch(s.object, parentsOf, kit.OnUpdate(edited)))
 	}
 	return all
 }
 
 func (t triggers) classes() []engine.Watch {
 	return []engine.Watch{
-		watch(&gateway.GatewayClass{}, itself),
-		watch(&gateway.Gateway{}, func(_ context.Context, o client.Object) []reconcile.Request {
+		kit.Watch(&gateway.GatewayClass{}, kit.Itself),
+		kit.Watch(&gateway.Gateway{}, func(_ context.Context, o client.Object) []reconcile.Request {
 			return []reconcile.Request{{NamespacedName: key{Name: string(o.(*gateway.Gateway).Spec.GatewayClassName)}}}
-		}, onUpdate(edited)),
+		}, kit.OnUpdate(edited)),
 	}
 }
 
@@ -227,26 +212,26 @@ func (t triggers) policies() []engine.Watch {
 		all, err := t.cached.listPolicies(ctx, o.GetNamespace())
 		t.logged(err)
 		for i := range all {
-			keys = append(keys, itself(ctx, &all[i])...)
+			keys = append(keys, kit.Itself(ctx, &all[i])...)
 		}
 		return keys
 	}
-	existence := onUpdate(func(_, _ client.Object) bool { return false })
-	all := []engine.Watch{watch(&v1alpha1.TargetGroupPolicy{}, neighbours), watch(&corev1.Service{}, neighbours, existence)}
+	existence := kit.OnUpdate(func(_, _ client.Object) bool { return false })
+	all := []engine.Watch{kit.Watch(&v1alpha1.TargetGroupPolicy{}, neighbours), kit.Watch(&corev1.Service{}, neighbours, existence)}
 	if exports, served := t.cached.source(serviceExport); served {
-		all = append(all, watch(exports.object, neighbours, existence))
+		all = append(all, kit.Watch(exports.object, neighbours, existence))
 	}
 	return all
 }
 
 func (t triggers) gates() []engine.Watch {
-	return []engine.Watch{watch(&corev1.Pod{}, itself, predicate.NewPredicateFuncs(func(o client.Object) bool { return gateClosed(o.(*corev1.Pod)) }))}
+	return []engine.Watch{kit.Watch(&corev1.Pod{}, kit.Itself, predicate.NewPredicateFuncs(func(o client.Object) bool { return gateClosed(o.(*corev1.Pod)) }))}
 }
 
 func (t triggers) leftovers() []engine.Watch {
-	all := []engine.Watch{watch(&corev1.Service{}, itself, predicate.NewPredicateFuncs(isLeftOver))}
+	all := []engine.Watch{kit.Watch(&corev1.Service{}, kit.Itself, predicate.NewPredicateFuncs(isLeftOver))}
 	if t.cached.imports {
-		all = append(all, watch(&v1alpha1.ServiceImport{}, itself, predicate.NewPredicateFuncs(isLeftOver)))
+		all = append(all, kit.Watch(&v1alpha1.ServiceImport{}, kit.Itself, predicate.NewPredicateFuncs(isLeftOver)))
 	}
 	return all
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // A view reads the cluster, from the cache or live.
@@ -24,20 +24,6 @@ type view struct {
 	client.Reader
 	kinds
 	indexed bool
-}
-
-// find returns nil for an object that does not exist. What it returns is only to be read.
-func find[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, from client.Reader, name key) (P, error) {
-	object := P(new(T))
-	if err := from.Get(ctx, name, object, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("reading %s %s: %w", reflect.TypeFor[T]().Name(), name, err)
-	}
-	return object, nil
 }
 
 // findSource returns nil for a source that does not exist. Its object is a copy.
@@ -79,7 +65,7 @@ func (v view) referring(ctx context.Context, to reference) ([]*source, error) {
 
 // isOurs reports whether a Gateway's class names this controller.
 func (v view) isOurs(ctx context.Context, g *gateway.Gateway) (bool, error) {
-	class, err := find[gateway.GatewayClass](ctx, v, key{Name: string(g.Spec.GatewayClassName)})
+	class, err := kit.Find[gateway.GatewayClass](ctx, v, key{Name: string(g.Spec.GatewayClassName)})
 	return class != nil && class.Spec.ControllerName == appnet.ControllerName, err
 }
 
@@ -87,7 +73,7 @@ func (v view) isOurs(ctx context.Context, g *gateway.Gateway) (bool, error) {
 func (v view) attach(ctx context.Context, route *source, ref gateway.ParentReference, parent *gateway.Gateway) (attachment, error) {
 	var set labels.Set
 	if slices.ContainsFunc(parent.Spec.Listeners, func(l gateway.Listener) bool { return allowedNamespaces(l).Selector != nil }) {
-		namespace, err := find[corev1.Namespace](ctx, v, key{Name: route.Namespace})
+		namespace, err := kit.Find[corev1.Namespace](ctx, v, key{Name: route.Namespace})
 		if err != nil {
 			return attachment{}, err
 		} else if namespace != nil {
@@ -120,9 +106,9 @@ func (v view) gather(ctx context.Context, s *source) (facts, error) {
 		var err error
 		switch {
 		case r.kind == serviceKind:
-			f.services[r.key], err = find[corev1.Service](ctx, v, r.key)
+			f.services[r.key], err = kit.Find[corev1.Service](ctx, v, r.key)
 		case r.kind == importKind && v.imports:
-			f.imports[r.key], err = find[v1alpha1.ServiceImport](ctx, v, r.key)
+			f.imports[r.key], err = kit.Find[v1alpha1.ServiceImport](ctx, v, r.key)
 		case r == backendsIn(r.Namespace):
 			err = v.gatherNamespace(ctx, &f, r.Namespace)
 		}
@@ -146,7 +132,7 @@ func (v view) gatherParents(ctx context.Context, f *facts) error {
 		if !isGateway {
 			continue
 		}
-		parent, err := find[gateway.Gateway](ctx, v, name)
+		parent, err := kit.Find[gateway.Gateway](ctx, v, name)
 		ours := false
 		if parent != nil {
 			ours, err = v.isOurs(ctx, parent)

@@ -45,10 +45,15 @@ func isTrue(c *corev1.PodCondition) bool { return c != nil && c.Status == corev1
 // Release opens a gate on those of the pods that have it, for a set that no
 // longer judges them.
 func Release(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1.PodConditionType, message string) error {
+	return Open(ctx, env, pods, gate, "", message)
+}
+
+// Open is [Release] with a reason.
+func Open(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1.PodConditionType, reason, message string) error {
 	var writes []gateWrite
 	for i := range pods {
 		if pod := &pods[i]; HasGate(pod, gate) {
-			open := corev1.PodCondition{Type: gate, Status: corev1.ConditionTrue, Message: message}
+			open := corev1.PodCondition{Type: gate, Status: corev1.ConditionTrue, Reason: reason, Message: message}
 			writes = appendWrite(writes, env, pod, Condition(pod, gate), open)
 		}
 	}

@@ -66,6 +66,8 @@ type Source struct {
 	Legacy bool
 	// Podless also takes the addresses that name no pod.
 	Podless bool
+	// Verbatim takes every address of an endpoint and not only the first, even one that is no IP address.
+	Verbatim bool
 }
 
 // Endpoints returns the backend's endpoints that name a pod, unless Podless, sorted by member.
@@ -75,7 +77,7 @@ func (s Source) Endpoints(ctx context.Context, backend Backend) ([]Endpoint, err
 	if s.Legacy {
 		read = s.fromEndpoints
 	}
-	found := collector{backend: backend, podless: s.Podless}
+	found := collector{Source: s, backend: backend}
 	if err := read(ctx, &found); err != nil {
 		return nil, fmt.Errorf("reading the endpoints of Service %s: %w", backend.Service, err)
 	}
@@ -86,24 +88,25 @@ func (s Source) Endpoints(ctx context.Context, backend Backend) ([]Endpoint, err
 }
 
 type collector struct {
+	Source
 	backend   Backend
-	podless   bool
 	endpoints []Endpoint
 }
 
 func (c *collector) add(address string, port int32, ref *corev1.ObjectReference, e Endpoint) error {
 	isPod := ref != nil && ref.Kind == "Pod"
-	if !isPod && !c.podless {
+	if !isPod && !c.Podless {
 		return nil
 	}
-	ip, err := netip.ParseAddr(address)
-	if err != nil {
+	switch ip, err := netip.ParseAddr(address); {
+	case err != nil && !c.Verbatim:
 		return fmt.Errorf("the endpoint %q is not an IP address", address)
-	}
-	if ip.Is6() != (c.backend.Family == corev1.IPv6Protocol) {
+	case err == nil && ip.Is6() != (c.backend.Family == corev1.IPv6Protocol):
 		return nil
+	case err == nil:
+		address = ip.String()
 	}
-	e.Member = Member{ID: ip.String(), Port: port}
+	e.Member = Member{ID: address, Port: port}
 	if isPod {
 		e.Pod, e.PodUID = types.NamespacedName{Namespace: cmp.Or(ref.Namespace, c.backend.Service.Namespace), Name: ref.Name}, ref.UID
 	}
@@ -133,15 +136,18 @@ func (s Source) fromSlices(ctx context.Context, found *collector) error {
 			continue
 		}
 		for _, e := range slice.Endpoints {
-			if len(e.Addresses) == 0 {
-				continue
+			addresses := e.Addresses
+			if !s.Verbatim {
+				addresses = addresses[:min(len(addresses), 1)]
 			}
 			state := Endpoint{
 				Ready: ptr.Deref(e.Conditions.Ready, true), Terminating: ptr.Deref(e.Conditions.Terminating, false),
 				Zone: ptr.Deref(cmp.Or(e.Zone, e.NodeName), ""),
 			}
-			if err := found.add(e.Addresses[0], port, e.TargetRef, state); err != nil {
-				return err
+			for _, address := range addresses {
+				if err := found.add(address, port, e.TargetRef, state); err != nil {
+					return err
+				}
 			}
 		}
 	}

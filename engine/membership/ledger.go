@@ -25,6 +25,8 @@ type ledger struct {
 	refusals map[Member]*refusal
 	// limits is the [batcher]'s memory.
 	limits map[Member]int
+	// flying holds the members that an operation is under way for. Nothing is believed of them, nor planned.
+	flying map[Member]bool
 	// left is when members were last known to be on their way out.
 	left map[Member]time.Time
 	// fell is when members were found to have lost their health or their place, for maxLag.
@@ -55,12 +57,12 @@ type refusal struct {
 func newLedger() *ledger {
 	return &ledger{
 		entries: map[Member]*entry{}, refusals: map[Member]*refusal{},
-		limits: map[Member]int{}, left: map[Member]time.Time{}, fell: map[Member]time.Time{},
+		limits: map[Member]int{}, flying: map[Member]bool{}, left: map[Member]time.Time{}, fell: map[Member]time.Time{},
 	}
 }
 
 func (l *ledger) health(m Member) Health {
-	if e := l.entries[m]; e != nil {
+	if e := l.entries[m]; e != nil && !l.flying[m] {
 		return e.Health
 	}
 	return Health{}
@@ -70,6 +72,9 @@ func (l *ledger) health(m Member) Health {
 // a recent write, it returns when to look again; otherwise the zero time.
 func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time.Time) {
 	for m, e := range l.entries {
+		if l.flying[m] {
+			continue
+		}
 		health, shown := listed[m]
 		if !e.wroteAt.IsZero() && health.State.present() != e.State.present() {
 			if believedUntil := e.wroteAt.Add(readLag); at.Before(believedUntil) {
@@ -92,7 +97,7 @@ func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time
 		e.vouched = e.vouched && health.State != Draining
 	}
 	for m, health := range listed {
-		if l.entries[m] == nil {
+		if l.entries[m] == nil && !l.flying[m] {
 			l.entries[m] = &entry{Health: health, drifted: l.unbroken}
 			if health.State == Draining {
 				l.fell[m] = at
@@ -179,7 +184,7 @@ func (l *ledger) vouch(wanted []Wanted) {
 		e := l.entries[m]
 		toAdd := isWanted[m] && (e == nil || !e.State.present())
 		toRemove := !isWanted[m] && e != nil && e.State != Draining
-		if !toAdd && !toRemove {
+		if !toAdd && !toRemove && !l.flying[m] {
 			delete(l.refusals, m)
 			delete(l.limits, m)
 		}
@@ -217,14 +222,16 @@ func (l *ledger) refuse(m Member, err error, now time.Time) {
 
 func (l *ledger) mayTry(m Member, now time.Time) bool {
 	r := l.refusals[m]
-	return r == nil || !now.Before(r.retryAt)
+	return !l.flying[m] && (r == nil || !now.Before(r.retryAt))
 }
 
 // refused lists the standing refusals, and the time of the first retry.
 func (l *ledger) refused() (all []Refusal, retryAt time.Time) {
 	for m, r := range l.refusals {
 		all = append(all, Refusal{Member: m, Err: r.err})
-		retryAt = earlier(retryAt, r.retryAt)
+		if !l.flying[m] {
+			retryAt = earlier(retryAt, r.retryAt)
+		}
 	}
 	slices.SortFunc(all, func(a, b Refusal) int { return a.Compare(b.Member) })
 	return all, retryAt

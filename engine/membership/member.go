@@ -33,6 +33,15 @@ type Wanted struct {
 	Zone string
 }
 
+// Members returns the members of a batch.
+func Members(batch []Wanted) []Member {
+	members := make([]Member, len(batch))
+	for i, w := range batch {
+		members[i] = w.Member
+	}
+	return members
+}
+
 // A State is what the remote set says of a member.
 type State int
 
@@ -65,15 +74,25 @@ type Remote interface {
 	List(ctx context.Context) (map[Member]Health, error)
 	// Add and Remove apply one batch, and are safe to repeat. After an error that
 	// blames the batch, its other members may or may not have been applied.
-	Add(ctx context.Context, batch []Wanted) error
-	Remove(ctx context.Context, batch []Member) error
+	// The operation is nil if the change has been made already.
+	Add(ctx context.Context, batch []Wanted) (Operation, error)
+	Remove(ctx context.Context, batch []Member) (Operation, error)
 	// PollWait returns how long a List that is not urgent must wait.
 	PollWait() time.Duration
 	// DetectionTime returns the longest that a dead member can stay healthy.
 	DetectionTime(ctx context.Context) (time.Duration, error)
 }
 
-// A [Remote] wraps these to say that a batch failed for what was in it.
+// An Operation is a change that the remote has accepted, and has yet to make.
+type Operation interface {
+	// Due returns when to poll.
+	Due() time.Time
+	// Poll reports whether the wait is over and, if so, how the change ended.
+	// An error of class [cloud.Unanswered] says that nobody knows.
+	Poll(ctx context.Context) (over bool, err error)
+}
+
+// A [Remote] or an [Operation] wraps these to say that a batch failed for what was in it.
 var (
 	// ErrSpoiled blames some member of the batch.
 	ErrSpoiled = errors.New("refused")
@@ -88,5 +107,7 @@ var ErrGone = errors.New("gone")
 // A Refusal is a member that the remote would not add or remove.
 type Refusal struct {
 	Member
-	Err error
+	// Removal says which of the two it is.
+	Removal bool
+	Err     error
 }

@@ -22,6 +22,7 @@ type pass struct {
 }
 
 func (p *pass) plan() plan {
+	p.recall()
 	p.ledger.vouch(p.goal.Wanted)
 	return p.ledger.plan(p.goal, p.env.Clock.Now())
 }
@@ -35,9 +36,12 @@ func (p *pass) converge(ctx context.Context) error {
 		}
 		todo.remove = nil
 	}
-	// A read comes before every addition, as proof that the health seen
+	if p.land(ctx) {
+		todo = p.plan()
+	}
+	// A read comes before an addition, as proof that the health seen
 	// afterwards was earned by this member and not by its address's last holder.
-	unproven := slices.ContainsFunc(todo.add, func(w Wanted) bool { return !p.missing[w.Member] })
+	unproven := slices.ContainsFunc(todo.add, func(w Wanted) bool { return !p.missing[w.Member] && (!p.opts.Deferred || p.gates.guards(w)) })
 	if !p.trusted || unproven || (len(todo.add) == 0 || !p.throttled) && p.pollNow() {
 		if err := p.read(ctx); err != nil {
 			return cmp.Or(p.remove(ctx, todo.remove), err)
@@ -73,7 +77,9 @@ func (p *pass) pollNow() bool {
 	return p.pollWait == 0
 }
 
-func (p *pass) inDoubt() bool { return p.closed && p.readAt.Before(p.inDoubtUntil) }
+func (p *pass) inDoubt() bool {
+	return (p.closed || p.opts.Deferred) && p.readAt.Before(p.inDoubtUntil)
+}
 
 func (p *pass) nextRead() time.Time {
 	due := p.readDue
@@ -131,47 +137,66 @@ func (p *pass) remove(ctx context.Context, members []Member) error {
 		leaving[i].Member = m
 	}
 	return p.apply(leaving, func(batch []Wanted) error {
-		members := make([]Member, len(batch))
-		for i, w := range batch {
-			members[i] = w.Member
+		members := Members(batch)
+		op, err := p.remote.Remove(ctx, members)
+		if op != nil {
+			p.launch(&flight{op: op, members: members, removal: true})
+		} else {
+			p.removed(members, err)
 		}
-		if err := p.remote.Remove(ctx, members); err != nil {
-			p.readFirst = cloud.Classify(err) == cloud.Unanswered
-			return err
-		}
-		for _, m := range members {
-			if p.ledger.strayed(m) {
-				p.opts.Metrics.record(p.opts.Metrics.drift, 1, repairRemoved)
-			}
-			p.ledger.wrote(m, Health{State: Draining}, p.env.Clock.Now())
-		}
-		p.Removed = append(p.Removed, members...)
-		return nil
+		return err
 	})
+}
+
+// removed records how a removal ended.
+func (p *pass) removed(members []Member, err error) {
+	if err != nil {
+		if p.readFirst = cloud.Classify(err) == cloud.Unanswered; p.readFirst && p.opts.Deferred {
+			p.inDoubtUntil = p.env.Clock.Now().Add(landing)
+		}
+		return
+	}
+	for _, m := range members {
+		if p.ledger.strayed(m) {
+			p.opts.Metrics.record(p.opts.Metrics.drift, 1, repairRemoved)
+		}
+		p.ledger.wrote(m, Health{State: Draining}, p.env.Clock.Now())
+	}
+	p.Removed = append(p.Removed, members...)
 }
 
 func (p *pass) add(ctx context.Context, wanted []Wanted) error {
 	return p.apply(wanted, func(batch []Wanted) error {
-		err := p.remote.Add(ctx, batch)
-		if class := cloud.Classify(err); class == cloud.Unanswered {
-			p.inDoubtUntil = p.env.Clock.Now().Add(landing)
-		} else if class == cloud.Refused && !blamesBatch(err) {
+		op, err := p.remote.Add(ctx, batch)
+		if op != nil {
+			p.launch(&flight{op: op, members: Members(batch)})
+			return nil
+		}
+		if cloud.Classify(err) == cloud.Refused && !blamesBatch(err) {
 			p.denied = memberSet(batch)
 		}
-		for _, w := range batch {
-			if err == nil {
-				if p.ledger.vanished(w.Member) {
-					p.opts.Metrics.record(p.opts.Metrics.drift, 1, repairAdded)
-				}
-				p.ledger.wrote(w.Member, p.opts.Added, p.env.Clock.Now())
-				delete(p.missing, w.Member)
-				p.Added = append(p.Added, w.Member)
-			} else if !blamesBatch(err) {
-				p.ledger.mayHaveAdded(w.Member)
-			}
-		}
+		p.added(Members(batch), err)
 		return err
 	})
+}
+
+// added records how an addition ended.
+func (p *pass) added(members []Member, err error) {
+	if cloud.Classify(err) == cloud.Unanswered {
+		p.inDoubtUntil = p.env.Clock.Now().Add(landing)
+	}
+	for _, m := range members {
+		if err == nil {
+			if p.ledger.vanished(m) {
+				p.opts.Metrics.record(p.opts.Metrics.drift, 1, repairAdded)
+			}
+			p.ledger.wrote(m, p.opts.Added, p.env.Clock.Now())
+			delete(p.missing, m)
+			p.Added = append(p.Added, m)
+		} else if !blamesBatch(err) {
+			p.ledger.mayHaveAdded(m)
+		}
+	}
 }
 
 func (p *pass) apply(changes []Wanted, send func([]Wanted) error) error {
@@ -190,11 +215,19 @@ func (p *pass) apply(changes []Wanted, send func([]Wanted) error) error {
 func (p *pass) schedule() {
 	now := p.env.Clock.Now()
 	var next time.Time
-	p.Refused, next = p.ledger.refused()
+	if p.Refused, next = p.ledger.refused(); len(p.Refused) > 0 {
+		wanted := memberSet(p.goal.Wanted)
+		for i, r := range p.Refused {
+			p.Refused[i].Removal = !wanted[r.Member]
+		}
+	}
 	if p.pollWait > 0 {
 		next = earlier(next, now.Add(p.pollWait))
 	} else {
 		next = earlier(next, p.nextRead())
+	}
+	for _, f := range p.flights {
+		next = earlier(next, f.op.Due())
 	}
 	if p.goal.Incomplete || len(p.goal.Held) > 0 {
 		p.cacheWait = CacheBackoff(p.cacheWait)
@@ -202,6 +235,6 @@ func (p *pass) schedule() {
 	} else {
 		p.cacheWait = 0
 	}
-	p.InDoubt = p.inDoubt()
+	p.InDoubt = p.closed && p.inDoubt()
 	p.Recheck = max(next.Sub(now), time.Millisecond)
 }

@@ -30,6 +30,9 @@ func CacheBackoff(last time.Duration) time.Duration { return min(max(2*last, cac
 type Options struct {
 	// BatchSize is the most members in one call.
 	BatchSize int
+	// Deferred is for a remote that answers with an [Operation]. Only a gate's proof then
+	// needs a read before an addition, and a change in doubt is looked for once it must have landed.
+	Deferred bool
 	// Added is the health of a member between adding it and the next read.
 	Added Health
 	// Gate is the readiness gate that reports health to the pods that have it.
@@ -55,6 +58,8 @@ type Set struct {
 
 	ledger *ledger
 	gates  gatekeeper
+	// flights are the operations under way, oldest first.
+	flights []*flight
 	// trusted is false until the first read, and after a call that failed.
 	trusted bool
 	// readFirst is set while members that we would remove may be gone already.
@@ -96,6 +101,7 @@ type Goal struct {
 
 // An Outcome is what one pass did. It is valid even if the pass failed.
 type Outcome struct {
+	// Added and Removed list the changes that were made, or whose operations ended.
 	Added, Removed []Member
 	// Refused lists the changes that are still refused. They are retried.
 	Refused []Refusal
@@ -132,8 +138,11 @@ func (s *Set) Reread() { s.trusted = false }
 
 // Empty reports whether the set has no members, not even draining ones, as far as is known.
 func (s *Set) Empty() bool {
-	return s.trusted && len(s.ledger.entries) == 0
+	return s.trusted && len(s.ledger.entries) == 0 && !s.Busy()
 }
+
+// Busy reports whether an operation is under way.
+func (s *Set) Busy() bool { return len(s.flights) > 0 }
 
 // Sync moves the remote set to the goal, and reports health to the pods' gates.
 func (s *Set) Sync(ctx context.Context, goal Goal) (Outcome, error) {

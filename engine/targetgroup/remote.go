@@ -81,10 +81,10 @@ func health(h *types.TargetHealth) membership.Health {
 	return result
 }
 
-func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) error {
+func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) (membership.Operation, error) {
 	outside, err := g.outsideVPC(ctx, batch)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, w := range batch {
 		delete(g.zones, w.Member)
@@ -98,7 +98,7 @@ func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) error 
 		for _, w := range outside {
 			var node corev1.Node
 			if err := g.nodes.Get(ctx, client.ObjectKey{Name: w.Pod.Spec.NodeName}, &node, client.UnsafeDisableDeepCopy); err != nil {
-				return fmt.Errorf("finding the zone of target %s: %w", w.Member, err)
+				return nil, fmt.Errorf("finding the zone of target %s: %w", w.Member, err)
 			}
 			g.zones[w.Member] = node.Labels[corev1.LabelTopologyZone]
 		}
@@ -107,7 +107,7 @@ func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) error 
 	if cloud.Classify(err) == cloud.Refused {
 		g.vpcs.Remove(g.vpcID) // Its blocks may have changed.
 	}
-	return g.blame(err)
+	return nil, g.blame(err)
 }
 
 func (g *remoteGroup) outsideVPC(ctx context.Context, batch []membership.Wanted) ([]membership.Wanted, error) {
@@ -147,19 +147,19 @@ func (g *remoteGroup) register(ctx context.Context, batch []membership.Wanted) e
 	return err
 }
 
-func (g *remoteGroup) Remove(ctx context.Context, batch []membership.Member) error {
+func (g *remoteGroup) Remove(ctx context.Context, batch []membership.Member) (membership.Operation, error) {
 	in := &sdk.DeregisterTargetsInput{TargetGroupArn: &g.arn}
 	for _, m := range batch {
 		in.Targets = append(in.Targets, g.describe(m))
 	}
 	changes := g.changes("deregister target", in.Targets)
 	if _, err := cloud.Call(ctx, g.Account, elbv2.DeregisterTargets, g.ELBv2.DeregisterTargets, in, changes...); err != nil {
-		return g.blame(err)
+		return nil, g.blame(err)
 	}
 	for _, m := range batch {
 		delete(g.zones, m)
 	}
-	return nil
+	return nil, nil
 }
 
 func (g *remoteGroup) describe(m membership.Member) types.TargetDescription {

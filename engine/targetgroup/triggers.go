@@ -18,6 +18,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/internal/kit"
 	"github.com/towtank/towtank/engine/membership"
 )
 
@@ -25,26 +26,22 @@ import (
 type triggers struct{ env engine.Env }
 
 func (t triggers) watches(opts Options) []engine.Watch {
-	endpoints := watch(&corev1.Endpoints{}, t.forService)
+	endpoints := kit.Watch(&corev1.Endpoints{}, t.forService)
 	if opts.EndpointSlices {
-		endpoints = watch(&discoveryv1.EndpointSlice{}, t.forSlice)
+		endpoints = kit.Watch(&discoveryv1.EndpointSlice{}, t.forSlice)
 	}
 	return []engine.Watch{
 		{Object: &binding{}, Handler: &handler.EnqueueRequestForObject{}, Predicates: []predicate.Predicate{predicate.Funcs{UpdateFunc: bindingChanged}}},
-		watch(&corev1.Service{}, t.forService),
+		kit.Watch(&corev1.Service{}, t.forService),
 		endpoints,
-		watch(&corev1.Pod{}, t.forPod, podMatters()),
-		watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeInstance), predicate.Funcs{UpdateFunc: nodeChanged}),
+		kit.Watch(&corev1.Pod{}, t.forPod, podMatters()),
+		kit.Watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeInstance), predicate.Funcs{UpdateFunc: nodeChanged}),
 		// A node's readiness decides whether its unready pods count.
-		watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeIP), predicate.Funcs{
+		kit.Watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeIP), predicate.Funcs{
 			CreateFunc: func(event.CreateEvent) bool { return false },
 			UpdateFunc: nodeReadinessChanged,
 		}),
 	}
-}
-
-func watch(object client.Object, keys handler.MapFunc, predicates ...predicate.Predicate) engine.Watch {
-	return engine.Watch{Object: object, Handler: handler.EnqueueRequestsFromMapFunc(keys), Predicates: predicates}
 }
 
 func (t triggers) forService(ctx context.Context, o client.Object) []reconcile.Request {

@@ -1,0 +1,60 @@
+// Package kit holds the small tools that the controllers' passes have in common.
+package kit
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// Find returns nil for an object that does not exist. What it returns is only to be read.
+func Find[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, from client.Reader, name client.ObjectKey) (P, error) {
+	object := P(new(T))
+	if err := from.Get(ctx, name, object, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s %s: %w", reflect.TypeFor[T]().Name(), name, err)
+	}
+	return object, nil
+}
+
+// Later sets a timer that yields to events, so that changes go before polls.
+func Later(after time.Duration) reconcile.Result {
+	return reconcile.Result{RequeueAfter: after, Priority: new(handler.LowPriority)}
+}
+
+// Memories holds what passes over one key hand on to the next. Each entry belongs to its key's worker.
+type Memories[M any] struct {
+	mu    sync.Mutex
+	byKey map[reconcile.Request]*M
+}
+
+// Recall returns a key's memory, which is empty at first.
+func (m *Memories[M]) Recall(req reconcile.Request) *M {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.byKey == nil {
+		m.byKey = map[reconcile.Request]*M{}
+	}
+	if m.byKey[req] == nil {
+		m.byKey[req] = new(M)
+	}
+	return m.byKey[req]
+}
+
+// Forget drops a key's memory.
+func (m *Memories[M]) Forget(req reconcile.Request) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.byKey, req)
+}

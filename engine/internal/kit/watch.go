@@ -1,0 +1,37 @@
+package kit
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+)
+
+// Watch wakes the keys that an object's old and new versions map to.
+func Watch(object client.Object, keys handler.MapFunc, predicates ...predicate.Predicate) engine.Watch {
+	return engine.Watch{Object: object, Handler: handler.EnqueueRequestsFromMapFunc(keys), Predicates: predicates}
+}
+
+// Itself maps an object to its own key.
+func Itself(_ context.Context, o client.Object) []reconcile.Request {
+	return []reconcile.Request{{NamespacedName: client.ObjectKeyFromObject(o)}}
+}
+
+// OnUpdate passes creations and deletions, a new object under an old name, and the updates that pass a test.
+func OnUpdate(test func(old, object client.Object) bool) predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || test(e.ObjectOld, e.ObjectNew)
+	}}
+}
+
+// Selects reports whether a Service's selector takes in a pod of its namespace.
+func Selects(service *corev1.Service, pod *corev1.Pod) bool {
+	return len(service.Spec.Selector) > 0 && labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
+}
