@@ -14,6 +14,7 @@ import (
 	"github.com/towtank/towtank/engine/eni"
 	"github.com/towtank/towtank/engine/internal/dryrun"
 	"github.com/towtank/towtank/engine/lattice"
+	"github.com/towtank/towtank/engine/neg"
 	"github.com/towtank/towtank/engine/targetgroup"
 )
 
@@ -60,6 +61,10 @@ func (s Settings) declare(env engine.Env, account *cloud.Account, ports Ports) [
 		s.Lattice.ClusterName, s.Lattice.VPCID, s.Lattice.DryRun = s.ClusterName, s.TargetGroup.VPCID, s.DryRun
 		clients := lattice.Cloud{Account: account, Lattice: ports.Lattice, TagIndex: ports.TagIndex, Certificates: ports.Certificates}
 		all = append(all, lattice.New(env, clients, s.Lattice)...)
+	}
+	if slices.Contains(s.Controllers, neg.Name) {
+		s.NEG.Namespace, s.NEG.DryRun = s.Namespace, s.DryRun
+		all = append(all, neg.New(env, neg.Cloud{Account: account, Compute: ports.Compute}, s.NEG)...)
 	}
 	if slices.Contains(s.Controllers, eni.Name) {
 		s.ENI.ClusterName, s.ENI.VPCID, s.ENI.DryRun = s.ClusterName, s.TargetGroup.VPCID, s.DryRun

@@ -1,0 +1,163 @@
+package neg
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// A stage is how far a zonal NEG is known to have come.
+type stage int
+
+const (
+	unknown stage = iota
+	absent
+	// creating lasts from before the request until it is known how that ended.
+	creating
+	present
+	deleting
+)
+
+// A fact is what a NEG's key has found out.
+type fact struct {
+	stage stage
+	mark  mark
+	// owner is empty if the NEG is absent, or is not ours.
+	owner types.NamespacedName
+	// adopted says that only the owner's status, or the [adoptions], show whose it is.
+	adopted bool
+	// trouble is the last failure, until there is a success.
+	trouble warning
+	// degraded says which endpoints are left out, and why.
+	degraded string
+}
+
+func (f fact) exists() bool { return f.stage == present || f.stage == deleting }
+
+func (f fact) ours() bool { return f.owner != types.NamespacedName{} }
+
+func (f fact) troubled() bool { return f.trouble != warning{} }
+
+// origin says whose a NEG is, for another Service that wants its name.
+func (f fact) origin(asker types.NamespacedName) string {
+	if f.ours() {
+		return "belongs to Service " + f.owner.String() + "; choose another name"
+	}
+	return f.mark.origin(asker)
+}
+
+// awaited reports whether the first attempt to find or create a wanted NEG is still under way.
+func (f fact) awaited() bool { return f.stage != present && !f.troubled() }
+
+// The board holds the facts for those who do not own their keys.
+type board struct {
+	mu    sync.Mutex
+	facts map[negKey]fact
+	owned map[types.NamespacedName]sets.Set[negKey]
+	// doubted are the NEGs that a survey found otherwise than their facts say.
+	doubted sets.Set[negKey]
+	// surveyed is set once the first survey has ended, well or not. Until then a Service may have NEGs that nothing mentions.
+	surveyed bool
+	waiting  sets.Set[types.NamespacedName]
+}
+
+func newBoard() *board {
+	return &board{facts: map[negKey]fact{}, owned: map[types.NamespacedName]sets.Set[negKey]{}, doubted: sets.New[negKey](), waiting: sets.New[types.NamespacedName]()}
+}
+
+func (b *board) fact(key negKey) fact {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.facts[key]
+}
+
+// post replaces a fact, and returns the old one. The zero fact takes the NEG off the board.
+func (b *board) post(key negKey, f fact) (old fact) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.put(key, f)
+}
+
+func (b *board) put(key negKey, f fact) (old fact) {
+	old = b.facts[key]
+	if b.facts[key] = f; f == (fact{}) {
+		delete(b.facts, key)
+	}
+	if old.ours() && old.owner != f.owner && b.owned[old.owner].Delete(key).Len() == 0 {
+		delete(b.owned, old.owner)
+	}
+	if f.ours() {
+		if b.owned[f.owner] == nil {
+			b.owned[f.owner] = sets.New[negKey]()
+		}
+		b.owned[f.owner].Insert(key)
+	}
+	return old
+}
+
+// A dossier is the facts that concern one Service, at one instant.
+type dossier map[negKey]fact
+
+func (d dossier) keys() []negKey { return slices.SortedFunc(maps.Keys(d), negKey.compare) }
+
+// dossier returns the facts on some NEGs, and on all that a Service owns.
+func (b *board) dossier(service types.NamespacedName, keys []negKey) dossier {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	d := dossier{}
+	for _, key := range slices.Concat(keys, b.owned[service].UnsortedList()) {
+		d[key] = b.facts[key]
+	}
+	return d
+}
+
+// sight takes in a NEG that a survey found to be a Service's, unless more is known.
+func (b *board) sight(key negKey, owner types.NamespacedName) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if f := b.facts[key]; f.stage == unknown && !f.ours() {
+		f.owner = owner
+		b.put(key, f)
+	}
+}
+
+// contradict doubts the facts that disagree with a listing, and returns their keys.
+func (b *board) contradict(listed map[negKey]mark) (keys []negKey) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for key, f := range b.facts {
+		if m, shown := listed[key]; f.stage == absent && shown || f.stage == present && (!shown || m != f.mark) {
+			keys = append(keys, key)
+		}
+	}
+	b.doubted.Insert(keys...)
+	return keys
+}
+
+// takeDoubt reports whether a fact has been doubted since the last call.
+func (b *board) takeDoubt(key negKey) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	defer b.doubted.Delete(key)
+	return b.doubted.Has(key)
+}
+
+// awaitSurvey reports whether the first survey is yet to end. If so, its end names the Service.
+func (b *board) awaitSurvey(service types.NamespacedName) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.surveyed {
+		b.waiting.Insert(service)
+	}
+	return !b.surveyed
+}
+
+func (b *board) endSurvey() (waiting []types.NamespacedName) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	waiting, b.waiting, b.surveyed = b.waiting.UnsortedList(), nil, true
+	return waiting
+}

@@ -1,0 +1,102 @@
+package neg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/towtank/towtank/engine/api/hybridneg"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+var errReplaced = errors.New("it has been deleted or replaced")
+
+// follow makes a wanted NEG's endpoints equal to its Service's.
+func (z *zonal) follow(ctx context.Context, in intent) (time.Duration, error) {
+	chosen, err := z.choose(ctx, z.cached, in, z.key, func(membership.Endpoint) bool { return true })
+	if err != nil {
+		return 0, err
+	}
+	z.retiring, z.degraded = false, ""
+	if len(chosen.dropped) > 0 {
+		z.degraded = fmt.Sprintf("%s is kept without %s, first %s", z.key, count(len(chosen.dropped)), chosen.dropped[0])
+	}
+	replaced := false
+	chosen.Spare = func(ctx context.Context, strangers []membership.Member) ([]membership.Member, error) {
+		// Strangers are also what a NEG shows that someone else has made under our name.
+		found, err := z.get(ctx)
+		if replaced = err == nil && markOf(found) != z.mark; replaced {
+			err = errReplaced
+		}
+		if err != nil {
+			return nil, err
+		}
+		return z.spare(ctx, in, z.key, strangers)
+	}
+	outcome, err := z.sync(ctx, chosen.Goal)
+	z.fresh = z.fresh && !replaced
+	if err != nil && outcome.Recheck == 0 {
+		return 0, err
+	} else if err != nil {
+		// Only a gate's patch failed. Backing off would stop the polls that other pods wait for.
+		z.env.Log.Error(err, "retrying with the next poll", "zone", z.key.zone, "neg", z.key.name)
+	}
+	z.succeed()
+	z.noteRefusals(outcome.Refused)
+	return z.recheck(outcome), nil
+}
+
+func (z *zonal) sync(ctx context.Context, goal membership.Goal) (membership.Outcome, error) {
+	if z.set == nil {
+		z.remote = &remote{shared: z.shared, key: z.key, gone: map[membership.Member]bool{}}
+		opts := membership.Options{
+			BatchSize: maxBatch, Deferred: true, Added: notReady(), Gate: hybridneg.Gate, Share: share,
+			DriftInterval: membership.MaxDriftInterval, Metrics: z.metrics,
+		}
+		if !z.made {
+			opts.Inherited = z.began
+		}
+		z.set = membership.NewSet(z.env, z.remote, opts)
+	}
+	z.remote.checks.expect(goal.Wanted)
+	outcome, err := z.set.Sync(ctx, goal)
+	if z.remote.suspect {
+		z.remote.suspect, z.fresh = false, false
+	}
+	if len(outcome.Added) > 0 {
+		z.announce(ctx, reasonAttach, fmt.Sprintf("Attached %s to %s", count(len(outcome.Added)), z.key))
+	}
+	if len(outcome.Removed) > 0 {
+		z.announce(ctx, reasonDetach, fmt.Sprintf("Detached %s from %s", count(len(outcome.Removed)), z.key))
+	}
+	if err != nil {
+		return outcome, fmt.Errorf("updating %s: %w", z.key, err)
+	}
+	return outcome, nil
+}
+
+func (z *zonal) noteRefusals(refused []membership.Refusal) {
+	if len(refused) == 0 {
+		return
+	}
+	first := refused[0]
+	z.trouble = warning{reasonAttachFailed, fmt.Sprintf("%s could not be changed in %s, first %s: %v", count(len(refused)), z.key, first.Member, first.Err)}
+	if first.Removal {
+		z.trouble.reason = reasonDetachFailed
+	}
+}
+
+func (z *zonal) recheck(outcome membership.Outcome) time.Duration {
+	if outcome.Unfinished || !z.fresh {
+		return time.Millisecond // Other keys go first.
+	}
+	return outcome.Recheck
+}
+
+func count(endpoints int) string {
+	if endpoints == 1 {
+		return "1 endpoint"
+	}
+	return fmt.Sprint(endpoints, " endpoints")
+}

@@ -1,0 +1,131 @@
+package neg
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"cloud.google.com/go/compute/apiv1/computepb"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/towtank/towtank/engine/api/hybridneg"
+	"github.com/towtank/towtank/engine/cloud/compute"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+const (
+	// firstCheck is how long an endpoint may show no health though it is checked.
+	firstCheck = time.Minute
+	// siblingPoll is how long health in another zone, or a failure to read there, is remembered.
+	siblingPoll = 30 * time.Second
+)
+
+type healths = []*computepb.HealthStatusForNetworkEndpoint
+
+// checks tells a NEG that nothing checks from one whose endpoints show no health yet.
+type checks struct {
+	// awaited holds the endpoints whose pods' gates are closed.
+	awaited map[membership.Member]bool
+	// silentSince is since when reads have shown each of those with no health.
+	silentSince map[membership.Member]time.Time
+	askAgainAt  time.Time
+}
+
+func gateClosed(pod *corev1.Pod) bool {
+	return pod != nil && membership.HasGate(pod, hybridneg.Gate) && !membership.ConditionTrue(pod, hybridneg.Gate)
+}
+
+func (c *checks) expect(wanted []membership.Wanted) {
+	c.awaited = map[membership.Member]bool{}
+	for _, w := range wanted {
+		if gateClosed(w.Pod) {
+			c.awaited[w.Member] = true
+		}
+	}
+}
+
+// notReady has the same words in every NEG, as all of a pod's NEGs write them to its one gate.
+func notReady() membership.Health {
+	return membership.Health{State: membership.Checking, Reason: hybridneg.ReasonNotReady, Message: "No backend service has found the pod healthy yet"}
+}
+
+func (r *remote) judge(ctx context.Context, listed map[membership.Member]healths) map[membership.Member]membership.Health {
+	now := r.env.Clock.Now()
+	judged, silentSince := make(map[membership.Member]membership.Health, len(listed)), map[membership.Member]time.Time{}
+	var overdue []membership.Member
+	for m, reports := range listed {
+		if judged[m] = r.healthOf(reports); len(reports) > 0 || !r.checks.awaited[m] {
+			continue
+		}
+		if silentSince[m] = r.checks.silentSince[m]; silentSince[m].IsZero() {
+			silentSince[m] = now
+		} else if now.Sub(silentSince[m]) >= firstCheck {
+			overdue = append(overdue, m)
+		}
+	}
+	r.checks.silentSince = silentSince
+	if len(overdue) > 0 && !showsHealth(listed) && r.siblingsUnchecked(ctx) {
+		for _, m := range overdue {
+			judged[m] = membership.Health{State: membership.Unchecked, Reason: hybridneg.ReasonUnchecked, Message: "No health check reports on " + r.key.String()}
+		}
+	}
+	return judged
+}
+
+func (r *remote) healthOf(reports healths) membership.Health {
+	says := func(state string) bool {
+		return slices.ContainsFunc(reports, func(h *computepb.HealthStatusForNetworkEndpoint) bool { return h.GetHealthState() == state })
+	}
+	switch {
+	case says("DRAINING"):
+		return membership.Health{State: membership.Draining}
+	case says("HEALTHY"):
+		return membership.Health{State: membership.Healthy, Reason: hybridneg.ReasonReady, Message: "The pod is healthy in " + r.key.String()}
+	default:
+		return notReady()
+	}
+}
+
+func showsHealth(listed map[membership.Member]healths) bool {
+	for _, reports := range listed {
+		if len(reports) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// siblingsUnchecked reports whether the NEGs of this name show no health in any other zone.
+// A zone's first endpoint has no neighbour to go by.
+func (r *remote) siblingsUnchecked(ctx context.Context) bool {
+	if r.env.Clock.Now().Before(r.checks.askAgainAt) {
+		return false
+	}
+	owner := r.board.fact(r.key).owner
+	for _, zone := range r.opts.Zones {
+		sibling := negKey{zone, r.key.name}
+		if f := r.board.fact(sibling); sibling == r.key || f.stage != unknown && (!f.exists() || f.owner != owner) {
+			continue
+		}
+		if listed, err := r.listEndpoints(ctx, sibling); showsHealth(listed) || err != nil && compute.Status(err) != http.StatusNotFound {
+			r.checks.askAgainAt = r.env.Clock.Now().Add(siblingPoll)
+			return false
+		}
+	}
+	return true
+}
+
+// share lets any of a pod's NEGs open its gate. Doubt about whose health a NEG shows stays on
+// record, as a later process takes any other closed gate for a witness.
+func share(pod *corev1.Pod, own corev1.PodCondition) corev1.PodCondition {
+	switch current := membership.Condition(pod, hybridneg.Gate); {
+	case own.Status == corev1.ConditionTrue:
+		return own
+	case current != nil && current.Reason == membership.ReasonAwaitingFreshCheck:
+		return *current
+	case own.Status == corev1.ConditionUnknown:
+		own.Status, own.Reason, own.Message = corev1.ConditionFalse, notReady().Reason, notReady().Message
+	}
+	return own
+}

@@ -1,0 +1,154 @@
+package neg
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/hybridneg"
+	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+// services keeps each Service's finalizer and status, and emits its warnings.
+type services struct {
+	*shared
+	passes *engine.Passes
+	kit.Memories[serviceMemory]
+}
+
+type serviceMemory struct {
+	uid types.UID
+	herald
+	logged []string
+	// replaced is the version that our last patch replaced. A cache that still shows it is behind.
+	replaced string
+}
+
+func newServices(s *shared) *services { return &services{shared: s, passes: s.env.Passes(Name)} }
+
+func (s *services) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	failed := true // It stays so after a panic.
+	defer func() { s.passes.Record(req, failed) }()
+	again, err := s.pass(ctx, req)
+	if failed = err != nil && !apierrors.IsConflict(err); failed {
+		s.env.Log.Error(err, "retrying", "service", req.String())
+	}
+	if err != nil {
+		again = sooner(again, min(max(s.opts.RetryDelay, time.Second), engine.MaxBackoff))
+	}
+	return kit.Later(again), nil
+}
+
+func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Duration, error) {
+	in, err := s.cached.intent(ctx, req.NamespacedName)
+	if in.service == nil {
+		s.Forget(req)
+		return 0, err
+	}
+	m := s.Recall(req)
+	if m.uid != in.service.UID {
+		*m = serviceMemory{uid: in.service.UID}
+	}
+	for _, note := range in.notes {
+		if !slices.Contains(m.logged, note) {
+			s.env.Log.Info(note, "service", req.String())
+		}
+	}
+	m.logged = in.notes
+
+	surveying := in.held() && len(in.wanted()) == 0 && s.board.awaitSurvey(in.key()) // Asked first, so that the facts hold what it found.
+	facts := s.board.dossier(in.key(), in.keys())
+	for _, key := range facts.keys() {
+		if facts[key] == (fact{}) {
+			s.env.Enqueue(zonalQueue, key.request())
+		}
+	}
+	again := sooner(m.warn(s.shared, in.service, warnings(in, facts)), membership.MaxDriftInterval)
+	if m.replaced == in.service.ResourceVersion {
+		return again, nil
+	}
+
+	next, hold := nextStatus(in, facts), len(in.wanted()) > 0 || in.held() && (surveying || lingering(in, facts))
+	rewrite := !unsettled(in, facts)
+	proof := next
+	if in.deleting() && s.opts.DeletionLimit > 0 {
+		left := s.until(in.service.DeletionTimestamp.Add(s.opts.DeletionLimit))
+		again, hold = sooner(again, max(left, 0)), hold && left > 0
+	}
+	if in.deleting() && !hold {
+		proof = status{}
+	} else if !rewrite {
+		proof = in.status
+	}
+	if err := s.keepProof(ctx, in, facts, proof); err != nil {
+		return again, err
+	}
+	return again, s.write(ctx, m, in.service, func(service *corev1.Service) {
+		if rewrite {
+			setStatus(service, in.status, next)
+		}
+		if hold {
+			controllerutil.AddFinalizer(service, hybridneg.Finalizer)
+		} else {
+			controllerutil.RemoveFinalizer(service, hybridneg.Finalizer)
+		}
+	})
+}
+
+// keepProof records the adopted NEGs that will outlive the status which names them.
+func (s *services) keepProof(ctx context.Context, in intent, facts dossier, next status) error {
+	keys := orphaned(in, facts, next)
+	if err := s.adoptions.record(ctx, in.key(), keys); err != nil {
+		return err
+	}
+	for _, key := range keys {
+		if s.board.fact(key) != facts[key] {
+			s.env.Enqueue(zonalQueue, key.request()) // It may have gone meanwhile, and its record must then go too.
+		}
+	}
+	return nil
+}
+
+func setStatus(service *corev1.Service, old, next status) {
+	switch {
+	case len(next.Names) == 0:
+		delete(service.Annotations, hybridneg.StatusAnnotation)
+	case !next.equal(old):
+		metav1.SetMetaDataAnnotation(&service.ObjectMeta, hybridneg.StatusAnnotation, next.String())
+	}
+}
+
+// write patches what edit changes, if anything, unless the Service has changed since it was read.
+func (s *services) write(ctx context.Context, m *serviceMemory, cached *corev1.Service, edit func(*corev1.Service)) error {
+	service := cached.DeepCopy()
+	if edit(service); !marksDiffer(cached, service) {
+		return nil
+	}
+	if err := s.env.Client.Patch(ctx, service, client.MergeFromWithOptions(cached, client.MergeFromWithOptimisticLock{})); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("updating Service %s: %w", client.ObjectKeyFromObject(cached), err)
+	}
+	m.replaced = cached.ResourceVersion
+	return nil
+}
+
+// marksDiffer reports whether the finalizer or either annotation differs.
+func marksDiffer(a, b *corev1.Service) bool {
+	differs := func(key string) bool {
+		x, inA := a.Annotations[key]
+		y, inB := b.Annotations[key]
+		return x != y || inA != inB
+	}
+	return differs(hybridneg.ConfigAnnotation) || differs(hybridneg.StatusAnnotation) ||
+		controllerutil.ContainsFinalizer(a, hybridneg.Finalizer) != controllerutil.ContainsFinalizer(b, hybridneg.Finalizer)
+}

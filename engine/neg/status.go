@@ -1,0 +1,90 @@
+package neg
+
+import (
+	"maps"
+	"slices"
+)
+
+// nextStatus returns the status that the facts bear out. As each of its names must exist
+// in each of its zones, it cannot always list all that exist. Tools build backends from it,
+// so it then keeps what it has: a new port does not cost the old ones a zone.
+func nextStatus(in intent, facts dossier) status {
+	zonesOf := func(name string, among []string) []string {
+		return slices.DeleteFunc(slices.Clone(among), func(zone string) bool {
+			f := facts[negKey{zone, name}]
+			// What cannot be read is as the status says.
+			vouched := f.stage == unknown && in.status.names(name) && slices.Contains(in.status.Zones, zone)
+			return !vouched && (!f.exists() || f.owner != in.key())
+		})
+	}
+	// A port that is no longer wanted stays until its NEGs begin to go.
+	reported := in.status.ports()
+	ports, among := maps.Clone(reported), sorted(in.status.Zones)
+	leading := ports
+	if len(in.wanted()) > 0 {
+		maps.DeleteFunc(ports, func(_ int32, name string) bool { return hasValue(in.ports, name) })
+		maps.Copy(ports, in.ports)
+		leading, among = in.ports, in.zones
+	}
+
+	var kept, widest []string
+	for _, port := range slices.Sorted(maps.Keys(leading)) {
+		name := leading[port]
+		zones := zonesOf(name, among)
+		if len(zones) > len(widest) {
+			widest = zones
+		}
+		if common := zonesOf(name, kept); len(common) > 0 && in.status.names(name) {
+			kept = common
+		} else if kept == nil && len(zones) > 0 && in.status.names(name) {
+			kept = zones
+		}
+	}
+	next := status{Names: in.status.oddities(), Zones: kept}
+	if kept == nil {
+		next.Zones = widest
+	}
+	if next.Zones == nil && len(in.wanted()) > 0 {
+		// Nothing that is wanted exists, so the old ports stay as they are listed.
+		in.ports = nil
+		return nextStatus(in, facts)
+	}
+	for port, name := range ports {
+		if next.Zones != nil && slices.Equal(zonesOf(name, next.Zones), next.Zones) {
+			next.Names[portKey(port)] = name
+		}
+	}
+	if next.Zones == nil && len(next.Names) > 0 {
+		next.Zones = in.status.Zones
+	}
+	return next
+}
+
+// unsettled reports whether something is under way that will soon change the status, which then waits to be written once.
+func unsettled(in intent, facts dossier) bool {
+	for key, f := range facts {
+		if in.wants(key) && f.awaited() || !f.troubled() && (f.stage == unknown || f.stage == deleting) {
+			return true
+		}
+	}
+	return false
+}
+
+// lingering reports whether any NEG may still be the Service's.
+func lingering(in intent, facts dossier) bool {
+	for _, f := range facts {
+		if f.owner == in.key() || f.stage == unknown {
+			return true
+		}
+	}
+	return false
+}
+
+// orphaned lists the NEGs that a status shows, or may show, to be the Service's, and the next does not.
+func orphaned(in intent, facts dossier, next status) []negKey {
+	return slices.DeleteFunc(facts.keys(), func(key negKey) bool {
+		f := facts[key]
+		needsProof := f.adopted && f.owner == in.key() || f.stage == unknown && !f.ours() && in.status.names(key.name)
+		return !needsProof || next.names(key.name) || in.wants(key) && !in.status.names(key.name)
+	})
+}
