@@ -72,6 +72,7 @@ func Generators() []Generator {
 		{Name: "generated-routes", Write: generate.Routes},
 		{Name: "generated-trunks", Write: generate.Trunks},
 		{Name: "generated-windows", Write: generate.Windows},
+		{Name: "generated-negs", Write: generate.NEGs},
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api"
 	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/fakes/compute"
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
@@ -53,6 +54,7 @@ type Cloud struct {
 	EC2   *ec2.Fake
 	// Lattice is also its tag index, and the list of certificates.
 	Lattice *lattice.Fake
+	Compute *compute.Fake
 	// VPC is the id of the cluster's VPC.
 	VPC string
 	// Settings are the scenario's, for [setup.Controllers].
@@ -61,7 +63,7 @@ type Cloud struct {
 
 // Ports returns the fakes as [setup.Controllers] takes them.
 func (c Cloud) Ports() setup.Ports {
-	return setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2, Lattice: c.Lattice, TagIndex: c.Lattice, Certificates: c.Lattice}
+	return setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2, Lattice: c.Lattice, TagIndex: c.Lattice, Certificates: c.Lattice, Compute: c.Compute}
 }
 
 // An Invariant is a promise of your own. Its functions return what breaks it,
@@ -151,7 +153,7 @@ func (r *rig) furnish(opts *world.Options) {
 func (r *rig) lingers() bool { return r != nil && len(r.Replaces) == 0 }
 
 func cloudOf(w *world.World) Cloud {
-	return Cloud{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, VPC: record.ClusterVPC, Settings: w.Settings}
+	return Cloud{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, Compute: w.Compute, VPC: record.ClusterVPC, Settings: w.Settings}
 }
 
 // checker starts checking a world.

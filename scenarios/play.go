@@ -107,7 +107,7 @@ func (s *Scenario) perform(ctx context.Context, opts playOptions) performance {
 		})
 	}
 	if opts.spare || slices.ContainsFunc(s.parsed.Steps, compares) {
-		p.outcome, p.aroundFault = r.Outcome(), relevant(k.RecentTrace(), []string{"Create", "Delete", "egisterTargets", "fault", "crashes"})
+		p.outcome, p.aroundFault = r.Outcome(), relevant(k.RecentTrace(), []string{"Create", "Delete", "egisterTargets", "Insert", "tachNetworkEndpoints", "fault", "crashes"})
 	}
 	p.WallSeconds = time.Since(began).Seconds()
 	return p
@@ -117,7 +117,7 @@ func (s *Scenario) perform(ctx context.Context, opts playOptions) performance {
 func (r *run) notes() []string {
 	notes := slices.Concat(r.scenario.Notes, r.Cluster.Notes(), r.checker.Notes())
 	expectsOutages := slices.ContainsFunc(r.scenario.Steps, func(s format.Step) bool { return s.Expect != nil && s.Expect.Kind == "Outage" })
-	if expectsOutages && !r.ELBv2.EverServed() && !r.Lattice.EverServed() {
+	if expectsOutages && !r.ELBv2.EverServed() && !r.Lattice.EverServed() && !r.Compute.EverServed() {
 		notes = append(notes, "no target group has ever served, so there could be no outage")
 	}
 	return notes

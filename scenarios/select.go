@@ -133,6 +133,8 @@ func traceSubjects(s *format.Selector) []string {
 	switch s.Kind {
 	case "Target", "TargetGroup":
 		return []string{"elbv2", "failed"}
+	case "NEG", "NetworkEndpoint", "BackendService":
+		return []string{"compute", "failed"}
 	case "Outage":
 		return []string{"outage", "does not serve", "DeregisterTargets", "no more requests"}
 	case "Call":

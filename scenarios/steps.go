@@ -14,7 +14,6 @@ import (
 
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/scenarios/internal/format"
-	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
 func (r *run) perform(step *format.Step) error {
@@ -42,6 +41,8 @@ func (r *run) perform(step *format.Step) error {
 		return r.do(func(ctx context.Context) error { return r.Cluster.Drain(ctx, step.Drain.Node) })
 	case step.Controller != nil:
 		r.control(*step.Controller)
+	case step.Settings != nil:
+		r.Reconfigure(step.Settings.Settings)
 	case step.Fault != nil && (!r.spare || !step.Fault.Compare):
 		if injection := r.Kernel.Inject(step.Fault.Sim()); injection.Call != "" {
 			r.scripted = append(r.scripted, scriptedFault{injection, step})
@@ -94,7 +95,8 @@ func (r *run) noMatch(s *format.Selector) error {
 
 func (r *run) patch(ctx context.Context, t thing, p *format.Patch) error {
 	if t.record != nil {
-		return r.Put(ctx, *p.Record, t.record.(record.Named).RecordName(), p.With)
+		name, _ := t.identity()
+		return r.Put(ctx, *p.Record, name, p.With)
 	}
 	c, patch := r.Server.Client(), client.RawPatch(types.MergePatchType, p.With.JSON())
 	if p.With.Get("status") != nil {

@@ -241,10 +241,9 @@ func (l *loader) addRecord(into *Apply, n *document.Node) error {
 	if err := checkValues(decoded, n); err != nil {
 		return err
 	}
-	if group, ok := decoded.(*record.TargetGroup); ok {
-		l.groups = append(l.groups, group.Name)
-	} else if group, ok := decoded.(*record.LatticeTargetGroup); ok {
-		l.groups = append(l.groups, group.Name)
+	switch decoded.(type) {
+	case *record.TargetGroup, *record.LatticeTargetGroup, *record.BackendService:
+		l.groups = append(l.groups, n.TextAt("name"))
 	}
 	return l.add(into, Item{Node: n, Record: &kind})
 }
@@ -270,6 +269,8 @@ func checkValues(value any, n *document.Node) error {
 		if problems := validation.IsDNS1123Label(v.Name); v.Name != "" && len(problems) > 0 {
 			return n.Get("name").Errorf("%q cannot begin a Node's name: %s", v.Name, problems[0])
 		}
+	case *record.NEG, *record.NetworkEndpoint, *record.BackendService, *record.ComputeZone:
+		return checkComputeValues(v, n)
 	case *appsv1.Deployment:
 		return checkReplicas(v.Spec.Replicas, n)
 	case *appsv1.ReplicaSet:

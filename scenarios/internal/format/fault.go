@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/cloud/compute"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/engine/cloud/lattice"
@@ -94,7 +95,7 @@ func (l *loader) checkCall(n *document.Node) error {
 		return n.Errorf("call cannot be %q; its only wildcard is *", n.Text)
 	}
 	api, operation, complete := strings.Cut(n.Text, ":")
-	apis := []string{string(elbv2.API), string(ec2.API), string(lattice.API), string(lattice.TaggingAPI), string(lattice.CertificateAPI), "compute", "sts", kube.APIName}
+	apis := []string{string(elbv2.API), string(ec2.API), string(lattice.API), string(lattice.TaggingAPI), string(lattice.CertificateAPI), string(compute.API), "sts", kube.APIName}
 	switch {
 	case !complete && !strings.Contains(api, "*"):
 		return n.Errorf(`call must be API:Operation, such as "elbv2:RegisterTargets" or "elbv2:*"; this is %q`, n.Text)
@@ -110,6 +111,7 @@ func operations(api string) []string {
 	for name, port := range map[cloud.API]reflect.Type{
 		elbv2.API: reflect.TypeFor[elbv2.Port](), ec2.API: reflect.TypeFor[ec2.Port](), lattice.API: reflect.TypeFor[lattice.Port](),
 		lattice.TaggingAPI: reflect.TypeFor[lattice.TagIndex](), lattice.CertificateAPI: reflect.TypeFor[lattice.Certificates](),
+		compute.API: reflect.TypeFor[compute.Port](),
 	} {
 		for method := range port.Methods() {
 			if api == "" || api == string(name) {

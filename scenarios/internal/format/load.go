@@ -11,10 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/towtank/towtank/engine/targetgroup"
+	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
@@ -108,6 +107,8 @@ type loader struct {
 	// groups lists the target groups that the scenario applies.
 	groups []string
 	noted  map[string]bool
+	// settings are the scenario's, with those of the steps so far.
+	settings setup.Settings
 }
 
 func (l *loader) load(n *document.Node) error {
@@ -150,6 +151,8 @@ func (l *loader) check(step Step) error {
 		return l.compileSelector(step.Delete, step.Node.Get("delete"), record.Delete)
 	case step.Fault != nil:
 		return l.checkFault(step.Fault, step.Node.Get("fault"))
+	case step.Settings != nil:
+		return l.reconfigure(step.Settings)
 	case step.Request != nil:
 		return checkRequest(step.Request, step.Node.Get("request"))
 	case step.Expect != nil && step.Expect.Within != nil && step.Expect.For != nil:
@@ -158,68 +161,6 @@ func (l *loader) check(step Step) error {
 		return l.compileSelector(&step.Expect.Selector, step.Node.Get("expect"), 0)
 	}
 	return nil
-}
-
-func (l *loader) loadSettings(n *document.Node) error {
-	settings := &l.scenario.Settings
-	*settings = defaultSettings()
-	if n == nil {
-		return nil
-	}
-	if n.TextAt("watch-namespace") != "" {
-		if settings.Controllers = []string{targetgroup.Name}; n.Get("controllers") == nil {
-			l.scenario.Notes = append(l.scenario.Notes, "with watch-namespace only the targetgroup controller runs, as the others must see every namespace")
-		}
-	}
-	flags, hostFlags := settingFlags(settings)
-	var names []string
-	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	for _, e := range n.Entries {
-		flag := flags.Lookup(e.Key)
-		if flag == nil {
-			return e.Errorf("unknown setting %q; %s", e.Key, document.Suggest(e.Key, names))
-		}
-		text, err := flagText(e, flag.Value.Type())
-		if err != nil {
-			return err
-		}
-		if err := flag.Value.Set(text); err != nil {
-			return e.Errorf("the setting %s cannot be %q: %v", e.Key, text, err)
-		}
-		if err := settings.Validate(); err != nil {
-			return e.Errorf("%v", err)
-		}
-		if hostFlags.Lookup(e.Key) != nil {
-			l.scenario.Notes = append(l.scenario.Notes, "the setting "+e.Key+" plays no part in a simulation")
-		}
-	}
-	return nil
-}
-
-// flagText spells a setting's value as a command line would.
-func flagText(e document.Entry, flagType string) (string, error) {
-	path := "settings." + e.Key
-	var parts []string
-	switch value := e.Value; {
-	case value.Kind == document.Null:
-		return "", e.Errorf("%s needs a value", path)
-	case flagType == "duration":
-		return value.Text, document.Decode(value, new(Duration), path)
-	case flagType == "bool" && value.Written != "":
-		err := document.Decode(value, new(bool), path)
-		return value.Text, err
-	case value.Kind == document.Map:
-		for _, pair := range value.Entries {
-			parts = append(parts, pair.Key+"="+pair.Value.Text)
-		}
-	case value.Kind == document.List:
-		for _, item := range value.Items {
-			parts = append(parts, item.Text)
-		}
-	default:
-		return value.Text, nil
-	}
-	return strings.Join(parts, ","), nil
 }
 
 // note tells the user something, once.

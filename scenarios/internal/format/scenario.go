@@ -4,14 +4,8 @@
 package format
 
 import (
-	"github.com/spf13/pflag"
-
-	"github.com/towtank/towtank/backends/aws"
-	"github.com/towtank/towtank/backends/kube"
-	"github.com/towtank/towtank/backends/logging"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
 // What marks a document as a scenario.
@@ -51,24 +45,4 @@ type Scenario struct {
 	Files []string `json:"-"`
 	// Notes tells the user what was skipped, or plays no part.
 	Notes []string `json:"-"`
-}
-
-// settingFlags returns the flags of `towtank controller`, and those among them
-// that concern only a real cluster or account.
-func settingFlags(s *setup.Settings) (all, host *pflag.FlagSet) {
-	all, host = pflag.NewFlagSet("settings", pflag.ContinueOnError), pflag.NewFlagSet("host", pflag.ContinueOnError)
-	new(kube.DefaultOptions()).AddFlags(host)
-	new(aws.Options).AddFlags(host)
-	new(logging.DefaultOptions()).AddFlags(host)
-	all.AddFlagSet(host)
-	s.AddFlags(all)
-	return all, host
-}
-
-// defaultSettings are those of the world at the start.
-func defaultSettings() setup.Settings {
-	s := setup.Defaults()
-	s.ClusterName, s.Controllers, s.TargetGroup.VPCID = record.ClusterName, setup.Names(), record.ClusterVPC
-	s.Lattice.AccountID = record.Account
-	return s
 }

@@ -3,6 +3,7 @@ package format
 import (
 	"net/netip"
 	"reflect"
+	"slices"
 
 	"github.com/invopop/jsonschema"
 	"github.com/spf13/pflag"
@@ -18,7 +19,7 @@ func Schema() *jsonschema.Schema {
 	root.Version, root.Title = jsonschema.Version, "towtank scenario"
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": jsonschema.TrueSchema}
 	root.Definitions = jsonschema.Definitions{"item": itemSchema()}
-	root.Properties.Set("settings", settingsSchema())
+	root.Properties.Set("settings", settingsSchema(func(string) bool { return true }))
 	return root
 }
 
@@ -43,6 +44,8 @@ func unionSchema(t reflect.Type) *jsonschema.Schema {
 		return anyOf(bare, verbs)
 	case reflect.TypeFor[Apply]():
 		return itemReference()
+	case reflect.TypeFor[Reconfiguration]():
+		return settingsSchema(func(flag string) bool { return slices.Contains(changeableFlags, flag) })
 	case reflect.TypeFor[Count]():
 		return anyOf(&jsonschema.Schema{Type: "integer", Minimum: "0"}, schemaOf(reflect.TypeFor[Bounds]()))
 	case reflect.TypeFor[document.Node]():
@@ -90,11 +93,13 @@ func itemSchema() *jsonschema.Schema {
 	return item
 }
 
-func settingsSchema() *jsonschema.Schema {
+func settingsSchema(takes func(flag string) bool) *jsonschema.Schema {
 	s := &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
 	flags, _ := settingFlags(new(defaultSettings()))
 	flags.VisitAll(func(f *pflag.Flag) {
-		s.Properties.Set(f.Name, &jsonschema.Schema{Description: f.Usage + " (default " + f.DefValue + ")"})
+		if takes(f.Name) {
+			s.Properties.Set(f.Name, &jsonschema.Schema{Description: f.Usage + " (default " + f.DefValue + ")"})
+		}
 	})
 	return s
 }

@@ -18,20 +18,21 @@ type Step struct {
 
 // Verbs lists what a step can do.
 type Verbs struct {
-	Apply      *Apply     `json:"apply,omitempty" jsonschema_description:"Create or update files, folders, manifests and records, in order."`
-	Patch      *Patch     `json:"patch,omitempty" jsonschema_description:"JSON merge patch on every match."`
-	Delete     *Selector  `json:"delete,omitempty" jsonschema_description:"Delete every match, without waiting."`
-	Scale      *Scale     `json:"scale,omitempty" jsonschema_description:"Scale a Deployment."`
-	Rollout    *Workload  `json:"rollout,omitempty" jsonschema_description:"As kubectl rollout restart, without waiting."`
-	Drain      *Drain     `json:"drain,omitempty" jsonschema_description:"Cordon a node and evict its pods, without waiting."`
-	Controller *Lifecycle `json:"controller,omitempty" jsonschema:"enum=stop,enum=start,enum=crash" jsonschema_description:"After a crash it starts again in 5s."`
-	Fault      *Fault     `json:"fault,omitempty"`
-	Heal       *Nothing   `json:"heal,omitempty" jsonschema_description:"End all faults."`
-	Wait       *Duration  `json:"wait,omitempty" jsonschema_description:"Let time pass."`
-	Settle     *Duration  `json:"settle,omitempty" jsonschema_description:"Run until nothing is under way and the cloud matches the cluster, within this limit."`
-	Mark       *Nothing   `json:"mark,omitempty" jsonschema_description:"Forget earlier Call, Outage and Event records."`
-	Expect     *Expect    `json:"expect,omitempty"`
-	Request    *Request   `json:"request,omitempty" jsonschema_description:"Route one request through a Lattice service, and judge where it goes."`
+	Apply      *Apply           `json:"apply,omitempty" jsonschema_description:"Create or update files, folders, manifests and records, in order."`
+	Patch      *Patch           `json:"patch,omitempty" jsonschema_description:"JSON merge patch on every match."`
+	Delete     *Selector        `json:"delete,omitempty" jsonschema_description:"Delete every match, without waiting."`
+	Scale      *Scale           `json:"scale,omitempty" jsonschema_description:"Scale a Deployment."`
+	Rollout    *Workload        `json:"rollout,omitempty" jsonschema_description:"As kubectl rollout restart, without waiting."`
+	Drain      *Drain           `json:"drain,omitempty" jsonschema_description:"Cordon a node and evict its pods, without waiting."`
+	Controller *Lifecycle       `json:"controller,omitempty" jsonschema:"enum=stop,enum=start,enum=crash" jsonschema_description:"After a crash it starts again in 5s."`
+	Settings   *Reconfiguration `json:"settings,omitempty" jsonschema_description:"Change some of the NEG controller's flags, from the next start on."`
+	Fault      *Fault           `json:"fault,omitempty"`
+	Heal       *Nothing         `json:"heal,omitempty" jsonschema_description:"End all faults."`
+	Wait       *Duration        `json:"wait,omitempty" jsonschema_description:"Let time pass."`
+	Settle     *Duration        `json:"settle,omitempty" jsonschema_description:"Run until nothing is under way and the cloud matches the cluster, within this limit."`
+	Mark       *Nothing         `json:"mark,omitempty" jsonschema_description:"Forget earlier Call, Outage and Event records."`
+	Expect     *Expect          `json:"expect,omitempty"`
+	Request    *Request         `json:"request,omitempty" jsonschema_description:"Route one request through a Lattice service, and judge where it goes."`
 }
 
 // bareVerbs can stand alone, with no argument.

@@ -111,6 +111,8 @@ func (w *weaver) callFault(effect sim.Effect) {
 		fields += ", code: " + w.pick("Unavailable", "UnauthorizedOperation")
 	case effect == sim.Error && api == "lattice" && w.chance(0.5):
 		fields += ", code: " + w.pick("AccessDeniedException", "ConflictException", "ServiceQuotaExceededException")
+	case effect == sim.Error && api == "compute":
+		fields += w.pick("", "", ", code: forbidden", ", code: internalError")
 	case effect == sim.Error && api != "ec2" && w.chance(0.5):
 		fields += ", code: " + w.pick("ServiceUnavailable", "AccessDenied")
 	}
@@ -162,6 +164,10 @@ func (w *weaver) deleteResource(point int, wait draft.Step) {
 
 func (w *weaver) outsideChange() {
 	groups := w.records("TargetGroup")
+	if alone := len(groups) == 0 && !w.writesTo("lattice"); w.writesTo("compute") && (w.chance(0.4) || alone && w.chance(0.8)) {
+		w.outsideComputeChange()
+		return
+	}
 	if len(groups) == 0 && w.writesTo("ec2") && w.chance(0.7) {
 		w.outsideNodeChange()
 		return

@@ -9,6 +9,7 @@ import (
 
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
 )
@@ -41,7 +42,7 @@ func (w *World) noteStates() {
 			}
 		case *corev1.Pod:
 			for _, condition := range object.Status.Conditions {
-				if strings.HasPrefix(string(condition.Type), v1beta1.GatePrefix) || condition.Type == appnet.Gate {
+				if strings.HasPrefix(string(condition.Type), v1beta1.GatePrefix) || condition.Type == appnet.Gate || condition.Type == hybridneg.Gate {
 					w.reached.Insert(strings.TrimSuffix("gate "+string(condition.Status)+"/"+condition.Reason, "/"))
 				}
 			}

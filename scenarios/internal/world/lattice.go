@@ -26,11 +26,6 @@ func (n latticeNetwork) Contains(vpc string, ip netip.Addr) bool {
 	return inside
 }
 
-func (n latticeNetwork) Serves(target netip.AddrPort) bool {
-	serves, _ := n.Cluster.Reach(target.Addr(), int32(target.Port()))
-	return serves || n.cloudOnly
-}
-
 // A latticeItem is a record, and the way to delete what it shows.
 type latticeItem struct {
 	record record.Record
@@ -147,7 +142,7 @@ func deleteLattice(items []latticeItem, r record.Record) error {
 
 // Outages returns what lies after a time of the outages of all balancers, in order of start.
 func (w *World) Outages(since time.Duration) []traffic.Outage {
-	all := append(w.ELBv2.Outages(since), w.Lattice.Outages(since)...)
+	all := slices.Concat(w.ELBv2.Outages(since), w.Lattice.Outages(since), w.Compute.Outages(since))
 	slices.SortStableFunc(all, func(a, b traffic.Outage) int { return cmp.Compare(a.Start, b.Start) })
 	return all
 }

@@ -24,6 +24,12 @@ func (n network) AddressChanged(ip netip.Addr) {
 	n.holderChanges++
 	n.ELBv2.Changed(ip.String())
 	n.Lattice.Changed(ip)
+	n.Compute.Changed(ip)
+}
+
+func (n network) Serves(target netip.AddrPort) bool {
+	serves, _ := n.Cluster.Reach(target.Addr(), int32(target.Port()))
+	return serves || n.cloudOnly
 }
 
 func (n network) HasVPC(id string) bool {

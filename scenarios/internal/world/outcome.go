@@ -3,6 +3,7 @@ package world
 import (
 	"fmt"
 	"maps"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -12,7 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/engine/api/vpcresources"
+	computeport "github.com/towtank/towtank/engine/cloud/compute"
+	"github.com/towtank/towtank/fakes/compute"
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
@@ -94,6 +98,31 @@ func (w *World) countChanges() {
 			w.changes["targets deregistered"] += len(write.Deregistered)
 		}
 	})
+	w.Compute.ObserveWrites(w.countComputeChange)
+}
+
+// countComputeChange leaves out what a write repeats, as a caller that has crashed cannot know of its operations.
+func (w *World) countComputeChange(write compute.Write) {
+	switch {
+	case write.Stage != compute.Effective:
+	case write.Operation == computeport.Insert:
+		w.changes["NEGs created"]++
+	case write.Operation == computeport.Delete:
+		w.changes["NEGs deleted"]++
+	default:
+		attached := map[netip.AddrPort]bool{}
+		for _, e := range w.Compute.Endpoints(write.Key) {
+			attached[e.Address] = !e.Draining
+		}
+		for _, address := range write.Endpoints {
+			switch attaches := write.Operation == computeport.AttachNetworkEndpoints; {
+			case attaches && !attached[address]:
+				w.changes["network endpoints attached"]++
+			case !attaches && attached[address]:
+				w.changes["network endpoints detached"]++
+			}
+		}
+	}
 }
 
 // Outcome returns what the run has come to so far.
@@ -121,6 +150,10 @@ func (w *World) Outcome() Outcome {
 			state[fmt.Sprintf("%s targets in %s", t.Status, *g.Name)]++
 		}
 	}
+	for _, n := range w.Compute.NEGs() {
+		state[fmt.Sprintf("NEGs named %s in %s", n.Name, n.Zone)]++
+		state["endpoints in the NEGs named "+n.Name] += len(w.Compute.Endpoints(n.Key))
+	}
 	for _, i := range w.EC2.Interfaces() {
 		state[fmt.Sprintf("%s interfaces of type %s in groups %v", i.Status, i.Type, i.Groups)]++
 		state["assigned addresses and prefixes"] += len(i.Assigned)
@@ -135,7 +168,8 @@ func (w *World) Outcome() Outcome {
 
 // bookkeeping reports whether an object's existence depends on the way, not on the end.
 func bookkeeping(kind string, object client.Object) bool {
-	return kind == "EndpointSlice" || kind == "ReplicaSet" || kind == "ConfigMap" && object.GetName() == vpcresources.SightingsConfigMap
+	return kind == "EndpointSlice" || kind == "ReplicaSet" ||
+		kind == "ConfigMap" && (object.GetName() == vpcresources.SightingsConfigMap || object.GetName() == hybridneg.AdoptionsConfigMap)
 }
 
 func describeObject(kind string, object client.Object) string {
@@ -148,6 +182,9 @@ func describeObject(kind string, object client.Object) string {
 	}
 	if finalizers := object.GetFinalizers(); len(finalizers) > 0 {
 		text += fmt.Sprint(" with finalizers ", slices.Sorted(slices.Values(finalizers)))
+	}
+	if status, has := object.GetAnnotations()[hybridneg.StatusAnnotation]; has {
+		text += ", with the status " + status
 	}
 	if object.GetDeletionTimestamp() != nil {
 		text += ", being deleted"

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/towtank/towtank/fakes/compute"
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/record"
@@ -17,6 +18,9 @@ import (
 func (w *World) Records(kind record.Kind) []record.Record {
 	if items, isLattice := w.latticeItems(kind.New()); isLattice {
 		return each(items, func(item latticeItem) record.Record { return item.record })
+	}
+	if all, isCompute := w.computeRecords(kind.New()); isCompute {
+		return all
 	}
 	switch kind.New().(type) {
 	case *record.NodeGroup:
@@ -61,6 +65,8 @@ func (w *World) Revision(kind record.Kind) int64 {
 		return w.ELBv2.Revision() + w.holderChanges
 	case reflect.TypeFor[record.LatticeTarget]():
 		return w.Lattice.Revision() + w.holderChanges
+	case reflect.TypeFor[record.NEG](), reflect.TypeFor[record.NetworkEndpoint]():
+		return w.Compute.Revision() + w.holderChanges
 	case reflect.TypeFor[record.NetworkInterface]():
 		return w.EC2.Revision() + w.holderChanges
 	case reflect.TypeFor[record.Outage](): // One grows with time alone.
@@ -119,6 +125,18 @@ func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *
 		return w.putLatticeGroup(r)
 	case *record.Certificate:
 		return w.putCertificate(r)
+	case *record.NEG:
+		return w.putNEG(r)
+	case *record.NetworkEndpoint:
+		return w.Compute.PutEndpoint(locate(r))
+	case *record.BackendService:
+		return w.putBackendService(r)
+	case *record.ComputeZone:
+		w.putZone(r)
+		return nil
+	case *record.ComputeProject:
+		w.putProject(r)
+		return nil
 	case *record.RateLimit:
 		return w.putRateLimit(r)
 	default:
@@ -131,6 +149,9 @@ func (w *World) editable(kind record.Kind, name string) record.Record {
 	switch blank.(type) {
 	case *record.TargetGroup:
 		return new(w.targetGroups[name])
+	case *record.NEG: // Its name stands for one in each zone.
+	case *record.ComputeProject:
+		return w.Records(kind)[0]
 	case record.Named:
 		for _, r := range w.Records(kind) {
 			if r.(record.Named).RecordName() == name {
@@ -165,6 +186,12 @@ func (w *World) Delete(ctx context.Context, listed record.Record) error {
 		w.ELBv2.DeleteGroup(r.ARN)
 	case *record.Target:
 		w.deleteTarget(r)
+	case *record.NEG:
+		w.Compute.RemoveNEG(compute.Key{Zone: r.Zone, Name: r.Name})
+	case *record.NetworkEndpoint:
+		w.Compute.RemoveEndpoint(locate(r))
+	case *record.BackendService:
+		w.Compute.RemoveBackendService(r.Name)
 	default:
 		return fmt.Errorf("%s cannot be deleted", listed.Describe())
 	}

@@ -3,6 +3,7 @@
 package world
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/fakes/compute"
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
@@ -49,6 +51,7 @@ type World struct {
 	EC2      *ec2.Fake
 	ELBv2    *elbv2.Fake
 	Lattice  *lattice.Fake
+	Compute  *compute.Fake
 	Settings setup.Settings
 
 	cloudOnly bool
@@ -56,14 +59,20 @@ type World struct {
 	changes   map[string]int
 	reached   sets.Set[string]
 	// holderChanges counts changes in who holds an address, or in their labels.
-	holderChanges int64
-	nodeGroups    map[string]record.NodeGroup
+	holderChanges  int64
+	projectChanges int64
+	nodeGroups     map[string]record.NodeGroup
 	// machines is by Node, and nodeNames by instance.
 	machines  map[string]machine
 	nodeNames map[string]string
 	cni       *cni
 	// targetGroups holds the groups as given, since defaults depend on the balancer.
 	targetGroups map[string]record.TargetGroup
+
+	// nextSettings, if not nil, wait for the controllers' next start.
+	nextSettings     *setup.Settings
+	reconfigurations int64
+	reconfiguredAt   time.Duration
 }
 
 // New returns a world with a VPC and subnets, but no nodes. The controllers are
@@ -79,6 +88,8 @@ func New(opts Options) *World {
 	w.ELBv2.Region, w.ELBv2.Account, w.EC2.Account = record.Region, record.Account, record.Account
 	w.Lattice = lattice.New(k, latticeNetwork{network{w}})
 	w.Lattice.Region, w.Lattice.Account = record.Region, record.Account
+	w.Compute = compute.New(k, network{w})
+	w.Compute.Project, w.Compute.Zones = cmp.Or(opts.Settings.NEG.Project, record.Project), record.ComputeZones()
 	w.Cluster = workload.New(k, w.Server.Clientset, network{w})
 	w.Server.Observe(func(c kube.Change) {
 		if c.Old != nil && c.New != nil && !maps.Equal(c.Old.GetLabels(), c.New.GetLabels()) {
@@ -87,7 +98,7 @@ func New(opts Options) *World {
 		w.Cluster.Observe(c.Old, c.New)
 	})
 	if !w.cloudOnly {
-		w.Manager = kube.NewManager(w.Server, opts.Controllers(w))
+		w.Manager = kube.NewManager(w.Server, w.restartable(opts.Controllers))
 		w.Manager.Namespace = opts.Settings.Namespace
 		w.EC2.ReadLag = ec2.UsualReadLag()
 		w.log.attach(w)

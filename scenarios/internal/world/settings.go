@@ -1,0 +1,28 @@
+package world
+
+import (
+	"time"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/setup"
+)
+
+// Reconfigure gives the NEG controller other settings, from its next start on.
+func (w *World) Reconfigure(s setup.Settings) { w.nextSettings = &s }
+
+// restartable builds the controllers anew at each start, from the settings that hold then.
+func (w *World) restartable(controllers func(*World) engine.Factory) engine.Factory {
+	return func(env engine.Env) []engine.Controller {
+		if w.nextSettings != nil {
+			w.Settings.NEG, w.nextSettings = w.nextSettings.NEG, nil
+			w.reconfiguredAt = w.Kernel.Elapsed()
+			w.reconfigurations++
+		}
+		return controllers(w)(env)
+	}
+}
+
+// Reconfigured returns how often a start has brought other settings, and when one last did.
+func (w *World) Reconfigured() (times int64, last time.Duration) {
+	return w.reconfigurations, w.reconfiguredAt
+}
