@@ -20,6 +20,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	ec2port "github.com/towtank/towtank/engine/cloud/ec2"
 	elbport "github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/fakes/compute"
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/lattice"
@@ -127,7 +128,10 @@ func newFakes(k *sim.Kernel) (wire.Fakes, error) {
 			return wire.Fakes{}, err
 		}
 	}
-	fakes := wire.Fakes{EC2: machines, ELBv2: elbv2.New(k, network{machines}), STS: sts.New(k, "111122223333"), Lattice: lattice.New(k, network{machines})}
+	fakes := wire.Fakes{
+		EC2: machines, ELBv2: elbv2.New(k, network{machines}), STS: sts.New(k, "111122223333"),
+		Lattice: lattice.New(k, network{machines}), Compute: compute.New(k, network{machines}),
+	}
 	return fakes, machines.SetState(stoppedID, ec2types.InstanceStateNameStopped)
 }
 

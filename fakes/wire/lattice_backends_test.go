@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// delay is how long each of Lattice's changes takes here: far longer than a clause's requests do.
+	// delay is how long each change of Lattice or Compute takes here: far longer than a clause's requests do.
 	delay = 10 * time.Minute
 	// slowestCall is the most that a request takes.
 	slowestCall = 200 * time.Millisecond
@@ -62,11 +62,16 @@ func meshAt(endpoint string) mesh {
 	return mesh{Port: sdk.NewFromConfig(config), TagIndex: tagging.NewFromConfig(config), Certificates: acm.NewFromConfig(config)}
 }
 
-// mesh skips the clock over each request's latency.
 func (s served) mesh() mesh {
 	m := meshAt(s.url)
 	m.wait, m.arrange = s.wait, func(fn func(*lattice.Fake)) { s.inside(func() { fn(s.fakes.Lattice) }) }
 	m.arrange(steady)
+	s.hurry()
+	return m
+}
+
+// hurry skips the clock over each request's latency.
+func (s served) hurry() {
 	running, stop := context.WithCancel(ctx)
 	DeferCleanup(stop)
 	s.inside(func() {
@@ -74,7 +79,6 @@ func (s served) mesh() mesh {
 			go func() { _ = s.wall.Do(running, func() { s.kernel.Advance(slowestCall) }) }() // It fails only once the spec is over.
 		})
 	})
-	return m
 }
 
 var _ = DescribeTableSubtree("Lattice's contract,",
