@@ -73,7 +73,7 @@ func (r *run) converge() error {
 	const rounds, pause = 48, 10 * time.Second
 	limit := max(time.Duration(format.DefaultSettle), 2*r.checker.CoolDown())
 	for round := 1; !r.runUntil(limit, r.settled); round++ {
-		if round == rounds || !r.runUntil(pause, func() bool { return r.Kernel.Busy() || r.settled() }) {
+		if round == rounds || !r.runUntil(pause, func() bool { return r.Kernel.Busy() || r.settled() || r.checker.Awaits() }) {
 			return r.unsettled(time.Duration(round) * limit)
 		}
 	}

@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	computeport "github.com/towtank/towtank/engine/cloud/compute"
+	"github.com/towtank/towtank/fakes/compute"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
@@ -89,6 +91,8 @@ type Checker struct {
 	enis *enis
 	// routes is nil unless something under test is to serve Lattice.
 	routes *routes
+	// negs is nil unless something under test is to serve network endpoint groups.
+	negs   *negs
 	custom []Custom
 	// wrote says that a write has come since custom was last checked.
 	wrote bool
@@ -104,28 +108,25 @@ func Watch(w *world.World, waived ...Name) *Checker {
 		World: w, slices: map[key]map[string]*discoveryv1.EndpointSlice{}, groups: map[string]*groupFacts{},
 		groupOf: map[key]string{}, changedAt: map[types.UID]time.Duration{}, warnings: map[types.UID]string{},
 	}
-	w.Server.Observe(func(change kube.Change) {
-		if c.track(change); c.ByController() {
-			c.trackFinalizers(change)
-		}
-		switch {
-		case !c.ByController() || c.enis != nil && isOwnChange(change):
-		case c.routes != nil && c.routes.isOwnChange(change):
-			c.judge(c.routes.checkWrite(change))
-		case c.bindings || c.enis != nil || c.routes != nil:
-			c.judge(c.checkForeignObject(change), c.checkGates(change), c.checkStatus(change))
-		}
-	})
+	w.Server.Observe(c.observeChange)
 	if slices.Contains(w.Settings.Controllers, "eni") {
 		c.enis = watchENIs(c)
 	}
 	if slices.Contains(w.Settings.Controllers, "lattice") {
 		c.routes = watchRoutes(c)
 	}
+	if slices.Contains(w.Settings.Controllers, "neg") {
+		c.negs = watchNEGs(c)
+	}
 	w.ELBv2.ObserveWrites(func(write elbv2.Write) {
 		if c.bindings && c.ByController() {
 			c.judge(c.checkForeignGroup(write), c.checkServing(write))
 			c.trackWrite(write)
+		}
+	})
+	w.Compute.ObserveWrites(func(write compute.Write) {
+		if c.quiet && write.Stage == compute.Effective {
+			c.judge(violation(Quiescent, []string{write.Key.Name}, "%s %s succeeded after the world had settled", write.Operation, write.Key))
 		}
 	})
 	w.Kernel.ObserveFaults(c.noteFault)
@@ -135,17 +136,35 @@ func Watch(w *world.World, waived ...Name) *Checker {
 			c.warnings[e.UID] = e.Reason + ": " + e.Message
 		}
 	})
-	w.Kernel.ObserveCalls(func(call sim.CallRecord) {
-		c.wrote = c.wrote || call.Write
-		c.judge(c.checkLoop(call))
-		if w.Settings.DryRun && call.Write {
-			c.judge(violation(ForeignUntouched, nil, "%s:%s %s was sent in a dry run", call.API.Name, call.Name, call.Subject))
-		}
-		if c.quiet && call.Write && call.Result == sim.ResultOK {
-			c.judge(violation(Quiescent, nil, "%s:%s %s succeeded after the world had settled", call.API.Name, call.Name, call.Subject))
-		}
-	})
+	w.Kernel.ObserveCalls(c.observeCall)
 	return c
+}
+
+func (c *Checker) observeChange(change kube.Change) {
+	if c.track(change); c.ByController() {
+		c.trackFinalizers(change)
+	}
+	switch {
+	case !c.ByController() || c.enis != nil && isOwnChange(change):
+	case c.routes != nil && c.routes.isOwnChange(change):
+		c.judge(c.routes.checkWrite(change))
+	case c.negs != nil && c.negs.isOwnChange(change):
+		c.judge(c.negs.checkWrite(change))
+	case c.bindings || c.enis != nil || c.routes != nil || c.negs != nil:
+		c.judge(c.checkForeignObject(change), c.checkGates(change), c.checkStatus(change))
+	}
+}
+
+func (c *Checker) observeCall(call sim.CallRecord) {
+	c.wrote = c.wrote || call.Write
+	c.judge(c.checkLoop(call))
+	if c.Settings.DryRun && call.Write {
+		c.judge(violation(ForeignUntouched, nil, "%s:%s %s was sent in a dry run", call.API.Name, call.Name, call.Subject))
+	}
+	// A write to Compute has not succeeded until its operation has.
+	if c.quiet && call.Write && call.Result == sim.ResultOK && call.API.Name != string(computeport.API) {
+		c.judge(violation(Quiescent, nil, "%s:%s %s succeeded after the world had settled", call.API.Name, call.Name, call.Subject))
+	}
 }
 
 // CoolDown returns how long the controllers are told to wait before they clean up, with nothing under way.

@@ -19,6 +19,9 @@ func (c *Checker) Add(custom Custom) { c.custom = append(c.custom, custom) }
 
 // AfterEvent must be called after each event of the kernel.
 func (c *Checker) AfterEvent() {
+	if c.negs != nil {
+		c.negs.watchHealth()
+	}
 	if c.wrote {
 		c.wrote = false
 		c.judge(c.checkCustom(func(custom Custom) func() error { return custom.Always }))

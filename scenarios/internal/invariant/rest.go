@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +30,15 @@ type verdict struct {
 	violation *Violation
 	culprit   key          // Most likely to be the next one too.
 	excused   map[key]bool // Bindings that report a real obstacle.
+	// negsHindered says that some obstacle stands in the way of NEGs.
+	negsHindered bool
+	// awaits is the end of a documented wait, if that is what the violation is.
+	awaits time.Duration
+}
+
+// Awaits reports whether the world is unsettled by a documented wait that is not over, such as a gate's timeout.
+func (c *Checker) Awaits() bool {
+	return c.Unsettled() != nil && c.Kernel.Elapsed() < c.verdict.awaits+reactionTime
 }
 
 // Unsettled returns why `converges`, `no-leak` or a custom invariant does not hold now, or nil.
@@ -37,15 +47,16 @@ func (c *Checker) Unsettled() *Violation {
 		return nil
 	}
 	converges := !slices.Contains(c.waived, Converges)
-	if revision := c.Server.Revision() + c.ELBv2.Revision() + c.EC2.Revision() + c.Lattice.Revision() + c.events; revision != c.verdict.revision {
-		c.verdict.revision, c.verdict.excused = revision, map[key]bool{}
+	starts, _ := c.Reconfigured()
+	if revision := c.Server.Revision() + c.ELBv2.Revision() + c.EC2.Revision() + c.Lattice.Revision() + c.ComputeRevision() + c.events + starts; revision != c.verdict.revision {
+		c.verdict = verdict{revision: revision, culprit: c.verdict.culprit, excused: map[key]bool{}}
 		c.verdict.violation = c.checkRest(converges, !slices.Contains(c.waived, NoLeak))
 	}
 	if c.verdict.violation != nil || !converges {
 		return c.verdict.violation
 	}
 	for _, retry := range c.Manager.Retries() {
-		if !c.verdict.excused[retry.Key] {
+		if !c.verdict.excused[retry.Key] && (!c.verdict.negsHindered || !strings.HasPrefix(retry.Controller, "neg")) {
 			return violation(Converges, []string{retry.Key.Name}, "%s is still being retried: %v", retry.Key, retry.Err)
 		}
 	}
@@ -59,7 +70,7 @@ func (c *Checker) checkRest(converges, noLeak bool) *Violation {
 	}{
 		{converges && c.bindings, c.checkBindings},
 		{converges && c.enis != nil, c.enis.checkNodes},
-		{converges && !c.bindings && c.routes == nil, c.checkFinalizers},
+		{converges && !c.bindings && c.routes == nil && c.negs == nil, c.checkFinalizers},
 		{noLeak && c.bindings, c.checkLeaks},
 		{noLeak && c.enis != nil, c.enis.checkInterfaceLeaks},
 	} {
@@ -69,10 +80,17 @@ func (c *Checker) checkRest(converges, noLeak bool) *Violation {
 			}
 		}
 	}
-	if c.routes != nil {
-		if unmet, leak := c.routes.review(); converges && unmet != nil {
+	for _, part := range []struct {
+		applies bool
+		review  func() (unmet, leak *Violation)
+	}{{c.routes != nil, c.routes.review}, {c.negs != nil, c.negs.review}} {
+		if !part.applies {
+			continue
+		}
+		switch unmet, leak := part.review(); {
+		case converges && unmet != nil:
 			return unmet
-		} else if noLeak && leak != nil {
+		case noLeak && leak != nil:
 			return leak
 		}
 	}

@@ -71,6 +71,7 @@ func (w *World) putNEG(r *record.NEG) error {
 	}
 	for _, zone := range zones {
 		key := compute.Key{Zone: zone, Name: r.Name}
+		w.reportLoss(key)
 		n, _ := w.Compute.NEG(key)
 		if n.Key, n.Description = key, cmp.Or(r.Description, n.Description); n.Annotations == nil {
 			n.Annotations = r.Annotations
@@ -82,6 +83,23 @@ func (w *World) putNEG(r *record.NEG) error {
 		}
 	}
 	return nil
+}
+
+func (w *World) deleteNEG(r *record.NEG) {
+	key := compute.Key{Zone: r.Zone, Name: r.Name}
+	w.reportLoss(key)
+	w.Compute.RemoveNEG(key)
+}
+
+// ObserveNEGLosses reports each NEG to fn just before a scenario deletes or changes it.
+func (w *World) ObserveNEGLosses(fn func(compute.NEG)) { w.lossObservers = append(w.lossObservers, fn) }
+
+func (w *World) reportLoss(key compute.Key) {
+	if n, exists := w.Compute.NEG(key); exists {
+		for _, observe := range w.lossObservers {
+			observe(n)
+		}
+	}
 }
 
 func locate(r *record.NetworkEndpoint) (compute.Key, netip.AddrPort) {

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/towtank/towtank/fakes/compute"
 	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/record"
@@ -187,7 +186,7 @@ func (w *World) Delete(ctx context.Context, listed record.Record) error {
 	case *record.Target:
 		w.deleteTarget(r)
 	case *record.NEG:
-		w.Compute.RemoveNEG(compute.Key{Zone: r.Zone, Name: r.Name})
+		w.deleteNEG(r)
 	case *record.NetworkEndpoint:
 		w.Compute.RemoveEndpoint(locate(r))
 	case *record.BackendService:

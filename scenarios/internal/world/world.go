@@ -60,6 +60,7 @@ type World struct {
 	reached   sets.Set[string]
 	// holderChanges counts changes in who holds an address, or in their labels.
 	holderChanges  int64
+	lossObservers  []func(compute.NEG)
 	projectChanges int64
 	nodeGroups     map[string]record.NodeGroup
 	// machines is by Node, and nodeNames by instance.
