@@ -52,6 +52,7 @@ linters:
           deny:
             - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/eni, desc: "take the engine's ports and types, never a controller"}
+            - {pkg: github.com/towtank/towtank/engine/neg, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/membership, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/setup, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/backends, desc: fakes and backends do not know each other}
@@ -62,6 +63,7 @@ linters:
           deny:
             - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/eni, desc: "take the engine's ports and types, never a controller"}
+            - {pkg: github.com/towtank/towtank/engine/neg, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/membership, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/setup, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/fakes, desc: fakes and backends do not know each other}
@@ -73,6 +75,7 @@ linters:
             - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: the checks share no logic with the controllers}
             - {pkg: github.com/towtank/towtank/engine/membership, desc: the checks share no logic with the controllers}
             - {pkg: github.com/towtank/towtank/engine/eni, desc: the checks share no logic with the controllers}
+            - {pkg: github.com/towtank/towtank/engine/neg, desc: the checks share no logic with the controllers}
         scenarios:
           files: ["**/scenarios/**", "!$test"]
           deny:

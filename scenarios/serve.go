@@ -24,10 +24,10 @@ import (
 )
 
 // A CloudServer is the fakes of the cloud APIs, for clients outside the simulation.
-// It has no cluster, so every target passes its health checks.
+// It has no cluster, so every target and endpoint passes its health checks.
 type CloudServer struct {
-	// Region and VPC are what a client needs to know of it.
-	Region, VPC string
+	// Region and VPC are what a client needs to know of AWS, and Project of Google Cloud.
+	Region, VPC, Project string
 	// Notes says what in the scenario plays no part.
 	Notes []string
 
@@ -56,8 +56,8 @@ func NewCloudServer(ctx context.Context, s *Scenario, trace io.Writer) (*CloudSe
 		return nil, err
 	}
 	c := &CloudServer{
-		Region: record.Region, VPC: record.ClusterVPC, kernel: w.Kernel,
-		fakes: wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, STS: sts.New(w.Kernel, record.Account)},
+		Region: record.Region, VPC: record.ClusterVPC, Project: record.Project, kernel: w.Kernel,
+		fakes: wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, Compute: w.Compute, STS: sts.New(w.Kernel, record.Account)},
 	}
 	for _, f := range start.faults {
 		w.Kernel.Inject(f)

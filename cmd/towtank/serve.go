@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/towtank/towtank/backends/gcp"
 	"github.com/towtank/towtank/reports"
 	"github.com/towtank/towtank/scenarios"
 )
@@ -24,8 +25,8 @@ func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve [SCENARIO]",
 		Short: "Serve the fake cloud over HTTP, for any SDK or tool",
-		Long: "Serve fake ELBv2, EC2, VPC Lattice and STS on one loopback port, on the wall clock, starting\n" +
-			"from a scenario's records and faults. It first prints the environment that a client needs.",
+		Long: "Serve fake ELBv2, EC2, VPC Lattice, STS and Google Compute on one loopback port, on the wall clock,\n" +
+			"starting from a scenario's records and faults. It first prints the environment that a client needs.",
 		Example:           "  towtank serve draining --listen 127.0.0.1:4566\n  aws --endpoint-url http://127.0.0.1:4566 elbv2 describe-target-groups",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeScenario,
@@ -56,11 +57,13 @@ func (f *serveFlags) serve(cmd *cobra.Command, names []string) error {
 	}
 	defer cloud.Close()
 
-	// The endpoint comes last, so a reader that has it has all.
+	// The AWS endpoint comes last, so a reader that has it has all.
+	endpoint := "http://" + listener.Addr().String()
 	if _, err := fmt.Fprintln(cmd.OutOrStdout(), strings.Join([]string{
 		"AWS_REGION=" + cloud.Region, "AWS_DEFAULT_REGION=" + cloud.Region,
 		"AWS_ACCESS_KEY_ID=towtank", "AWS_SECRET_ACCESS_KEY=towtank", "AWS_EC2_METADATA_DISABLED=true",
-		"TOWTANK_VPC_ID=" + cloud.VPC, "AWS_ENDPOINT_URL=http://" + listener.Addr().String(),
+		"TOWTANK_VPC_ID=" + cloud.VPC, "TOWTANK_PROJECT_ID=" + cloud.Project, gcp.EndpointVariable + "=" + endpoint,
+		"AWS_ENDPOINT_URL=" + endpoint,
 	}, "\n")); err != nil {
 		return err
 	}
