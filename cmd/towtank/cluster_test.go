@@ -87,6 +87,9 @@ type app struct {
 	// prefix begins the addresses of its pods.
 	prefix string
 	pods   []*corev1.Pod
+	// With zones, the pods take turns among them, and are ready at once.
+	zones []string
+	gates []corev1.PodReadinessGate
 }
 
 var webLabels = map[string]string{"app": "web"}
@@ -126,7 +129,7 @@ func haveReady(status metav1.ConditionStatus) OmegaMatcher {
 func (a *app) newPod() *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: a.namespace, GenerateName: "web-", Labels: webLabels},
-		Spec:       corev1.PodSpec{NodeName: "node", Containers: []corev1.Container{{Name: "server", Image: "example.com/server"}}},
+		Spec:       corev1.PodSpec{NodeName: "node", ReadinessGates: a.gates, Containers: []corev1.Container{{Name: "server", Image: "example.com/server"}}},
 	}
 }
 
@@ -151,12 +154,15 @@ func (a *app) scale(replicas int) (addresses []string) {
 	must(controllerutil.CreateOrUpdate(ctx, a, slice, func() error {
 		slice.Labels, slice.AddressType = map[string]string{discoveryv1.LabelServiceName: "web"}, discoveryv1.AddressTypeIPv4
 		slice.Ports, slice.Endpoints = []discoveryv1.EndpointPort{{Port: new(int32(8080))}}, nil
-		for _, pod := range a.pods {
+		for i, pod := range a.pods {
 			addresses = append(addresses, pod.Status.PodIP)
 			slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{
 				Addresses: []string{pod.Status.PodIP}, Conditions: discoveryv1.EndpointConditions{Ready: new(false)},
 				TargetRef: &corev1.ObjectReference{Kind: "Pod", Name: pod.Name, UID: pod.UID},
 			})
+			if len(a.zones) > 0 {
+				slice.Endpoints[i].Zone, slice.Endpoints[i].Conditions.Ready = &a.zones[i%len(a.zones)], new(true)
+			}
 		}
 		return nil
 	}))

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,10 +16,12 @@ import (
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/towtank/towtank/backends/aws"
+	"github.com/towtank/towtank/backends/gcp"
 	"github.com/towtank/towtank/backends/kube"
 	"github.com/towtank/towtank/backends/logging"
 	"github.com/towtank/towtank/engine/eni"
 	"github.com/towtank/towtank/engine/lattice"
+	"github.com/towtank/towtank/engine/neg"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/engine/targetgroup"
 )
@@ -29,34 +30,40 @@ type controllerFlags struct {
 	settings setup.Settings
 	cluster  kube.Options
 	aws      aws.Options
+	google   gcp.Options
 	log      logging.Options
 }
 
 func newControllerCommand() *cobra.Command {
 	f := controllerFlags{settings: setup.Defaults(), cluster: kube.DefaultOptions(), log: logging.DefaultOptions()}
 	cmd := &cobra.Command{
-		Use:   "controller --controllers NAMES --cluster-name NAME",
+		Use:   "controller --controllers NAMES",
 		Short: "Run controllers against a real cluster and cloud",
 		Long: "Run controllers against a real cluster and cloud. Begin with --dry-run. Nothing is written\n" +
 			"while a controller that is replaced holds its lease.\n\n" +
 			"  targetgroup  serves TargetGroupBindings, not Ingresses or LoadBalancer Services.\n" +
 			"  lattice      serves Gateway API's routes on VPC Lattice. It also reads the variables of the\n" +
 			"               AWS Gateway API Controller, such as CLUSTER_NAME and CLUSTER_VPC_ID.\n" +
+			"  neg          serves Services that ask for hybrid network endpoint groups on Google Cloud. It also\n" +
+			"               reads the variables of k8s-hybrid-neg-controller, such as PROJECT_ID and ZONE_MAPPING.\n" +
 			"  eni          serves SecurityGroupPolicies and Windows nodes, and deletes leaked network\n" +
-			"               interfaces. On EKS, AWS runs that itself, and only --disable-controller is of use.",
+			"               interfaces. On EKS, AWS runs that itself, and only --disable-controller is of use.\n\n" +
+			"All but neg need --cluster-name and AWS credentials. Only neg needs Google's.",
 		Example: "  towtank controller --controllers targetgroup --cluster-name prod --dry-run\n" +
 			"  towtank controller --controllers lattice --cluster-name prod --vpc-id vpc-0123 --dry-run\n" +
+			"  towtank controller --controllers neg --project-id shop --zone-mapping rack-1=us-west1-a --dry-run\n" +
 			"  towtank controller --controllers eni --disable-controller --cluster-name prod --vpc-id vpc-0123 --dry-run",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("controller takes only flags, not %q; a switch is written --NAME=false, and a list A,B", args[0])
 			}
-			if f.runs(lattice.Name) {
-				if err := inheritVariables(cmd.Flags(), os.Getenv); err != nil {
-					return err
-				}
+			if err := inheritVariables(cmd.Flags(), f.settings.Controllers, os.Getenv); err != nil {
+				return err
 			}
 			f.chooseLeases(cmd.Flags())
+			if !f.usesAWS() && !cmd.Flags().Changed("health-probe-bind-addr") {
+				f.cluster.ProbeAddress = negProbeAddress
+			}
 			if err := f.validate(); err != nil {
 				return fmt.Errorf("--%w; see `%s --help`", err, cmd.CommandPath())
 			}
@@ -73,6 +80,7 @@ func newControllerCommand() *cobra.Command {
 	f.settings.AddFlags(cmd.Flags())
 	f.cluster.AddFlags(cmd.Flags())
 	f.aws.AddFlags(cmd.Flags())
+	f.google.AddFlags(cmd.Flags())
 	f.log.AddFlags(cmd.Flags())
 	cmd.Flags().SetNormalizeFunc(normalizeFlag)
 	_ = cmd.RegisterFlagCompletionFunc("controllers", cobra.FixedCompletions(setup.Names(), cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
@@ -93,6 +101,9 @@ func (f *controllerFlags) chooseLeases(flags *pflag.FlagSet) {
 	if f.runs(lattice.Name) {
 		upstreams = append(upstreams, kube.LatticeLease)
 	}
+	if f.runs(neg.Name) {
+		upstreams = append(upstreams, kube.HybridNEGLease)
+	}
 	if f.runs(eni.Name) && !f.settings.ENI.SweepOnly {
 		upstreams = append(upstreams, kube.VPCResourceLease)
 	}
@@ -105,11 +116,11 @@ func (f controllerFlags) validate() error {
 	if len(f.settings.Controllers) == 0 {
 		return fmt.Errorf("controllers is required, so that nothing is taken over by accident; choose from %s", strings.Join(setup.Names(), ", "))
 	}
-	err := cmp.Or(f.settings.Validate(), f.cluster.Validate(), f.aws.Validate(), f.log.Validate())
+	err := cmp.Or(f.settings.Validate(), f.cluster.Validate(), f.aws.Validate(), f.google.Validate(), f.log.Validate())
 	switch {
 	case err != nil:
 		return err
-	case f.settings.ClusterName == "":
+	case f.usesAWS() && f.settings.ClusterName == "":
 		return errors.New("cluster-name is required")
 	case f.runs(eni.Name) && f.settings.TargetGroup.VPCID == "" && len(f.aws.VPCTags) == 0:
 		return errors.New("vpc-id is required by the eni controller, which deletes interfaces only there; or pass --aws-vpc-tags")
@@ -120,55 +131,4 @@ func (f controllerFlags) validate() error {
 	default:
 		return nil
 	}
-}
-
-// probe makes one read for each controller, as each has a policy of its own.
-func (f controllerFlags) probe(ctx context.Context, account *aws.Account) error {
-	probes := map[string]func(context.Context) error{targetgroup.Name: account.Probe, lattice.Name: account.ProbeLattice, eni.Name: account.ProbeEC2}
-	for _, name := range f.settings.Controllers {
-		if err := probes[name](ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (f controllerFlags) run(ctx context.Context, log logr.Logger) error {
-	s := f.settings
-	s.ENI.Version = currentVersion()
-	s.LogChanges, f.cluster.Namespace, f.cluster.ReadOnly = true, s.Namespace, s.DryRun
-	cluster, err := kube.Connect(ctx, f.cluster)
-	if err != nil {
-		return err
-	}
-	account, err := aws.Connect(ctx, f.aws)
-	if err != nil {
-		return err
-	}
-	outage := f.probe(ctx, account)
-	if errors.Is(outage, aws.ErrRefused) {
-		return outage
-	}
-	// Without the VPC, each target group's own is taken.
-	s.TargetGroup.VPCID, err = account.FindVPC(ctx, s.TargetGroup.VPCID, f.aws.VPCTags)
-	if err != nil && (!aws.IsOutage(err) || s.TargetGroup.VPCID == "" && (f.runs(eni.Name) || f.runs(lattice.Name))) {
-		return err
-	}
-	outage = cmp.Or(outage, err)
-	if f.runs(lattice.Name) && s.Lattice.AccountID == "" {
-		if s.Lattice.AccountID, err = account.ID(ctx); err != nil {
-			return err
-		}
-	}
-	ports := setup.Ports{ELBv2: account.ELBv2, EC2: account.EC2, Lattice: account.Lattice, TagIndex: account.Tagging, Certificates: account.ACM}
-	host, err := cluster.Host(ctx, setup.Controllers(s, ports), log)
-	if err != nil {
-		return err
-	}
-	log.Info("starting", "version", currentVersion(), "controllers", s.Controllers, "dryRun", s.DryRun,
-		"cluster", s.ClusterName, "namespace", cmp.Or(s.Namespace, "*"), "region", account.Region)
-	if outage != nil {
-		log.Error(outage, "AWS does not answer; starting anyway, as every call is retried")
-	}
-	return host.Run(ctx)
 }

@@ -33,8 +33,8 @@ type installation struct {
 
 // A choice is the values that decide what is installed.
 type choice struct {
-	// With none of these three, it is targetgroup.
-	targetgroup, lattice, eni bool
+	// With none of these four, it is targetgroup.
+	targetgroup, lattice, neg, eni bool
 
 	sweepOnly bool
 	dryRun    bool
@@ -57,13 +57,17 @@ func installFiles(c cluster, values choice) installation {
 	add := func(controller, upstream string, args ...string) {
 		in.controllers, upstreams, in.args = append(in.controllers, controller), append(upstreams, path.Base(upstream)), append(in.args, args...)
 	}
-	if values.targetgroup || !values.lattice && !values.eni {
+	if values.targetgroup || !values.lattice && !values.neg && !values.eni {
 		add("targetgroup", kube.UpstreamLease)
 	}
 	if values.lattice {
 		add("lattice", kube.LatticeLease, "--vpc-id="+simVPC)
 	}
 	folders := slices.Clone(in.controllers)
+	if values.neg {
+		add("neg", kube.HybridNEGLease, "--project-id="+simProject, "--zone-mapping="+racks)
+		folders = append(folders, "neg", "neg-pods")
+	}
 	if values.eni {
 		add("eni", kube.VPCResourceLease, "--vpc-id="+simVPC, "--controller-users=system:serviceaccount:"+system+":"+release)
 		folders = append(folders, "eni-sweep", "eni")
@@ -71,7 +75,10 @@ func installFiles(c cluster, values choice) installation {
 	if values.sweepOnly {
 		in.args, folders = append(in.args, "--disable-controller"), folders[:len(folders)-1]
 	}
-	in.args = append(in.args, "--controllers="+strings.Join(in.controllers, ","), "--cluster-name=test")
+	in.args = append(in.args, "--controllers="+strings.Join(in.controllers, ","))
+	if !slices.Equal(in.controllers, []string{"neg"}) {
+		in.args = append(in.args, "--cluster-name=test")
+	}
 	grantAll := func(namespace, file string) {
 		for _, folder := range folders {
 			if _, err := os.Stat(filepath.Join(chart, "rules", folder, file)); err == nil {
@@ -80,6 +87,7 @@ func installFiles(c cluster, values choice) installation {
 		}
 	}
 	grantAll("", "cluster.yaml")
+	grantAll("", "identity.yaml")
 	grantAll(values.namespace, "read.yaml")
 	if values.dryRun {
 		in.args = append(in.args, "--dry-run")

@@ -35,15 +35,15 @@ func eventually(actual any) AsyncAssertion {
 }
 
 // start runs a program with no variables but these, and a home of its own, so
-// that it can find no real cluster or account. Its proxy is a closed port, so a
-// request for anything but loopback fails without leaving the machine.
+// that it can find no real cluster or account. Its proxy and its metadata server are
+// a closed port, so a request for anything but loopback fails without leaving the machine.
 func start(env []string, program string, args ...string) *gexec.Session {
 	GinkgoHelper()
 	cmd := exec.Command(program, args...)
-	closed := "http://" + loopback(freePort())
+	closed := loopback(freePort())
 	cmd.Env = append([]string{
-		"HOME=" + GinkgoT().TempDir(), "AWS_EC2_METADATA_DISABLED=true",
-		"HTTP_PROXY=" + closed, "HTTPS_PROXY=" + closed, "NO_PROXY=127.0.0.1,localhost",
+		"HOME=" + GinkgoT().TempDir(), "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=" + closed,
+		"HTTP_PROXY=http://" + closed, "HTTPS_PROXY=http://" + closed, "NO_PROXY=127.0.0.1,localhost",
 	}, env...)
 	session := must(gexec.Start(cmd, GinkgoWriter, GinkgoWriter))
 	DeferCleanup(func() {

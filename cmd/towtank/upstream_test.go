@@ -1,17 +1,24 @@
 package main
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/spf13/pflag"
 )
 
-var _ = Describe("a variable of the AWS Gateway API Controller", func() {
-	inherit := func(name, value string, args ...string) (*pflag.FlagSet, error) {
+// heir returns a function that gives a controller one variable and some arguments.
+func heir(controller string) func(name, value string, args ...string) (*pflag.FlagSet, error) {
+	return func(name, value string, args ...string) (*pflag.FlagSet, error) {
 		flags := newControllerCommand().Flags()
 		Expect(flags.Parse(args)).To(Succeed())
-		return flags, inheritVariables(flags, func(asked string) string { return map[string]string{name: value}[asked] })
+		return flags, inheritVariables(flags, []string{controller}, func(asked string) string { return map[string]string{name: value}[asked] })
 	}
+}
+
+var _ = Describe("a variable of the AWS Gateway API Controller", func() {
+	inherit := heir("lattice")
 
 	DescribeTable("stands for a flag that is not given",
 		func(name, value, flag, want string, args ...string) {
@@ -30,5 +37,39 @@ var _ = Describe("a variable of the AWS Gateway API Controller", func() {
 	It("is named if its value is bad", func() {
 		_, err := inherit("WEBHOOK_ENABLED", "maybe")
 		Expect(err).To(MatchError(ContainSubstring("the variable WEBHOOK_ENABLED, which stands for --enable-webhooks")))
+	})
+})
+
+var _ = Describe("a variable of k8s-hybrid-neg-controller", func() {
+	DescribeTable("stands for its flag, unless that is given or neg does not run",
+		func(name, flag, value, other string) {
+			read := func(controller string, args ...string) string {
+				return strings.Trim(must(heir(controller)(name, value, args...)).Lookup(flag).Value.String(), "[]")
+			}
+			Expect(read("neg")).To(Equal(value))
+			Expect(read("neg", "--"+flag+"="+other)).To(Equal(other))
+			Expect(read("lattice")).NotTo(Equal(value))
+		},
+		Entry(nil, "PROJECT_ID", "project-id", "a", "b"),
+		Entry(nil, "NETWORK", "network", "a", "b"),
+		Entry(nil, "CLUSTER_ID", "cluster-id", "a", "b"),
+		Entry(nil, "ZONE_MAPPING", "zone-mapping", "a=us-west1-a", "b=us-west1-b"),
+		Entry(nil, "NEG_ZONES", "neg-zones", "us-west1-a,us-west1-b", "us-west1-c"),
+		Entry(nil, "DEFAULT_NEG_ZONE", "default-neg-zone", "us-west1-a", "us-west1-b"),
+		Entry(nil, "EXCLUDE_SYSTEM_NAMESPACES", "exclude-system-namespaces", "false", "true"),
+		Entry(nil, "RECONCILE_REQUEUE_DELAY_SECONDS", "reconcile-requeue-delay-seconds", "1", "2"),
+		Entry(nil, "TIMEOUT_CREATE_ZONAL_NEG_SECONDS", "timeout-create-zonal-neg-seconds", "1", "2"),
+		Entry(nil, "TIMEOUT_DELETE_ZONAL_NEG_SECONDS", "timeout-delete-zonal-neg-seconds", "1", "2"),
+		Entry(nil, "TIMEOUT_SYNC_ZONAL_NEG_SECONDS", "timeout-sync-zonal-neg-seconds", "1", "2"),
+		Entry(nil, "TIMEOUT_SYNC_SERVICE_ENDPOINTS_SECONDS", "timeout-sync-service-endpoints-seconds", "1", "2"),
+		Entry(nil, "METRICS_BIND_ADDRESS", "metrics-bind-addr", ":1", ":2"),
+		Entry(nil, "HEALTH_PROBE_BIND_ADDRESS", "health-probe-bind-address", ":1", ":2"),
+		Entry(nil, "CONTEXT", "context", "a", "b"),
+		Entry(nil, "TOWTANK_COMPUTE_ENDPOINT", "compute-endpoint", "http://127.0.0.1:1", "http://127.0.0.1:2"),
+	)
+
+	It("is named if its value is bad", func() {
+		_, err := heir("neg")("ZONE_MAPPING", "us-west1-a")
+		Expect(err).To(MatchError(ContainSubstring("the variable ZONE_MAPPING, which stands for --zone-mapping")))
 	})
 })

@@ -1,0 +1,1 @@
+- {apiGroups: [""], resources: [pods/status], verbs: [patch]}
