@@ -64,13 +64,16 @@ type exposure struct {
 	disputed map[string]bool
 	// faulty says that something in the annotations calls for a ConfigError.
 	faulty bool
+	// frozen says that the config cannot be read, so that no NEG is known to be unwanted.
+	frozen   bool
+	deleting bool
 }
 
 var negNameSyntax = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`)
 
 func exposureOf(s *corev1.Service, cluster string) exposure {
 	e := exposure{status: negStatusOf(s), names: map[int32]string{}, disputed: map[string]bool{}}
-	if s.DeletionTimestamp != nil {
+	if e.deleting = s.DeletionTimestamp != nil; e.deleting {
 		return e
 	}
 	e.faulty = e.status.garbled
@@ -81,7 +84,7 @@ func exposureOf(s *corev1.Service, cluster string) exposure {
 	}
 	if text, present := s.Annotations[hybridneg.ConfigAnnotation]; present && json.Unmarshal([]byte(text), &config) != nil {
 		maps.Copy(e.names, e.status.names)
-		e.faulty = true
+		e.faulty, e.frozen = true, true
 		return e
 	}
 
@@ -115,6 +118,11 @@ func (e exposure) portOf(name string) (int32, bool) {
 		}
 	}
 	return 0, false
+}
+
+// spares reports whether NEGs of a name are kept as they are, if they are not wanted.
+func (e exposure) spares(name string) bool {
+	return e.frozen || !e.deleting && slices.Contains(slices.Collect(maps.Values(e.status.others)), name)
 }
 
 func holdsNEGFinalizer(s *corev1.Service) bool {

@@ -107,8 +107,7 @@ func (n *negs) admits(e discoveryv1.Endpoint, pod *corev1.Pod, address string) b
 	if ptr.Deref(e.Conditions.Ready, true) {
 		return true
 	}
-	return pod != nil && n.gates(pod) && pod.DeletionTimestamp == nil && !ptr.Deref(e.Conditions.Terminating, false) &&
-		podCondition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue
+	return pod != nil && n.gates(pod) && pod.DeletionTimestamp == nil && !ptr.Deref(e.Conditions.Terminating, false)
 }
 
 // gates reports whether a pod lists the gate, and the controller is to serve that.

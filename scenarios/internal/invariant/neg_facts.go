@@ -37,8 +37,8 @@ type negs struct {
 	attachedAt map[negID]map[netip.AddrPort]time.Duration
 	health     healthWatch
 	generated  map[serviceNEG]bool
-	// reports holds the Warnings on each Service, since nothing was last in its way.
-	reports map[types.UID]sets.Set[warning]
+	// reports says when each Warning on a Service was last emitted.
+	reports map[types.UID]map[warning]time.Duration
 }
 
 type serviceFacts struct {
@@ -62,7 +62,7 @@ type warning struct{ reason, message string }
 func watchNEGs(c *Checker) *negs {
 	n := &negs{
 		Checker: c, services: map[key]*serviceFacts{}, gated: sets.New[key](), dropped: map[uint64]*corev1.Service{}, lost: map[negID]loss{},
-		attachedAt: map[negID]map[netip.AddrPort]time.Duration{}, generated: map[serviceNEG]bool{}, reports: map[types.UID]sets.Set[warning]{},
+		attachedAt: map[negID]map[netip.AddrPort]time.Duration{}, generated: map[serviceNEG]bool{}, reports: map[types.UID]map[warning]time.Duration{},
 	}
 	c.Server.Observe(func(change kube.Change) {
 		switch object := change.Object().(type) {
@@ -83,9 +83,9 @@ func watchNEGs(c *Checker) *negs {
 	c.Manager.ObserveEvents(func(e kube.Event) {
 		if e.Type == corev1.EventTypeWarning && e.Kind == "Service" {
 			if n.reports[e.UID] == nil {
-				n.reports[e.UID] = sets.New[warning]()
+				n.reports[e.UID] = map[warning]time.Duration{}
 			}
-			n.reports[e.UID].Insert(warning{e.Reason, e.Message})
+			n.reports[e.UID][warning{e.Reason, e.Message}] = c.Kernel.Elapsed()
 		}
 	})
 	return n
@@ -137,10 +137,18 @@ func (n *negs) noteDropped(old, s *corev1.Service) {
 	kept := negStatusOf(s).negs()
 	for _, id := range negStatusOf(old).negs() {
 		neg, exists := n.Compute.NEG(id)
-		if exists && (!slices.Contains(kept, id) || !holdsNEGFinalizer(s)) && n.claimOn(neg).service == client.ObjectKeyFromObject(s) {
+		if exists && n.surelySeen(neg) && (!slices.Contains(kept, id) || !holdsNEGFinalizer(s)) && n.claimOn(neg).service == client.ObjectKeyFromObject(s) {
 			n.dropped[neg.ID] = s
 		}
 	}
+}
+
+// surelySeen is false for a NEG that was so new that stale reads may have missed it.
+func (n *negs) surelySeen(neg compute.NEG) bool {
+	created := n.elapsedAt(neg.CreatedAt)
+	return !slices.ContainsFunc(n.disturbances, func(d *disturbance) bool {
+		return d.Reads == string(computeport.API) && d.began-d.Lag <= created && (!d.over || created <= d.ended)
+	})
 }
 
 func (n *negs) noteLoss(neg compute.NEG, outside bool) {

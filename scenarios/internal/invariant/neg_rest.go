@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,6 +24,9 @@ const (
 	syncFailed   = "SyncNetworkEndpointGroupFailed"
 	anyReason    = ""
 )
+
+// warningLasts is how long a Warning is current. A Service has no conditions, so one that stands must be repeated.
+const warningLasts = 5 * time.Minute
 
 // A negReview is one judgement of all that concerns NEGs.
 type negReview struct {
@@ -52,11 +56,8 @@ func (n *negs) review() (converges, noLeak *Violation) {
 	}
 	for _, name := range sortedKeys(n.services) {
 		if s := n.service(name); s != nil && n.servesNamespace(name.Namespace) && converges == nil {
-			before := v.obstacles
 			if problem := v.checkService(s); problem != "" {
 				converges = violation(Converges, []string{name.String(), "compute"}, "Service %s: %s", name, problem)
-			} else if v.obstacles == before && n.calm(s) && len(v.owned[name]) == len(negStatusOf(s).negs()) {
-				delete(n.reports, s.UID)
 			}
 		}
 	}
@@ -75,16 +76,16 @@ func (n *negs) unreadable(zone string) bool {
 	return n.Compute.ZoneFailure(zone) == compute.ZoneRefusesCalls
 }
 
-// mustReport excuses an obstacle if a Warning on the Service has that reason, and mentions one of the words.
+// mustReport excuses an obstacle if a current Warning on the Service has that reason, and mentions one of the words.
 func (v *negReview) mustReport(s *corev1.Service, obstacle, reason string, words ...string) string {
-	for w := range v.reports[s.UID] {
+	for w, at := range v.reports[s.UID] {
 		mentions := len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(w.message, word) })
-		if mentions && (reason == anyReason || reason == w.reason) {
+		if mentions && v.Kernel.Elapsed()-at <= warningLasts && (reason == anyReason || reason == w.reason) {
 			v.obstacles++
 			return ""
 		}
 	}
-	return fmt.Sprintf("%s, but no Warning reports that", obstacle)
+	return fmt.Sprintf("%s, but no current Warning reports that", obstacle)
 }
 
 func (v *negReview) checkService(s *corev1.Service) string {
@@ -244,7 +245,7 @@ func (v *negReview) checkLeaks() *Violation {
 			e = v.exposureOf(s)
 		}
 		for _, neg := range v.owned[name] {
-			if neg.hold != firm || v.wants(e, neg.Key) {
+			if neg.hold != firm || v.wants(e, neg.Key) || e.spares(neg.Name) {
 				continue
 			}
 			if problem := v.checkUnwanted(s, neg.NEG); problem != "" {

@@ -76,7 +76,7 @@ func (n *negs) checkKept(w compute.Write, s *corev1.Service) *Violation {
 
 // steadyMember reports whether what puts a pod into NEGs has held since the horizon.
 func (n *negs) steadyMember(pod *corev1.Pod) bool {
-	if n.gates(pod) && podCondition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue {
+	if n.gates(pod) {
 		return n.steady(pod)
 	}
 	return n.steady(pod) && n.predatesHorizon(podCondition(pod, corev1.PodReady).LastTransitionTime.Add(time.Second))
