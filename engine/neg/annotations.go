@@ -97,6 +97,10 @@ func (s status) oddities() map[string]string {
 
 func (s status) names(name string) bool { return hasValue(s.Names, name) }
 
+func (s status) lists(key negKey) bool {
+	return s.names(key.name) && slices.Contains(s.Zones, key.zone)
+}
+
 func hasValue[K comparable](names map[K]string, name string) bool {
 	return slices.Contains(slices.Collect(maps.Values(names)), name)
 }

@@ -11,9 +11,10 @@ import (
 func nextStatus(in intent, facts dossier) status {
 	zonesOf := func(name string, among []string) []string {
 		return slices.DeleteFunc(slices.Clone(among), func(zone string) bool {
-			f := facts[negKey{zone, name}]
+			key := negKey{zone, name}
+			f := facts[key]
 			// What cannot be read is as the status says.
-			vouched := f.stage == unknown && in.status.names(name) && slices.Contains(in.status.Zones, zone)
+			vouched := f.stage == unknown && in.status.lists(key)
 			return !vouched && (!f.exists() || f.owner != in.key())
 		})
 	}
@@ -83,8 +84,15 @@ func lingering(in intent, facts dossier) bool {
 // orphaned lists the NEGs that a status shows, or may show, to be the Service's, and the next does not.
 func orphaned(in intent, facts dossier, next status) []negKey {
 	return slices.DeleteFunc(facts.keys(), func(key negKey) bool {
-		f := facts[key]
-		needsProof := f.adopted && f.owner == in.key() || f.stage == unknown && !f.ours() && in.status.names(key.name)
-		return !needsProof || next.names(key.name) || in.wants(key) && !in.status.names(key.name)
+		switch f := facts[key]; {
+		case next.lists(key):
+			return true
+		case f.adopted && f.owner == in.key():
+			return in.wants(key) && !in.status.names(key.name) // It is about to be listed.
+		case f.stage == unknown && !f.ours():
+			return !in.status.lists(key) && (!in.status.names(key.name) || next.names(key.name))
+		default:
+			return true
+		}
 	})
 }

@@ -1,0 +1,59 @@
+package neg_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+
+	"github.com/towtank/towtank/engine/internal/story"
+)
+
+const record = "kind: ConfigMap, name: towtank-adopted-negs"
+
+// inherited is what upstream leaves: NEGs of a chosen name, and a status that names them.
+var inherited = begin.Then("controller: stop", "apply: [web.yaml, {kind: NEG, name: web, UPSTREAM}]", service(namedWeb, selecting),
+	annotate(statusOf(`"80":"web"`, "abc")), "patch: {WEB, with: {metadata: {finalizers: [FINALIZER]}}}")
+
+var _ = DescribeTable("N24: a NEG that is not ours is neither used nor deleted",
+	func(marks string) {
+		story.Holds(begin.Then("apply: [web.yaml, {kind: NEG, name: web, "+marks+"}]", service(namedWeb, selecting),
+			warned("SyncNetworkEndpointGroupFailed"), "settle", noStatus, remove, within(noService, "5s"), "settle", untouched, negs("web", 3)))
+	},
+	Entry("another cluster's", `description: '{"cluster-uid":"other","namespace":"default","service-name":"web","port":"80"}'`),
+	Entry("that of a cluster whose id begins alike", `description: '{"cluster-uid":"1a2b3c4d-2","namespace":"default","service-name":"web","port":"80"}'`),
+	Entry("one of a chosen name with no description", "description: ''"),
+	Entry("one described in words", "description: made by hand"),
+	Entry("upstream's, for another Service", "description: Kubernetes Service, annotations: {created-by: k8s-hybrid-neg-controller, k8s-service: default/api}"),
+	Entry("upstream's, of a chosen name that the status lacks", "UPSTREAM"),
+)
+
+var _ = DescribeTable("N24: ownership", story.Holds,
+	Entry("passes from upstream for a generated name, with no status",
+		begin.Then("apply: [web.yaml, {kind: NEG, name: GENERATED, UPSTREAM}]", service(`"80":{}`, selecting), "settle",
+			calls("Insert", 0), endpoints("port: 8080", 3), remove, "settle", noNEGs, "expect: {"+record+", count: 0}")),
+	Entry("covers a generated name with no description",
+		begin.Then("apply: [web.yaml, {kind: NEG, name: GENERATED}]", service(`"80":{}`, selecting), "settle", calls("Insert", 0), endpoints("port: 8080", 3), remove, "settle", noNEGs)),
+	Entry("covers what upstream forgot under a generated name",
+		begin.Then("apply: {kind: NEG, name: GENERATED, UPSTREAM}", within(noNEGs, "135s"))),
+	Entry("does not cover what it forgot under a chosen one",
+		begin.Then("apply: {kind: NEG, name: web, UPSTREAM}", throughout(untouched, "10m"))),
+	Entry("passes from upstream for a name in the status",
+		inherited.Then("controller: start", "settle", calls("Insert", 0), calls("PatchService", 0), endpoints("neg: web", 3), remove, "settle", noNEGs)),
+	Entry("is not given by a status that names another cluster's NEG",
+		inherited.Then(`apply: {kind: NEG, name: web, description: '{"cluster-uid":"other","namespace":"default","service-name":"web","port":"80"}'}`,
+			"controller: start", "settle", noStatus, untouched)),
+	Entry("outlasts the status, in a zone that could not be read",
+		inherited.Then(failing("b", "calls"), expose(`"443":{"name":"tls"}`), "controller: start", within(reports(`"443":"tls"`, "ac"), "2m"),
+			"controller: crash", "wait: 1m", failing("b", "none"), "settle", negs("web", 0), "expect: {"+record+", where: {data: null}}")),
+	Entry("outlasts the status, in a zone that the flags have dropped",
+		inherited.Then(backend, "settings: {neg-zones: [us-west1-a]}", "controller: start", "settle", reports(`"80":"web"`, "a"),
+			"controller: crash", "wait: 1m", noBackend, within(negs("web", 1), "2m"))),
+	Entry("is not lost with the Service before it has been recorded",
+		inherited.With("neg-deletion-limit: 10s").Then(backend, "controller: start", "settle", `fault: {call: "kube:CreateConfigMap", effect: error}`, remove,
+			throughout(held, "2m"), "heal", within(noService, "15s"), "expect: {"+record+", where: {data: {us-west1-a.web: default/web}}}")),
+	Entry("ends when a NEG is replaced under its name",
+		served.Then("delete: {kind: NEG}", "apply: {kind: NEG, name: web, description: theirs}", "apply: {ENDPOINT, neg: web, ip: 192.168.0.1}", "wait: 10m", untouched, noStatus)),
+	Entry("goes whole to one of two Services that ask at once, and then to the other",
+		begin.Then("controller: stop", service(namedWeb, manual),
+			`apply: {apiVersion: v1, kind: Service, metadata: {name: zoo, annotations: {CONFIG: '{"exposed_ports":{`+namedWeb+`}}'}}, spec: {`+manual+`}}`,
+			"controller: start", "settle", reports(`"80":"web"`, "abc"), "expect: {kind: Event, where: {type: Warning, object: Service/zoo}}",
+			remove, "settle", "expect: {kind: NEG, where: {annotations: {k8s-service: default/zoo}}, count: 3}")),
+)
