@@ -41,7 +41,9 @@ var _ = Describe("the zones of a region", func() {
 	It("are those of all pages, sorted", func() {
 		server, client := plainCompute()
 		pages := map[string]string{"": `{"items": [{"name": "r-c"}], "nextPageToken": "2"}`, "2": `{"items": [{"name": "r-a"}]}`}
-		server.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, pages[r.FormValue("pageToken")]) })
+		server.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.WriteString(w, pages[r.FormValue("pageToken")])
+		})
 		Expect(client.Zones(ctx, "p", "r")).To(Equal([]string{"r-a", "r-c"}))
 	})
 

@@ -61,9 +61,7 @@ func newControllerCommand() *cobra.Command {
 				return err
 			}
 			f.chooseLeases(cmd.Flags())
-			if !f.usesAWS() && !cmd.Flags().Changed("health-probe-bind-addr") {
-				f.cluster.ProbeAddress = negProbeAddress
-			}
+			f.chooseProbeAddress(cmd.Flags())
 			if err := f.validate(); err != nil {
 				return fmt.Errorf("--%w; see `%s --help`", err, cmd.CommandPath())
 			}
@@ -109,6 +107,12 @@ func (f *controllerFlags) chooseLeases(flags *pflag.FlagSet) {
 	}
 	if !flags.Changed("upstream-lease") {
 		f.cluster.UpstreamLease = strings.Join(upstreams, ",")
+	}
+}
+
+func (f *controllerFlags) chooseProbeAddress(flags *pflag.FlagSet) {
+	if !f.usesAWS() && !flags.Changed("health-probe-bind-addr") {
+		f.cluster.ProbeAddress = negProbeAddress
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/spf13/pflag"
+
+	"github.com/towtank/towtank/backends/kube"
 )
 
 // heir returns a function that gives a controller one variable and some arguments.
@@ -73,3 +75,16 @@ var _ = Describe("a variable of k8s-hybrid-neg-controller", func() {
 		Expect(err).To(MatchError(ContainSubstring("the variable ZONE_MAPPING, which stands for --zone-mapping")))
 	})
 })
+
+var _ = DescribeTable("the defaults follow the controllers",
+	func(controllers, probes, lease, upstreams string) {
+		f, flags := controllerFlags{cluster: kube.DefaultOptions()}, &pflag.FlagSet{}
+		f.settings.Controllers = strings.Split(controllers, ",")
+		f.chooseLeases(flags)
+		f.chooseProbeAddress(flags)
+		Expect(f.cluster).To(And(HaveField("ProbeAddress", probes), HaveField("LeaseName", lease), HaveField("UpstreamLease", upstreams)))
+	},
+	Entry("of neg alone", "neg", ":8081", "towtank-neg", "hybrid-neg-controller-manager"),
+	Entry("of neg beside lattice", "neg,lattice", ":61779", "towtank-lattice-neg", "amazon-vpc-lattice.io,hybrid-neg-controller-manager"),
+	Entry("without neg", "targetgroup", ":61779", kube.UpstreamLease, kube.UpstreamLease),
+)
