@@ -3,9 +3,7 @@
 package deploy_test
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
@@ -56,19 +54,26 @@ func read[T any](path string) (content T) {
 type part struct {
 	controller string
 	sweepOnly  bool
+	noPods     bool
+	iam        iam
 	// folders holds its rules; the first names its policies and webhooks too.
 	folders []string
 }
 
 var parts = []TableEntry{
-	Entry("targetgroup", part{controller: "targetgroup", folders: []string{"targetgroup"}}),
-	Entry("lattice", part{controller: "lattice", folders: []string{"lattice"}}),
-	Entry("eni", part{controller: "eni", folders: []string{"eni", "eni-sweep"}}),
-	Entry("the sweep alone", part{controller: "eni", sweepOnly: true, folders: []string{"eni-sweep"}}),
+	Entry("targetgroup", part{controller: "targetgroup", iam: awsIAM, folders: []string{"targetgroup"}}),
+	Entry("lattice", part{controller: "lattice", iam: awsIAM, folders: []string{"lattice"}}),
+	Entry("neg", part{controller: "neg", iam: googleIAM, folders: []string{"neg", "neg-pods"}}),
+	Entry("neg without pods", part{controller: "neg", noPods: true, iam: googleIAM, folders: []string{"neg"}}),
+	Entry("eni", part{controller: "eni", iam: awsIAM, folders: []string{"eni", "eni-sweep"}}),
+	Entry("the sweep alone", part{controller: "eni", sweepOnly: true, iam: awsIAM, folders: []string{"eni-sweep"}}),
 }
 
 func (p part) build(s setup.Settings, ports setup.Ports, env engine.Env) []engine.Controller {
 	s.Controllers, s.ENI.SweepOnly = []string{p.controller}, p.sweepOnly
+	if p.noPods {
+		s.NEG.WatchPods, s.NEG.DegradedMode = false, false
+	}
 	return setup.Controllers(s, ports)(env)
 }
 
@@ -161,23 +166,6 @@ func needs(operation string) (p permission, inCluster bool) {
 	return permission{Verb: strings.ToLower(words[1]), Group: r.Group, Resource: r.Resource}, true
 }
 
-// actionsOf returns the IAM actions that a call needs.
-func actionsOf(op cloud.Operation) []string {
-	prefixes := map[cloud.API]string{"elbv2": "elasticloadbalancing", "lattice": "vpc-lattice", "tagging": "tag"}
-	service, method := op.Split()
-	own := cmp.Or(prefixes[service], string(service)) + ":" + method
-	switch {
-	case own == "vpc-lattice:BatchUpdateRule": // It has no action of its own.
-		return []string{"vpc-lattice:UpdateRule"}
-	case own == "ec2:CreateNetworkInterface": // It tags what it creates.
-		return []string{own, "ec2:CreateTags"}
-	case strings.HasPrefix(own, "vpc-lattice:Create"): // So do these, and an account's first makes Lattice's own role.
-		return []string{own, "vpc-lattice:TagResource", "iam:CreateServiceLinkedRole"}
-	default:
-		return []string{own}
-	}
-}
-
 var _ = It("the scenarios that add to the library run to their ends", func() {
 	for _, s := range must(scenarios.Load("testdata")) {
 		Expect(s.Run(context.Background(), scenarios.Options{Seed: 1}).Failures).To(BeEmpty(), s.Name)
@@ -198,7 +186,7 @@ var _ = DescribeTableSubtree("for", func(p part) {
 		for _, operation := range called() {
 			switch need, inCluster := needs(operation); {
 			case !inCluster:
-			case need.Verb == "list", need.Verb == "get" && need.Resource != "configmaps": // A dry run keeps no record.
+			case need.Verb == "list", need.Verb == "get" && (need.Resource != "configmaps" || p.controller != "eni"): // A dry run of the sweep reads no record.
 				always.Insert(need)
 			default:
 				others.Insert(need)
@@ -210,20 +198,14 @@ var _ = DescribeTableSubtree("for", func(p part) {
 
 	DescribeTable("the IAM policy allows exactly what is called",
 		func(suffix string, writes bool) {
-			needed := sets.New("ec2:DescribeVpcs") // The command checks the VPC before it starts.
+			needed := sets.New(p.iam.atStart...)
 			for _, operation := range called() {
 				op := cloud.Operation(operation)
-				if service, _ := op.Split(); service != kube.APIName && (writes || !op.Writes()) {
-					needed.Insert(actionsOf(op)...)
+				if service, _ := op.Split(); service != kube.APIName && (writes || madeInDryRun(op)) {
+					needed.Insert(p.iam.needs(op)...)
 				}
 			}
-			file := "iam/" + p.folders[0] + suffix + ".json"
-			Expect(json.Valid(must(os.ReadFile(file)))).To(BeTrue())
-			var allowed []string
-			for _, statement := range read[struct{ Statement []struct{ Action []string } }](file).Statement {
-				allowed = append(allowed, statement.Action...)
-			}
-			Expect(allowed).To(ConsistOf(needed.UnsortedList()))
+			Expect(p.iam.allowed(p.folders[0] + suffix)).To(ConsistOf(needed.UnsortedList()))
 		},
 		Entry("by the controller", "", true),
 		Entry("in a dry run", "-dry-run", false),

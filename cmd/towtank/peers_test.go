@@ -43,7 +43,9 @@ func installChart(c cluster, values string) installation {
 	var secret corev1.Secret
 	Expect(c.Get(ctx, client.ObjectKey{Namespace: system, Name: release}, &deployment)).To(Succeed())
 	pod := deployment.Spec.Template.Spec
-	Expect(c.Get(ctx, client.ObjectKey{Namespace: system, Name: pod.Volumes[0].Secret.SecretName}, &secret)).To(Succeed())
+	if len(pod.Volumes) > 0 { // neg alone has no certificate.
+		Expect(c.Get(ctx, client.ObjectKey{Namespace: system, Name: pod.Volumes[0].Secret.SecretName}, &secret)).To(Succeed())
+	}
 	in := installation{cluster: c, certDir: GinkgoT().TempDir()}
 	for name, content := range secret.Data {
 		Expect(os.WriteFile(filepath.Join(in.certDir, name), content, 0o600)).To(Succeed())
@@ -51,6 +53,8 @@ func installChart(c cluster, values string) installation {
 	in.args = append(pod.Containers[0].Args, c.kubeconfig(pod.ServiceAccountName), "--webhook-cert-dir="+in.certDir) //nolint:gocritic // The pod is not used again.
 	return in
 }
+
+const provider = "projects/1/locations/global/workloadIdentityPools/pool/providers/cluster"
 
 var raceBuild = newBuild("-race")
 
@@ -67,6 +71,25 @@ var _ = Describe("the chart", func() {
 		nodeLifecycle(raceBuild, installChart(startCluster(), "controllers={targetgroup,eni},clusterName=test,vpcId="+simVPC))
 	})
 
+	It("installs neg alone, which takes a Service through its life, under the race detector", func() {
+		serviceLifecycle(raceBuild, installChart(startCluster(),
+			"controllers={neg},neg.projectId="+simProject+",neg.zoneMapping.rack-1="+zoneA+",neg.zoneMapping.rack-2="+zoneB))
+	})
+
+	It("gives neg a credential configuration that names its projected token, and no certificate", func() {
+		c := startCluster()
+		c.helm("install", release, chart, "--create-namespace", "--set", "controllers={neg},neg.watchPods=false,neg.federation.provider="+provider)
+		Expect(c.helm("get", "manifest", release)).NotTo(MatchRegexp(`kind: (Secret|Service)\n|WebhookConfiguration|- pods`))
+		pod := must(current(c, &appsv1.Deployment{ObjectMeta: named(system, release)})()).Spec.Template.Spec
+		folder, sources := pod.Containers[0].VolumeMounts[0].MountPath, pod.Volumes[0].Projected.Sources
+		variable, token := pod.Containers[0].Env[0], sources[1].ServiceAccountToken
+		Expect(variable).To(And(HaveField("Name", "GOOGLE_APPLICATION_CREDENTIALS"), HaveField("Value", HavePrefix(folder+"/"))))
+		Expect(token.Audience).To(Equal("https://iam.googleapis.com/" + provider))
+		files := must(current(c, &corev1.ConfigMap{ObjectMeta: named(system, sources[0].ConfigMap.Name)})()).Data
+		Expect(files[filepath.Base(variable.Value)]).To(And(
+			ContainSubstring(`"file":%q`, folder+"/"+token.Path), ContainSubstring(`"audience":%q`, "//iam.googleapis.com/"+provider)))
+	})
+
 	It("passes the linter, and renders what an API server accepts as a restricted pod", func() {
 		c := startCluster(ourCRDs)
 		c.create(&corev1.Namespace{ObjectMeta: named("", "shop")}, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
@@ -77,6 +100,8 @@ var _ = Describe("the chart", func() {
 			"webhook.certManager=true,region=us-west-2,vpcId=vpc-01234567,extraArgs={--sync-period=1m},podAnnotations.a=b",
 			"controllers={eni},clusterName=a,vpcId=vpc-1,dryRun=true", "controllers={eni},clusterName=a,vpcId=vpc-1,sweepOnly=true",
 			"controllers={lattice},clusterName=a,vpcId=vpc-1", "controllers={targetgroup,lattice,eni},clusterName=a,vpcId=vpc-1",
+			"controllers={neg}", "controllers={neg},dryRun=true,watchNamespace=shop,neg.clusterId=a,neg.federation.provider=" + provider,
+			"controllers={targetgroup,neg},neg.zones={us-west1-a},neg.federation.serviceAccount=a@example.com,neg.federation.provider=" + provider,
 		} {
 			c.helm("lint", "--strict", chart, "--set", values)
 			documents := yaml.NewYAMLOrJSONDecoder(bytes.NewBufferString(c.helm("template", release, chart, "--set", values)), 4096)
@@ -104,7 +129,7 @@ var _ = Describe("the chart", func() {
 
 	It("grants a dry run no write, and keeps its certificate across upgrades", func() {
 		c := startCluster()
-		c.helm("install", release, chart, "--create-namespace", "--set", "dryRun=true,controllers={targetgroup,lattice},clusterName=a,vpcId=vpc-1")
+		c.helm("install", release, chart, "--create-namespace", "--set", "dryRun=true,controllers={targetgroup,lattice,neg},clusterName=a,vpcId=vpc-1")
 		Expect(c.helm("get", "manifest", release)).NotTo(MatchRegexp(`- (create|update|patch|delete)\n|WebhookConfiguration|leases`))
 		c.helm("upgrade", release, chart, "--set", "dryRun=false")
 		manifest := c.helm("get", "manifest", release)

@@ -1,4 +1,4 @@
-# The controllers to run, of targetgroup, lattice and eni. Ingresses and LoadBalancer Services are not served.
+# The controllers to run, of targetgroup, lattice, neg and eni. Ingresses and LoadBalancer Services are not served.
 controllers: [targetgroup]
 # Of eni, run only the sweep of stray interfaces. On EKS, AWS runs the rest.
 sweepOnly: false
@@ -6,7 +6,7 @@ sweepOnly: false
 clusterName: ""
 # Log each change instead of making it: one replica, read permissions, no webhooks.
 dryRun: false
-# Serve only this namespace, with permissions only there. Not with lattice or eni.
+# Serve only this namespace, with permissions only there. Not with lattice or eni. neg keeps a ConfigMap in kube-system.
 watchNamespace: ""
 # Write nothing while another controller holds one of these leases: [NAMESPACE/]NAME,... or "" for none.
 # Default: those of the controllers that are replaced.
@@ -16,6 +16,33 @@ upstreamLease: null
 region: ""
 # lattice and eni need it. Default: each target group's own.
 vpcId: ""
+
+# For the neg controller. The first six are its flags; an empty one is left to `env`, or to its default.
+neg:
+  # Required off Google Cloud. Default: the metadata server's.
+  projectId: ""
+  # The VPC network of new NEGs. Default: default.
+  network: ""
+  # Marks NEGs as this cluster's. Default: read from the cluster.
+  clusterId: ""
+  # The Compute zone for each zone of nodes, such as {rack-1: us-west1-a}. Required off Google Cloud.
+  zoneMapping: {}
+  # The zones that get NEGs. Default: those of the mapping, or else of the local region.
+  zones: []
+  # For endpoints whose zone is not mapped. Default: the first.
+  defaultZone: ""
+  # Serve the NEG readiness gate. Without it, neg has no permission on pods.
+  watchPods: true
+  # Workload identity federation, for a cluster off Google Cloud. The chart writes the
+  # credential configuration, and mounts it with a token of the service account.
+  federation:
+    # projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/PROVIDER
+    provider: ""
+    # The address of a Google service account to impersonate. Default: none.
+    serviceAccount: ""
+    # The token's audience, if the provider allows only its own. Default: the provider's URL.
+    audience: ""
+
 logLevel: info
 # More flags of `towtank controller`, such as --default-service-network=NAME, and more variables.
 extraArgs: []
@@ -32,9 +59,10 @@ serviceAccount:
   create: true
   # Default: the release's full name.
   name: ""
-  # For IRSA, eks.amazonaws.com/role-arn.
+  # For IRSA, eks.amazonaws.com/role-arn. For GKE's workload identity, iam.gke.io/gcp-service-account.
   annotations: {}
 
+# neg alone has none.
 webhook:
   port: 9443
   # Let cert-manager issue and renew the certificate. Otherwise the chart makes

@@ -20,6 +20,7 @@
   {{- $_ := required "the lattice controller makes its target groups in one VPC; set vpcId" .Values.vpcId }}
   {{- if .Values.watchNamespace }}{{ fail "the lattice controller follows routes across namespaces; give it a release without watchNamespace" }}{{ end }}
 {{- end }}
+{{- if and (has "neg" $parts) .Values.neg.watchPods }}{{ $parts = append $parts "neg-pods" }}{{ end }}
 {{- if has "eni" $parts }}
   {{- $_ := required "the eni controller deletes interfaces by their cluster's name; set clusterName" .Values.clusterName }}
   {{- $_ := required "the eni controller deletes interfaces in one VPC; set vpcId" .Values.vpcId }}
@@ -31,11 +32,16 @@
 {{- join "," $parts }}
 {{- end }}
 
+{{- /* Not empty if the pods have a certificate, and a Service for webhooks. */}}
+{{- define "towtank.hasWebhooks" -}}
+{{- if and (not .Values.dryRun) (without .Values.controllers "neg") }}true{{ end }}
+{{- end }}
+
 {{- define "towtank.upstreamLease" -}}
 {{- if kindIs "string" .Values.upstreamLease }}
   {{- .Values.upstreamLease }}
 {{- else }}
-  {{- $known := dict "targetgroup" "aws-load-balancer-controller-leader" "lattice" "amazon-vpc-lattice.io" "eni" "kube-system/cp-vpc-resource-controller" }}
+  {{- $known := dict "targetgroup" "aws-load-balancer-controller-leader" "lattice" "amazon-vpc-lattice.io" "neg" "hybrid-neg-controller-manager" "eni" "kube-system/cp-vpc-resource-controller" }}
   {{- $leases := list }}
   {{- range include "towtank.parts" . | splitList "," }}{{ $leases = append $leases (get $known .) }}{{ end }}
   {{- compact $leases | join "," }}

@@ -1,4 +1,10 @@
 {{- $writes := not .Values.dryRun }}
+{{- $hooks := include "towtank.hasWebhooks" . }}
+{{- $federation := include "towtank.googleCredentials" . }}
+{{- $env := .Values.env | default list }}
+{{- if $federation }}
+  {{- $env = prepend $env (dict "name" "GOOGLE_APPLICATION_CREDENTIALS" "value" (printf "%s/credentials.json" (include "towtank.googleFolder" .))) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "towtank.metadata" . | nindent 2 }}
@@ -14,6 +20,7 @@ spec:
       labels: {{- include "towtank.labels" . | nindent 8 }}
       annotations:
         {{- $scrape := dict "prometheus.io/scrape" "true" "prometheus.io/port" (toString .Values.metricsPort) }}
+        {{- with $federation }}{{ $_ := set $scrape "checksum/google-credentials" (sha256sum .) }}{{ end }}
         {{- mergeOverwrite $scrape (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "towtank.serviceAccount" . }}
@@ -55,6 +62,9 @@ spec:
             - {{ printf "--%s=%s" $flag $value | quote }}
             {{- end }}
             {{- end }}
+            {{- if has "neg" .Values.controllers }}
+            {{- include "towtank.negArgs" .Values.neg | nindent 12 }}
+            {{- end }}
             {{- if .Values.sweepOnly }}
             - --disable-controller
             {{- end }}
@@ -65,19 +75,21 @@ spec:
             {{- if has "eni" .Values.controllers }}
             - --controller-users=system:serviceaccount:{{ .Release.Namespace }}:{{ include "towtank.serviceAccount" . }}
             {{- end }}
+            {{- if $hooks }}
             - --webhook-bind-port={{ .Values.webhook.port }}
             - --webhook-cert-dir=/certificate
+            {{- end }}
             {{- else }}
             - --dry-run
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          env: {{ toJson .Values.env }}
+          env: {{ toJson $env }}
           ports:
             - {name: metrics, containerPort: {{ .Values.metricsPort }}}
             - {name: probes, containerPort: {{ .Values.probePort }}}
-            {{- if $writes }}
+            {{- if $hooks }}
             - {name: webhook, containerPort: {{ .Values.webhook.port }}}
             {{- end }}
           startupProbe: {httpGet: {path: /healthz, port: probes}, periodSeconds: 2, failureThreshold: 60}
@@ -88,17 +100,34 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          {{- if $writes }}
-          {{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}
+          {{- if and $hooks (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}
           # The API server goes on calling the webhooks until it sees the pod leave.
           lifecycle: {preStop: {sleep: {seconds: 5}}}
           {{- end }}
+      {{- if or $hooks $federation }}
           volumeMounts:
+            {{- if $hooks }}
             - {name: certificate, mountPath: /certificate, readOnly: true}
+            {{- end }}
+            {{- if $federation }}
+            - {name: google, mountPath: {{ include "towtank.googleFolder" . }}, readOnly: true}
+            {{- end }}
       volumes:
+        {{- if $hooks }}
         - name: certificate
           secret: {secretName: {{ include "towtank.name" . }}-webhook}
-          {{- end }}
+        {{- end }}
+        {{- if $federation }}
+        - name: google
+          projected:
+            sources:
+              - configMap: {name: {{ include "towtank.name" . }}-google}
+              - serviceAccountToken:
+                  path: token
+                  expirationSeconds: 3600
+                  audience: {{ .Values.neg.federation.audience | default (printf "https://iam.googleapis.com/%s" .Values.neg.federation.provider) | quote }}
+        {{- end }}
+      {{- end }}
 {{- if and $writes (gt (int .Values.replicas) 1) }}
 ---
 apiVersion: policy/v1

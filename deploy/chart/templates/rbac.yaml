@@ -21,6 +21,9 @@ metadata:
     {{- $system = concat $system ($.Files.Get (printf "rules/%s/system.yaml" .) | fromYamlArray) }}
   {{- end }}
 {{- end }}
+{{- if and (has "neg" .Values.controllers) (not .Values.neg.clusterId) }}
+  {{- $global = concat $global (.Files.Get "rules/neg/identity.yaml" | fromYamlArray) }}
+{{- end }}
 
 {{- if not .Values.dryRun }}
   {{- $election := .Files.Get "rules/election.yaml" | replace "LEASE" (include "towtank.lease" .) | fromYamlArray }}

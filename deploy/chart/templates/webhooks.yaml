@@ -1,4 +1,4 @@
-{{- if not .Values.dryRun }}
+{{- if include "towtank.hasWebhooks" . }}
 {{- $name := include "towtank.name" . }}
 {{- $secret := printf "%s-webhook" $name }}
 {{- $host := printf "%s.%s.svc" $name .Release.Namespace }}
