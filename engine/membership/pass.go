@@ -39,10 +39,7 @@ func (p *pass) converge(ctx context.Context) error {
 	if p.land(ctx) {
 		todo = p.plan()
 	}
-	// A read comes before an addition, as proof that the health seen
-	// afterwards was earned by this member and not by its address's last holder.
-	unproven := slices.ContainsFunc(todo.add, func(w Wanted) bool { return !p.missing[w.Member] && (!p.opts.Deferred || p.gates.guards(w)) })
-	if !p.trusted || unproven || (len(todo.add) == 0 || !p.throttled) && p.pollNow() {
+	if !p.trusted || slices.ContainsFunc(todo.add, p.needsRead) || (len(todo.add) == 0 || !p.throttled) && p.pollNow() {
 		if err := p.read(ctx); err != nil {
 			return cmp.Or(p.remove(ctx, todo.remove), err)
 		}
@@ -67,6 +64,16 @@ func (p *pass) converge(ctx context.Context) error {
 		return p.read(ctx)
 	}
 	return nil
+}
+
+// needsRead reports whether a read must come before an addition. It is the proof that the
+// health seen afterwards was earned by this member, and not by its address's last holder.
+func (p *pass) needsRead(w Wanted) bool {
+	if !p.opts.Deferred {
+		return !p.missing[w.Member]
+	}
+	// While a member waited to be tried again, an operation that we know nothing of may have added it.
+	return p.gates.guards(w) && !p.missing[w.Member] || p.ledger.refusals[w.Member] != nil
 }
 
 func (p *pass) pollNow() bool {

@@ -30,8 +30,8 @@ func CacheBackoff(last time.Duration) time.Duration { return min(max(2*last, cac
 type Options struct {
 	// BatchSize is the most members in one call.
 	BatchSize int
-	// Deferred is for a remote that answers with an [Operation]. Only a gate's proof then
-	// needs a read before an addition, and a change in doubt is looked for once it must have landed.
+	// Deferred is for a remote that answers with an [Operation], and budgets its reads apart from its writes. A first
+	// attempt to add then needs no read but for a gate's proof, and a change in doubt is looked for once it must have landed.
 	Deferred bool
 	// Added is the health of a member between adding it and the next read.
 	Added Health
@@ -149,9 +149,9 @@ func (s *Set) Sync(ctx context.Context, goal Goal) (Outcome, error) {
 	p := pass{Set: s, goal: goal}
 	err := p.converge(ctx)
 	// A throttled request changed nothing. Were it followed by a read, that
-	// could take every token from the write.
+	// could take every token from the write, unless it has a budget of its own.
 	if s.throttled = cloud.Classify(err) == cloud.Throttled; err != nil {
-		s.trusted = s.trusted && s.throttled
+		s.trusted = s.trusted && s.throttled && !s.opts.Deferred
 		s.ledger.unbroken = s.ledger.unbroken && cloud.Classify(err) != cloud.Unanswered
 		if doubt := s.inDoubtUntil.Sub(s.env.Clock.Now()); s.closed && doubt > 0 {
 			p.InDoubt, p.Recheck = true, doubt

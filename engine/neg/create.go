@@ -88,7 +88,7 @@ func (z *zonal) notCreated(ctx context.Context, err error) (time.Duration, error
 	if unread := z.look(ctx); unread != nil || !z.exists() {
 		return 0, errors.Join(err, unread)
 	}
-	return time.Millisecond, nil
+	return atOnce, nil
 }
 
 // conclude takes in the end of the operation under way.

@@ -89,7 +89,7 @@ func (z *zonal) noteRefusals(refused []membership.Refusal) {
 
 func (z *zonal) recheck(outcome membership.Outcome) time.Duration {
 	if outcome.Unfinished || !z.fresh {
-		return time.Millisecond // Other keys go first.
+		return atOnce
 	}
 	return outcome.Recheck
 }

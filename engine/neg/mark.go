@@ -71,7 +71,7 @@ func (m mark) origin(asker types.NamespacedName) string {
 	}
 	switch maker, ok := m.upstream(); {
 	case ok && maker == asker:
-		return fmt.Sprintf("was made for a Service %s, but perhaps in another cluster; choose another name or, if it is this Service's, name it in annotation %s",
+		return fmt.Sprintf("was made for a Service %s, but perhaps in another cluster; choose another name or, if it is this Service's, list it and its zone in annotation %s",
 			maker, hybridneg.StatusAnnotation)
 	case ok:
 		return fmt.Sprintf("was made for Service %s; choose another name", maker)

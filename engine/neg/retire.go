@@ -2,6 +2,7 @@ package neg
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -31,7 +32,7 @@ func (z *zonal) retire(ctx context.Context, in intent) (time.Duration, error) {
 		// A NEG can be replaced under its name at any time.
 		if known := z.mark; z.fresh {
 			if err := z.look(ctx); err != nil || !z.exists() || z.mark != known {
-				return time.Millisecond, err
+				return atOnce, err
 			}
 		}
 	}
@@ -40,12 +41,14 @@ func (z *zonal) retire(ctx context.Context, in intent) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	if z.set.Busy() || outcome.Unfinished || !z.fresh {
+	// Only endpoints that Compute will never detach go with their NEG.
+	passing := slices.ContainsFunc(outcome.Refused, func(r membership.Refusal) bool { return !errors.Is(r.Err, membership.ErrSpoiled) })
+	if z.set.Busy() || outcome.Unfinished || passing || !z.fresh {
 		z.noteRefusals(outcome.Refused)
 		return z.recheck(outcome), nil
 	}
 	if len(outcome.Removed) > 0 && !z.opts.DryRun {
-		return time.Millisecond, nil // Draining takes long: the next pass asks again whether to go on.
+		return atOnce, nil // Draining takes long: the next pass asks again whether to go on.
 	}
 
 	accepted, err := compute.Call(ctx, z.Account, compute.Delete, z.Compute.Delete, &computepb.DeleteNetworkEndpointGroupRequest{
@@ -55,7 +58,7 @@ func (z *zonal) retire(ctx context.Context, in intent) (time.Duration, error) {
 	case z.opts.DryRun:
 		return membership.MaxDriftInterval, nil
 	case err != nil:
-		return time.Millisecond, z.deleted(ctx, err)
+		return atOnce, z.deleted(ctx, err)
 	}
 	z.stage, z.op = deleting, z.await(compute.Delete, z.key.zone, accepted, z.opts.DeleteTimeout)
 	return z.next(z.op.Due()), nil

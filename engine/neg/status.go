@@ -84,15 +84,9 @@ func lingering(in intent, facts dossier) bool {
 // orphaned lists the NEGs that a status shows, or may show, to be the Service's, and the next does not.
 func orphaned(in intent, facts dossier, next status) []negKey {
 	return slices.DeleteFunc(facts.keys(), func(key negKey) bool {
-		switch f := facts[key]; {
-		case next.lists(key):
-			return true
-		case f.adopted && f.owner == in.key():
-			return in.wants(key) && !in.status.names(key.name) // It is about to be listed.
-		case f.stage == unknown && !f.ours():
-			return !in.status.lists(key) && (!in.status.names(key.name) || next.names(key.name))
-		default:
-			return true
-		}
+		f := facts[key]
+		unlisted := in.wants(key) && !in.status.lists(key) // It is about to be listed.
+		needsProof := f.adopted && f.owner == in.key() && !unlisted || f.stage == unknown && !f.ours() && in.status.lists(key)
+		return !needsProof || next.lists(key)
 	})
 }

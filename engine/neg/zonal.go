@@ -18,6 +18,9 @@ import (
 	"github.com/towtank/towtank/engine/membership"
 )
 
+// atOnce asks for another pass, after other keys have had their turn.
+const atOnce = time.Millisecond
+
 // zonals reconciles zonal NEGs, each under its own key.
 type zonals struct {
 	*shared
@@ -191,7 +194,7 @@ func (z *zonal) adopt(ctx context.Context, mentioning []intent) error {
 		return nil
 	}
 	for _, in := range mentioning {
-		if (z.mark.blank() || in.status.names(z.key.name)) && z.mark.admits(z.key.name, in.key(), z.opts) {
+		if (z.mark.blank() || in.status.lists(z.key)) && z.mark.admits(z.key.name, in.key(), z.opts) {
 			z.owner, z.adopted = in.key(), true
 			return nil
 		}
@@ -264,4 +267,4 @@ func (z *zonal) behind() time.Duration {
 func (s *shared) until(t time.Time) time.Duration { return t.Sub(s.env.Clock.Now()) }
 
 // next returns a timer for a time that may have passed.
-func (s *shared) next(t time.Time) time.Duration { return max(s.until(t), time.Millisecond) }
+func (s *shared) next(t time.Time) time.Duration { return max(s.until(t), atOnce) }

@@ -27,7 +27,12 @@ type operation struct {
 	failure *refusal
 	// awaited counts the endpoints whose draining keeps it running.
 	awaited int
+	// unread keeps the world from coming to rest before the caller has learnt of the end, as an undelivered event would.
+	unread *sim.Timer
 }
+
+// readWithin is how long the end of an operation waits to be read.
+const readWithin = 10 * time.Second
 
 // A ledger holds the operations that have not expired.
 type ledger struct {
@@ -108,6 +113,7 @@ func (f *Fake) finish(o *operation) {
 	o.done, o.doneAt = true, f.present()
 	l.running, l.finished = slices.DeleteFunc(l.running, func(other *operation) bool { return other == o }), append(l.finished, o)
 	l.perRegion[regionOf(o.Key.Zone)]--
+	o.unread = f.kernel.Transition(readWithin, sim.Activity{What: "unread end of", Subject: o.Name}, func() {})
 	if o.failure != nil {
 		f.changed("%s: %s fails: %s", o.Key, o.Name, o.failure.reason.code())
 		return
@@ -129,6 +135,9 @@ func (f *Fake) GetOperation(_ context.Context, in *computepb.GetZoneOperationReq
 		o := f.operations.byName[key.Name]
 		if o == nil || o.Key.Zone != key.Zone {
 			return nil, missing(f.operationPath(key.Zone, key.Name))
+		}
+		if o.done && o.doneAt <= f.shown() {
+			o.unread.Stop()
 		}
 		return f.showOperation(o, f.shown()), nil
 	})

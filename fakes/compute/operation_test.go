@@ -55,13 +55,14 @@ var _ = Describe("an operation", func() {
 
 	It("and the first check keep the world busy, after which nothing ticks", func() {
 		r.use(compute.BackendService{Name: "edge"})
-		must(r.attach(podA))
+		op := must(r.attach(podA))
 		r.kernel.Advance(operationTime - 1)
 		Expect(r.Pending()).To(HaveLen(1))
 		Expect(r.kernel.UnderWay()).To(ConsistOf(sim.Activity{What: "attachNetworkEndpoints of", Subject: "us-west1-a/web"}))
 		r.kernel.Advance(1)
 		Expect(r.Pending()).To(BeEmpty())
-		Expect(r.kernel.UnderWay()).To(ConsistOf(sim.Activity{What: "first check of", Subject: "10.0.0.4:8080"}))
+		Expect(r.kernel.UnderWay()).To(ConsistOf(sim.Activity{What: "first check of", Subject: "10.0.0.4:8080"}, sim.Activity{What: "unread end of", Subject: op.GetName()}))
+		must(r.GetOperation(ctx, &computepb.GetZoneOperationRequest{Project: r.Project, Zone: web.Zone, Operation: op.GetName()}))
 		r.kernel.Advance(firstCheck)
 		Expect(r.kernel.Step(24 * time.Hour)).To(BeFalse())
 	})
@@ -112,6 +113,7 @@ var _ = Describe("an operation", func() {
 			r.RemoveNEG(web)
 			r.kernel.Advance(0)
 			Expect(r.Pending()).To(BeEmpty())
+			r.kernel.Advance(10 * time.Second) // Nobody reads its end.
 			Expect(r.kernel.Busy()).To(BeFalse())
 		})
 	})
