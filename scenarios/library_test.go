@@ -41,7 +41,7 @@ var _ = Describe("on seeds 1 to 50", func() {
 			Expect(onSeeds(50, s.seeded)).To(HaveEach(pass()))
 		})
 	}
-	for _, name := range []string{"draining", "initial-targets", "rollout-drops-requests", "binding-under-faults", "fleet-rollout", "leaked-enis", "dual-stack-rejection", "lattice-public-examples"} {
+	for _, name := range []string{"draining", "initial-targets", "rollout-drops-requests", "binding-under-faults", "fleet-rollout", "leaked-enis", "dual-stack-rejection", "lattice-public-examples", "neg-lifecycle"} {
 		It("the acceptance scenario "+name+" passes", func() {
 			Expect(onSeeds(50, load(shared("acceptance/"+name+".yaml")).seeded)).To(HaveEach(pass()))
 		})
@@ -120,6 +120,8 @@ var _ = Describe("the JSON Schema", func() {
 		Entry(nil, "{wait: 1s, mark: null}"),
 		Entry(nil, "apply: {kind: TargetGroup, name: a, balancer: elb}"),
 		Entry(nil, "apply: {kind: Target, group: a, id: b, state: healthy}"),
+		Entry(nil, "apply: {kind: ComputeZone, name: us-west1-a, failing: always}"),
+		Entry(nil, "settings: {cluster-name: other}"),
 		Entry(nil, "expect: {kind: Pod, count: {least: 1}}"),
 		Entry(nil, "fault: {call: '*'}"),
 	)

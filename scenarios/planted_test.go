@@ -15,6 +15,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/cloud/compute"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/engine/cloud/lattice"
@@ -182,6 +183,13 @@ var _ = DescribeTable("a planted bug is found, and shrunk to a file that fails i
 	Entry("a failed read of tags that leaks the service", "no-leak", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return leakingPort{p} }})),
 	Entry("a Lattice gate opened before the first check", "gate-honest", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return hastyPort{p} }})),
 	Entry("all targets deregistered with one", "serving-kept", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return confusedPort{p} }})),
+	Entry("an insert that is accepted, then fails, and is named in the status", "status-true", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return credulousPort{p} }})),
+	Entry("another cluster's NEG taken for one's own", "status-true", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return ownerBlindPort{p} }})),
+	Entry("a NEG in use that is left and forgotten", "no-leak", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return resignedPort{p} }})),
+	Entry("a finalizer that goes before its NEGs", "no-leak", inNEGs(negTwist{services: releasesRegardless})),
+	Entry("a NEG that is never read again", "converges", inNEGs(negTwist{zonals: noDriftTimer})),
+	Entry("a checked NEG taken for an unchecked one", "gate-honest", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return healthBlindPort{p} }})),
+	Entry("all endpoints detached with one", "serving-kept", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return sweepingPort{p} }})),
 	Entry("a new token for each try of a create", "same-outcome", func() planted {
 		p := inNodes(nodeTwist{port: func(p ec2.Port) ec2.Port { return &forgetfulPort{Port: p} }})()
 		p.Generators, p.Scenarios, p.Sweep = nil, must(p.Load("full-node")), true

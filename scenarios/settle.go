@@ -41,7 +41,7 @@ func (r *run) close() error {
 	r.Kernel.Heal()
 	r.Manager.Start()
 	err := r.converge()
-	if err == nil && r.lingers {
+	if err == nil && (r.lingers || r.checker.Undecided()) {
 		err = r.linger()
 	}
 	if err != nil {

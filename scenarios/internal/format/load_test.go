@@ -145,7 +145,7 @@ var _ = DescribeTable("a step is refused, with its line and a remedy",
 	Entry(nil, "expect: {kind: Pod, where: {status: {phase: Runnng}}, count: 0}", `did you mean "Running"?`),
 	Entry(nil, "expect: {kind: Pod, where: {status: {conditions: [{status: true}]}}}", `did you mean "True"?`),
 	Entry(nil, "expect: {kind: Node, namespace: default}", "in no namespace"),
-	Entry(nil, "expect: {kind: NetworkEndpoint}", "this version simulates"),
+	Entry(nil, "expect: {kind: ForwardingRule}", "this version simulates"),
 	Entry(nil, "delete: {kind: Pod, name: }", "name is blank"),
 	Entry(nil, "apply: {apiVersion: elbv2.k8s.io/v1beta1, kind: TargetGroupBinding}", "did you mean apiVersion elbv2.k8s.aws/v1beta1?"),
 	Entry(nil, "apply: {apiVersion: autoscaling/v2beta2, kind: HorizontalPodAutoscaler}", "did you mean apiVersion autoscaling/v2?"),
@@ -167,6 +167,14 @@ var _ = DescribeTable("a step is refused, with its line and a remedy",
 	Entry(nil, "apply: {kind: NodeGroup, name: a, count: 1000000}", "the limit is 20000"),
 	Entry(nil, "apply: {kind: Repeat, count: 1000, items: {kind: Repeat, count: 1000, items: {kind: App, name: a}}}", "limit of 100000"),
 	Entry(nil, "apply: "+strings.Repeat("[", 200)+strings.Repeat("]", 200), "nested more than 100"),
+	Entry(nil, "apply: {kind: NEG, name: Web}", "no name in Compute"),
+	Entry(nil, "apply: {kind: BackendService, name: edge, negs: [a_b]}", "no name in Compute"),
+	Entry(nil, "apply: {kind: NEG, name: web, zone: us-west-2a}", "write one such as us-west1-a"),
+	Entry(nil, "apply: {kind: NetworkEndpoint, neg: web, ip: '2001:db8::1'}", "needs an IPv4 address"),
+	Entry(nil, "fault: {call: 'compute:Insrt', effect: error}", `did you mean "Insert"?`),
+	Entry(nil, "settings: {}", "must be a map of the flags to change"),
+	Entry(nil, "settings: {cluster-name: other}", `a step cannot change the setting "cluster-name"`),
+	Entry(nil, "settings: {default-neg-zone: us-east4-a}", "must be one of the NEG zones"),
 	Entry(nil, "apply: *nothing", "refers to no anchor"),
 	Entry(nil, "apply: &self [*self]", "nested more than 100"),
 )
@@ -200,6 +208,20 @@ var _ = Describe("a scenario", func() {
 		Expect(s.Settings.TargetGroup).To(And(HaveField("EndpointSlices", false), HaveField("FailOpen", false), HaveField("InjectGates", true)))
 	})
 
+	DescribeTable("has NEG zones",
+		func(settings string, zones []string, mapping map[string]string) {
+			s, err := parse("settings: {"+settings+"}\n"+header+"- settle", "")
+			Expect(err).NotTo(HaveOccurred())
+			Expect(s.Settings.NEG.NEGZones()).To(Equal(zones))
+			Expect(s.Settings.NEG.ZoneMapping).To(Equal(mapping))
+		},
+		Entry("that leave the default mapping what leads to them", "neg-zones: [us-west1-b]", []string{"us-west1-b"}, map[string]string{"us-west-2b": "us-west1-b"}),
+		Entry("from a mapping that replaces the default", "zone-mapping: {rack: us-east4-a}", []string{"us-east4-a"}, map[string]string{"rack": "us-east4-a"}),
+		Entry("from flags that are only valid together", "default-neg-zone: us-east4-b, neg-zones: [us-east4-a, us-east4-b], zone-mapping: {rack: us-east4-a}",
+			[]string{"us-east4-a", "us-east4-b"}, map[string]string{"rack": "us-east4-a"}),
+		Entry("with no mapping", "zone-mapping: {}, neg-zones: [us-east4-a]", []string{"us-east4-a"}, nil),
+	)
+
 	DescribeTable("is refused for",
 		func(top, message string) {
 			Expect(parse(top+"\n"+header+"- settle", "")).Error().To(MatchError(HavePrefix("s.yaml:1: " + message)))
@@ -210,6 +232,7 @@ var _ = Describe("a scenario", func() {
 		Entry(nil, "settings: {sync-period: 0s}", "sync-period must be at least 1s"),
 		Entry(nil, "settings: {controllers: ingress}", `controllers: there is no controller "ingress"`),
 		Entry(nil, "settings: {aws-api-throttle: fast}", `the setting aws-api-throttle cannot be "fast"`),
+		Entry(nil, "settings: {zone-mapping: {}}", "there is no zone for NEGs"),
 		Entry(nil, "seed: -1", "scenario.seed cannot be -1"),
 	)
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/towtank/towtank/backends/aws"
+	"github.com/towtank/towtank/backends/gcp"
 	"github.com/towtank/towtank/backends/kube"
 	"github.com/towtank/towtank/backends/logging"
 	"github.com/towtank/towtank/engine/setup"
@@ -42,6 +43,7 @@ func settingFlags(s *setup.Settings) (all, host *pflag.FlagSet) {
 	all, host = pflag.NewFlagSet("settings", pflag.ContinueOnError), pflag.NewFlagSet("host", pflag.ContinueOnError)
 	new(kube.DefaultOptions()).AddFlags(host)
 	new(aws.Options).AddFlags(host)
+	new(gcp.Options).AddFlags(host)
 	new(logging.DefaultOptions()).AddFlags(host)
 	all.AddFlagSet(host)
 	s.AddFlags(all)

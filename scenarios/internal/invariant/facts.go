@@ -44,7 +44,11 @@ func (c *Checker) track(change kube.Change) {
 	case *corev1.Endpoints:
 		c.trackEndpoints(client.ObjectKeyFromObject(o), change.Old == nil)
 	case *discoveryv1.EndpointSlice:
-		service := key{Namespace: o.Namespace, Name: o.Labels[discoveryv1.LabelServiceName]}
+		service := serviceOf(o)
+		if change.Old != nil && serviceOf(change.Old) != service {
+			delete(c.slices[serviceOf(change.Old)], o.Name)
+			c.trackEndpoints(serviceOf(change.Old), true)
+		}
 		if c.slices[service] == nil {
 			c.slices[service] = map[string]*discoveryv1.EndpointSlice{}
 		}
@@ -53,6 +57,10 @@ func (c *Checker) track(change kube.Change) {
 		}
 		c.trackEndpoints(service, change.Old == nil || len(o.OwnerReferences) == 0)
 	}
+}
+
+func serviceOf(slice client.Object) key {
+	return key{Namespace: slice.GetNamespace(), Name: slice.GetLabels()[discoveryv1.LabelServiceName]}
 }
 
 // trackEndpoints dates a change of endpoints that no change of a pod accounts for.

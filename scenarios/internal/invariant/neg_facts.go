@@ -33,10 +33,10 @@ type negs struct {
 	dropped map[uint64]*corev1.Service
 	// lost says whose a NEG was before it went, or changed hands.
 	lost map[negID]loss
-	// attachedAt is when the controller put an endpoint in that it has not taken out since.
-	attachedAt map[negID]map[netip.AddrPort]time.Duration
-	health     healthWatch
-	generated  map[serviceNEG]bool
+	// attachments holds the endpoints that the controller has put in.
+	attachments map[negID]map[netip.AddrPort]attachment
+	health      healthWatch
+	generated   map[serviceNEG]bool
 	// reports says when each Warning on a Service was last emitted.
 	reports map[types.UID]map[warning]time.Duration
 }
@@ -57,12 +57,18 @@ type loss struct {
 	outside bool
 }
 
+// An attachment lasts until the controller undoes it, since that need not have seen what an outsider did.
+type attachment struct {
+	at     time.Duration
+	undone bool
+}
+
 type warning struct{ reason, message string }
 
 func watchNEGs(c *Checker) *negs {
 	n := &negs{
 		Checker: c, services: map[key]*serviceFacts{}, gated: sets.New[key](), dropped: map[uint64]*corev1.Service{}, lost: map[negID]loss{},
-		attachedAt: map[negID]map[netip.AddrPort]time.Duration{}, generated: map[serviceNEG]bool{}, reports: map[types.UID]map[warning]time.Duration{},
+		attachments: map[negID]map[netip.AddrPort]attachment{}, generated: map[serviceNEG]bool{}, reports: map[types.UID]map[warning]time.Duration{},
 	}
 	c.Server.Observe(func(change kube.Change) {
 		switch object := change.Object().(type) {
@@ -158,24 +164,25 @@ func (n *negs) noteLoss(neg compute.NEG, outside bool) {
 }
 
 func (n *negs) trackEffect(w compute.Write) {
-	switch w.Operation {
-	case computeport.Delete:
+	if w.Operation == computeport.Delete {
 		n.noteLoss(*w.Before, false)
-		delete(n.attachedAt, w.Key)
-	case computeport.DetachNetworkEndpoints:
-		for _, address := range w.Endpoints {
-			delete(n.attachedAt[w.Key], address)
+		delete(n.attachments, w.Key)
+		return
+	}
+	if n.attachments[w.Key] == nil {
+		n.attachments[w.Key] = map[netip.AddrPort]attachment{}
+	}
+	shown := sets.New[netip.AddrPort]()
+	for _, e := range n.Compute.Endpoints(w.Key) {
+		shown.Insert(e.Address)
+	}
+	for _, address := range w.Endpoints {
+		a, known := n.attachments[w.Key][address]
+		if (!known || a.undone) && !shown.Has(address) {
+			a.at = n.Kernel.Elapsed()
 		}
-	case computeport.AttachNetworkEndpoints:
-		if n.attachedAt[w.Key] == nil {
-			n.attachedAt[w.Key] = map[netip.AddrPort]time.Duration{}
-		}
-		listed := n.listed(w.Key)
-		for _, address := range w.Endpoints {
-			if _, known := n.attachedAt[w.Key][address]; !known && !listed.Has(address) {
-				n.attachedAt[w.Key][address] = n.Kernel.Elapsed()
-			}
-		}
+		a.undone = w.Operation == computeport.DetachNetworkEndpoints
+		n.attachments[w.Key][address] = a
 	}
 }
 

@@ -2,13 +2,13 @@ package invariant
 
 import (
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/fakes/compute"
@@ -113,10 +113,18 @@ func (n *negs) isUnchecked(pod *corev1.Pod) bool {
 }
 
 func (n *negs) hasLongListed(id negID, pod *corev1.Pod) bool {
-	addresses := n.listed(id).Insert(slices.Collect(maps.Keys(n.attachedAt[id]))...)
+	addresses := sets.New[netip.AddrPort]()
+	for _, e := range n.Compute.Endpoints(id) {
+		addresses.Insert(e.Address)
+	}
+	for address, a := range n.attachments[id] {
+		if !a.undone {
+			addresses.Insert(address)
+		}
+	}
 	for address := range addresses {
 		// One that an outsider has put there counts from the beginning.
-		if slices.Contains(pod.Status.PodIPs, corev1.PodIP{IP: address.Addr().String()}) && n.attachedAt[id][address]+uncheckedAfter <= n.Kernel.Elapsed() {
+		if slices.Contains(pod.Status.PodIPs, corev1.PodIP{IP: address.Addr().String()}) && n.attachments[id][address].at+uncheckedAfter <= n.Kernel.Elapsed() {
 			return true
 		}
 	}

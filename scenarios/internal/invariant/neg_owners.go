@@ -77,7 +77,8 @@ func (n *negs) claimOnBlank(neg compute.NEG) claim {
 		}
 		if s := n.service(service); s != nil {
 			e := n.exposureOf(s)
-			if port, wanted := e.portOf(neg.Name); wanted && n.generatedName(service, port) == neg.Name && slices.Contains(n.zones(), neg.Zone) {
+			port, wanted := e.portOf(neg.Name)
+			if wanted && n.generatedName(service, port) == neg.Name && slices.Contains(n.zones(), neg.Zone) || slices.Contains(e.status.negs(), neg.Key) {
 				return claim{service, firm}
 			}
 		}

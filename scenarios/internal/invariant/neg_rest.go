@@ -52,6 +52,7 @@ func (n *negs) review() (converges, noLeak *Violation) {
 	for _, neg := range v.all {
 		if c := n.claimOn(neg); c.hold != foreign {
 			v.owned[c.service] = append(v.owned[c.service], ownedNEG{neg, c.hold})
+			n.verdict.undecided = n.verdict.undecided || c.hold == doubtful
 		}
 	}
 	for _, name := range sortedKeys(n.services) {
@@ -203,10 +204,7 @@ func (n *negs) wants(e exposure, id negID) bool {
 // checkStatus requires a status that is true, and to which no port or zone could be added.
 func (v *negReview) checkStatus(s *corev1.Service, e exposure) string {
 	status := e.status
-	if s.DeletionTimestamp != nil {
-		return ""
-	}
-	if status.present && !status.garbled && len(status.negs())+len(status.others) == 0 {
+	if status.present && !status.garbled && !e.deleting && len(status.negs())+len(status.others) == 0 {
 		return "its status names no NEG, but has not been removed"
 	}
 	for _, id := range status.negs() {

@@ -32,9 +32,14 @@ type verdict struct {
 	excused   map[key]bool // Bindings that report a real obstacle.
 	// negsHindered says that some obstacle stands in the way of NEGs.
 	negsHindered bool
+	// undecided says that the rules leave the controllers a choice.
+	undecided bool
 	// awaits is the end of a documented wait, if that is what the violation is.
 	awaits time.Duration
 }
+
+// Undecided reports whether the controllers may rightly do more, though the world is settled.
+func (c *Checker) Undecided() bool { return c.verdict.undecided }
 
 // Awaits reports whether the world is unsettled by a documented wait that is not over, such as a gate's timeout.
 func (c *Checker) Awaits() bool {
