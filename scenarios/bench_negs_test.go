@@ -72,7 +72,7 @@ func BenchmarkNEGCalls(b *testing.B) {
 	for _, pods := range []int{3, 60} {
 		b.Run(fmt.Sprint(pods, "-pods"), func(b *testing.B) {
 			for b.Loop() {
-				added, _, err := costsOfNEGs(b.Context(), pods)
+				added, removed, err := costsOfNEGs(b.Context(), pods)
 				if err != nil {
 					b.Fatal(err)
 				}
@@ -80,6 +80,7 @@ func BenchmarkNEGCalls(b *testing.B) {
 				b.ReportMetric(float64(added.polls), "polls/new-pod")
 				b.ReportMetric(float64(added.reads), "lists/new-pod")
 				b.ReportMetric(float64(added.zones-1), "other-zones/new-pod")
+				b.ReportMetric(float64(removed.writes+removed.polls+removed.reads), "calls/leaving-pod")
 			}
 			b.ReportMetric(0, "ns/op")
 		})
