@@ -11,7 +11,6 @@ import (
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	latticeport "github.com/towtank/towtank/engine/cloud/lattice"
-	"github.com/towtank/towtank/engine/cloud/sts"
 	"github.com/towtank/towtank/engine/eni"
 	"github.com/towtank/towtank/engine/internal/dryrun"
 	"github.com/towtank/towtank/engine/lattice"
@@ -27,7 +26,6 @@ type Ports struct {
 	TagIndex     latticeport.TagIndex
 	Certificates latticeport.Certificates
 	Compute      compute.Port
-	STS          sts.Port
 }
 
 // Controllers returns the factory of the controllers that the settings name.

@@ -27,17 +27,6 @@ type Options struct {
 	InjectGates bool
 	// FailOpen keeps targets on unreachable nodes when there are no others.
 	FailOpen bool
-	// MaxTargets, unless 0, stops registrations at that many in a group, draining ones included.
-	MaxTargets int
-
-	// ClusterName and Namespace, which is empty if all are served, mark security-group rules as this controller's.
-	ClusterName, Namespace string
-	// AccountID, if known, is the controller's own account. Roles in it share its request budget.
-	AccountID string
-	// UnmergedRules gives each port of a security-group source a rule of its own.
-	UnmergedRules bool
-	// GroupTags must be on the security group that gets the rules, if an interface has several.
-	GroupTags map[string]string
 
 	Workers    int
 	MaxBackoff time.Duration
