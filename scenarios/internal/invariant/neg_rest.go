@@ -185,6 +185,8 @@ func (v *negReview) checkFinalizer(s *corev1.Service, e exposure) string {
 	case held && limited:
 		v.verdict.awaits = deadline
 		return "it is being deleted, but still has its finalizer"
+	case held && e.deleting && len(owned) > 0 && !slices.ContainsFunc(owned, func(neg ownedNEG) bool { return neg.hold == firm }):
+		return v.mustReport(s, "its finalizer waits for a NEG that may be another's", anyReason)
 	case !held || len(e.names)+len(e.disputed)+len(owned) > 0:
 		return "" // Each NEG that holds the finalizer is judged as a leak.
 	case slices.ContainsFunc(v.Compute.Zones, v.unreadable):
@@ -222,7 +224,7 @@ func (v *negReview) checkStatus(s *corev1.Service, e exposure) string {
 		if len(status.names) == 0 {
 			fits = len(without(v.zones(), lacking)) > 0
 		}
-		if _, listed := status.names[port]; !listed && fits && !v.taken(s, e.names[port]) {
+		if _, listed := status.names[port]; !listed && fits {
 			return fmt.Sprintf("its status leaves out port %d, whose NEGs exist", port)
 		}
 	}
