@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine"
@@ -55,19 +54,6 @@ func (clock) Sleep(ctx context.Context, d time.Duration) error {
 type random struct{}
 
 func (random) Int64N(n int64) int64 { return rand.Int64N(n) }
-
-// A recorder falls silent with its term, whose passes then fail through no fault
-// of their objects.
-type recorder struct {
-	term context.Context
-	next engine.Recorder
-}
-
-func (r recorder) Event(object runtime.Object, eventType, reason, message string) {
-	if r.term.Err() == nil {
-		r.next.Event(object, eventType, reason, message)
-	}
-}
 
 // parallel turns a panic into an error, as the manager does for a whole pass.
 func parallel(ctx context.Context, fns ...func(context.Context) error) error {

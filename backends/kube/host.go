@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -121,6 +122,7 @@ func (h *Host) managerOptions(caching cache.Options) (manager.Options, error) {
 		HealthProbeBindAddress:  h.opts.ProbeAddress,
 		WebhookServer:           h.webhookServer(),
 		GracefulShutdownTimeout: new(passGrace + 5*time.Second),
+		EventBroadcaster:        record.NewBroadcaster(record.WithCorrelatorOptions(eventBudget())),
 	}
 	if h.opts.Namespace != "" {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{h.opts.Namespace: {}}

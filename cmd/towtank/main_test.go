@@ -126,6 +126,8 @@ var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOn
 		Entry(nil, "controller --controllers neg,targetgroup", "--cluster-name is required"),
 		Entry(nil, "controller --controllers neg --compute-endpoint localhost", "--compute-endpoint needs a URL"),
 		Entry(nil, "controller --controllers neg --zone-mapping a=b", "--zone-mapping must map to Compute zones"),
+		Entry(nil, "controller --controllers neg --network projects/host/global/networks/x", "--network must be the bare name"),
+		Entry(nil, "controller --controllers neg --project-id projects/shop", "--project-id must be a project's id"),
 		Entry(nil, "controller --controllers lattice --watch-namespace a", "cannot be used with the lattice controller"),
 		Entry(nil, "chaos typo.yaml", "typo.yaml:4"),
 		Entry(nil, "chaos --seeds 0", "would test nothing"),

@@ -20,10 +20,11 @@ import (
 // adoptions remembers, in a ConfigMap, whose those NEGs are that do not show it themselves,
 // from when their Service's status stops naming them until they are gone. A NEG cannot be marked afresh.
 type adoptions struct {
-	env engine.Env
+	env  engine.Env
+	opts Options
 
 	mu sync.Mutex
-	// owners is nil until the ConfigMap has been read.
+	// owners is nil until the ConfigMap has been read. It leaves out the namespaces that are not served, as another release may keep those.
 	owners map[negKey]types.NamespacedName
 }
 
@@ -49,7 +50,7 @@ func (a *adoptions) load(ctx context.Context) error {
 	if stored != nil {
 		for entry, text := range stored.Data {
 			zone, name, _ := strings.Cut(entry, ".")
-			if owner, ok := parseService(text); ok && nameSyntax.MatchString(zone) && nameSyntax.MatchString(name) {
+			if owner, ok := parseService(text); ok && a.opts.serves(owner.Namespace) && nameSyntax.MatchString(zone) && nameSyntax.MatchString(name) {
 				owners[negKey{zone, name}] = owner
 			}
 		}

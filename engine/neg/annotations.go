@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/towtank/towtank/engine/api/hybridneg"
 )
@@ -28,6 +29,20 @@ func parseConfig(annotations map[string]string) (config, error) {
 		}
 	}
 	return c, nil
+}
+
+// strayField returns a field that may be exposed_ports misspelt: an unknown one, in a config that lacks that.
+func strayField(annotations map[string]string) (name string, found bool) {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal([]byte(annotations[hybridneg.ConfigAnnotation]), &fields) != nil {
+		return "", false
+	}
+	delete(fields, "ingress")
+	names := slices.Sorted(maps.Keys(fields))
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, "exposed_ports") }) {
+		return "", false
+	}
+	return names[0], true
 }
 
 // A status is the annotation that says which NEGs exist: each of the names, in each of the zones.

@@ -29,6 +29,8 @@ type fact struct {
 	owner types.NamespacedName
 	// adopted says that only the owner's status, or the [adoptions], show whose it is.
 	adopted bool
+	// filled is set once it has held all of its Service's endpoints.
+	filled bool
 	// trouble is the last failure, until there is a success.
 	trouble warning
 	// degraded says which endpoints are left out, and why.
@@ -42,11 +44,11 @@ func (f fact) ours() bool { return f.owner != types.NamespacedName{} }
 func (f fact) troubled() bool { return f.trouble != warning{} }
 
 // origin says whose a NEG is, for another Service that wants its name.
-func (f fact) origin(asker types.NamespacedName) string {
+func (f fact) origin(name string, asker types.NamespacedName, o Options) string {
 	if f.ours() {
-		return "belongs to Service " + f.owner.String() + "; choose another name"
+		return "belongs to Service " + f.owner.String() + "; choose another name, or have that Service give it up and take it out of its backend services"
 	}
-	return f.mark.origin(asker)
+	return f.mark.origin(name, asker, o)
 }
 
 // awaited reports whether the first attempt to find or create a wanted NEG is still under way.
@@ -125,11 +127,12 @@ func (b *board) sight(key negKey, owner types.NamespacedName) {
 }
 
 // contradict doubts the facts that disagree with a listing, and returns their keys.
-func (b *board) contradict(listed map[negKey]mark) (keys []negKey) {
+func (b *board) contradict(l listing) (keys []negKey) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for key, f := range b.facts {
-		if m, shown := listed[key]; f.stage == absent && shown || f.stage == present && (!shown || m != f.mark) {
+		m, shown := l.marks[key]
+		if !l.unreachable.Has(key.zone) && (f.stage == absent && shown || f.stage == present && (!shown || m != f.mark)) {
 			keys = append(keys, key)
 		}
 	}

@@ -57,7 +57,7 @@ type shared struct {
 func New(env engine.Env, clients Cloud, opts Options) []engine.Controller {
 	opts = opts.resolved()
 	s := &shared{
-		env: env, Cloud: clients, opts: opts, events: env.Events(eventSource), board: newBoard(), adoptions: &adoptions{env: env},
+		env: env, Cloud: clients, opts: opts, events: env.Events(eventSource), board: newBoard(), adoptions: &adoptions{env: env, opts: opts},
 		cached: view{Reader: env.Client, opts: opts, indexed: true}, live: view{Reader: env.Live, opts: opts},
 	}
 	t := triggers{s}

@@ -57,7 +57,7 @@ func (z *zonal) announce(ctx context.Context, why reason, message string) {
 }
 
 // warnings lists what stands in a Service's way.
-func warnings(in intent, facts dossier) (all []warning) {
+func (o Options) warnings(in intent, facts dossier) (all []warning) {
 	if !in.deleting() {
 		for _, flaw := range in.flaws {
 			all = append(all, warning{reasonConfigError, flaw})
@@ -66,7 +66,7 @@ func warnings(in intent, facts dossier) (all []warning) {
 	for _, key := range facts.keys() {
 		switch f := facts[key]; {
 		case f.exists() && f.owner != in.key() && in.wants(key):
-			all = append(all, warning{reasonSyncFailed, key.String() + " " + f.origin(in.key())})
+			all = append(all, warning{reasonSyncFailed, key.String() + " " + f.origin(key.name, in.key(), o)})
 		case f.exists() && f.owner != in.key():
 		case f.troubled():
 			all = append(all, f.trouble)

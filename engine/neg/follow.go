@@ -36,13 +36,16 @@ func (z *zonal) follow(ctx context.Context, in intent) (time.Duration, error) {
 	}
 	outcome, err := z.sync(ctx, chosen.Goal)
 	z.fresh = z.fresh && !replaced
-	if err != nil && outcome.Recheck == 0 {
+	switch {
+	case err == nil:
+		z.succeed()
+	case outcome.Recheck == 0:
 		return 0, err
-	} else if err != nil {
+	default:
 		// Only a gate's patch failed. Backing off would stop the polls that other pods wait for.
-		z.env.Log.Error(err, "retrying with the next poll", "zone", z.key.zone, "neg", z.key.name)
+		z.noteFailure(err)
 	}
-	z.succeed()
+	z.filled = z.filled || !z.set.Busy() && !outcome.Unfinished && len(outcome.Refused) == 0
 	z.noteRefusals(outcome.Refused)
 	return z.recheck(outcome), nil
 }

@@ -17,35 +17,40 @@ const (
 // fronted has NEGs, and no pods yet.
 var fronted = begin.Then(service(namedWeb, selecting), "settle", "mark")
 
-func gates(reason string, count int) string {
-	return fmt.Sprintf("expect: {kind: Pod, where: {status: {conditions: [{type: GATE, reason: LoadBalancerNeg%s}]}}, count: %d}", reason, count)
+// gates expects all three pods' gates to have a reason.
+func gates(reason string) string {
+	return fmt.Sprintf("expect: {kind: Pod, where: {status: {conditions: [{type: GATE, reason: LoadBalancerNeg%s}]}}, count: 3}", reason)
 }
 
 var _ = DescribeTable("N21: the readiness gate", story.Holds,
 	Entry("is given to no pod that does not list it",
 		served.Then(backend, "rollout: {name: web}", "settle", calls("PatchPodStatus", 0), "expect: {kind: Pod, where: {spec: {readinessGates: []}}, count: 3}")),
 	Entry("gets a pod attached that is not ready",
-		fronted.Then(backend, "apply: [{kind: App, name: web, labels: {app: web}, ready: false, healthy: false}, gated.yaml]", within(endpoints("neg: web", 3), "20s"), within(gates("NotReady", 3), "5s"))),
+		fronted.Then(backend, "apply: [{kind: App, name: web, labels: {app: web}, ready: false, healthy: false}, gated.yaml]", within(endpoints("neg: web", 3), "20s"), within(gates("NotReady"), "5s"))),
 	Entry("opens within 2 s of health",
-		fronted.Then(backend, gatedPods, within(endpoints("health: HEALTHY", 3), "1m"), within(gates("Ready", 3), "2s"))),
+		fronted.Then(backend, gatedPods, within(endpoints("health: HEALTHY", 3), "1m"), within(gates("Ready"), "2s"))),
 	Entry("opens when any of the pod's NEGs finds it healthy",
-		fronted.Then(expose(twoPorts), backend, "settle", gatedPods, within(gates("Ready", 3), "50s"))),
-	Entry("stays open", fronted.Then(backend, gatedPods, "settle", "apply: {kind: App, name: web, labels: {app: web}, healthy: false}", throughout(gates("Ready", 3), "10m"))),
+		fronted.Then(expose(twoPorts), backend, "settle", gatedPods, within(gates("Ready"), "50s"))),
+	Entry("is not opened by a port that nothing checks while another finds the pod unhealthy",
+		fronted.Then(expose(twoPorts), backend, "settle", sickPods, throughout(noneOpen, "9m"))),
+	Entry("is reported when it cannot be written",
+		fronted.Then(backend, `fault: {call: "kube:PatchPodStatus", effect: error, code: Forbidden}`, gatedPods, warned("SyncNetworkEndpointGroupFailed"))),
+	Entry("stays open", fronted.Then(backend, gatedPods, "settle", "apply: {kind: App, name: web, labels: {app: web}, healthy: false}", throughout(gates("Ready"), "10m"))),
 	Entry("opens after a minute where Envoy checks",
-		fronted.Then("apply: {kind: BackendService, name: edge, negs: [web], checks: envoy}", gatedPods, throughout(noneOpen, "1m"), within(gates("WithoutHealthCheck", 3), "25s"))),
-	Entry("opens after a minute where nothing checks", fronted.Then(gatedPods, within(gates("WithoutHealthCheck", 3), "85s"))),
-	Entry("opens 10 minutes after the pod's creation", fronted.Then(backend, sickPods, throughout(noneOpen, "10m"), within(gates("Timeout", 3), "3s"))),
+		fronted.Then("apply: {kind: BackendService, name: edge, negs: [web], checks: envoy}", gatedPods, throughout(noneOpen, "1m"), within(gates("WithoutHealthCheck"), "25s"))),
+	Entry("opens after a minute where nothing checks", fronted.Then(gatedPods, within(gates("WithoutHealthCheck"), "85s"))),
+	Entry("opens 10 minutes after the pod's creation", fronted.Then(backend, sickPods, throughout(noneOpen, "10m"), within(gates("Timeout"), "3s"))),
 	Entry("does so too while Compute is down",
-		fronted.Then(`fault: {call: "compute:*", effect: error, code: backendError}`, gatedPods, throughout(noneOpen, "10m"), within(gates("Timeout", 3), "3s"))),
-	Entry("opens for a pod in no NEG", begin.Then(gatedPods, within(gates("Ready", 3), "15s"))),
+		fronted.Then(`fault: {call: "compute:*", effect: error, code: backendError}`, gatedPods, throughout(noneOpen, "10m"), within(gates("Timeout"), "3s"))),
+	Entry("opens for a pod in no NEG", begin.Then(gatedPods, within(gates("Ready"), "15s"))),
 	Entry("opens when the pod's NEGs are no longer wanted",
-		fronted.Then(backend, sickPods, within(gates("NotReady", 3), "20s"), "wait: 10s", annotate("CONFIG: null"), within(gates("Ready", 3), "1s"))),
+		fronted.Then(backend, sickPods, within(gates("NotReady"), "20s"), "wait: 10s", annotate("CONFIG: null"), within(gates("Ready"), "1s"))),
 	Entry("does not open because the cache lacks the Service",
 		begin.Then("wait: 1s", "fault: {watch: Service, effect: stale, for: 5m}", service(namedWeb, selecting), gatedPods, throughout(noneOpen, "4m"))),
 	Entry("is left to GKE for a Service of its own",
 		begin.Then(`apply: {apiVersion: v1, kind: Service, metadata: {name: web, annotations: {cloud.google.com/neg: '{"ingress":true}'}}, spec: {`+selecting+`}}`, gatedPods, throughout(noWrites, "15m"))),
 	Entry("goes on after a restart",
-		fronted.Then("apply: {kind: BackendService, name: edge, negs: [web], firstCheck: 30s}", gatedPods, within(gates("NotReady", 3), "20s"), "controller: crash", within(gates("Ready", 3), "1m"))),
+		fronted.Then("apply: {kind: BackendService, name: edge, negs: [web], firstCheck: 30s}", gatedPods, within(gates("NotReady"), "20s"), "controller: crash", within(gates("Ready"), "1m"))),
 	Entry("keeps a rollout from dropping requests",
-		fronted.Then(backend, gatedPods, "settle", "mark", "rollout: {name: web}", "settle", gates("Ready", 3), "expect: {kind: Outage, count: 0}")),
+		fronted.Then(backend, gatedPods, "settle", "mark", "rollout: {name: web}", "settle", gates("Ready"), "expect: {kind: Outage, count: 0}")),
 )

@@ -96,16 +96,16 @@ func showsHealth(listed map[membership.Member]healths) bool {
 	return false
 }
 
-// siblingsUnchecked reports whether the NEGs of this name show no health in any other zone.
-// A zone's first endpoint has no neighbour to go by.
+// siblingsUnchecked reports whether the Service's other NEGs show no health either. A zone's first
+// endpoint has no neighbour to go by, and a port that nothing checks must not answer for one that is checked.
 func (r *remote) siblingsUnchecked(ctx context.Context) bool {
 	if r.env.Clock.Now().Before(r.checks.askAgainAt) {
 		return false
 	}
 	owner := r.board.fact(r.key).owner
-	for _, zone := range r.opts.Zones {
-		sibling := negKey{zone, r.key.name}
-		if f := r.board.fact(sibling); sibling == r.key || f.stage != unknown && (!f.exists() || f.owner != owner) {
+	facts := r.board.dossier(owner, keysOf([]string{r.key.name}, r.opts.Zones))
+	for _, sibling := range facts.keys() {
+		if f := facts[sibling]; sibling == r.key || f.stage != unknown && (!f.exists() || f.owner != owner) {
 			continue
 		}
 		if listed, err := r.listEndpoints(ctx, sibling); showsHealth(listed) || err != nil && compute.Status(err) != http.StatusNotFound {

@@ -53,6 +53,9 @@ func (o Options) intentOf(service *corev1.Service) intent {
 	} else {
 		in.nameAll(c, o)
 	}
+	if field, found := strayField(service.Annotations); found {
+		in.flaws = append(in.flaws, fmt.Sprintf(`annotation %s has the unknown field %q and exposes no port; list the ports under "exposed_ports"`, hybridneg.ConfigAnnotation, field))
+	}
 	for _, port := range slices.Sorted(maps.Keys(in.ports)) {
 		if in.servicePort(port) == nil {
 			in.flaws = append(in.flaws, fmt.Sprintf("annotation %s exposes port %d, which is not in spec.ports, so NEG %s is empty; add the port there, or take it out of the annotation",

@@ -61,15 +61,19 @@ func (m mark) owner(name string, o Options) (service types.NamespacedName, ok bo
 // admits reports whether a NEG that does not show its owner may be a Service's.
 func (m mark) admits(name string, service types.NamespacedName, o Options) bool {
 	maker, ok := m.upstream()
-	return o.serves(service.Namespace) && (ok && maker == service || m.blank() && o.generates(service, name))
+	_, copied := o.otherCluster(service, name) // A status travels with a copy of its Service.
+	return o.serves(service.Namespace) && !copied && (ok && maker == service || m.blank() && o.generates(service, name))
 }
 
 // origin says whose a NEG is that is not ours, for one who wants its name.
-func (m mark) origin(asker types.NamespacedName) string {
+func (m mark) origin(name string, asker types.NamespacedName, o Options) string {
 	if d, ok := m.described(); ok {
 		return fmt.Sprintf("belongs to Service %s/%s of cluster %s; choose another name", d.Namespace, d.Service, d.Cluster)
 	}
+	id, copied := o.otherCluster(asker, name)
 	switch maker, ok := m.upstream(); {
+	case ok && copied:
+		return fmt.Sprintf("has the generated name of cluster %s; choose another name or, if that is this cluster, give that id as --cluster-id", id)
 	case ok && maker == asker:
 		return fmt.Sprintf("was made for a Service %s, but perhaps in another cluster; choose another name or, if it is this Service's, list it and its zone in annotation %s",
 			maker, hybridneg.StatusAnnotation)

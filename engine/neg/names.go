@@ -58,6 +58,17 @@ func (o Options) generatedName(service types.NamespacedName, port int32) string 
 	return fmt.Sprintf("%s-%x", cut(o.stem(service)+number, stemLength), hash[:4])
 }
 
+// otherCluster returns the id under which a name is a Service's generated one, if that is not this cluster's.
+func (o Options) otherCluster(service types.NamespacedName, name string) (id string, found bool) {
+	rest, generated := strings.CutPrefix(name, "k8s1-")
+	for length := 1; generated && length <= idLength; length++ {
+		if id = cut(rest, length); id != cut(o.ClusterID, idLength) && (Options{ClusterID: id}).generates(service, name) {
+			return id, true
+		}
+	}
+	return "", false
+}
+
 // generates reports whether a name is the generated one of any port of a Service.
 // The port may have been cut off, so it tries them all.
 func (o Options) generates(service types.NamespacedName, name string) bool {

@@ -29,6 +29,8 @@ type operation struct {
 	timeout time.Duration
 
 	began, due time.Time
+	// blindSince is when the polls began to fail, if the last one did.
+	blindSince time.Time
 	ticket     cloud.Ticket
 }
 
@@ -59,13 +61,18 @@ func (o *operation) Poll(ctx context.Context) (over bool, err error) {
 		}
 	}
 	now := o.env.Clock.Now()
+	if err == nil {
+		o.blindSince = time.Time{}
+	} else if o.blindSince.IsZero() {
+		o.blindSince = now
+	}
 	switch age := now.Sub(o.began); {
 	case o.done():
 		if failure := compute.Failure(o.last); failure != nil {
 			return true, &cloud.Error{Operation: o.request, Err: failure}
 		}
 		return true, nil
-	case err != nil && age > landing:
+	case err != nil && now.Sub(o.blindSince) > landing:
 		// The poll's error must not pass for the operation's own.
 		return true, fmt.Errorf("%s: its end cannot be seen: %s", o.request, err.Error())
 	case age > o.timeout:

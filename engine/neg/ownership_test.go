@@ -6,7 +6,11 @@ import (
 	"github.com/towtank/towtank/engine/internal/story"
 )
 
-const record = "kind: ConfigMap, name: towtank-adopted-negs"
+const (
+	record = "kind: ConfigMap, name: towtank-adopted-negs"
+	// elsewhere is the generated name in another cluster.
+	elsewhere = "k8s1-9f8e7d6c-default-web-80-df0eeb2c"
+)
 
 // inherited is what upstream leaves: NEGs of a chosen name, and a status that names them.
 var inherited = begin.Then("controller: stop", "apply: [web.yaml, {kind: NEG, name: web, UPSTREAM}]", service(namedWeb, selecting),
@@ -40,6 +44,14 @@ var _ = DescribeTable("N24: ownership", story.Holds,
 	Entry("is not given by a status that names another cluster's NEG",
 		inherited.Then(`apply: {kind: NEG, name: web, description: '{"cluster-uid":"other","namespace":"default","service-name":"web","port":"80"}'}`,
 			"controller: start", "settle", noStatus, untouched)),
+	Entry("is not given by a status that was copied from a cluster with generated names",
+		begin.Then("controller: stop", "apply: [web.yaml, {kind: NEG, name: "+elsewhere+", UPSTREAM}, {ENDPOINT, neg: "+elsewhere+", ip: 192.168.0.1}]",
+			service(`"80":{}`, selecting), annotate(statusOf(`"80":"`+elsewhere+`"`, "abc")), "controller: start", "settle",
+			endpoints("neg: "+elsewhere, 1), endpoints("neg: GENERATED", 3), reports(`"80":"GENERATED"`, "abc"))),
+	Entry("is left on record for a namespace that is not served",
+		begin.With("watch-namespace: default").Then("controller: stop",
+			"apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: towtank-adopted-negs, namespace: kube-system}, data: {us-west1-a.old: other/api}}",
+			"controller: start", throughout(noWrites, "5m"))),
 	Entry("is not given by a status that lists the name in other zones only",
 		begin.Then("apply: [{kind: NEG, name: web, zone: us-west1-a, UPSTREAM}, {ENDPOINT, neg: web, ip: 192.168.0.1}]", service(namedWeb, manual),
 			"settle", reports(`"80":"web"`, "bc"), "controller: crash", throughout(endpoints("neg: web", 1), "10m"))),

@@ -17,8 +17,7 @@ import (
 
 // retire empties a NEG of ours that is not wanted, and deletes it once nothing uses it.
 func (z *zonal) retire(ctx context.Context, in intent) (time.Duration, error) {
-	// Its successors come first, unless they fail.
-	if !z.opts.DryRun && slices.ContainsFunc(in.wanted(), func(key negKey) bool { return z.board.fact(key).awaited() }) {
+	if !z.opts.DryRun && z.awaitsSuccessors(in) {
 		return minPoll, nil
 	}
 	z.degraded = ""
@@ -62,6 +61,29 @@ func (z *zonal) retire(ctx context.Context, in intent) (time.Duration, error) {
 	}
 	z.stage, z.op = deleting, z.await(compute.Delete, z.key.zone, accepted, z.opts.DeleteTimeout)
 	return z.next(z.op.Due()), nil
+}
+
+// maxHandover is how long a NEG stays as it is while those that take over its endpoints fail.
+// It does not follow the pods meanwhile, so its worth runs out.
+const maxHandover = 10 * time.Minute
+
+// awaitsSuccessors lets the Service's new NEGs come first, unless they fail. After a change of zones,
+// those of its own name must also be filled, and have had time for their first checks.
+func (z *zonal) awaitsSuccessors(in intent) bool {
+	now, wanted := z.env.Clock.Now(), in.wanted()
+	if heirs := keysOf([]string{z.key.name}, in.zones); !z.retiring && len(heirs) > 0 && in.wants(heirs[0]) {
+		if z.handoverEnds.IsZero() {
+			z.handoverEnds = now.Add(maxHandover)
+		}
+		filled := !slices.ContainsFunc(heirs, func(key negKey) bool { return !z.board.fact(key).filled })
+		if checked := now.Add(firstCheck); filled && checked.Before(z.handoverEnds) {
+			z.handoverEnds = checked
+		}
+		if now.Before(z.handoverEnds) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(wanted, func(key negKey) bool { return z.board.fact(key).awaited() })
 }
 
 func (z *zonal) deleted(ctx context.Context, err error) error {

@@ -74,11 +74,20 @@ func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Durati
 			s.env.Enqueue(zonalQueue, key.request())
 		}
 	}
-	again := sooner(m.warn(s.shared, in.service, warnings(in, facts)), membership.MaxDriftInterval)
-	if m.replaced == in.service.ResourceVersion {
-		return again, nil
+	again := membership.MaxDriftInterval
+	if m.replaced != in.service.ResourceVersion {
+		again, err = s.mark(ctx, m, in, facts, surveying)
 	}
+	standing := s.opts.warnings(in, facts)
+	if err != nil && !apierrors.IsConflict(err) {
+		standing = append(standing, warningOf(err))
+	}
+	return sooner(again, m.warn(s.shared, in.service, standing)), err
+}
 
+// mark brings the finalizer and the status into line with the facts.
+func (s *services) mark(ctx context.Context, m *serviceMemory, in intent, facts dossier, surveying bool) (time.Duration, error) {
+	again := membership.MaxDriftInterval
 	next, hold := nextStatus(in, facts), len(in.wanted()) > 0 || in.held() && (surveying || lingering(in, facts))
 	rewrite := !unsettled(in, facts)
 	proof := next

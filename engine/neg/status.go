@@ -18,7 +18,7 @@ func nextStatus(in intent, facts dossier) status {
 			return !vouched && (!f.exists() || f.owner != in.key())
 		})
 	}
-	// A port that is no longer wanted stays until its NEGs begin to go.
+	// A port that is no longer wanted stays until one of its NEGs is deleted.
 	reported := in.status.ports()
 	ports, among := maps.Clone(reported), sorted(in.status.Zones)
 	leading := ports

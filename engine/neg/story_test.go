@@ -29,6 +29,7 @@ const (
 	backend    = "apply: {kind: BackendService, name: edge, negs: [web]}"
 	noBackend  = "delete: {kind: BackendService}"
 	remove     = "delete: {WEB}"
+	moved      = "settings: {zone-mapping: {us-west-2a: us-east1-b}}"
 	noWrites   = "expect: {kind: Call, where: {write: true}, count: 0}"
 	untouched  = "expect: {kind: Call, where: {api: compute, write: true}, count: 0}"
 	noWarnings = "expect: {kind: Event, where: {type: Warning}, count: 0}"

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"cloud.google.com/go/compute/apiv1/computepb"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine/cloud/compute"
@@ -33,7 +35,7 @@ func (s surveyor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	if unlisted == nil {
 		due = append(due, s.board.contradict(listed)...)
 	}
-	for key, m := range listed {
+	for key, m := range listed.marks {
 		if s.board.fact(key).stage != unknown {
 			continue
 		}
@@ -53,9 +55,14 @@ func (s surveyor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	return kit.Later(surveyInterval), nil
 }
 
-// list returns the NEGs of all zones that answer.
-func (s surveyor) list(ctx context.Context) (map[negKey]mark, error) {
-	listed := map[negKey]mark{}
+// A listing has the NEGs of all zones that answer.
+type listing struct {
+	marks       map[negKey]mark
+	unreachable sets.Set[string]
+}
+
+func (s surveyor) list(ctx context.Context) (listing, error) {
+	listed := listing{map[negKey]mark{}, sets.New[string]()}
 	for token := (*string)(nil); ; {
 		page, err := compute.Call(ctx, s.Account, compute.AggregatedList, s.Compute.AggregatedList,
 			&computepb.AggregatedListNetworkEndpointGroupsRequest{Project: s.opts.Project, PageToken: token})
@@ -65,9 +72,12 @@ func (s surveyor) list(ctx context.Context) (map[negKey]mark, error) {
 		for scope, items := range page.GetItems() {
 			if zone, zonal := strings.CutPrefix(scope, "zones/"); zonal {
 				for _, n := range items.GetNetworkEndpointGroups() {
-					listed[negKey{zone, n.GetName()}] = markOf(n)
+					listed.marks[negKey{zone, n.GetName()}] = markOf(n)
 				}
 			}
+		}
+		for _, scope := range page.GetUnreachables() {
+			listed.unreachable.Insert(path.Base(scope))
 		}
 		if token = page.NextPageToken; page.GetNextPageToken() == "" {
 			return listed, nil

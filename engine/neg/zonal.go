@@ -26,6 +26,7 @@ type zonals struct {
 	*shared
 	metrics membership.Metrics
 	passes  *engine.Passes
+	lanes   *lanes
 	began   time.Time
 	kit.Memories[zonal]
 }
@@ -45,6 +46,8 @@ type zonal struct {
 	made bool
 	// retiring is set once it has begun to be emptied.
 	retiring bool
+	// handoverEnds is when, at the latest, it stops serving in place of the NEGs of other zones.
+	handoverEnds time.Time
 
 	set    *membership.Set
 	remote *remote
@@ -55,7 +58,7 @@ type zonal struct {
 }
 
 func newZonals(s *shared) *zonals {
-	z := &zonals{shared: s, passes: s.env.Passes(zonalQueue), began: s.env.Clock.Now()}
+	z := &zonals{shared: s, passes: s.env.Passes(zonalQueue), lanes: newLanes(s.opts), began: s.env.Clock.Now()}
 	if !s.opts.DryRun {
 		z.metrics = membership.NewMetrics(s.env, Name)
 	}
@@ -63,10 +66,19 @@ func newZonals(s *shared) *zonals {
 }
 
 func (all *zonals) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	key := keyOf(req)
+	if !all.lanes.enter(key) {
+		return reconcile.Result{}, nil
+	}
+	defer func() {
+		if next, found := all.lanes.leave(key.zone); found {
+			all.env.Enqueue(zonalQueue, next.request())
+		}
+	}()
 	failed := true // It stays so after a panic.
 	defer func() { all.passes.Record(req, failed) }()
 	z := all.Recall(req)
-	z.zonals, z.key = all, keyOf(req)
+	z.zonals, z.key = all, key
 	again, err := z.pass(ctx)
 	if err != nil {
 		again = z.fail(err)
@@ -185,7 +197,7 @@ func (z *zonal) appraise(m mark) fact {
 // become starts afresh, with another NEG or with none.
 func (z *zonal) become(f fact) {
 	f.trouble = z.trouble
-	z.fact, z.set, z.remote, z.made, z.retiring = f, nil, nil, false, false
+	z.fact, z.set, z.remote, z.made, z.retiring, z.handoverEnds = f, nil, nil, false, false, time.Time{}
 }
 
 // adopt looks for the Service that a NEG belongs to though its mark does not prove it.
@@ -241,10 +253,7 @@ func (z *zonal) fail(err error) time.Duration {
 	if compute.InUse(err) {
 		limit = obstaclePoll
 	}
-	if trouble := warningOf(err); trouble != z.trouble {
-		z.trouble = trouble
-		z.env.Log.Error(err, "retrying", "zone", z.key.zone, "neg", z.key.name)
-	}
+	z.noteFailure(err)
 	z.backoff = min(max(2*z.backoff, time.Second), limit)
 	pause := z.env.Jitter(z.backoff*3/4, z.backoff)
 	z.retryAt = z.env.Clock.Now().Add(pause)
@@ -252,6 +261,13 @@ func (z *zonal) fail(err error) time.Duration {
 		return min(pause, z.next(z.op.Due()))
 	}
 	return pause
+}
+
+func (z *zonal) noteFailure(err error) {
+	if trouble := warningOf(err); trouble != z.trouble {
+		z.trouble = trouble
+		z.env.Log.Error(err, "retrying", "zone", z.key.zone, "neg", z.key.name)
+	}
 }
 
 func (z *zonal) succeed() {

@@ -18,6 +18,9 @@ import (
 var (
 	zoneSyntax      = regexp.MustCompile(`^[a-z][-a-z0-9]*-[a-z0-9]+$`)
 	clusterIDSyntax = regexp.MustCompile(`^[-a-z0-9]*$`)
+	// A project may be given by its number, or have a domain before a colon.
+	projectSyntax = regexp.MustCompile(`^[-a-z0-9.:]*$`)
+	networkSyntax = regexp.MustCompile(`^([a-z][-a-z0-9]*)?$`)
 )
 
 func (s *Settings) addNEGFlags(flags *pflag.FlagSet) {
@@ -85,6 +88,10 @@ func (s Settings) validateNEG() error {
 		return fmt.Errorf("default-neg-zone must be one of the NEG zones, %s; this is %q", strings.Join(zones, ", "), n.DefaultZone)
 	case !clusterIDSyntax.MatchString(n.ClusterID[:min(len(n.ClusterID), 8)]):
 		return fmt.Errorf("cluster-id goes into the names of NEGs, so it must begin with lower-case letters, digits and hyphens; this is %q", n.ClusterID)
+	case !projectSyntax.MatchString(n.Project):
+		return fmt.Errorf("project-id must be a project's id, such as shop-prod-123; this is %q", n.Project)
+	case !networkSyntax.MatchString(n.Network):
+		return fmt.Errorf("network must be the bare name of a VPC network in the project, such as default; this is %q", n.Network)
 	case n.DegradedMode && !n.WatchPods:
 		return errors.New("enable-degraded-mode judges endpoints by their pods, so it needs neg-watch-pods")
 	case n.DeletionLimit < 0:

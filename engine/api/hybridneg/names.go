@@ -26,7 +26,7 @@ const (
 	UpstreamDescription = "Kubernetes Service"
 )
 
-// A Description, as JSON, says whose a NEG is.
+// A Description says, as JSON, whose a NEG is.
 type Description struct {
 	Cluster   string `json:"cluster-uid"`
 	Namespace string `json:"namespace"`

@@ -105,16 +105,8 @@ func (w *weaver) callFault(effect sim.Effect) {
 		fields += fmt.Sprint(", by: ", w.span(time.Second, maxDelay))
 	case effect == sim.CrashInFlight: // Sooner, it would land before the restart.
 		fields += fmt.Sprint(", by: ", w.span(kube.RestartDelay, maxDelay))
-	case effect == sim.Error && api == kube.APIName:
-		fields += ", code: " + w.pick("InternalError", "Timeout", "ServiceUnavailable", "Conflict", "Forbidden")
-	case effect == sim.Error && api == "ec2" && w.chance(0.5):
-		fields += ", code: " + w.pick("Unavailable", "UnauthorizedOperation")
-	case effect == sim.Error && api == "lattice" && w.chance(0.5):
-		fields += ", code: " + w.pick("AccessDeniedException", "ConflictException", "ServiceQuotaExceededException")
-	case effect == sim.Error && api == "compute":
-		fields += w.pick("", "", ", code: forbidden", ", code: internalError")
-	case effect == sim.Error && api != "ec2" && w.chance(0.5):
-		fields += ", code: " + w.pick("ServiceUnavailable", "AccessDenied")
+	case effect == sim.Error:
+		fields += w.errorCode(api)
 	}
 	var point int
 	if w.chance(0.6) {
@@ -131,6 +123,24 @@ func (w *weaver) callFault(effect sim.Effect) {
 			point++
 		}
 		w.deleteResource(point, draft.Stepf("expect: {kind: Strike, where: {effect: %s}, within: 1m}", effect))
+	}
+}
+
+// errorCode returns a fault's field for one of an API's errors, or nothing for its default.
+func (w *weaver) errorCode(api string) string {
+	switch {
+	case api == kube.APIName:
+		return ", code: " + w.pick("InternalError", "Timeout", "ServiceUnavailable", "Conflict", "Forbidden")
+	case api == "ec2" && w.chance(0.5):
+		return ", code: " + w.pick("Unavailable", "UnauthorizedOperation")
+	case api == "lattice" && w.chance(0.5):
+		return ", code: " + w.pick("AccessDeniedException", "ConflictException", "ServiceQuotaExceededException")
+	case api == "compute":
+		return w.pick("", "", ", code: forbidden", ", code: internalError")
+	case api != "ec2" && w.chance(0.5):
+		return ", code: " + w.pick("ServiceUnavailable", "AccessDenied")
+	default:
+		return ""
 	}
 }
 

@@ -56,7 +56,9 @@ func (n *negs) claimOn(neg compute.NEG) claim {
 func (n *negs) claimOnUpstreams(neg compute.NEG, service key) claim {
 	s, facts := n.service(service), n.services[service]
 	switch {
-	case n.isGenerated(service, neg.Name) || n.dropped[neg.ID] != nil:
+	case n.isGeneratedElsewhere(service, neg.Name):
+		return claim{}
+	case n.isGenerated(n.Settings.NEG.ClusterID, service, neg.Name) || n.dropped[neg.ID] != nil:
 		return claim{service, firm}
 	case facts == nil || !facts.named.Has(neg.Name):
 		return claim{}
@@ -72,7 +74,7 @@ func (n *negs) claimOnBlank(neg compute.NEG) claim {
 		return claim{client.ObjectKeyFromObject(s), firm}
 	}
 	for _, service := range sortedKeys(n.services) {
-		if !n.isGenerated(service, neg.Name) {
+		if !n.isGenerated(n.Settings.NEG.ClusterID, service, neg.Name) {
 			continue
 		}
 		if s := n.service(service); s != nil {
@@ -90,7 +92,7 @@ func (n *negs) claimOnBlank(neg compute.NEG) claim {
 	return claim{}
 }
 
-// adoptions returns what the controller's ConfigMap remembers: NAMESPACE/SERVICE, by NEG.
+// adoptions returns what the controller's ConfigMap remembers of the namespaces that it serves: NAMESPACE/SERVICE, by NEG.
 func (n *negs) adoptions() map[negID]string {
 	stored := kube.Stored[*corev1.ConfigMap](n.Server, key{Namespace: hybridneg.AdoptionsNamespace, Name: hybridneg.AdoptionsConfigMap})
 	if stored == nil {
@@ -99,12 +101,15 @@ func (n *negs) adoptions() map[negID]string {
 	all := map[negID]string{}
 	for entry, service := range stored.Data {
 		zone, name, _ := strings.Cut(entry, ".")
-		all[negID{Zone: zone, Name: name}] = service
+		if namespace, _, _ := strings.Cut(service, "/"); n.servesNamespace(namespace) {
+			all[negID{Zone: zone, Name: name}] = service
+		}
 	}
 	return all
 }
 
 type serviceNEG struct {
+	cluster string
 	service key
 	name    string
 }
@@ -113,23 +118,33 @@ func (n *negs) generatedName(service key, port int32) string {
 	return record.GeneratedNEG(n.Settings.NEG.ClusterID, service.Namespace, service.Name, port)
 }
 
-// isGenerated reports whether a name is that of some port of a Service, which need not exist.
-func (n *negs) isGenerated(service key, name string) bool {
+func (n *negs) isGeneratedElsewhere(service key, name string) bool {
+	const prefix, longestID = len("k8s1-"), 8
+	for end := prefix + 1; end <= min(prefix+longestID, len(name)); end++ {
+		if cluster := name[prefix:end]; cluster != fmt.Sprintf("%.8s", n.Settings.NEG.ClusterID) && n.isGenerated(cluster, service, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// isGenerated reports whether a name is that of some port of a cluster's Service, which need not exist.
+func (n *negs) isGenerated(cluster string, service key, name string) bool {
 	const room, hash = 54, len("-12345678")
-	stem := fmt.Sprintf("k8s1-%.8s-%s-%s-", n.Settings.NEG.ClusterID, service.Namespace, service.Name)
+	stem := fmt.Sprintf("k8s1-%.8s-%s-%s-", cluster, service.Namespace, service.Name)
 	if !strings.HasPrefix(name, stem[:min(len(stem), room)]) || len(name) < min(len(stem), room)+hash {
 		return false
 	}
 	if len(name) < room+hash {
 		port, err := strconv.ParseInt(name[len(stem):len(name)-hash], 10, 32)
-		return err == nil && n.generatedName(service, int32(port)) == name
+		return err == nil && record.GeneratedNEG(cluster, service.Namespace, service.Name, int32(port)) == name
 	}
 	// The port may have been cut off, and is then only in the hash.
-	is, known := n.generated[serviceNEG{service, name}]
+	is, known := n.generated[serviceNEG{cluster, service, name}]
 	for port := int32(1); !known && !is && port <= math.MaxUint16; port++ {
-		is = n.generatedName(service, port) == name
+		is = record.GeneratedNEG(cluster, service.Namespace, service.Name, port) == name
 	}
-	n.generated[serviceNEG{service, name}] = is
+	n.generated[serviceNEG{cluster, service, name}] = is
 	return is
 }
 
