@@ -129,7 +129,9 @@ func (p planted) find() (finding scenarios.Finding, effort string) {
 		Expect(summary.Findings).NotTo(BeEmpty())
 		return summary.Findings[0], fmt.Sprintf("a sweep of %d runs", len(summary.Runs))
 	}
-	for p.Seed, p.Seeds = 1, 50; p.Seed <= 1000; p.Seed += 50 {
+	// Each cause in a batch is shrunk, so small batches are quick.
+	const batch = 10
+	for p.Seed, p.Seeds = 1, batch; p.Seed <= 1000; p.Seed += batch {
 		if summary := must(p.Run(ctx)); len(summary.Findings) > 0 {
 			return summary.Findings[0], fmt.Sprint("seed ", summary.Runs[summary.Findings[0].First].Seed)
 		}
@@ -183,8 +185,8 @@ var _ = DescribeTable("a planted bug is found, and shrunk to a file that fails i
 	Entry("a failed read of tags that leaks the service", "no-leak", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return leakingPort{p} }})),
 	Entry("a Lattice gate opened before the first check", "gate-honest", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return hastyPort{p} }})),
 	Entry("all targets deregistered with one", "serving-kept", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return confusedPort{p} }})),
-	Entry("an insert that is accepted, then fails, and is named in the status", "status-true", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return credulousPort{p} }})),
-	Entry("another cluster's NEG taken for one's own", "status-true", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return ownerBlindPort{p} }})),
+	Entry("an operation that is accepted, then fails, and is taken for done", "no-leak", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return credulousPort{p} }})),
+	Entry("another cluster's NEG taken for one's own", "foreign-untouched", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return ownerBlindPort{p} }})),
 	Entry("a NEG in use that is left and forgotten", "no-leak", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return resignedPort{p} }})),
 	Entry("a finalizer that goes before its NEGs", "no-leak", inNEGs(negTwist{services: releasesRegardless})),
 	Entry("a NEG that is never read again", "converges", inNEGs(negTwist{zonals: noDriftTimer})),

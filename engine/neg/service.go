@@ -31,6 +31,8 @@ type serviceMemory struct {
 	uid types.UID
 	herald
 	logged []string
+	// refused reports the last pass's write, if that failed.
+	refused []warning
 	// replaced is the version that our last patch replaced. A cache that still shows it is behind.
 	replaced string
 }
@@ -74,26 +76,25 @@ func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Durati
 			s.env.Enqueue(zonalQueue, key.request())
 		}
 	}
-	again := membership.MaxDriftInterval
-	if m.replaced != in.service.ResourceVersion {
-		again, err = s.mark(ctx, m, in, facts, surveying)
+	again := sooner(m.warn(s.shared, in.service, append(s.opts.warnings(in, facts), m.refused...)), membership.MaxDriftInterval)
+	if m.replaced == in.service.ResourceVersion {
+		return again, nil
 	}
-	standing := s.opts.warnings(in, facts)
-	if err != nil && !apierrors.IsConflict(err) {
-		standing = append(standing, warningOf(err))
+	deadline, err := s.mark(ctx, m, in, facts, surveying)
+	if m.refused = nil; err != nil && !apierrors.IsConflict(err) {
+		m.refused = []warning{warningOf(err)}
 	}
-	return sooner(again, m.warn(s.shared, in.service, standing)), err
+	return sooner(again, deadline), err
 }
 
-// mark brings the finalizer and the status into line with the facts.
-func (s *services) mark(ctx context.Context, m *serviceMemory, in intent, facts dossier, surveying bool) (time.Duration, error) {
-	again := membership.MaxDriftInterval
+// mark brings the finalizer and the status into line with the facts. It returns the time left to a deletion's limit, or 0.
+func (s *services) mark(ctx context.Context, m *serviceMemory, in intent, facts dossier, surveying bool) (left time.Duration, err error) {
 	next, hold := nextStatus(in, facts), len(in.wanted()) > 0 || in.held() && (surveying || lingering(in, facts))
 	rewrite := !unsettled(in, facts)
 	proof := next
 	if in.deleting() && s.opts.DeletionLimit > 0 {
-		left := s.until(in.service.DeletionTimestamp.Add(s.opts.DeletionLimit))
-		again, hold = sooner(again, max(left, 0)), hold && left > 0
+		left = max(s.until(in.service.DeletionTimestamp.Add(s.opts.DeletionLimit)), 0)
+		hold = hold && left > 0
 	}
 	if in.deleting() && !hold {
 		proof = status{}
@@ -101,9 +102,9 @@ func (s *services) mark(ctx context.Context, m *serviceMemory, in intent, facts 
 		proof = in.status
 	}
 	if err := s.keepProof(ctx, in, facts, proof); err != nil {
-		return again, err
+		return left, err
 	}
-	return again, s.write(ctx, m, in.service, func(service *corev1.Service) {
+	return left, s.write(ctx, m, in.service, func(service *corev1.Service) {
 		if rewrite {
 			setStatus(service, in.status, next)
 		}

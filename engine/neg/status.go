@@ -20,7 +20,7 @@ func nextStatus(in intent, facts dossier) status {
 	}
 	// A port that is no longer wanted stays until one of its NEGs is deleted.
 	reported := in.status.ports()
-	ports, among := maps.Clone(reported), sorted(in.status.Zones)
+	ports, among := maps.Clone(reported), sorted(slices.Concat(in.status.Zones, in.zones))
 	leading := ports
 	if len(in.wanted()) > 0 {
 		maps.DeleteFunc(ports, func(_ int32, name string) bool { return hasValue(in.ports, name) })

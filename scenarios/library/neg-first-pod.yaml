@@ -37,7 +37,7 @@ steps:
   - mark
   - rollout: {name: web}
   - expect: {kind: NetworkEndpoint, count: 2, within: 15s}
-  - expect: {kind: Pod, where: {status: {conditions: [{type: cloud.google.com/load-balancer-neg-ready, reason: LoadBalancerNegNotReady}]}}, within: 2s}
+  - expect: {kind: Pod, where: {status: {conditions: [{type: cloud.google.com/load-balancer-neg-ready, reason: LoadBalancerNegNotReady}]}}, within: 4s} # An attach of 10 s is polled every 2.5 s.
   - expect: {kind: Pod, where: {status: {conditions: [{type: cloud.google.com/load-balancer-neg-ready, reason: LoadBalancerNegNotReady}]}}, for: 170s}
   - settle
   - expect: {kind: Pod, where: {status: {conditions: [{type: cloud.google.com/load-balancer-neg-ready, reason: LoadBalancerNegReady}]}}, count: 1}
