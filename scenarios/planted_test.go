@@ -129,9 +129,7 @@ func (p planted) find() (finding scenarios.Finding, effort string) {
 		Expect(summary.Findings).NotTo(BeEmpty())
 		return summary.Findings[0], fmt.Sprintf("a sweep of %d runs", len(summary.Runs))
 	}
-	// Each cause in a batch is shrunk, so small batches are quick.
-	const batch = 10
-	for p.Seed, p.Seeds = 1, batch; p.Seed <= 1000; p.Seed += batch {
+	for p.Seed, p.Seeds = 1, 50; p.Seed <= 1000; p.Seed += 50 {
 		if summary := must(p.Run(ctx)); len(summary.Findings) > 0 {
 			return summary.Findings[0], fmt.Sprint("seed ", summary.Runs[summary.Findings[0].First].Seed)
 		}
