@@ -23,10 +23,10 @@ func (w *weaver) outsideComputeChange() {
 	case 3:
 		w.place(draft.Stepf("delete: {kind: NEG%s}", w.pick("", ", where: {zone: "+zone+"}")))
 	case 4:
-		w.place(draft.Stepf("delete: {kind: NetworkEndpoint%s}", w.pick("", ", where: {zone: "+zone+"}", ", where: {health: HEALTHY}")))
+		w.placeDrift(draft.Stepf("delete: {kind: NetworkEndpoint%s}", w.pick("", ", where: {zone: "+zone+"}", ", where: {health: HEALTHY}")))
 	case 5:
 		// The first is an address that a pod may come to have.
-		w.place(draft.Stepf("apply: [{kind: NetworkEndpoint, neg: %s, zone: %s, ip: %s, port: 8080}]", w.negName(), zone, w.pick("10.0.0.6", "10.0.200.1")))
+		w.placeDrift(draft.Stepf("apply: [{kind: NetworkEndpoint, neg: %s, zone: %s, ip: %s, port: 8080}]", w.negName(), zone, w.pick("10.0.0.6", "10.0.200.1")))
 	case 6:
 		// A name keeps its owner: Compute has no conditional writes, so nobody could spare a NEG that changes hands unseen.
 		cluster := w.pick(record.ClusterID, "another")
@@ -38,6 +38,15 @@ func (w *weaver) outsideComputeChange() {
 		if services := w.negServices(); len(services) > 0 {
 			w.place(draft.Stepf("delete: {kind: Service, name: %q}", services[w.rand.IntN(len(services))].TextAt("metadata", "name")))
 		}
+	}
+}
+
+// placeDrift often puts a change last, where no later action makes the controller look.
+func (w *weaver) placeDrift(step draft.Step) {
+	if w.chance(0.5) {
+		w.follow(len(w.base), step)
+	} else {
+		w.place(step)
 	}
 }
 
