@@ -59,10 +59,24 @@ func tempFile(name string, content []byte) string {
 	return path
 }
 
+// The ports of these specs lie below the range from which the kernel serves port 0
+// and outgoing connections, so that none is taken before its program listens on it.
+const lowestPort, portRange = 10000, 20000
+
+// lastPort starts where another run of the suite on this machine is unlikely to be.
+var lastPort = os.Getpid() * 997
+
+// freePort returns a port that is free, and that no other spec was given.
 func freePort() int {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	GinkgoHelper()
+	var listener net.Listener
+	Eventually(func() (err error) {
+		lastPort = (lastPort + 1) % portRange
+		listener, err = net.Listen("tcp", loopback(lowestPort+lastPort))
+		return err
+	}).WithTimeout(patience).Should(Succeed())
 	Expect(listener.Close()).To(Succeed())
-	return listener.Addr().(*net.TCPAddr).Port
+	return lowestPort + lastPort
 }
 
 func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
