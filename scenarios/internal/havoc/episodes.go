@@ -100,12 +100,12 @@ func (w *weaver) callFault(effect sim.Effect) {
 		call = api + ":*"
 	}
 	fields := fmt.Sprintf("call: %q, effect: %s", call, effect)
-	switch {
-	case effect == sim.Delay:
+	switch effect {
+	case sim.Delay:
 		fields += fmt.Sprint(", by: ", w.span(time.Second, maxDelay))
-	case effect == sim.CrashInFlight: // Sooner, it would land before the restart.
+	case sim.CrashInFlight: // Sooner, it would land before the restart.
 		fields += fmt.Sprint(", by: ", w.span(kube.RestartDelay, maxDelay))
-	case effect == sim.Error:
+	case sim.Error:
 		fields += w.errorCode(api)
 	}
 	var point int
