@@ -45,12 +45,17 @@ func isTrue(c *corev1.PodCondition) bool { return c != nil && c.Status == corev1
 // Release opens a gate on those of the pods that have it, for a set that no
 // longer judges them.
 func Release(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1.PodConditionType, message string) error {
-	return Open(ctx, env, pods, gate, "", message)
+	return patchGates(ctx, env, openings(env, pods, gate, "", message))
 }
 
-// Open is [Release] with a reason.
+// Open is [Release] for a shared gate, which keeps the reason for which it first opened.
+// It may pass over a pod that is changing, so call it for as long as the gate is closed.
 func Open(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1.PodConditionType, reason, message string) error {
-	var writes []gateWrite
+	writes := slices.DeleteFunc(openings(env, pods, gate, reason, message), func(w gateWrite) bool { return ConditionTrue(w.pod, gate) })
+	return patchGates(ctx, env, lock(writes))
+}
+
+func openings(env engine.Env, pods []corev1.Pod, gate corev1.PodConditionType, reason, message string) (writes []gateWrite) {
 	for i := range pods {
 		if pod := &pods[i]; HasGate(pod, gate) {
 			open := corev1.PodCondition{Type: gate, Status: corev1.ConditionTrue, Reason: reason, Message: message}
@@ -58,7 +63,7 @@ func Open(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1.Po
 		}
 	}
 	slices.SortFunc(writes, func(a, b gateWrite) int { return cmp.Compare(a.pod.Name, b.pod.Name) })
-	return patchGates(ctx, env, writes)
+	return writes
 }
 
 type gateWrite struct {
@@ -67,6 +72,13 @@ type gateWrite struct {
 	// locked makes the write void if the pod has changed: its gate may be open for good by now.
 	locked bool
 	done   bool
+}
+
+func lock(writes []gateWrite) []gateWrite {
+	for i := range writes {
+		writes[i].locked = true
+	}
+	return writes
 }
 
 // appendWrite adds a write unless the pod's current condition already says as much.
@@ -87,7 +99,7 @@ func patchGates(ctx context.Context, env engine.Env, writes []gateWrite) error {
 	for chunk := range slices.Chunk(writes, parallelPatches) {
 		patches := make([]func(context.Context) error, len(chunk))
 		for i := range chunk {
-			patches[i] = func(ctx context.Context) error { return chunk[i].patch(ctx, env.Client) }
+			patches[i] = func(ctx context.Context) error { return chunk[i].apply(ctx, env) }
 		}
 		if err := env.Parallel(ctx, patches...); first == nil {
 			first = err
@@ -117,10 +129,32 @@ type patchedCondition struct {
 	LastProbeTime      metav1.Time             `json:"lastProbeTime"`
 }
 
-func (w *gateWrite) patch(ctx context.Context, c client.Client) error {
+func (w *gateWrite) apply(ctx context.Context, env engine.Env) error {
+	name := client.ObjectKeyFromObject(w.pod)
+	err := w.patch(ctx, env.Client, w.pod.ResourceVersion)
+	if w.locked && apierrors.IsConflict(err) && isTrue(&w.condition) {
+		// An opening does not wait for the cache to catch up.
+		var live corev1.Pod
+		if err = env.Live.Get(ctx, name, &live); err == nil {
+			if ConditionTrue(&live, w.condition.Type) {
+				return nil
+			}
+			err = w.patch(ctx, env.Client, live.ResourceVersion)
+		}
+	}
+	if w.locked && apierrors.IsConflict(err) {
+		return nil // The gate's next poll tries again.
+	} else if err != nil && !podGone(err) {
+		return fmt.Errorf("setting %s on pod %s: %w", w.condition.Type, name, err)
+	}
+	w.done = true
+	return nil
+}
+
+func (w *gateWrite) patch(ctx context.Context, c client.Client, version string) error {
 	var patch gatePatch
 	if patch.Metadata.UID = w.pod.UID; w.locked {
-		patch.Metadata.ResourceVersion = w.pod.ResourceVersion
+		patch.Metadata.ResourceVersion = version
 	}
 	patch.Status.Conditions = []patchedCondition{{
 		Type: w.condition.Type, Status: w.condition.Status, LastTransitionTime: w.condition.LastTransitionTime,
@@ -131,14 +165,7 @@ func (w *gateWrite) patch(ctx context.Context, c client.Client) error {
 		return err
 	}
 	target := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.pod.Namespace, Name: w.pod.Name}}
-	err = c.Status().Patch(ctx, target, client.RawPatch(types.StrategicMergePatchType, data))
-	if w.locked && apierrors.IsConflict(err) {
-		return nil // The gate's next poll tries again.
-	} else if err != nil && !podGone(err) {
-		return fmt.Errorf("setting %s on pod %s: %w", w.condition.Type, client.ObjectKeyFromObject(w.pod), err)
-	}
-	w.done = true
-	return nil
+	return c.Status().Patch(ctx, target, client.RawPatch(types.StrategicMergePatchType, data))
 }
 
 // podGone recognises a pod that was deleted, or replaced under its name.

@@ -106,8 +106,8 @@ func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, rea
 		writes = appendWrite(writes, g.env, w.Pod, g.current(w.Pod), condition)
 	}
 	g.pods = kept
-	for i := range writes {
-		writes[i].locked = g.share != nil && !isTrue(&writes[i].condition)
+	if g.share != nil {
+		writes = lock(writes)
 	}
 	err := patchGates(ctx, g.env, writes)
 	for _, w := range writes {

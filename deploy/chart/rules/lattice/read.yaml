@@ -1,5 +1,5 @@
 # ReferenceGrants are read only with --follow-gateway-api.
-- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [gateways, httproutes, grpcroutes, tlsroutes], verbs: [get, list, watch]}
