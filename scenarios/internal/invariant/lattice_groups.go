@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
@@ -181,7 +182,7 @@ func (v *review) meet(n groupNeed) (good []lattice.TargetGroup, problem string) 
 		if g.Status != types.TargetGroupStatusActive || !v.hasShape(g, n) {
 			continue
 		}
-		if differs := cmp.Or(v.compareCheck(g, n), v.compareMembers(g, n)); differs != "" {
+		if differs := cmp.Or(v.compareCheck(g, n), v.compareBackend(g, n), v.compareMembers(g, n)); differs != "" {
 			problem = "target group " + *g.Name + ": " + differs
 		} else {
 			good = append(good, g)
@@ -203,6 +204,20 @@ func (l *routes) compareCheck(g lattice.TargetGroup, n groupNeed) string {
 	has, enabled := g.Config.HealthCheck, ptr.Deref(n.check.Enabled, n.version == "HTTP1")
 	if *has.Enabled != enabled || enabled && (*has.Path != ptr.Deref(n.check.Path, "/") || int64(*has.HealthCheckIntervalSeconds) != ptr.Deref(n.check.IntervalSeconds, 30)) {
 		return "its health check is not the policy's"
+	}
+	return ""
+}
+
+// compareBackend matters though the members are right: after a restart, the tag says what they are to be.
+func (l *routes) compareBackend(g lattice.TargetGroup, n groupNeed) string {
+	tag, tagged := l.Lattice.Tags(*g.Arn)[appnet.BackendTag]
+	name, text, _ := strings.Cut(tag, ":")
+	wanted := sets.New[string]()
+	for _, port := range n.ports {
+		wanted.Insert(fmt.Sprint(port))
+	}
+	if tagged && (name != n.service.Name || !wanted.Equal(sets.New(strings.Fields(strings.ReplaceAll(text, "+", " "))...))) {
+		return fmt.Sprintf("it is tagged for the backend %s", tag)
 	}
 	return ""
 }
