@@ -37,7 +37,7 @@ func (o Operation) Split() (api API, method string) {
 // Writes reports whether the operation changes anything.
 func (o Operation) Writes() bool {
 	_, method := o.Split()
-	reads := []string{"Describe", "Get", "List", "AggregatedList"}
+	reads := []string{"Describe", "Get", "List", "AggregatedList", "AssumeRole"}
 	return !slices.ContainsFunc(reads, func(verb string) bool { return strings.HasPrefix(method, verb) })
 }
 

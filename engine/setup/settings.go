@@ -39,6 +39,7 @@ type Settings struct {
 	Lattice     lattice.Options
 	ENI         eni.Options
 	NEG         neg.Options
+	Rules       targetgroup.RuleOptions
 }
 
 // Names lists the controllers that exist.
@@ -66,6 +67,9 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&tg.EndpointSlices, "enable-endpoint-slices", tg.EndpointSlices, "read EndpointSlices rather than Endpoints")
 	flags.BoolVar(&tg.InjectGates, "enable-pod-readiness-gate-inject", tg.InjectGates, "add readiness gates to new pods in labelled namespaces")
 	flags.Var(featureGates{"EndpointsFailOpen": &tg.FailOpen}, "feature-gates", "features to switch, as NAME=true|false,...")
+	flags.IntVar(&tg.MaxTargets, "max-targets-per-target-group", tg.MaxTargets, "register no more than this in a group, draining targets included (default: no limit)")
+	flags.BoolVar(&s.Rules.Unmerged, "disable-restricted-sg-rules", s.Rules.Unmerged, "give each port its own security-group rule, rather than one range for each source group")
+	flags.StringToStringVar(&s.Rules.GroupTags, "service-target-eni-security-group-tags", s.Rules.GroupTags, "tags, as `KEY=VALUE,...`, that pick the security group for the rules among an interface's several")
 	flags.IntVar(&tg.Workers, "targetgroupbinding-max-concurrent-reconciles", tg.Workers, "bindings reconciled at once")
 	flags.DurationVar(&tg.MaxBackoff, "targetgroupbinding-max-exponential-backoff-delay", tg.MaxBackoff, "longest wait before a retry; more than 2m counts as 2m")
 	flags.DurationVar(&tg.IdlePoll, "targetgroupbinding-requeue-duration", tg.IdlePoll, "time between reads for gates whose targets are unused or unavailable")
@@ -104,6 +108,8 @@ func (s Settings) Validate() error {
 		return fmt.Errorf("watch-namespace must be the name of one namespace; this is %q", s.Namespace)
 	case s.MaxAttempts < 0:
 		return errors.New("aws-max-retries must not be negative")
+	case tg.MaxTargets < 0:
+		return errors.New("max-targets-per-target-group must not be negative; 0 means no limit")
 	case tg.Workers < 1:
 		return errors.New("targetgroupbinding-max-concurrent-reconciles must be at least 1")
 	case tg.MaxBackoff < time.Second:

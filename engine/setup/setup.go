@@ -11,6 +11,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	latticeport "github.com/towtank/towtank/engine/cloud/lattice"
+	"github.com/towtank/towtank/engine/cloud/sts"
 	"github.com/towtank/towtank/engine/eni"
 	"github.com/towtank/towtank/engine/internal/dryrun"
 	"github.com/towtank/towtank/engine/lattice"
@@ -26,6 +27,9 @@ type Ports struct {
 	TagIndex     latticeport.TagIndex
 	Certificates latticeport.Certificates
 	Compute      compute.Port
+	// Without these two, a binding that needs security-group rules, or a role, reports that it cannot have them.
+	SecurityGroups ec2.SecurityGroups
+	STS            sts.Port
 }
 
 // Controllers returns the factory of the controllers that the settings name.

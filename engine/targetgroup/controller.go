@@ -27,6 +27,12 @@ type Options struct {
 	InjectGates bool
 	// FailOpen keeps targets on unreachable nodes when there are no others.
 	FailOpen bool
+	// MaxTargets, unless 0, stops registrations at that many in a group, draining ones included.
+	MaxTargets int
+	// ClusterName names the sessions of roles, and the owner of security-group rules.
+	ClusterName string
+	// AccountID, if known, is the controller's own account. Roles in it share its request budget.
+	AccountID string
 
 	Workers    int
 	MaxBackoff time.Duration
@@ -46,6 +52,16 @@ func DefaultOptions() Options {
 		Workers: 3, MaxBackoff: 1000 * time.Second,
 		IdlePoll: 15 * time.Second, DriftInterval: 10 * time.Hour,
 	}
+}
+
+// RuleOptions are the settings of the security-group rules that bindings ask for.
+type RuleOptions struct {
+	// Namespace, if set, is the only one served, so other controllers of the cluster may need rules too.
+	Namespace string
+	// Unmerged gives each port of a security-group source a rule of its own.
+	Unmerged bool
+	// GroupTags must be on the security group that gets the rules, if an interface has several.
+	GroupTags map[string]string
 }
 
 // Cloud is the controller's access to AWS.

@@ -35,15 +35,26 @@ type Interfaces interface {
 	UnassignPrivateIpAddresses(context.Context, *sdk.UnassignPrivateIpAddressesInput, ...func(*sdk.Options)) (*sdk.UnassignPrivateIpAddressesOutput, error)
 }
 
-// Port is all of EC2 that the controllers use.
+// SecurityGroups is the part of EC2 that manages ingress rules.
+type SecurityGroups interface {
+	DescribeSecurityGroups(context.Context, *sdk.DescribeSecurityGroupsInput, ...func(*sdk.Options)) (*sdk.DescribeSecurityGroupsOutput, error)
+	AuthorizeSecurityGroupIngress(context.Context, *sdk.AuthorizeSecurityGroupIngressInput, ...func(*sdk.Options)) (*sdk.AuthorizeSecurityGroupIngressOutput, error)
+	RevokeSecurityGroupIngress(context.Context, *sdk.RevokeSecurityGroupIngressInput, ...func(*sdk.Options)) (*sdk.RevokeSecurityGroupIngressOutput, error)
+	UpdateSecurityGroupRuleDescriptionsIngress(context.Context, *sdk.UpdateSecurityGroupRuleDescriptionsIngressInput, ...func(*sdk.Options)) (*sdk.UpdateSecurityGroupRuleDescriptionsIngressOutput, error)
+}
+
+// Port is all of EC2 that the controllers use, but for [SecurityGroups].
 type Port interface {
 	VPCs
 	Interfaces
 }
 
-var _ Port = (*sdk.Client)(nil)
+var (
+	_ Port           = (*sdk.Client)(nil)
+	_ SecurityGroups = (*sdk.Client)(nil)
+)
 
-// The operations of [Port].
+// The operations of [Port] and [SecurityGroups].
 const (
 	DescribeVpcs                     cloud.Operation = "ec2:DescribeVpcs"
 	DescribeInstances                cloud.Operation = "ec2:DescribeInstances"
@@ -59,6 +70,11 @@ const (
 	DeleteNetworkInterface           cloud.Operation = "ec2:DeleteNetworkInterface"
 	AssignPrivateIPAddresses         cloud.Operation = "ec2:AssignPrivateIpAddresses"
 	UnassignPrivateIPAddresses       cloud.Operation = "ec2:UnassignPrivateIpAddresses"
+
+	DescribeSecurityGroups    cloud.Operation = "ec2:DescribeSecurityGroups"
+	AuthorizeIngress          cloud.Operation = "ec2:AuthorizeSecurityGroupIngress"
+	RevokeIngress             cloud.Operation = "ec2:RevokeSecurityGroupIngress"
+	UpdateIngressDescriptions cloud.Operation = "ec2:UpdateSecurityGroupRuleDescriptionsIngress"
 )
 
 // Pacing returns rules that stay within the documented token buckets, of which
@@ -71,8 +87,9 @@ func Pacing() []cloud.Rule {
 			rules = append(rules, cloud.MustRule(API, "^"+method+"$", perSecond, burst))
 		}
 	}
-	each(20, 90, DescribeVpcs, DescribeInstances, DescribeInstanceTypes, DescribeSubnets, DescribeNetworkInterfaces)
+	each(20, 90, DescribeVpcs, DescribeInstances, DescribeInstanceTypes, DescribeSubnets, DescribeNetworkInterfaces, DescribeSecurityGroups)
 	each(5, 90, CreateNetworkInterface, ModifyNetworkInterfaceAttribute, DeleteNetworkInterface, AssignPrivateIPAddresses, UnassignPrivateIPAddresses)
 	each(5, 45, CreateNetworkInterfacePermission, AttachNetworkInterface, AssociateTrunkInterface, DisassociateTrunkInterface)
+	each(5, 45, AuthorizeIngress, RevokeIngress, UpdateIngressDescriptions)
 	return rules
 }
