@@ -55,7 +55,7 @@ func (f *Fake) AssignPrivateIpAddresses(_ context.Context, in *sdk.AssignPrivate
 		i.Assigned = slices.Clip(i.Assigned)
 		for range addresses {
 			ip := p.take()
-			i.Assigned = append(i.Assigned, netip.PrefixFrom(ip, ip.BitLen()))
+			i.Assigned = append(i.Assigned, single(ip))
 			out.AssignedPrivateIpAddresses = append(out.AssignedPrivateIpAddresses, types.AssignedPrivateIpAddress{PrivateIpAddress: new(ip.String())})
 		}
 		for _, prefix := range p.freePrefixes(f.kernel.Elapsed(), prefixes) {

@@ -7,7 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 )
 
-// DescribeVpcs takes ids and the filters vpc-id and tag:KEY.
+// DescribeVpcs takes ids and the filters vpc-id, tag-key and tag:KEY.
 func (f *Fake) DescribeVpcs(_ context.Context, in *sdk.DescribeVpcsInput, _ ...func(*sdk.Options)) (*sdk.DescribeVpcsOutput, error) {
 	return describe(f, query[VPC]{
 		action: "DescribeVpcs", from: f.vpcs, notFound: "InvalidVpcID.NotFound",
@@ -90,8 +90,8 @@ func (f *Fake) DescribeInstances(_ context.Context, in *sdk.DescribeInstancesInp
 		out := &sdk.DescribeInstancesOutput{NextToken: p.next}
 		for _, i := range p.items {
 			shown := i.render()
-			for _, attached := range f.interfaces.attachedTo(p.interfacesAt, i.ID) {
-				shown.NetworkInterfaces = append(shown.NetworkInterfaces, f.renderAttached(attached))
+			for _, attached := range f.interfaces.attachedTo(p.laggingAt, i.ID) {
+				shown.NetworkInterfaces = append(shown.NetworkInterfaces, f.renderAttached(p.at, attached))
 			}
 			out.Reservations = append(out.Reservations, types.Reservation{Instances: []types.Instance{shown}})
 		}

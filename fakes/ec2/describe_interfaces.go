@@ -4,14 +4,17 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 )
 
 // DescribeNetworkInterfaces takes ids and the filters network-interface-id, vpc-id,
-// subnet-id, status, interface-type, description, attachment.instance-id and tag:KEY.
+// subnet-id, status, interface-type, description, attachment.instance-id,
+// addresses.private-ip-address, ipv6-addresses.ipv6-address, tag-key and tag:KEY.
 func (f *Fake) DescribeNetworkInterfaces(_ context.Context, in *sdk.DescribeNetworkInterfacesInput, _ ...func(*sdk.Options)) (*sdk.DescribeNetworkInterfacesOutput, error) {
 	return describe(f, query[Interface]{
 		action: "DescribeNetworkInterfaces", from: f.interfaces.store, notFound: "InvalidNetworkInterfaceID.NotFound",
@@ -25,15 +28,30 @@ func (f *Fake) DescribeNetworkInterfaces(_ context.Context, in *sdk.DescribeNetw
 			"description":          func(i Interface) string { return i.Description },
 			byInstance:             func(i Interface) string { return i.Attachment.Instance },
 		},
+		lists: map[string]func(time.Duration, Interface) []string{
+			"addresses.private-ip-address": f.addressesThat(netip.Addr.Is4),
+			"ipv6-addresses.ipv6-address":  f.addressesThat(netip.Addr.Is6),
+		},
 		tags: func(i Interface) map[string]string { return i.Tags },
 		ids:  in.NetworkInterfaceIds, filters: in.Filters, maxResults: in.MaxResults, token: in.NextToken, dryRun: in.DryRun,
 	}, func(p page[Interface]) *sdk.DescribeNetworkInterfacesOutput {
 		out := &sdk.DescribeNetworkInterfacesOutput{NextToken: p.next}
 		for _, i := range p.items {
-			out.NetworkInterfaces = append(out.NetworkInterfaces, f.renderInterface(i))
+			out.NetworkInterfaces = append(out.NetworkInterfaces, f.renderInterface(p.at, i))
 		}
 		return out
 	})
+}
+
+func (f *Fake) addressesThat(are func(netip.Addr) bool) func(time.Duration, Interface) []string {
+	return func(at time.Duration, i Interface) (texts []string) {
+		for _, ip := range f.listedAddresses(at, i) {
+			if are(ip) {
+				texts = append(texts, ip.String())
+			}
+		}
+		return texts
+	}
 }
 
 func renderTags(tags map[string]string) (all []types.Tag) {
@@ -43,7 +61,8 @@ func renderTags(tags map[string]string) (all []types.Tag) {
 	return all
 }
 
-func (f *Fake) renderInterface(i Interface) types.NetworkInterface {
+// renderInterface shows an interface, with the addresses that it held for pods at a time.
+func (f *Fake) renderInterface(podsAt time.Duration, i Interface) types.NetworkInterface {
 	ip := i.Addresses[0].As4()
 	out := types.NetworkInterface{
 		NetworkInterfaceId: &i.ID, VpcId: &i.VPC, SubnetId: &i.Subnet, AvailabilityZone: &i.Zone, OwnerId: new(f.Account),
@@ -54,13 +73,15 @@ func (f *Fake) renderInterface(i Interface) types.NetworkInterface {
 	for _, id := range i.Groups {
 		out.Groups = append(out.Groups, types.GroupIdentifier{GroupId: &id})
 	}
-	for _, v6 := range i.Addresses[1:] {
-		out.Ipv6Addresses = append(out.Ipv6Addresses, types.NetworkInterfaceIpv6Address{Ipv6Address: new(v6.String())})
+	for _, ip := range f.listedAddresses(podsAt, i)[1:] {
+		if ip.Is6() {
+			out.Ipv6Addresses = append(out.Ipv6Addresses, types.NetworkInterfaceIpv6Address{Ipv6Address: new(ip.String())})
+		} else {
+			out.PrivateIpAddresses = append(out.PrivateIpAddresses, types.NetworkInterfacePrivateIpAddress{PrivateIpAddress: new(ip.String()), Primary: new(false)})
+		}
 	}
 	for _, block := range i.Assigned {
-		if block.IsSingleIP() {
-			out.PrivateIpAddresses = append(out.PrivateIpAddresses, types.NetworkInterfacePrivateIpAddress{PrivateIpAddress: new(block.Addr().String()), Primary: new(false)})
-		} else {
+		if !block.IsSingleIP() {
 			out.Ipv4Prefixes = append(out.Ipv4Prefixes, types.Ipv4PrefixSpecification{Ipv4Prefix: new(block.String())})
 		}
 	}
@@ -77,8 +98,8 @@ func (f *Fake) renderInterface(i Interface) types.NetworkInterface {
 }
 
 // renderAttached shows an interface as part of its instance, which has types of its own for that.
-func (f *Fake) renderAttached(i Interface) types.InstanceNetworkInterface {
-	whole := f.renderInterface(i)
+func (f *Fake) renderAttached(podsAt time.Duration, i Interface) types.InstanceNetworkInterface {
+	whole := f.renderInterface(podsAt, i)
 	a := whole.Attachment
 	out := types.InstanceNetworkInterface{
 		NetworkInterfaceId: whole.NetworkInterfaceId, VpcId: whole.VpcId, SubnetId: whole.SubnetId, OwnerId: whole.OwnerId,
@@ -90,6 +111,9 @@ func (f *Fake) renderAttached(i Interface) types.InstanceNetworkInterface {
 	}
 	for _, ip := range whole.PrivateIpAddresses {
 		out.PrivateIpAddresses = append(out.PrivateIpAddresses, types.InstancePrivateIpAddress{PrivateIpAddress: ip.PrivateIpAddress, Primary: ip.Primary})
+	}
+	for _, ip := range whole.Ipv6Addresses {
+		out.Ipv6Addresses = append(out.Ipv6Addresses, types.InstanceIpv6Address{Ipv6Address: ip.Ipv6Address})
 	}
 	for _, prefix := range whole.Ipv4Prefixes {
 		out.Ipv4Prefixes = append(out.Ipv4Prefixes, types.InstanceIpv4Prefix{Ipv4Prefix: prefix.Ipv4Prefix})

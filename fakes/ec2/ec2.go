@@ -3,11 +3,11 @@
 //
 // Interfaces attach and detach over seconds, trunks take branches, and both run
 // into the limits of their instance, their subnet and the account. Reads of
-// interfaces lag by [Fake.ReadLag]; writes always see the present. Instances
-// change state at once, and any name can be an id.
+// interfaces and of rules lag by [Fake.ReadLag]; writes always see the present.
+// Instances change state at once, and any name can be an id.
 //
-// Security groups have no rules. A parameter or a filter that is not modelled
-// fails with [errors.ErrUnsupported].
+// Security groups have inbound rules only, which have no ids. A parameter or a
+// filter that is not modelled fails with [errors.ErrUnsupported].
 package ec2
 
 import (
@@ -27,14 +27,18 @@ import (
 var api = awsfake.NewAPI(port.API, "InternalError", "RequestLimitExceeded", awsfake.Error)
 
 // Quotas are the limits of an account that AWS raises on request.
-type Quotas struct{ Interfaces, GroupsPerInterface int }
+type Quotas struct {
+	Interfaces, GroupsPerInterface int
+	// RulesPerGroup bounds a group's inbound rules for IPv4, and those for IPv6.
+	RulesPerGroup int
+}
 
 // A Fake is EC2 in one account and region.
 type Fake struct {
-	// Account owns the interfaces.
+	// Account owns the interfaces and the groups.
 	Account string
-	// ReadLag is how old the interfaces are that a read shows to the process under
-	// test, drawn for each request. It is zero at first.
+	// ReadLag is how old the interfaces and rules are that a read shows to the process
+	// under test, drawn for each request. It is zero at first.
 	ReadLag sim.Range
 
 	kernel     *sim.Kernel
@@ -43,11 +47,16 @@ type Fake struct {
 	subnets    store[Subnet]
 	instances  store[Instance]
 	groups     store[SecurityGroup]
+	rules      store[[]Rule] // By group, in order.
 	interfaces inventory
+	holders    holders
 	types      map[string]InstanceType
 	pools      []*pool // One per subnet, oldest first.
 	serial     int64
 	revision   int64
+
+	propagation   *sim.Timer
+	ruleObservers []func(old, current *Rule)
 
 	describeLimit sim.RateLimit
 	limits        map[string]sim.RateLimit // By action, where it was set.
@@ -55,7 +64,10 @@ type Fake struct {
 	tokens        map[token]receipt
 }
 
-var _ port.Port = (*Fake)(nil)
+var (
+	_ port.Port           = (*Fake)(nil)
+	_ port.SecurityGroups = (*Fake)(nil)
+)
 
 // UsualReadLag is what the real service is assumed to have.
 func UsualReadLag() sim.Range { return sim.Range{Max: 5 * time.Second} }
@@ -63,9 +75,10 @@ func UsualReadLag() sim.Range { return sim.Range{Max: 5 * time.Second} }
 // New returns an empty region.
 func New(k *sim.Kernel) *Fake {
 	f := &Fake{
-		Account: awsfake.Account, quotas: Quotas{Interfaces: 5000, GroupsPerInterface: 5},
+		Account: awsfake.Account, quotas: Quotas{Interfaces: 5000, GroupsPerInterface: 5, RulesPerGroup: 60},
 		kernel: k, vpcs: store[VPC]{}, subnets: store[Subnet]{}, instances: store[Instance]{}, groups: store[SecurityGroup]{},
-		interfaces: newInventory(), types: map[string]InstanceType{}, limits: map[string]sim.RateLimit{}, tokens: map[token]receipt{},
+		rules: store[[]Rule]{}, interfaces: newInventory(), holders: newHolders(),
+		types: map[string]InstanceType{}, limits: map[string]sim.RateLimit{}, tokens: map[token]receipt{},
 	}
 	f.SetDescribeLimit(sim.RateLimit{Burst: 100, PerSecond: 20})
 	return f
@@ -77,7 +90,7 @@ func (f *Fake) Quotas() Quotas { return f.quotas }
 // SetQuotas changes them. What exists stays.
 func (f *Fake) SetQuotas(q Quotas) {
 	f.quotas = q
-	f.changed("the quotas are %d interfaces, with %d groups each", q.Interfaces, q.GroupsPerInterface)
+	f.changed("the quotas are %d interfaces, with %d groups each, of %d rules", q.Interfaces, q.GroupsPerInterface, q.RulesPerGroup)
 }
 
 // Revision counts the changes so far.
@@ -87,6 +100,14 @@ func (f *Fake) Revision() int64 { return f.revision }
 func (f *Fake) changed(format string, args ...any) {
 	f.revision++
 	f.kernel.Trace(api.Name, fmt.Sprintf(format, args...))
+}
+
+// propagate keeps a change under way until no reply can still show what was before it.
+func (f *Fake) propagate(id string) {
+	if f.ReadLag.Max > 0 {
+		f.propagation.Stop()
+		f.propagation = f.kernel.Transition(f.ReadLag.Max+api.Latency.Max, sim.Activity{What: "propagation of a change of", Subject: id}, func() {})
+	}
 }
 
 // newID returns an id that sorts after all earlier ones.

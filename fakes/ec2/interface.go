@@ -42,7 +42,7 @@ func (f *Fake) CreateNetworkInterface(_ context.Context, in *sdk.CreateNetworkIn
 			p := f.pool(i.Subnet)
 			i.ID, i.VPC, i.Zone, i.Addresses = f.newID("eni"), p.VPC, p.Zone, p.takeDualStack()
 			f.save(i)
-			return &sdk.CreateNetworkInterfaceOutput{ClientToken: new(*in.ClientToken), NetworkInterface: new(f.renderInterface(i))}, nil
+			return &sdk.CreateNetworkInterfaceOutput{ClientToken: new(*in.ClientToken), NetworkInterface: new(f.renderInterface(f.kernel.Elapsed(), i))}, nil
 		})
 	})
 }

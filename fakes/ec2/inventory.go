@@ -11,8 +11,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-
-	"github.com/towtank/towtank/fakes/sim"
 )
 
 // An Interface is a network interface. Its maps and slices are shared, and must not be changed.
@@ -64,9 +62,8 @@ type inventory struct {
 	store[Interface]
 	count int
 	// ever holds the ids that have had a mark at any time, as reads can be stale.
-	ever        map[mark]map[string]bool
-	propagation *sim.Timer
-	observers   []func(old, current *Interface)
+	ever      map[mark]map[string]bool
+	observers []func(old, current *Interface)
 }
 
 // A mark is a filter's name and one of its values.
@@ -144,23 +141,16 @@ func (f *Fake) save(i Interface) {
 	var old *Interface
 	if before, exists := f.Interface(i.ID); exists {
 		old = &before
-		f.propagate(i)
+		f.propagate(i.ID)
 	} else {
 		f.interfaces.count++
 	}
 	f.interfaces.put(f.kernel.Elapsed(), i.ID, i)
 	f.interfaces.index(i)
+	f.holders.index(i)
 	f.changed("%s", i)
 	for _, observe := range f.interfaces.observers {
 		observe(old, &i)
-	}
-}
-
-// propagate keeps a change under way until no reply can still show what was before it.
-func (f *Fake) propagate(i Interface) {
-	if f.ReadLag.Max > 0 {
-		f.interfaces.propagation.Stop()
-		f.interfaces.propagation = f.kernel.Transition(f.ReadLag.Max+api.Latency.Max, sim.Activity{What: "propagation of a change of", Subject: i.ID}, func() {})
 	}
 }
 
@@ -179,7 +169,7 @@ func (f *Fake) discard(i Interface) {
 		p.release(addressesOf(block)...)
 	}
 	f.interfaces.count--
-	f.propagate(i)
+	f.propagate(i.ID)
 	f.interfaces.store[i.ID].Delete(f.kernel.Elapsed())
 	f.changed("%s %s at %s is deleted", i.Type, i.ID, i.Addresses[0])
 	for _, observe := range f.interfaces.observers {

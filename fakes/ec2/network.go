@@ -141,9 +141,13 @@ func (f *Fake) Resting(subnet string) bool {
 	return p != nil && len(p.resting) > 0 && p.resting[len(p.resting)-1].until > f.kernel.Elapsed()
 }
 
-// ReleaseAddresses gives back the result of one [Fake.AssignAddresses]. It
-// rests for [AddressCoolDown], as the CNI would make it.
+// ReleaseAddresses gives back the result of one [Fake.AssignAddresses] or
+// [Fake.AssignPodAddresses]. It rests for [AddressCoolDown], as the CNI would make it.
 func (f *Fake) ReleaseAddresses(addresses []netip.Addr) {
-	p := f.poolOf(addresses[0])
-	p.resting = append(p.resting, restingAddress{addresses[0], f.kernel.Elapsed() + AddressCoolDown})
+	p, now := f.poolOf(addresses[0]), f.kernel.Elapsed()
+	p.resting = append(p.resting, restingAddress{addresses[0], now + AddressCoolDown})
+	if l, held := f.holders.leaseAt(now, addresses[0]); held {
+		l.until = now + AddressCoolDown
+		f.holders.put(now, l)
+	}
 }

@@ -27,7 +27,9 @@ type query[T any] struct {
 	from     store[T]
 	notFound string // The code for an unknown id.
 	fields   map[string]func(T) string
-	tags     func(T) map[string]string
+	// lists has the filters that any of several values can pass, as of a time.
+	lists map[string]func(time.Duration, T) []string
+	tags  func(T) map[string]string
 	// candidates, if set, narrows the search to a superset of what passes the filters.
 	candidates func([]types.Filter) iter.Seq[string]
 	// lags says that the resources themselves are subject to [Fake.ReadLag].
@@ -38,14 +40,16 @@ type query[T any] struct {
 	maxResults *int32
 	token      *string
 	dryRun     *bool
+	// notModelled names a parameter that was given, and that the fake cannot honour.
+	notModelled string
 }
 
 // A page is the answer to a query.
 type page[T any] struct {
 	items []T
 	next  *string
-	// interfacesAt is the moment at which interfaces are to be shown.
-	interfacesAt time.Duration
+	// at is the moment that the page shows, and laggingAt that for what is subject to [Fake.ReadLag].
+	at, laggingAt time.Duration
 }
 
 func describe[T, Out any](f *Fake, q query[T], render func(page[T]) *Out) (*Out, error) {
@@ -58,15 +62,18 @@ func describe[T, Out any](f *Fake, q query[T], render func(page[T]) *Out) (*Out,
 		if err := f.admit(bucket, limit, q.dryRun); err != nil {
 			return nil, err
 		}
+		if q.notModelled != "" {
+			return nil, awsfake.NotModelled(q.notModelled + " of " + q.action)
+		}
 		at := f.kernel.ReadTime(api)
-		p := page[T]{interfacesAt: at}
+		p := page[T]{at: at, laggingAt: at}
 		if caller := f.kernel.Caller(); caller != nil && caller.UnderTest && f.ReadLag.Max > 0 {
-			p.interfacesAt = min(at, f.kernel.Elapsed()-f.kernel.Draw(f.ReadLag))
+			p.laggingAt = min(at, f.kernel.Elapsed()-f.kernel.Draw(f.ReadLag))
 		}
 		if q.lags {
-			at = p.interfacesAt
+			at = p.laggingAt
 		}
-		found, err := q.find(at)
+		found, err := q.find(at, p.at)
 		if err == nil {
 			found, p.next, err = q.cut(found)
 		}
@@ -78,11 +85,11 @@ func describe[T, Out any](f *Fake, q query[T], render func(page[T]) *Out) (*Out,
 	})
 }
 
-// find returns the ids that match, in order.
-func (q query[T]) find(at time.Duration) (found []string, err error) {
+// find returns the ids that match at a time, in order. Lists are read as of listsAt.
+func (q query[T]) find(at, listsAt time.Duration) (found []string, err error) {
 	tests := make([]func(T) bool, len(q.filters))
 	for i, filter := range q.filters {
-		if tests[i], err = q.test(filter); err != nil {
+		if tests[i], err = q.test(filter, listsAt); err != nil {
 			return nil, err
 		}
 	}
@@ -129,20 +136,25 @@ func (q query[T]) cut(ids []string) (part []string, next *string, err error) {
 	return ids, nil, nil
 }
 
-func (q query[T]) test(filter types.Filter) (func(T) bool, error) {
+func (q query[T]) test(filter types.Filter, listsAt time.Duration) (func(T) bool, error) {
 	name := aws.ToString(filter.Name)
 	key, byTag := strings.CutPrefix(name, "tag:")
-	switch field := q.fields[name]; {
+	wanted := func(text string) bool { return slices.Contains(filter.Values, text) }
+	switch field, list := q.fields[name], q.lists[name]; {
 	case len(filter.Values) > maxFilterValues:
 		return nil, refuse("FilterLimitExceeded", "The maximum number of filter values specified on a single call is %d", maxFilterValues)
 	case slices.ContainsFunc(filter.Values, func(v string) bool { return strings.ContainsAny(v, "*?") }):
 		return nil, awsfake.NotModelled("wildcards in filters")
 	case field != nil:
-		return func(value T) bool { return slices.Contains(filter.Values, field(value)) }, nil
+		return func(value T) bool { return wanted(field(value)) }, nil
+	case list != nil:
+		return func(value T) bool { return slices.ContainsFunc(list(listsAt, value), wanted) }, nil
+	case name == "tag-key" && q.tags != nil:
+		return func(value T) bool { return slices.ContainsFunc(slices.Collect(maps.Keys(q.tags(value))), wanted) }, nil
 	case byTag && q.tags != nil:
 		return func(value T) bool {
 			tag, tagged := q.tags(value)[key]
-			return tagged && slices.Contains(filter.Values, tag)
+			return tagged && wanted(tag)
 		}, nil
 	default:
 		return nil, awsfake.NotModelled("the filter " + name + " of " + q.action)

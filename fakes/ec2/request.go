@@ -23,9 +23,9 @@ func refuse(code, format string, args ...any) error {
 // WriteActions lists the actions that change something. Each has a bucket of its own.
 func WriteActions() []string {
 	return []string{
-		"AssignPrivateIpAddresses", "AssociateTrunkInterface", "AttachNetworkInterface", "CreateNetworkInterface",
+		"AssignPrivateIpAddresses", "AssociateTrunkInterface", "AttachNetworkInterface", "AuthorizeSecurityGroupIngress", "CreateNetworkInterface",
 		"CreateNetworkInterfacePermission", "DeleteNetworkInterface", "DetachNetworkInterface", "DisassociateTrunkInterface",
-		"ModifyNetworkInterfaceAttribute", "UnassignPrivateIpAddresses",
+		"ModifyNetworkInterfaceAttribute", "RevokeSecurityGroupIngress", "UnassignPrivateIpAddresses", "UpdateSecurityGroupRuleDescriptionsIngress",
 	}
 }
 

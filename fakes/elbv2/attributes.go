@@ -104,9 +104,9 @@ func (g *group) renderAttributes() []types.TargetGroupAttribute {
 }
 
 // DescribeTargetGroupAttributes shows every attribute that the group's protocol has.
-func (f *Fake) DescribeTargetGroupAttributes(_ context.Context, in *sdk.DescribeTargetGroupAttributesInput, _ ...func(*sdk.Options)) (*sdk.DescribeTargetGroupAttributesOutput, error) {
-	return call(f, "DescribeTargetGroupAttributes", DescribeBucket, subject(in.TargetGroupArn, nil), func() (*sdk.DescribeTargetGroupAttributesOutput, error) {
-		g, err := f.current(aws.ToString(in.TargetGroupArn))
+func (f *Fake) DescribeTargetGroupAttributes(ctx context.Context, in *sdk.DescribeTargetGroupAttributesInput, options ...func(*sdk.Options)) (*sdk.DescribeTargetGroupAttributesOutput, error) {
+	return call(ctx, f, request{"DescribeTargetGroupAttributes", DescribeBucket, subject(in.TargetGroupArn, nil), options}, func(c caller) (*sdk.DescribeTargetGroupAttributesOutput, error) {
+		g, err := f.current(c, aws.ToString(in.TargetGroupArn))
 		if err != nil {
 			return nil, err
 		}
@@ -115,9 +115,9 @@ func (f *Fake) DescribeTargetGroupAttributes(_ context.Context, in *sdk.Describe
 }
 
 // ModifyTargetGroupAttributes sets all of the attributes or none.
-func (f *Fake) ModifyTargetGroupAttributes(_ context.Context, in *sdk.ModifyTargetGroupAttributesInput, _ ...func(*sdk.Options)) (*sdk.ModifyTargetGroupAttributesOutput, error) {
-	return call(f, "ModifyTargetGroupAttributes", MutatingBucket, subject(in.TargetGroupArn, nil), func() (*sdk.ModifyTargetGroupAttributesOutput, error) {
-		g, err := f.current(aws.ToString(in.TargetGroupArn))
+func (f *Fake) ModifyTargetGroupAttributes(ctx context.Context, in *sdk.ModifyTargetGroupAttributesInput, options ...func(*sdk.Options)) (*sdk.ModifyTargetGroupAttributesOutput, error) {
+	return call(ctx, f, request{"ModifyTargetGroupAttributes", MutatingBucket, subject(in.TargetGroupArn, nil), options}, func(c caller) (*sdk.ModifyTargetGroupAttributesOutput, error) {
+		g, err := f.current(c, aws.ToString(in.TargetGroupArn))
 		if err != nil {
 			return nil, err
 		}

@@ -31,11 +31,11 @@ var (
 
 // CreateTargetGroup makes a group, and the balancer that its protocol calls for.
 // Repeating it with the same settings returns the same group.
-func (f *Fake) CreateTargetGroup(_ context.Context, in *sdk.CreateTargetGroupInput, _ ...func(*sdk.Options)) (*sdk.CreateTargetGroupOutput, error) {
-	return call(f, "CreateTargetGroup", MutatingBucket, aws.ToString(in.Name), func() (*sdk.CreateTargetGroupOutput, error) {
+func (f *Fake) CreateTargetGroup(ctx context.Context, in *sdk.CreateTargetGroupInput, options ...func(*sdk.Options)) (*sdk.CreateTargetGroupOutput, error) {
+	return call(ctx, f, request{"CreateTargetGroup", MutatingBucket, aws.ToString(in.Name), options}, func(c caller) (*sdk.CreateTargetGroupOutput, error) {
 		g, err := f.specify(in)
 		if err == nil {
-			g, err = f.create(g, in.Tags)
+			g, err = f.create(c, g, in.Tags)
 		}
 		if err != nil {
 			return nil, err
@@ -85,9 +85,9 @@ func isHTTP(p types.ProtocolEnum) bool {
 	return p == types.ProtocolEnumHttp || p == types.ProtocolEnumHttps
 }
 
-func (f *Fake) create(g Group, tags []types.Tag) (Group, error) {
+func (f *Fake) create(c caller, g Group, tags []types.Tag) (Group, error) {
 	if old, exists := f.GroupNamed(g.Name); exists {
-		if old.Type != g.Type || old.IPAddressType != g.IPAddressType || old.VPC != g.VPC || old.Port != g.Port ||
+		if !c.sees(old) || old.Type != g.Type || old.IPAddressType != g.IPAddressType || old.VPC != g.VPC || old.Port != g.Port ||
 			old.Protocol != g.Protocol || old.ProtocolVersion != g.ProtocolVersion || old.HealthCheck != g.HealthCheck {
 			return g, newError("DuplicateTargetGroupName", fmt.Sprintf("A target group named '%s' exists, with different settings", g.Name))
 		}
@@ -111,9 +111,9 @@ func (f *Fake) create(g Group, tags []types.Tag) (Group, error) {
 }
 
 // ModifyTargetGroup changes a group's health check.
-func (f *Fake) ModifyTargetGroup(_ context.Context, in *sdk.ModifyTargetGroupInput, _ ...func(*sdk.Options)) (*sdk.ModifyTargetGroupOutput, error) {
-	return call(f, "ModifyTargetGroup", MutatingBucket, subject(in.TargetGroupArn, nil), func() (*sdk.ModifyTargetGroupOutput, error) {
-		g, err := f.find(aws.ToString(in.TargetGroupArn), f.kernel.Elapsed())
+func (f *Fake) ModifyTargetGroup(ctx context.Context, in *sdk.ModifyTargetGroupInput, options ...func(*sdk.Options)) (*sdk.ModifyTargetGroupOutput, error) {
+	return call(ctx, f, request{"ModifyTargetGroup", MutatingBucket, subject(in.TargetGroupArn, nil), options}, func(c caller) (*sdk.ModifyTargetGroupOutput, error) {
+		g, err := f.find(c, aws.ToString(in.TargetGroupArn), f.kernel.Elapsed())
 		if err != nil {
 			return nil, err
 		}
@@ -166,15 +166,16 @@ func (g *Group) setHealthCheck(in *sdk.ModifyTargetGroupInput) error {
 }
 
 // DeleteTargetGroup removes a group, with its balancer. A group that is gone is no error.
-func (f *Fake) DeleteTargetGroup(_ context.Context, in *sdk.DeleteTargetGroupInput, _ ...func(*sdk.Options)) (*sdk.DeleteTargetGroupOutput, error) {
-	return call(f, "DeleteTargetGroup", MutatingBucket, subject(in.TargetGroupArn, nil), func() (*sdk.DeleteTargetGroupOutput, error) {
+func (f *Fake) DeleteTargetGroup(ctx context.Context, in *sdk.DeleteTargetGroupInput, options ...func(*sdk.Options)) (*sdk.DeleteTargetGroupOutput, error) {
+	return call(ctx, f, request{"DeleteTargetGroup", MutatingBucket, subject(in.TargetGroupArn, nil), options}, func(c caller) (*sdk.DeleteTargetGroupOutput, error) {
 		arn := aws.ToString(in.TargetGroupArn)
 		if !ValidARN(arn) {
 			return nil, invalidARN(arn)
 		}
-		_, existed := f.Group(arn)
-		f.DeleteGroup(arn)
-		f.report(Write{ARN: arn, Deleted: existed})
+		if g, exists := f.Group(arn); exists && c.sees(g) {
+			f.DeleteGroup(arn)
+			f.report(Write{ARN: arn, Deleted: true})
+		}
 		return &sdk.DeleteTargetGroupOutput{}, nil
 	})
 }

@@ -14,20 +14,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/towtank/towtank/fakes/internal/awsfake"
-	"github.com/towtank/towtank/fakes/sim"
 )
 
 const maxPageSize = 400
-
-func call[Out any](f *Fake, name string, bucket Bucket, subject string, serve func() (*Out, error)) (*Out, error) {
-	op := sim.Op{API: api, Name: name, Write: bucket != DescribeBucket, Subject: subject}
-	return sim.Call(f.kernel, op, func() (*Out, error) {
-		if !awsfake.Take(f.kernel.Now(), f.buckets[AccountBucket], f.buckets[bucket]) {
-			return nil, newError(api.ThrottleCode, "Rate exceeded")
-		}
-		return serve()
-	})
-}
 
 func invalid(format string, args ...any) error {
 	return newError("ValidationError", fmt.Sprintf(format, args...))
@@ -46,9 +35,9 @@ func ValidARN(arn string) bool {
 		strings.HasPrefix(parsed.Resource, "targetgroup/") && strings.Count(parsed.Resource, "/") == 2
 }
 
-func (f *Fake) find(arn string, at time.Duration) (Group, error) {
+func (f *Fake) find(c caller, arn string, at time.Duration) (Group, error) {
 	if h := f.past[arn]; h != nil {
-		if g, exists := h.settings.At(at); exists {
+		if g, exists := h.settings.At(at); exists && c.sees(g) {
 			return g, nil
 		}
 	}
@@ -59,19 +48,19 @@ func (f *Fake) find(arn string, at time.Duration) (Group, error) {
 }
 
 // current returns a group as it is now, whatever reads lag.
-func (f *Fake) current(arn string) (*group, error) {
-	_, err := f.find(arn, f.kernel.Elapsed())
+func (f *Fake) current(c caller, arn string) (*group, error) {
+	_, err := f.find(c, arn, f.kernel.Elapsed())
 	return f.groups[arn], err
 }
 
 // DescribeTargetGroups finds groups by ARN or by name, or lists them all.
-func (f *Fake) DescribeTargetGroups(_ context.Context, in *sdk.DescribeTargetGroupsInput, _ ...func(*sdk.Options)) (*sdk.DescribeTargetGroupsOutput, error) {
+func (f *Fake) DescribeTargetGroups(ctx context.Context, in *sdk.DescribeTargetGroupsInput, options ...func(*sdk.Options)) (*sdk.DescribeTargetGroupsOutput, error) {
 	named := slices.Clone(in.Names)
 	for _, arn := range in.TargetGroupArns {
 		named = append(named, subject(&arn, nil))
 	}
-	return call(f, "DescribeTargetGroups", DescribeBucket, strings.Join(named, " "), func() (*sdk.DescribeTargetGroupsOutput, error) {
-		groups, err := f.selectGroups(in)
+	return call(ctx, f, request{"DescribeTargetGroups", DescribeBucket, strings.Join(named, " "), options}, func(c caller) (*sdk.DescribeTargetGroupsOutput, error) {
+		groups, err := f.selectGroups(c, in)
 		if err != nil {
 			return nil, err
 		}
@@ -94,7 +83,7 @@ func (f *Fake) DescribeTargetGroups(_ context.Context, in *sdk.DescribeTargetGro
 	})
 }
 
-func (f *Fake) selectGroups(in *sdk.DescribeTargetGroupsInput) ([]Group, error) {
+func (f *Fake) selectGroups(c caller, in *sdk.DescribeTargetGroupsInput) ([]Group, error) {
 	at := f.kernel.ReadTime(api)
 	switch {
 	case in.LoadBalancerArn != nil:
@@ -102,11 +91,11 @@ func (f *Fake) selectGroups(in *sdk.DescribeTargetGroupsInput) ([]Group, error) 
 	case len(in.Names) > 0 && len(in.TargetGroupArns) > 0:
 		return nil, invalid("Target group names and target group ARNs cannot be specified at the same time")
 	case len(in.Names) == 0 && len(in.TargetGroupArns) == 0:
-		return f.groupsAt(at), nil
+		return slices.DeleteFunc(f.groupsAt(at), func(g Group) bool { return !c.sees(g) }), nil
 	}
 	var found []Group
 	for _, arn := range in.TargetGroupArns {
-		g, err := f.find(arn, at)
+		g, err := f.find(c, arn, at)
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +103,7 @@ func (f *Fake) selectGroups(in *sdk.DescribeTargetGroupsInput) ([]Group, error) 
 	}
 	for _, name := range in.Names {
 		g, exists := f.namedAt(name, at)
-		if !exists {
+		if !exists || !c.sees(g) {
 			return nil, groupNotFound(name)
 		}
 		found = append(found, g)
@@ -149,10 +138,10 @@ func (g Group) render() types.TargetGroup {
 func wholeSeconds(d time.Duration) int32 { return int32((d + time.Second - 1) / time.Second) }
 
 // DescribeTargetHealth shows the named targets, or all.
-func (f *Fake) DescribeTargetHealth(_ context.Context, in *sdk.DescribeTargetHealthInput, _ ...func(*sdk.Options)) (*sdk.DescribeTargetHealthOutput, error) {
-	return call(f, "DescribeTargetHealth", DescribeBucket, subject(in.TargetGroupArn, in.Targets), func() (*sdk.DescribeTargetHealthOutput, error) {
+func (f *Fake) DescribeTargetHealth(ctx context.Context, in *sdk.DescribeTargetHealthInput, options ...func(*sdk.Options)) (*sdk.DescribeTargetHealthOutput, error) {
+	return call(ctx, f, request{"DescribeTargetHealth", DescribeBucket, subject(in.TargetGroupArn, in.Targets), options}, func(c caller) (*sdk.DescribeTargetHealthOutput, error) {
 		at := f.kernel.ReadTime(api)
-		g, err := f.find(aws.ToString(in.TargetGroupArn), at)
+		g, err := f.find(c, aws.ToString(in.TargetGroupArn), at)
 		if err != nil {
 			return nil, err
 		}
@@ -177,8 +166,14 @@ func (g Group) pick(all []Target, named []types.TargetDescription) ([]Target, er
 		if err != nil {
 			return nil, err
 		}
-		picked[i] = Target{Key: key, State: types.TargetHealthStateEnumUnused, Reason: types.TargetHealthReasonEnumNotRegistered}
-		if j, found := slices.BinarySearchFunc(all, key, Target.Compare); found {
+		var id string
+		if d.QuicServerId != nil {
+			if id, err = g.serverID(d); err != nil {
+				return nil, err
+			}
+		}
+		picked[i] = Target{Key: key, ServerID: id, State: types.TargetHealthStateEnumUnused, Reason: types.TargetHealthReasonEnumNotRegistered}
+		if j, found := slices.BinarySearchFunc(all, key, Target.Compare); found && (id == "" || id == all[j].ServerID) {
 			picked[i] = all[j]
 		}
 	}
@@ -192,6 +187,9 @@ func (t Target) render(g Group) types.TargetHealthDescription {
 	}
 	if g.Type == types.TargetTypeEnumIp && t.Zone != "" {
 		out.Target.AvailabilityZone = &t.Zone
+	}
+	if t.ServerID != "" {
+		out.Target.QuicServerId = &t.ServerID
 	}
 	if t.Reason != "" {
 		out.TargetHealth.Description = new(descriptions[t.Reason])

@@ -7,9 +7,9 @@
 // moves only with the kernel given to [New], and checks run only while they can
 // change something.
 //
-// Each group has a balancer of its own. Listeners, rules, TLS, IAM, zonal
-// routing and requests in flight are not modelled. docs/fakes.md gives the
-// source of every figure.
+// Each group has a balancer of its own, and may belong to another account. Listeners,
+// rules, TLS, IAM policies, zonal routing and requests in flight are not modelled.
+// docs/fakes.md gives the source of every figure.
 package elbv2
 
 import (
@@ -51,7 +51,7 @@ func newError(code, message string) error {
 // A Bucket names one of the service's token buckets.
 type Bucket string
 
-// A request draws on the account's bucket and on one of the others.
+// A request draws on the account's bucket and on one of the others. Each account has all four.
 const (
 	AccountBucket      Bucket = "account"
 	RegistrationBucket Bucket = "registration"
@@ -59,14 +59,22 @@ const (
 	MutatingBucket     Bucket = "mutating"
 )
 
-// A Fake is ELBv2 in one account and region.
+// A Fake is ELBv2 in one region.
 type Fake struct {
 	// Region and Account go into the ARNs of the groups that requests create.
 	Region, Account string
+	// Sessions, if set, tells a call's account from the Credentials among its options.
+	// Every other call comes from Account.
+	Sessions Sessions
+	// Blocked, if set, reports whether security groups keep requests from a target of
+	// the group with that ARN. Health checks pass regardless. It is asked in no order
+	// whenever the group or a target changes, and after [Fake.BlockedChanged].
+	Blocked func(arn string, target Key) bool
 
 	kernel  *sim.Kernel
 	network Network
-	buckets map[Bucket]*rate.Limiter
+	limits  map[Bucket]sim.RateLimit
+	buckets map[Bucket]map[caller]*rate.Limiter
 
 	groups map[string]*group   // By ARN.
 	past   map[string]*history // By ARN, deleted groups too.
@@ -88,7 +96,8 @@ var _ port.Port = (*Fake)(nil)
 func New(k *sim.Kernel, network Network) *Fake {
 	f := &Fake{
 		Region: awsfake.Region, Account: awsfake.Account,
-		kernel: k, network: network, traffic: traffic.NewLog(k, api.Name), buckets: map[Bucket]*rate.Limiter{},
+		kernel: k, network: network, traffic: traffic.NewLog(k, api.Name),
+		limits: map[Bucket]sim.RateLimit{}, buckets: map[Bucket]map[caller]*rate.Limiter{},
 		groups: map[string]*group{}, past: map[string]*history{}, arnsByName: map[string][]string{},
 		byID: map[string][]*target{}, byNodePort: map[int32][]*target{}, reached: sets.New[types.TargetHealthStateEnum](),
 	}
@@ -99,13 +108,13 @@ func New(k *sim.Kernel, network Network) *Fake {
 	return f
 }
 
-// SetLimit resizes and fills a bucket.
-func (f *Fake) SetLimit(b Bucket, limit sim.RateLimit) { f.buckets[b] = awsfake.NewBucket(limit) }
+// SetLimit resizes and fills a bucket, in every account.
+func (f *Fake) SetLimit(b Bucket, limit sim.RateLimit) {
+	f.limits[b], f.buckets[b] = limit, map[caller]*rate.Limiter{}
+}
 
 // Limit returns the size of a bucket.
-func (f *Fake) Limit(b Bucket) sim.RateLimit {
-	return sim.RateLimit{Burst: f.buckets[b].Burst(), PerSecond: float64(f.buckets[b].Limit())}
-}
+func (f *Fake) Limit(b Bucket) sim.RateLimit { return f.limits[b] }
 
 // Revision counts the changes to groups and targets so far.
 func (f *Fake) Revision() int64 { return f.revision }

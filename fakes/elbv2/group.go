@@ -26,9 +26,11 @@ const (
 // A Group is a target group's settings. Start from [DefaultGroup].
 type Group struct {
 	Name, ARN, VPC string
-	Type           types.TargetTypeEnum
-	IPAddressType  types.TargetGroupIpAddressTypeEnum
-	Protocol       types.ProtocolEnum
+	// Account, if set, is the only one whose calls see the group.
+	Account       string
+	Type          types.TargetTypeEnum
+	IPAddressType types.TargetGroupIpAddressTypeEnum
+	Protocol      types.ProtocolEnum
 	// ProtocolVersion is HTTP1, HTTP2 or GRPC, if the protocol is HTTP or HTTPS.
 	ProtocolVersion string
 	// Port is the port of a target that is registered without one.
@@ -124,8 +126,8 @@ func (f *Fake) PutGroup(settings Group) error {
 			f.arnsByName[g.Name] = append(f.arnsByName[g.Name], g.ARN)
 		}
 	}
-	if g.Type != settings.Type || g.IPAddressType != settings.IPAddressType || g.VPC != settings.VPC {
-		return fmt.Errorf("target group %s: its type, address family and VPC cannot change; delete it first", g.Name)
+	if g.Type != settings.Type || g.IPAddressType != settings.IPAddressType || g.VPC != settings.VPC || g.Account != settings.Account {
+		return fmt.Errorf("target group %s: its type, address family, account and VPC cannot change; delete it first", g.Name)
 	}
 	restart := g.Balancer != settings.Balancer || g.HealthCheck.Disabled != settings.HealthCheck.Disabled
 	g.Group = settings

@@ -15,6 +15,9 @@ func (f *Fake) Changed(id string) {
 			f.begin(t)
 		}
 		f.refresh(t)
+		if f.Blocked != nil {
+			f.remeasure(t.group) // Another interface may have the address.
+		}
 		// Even if the outcome is the same, another pod may now earn it.
 		f.scheduleCheck(t)
 	}

@@ -11,8 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
-
-	"github.com/towtank/towtank/fakes/internal/awsfake"
 )
 
 const allZones = "all"
@@ -21,9 +19,9 @@ const allZones = "all"
 var sharedAddressSpace = netip.MustParsePrefix("100.64.0.0/10")
 
 // RegisterTargets registers all of the targets or none.
-func (f *Fake) RegisterTargets(_ context.Context, in *sdk.RegisterTargetsInput, _ ...func(*sdk.Options)) (*sdk.RegisterTargetsOutput, error) {
-	return call(f, "RegisterTargets", RegistrationBucket, subject(in.TargetGroupArn, in.Targets), func() (*sdk.RegisterTargetsOutput, error) {
-		added, err := f.registerAll(aws.ToString(in.TargetGroupArn), in.Targets)
+func (f *Fake) RegisterTargets(ctx context.Context, in *sdk.RegisterTargetsInput, options ...func(*sdk.Options)) (*sdk.RegisterTargetsOutput, error) {
+	return call(ctx, f, request{"RegisterTargets", RegistrationBucket, subject(in.TargetGroupArn, in.Targets), options}, func(c caller) (*sdk.RegisterTargetsOutput, error) {
+		added, err := f.registerAll(c, aws.ToString(in.TargetGroupArn), in.Targets)
 		if err != nil {
 			return nil, err
 		}
@@ -34,28 +32,28 @@ func (f *Fake) RegisterTargets(_ context.Context, in *sdk.RegisterTargetsInput, 
 
 // AddTarget registers a target as someone else would, with no request.
 func (f *Fake) AddTarget(arn string, target types.TargetDescription) error {
-	_, err := f.registerAll(arn, []types.TargetDescription{target})
+	_, err := f.registerAll(f.owner(arn), arn, []types.TargetDescription{target})
 	return err
 }
 
 // Refusal returns the error that registering these targets would meet, or nil.
 func (f *Fake) Refusal(arn string, targets ...types.TargetDescription) error {
-	_, _, err := f.admit(arn, targets)
+	_, _, err := f.admit(f.owner(arn), arn, targets)
 	return err
 }
 
-func (f *Fake) registerAll(arn string, descriptions []types.TargetDescription) (added []Key, err error) {
-	g, targets, err := f.admit(arn, descriptions)
+func (f *Fake) registerAll(c caller, arn string, descriptions []types.TargetDescription) (added []Key, err error) {
+	g, targets, err := f.admit(c, arn, descriptions)
 	for _, t := range targets {
-		if f.register(g, t.Key, t.Zone) {
+		if f.register(g, t) {
 			added = append(added, t.Key)
 		}
 	}
 	return added, err
 }
 
-func (f *Fake) admit(arn string, descriptions []types.TargetDescription) (*group, []Target, error) {
-	g, err := f.groupForWrite(arn, descriptions)
+func (f *Fake) admit(c caller, arn string, descriptions []types.TargetDescription) (*group, []Target, error) {
+	g, err := f.groupForWrite(c, arn, descriptions)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -67,21 +65,18 @@ func (f *Fake) admit(arn string, descriptions []types.TargetDescription) (*group
 		if targets[i].Zone, err = f.place(g, targets[i].ID, aws.ToString(d.AvailabilityZone)); err != nil {
 			return nil, nil, err
 		}
-		if d.QuicServerId != nil {
-			return nil, nil, awsfake.NotModelled("QUIC server ids")
-		}
-		if g.Protocol == types.ProtocolEnumQuic || g.Protocol == types.ProtocolEnumTcpQuic {
-			return nil, nil, invalid("A QUIC server id is required for targets of this group")
+		if targets[i].ServerID, err = g.serverID(d); err != nil {
+			return nil, nil, err
 		}
 	}
-	if err := g.checkQuotas(targets); err != nil {
+	if err := cmp.Or(g.checkServerIDs(targets), g.checkQuotas(targets)); err != nil {
 		return nil, nil, err
 	}
 	return g, targets, nil
 }
 
-func (f *Fake) groupForWrite(arn string, targets []types.TargetDescription) (*group, error) {
-	g, err := f.current(arn)
+func (f *Fake) groupForWrite(c caller, arn string, targets []types.TargetDescription) (*group, error) {
+	g, err := f.current(c, arn)
 	if err == nil && len(targets) == 0 {
 		return nil, invalid("Targets must be specified")
 	}
@@ -173,24 +168,40 @@ func (g *group) checkQuotas(adding []Target) error {
 }
 
 // DeregisterTargets starts the targets draining. Unknown ones are no error.
-func (f *Fake) DeregisterTargets(_ context.Context, in *sdk.DeregisterTargetsInput, _ ...func(*sdk.Options)) (*sdk.DeregisterTargetsOutput, error) {
-	return call(f, "DeregisterTargets", RegistrationBucket, subject(in.TargetGroupArn, in.Targets), func() (*sdk.DeregisterTargetsOutput, error) {
-		g, err := f.groupForWrite(aws.ToString(in.TargetGroupArn), in.Targets)
+func (f *Fake) DeregisterTargets(ctx context.Context, in *sdk.DeregisterTargetsInput, options ...func(*sdk.Options)) (*sdk.DeregisterTargetsOutput, error) {
+	return call(ctx, f, request{"DeregisterTargets", RegistrationBucket, subject(in.TargetGroupArn, in.Targets), options}, func(c caller) (*sdk.DeregisterTargetsOutput, error) {
+		g, err := f.groupForWrite(c, aws.ToString(in.TargetGroupArn), in.Targets)
 		if err != nil {
 			return nil, err
 		}
-		keys := make([]Key, len(in.Targets))
-		for i, d := range in.Targets {
-			if keys[i], err = g.keyOf(d); err != nil {
-				return nil, err
-			}
-			if t := g.targets[keys[i]]; t != nil && t.Zone == allZones && d.AvailabilityZone == nil {
-				return nil, invalid("The Availability Zone is required for IP address '%s' because it is not in the VPC", t.ID)
-			}
+		keys, err := g.leaving(in.Targets)
+		if err != nil {
+			return nil, err
 		}
 		f.report(Write{ARN: g.ARN, Deregistered: slices.DeleteFunc(keys, func(key Key) bool { return !f.deregister(g, key) })})
 		return &sdk.DeregisterTargetsOutput{}, nil
 	})
+}
+
+// leaving returns the targets that a deregistration names. With another server id, a target is another.
+func (g *group) leaving(named []types.TargetDescription) (keys []Key, err error) {
+	for _, d := range named {
+		key, err := g.keyOf(d)
+		if err != nil {
+			return nil, err
+		}
+		id, err := g.serverID(d)
+		switch t := g.targets[key]; {
+		case err != nil:
+			return nil, err
+		case t == nil || t.ServerID != id:
+		case t.Zone == allZones && d.AvailabilityZone == nil:
+			return nil, invalid("The Availability Zone is required for IP address '%s' because it is not in the VPC", t.ID)
+		default:
+			keys = append(keys, key)
+		}
+	}
+	return keys, nil
 }
 
 func (f *Fake) report(w Write) {

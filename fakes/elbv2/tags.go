@@ -32,14 +32,14 @@ func indexTags(tags []types.Tag) (map[string]string, error) {
 }
 
 // DescribeTags shows the tags that groups were created with.
-func (f *Fake) DescribeTags(_ context.Context, in *sdk.DescribeTagsInput, _ ...func(*sdk.Options)) (*sdk.DescribeTagsOutput, error) {
-	return call(f, "DescribeTags", DescribeBucket, "", func() (*sdk.DescribeTagsOutput, error) {
+func (f *Fake) DescribeTags(ctx context.Context, in *sdk.DescribeTagsInput, options ...func(*sdk.Options)) (*sdk.DescribeTagsOutput, error) {
+	return call(ctx, f, request{"DescribeTags", DescribeBucket, "", options}, func(c caller) (*sdk.DescribeTagsOutput, error) {
 		if len(in.ResourceArns) == 0 || len(in.ResourceArns) > maxTagged {
 			return nil, invalid("ResourceArns must name 1 to %d resources", maxTagged)
 		}
 		out := &sdk.DescribeTagsOutput{}
 		for _, arn := range in.ResourceArns {
-			g, err := f.current(arn)
+			g, err := f.current(c, arn)
 			if err != nil {
 				return nil, err
 			}

@@ -32,6 +32,8 @@ type Target struct {
 	Zone   string
 	State  types.TargetHealthStateEnum
 	Reason types.TargetHealthReasonEnum
+	// ServerID is set in groups of the protocols QUIC and TCP_QUIC.
+	ServerID string
 }
 
 // Draining reports whether the target has been deregistered.
@@ -109,7 +111,8 @@ func (f *Fake) setState(t *target, state types.TargetHealthStateEnum, reason typ
 }
 
 // register reports whether the target was not registered already.
-func (f *Fake) register(g *group, key Key, zone string) bool {
+func (f *Fake) register(g *group, given Target) bool {
+	key := given.Key
 	t := g.targets[key]
 	if t == nil {
 		t = &target{Target: Target{Key: key}, group: g, reach: f.network.Reach(key)}
@@ -121,7 +124,7 @@ func (f *Fake) register(g *group, key Key, zone string) bool {
 	} else if t.registered() {
 		return false
 	}
-	t.Zone, g.past.held[key.ID] = zone, true
+	t.Zone, t.ServerID, g.past.held[key.ID] = given.Zone, given.ServerID, true
 	f.begin(t)
 	return true
 }

@@ -1,6 +1,8 @@
 package elbv2
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
@@ -18,6 +20,7 @@ type Cause = traffic.Cause
 const (
 	DeadTarget = traffic.DeadTarget
 	NoTarget   = traffic.NoTarget
+	Blocked    = traffic.Blocked
 )
 
 // Outages returns what lies after a time of each outage, in order of start.
@@ -40,6 +43,19 @@ func (t *target) routing() traffic.Routing {
 	return present
 }
 
+// BlockedChanged tells the fake that [Fake.Blocked] may answer otherwise for the
+// groups with these ARNs or, if there are none, for any group.
+func (f *Fake) BlockedChanged(arns ...string) {
+	if len(arns) == 0 {
+		arns = slices.Sorted(maps.Keys(f.groups))
+	}
+	for _, arn := range arns {
+		if g := f.groups[arn]; g != nil && len(g.targets) > 0 {
+			f.remeasure(g)
+		}
+	}
+}
+
 // remeasure measures a group once the present instant's changes are made.
 func (f *Fake) remeasure(g *group) {
 	if !g.measurement.Pending() {
@@ -48,9 +64,11 @@ func (f *Fake) remeasure(g *group) {
 }
 
 func (f *Fake) measure(g *group) {
-	f.traffic.Measure(&g.meter, g.Name, func(yield func(traffic.Routing, float64) bool) {
+	f.traffic.MeasureFates(&g.meter, g.Name, func(yield func(traffic.Routing, traffic.Fate) bool) {
 		for _, t := range g.targets {
-			if !yield(t.routing(), t.reach.Served) {
+			routing, fate := t.routing(), traffic.Fate{Served: t.reach.Served}
+			fate.Blocked = f.Blocked != nil && routing != traffic.Unrouted && fate.Served > 0 && f.Blocked(g.ARN, t.Key)
+			if !yield(routing, fate) {
 				return
 			}
 		}

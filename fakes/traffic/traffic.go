@@ -17,6 +17,7 @@ type Cause string
 const (
 	DeadTarget Cause = "deadTarget" // Some go where nothing serves.
 	NoTarget   Cause = "noTarget"   // There is nowhere to send them.
+	Blocked    Cause = "blocked"    // Some go to a target that serves, but that no rule lets them reach.
 )
 
 // An Outage is a span in which requests to a group that has served can fail.
@@ -87,36 +88,56 @@ func (l *Log) EverServed() bool { return l.served }
 
 // A Meter follows one group. The zero value is one that has never served.
 type Meter struct {
-	hasServed            bool
-	deadTarget, noTarget *Outage
+	hasServed                     bool
+	deadTarget, noTarget, blocked *Outage
 }
 
-// Measure takes in a group's targets as they are now: how each is routed, and
-// the share of its requests that is served.
+// A Fate is what becomes of the requests to one target.
+type Fate struct {
+	// Served is the share that something would answer.
+	Served float64
+	// Blocked says that none of them gets that far.
+	Blocked bool
+}
+
+// Measure is [Log.MeasureFates] where nothing is blocked, so that a fate is the share that is served.
 func (l *Log) Measure(m *Meter, group string, targets iter.Seq2[Routing, float64]) {
+	l.MeasureFates(m, group, func(yield func(Routing, Fate) bool) {
+		targets(func(r Routing, served float64) bool { return yield(r, Fate{Served: served}) })
+	})
+}
+
+// MeasureFates takes in a group's targets as they are now: how each is routed, and
+// what becomes of its requests. A request that fails has one cause.
+func (l *Log) MeasureFates(m *Meter, group string, targets iter.Seq2[Routing, Fate]) {
 	// Whole numbers, so that the sum does not depend on the targets' order.
 	const whole = 1_000_000
-	var count, failing [Routed + 1]int64
-	for r, served := range targets {
+	var count, failing, barred [Routed + 1]int64
+	for r, fate := range targets {
+		unserved := int64(math.Round((1 - fate.Served) * whole))
 		count[r]++
-		failing[r] += int64(math.Round((1 - served) * whole))
+		failing[r] += unserved
+		if fate.Blocked {
+			barred[r] += whole - unserved
+		}
 	}
-	m.hasServed = m.hasServed || failing[Routed] < count[Routed]*whole
+	m.hasServed = m.hasServed || failing[Routed]+barred[Routed] < count[Routed]*whole
 	l.served = l.served || m.hasServed
 	used := Routed
 	if count[Routed] == 0 {
 		used = FailOpen
 	}
-	var dead, nowhere float64
-	switch {
+	var dead, nowhere, blocked float64
+	switch all := float64(count[used] * whole); {
 	case !m.hasServed:
-	case count[used] == 0:
+	case all == 0:
 		nowhere = 1
 	default:
-		dead = float64(failing[used]) / float64(count[used]*whole)
+		dead, blocked = float64(failing[used])/all, float64(barred[used])/all
 	}
 	m.deadTarget = l.extend(group, m.deadTarget, DeadTarget, dead)
 	m.noTarget = l.extend(group, m.noTarget, NoTarget, nowhere)
+	m.blocked = l.extend(group, m.blocked, Blocked, blocked)
 }
 
 // Retire ends the outages of a group that gets no more requests. It must serve again before it can have another.

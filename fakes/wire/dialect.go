@@ -66,10 +66,14 @@ var ec2Elements = map[string]string{
 	"NetworkInterfaces": "networkInterfaceSet", "Groups": "groupSet", "Ipv4Prefixes": "ipv4PrefixSet",
 	"PrivateIpAddresses": "privateIpAddressesSet", "Ipv6Addresses": "ipv6AddressesSet",
 	"AssignedPrivateIpAddresses": "assignedPrivateIpAddressesSet", "AssignedIpv4Prefixes": "assignedIpv4PrefixSet",
+	"SecurityGroups": "securityGroupInfo", "UserIdGroupPairs": "groups",
 }
 
 // ec2Lists has the lists in requests whose name is not the field's, less an s.
-var ec2Lists = map[string]string{"Groups": "SecurityGroupId", "PrivateIpAddresses": "PrivateIpAddress", "Ipv4Prefixes": "Ipv4Prefix"}
+var ec2Lists = map[string]string{
+	"Groups": "SecurityGroupId", "PrivateIpAddresses": "PrivateIpAddress", "Ipv4Prefixes": "Ipv4Prefix",
+	"IpPermissions": "IpPermissions", "IpRanges": "IpRanges", "Ipv6Ranges": "Ipv6Ranges", "PrefixListIds": "PrefixListIds", "UserIdGroupPairs": "Groups",
+}
 
 // parameter names a list by what it holds: Filter.1, not Filters.1.
 func (ec2Query) parameter(field reflect.StructField) string {

@@ -20,6 +20,7 @@ var statuses = map[string]int{
 	"AuthFailure":  http.StatusUnauthorized,
 	"AccessDenied": http.StatusForbidden, "UnauthorizedOperation": http.StatusForbidden,
 	"InvalidClientTokenId": http.StatusForbidden, "SignatureDoesNotMatch": http.StatusForbidden,
+	"ExpiredToken":    http.StatusForbidden,
 	"DryRunOperation": http.StatusPreconditionFailed,
 	codeTooLarge:      http.StatusRequestEntityTooLarge,
 	"InternalError":   http.StatusInternalServerError, "InternalFailure": http.StatusInternalServerError,

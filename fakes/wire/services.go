@@ -32,9 +32,9 @@ func (fakes Fakes) services() []service {
 			name: "ELBv2", signingName: "elasticloadbalancing", version: "2015-12-01", dialect: awsQuery{},
 			namespace: "http://elasticloadbalancing.amazonaws.com/doc/2015-12-01/",
 			operations: byAction(
-				op(f.CreateTargetGroup), op(f.ModifyTargetGroup), op(f.DeleteTargetGroup), op(f.DescribeTargetGroups),
-				op(f.ModifyTargetGroupAttributes), op(f.DescribeTargetGroupAttributes), op(f.DescribeTags),
-				op(f.RegisterTargets), op(f.DeregisterTargets), op(f.DescribeTargetHealth),
+				signed(f.CreateTargetGroup), signed(f.ModifyTargetGroup), signed(f.DeleteTargetGroup), signed(f.DescribeTargetGroups),
+				signed(f.ModifyTargetGroupAttributes), signed(f.DescribeTargetGroupAttributes), signed(f.DescribeTags),
+				signed(f.RegisterTargets), signed(f.DeregisterTargets), signed(f.DescribeTargetHealth),
 			),
 		})
 	}
@@ -47,6 +47,7 @@ func (fakes Fakes) services() []service {
 				op(f.CreateNetworkInterface), op(f.CreateNetworkInterfacePermission), op(f.ModifyNetworkInterfaceAttribute), op(f.DeleteNetworkInterface),
 				op(f.AttachNetworkInterface), op(f.DetachNetworkInterface), op(f.AssociateTrunkInterface), op(f.DisassociateTrunkInterface),
 				op(f.AssignPrivateIpAddresses), op(f.UnassignPrivateIpAddresses),
+				op(f.DescribeSecurityGroups), op(f.AuthorizeSecurityGroupIngress), op(f.RevokeSecurityGroupIngress), op(f.UpdateSecurityGroupRuleDescriptionsIngress),
 			),
 		})
 	}

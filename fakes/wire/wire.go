@@ -5,8 +5,8 @@
 // The codecs work from the SDKs' schemas and descriptors, or from their types by
 // reflection: an operation costs one line here. Each request is a task of the
 // simulation, so it takes its seeded time and meets the kernel's faults. A lost
-// reply or a crash drops the connection. Signatures and tokens are not checked, so
-// serve this on loopback only.
+// reply or a crash drops the connection. A request's access key says whose it is,
+// but signatures and tokens are not checked, so serve this on loopback only.
 package wire
 
 import (
@@ -61,12 +61,12 @@ type service struct {
 // An operation is an SDK method, with its types erased.
 type operation struct {
 	input reflect.Type
-	call  func(in reflect.Value) (out reflect.Value, err error)
+	call  func(ctx context.Context, in reflect.Value) (out reflect.Value, err error)
 }
 
 func op[In, Out, Option any](method func(context.Context, *In, ...Option) (*Out, error)) operation {
-	return operation{input: reflect.TypeFor[In](), call: func(in reflect.Value) (reflect.Value, error) {
-		out, err := method(context.Background(), in.Addr().Interface().(*In))
+	return operation{input: reflect.TypeFor[In](), call: func(ctx context.Context, in reflect.Value) (reflect.Value, error) {
+		out, err := method(ctx, in.Addr().Interface().(*In))
 		return reflect.ValueOf(out).Elem(), err
 	}}
 }
@@ -107,10 +107,6 @@ func tooLarge() error {
 	return awsfake.Error(codeTooLarge, fmt.Sprintf("A request may have at most %d bytes", MaxRequestSize))
 }
 
-func signedFor(r *http.Request, signingName string) bool {
-	return strings.Contains(r.Header.Get("Authorization"), "/"+signingName+"/aws4_request")
-}
-
 func (h *handler) serveQuery(w http.ResponseWriter, r *http.Request) {
 	malformed := r.ParseForm()
 	s, known := h.route(r)
@@ -126,7 +122,7 @@ func (h *handler) serveQuery(w http.ResponseWriter, r *http.Request) {
 	case !known:
 		err = h.unknownService()
 	default:
-		out, err = h.perform(r.Context(), s, r.Form)
+		out, err = h.perform(withAccessKey(r), s, r.Form)
 	}
 	switch {
 	case errors.Is(err, errHangUp):
@@ -189,7 +185,7 @@ func (h *handler) perform(ctx context.Context, s service, form url.Values) (refl
 func (h *handler) invoke(ctx context.Context, o operation, in reflect.Value) (reflect.Value, error) {
 	var out reflect.Value
 	var err error
-	if cut := h.wall.Request(ctx, "client", func() { out, err = o.call(in) }); cut != nil || errors.Is(err, sim.ErrNoReply) {
+	if cut := h.wall.Request(ctx, "client", func() { out, err = o.call(context.WithoutCancel(ctx), in) }); cut != nil || errors.Is(err, sim.ErrNoReply) {
 		return reflect.Value{}, errHangUp
 	}
 	return out, err

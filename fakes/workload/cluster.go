@@ -38,6 +38,13 @@ type Network interface {
 	NodePortChanged(port int32)
 }
 
+// A MachineNetwork is a [Network] that needs to know where a pod runs.
+type MachineNetwork interface {
+	Network
+	// AssignOn is called in place of Assign.
+	AssignOn(Machine) ([]netip.Addr, error)
+}
+
 // A Cluster runs the workloads of one API server.
 type Cluster struct {
 	kernel    *sim.Kernel
