@@ -27,7 +27,8 @@ func (f *Fake) AuthorizeSecurityGroupIngress(_ context.Context, in *sdk.Authoriz
 	})
 }
 
-// RevokeSecurityGroupIngress removes all of the rules or none, whatever their descriptions.
+// RevokeSecurityGroupIngress removes all of the rules or none. A description
+// may be left out, but one that is given must be the rule's.
 func (f *Fake) RevokeSecurityGroupIngress(_ context.Context, in *sdk.RevokeSecurityGroupIngressInput, _ ...func(*sdk.Options)) (*sdk.RevokeSecurityGroupIngressOutput, error) {
 	w := write[sdk.RevokeSecurityGroupIngressInput]{in, in.GroupId, in.DryRun, []string{"GroupId", "IpPermissions"}}
 	return send(f, w, func() (*sdk.RevokeSecurityGroupIngressOutput, error) {

@@ -106,7 +106,7 @@ func (f *Fake) revoke(group string, rules []Rule) error {
 	changes := make([]ruleChange, len(rules))
 	for i, r := range rules {
 		old, exists := f.findRule(r)
-		if !exists {
+		if !exists || r.Description != "" && r.Description != old.Description {
 			return noRule(r)
 		}
 		changes[i].old = &old

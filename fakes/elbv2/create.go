@@ -169,13 +169,12 @@ func (g *Group) setHealthCheck(in *sdk.ModifyTargetGroupInput) error {
 func (f *Fake) DeleteTargetGroup(ctx context.Context, in *sdk.DeleteTargetGroupInput, options ...func(*sdk.Options)) (*sdk.DeleteTargetGroupOutput, error) {
 	return call(ctx, f, request{"DeleteTargetGroup", MutatingBucket, subject(in.TargetGroupArn, nil), options}, func(c caller) (*sdk.DeleteTargetGroupOutput, error) {
 		arn := aws.ToString(in.TargetGroupArn)
-		if !ValidARN(arn) {
+		g, existed := f.Group(arn)
+		if !ValidARN(arn) || !c.sees(g) {
 			return nil, invalidARN(arn)
 		}
-		if g, exists := f.Group(arn); exists && c.sees(g) {
-			f.DeleteGroup(arn)
-			f.report(Write{ARN: arn, Deleted: true})
-		}
+		f.DeleteGroup(arn)
+		f.report(Write{ARN: arn, Deleted: existed})
 		return &sdk.DeleteTargetGroupOutput{}, nil
 	})
 }

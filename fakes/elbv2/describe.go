@@ -39,6 +39,8 @@ func (f *Fake) find(c caller, arn string, at time.Duration) (Group, error) {
 	if h := f.past[arn]; h != nil {
 		if g, exists := h.settings.At(at); exists && c.sees(g) {
 			return g, nil
+		} else if exists {
+			return Group{}, invalidARN(arn) // ELBv2 does not look beyond the caller's account.
 		}
 	}
 	if !ValidARN(arn) {
