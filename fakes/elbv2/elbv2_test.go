@@ -115,6 +115,59 @@ var _ = Describe("fake ELBv2", func() {
 		Expect(after(30*time.Second, a)).To(Equal("healthy "))
 	})
 
+	Describe("behind security groups", func() {
+		var blocked map[string]bool
+		block := func(id string, is bool) {
+			blocked[id] = is
+			fake.BlockedChanged()
+			k.Advance(10 * time.Second)
+		}
+		BeforeEach(func() {
+			blocked = map[string]bool{}
+			fake.Blocked = func(arn string, target elbv2.Key) bool { return arn == group.ARN && blocked[target.ID] }
+		})
+
+		It("loses a blocked target's share of requests, though it stays healthy", func() {
+			healthy(a, b)
+			block(a, true)
+			Expect(after(5*time.Minute, a)).To(Equal("healthy "))
+			block(a, false)
+			Expect(fake.Outages(0)).To(ConsistOf(Equal(elbv2.Outage{Group: "web", Cause: elbv2.Blocked, Start: 300 * time.Second, End: 610 * time.Second, Share: 0.5})))
+		})
+
+		It("loses those of a deregistered target only until that has propagated", func() {
+			healthy(a, b)
+			Expect(deregister(a)).To(Succeed())
+			block(a, true)
+			k.Advance(time.Minute)
+			Expect(fake.Outages(0)).To(ConsistOf(HaveField("End", 300*time.Second+group.PropagationDelay)))
+		})
+
+		It("asks again when an address changes hands", func() {
+			healthy(a)
+			blocked[a] = true
+			fake.Changed(a)
+			k.Advance(time.Second)
+			Expect(fake.Outages(0)).To(ConsistOf(HaveField("Cause", elbv2.Blocked)))
+		})
+
+		It("counts a dead target's requests once", func() {
+			healthy(a, b)
+			set(a, true)
+			block(a, true)
+			Expect(fake.Outages(0)).To(ConsistOf(HaveField("Cause", elbv2.DeadTarget)))
+		})
+
+		It("has no outage before a request has got through", func() {
+			blocked[a] = true
+			healthy(a)
+			Expect(fake.EverServed()).To(BeFalse())
+			block(a, false)
+			Expect(fake.EverServed()).To(BeTrue())
+			Expect(fake.Outages(0)).To(BeEmpty())
+		})
+	})
+
 	It("starts a draining target over", func() {
 		healthy(a)
 		Expect(errors.Join(deregister(a), register(a))).To(Succeed())

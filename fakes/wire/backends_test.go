@@ -49,6 +49,7 @@ type elbAPI interface {
 
 type ec2API interface {
 	ec2port.Port
+	ec2port.SecurityGroups
 	DetachNetworkInterface(context.Context, *ec2sdk.DetachNetworkInterfaceInput, ...func(*ec2sdk.Options)) (*ec2sdk.DetachNetworkInterfaceOutput, error)
 }
 
@@ -70,7 +71,9 @@ type clause struct {
 	check func(backend)
 }
 
-func contract() []clause { return slices.Concat(elbv2Contract(), ec2Contract(), interfaceContract()) }
+func contract() []clause {
+	return slices.Concat(elbv2Contract(), quicContract(), ec2Contract(), interfaceContract(), ruleContract())
+}
 
 func failWith(code string) OmegaMatcher { return WithTransform(cloud.Code, Equal(code)) }
 
@@ -132,6 +135,7 @@ func newFakes(k *sim.Kernel) (wire.Fakes, error) {
 		EC2: machines, ELBv2: elbv2.New(k, network{machines}), STS: sts.New(k, "111122223333"),
 		Lattice: lattice.New(k, network{machines}), Compute: compute.New(k, network{machines}),
 	}
+	fakes.ELBv2.Sessions = fakes.STS
 	return fakes, machines.SetState(stoppedID, ec2types.InstanceStateNameStopped)
 }
 

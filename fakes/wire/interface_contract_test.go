@@ -64,6 +64,12 @@ func interfaceContract() []clause {
 	const notFound = "InvalidNetworkInterfaceID.NotFound"
 	available := HaveField("Status", types.NetworkInterfaceStatusAvailable)
 	return []clause{
+		{"an interface is found by a secondary address", func(b backend) {
+			id := b.newInterface()
+			ip := *must(b.assign(id, 1, 0)).AssignedPrivateIpAddresses[0].PrivateIpAddress
+			in := &sdk.DescribeNetworkInterfacesInput{Filters: []types.Filter{filter("vpc-id", b.vpc), filter("addresses.private-ip-address", ip)}}
+			Expect(must(b.ec2.DescribeNetworkInterfaces(ctx, in)).NetworkInterfaces).To(ConsistOf(pointTo("NetworkInterfaceId", *id)))
+		}},
 		{"a new interface is available, with an address, its groups and its tags", func(b backend) {
 			Expect(b.show(b.newInterface())).To(And(available, pointTo("SubnetId", b.subnet), pointTo("VpcId", b.vpc), pointTo("Description", "contract"),
 				HaveField("PrivateIpAddress", HaveValue(HavePrefix("10.0.0."))), HaveField("MacAddress", Not(BeNil())),

@@ -3,6 +3,7 @@ package wire_test
 import (
 	"context"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	ec2sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elbsdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -24,6 +26,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/sts"
 	"github.com/towtank/towtank/fakes/wire"
 )
 
@@ -68,6 +71,11 @@ var _ = Describe("the fakes over HTTP", func() {
 		must(s.associate(s.newInterface(), trunk, 1))
 		must(s.assign(trunk, 1, 0))
 		must(s.assign(trunk, 0, 1))
+		Expect(s.authorize(s.fromEverySource("all"), ec2types.IpPermission{IpProtocol: new("-1"), IpRanges: ranges(vpcBlock)})).To(Succeed())
+		var err error
+		s.inside(func() { _, err = s.fakes.EC2.AssignPodAddresses(s.running) })
+		Expect(err).NotTo(HaveOccurred())
+		sameBothWays(s, s.fakes.EC2.DescribeSecurityGroups, s.ec2.DescribeSecurityGroups, &ec2sdk.DescribeSecurityGroupsInput{})
 		sameBothWays(s, s.fakes.EC2.DescribeNetworkInterfaces, s.ec2.DescribeNetworkInterfaces, &ec2sdk.DescribeNetworkInterfacesInput{})
 		sameBothWays(s, s.fakes.EC2.CreateNetworkInterface, s.ec2.CreateNetworkInterface, s.order("again"))
 		sameBothWays(s, s.fakes.EC2.DescribeInstanceTypes, s.ec2.DescribeInstanceTypes, &ec2sdk.DescribeInstanceTypesInput{InstanceTypes: []ec2types.InstanceType{"m5.large"}})
@@ -102,6 +110,31 @@ var _ = Describe("the fakes over HTTP", func() {
 		Expect(*session.Credentials.Expiration).To(BeTemporally("~", now.Add(15*time.Minute), time.Minute))
 		in.RoleArn = new("arn:aws:iam::444455556666:user/peer")
 		Expect(s.sts.AssumeRole(ctx, in)).Error().To(failWith("ValidationError"))
+	})
+
+	It("show another account's group only to a live session of its role", func() {
+		role := sts.Role{ARN: "arn:aws:iam::444455556666:role/peer", ExternalID: "agreed"}
+		theirs := elbv2.DefaultGroup("theirs", elbv2.ALB, region, "444455556666", "vpc-theirs")
+		theirs.Account = "444455556666"
+		var err error
+		s.inside(func() { err = errors.Join(s.fakes.STS.PutRole(role), s.fakes.ELBv2.PutGroup(theirs)) })
+		Expect(err).NotTo(HaveOccurred())
+
+		assume := &stssdk.AssumeRoleInput{RoleArn: &role.ARN, RoleSessionName: new("sim")}
+		Expect(s.sts.AssumeRole(ctx, assume)).Error().To(And(failWith("AccessDenied"), MatchError(ContainSubstring("StatusCode: 403"))))
+		assume.ExternalId = &role.ExternalID
+		session := must(s.sts.AssumeRole(ctx, assume)).Credentials
+		asPeer := func(o *elbsdk.Options) {
+			o.Credentials = credentials.NewStaticCredentialsProvider(*session.AccessKeyId, *session.SecretAccessKey, *session.SessionToken)
+		}
+
+		in := &elbsdk.RegisterTargetsInput{TargetGroupArn: &theirs.ARN, Targets: targets("10.0.0.4")}
+		Expect(s.elb.RegisterTargets(ctx, in, asPeer)).Error().To(MatchError(ContainSubstring("Availability Zone is required")))
+		in.Targets[0].AvailabilityZone = new("all")
+		Expect(s.elb.RegisterTargets(ctx, in)).Error().To(MatchError(ContainSubstring("not a valid target group ARN")))
+		Expect(s.elb.RegisterTargets(ctx, in, asPeer)).Error().NotTo(HaveOccurred())
+		s.wait(time.Hour)
+		Expect(s.elb.RegisterTargets(ctx, in, asPeer)).Error().To(And(failWith("ExpiredToken"), MatchError(ContainSubstring("StatusCode: 403"))))
 	})
 
 	It("fail as a fault says, in each dialect", func() {
@@ -166,6 +199,7 @@ func FuzzRequest(f *testing.F) {
 	f.Add(elbForm + "RegisterTargets&TargetGroupArn=" + missingGroup + "&Targets.member.2.Id=%00&Targets.member.1.Port=1")
 	f.Add(elbForm + "ModifyTargetGroupAttributes&TargetGroupArn=" + missingGroup + "&Attributes.member.1.Key=stickiness.enabled")
 	f.Add(ec2Form + "DescribeInstances&Filter.1.Name=vpc-id&Filter.1.Value.1=a&MaxResults=5&NextToken=after-i-0")
+	f.Add(ec2Form + "AuthorizeSecurityGroupIngress&GroupId=" + groupID + "&IpPermissions.1.IpProtocol=6&IpPermissions.1.FromPort=1&IpPermissions.1.ToPort=2&IpPermissions.1.IpRanges.1.CidrIp=10.0.0.1/8")
 	f.Add(ec2Form + "CreateNetworkInterface&SubnetId=subnet-0&ClientToken=a&SecurityGroupId.1=a&TagSpecification.1.ResourceType=network-interface&TagSpecification.1.Tag.1.Key=k")
 	f.Add(ec2Form + "AssignPrivateIpAddresses&NetworkInterfaceId=eni-00000000000000001&Ipv4PrefixCount=2")
 	f.Add(ec2Form + "AttachNetworkInterface&NetworkInterfaceId=eni-00000000000000001&InstanceId=" + runningID + "&DeviceIndex=1")
