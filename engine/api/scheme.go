@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/gateway-api/apis/v1beta1"
 
 	appnet "github.com/towtank/towtank/engine/api/appnet/v1alpha1"
+	oldelbv2 "github.com/towtank/towtank/engine/api/elbv2/v1alpha1"
 	elbv2 "github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	eniconfig "github.com/towtank/towtank/engine/api/eniconfig/v1alpha1"
 	externaldns "github.com/towtank/towtank/engine/api/externaldns/v1alpha1"
@@ -23,8 +24,8 @@ import (
 // NewScheme returns a scheme with the built-in kinds and the custom resources.
 func NewScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, elbv2.AddToScheme, eniconfig.AddToScheme, cninode.AddToScheme, policy.AddToScheme,
-		appnet.AddToScheme, externaldns.AddToScheme, addGatewayAPI)
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, elbv2.AddToScheme, oldelbv2.AddToScheme, eniconfig.AddToScheme, cninode.AddToScheme,
+		policy.AddToScheme, appnet.AddToScheme, externaldns.AddToScheme, addGatewayAPI)
 	utilruntime.Must(kinds.AddToScheme(scheme))
 	return scheme
 }

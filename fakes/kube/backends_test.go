@@ -8,11 +8,12 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -24,8 +25,7 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// A backend is an API server that has the contract's hooks, which are all for
-// ConfigMaps.
+// A backend is an API server that has the contract's hooks.
 type backend struct {
 	client    client.Client
 	clientset kubernetes.Interface
@@ -81,13 +81,16 @@ func realServerWith(crds []*apiextensionsv1.CustomResourceDefinition, hooks []en
 }
 
 func register(options *envtest.WebhookInstallOptions, hook engine.Hook) {
+	kind, err := apiutil.GVKForObject(hook.Object, api.NewScheme())
+	Expect(err).NotTo(HaveOccurred())
+	resource, _ := meta.UnsafeGuessKindToResource(kind)
 	hookSpec := admissionv1.ValidatingWebhook{
 		Name: hook.Path[1:] + ".example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone),
 		ClientConfig:  admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Path: new(hook.Path[1:])}},
 		FailurePolicy: &hook.FailurePolicy, NamespaceSelector: hook.NamespaceSelector, ObjectSelector: hook.ObjectSelector,
 		Rules: []admissionv1.RuleWithOperations{{
 			Operations: hook.Operations,
-			Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"configmaps"}},
+			Rule:       admissionv1.Rule{APIGroups: []string{kind.Group}, APIVersions: []string{kind.Version}, Resources: []string{resource.Resource}},
 		}},
 	}
 	validating := &admissionv1.ValidatingWebhookConfiguration{
@@ -110,10 +113,10 @@ func serve(hook engine.Hook) admission.HandlerFunc {
 		defer GinkgoRecover()
 		var old client.Object
 		if len(req.OldObject.Raw) > 0 {
-			old = &corev1.ConfigMap{}
+			old = hook.Object.DeepCopyObject().(client.Object)
 			Expect(json.Unmarshal(req.OldObject.Raw, old)).To(Succeed())
 		}
-		object := &corev1.ConfigMap{}
+		object := hook.Object.DeepCopyObject().(client.Object)
 		Expect(json.Unmarshal(req.Object.Raw, object)).To(Succeed())
 		if err := hook.Admit(ctx, old, object); err != nil {
 			return admission.Denied(err.Error())

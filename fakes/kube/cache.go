@@ -35,7 +35,7 @@ func (in *informer) holds(object client.Object) bool {
 
 // informer starts one at the first use of a kind, as a real cache does.
 func (c *cache) informer(t *table) *informer {
-	if c.informers[t] == nil {
+	if t = t.storage(); c.informers[t] == nil {
 		in := &informer{cache: c, table: t, objects: map[types.NamespacedName]client.Object{}, indexes: map[string]*index{}}
 		in.onlyName = engine.OnlyName(c.declared, t.newObject())
 		objects := t.objects

@@ -57,7 +57,7 @@ func (s *session) runningPod(name string) *corev1.Pod {
 
 func contract(start func([]engine.Hook) backend) {
 	s, count := &session{}, 0
-	BeforeAll(func() { s.backend = start(contractHooks()) })
+	BeforeAll(func() { s.backend = start(append(contractHooks(), bindingHooks()...)) })
 	BeforeEach(func() {
 		count++
 		s.ns = fmt.Sprintf("spec-%d", count)
@@ -68,6 +68,7 @@ func contract(start func([]engine.Hook) backend) {
 	Context("deletes:", func() { deleting(s) })
 	Context("sets defaults:", func() { defaulting(s) })
 	Context("validates:", func() { validating(s) })
+	Context("serves a binding as v1alpha1:", func() { converting(s) })
 	Context("admits:", func() { admitting(s) }) // Last, as it stops the hooks.
 }
 

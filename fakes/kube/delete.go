@@ -36,7 +36,7 @@ func (s *Server) delete(t *table, key types.NamespacedName, opts metav1.DeleteOp
 		s.commit(t, current, nil)
 		return nil
 	}
-	next, requested := clone(current), s.timestamp().Time
+	next, requested := clone(t.visible(current)), s.timestamp().Time
 	if deadline := current.GetDeletionTimestamp(); deadline != nil {
 		// A second request can only shorten the first.
 		first := *current.GetDeletionGracePeriodSeconds()

@@ -8,8 +8,9 @@
 // feeds controllers from caches that lag, through queues on the virtual clock.
 //
 // Server-side apply, field ownership, foreground deletion, paging, client-side
-// watches, conversion between versions and authorization are not modelled.
-// Requests that need them fail with [errors.ErrUnsupported]. Defaults and
-// validation cover the kinds that play a part in a simulation; of other kinds
-// only the metadata is checked.
+// watches and authorization are not modelled. Requests that need them fail with
+// [errors.ErrUnsupported]. Only TargetGroupBindings are converted between
+// versions, and only the stored one can be watched. Defaults and validation cover
+// the kinds that play a part in a simulation; of other kinds only the metadata
+// is checked.
 package kube

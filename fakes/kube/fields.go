@@ -142,11 +142,14 @@ func (t *table) intake(object runtime.Object) (client.Object, error) {
 	if _, ok := stored.(*unstructured.Unstructured); !ok {
 		stored.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 	}
-	return stored, nil
+	return t.visible(stored), nil
 }
 
 // export overwrites to with from, which it may then share parts of.
 func (t *table) export(to, from runtime.Object) error {
+	if t.stored != nil && reflect.TypeOf(from) == t.goType {
+		from = t.visible(from.(client.Object))
+	}
 	if reflect.TypeOf(to) == reflect.TypeOf(from) {
 		valueOf(to).Set(valueOf(from))
 		return nil

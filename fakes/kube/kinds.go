@@ -166,7 +166,7 @@ var modelled = map[schema.GroupVersionKind]*rules{
 	budgetKind: typedRules[*policyv1.PodDisruptionBudget]{
 		counted: true, validate: validateBudget, summary: summarizeBudget,
 	}.erase(),
-	{Group: v1beta1.Group, Version: v1beta1.Version, Kind: "TargetGroupBinding"}: typedRules[*v1beta1.TargetGroupBinding]{
+	bindingKind: typedRules[*v1beta1.TargetGroupBinding]{
 		counted: true, validate: validateBinding, summary: summarizeBinding,
 	}.erase(),
 	corev1.SchemeGroupVersion.WithKind("ConfigMap"):      typedRules[*corev1.ConfigMap]{}.erase(),

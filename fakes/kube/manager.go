@@ -99,7 +99,7 @@ func (m *Manager) assemble(declared []engine.Controller, log logr.Logger) error 
 		m.controllers = append(m.controllers, newController(s.kernel, m.process, log, d))
 		s.hooks = append(s.hooks, d.Hooks...)
 		for _, x := range d.Indexes {
-			t, err := s.tableOf(x.Object)
+			t, err := s.watchable(x.Object)
 			if err != nil {
 				return fmt.Errorf("index %s of %s: %w", x.Field, d.Name, err)
 			}
@@ -108,7 +108,7 @@ func (m *Manager) assemble(declared []engine.Controller, log logr.Logger) error 
 	}
 	for _, c := range m.controllers {
 		for _, w := range c.Watches {
-			t, err := s.tableOf(w.Object)
+			t, err := s.watchable(w.Object)
 			if err != nil {
 				return fmt.Errorf("a watch of %s: %w", c.Name, err)
 			}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/elbv2/v1alpha1"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
 )
@@ -73,6 +74,25 @@ var _ = Describe("a simulated manager", func() {
 		Expect(cached()).To(HaveLen(1))
 		Expect(passes).To(Equal([]string{"a"}))
 		Expect(k.Busy()).To(BeFalse())
+	})
+
+	It("caches a binding once, for reads in either version", func() {
+		old := &v1alpha1.TargetGroupBinding{}
+		read := func() error { return env.Client.Get(ctx, client.ObjectKey{Namespace: "default", Name: "web"}, old) }
+		Expect(read()).To(failWith(metav1.StatusReasonNotFound))
+		Expect(c.Create(ctx, newBinding("default"))).To(Succeed())
+		k.Advance(time.Second)
+		Expect(read()).To(Succeed())
+		Expect(old.Spec.TargetGroupName).To(Equal("web"))
+	})
+
+	It("refuses to watch a version that is not stored", func() {
+		other := sim.New(sim.Options{})
+		DeferCleanup(other.Close)
+		kube.NewManager(kube.NewServer(other, kube.Options{}), func(engine.Env) []engine.Controller {
+			return []engine.Controller{{Name: "old", Watches: []engine.Watch{{Object: &v1alpha1.TargetGroupBinding{}}}}}
+		}).Start()
+		Expect(other.Err()).To(And(MatchError(errors.ErrUnsupported), MatchError(ContainSubstring("the stored v1beta1"))))
 	})
 
 	It("reconciles the keys that a controller starts with", func() {

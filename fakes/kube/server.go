@@ -141,11 +141,18 @@ type table struct {
 	builtIn    bool
 	goType     reflect.Type // A pointer type.
 	objects    map[types.NamespacedName]client.Object
+
+	// Only a view has these: the table that it shows, and the struct that has its fields.
+	stored *table
+	served reflect.Type
 }
 
 func (s *Server) table(kind schema.GroupVersionKind) *table {
 	if t := s.tables[kind]; t != nil {
 		return t
+	}
+	if view := s.view(kind); view != nil {
+		return view
 	}
 	t := &table{
 		rules: rulesOf(kind), kind: kind, builtIn: builtIn(kind),
@@ -211,6 +218,7 @@ func compareKeys(a, b types.NamespacedName) int {
 
 // commit makes a change and tells everyone.
 func (s *Server) commit(t *table, old, object client.Object) {
+	t = t.storage()
 	s.revision++
 	change := Change{Kind: t.kind, Old: old, New: object}
 	key := client.ObjectKeyFromObject(change.Object())

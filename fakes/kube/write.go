@@ -103,7 +103,7 @@ func (s *Server) update(t *table, e edit) (client.Object, error) {
 		if err != nil {
 			return nil, err
 		}
-		next, err := s.revise(t, current, e)
+		next, err := s.revise(t, t.visible(current), e)
 		if err != nil {
 			return nil, err
 		}

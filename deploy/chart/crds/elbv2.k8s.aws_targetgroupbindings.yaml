@@ -24,6 +24,166 @@ spec:
     - jsonPath: .spec.targetType
       name: TARGET-TYPE
       type: string
+    - jsonPath: .spec.targetGroupARN
+      name: ARN
+      priority: 1
+      type: string
+    - jsonPath: .spec.targetGroupName
+      name: NAME
+      priority: 2
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          TargetGroupBinding keeps the members of an ELBv2 target group equal to the
+          endpoints of a Service. Prefer v1beta1, which has more fields.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: TargetGroupBindingSpec names the group and the Service.
+            properties:
+              assumeRoleExternalId:
+                description: The external id that the role's trust policy asks for.
+                type: string
+              iamRoleArnToAssume:
+                description: The role through which a group in another account is
+                  reached.
+                type: string
+              multiClusterTargetGroup:
+                description: Whether several bindings, in this cluster or others,
+                  share the group.
+                type: boolean
+              networking:
+                description: The traffic that security groups must admit to the targets.
+                properties:
+                  ingress:
+                    items:
+                      description: IngressRule admits each source to each port.
+                      properties:
+                        from:
+                          items:
+                            description: Peer is a source of traffic. Exactly one
+                              field is set.
+                            properties:
+                              ipBlock:
+                                description: IPBlock is a range of addresses.
+                                properties:
+                                  cidr:
+                                    type: string
+                                required:
+                                - cidr
+                                type: object
+                              securityGroup:
+                                description: SecurityGroup names an EC2 security group.
+                                properties:
+                                  groupID:
+                                    type: string
+                                required:
+                                - groupID
+                                type: object
+                            type: object
+                          type: array
+                        ports:
+                          items:
+                            description: Port is a port of the targets.
+                            properties:
+                              port:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                description: A number, or for ip targets a container
+                                  port's name. Absent means all.
+                                x-kubernetes-int-or-string: true
+                              protocol:
+                                description: Defaults to TCP.
+                                enum:
+                                - TCP
+                                - UDP
+                                type: string
+                            type: object
+                          type: array
+                      required:
+                      - from
+                      - ports
+                      type: object
+                    type: array
+                type: object
+              serviceRef:
+                description: The Service, in the binding's namespace.
+                properties:
+                  name:
+                    type: string
+                  port:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: The Service port's number or name.
+                    x-kubernetes-int-or-string: true
+                required:
+                - name
+                - port
+                type: object
+              targetGroupARN:
+                description: The group to fill. Either this or targetGroupName is
+                  needed. Immutable.
+                type: string
+              targetGroupName:
+                description: The group's name, looked up on creation if there is no
+                  ARN.
+                type: string
+              targetType:
+                description: Whether pods or nodes are registered. Defaults to the
+                  group's. Immutable.
+                enum:
+                - instance
+                - ip
+                type: string
+            required:
+            - serviceRef
+            type: object
+          status:
+            description: TargetGroupBindingStatus reports the last pass.
+            properties:
+              observedGeneration:
+                description: The last generation that was reconciled successfully.
+                format: int64
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.serviceRef.name
+      name: SERVICE-NAME
+      type: string
+    - jsonPath: .spec.serviceRef.port
+      name: SERVICE-PORT
+      type: string
+    - jsonPath: .spec.targetType
+      name: TARGET-TYPE
+      type: string
     - jsonPath: .status.conditions[?(@.type=='Ready')].status
       name: READY
       type: string

@@ -5,7 +5,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 )
 
@@ -18,24 +17,27 @@ type shape struct {
 	Properties map[string]shape
 }
 
-func storedShape(path string) shape {
+// A version is what a CRD says of one.
+type version struct {
+	Name            string
+	Served, Storage bool
+	Subresources    map[string]any
+	Schema          struct{ OpenAPIV3Schema shape }
+}
+
+func versions(path string) []version {
 	data, err := os.ReadFile(path)
 	if os.IsNotExist(err) {
 		Skip("there is no " + path)
 	}
-	var crd apiextensionsv1.CustomResourceDefinition
+	var crd struct{ Spec struct{ Versions []version } }
 	Expect(yaml.Unmarshal(data, &crd)).To(Succeed())
-	stored := crd.Spec.Versions[len(crd.Spec.Versions)-1]
-	Expect(stored.Name).To(Equal("v1beta1"))
-	data, err = yaml.Marshal(stored.Schema.OpenAPIV3Schema)
-	Expect(err).NotTo(HaveOccurred())
-	var s shape
-	Expect(yaml.Unmarshal(data, &s)).To(Succeed())
-	return s
+	Expect(crd.Spec.Versions).To(HaveEach(HaveField("Schema.OpenAPIV3Schema.Properties", HaveKey("spec"))))
+	return crd.Spec.Versions
 }
 
-var _ = It("has, field for field, the schema that clusters use today", func() {
+var _ = It("has, field for field, the versions that clusters use today", func() {
 	const root, name = "../../../../", "elbv2.k8s.aws_targetgroupbindings.yaml"
-	theirs := storedShape(root + "../shared/upstream/crds/targetgroup/" + name)
-	Expect(storedShape(root + "deploy/chart/crds/" + name)).To(BeComparableTo(theirs))
+	theirs := versions(root + "../shared/upstream/crds/targetgroup/" + name)
+	Expect(versions(root + "deploy/chart/crds/" + name)).To(BeComparableTo(theirs))
 })
