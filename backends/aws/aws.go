@@ -52,7 +52,7 @@ type Account struct {
 	Lattice *vpclattice.Client
 	Tagging *tagging.Client
 	ACM     *acm.Client
-	sts     *sts.Client
+	STS     *sts.Client
 }
 
 // Connect finds the region and the credentials, and builds the clients.
@@ -84,7 +84,7 @@ func Connect(ctx context.Context, opts Options) (*Account, error) {
 		Lattice: vpclattice.NewFromConfig(cfg, func(o *vpclattice.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(latticeService), o.BaseEndpoint) }),
 		Tagging: tagging.NewFromConfig(cfg, func(o *tagging.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(taggingService), o.BaseEndpoint) }),
 		ACM:     acm.NewFromConfig(cfg, func(o *acm.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(acmService), o.BaseEndpoint) }),
-		sts:     sts.NewFromConfig(cfg, func(o *sts.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(stsService), o.BaseEndpoint) }),
+		STS:     sts.NewFromConfig(cfg, func(o *sts.Options) { o.BaseEndpoint = cmp.Or(opts.endpoint(stsService), o.BaseEndpoint) }),
 	}, nil
 }
 
@@ -130,7 +130,7 @@ func (a *Account) ProbeLattice(ctx context.Context) error {
 func (a *Account) ID(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	out, err := a.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	out, err := a.STS.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
 		return "", fmt.Errorf("cannot tell the account: %w; pass --aws-account-id", &cloud.Error{Operation: "sts:GetCallerIdentity", Err: err})
 	}

@@ -46,13 +46,19 @@ func (f controllerFlags) connectAWS(ctx context.Context, w *wiring) error {
 		return err
 	}
 	w.noteOutage("AWS", cmp.Or(outage, err))
-	if f.runs(lattice.Name) && s.Lattice.AccountID == "" {
-		if s.Lattice.AccountID, err = account.ID(ctx); err != nil {
+	if s.Lattice.AccountID == "" && (f.runs(lattice.Name) || f.runs(targetgroup.Name)) {
+		// lattice tags with it. targetgroup can do without: roles in its own account then get a budget of their own.
+		if s.Lattice.AccountID, err = account.ID(ctx); err != nil && f.runs(lattice.Name) {
 			return err
 		}
 	}
+	s.TargetGroup.AccountID = s.Lattice.AccountID
 	p := &w.ports
 	p.ELBv2, p.EC2, p.Lattice, p.TagIndex, p.Certificates = account.ELBv2, account.EC2, account.Lattice, account.Tagging, account.ACM
+	p.SecurityGroups, p.STS = account.EC2, account.STS
 	w.facts = append(w.facts, "cluster", s.ClusterName, "region", account.Region)
+	if f.runs(lattice.Name) || f.runs(targetgroup.Name) {
+		w.facts = append(w.facts, "account", cmp.Or(s.Lattice.AccountID, "unknown"))
+	}
 	return nil
 }
