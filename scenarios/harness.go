@@ -19,6 +19,7 @@ import (
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/lattice"
+	"github.com/towtank/towtank/fakes/sts"
 	"github.com/towtank/towtank/scenarios/internal/invariant"
 	"github.com/towtank/towtank/scenarios/internal/record"
 	"github.com/towtank/towtank/scenarios/internal/world"
@@ -52,6 +53,7 @@ type Harness struct {
 type Cloud struct {
 	ELBv2 *elbv2.Fake
 	EC2   *ec2.Fake
+	STS   *sts.Fake
 	// Lattice is also its tag index, and the list of certificates.
 	Lattice *lattice.Fake
 	Compute *compute.Fake
@@ -63,7 +65,10 @@ type Cloud struct {
 
 // Ports returns the fakes as [setup.Controllers] takes them.
 func (c Cloud) Ports() setup.Ports {
-	return setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2, Lattice: c.Lattice, TagIndex: c.Lattice, Certificates: c.Lattice, Compute: c.Compute}
+	return setup.Ports{
+		ELBv2: c.ELBv2, EC2: c.EC2, SecurityGroups: c.EC2, STS: c.STS,
+		Lattice: c.Lattice, TagIndex: c.Lattice, Certificates: c.Lattice, Compute: c.Compute,
+	}
 }
 
 // An Invariant is a promise of your own. Its functions return what breaks it,
@@ -153,7 +158,7 @@ func (r *rig) furnish(opts *world.Options) {
 func (r *rig) lingers() bool { return r != nil && len(r.Replaces) == 0 }
 
 func cloudOf(w *world.World) Cloud {
-	return Cloud{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, Compute: w.Compute, VPC: record.ClusterVPC, Settings: w.Settings}
+	return Cloud{ELBv2: w.ELBv2, EC2: w.EC2, STS: w.STS, Lattice: w.Lattice, Compute: w.Compute, VPC: record.ClusterVPC, Settings: w.Settings}
 }
 
 // checker starts checking a world.

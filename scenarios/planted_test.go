@@ -60,7 +60,7 @@ func unbent(controllers ...string) scenarios.Harness {
 func inBindings(t twist) planted {
 	p := planted{Harness: scenarios.Harness{Replaces: []string{"targetgroup"}}}
 	p.Controllers = func(env engine.Env, c scenarios.Cloud) []engine.Controller {
-		ports := setup.Ports{ELBv2: c.ELBv2, EC2: c.EC2}
+		ports := c.Ports()
 		if t.port != nil {
 			ports.ELBv2 = t.port(ports.ELBv2)
 		}

@@ -133,10 +133,12 @@ func traceSubjects(s *format.Selector) []string {
 	switch s.Kind {
 	case "Target", "TargetGroup":
 		return []string{"elbv2", "failed"}
+	case "SecurityGroupRule":
+		return []string{"rule ", "SecurityGroup", "failed"}
 	case "NEG", "NetworkEndpoint", "BackendService":
 		return []string{"compute", "failed"}
 	case "Outage":
-		return []string{"outage", "does not serve", "DeregisterTargets", "no more requests"}
+		return []string{"outage", "does not serve", "DeregisterTargets", "no more requests", "is revoked"}
 	case "Call":
 		return []string{cmp.Or(s.Where.TextAt("operation"), " -> ")}
 	case "Event":

@@ -16,7 +16,6 @@ import (
 
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
-	"github.com/towtank/towtank/fakes/sts"
 	"github.com/towtank/towtank/fakes/wire"
 	"github.com/towtank/towtank/scenarios/internal/format"
 	"github.com/towtank/towtank/scenarios/internal/record"
@@ -57,7 +56,7 @@ func NewCloudServer(ctx context.Context, s *Scenario, trace io.Writer) (*CloudSe
 	}
 	c := &CloudServer{
 		Region: record.Region, VPC: record.ClusterVPC, Project: record.Project, kernel: w.Kernel,
-		fakes: wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, Compute: w.Compute, STS: sts.New(w.Kernel, record.Account)},
+		fakes: wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, Compute: w.Compute, STS: w.STS},
 	}
 	for _, f := range start.faults {
 		w.Kernel.Inject(f)

@@ -95,8 +95,7 @@ func (r *run) noMatch(s *format.Selector) error {
 
 func (r *run) patch(ctx context.Context, t thing, p *format.Patch) error {
 	if t.record != nil {
-		name, _ := t.identity()
-		return r.Put(ctx, *p.Record, name, p.With)
+		return r.Patch(ctx, *p.Record, t.record, p.With)
 	}
 	c, patch := r.Server.Client(), client.RawPatch(types.MergePatchType, p.With.JSON())
 	if p.With.Get("status") != nil {

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,7 +35,7 @@ type Item struct {
 
 func (i Item) String() string {
 	if i.Record != nil {
-		return strings.TrimSpace(i.Record.Name() + " " + i.Node.TextAt("name") + i.Node.TextAt("id"))
+		return strings.TrimSpace(i.Record.Name() + " " + i.Node.TextAt("name") + i.Node.TextAt("id") + i.Node.TextAt("source"))
 	}
 	return i.Manifest.Kind.Kind + " " + i.Manifest.Object.GetName() + i.Manifest.Object.GetGenerateName()
 }
@@ -241,12 +243,18 @@ func (l *loader) addRecord(into *Apply, n *document.Node) error {
 	if err := checkValues(decoded, n); err != nil {
 		return err
 	}
-	switch decoded.(type) {
+	switch r := decoded.(type) {
+	case *record.SecurityGroupRule:
+		if n.Get("fromPort") == nil && slices.Contains([]string{"", "tcp", "udp"}, r.Protocol) {
+			return n.Errorf("a rule for tcp or udp needs a fromPort")
+		}
 	case *record.TargetGroup, *record.LatticeTargetGroup, *record.BackendService:
 		l.groups = append(l.groups, n.TextAt("name"))
 	}
 	return l.add(into, Item{Node: n, Record: &kind})
 }
+
+var accountID = regexp.MustCompile(`^\d{12}$`)
 
 // checkValues holds the rules that a struct tag cannot state. The value may be
 // a patch, with most fields unset.
@@ -255,6 +263,9 @@ func checkValues(value any, n *document.Node) error {
 	case *record.TargetGroup:
 		if v.ARN != "" && !elbv2.ValidARN(v.ARN) {
 			return n.Get("arn").Errorf("arn must look like arn:aws:elasticloadbalancing:REGION:ACCOUNT:targetgroup/NAME/ID; leave it out to have one made")
+		}
+		if v.Account != "" && !accountID.MatchString(v.Account) {
+			return n.Get("account").Errorf("account must be 12 digits, such as 444455556666; this is %q", v.Account)
 		}
 		if strings.Contains(v.Name, "/") {
 			return n.Get("name").Errorf("a target group's name cannot hold a slash")

@@ -14,6 +14,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/engine/cloud/lattice"
+	"github.com/towtank/towtank/engine/cloud/sts"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/document"
@@ -95,7 +96,7 @@ func (l *loader) checkCall(n *document.Node) error {
 		return n.Errorf("call cannot be %q; its only wildcard is *", n.Text)
 	}
 	api, operation, complete := strings.Cut(n.Text, ":")
-	apis := []string{string(elbv2.API), string(ec2.API), string(lattice.API), string(lattice.TaggingAPI), string(lattice.CertificateAPI), string(compute.API), "sts", kube.APIName}
+	apis := []string{string(elbv2.API), string(ec2.API), string(lattice.API), string(lattice.TaggingAPI), string(lattice.CertificateAPI), string(compute.API), string(sts.API), kube.APIName}
 	switch {
 	case !complete && !strings.Contains(api, "*"):
 		return n.Errorf(`call must be API:Operation, such as "elbv2:RegisterTargets" or "elbv2:*"; this is %q`, n.Text)
@@ -105,13 +106,18 @@ func (l *loader) checkCall(n *document.Node) error {
 	return l.checkOperation(n, api, operation)
 }
 
+type allOfEC2 interface {
+	ec2.Port
+	ec2.SecurityGroups
+}
+
 // operations lists what the controllers might call of an API, or of any if api is "".
 func operations(api string) []string {
 	var known []string
 	for name, port := range map[cloud.API]reflect.Type{
-		elbv2.API: reflect.TypeFor[elbv2.Port](), ec2.API: reflect.TypeFor[ec2.Port](), lattice.API: reflect.TypeFor[lattice.Port](),
+		elbv2.API: reflect.TypeFor[elbv2.Port](), ec2.API: reflect.TypeFor[allOfEC2](), lattice.API: reflect.TypeFor[lattice.Port](),
 		lattice.TaggingAPI: reflect.TypeFor[lattice.TagIndex](), lattice.CertificateAPI: reflect.TypeFor[lattice.Certificates](),
-		compute.API: reflect.TypeFor[compute.Port](),
+		compute.API: reflect.TypeFor[compute.Port](), sts.API: reflect.TypeFor[sts.Port](),
 	} {
 		for method := range port.Methods() {
 			if api == "" || api == string(name) {

@@ -54,7 +54,7 @@ func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Ac
 			return e.Errorf("%s is blank; give it a value, or leave it out", e.Key)
 		}
 	}
-	if kind, isRecord := record.KindNamed(s.Kind); isRecord {
+	if kind, isRecord := record.KindNamed(s.Kind); isRecord && !l.appliesRBACRole(s.Kind) {
 		s.Record, s.Type = &kind, kind.Type
 		if err := checkRecordSelector(s, n, access); err != nil {
 			return err
@@ -74,18 +74,25 @@ func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Ac
 		return err
 	}
 	for _, e := range s.Where.Entries {
-		if err := l.checkRecordValue(s.Where, e); err != nil {
+		if err := l.checkRecordValue(s, e); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// appliesRBACRole reports whether a kind's name stands for Kubernetes' Role, not for the record.
+func (l *loader) appliesRBACRole(kind string) bool {
+	_, applied := l.applied[kind]
+	return applied && kind == reflect.TypeFor[record.Role]().Name()
+}
+
 // checkRecordValue refuses a text that no record of this scenario can have.
-func (l *loader) checkRecordValue(where *document.Node, e document.Entry) error {
+func (l *loader) checkRecordValue(s *Selector, e document.Entry) error {
 	switch text := e.Value.Text; {
 	case e.Value.Kind != document.String || e.Key == "group" && l.Scheme != nil: // Other controllers may make groups.
 	case e.Key == "group" && strings.HasPrefix(text, "k8s-"): // So does the Lattice controller.
+	case e.Key == "group" && s.Type == reflect.TypeFor[record.SecurityGroupRule]():
 	case e.Key == "group" && len(l.groups) == 0:
 		return e.Errorf("the scenario applies no TargetGroup, so none is named %q", text)
 	case e.Key == "group" && !slices.Contains(l.groups, text):
@@ -93,7 +100,7 @@ func (l *loader) checkRecordValue(where *document.Node, e document.Entry) error 
 	case e.Key == "operation" && strings.ContainsAny(text, ":*"):
 		return e.Errorf("operation is one bare name, such as RegisterTargets; the API goes in api, and there are no wildcards")
 	case e.Key == "operation":
-		return l.checkOperation(e.Value, where.TextAt("api"), text)
+		return l.checkOperation(e.Value, s.Where.TextAt("api"), text)
 	case e.Key == "result" && text != sim.ResultOK && strings.EqualFold(text, sim.ResultOK):
 		return e.Errorf("result cannot be %q; did you mean %q?", text, sim.ResultOK)
 	case e.Key == "object" && !strings.Contains(text, "/"):

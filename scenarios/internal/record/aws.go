@@ -39,6 +39,7 @@ type TargetGroup struct {
 	IPAddressType string `json:"ipAddressType,omitempty" jsonschema:"enum=ipv4,enum=ipv6"`
 	Protocol      string `json:"protocol,omitempty" jsonschema:"enum=HTTP,enum=HTTPS,enum=TCP,enum=TLS,enum=UDP,enum=TCP_UDP,enum=QUIC,enum=TCP_QUIC"`
 	VPC           string `json:"vpc,omitempty" jsonschema_description:"Default: the cluster's."`
+	Account       string `json:"account,omitempty" jsonschema_description:"The only account whose calls see it. Default: any."`
 	CrossZone     *bool  `json:"crossZone,omitempty" jsonschema_description:"Default true; nlb false."`
 
 	HealthCheck              HealthCheck `json:"healthCheck,omitzero"`
@@ -59,20 +60,21 @@ type HealthCheck struct {
 
 // A Target is a member of a target group.
 type Target struct {
-	Group  string `json:"group" jsonschema:"required" jsonschema_description:"The target group's name."`
-	ID     string `json:"id" jsonschema:"required" jsonschema_description:"An address, or an instance's id."`
-	Port   int32  `json:"port,omitempty" jsonschema:"minimum=1,maximum=65535" jsonschema_description:"Default 80."`
-	Zone   string `json:"zone,omitempty" jsonschema_description:"Needed for an address outside the VPC: a zone, or all."`
-	State  string `json:"state,omitempty" jsonschema:"readOnly=true,enum=initial,enum=healthy,enum=unhealthy,enum=unused,enum=draining,enum=unhealthy.draining,enum=unavailable"`
-	Reason string `json:"reason,omitempty" jsonschema:"readOnly=true,enum=Elb.RegistrationInProgress,enum=Elb.InitialHealthChecking,enum=Elb.InternalError,enum=Target.FailedHealthChecks,enum=Target.Timeout,enum=Target.ResponseCodeMismatch,enum=Target.NotRegistered,enum=Target.NotInUse,enum=Target.InvalidState,enum=Target.IpUnusable,enum=Target.DeregistrationInProgress,enum=Target.HealthCheckDisabled"`
-	Pod    string `json:"pod,omitempty" jsonschema:"readOnly=true" jsonschema_description:"The pod that holds the address now."`
+	Group    string `json:"group" jsonschema:"required" jsonschema_description:"The target group's name."`
+	ID       string `json:"id" jsonschema:"required" jsonschema_description:"An address, or an instance's id."`
+	Port     int32  `json:"port,omitempty" jsonschema:"minimum=1,maximum=65535" jsonschema_description:"Default 80."`
+	Zone     string `json:"zone,omitempty" jsonschema_description:"Needed for an address outside the VPC: a zone, or all."`
+	ServerID string `json:"serverID,omitempty" jsonschema_description:"Needed in a QUIC group: 0x and 16 hexadecimal digits."`
+	State    string `json:"state,omitempty" jsonschema:"readOnly=true,enum=initial,enum=healthy,enum=unhealthy,enum=unused,enum=draining,enum=unhealthy.draining,enum=unavailable"`
+	Reason   string `json:"reason,omitempty" jsonschema:"readOnly=true,enum=Elb.RegistrationInProgress,enum=Elb.InitialHealthChecking,enum=Elb.InternalError,enum=Target.FailedHealthChecks,enum=Target.Timeout,enum=Target.ResponseCodeMismatch,enum=Target.NotRegistered,enum=Target.NotInUse,enum=Target.InvalidState,enum=Target.IpUnusable,enum=Target.DeregistrationInProgress,enum=Target.HealthCheckDisabled"`
+	Pod      string `json:"pod,omitempty" jsonschema:"readOnly=true" jsonschema_description:"The pod that holds the address now."`
 
 	Holder Subject `json:"-"`
 }
 
 // A RateLimit is one of the cloud's token buckets.
 type RateLimit struct {
-	Name      string  `json:"name" jsonschema:"required,enum=elbv2-account,enum=elbv2-registration,enum=elbv2-describe,enum=elbv2-mutating,enum=lattice,enum=ec2-describe,enum=ec2-AssignPrivateIpAddresses,enum=ec2-AssociateTrunkInterface,enum=ec2-AttachNetworkInterface,enum=ec2-CreateNetworkInterface,enum=ec2-CreateNetworkInterfacePermission,enum=ec2-DeleteNetworkInterface,enum=ec2-DetachNetworkInterface,enum=ec2-DisassociateTrunkInterface,enum=ec2-ModifyNetworkInterfaceAttribute,enum=ec2-UnassignPrivateIpAddresses"`
+	Name      string  `json:"name" jsonschema:"required,enum=elbv2-account,enum=elbv2-registration,enum=elbv2-describe,enum=elbv2-mutating,enum=lattice,enum=ec2-describe,enum=ec2-AssignPrivateIpAddresses,enum=ec2-AssociateTrunkInterface,enum=ec2-AttachNetworkInterface,enum=ec2-AuthorizeSecurityGroupIngress,enum=ec2-CreateNetworkInterface,enum=ec2-CreateNetworkInterfacePermission,enum=ec2-DeleteNetworkInterface,enum=ec2-DetachNetworkInterface,enum=ec2-DisassociateTrunkInterface,enum=ec2-ModifyNetworkInterfaceAttribute,enum=ec2-RevokeSecurityGroupIngress,enum=ec2-UnassignPrivateIpAddresses,enum=ec2-UpdateSecurityGroupRuleDescriptionsIngress"`
 	Burst     int     `json:"burst,omitempty" jsonschema:"minimum=1"`
 	PerSecond float64 `json:"perSecond,omitempty" jsonschema:"minimum=0.001"`
 }

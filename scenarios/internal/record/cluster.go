@@ -10,6 +10,8 @@ type NodeGroup struct {
 	OS           string            `json:"os,omitempty" jsonschema:"enum=linux,enum=windows"`
 	Labels       map[string]string `json:"labels,omitempty" jsonschema_description:"Added to the Nodes."`
 	Trunk        bool              `json:"trunk,omitempty" jsonschema_description:"Whether the nodes' CNI lists SecurityGroupsForPods, which asks for a trunk interface."`
+
+	SecurityGroups []string `json:"securityGroups,omitempty" jsonschema_description:"Of new nodes' primary interfaces. Default sg-nodes."`
 }
 
 // An App is how the program in some pods behaves.

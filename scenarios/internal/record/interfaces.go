@@ -46,8 +46,8 @@ type InstanceType struct {
 
 // A Quota is one of the account's limits in EC2.
 type Quota struct {
-	Name  string `json:"name" jsonschema:"required,enum=network-interfaces,enum=groups-per-interface,enum=lattice-services,enum=lattice-target-groups,enum=lattice-listeners,enum=lattice-rules,enum=lattice-groups-per-service,enum=lattice-targets"`
-	Limit int    `json:"limit,omitempty" jsonschema:"minimum=1" jsonschema_description:"Default 5000 interfaces, and 5 groups."`
+	Name  string `json:"name" jsonschema:"required,enum=network-interfaces,enum=groups-per-interface,enum=rules-per-group,enum=lattice-services,enum=lattice-target-groups,enum=lattice-listeners,enum=lattice-rules,enum=lattice-groups-per-service,enum=lattice-targets"`
+	Limit int    `json:"limit,omitempty" jsonschema:"minimum=1" jsonschema_description:"Default 5000 interfaces, 5 groups and 60 rules."`
 }
 
 // RecordName implements [Named].

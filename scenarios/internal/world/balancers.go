@@ -14,11 +14,11 @@ import (
 
 func (w *World) putGroup(r record.TargetGroup) error {
 	vpc := cmp.Or(r.VPC, record.ClusterVPC)
-	if _, exists := w.EC2.VPC(vpc); !exists {
+	if _, exists := w.EC2.VPC(vpc); !exists && cmp.Or(r.Account, record.Account) == record.Account {
 		return fmt.Errorf("target group %s: there is no VPC %s; apply a VPC record first", r.Name, vpc)
 	}
-	g := elbv2.DefaultGroup(r.Name, cmp.Or(elbv2.Balancer(r.Balancer), elbv2.ALB), record.Region, record.Account, vpc)
-	g.ARN = cmp.Or(r.ARN, g.ARN)
+	g := elbv2.DefaultGroup(r.Name, cmp.Or(elbv2.Balancer(r.Balancer), elbv2.ALB), record.Region, cmp.Or(r.Account, record.Account), vpc)
+	g.ARN, g.Account = cmp.Or(r.ARN, g.ARN), r.Account
 	g.Type = cmp.Or(types.TargetTypeEnum(r.Type), g.Type)
 	g.IPAddressType = cmp.Or(types.TargetGroupIpAddressTypeEnum(r.IPAddressType), g.IPAddressType)
 	g.Protocol = cmp.Or(types.ProtocolEnum(r.Protocol), g.Protocol)
@@ -41,7 +41,7 @@ func (w *World) putGroup(r record.TargetGroup) error {
 func groupRecord(g elbv2.Group) record.Record {
 	return &record.TargetGroup{
 		Name: g.Name, ARN: g.ARN, Type: string(g.Type), Balancer: string(g.Balancer), IPAddressType: string(g.IPAddressType),
-		Protocol: string(g.Protocol), VPC: g.VPC, CrossZone: &g.CrossZone,
+		Protocol: string(g.Protocol), VPC: g.VPC, Account: g.Account, CrossZone: &g.CrossZone,
 		HealthCheck: record.HealthCheck{
 			Enabled: new(!g.HealthCheck.Disabled), Interval: new(record.Duration(g.HealthCheck.Interval)),
 			HealthyThreshold: g.HealthCheck.HealthyThreshold, UnhealthyThreshold: g.HealthCheck.UnhealthyThreshold,
@@ -57,7 +57,7 @@ func (w *World) targets() []record.Record {
 	var all []record.Record
 	for _, g := range w.ELBv2.Groups() {
 		for _, t := range w.ELBv2.Targets(g.ARN) {
-			r := &record.Target{Group: g.Name, ID: t.ID, Port: t.Port, Zone: t.Zone, State: string(t.State), Reason: string(t.Reason)}
+			r := &record.Target{Group: g.Name, ID: t.ID, Port: t.Port, Zone: t.Zone, ServerID: t.ServerID, State: string(t.State), Reason: string(t.Reason)}
 			if ip, err := netip.ParseAddr(t.ID); err == nil {
 				if pod := w.Cluster.Holder(ip, t.Port); pod != nil {
 					r.Pod, r.Holder = pod.Name, record.Subject{Namespace: pod.Namespace, Labels: pod.Labels}
@@ -77,6 +77,9 @@ func (w *World) putTarget(r *record.Target) error {
 	target := types.TargetDescription{Id: &r.ID, Port: new(cmp.Or(r.Port, g.Port))}
 	if r.Zone != "" && g.Type == types.TargetTypeEnumIp {
 		target.AvailabilityZone = &r.Zone
+	}
+	if r.ServerID != "" {
+		target.QuicServerId = &r.ServerID
 	}
 	return w.ELBv2.AddTarget(g.ARN, target)
 }

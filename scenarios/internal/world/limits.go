@@ -51,7 +51,7 @@ func (w *World) putRateLimit(r *record.RateLimit) error {
 // quotasOf names each of the account's limits.
 func quotasOf(e *ec2.Quotas, l *lattice.Quotas) map[string]*int {
 	return map[string]*int{
-		"network-interfaces": &e.Interfaces, "groups-per-interface": &e.GroupsPerInterface,
+		"network-interfaces": &e.Interfaces, "groups-per-interface": &e.GroupsPerInterface, "rules-per-group": &e.RulesPerGroup,
 		"lattice-services": &l.Services, "lattice-target-groups": &l.TargetGroups, "lattice-listeners": &l.ListenersPerService,
 		"lattice-rules": &l.RulesPerListener, "lattice-groups-per-service": &l.GroupsPerService, "lattice-targets": &l.TargetsPerGroup,
 	}

@@ -36,6 +36,11 @@ func (w *World) AddDefaultNodes(ctx context.Context) error {
 
 func (w *World) putNodeGroup(ctx context.Context, g record.NodeGroup) error {
 	g.Count, g.InstanceType, g.OS = cmp.Or(g.Count, new(defaultNodeCount)), cmp.Or(g.InstanceType, "m5.large"), cmp.Or(g.OS, "linux")
+	if len(g.SecurityGroups) == 0 {
+		g.SecurityGroups = []string{record.NodeSecurityGroup}
+	} else if err := w.EC2.GroupRefusal(record.ClusterVPC, g.SecurityGroups); err != nil && *g.Count > 0 {
+		return fmt.Errorf("NodeGroup %s: %w; apply its SecurityGroup records first", g.Name, err)
+	}
 	old := w.nodeGroups[g.Name]
 	w.nodeGroups[g.Name] = g
 	had := ptr.Deref(old.Count, 0)
@@ -72,9 +77,7 @@ type machine struct{ instance, group string }
 func (w *World) NodeOf(instance string) string { return w.nodeNames[instance] }
 
 func (w *World) launch(ctx context.Context, g record.NodeGroup, id, name, zone string) error {
-	instance, err := w.EC2.Launch(ec2.Instance{
-		ID: id, VPC: record.ClusterVPC, Zone: zone, Type: ec2types.InstanceType(g.InstanceType), Groups: []string{record.NodeSecurityGroup},
-	})
+	instance, err := w.EC2.Launch(ec2.Instance{ID: id, VPC: record.ClusterVPC, Zone: zone, Type: ec2types.InstanceType(g.InstanceType), Groups: g.SecurityGroups})
 	if err != nil {
 		return err
 	}

@@ -2,10 +2,12 @@ package world
 
 import (
 	"net/netip"
+	"path"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/towtank/towtank/fakes/elbv2"
+	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
@@ -15,6 +17,10 @@ type network struct{ *World }
 
 func (n network) Assign(zone string) ([]netip.Addr, error) {
 	return n.EC2.AssignAddresses(record.ClusterVPC, zone)
+}
+
+func (n network) AssignOn(m workload.Machine) ([]netip.Addr, error) {
+	return n.EC2.AssignPodAddresses(path.Base(m.ProviderID))
 }
 
 func (n network) Release(addresses []netip.Addr) { n.EC2.ReleaseAddresses(addresses) }

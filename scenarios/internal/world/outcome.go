@@ -158,6 +158,9 @@ func (w *World) Outcome() Outcome {
 		state[fmt.Sprintf("%s interfaces of type %s in groups %v", i.Status, i.Type, i.Groups)]++
 		state["assigned addresses and prefixes"] += len(i.Assigned)
 	}
+	for _, r := range w.EC2.Rules() {
+		state[fmt.Sprintf("rules for %s, described %q", r, r.Description)]++
+	}
 	for kind, object := range w.Server.All() {
 		if !bookkeeping(kind.Kind, object) {
 			state[describeObject(kind.Kind, object)]++

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/towtank/towtank/fakes/ec2"
+	"github.com/towtank/towtank/fakes/sts"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
@@ -34,6 +35,10 @@ func (w *World) Records(kind record.Kind) []record.Record {
 		return each(w.EC2.Subnets(), subnetRecord)
 	case *record.SecurityGroup:
 		return each(w.EC2.SecurityGroups(), securityGroupRecord)
+	case *record.SecurityGroupRule:
+		return each(w.EC2.Rules(), ingressRecord)
+	case *record.Role:
+		return each(w.STS.Roles(), roleRecord)
 	case *record.NetworkInterface:
 		return each(w.EC2.Interfaces(), w.interfaceRecord)
 	case *record.InstanceType:
@@ -68,6 +73,8 @@ func (w *World) Revision(kind record.Kind) int64 {
 		return w.Compute.Revision() + w.holderChanges
 	case reflect.TypeFor[record.NetworkInterface]():
 		return w.EC2.Revision() + w.holderChanges
+	case reflect.TypeFor[record.SecurityGroupRule]():
+		return w.EC2.Revision()
 	case reflect.TypeFor[record.Outage](): // One grows with time alone.
 		return int64(w.Kernel.Elapsed()) + int64(w.Kernel.TraceLen())
 	default:
@@ -105,6 +112,10 @@ func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *
 	case *record.SecurityGroup:
 		w.EC2.PutSecurityGroup(ec2.SecurityGroup{ID: r.Name, VPC: record.ClusterVPC, Tags: r.Tags})
 		return nil
+	case *record.SecurityGroupRule:
+		return w.putRule(r, fields)
+	case *record.Role:
+		return w.STS.PutRole(sts.Role{ARN: r.Name, ExternalID: r.ExternalID, Denied: r.Denied})
 	case *record.NetworkInterface:
 		return w.putInterface(r, fields)
 	case *record.InstanceType:
@@ -124,6 +135,15 @@ func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *
 		return w.putLatticeGroup(r)
 	case *record.Certificate:
 		return w.putCertificate(r)
+	case *record.RateLimit:
+		return w.putRateLimit(r)
+	default:
+		return w.putCompute(kind, r)
+	}
+}
+
+func (w *World) putCompute(kind record.Kind, merged record.Record) error {
+	switch r := merged.(type) {
 	case *record.NEG:
 		return w.putNEG(r)
 	case *record.NetworkEndpoint:
@@ -136,10 +156,20 @@ func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *
 	case *record.ComputeProject:
 		w.putProject(r)
 		return nil
-	case *record.RateLimit:
-		return w.putRateLimit(r)
 	default:
 		return fmt.Errorf("%s records cannot be changed", kind.Name())
+	}
+}
+
+// Patch merges fields into a record that [World.Records] has listed. It must be called from a task.
+func (w *World) Patch(ctx context.Context, kind record.Kind, listed record.Record, fields *document.Node) error {
+	switch r := listed.(type) {
+	case *record.SecurityGroupRule:
+		return w.patchRule(r, fields)
+	case record.Named:
+		return w.Put(ctx, kind, r.RecordName(), fields)
+	default:
+		return w.Put(ctx, kind, "", fields)
 	}
 }
 
@@ -178,6 +208,10 @@ func (w *World) Delete(ctx context.Context, listed record.Record) error {
 		return w.EC2.DeleteSubnet(r.Name)
 	case *record.SecurityGroup:
 		return w.EC2.DeleteSecurityGroup(r.Name)
+	case *record.SecurityGroupRule:
+		w.EC2.DeleteRule(ruleOf(r))
+	case *record.Role:
+		w.STS.DeleteRole(r.Name)
 	case *record.NetworkInterface:
 		return w.EC2.RemoveInterface(r.Name)
 	case *record.TargetGroup:

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/fakes/compute"
 	"github.com/towtank/towtank/fakes/ec2"
@@ -20,6 +21,7 @@ import (
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/lattice"
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/sts"
 	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
@@ -50,6 +52,7 @@ type World struct {
 	Manager  *kube.Manager
 	EC2      *ec2.Fake
 	ELBv2    *elbv2.Fake
+	STS      *sts.Fake
 	Lattice  *lattice.Fake
 	Compute  *compute.Fake
 	Settings setup.Settings
@@ -87,6 +90,8 @@ func New(opts Options) *World {
 	w.machines, w.nodeNames, w.cni = map[string]machine{}, map[string]string{}, newCNI(k, w.Server)
 	w.ELBv2 = elbv2.New(k, network{w})
 	w.ELBv2.Region, w.ELBv2.Account, w.EC2.Account = record.Region, record.Account, record.Account
+	w.STS = sts.New(k, record.Account)
+	w.ELBv2.Sessions = w.STS
 	w.Lattice = lattice.New(k, latticeNetwork{network{w}})
 	w.Lattice.Region, w.Lattice.Account = record.Region, record.Account
 	w.Compute = compute.New(k, network{w})
@@ -103,6 +108,7 @@ func New(opts Options) *World {
 		w.Manager.Namespace = opts.Settings.Namespace
 		w.EC2.ReadLag = ec2.UsualReadLag()
 		w.log.attach(w)
+		w.raiseFirewall()
 		w.countChanges()
 		w.noteStates()
 	}
@@ -110,7 +116,9 @@ func New(opts Options) *World {
 	w.EC2.PutVPC(ec2.VPC{ID: record.ClusterVPC, Blocks: []netip.Prefix{
 		netip.MustParsePrefix("10.0.0.0/16"), netip.MustParsePrefix("2001:db8::/56"),
 	}})
-	w.EC2.PutSecurityGroup(ec2.SecurityGroup{ID: record.NodeSecurityGroup, VPC: record.ClusterVPC})
+	w.EC2.PutSecurityGroup(ec2.SecurityGroup{ID: record.NodeSecurityGroup, VPC: record.ClusterVPC, Tags: map[string]string{
+		v1beta1.ClusterTagPrefix + cmp.Or(opts.Settings.ClusterName, record.ClusterName): "owned",
+	}})
 	for i, zone := range Zones {
 		block := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(64 * i), 0}), 18)
 		if err := w.EC2.PutSubnet(ec2.Subnet{ID: fmt.Sprintf("subnet-%c", 'a'+i), VPC: record.ClusterVPC, Zone: zone, Block: block}); err != nil {
