@@ -59,6 +59,13 @@ func NewAccount(env engine.Env, rules []Rule, maxAttempts int) *Account {
 	return &Account{env: env, pacer: newPacer(rules), maxAttempts: maxAttempts, metrics: newMetrics(env)}
 }
 
+// Another returns an account with the same settings, and a budget of its own.
+func (a *Account) Another() *Account {
+	other := *a
+	other.pacer = newPacer(a.pacer.rules)
+	return &other
+}
+
 // Withhold makes the account send no more writes. Their changes go to note, and
 // [Call] returns no output and no error.
 func (a *Account) Withhold(note func(Change)) { a.withhold = note }

@@ -14,6 +14,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // Name is the name of the whole, and of the node manager within it.
@@ -84,7 +85,7 @@ type Cloud struct {
 // New declares the controllers. Unless only the sweep runs, the node manager is first.
 func New(env engine.Env, aws Cloud, opts Options) []engine.Controller {
 	region := newRegion(env, aws, opts)
-	sweep := engine.Controller{Name: sweepName, Reconciler: newSweeper(env, region, opts), Start: []reconcile.Request{only()}, Keeps: keepNothing()}
+	sweep := engine.Controller{Name: sweepName, Reconciler: newSweeper(env, region, opts), Start: []reconcile.Request{only()}, Keeps: kit.KeepNothing()}
 	if opts.SweepOnly {
 		return []engine.Controller{sweep}
 	}
@@ -94,9 +95,9 @@ func New(env engine.Env, aws Cloud, opts Options) []engine.Controller {
 			Name: Name, Reconciler: m, Workers: opts.Workers, Health: m.health.check,
 			Watches: watches(env), Indexes: indexes(), Keeps: keeps(), Hooks: admission{env, opts}.hooks(),
 		},
-		{Name: surveyName, Reconciler: m.surveyor, Keeps: keepNothing()},
+		{Name: surveyName, Reconciler: m.surveyor, Keeps: kit.KeepNothing()},
 		{Name: configName, Reconciler: configWatcher{env, m.events, opts}, Watches: configWatches(), Keeps: configKeeps()},
-		{Name: policyName, Reconciler: policyChecker{env.Client, m.events}, Watches: policyWatches(), Keeps: keepNothing()},
+		{Name: policyName, Reconciler: policyChecker{env.Client, m.events}, Watches: policyWatches(), Keeps: kit.KeepNothing()},
 		{Name: orphanName, Reconciler: &orphans{env: env, region: region, passes: env.Passes(orphanName)}, Start: []reconcile.Request{only()}, Keeps: orphanKeeps()},
 		sweep,
 	}

@@ -1,12 +1,12 @@
 package eni
 
 import (
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // keeps lists every field that the node manager reads from the cache. Custom
@@ -16,7 +16,7 @@ func keeps() []engine.Projection {
 		engine.Keep(&corev1.Pod{}, func(to, from *corev1.Pod) {
 			to.Spec.NodeName, to.Status.Phase = from.Spec.NodeName, from.Status.Phase
 			for _, name := range []corev1.ResourceName{vpc.PodENI, vpc.WindowsAddress} {
-				keepKey(&to.Annotations, from.Annotations, string(name))
+				kit.KeepKey(&to.Annotations, from.Annotations, string(name))
 				if n := vpc.Requested(from, name); n > 0 {
 					requests := corev1.ResourceList{name: *resource.NewQuantity(int64(n), resource.DecimalSI)}
 					to.Spec.Containers = append(to.Spec.Containers, corev1.Container{Resources: corev1.ResourceRequirements{Requests: requests}})
@@ -26,36 +26,22 @@ func keeps() []engine.Projection {
 		engine.Keep(&corev1.Node{}, func(to, from *corev1.Node) {
 			to.Spec.ProviderID, to.Finalizers = from.Spec.ProviderID, from.Finalizers
 			to.Status.Conditions = from.Status.Conditions
-			keepKey(&to.Annotations, from.Annotations, vpc.SavedSpecAnnotation)
+			kit.KeepKey(&to.Annotations, from.Annotations, vpc.SavedSpecAnnotation)
 			for _, instance := range formerInstances(from) {
-				keepKey(&to.Annotations, from.Annotations, vpc.FormerInstancePrefix+instance)
+				kit.KeepKey(&to.Annotations, from.Annotations, vpc.FormerInstancePrefix+instance)
 			}
-			keepKey(&to.Status.Capacity, from.Status.Capacity, vpc.PodENI)
-			keepKey(&to.Status.Capacity, from.Status.Capacity, vpc.WindowsAddress)
+			kit.KeepKey(&to.Status.Capacity, from.Status.Capacity, vpc.PodENI)
+			kit.KeepKey(&to.Status.Capacity, from.Status.Capacity, vpc.WindowsAddress)
 		}),
 	}
 }
 
 func configKeeps() []engine.Projection {
-	return append(keepNothing(), engine.Keep(&corev1.ConfigMap{}, func(to, from *corev1.ConfigMap) { to.Data = from.Data }))
+	return append(kit.KeepNothing(), engine.Keep(&corev1.ConfigMap{}, func(to, from *corev1.ConfigMap) { to.Data = from.Data }))
 }
 
 func orphanKeeps() []engine.Projection {
 	return append(configKeeps(), engine.Keep(&corev1.Node{}, func(to, from *corev1.Node) {
 		to.Spec.ProviderID, to.Finalizers = from.Spec.ProviderID, from.Finalizers
 	}))
-}
-
-// keepNothing is for a controller that reads no built-in kind from the cache: an empty list would keep all.
-func keepNothing() []engine.Projection {
-	return []engine.Projection{engine.Keep(&appsv1.Deployment{}, func(_, _ *appsv1.Deployment) {})}
-}
-
-func keepKey[M ~map[K]V, K comparable, V any](to *M, from M, key K) {
-	if value, has := from[key]; has {
-		if *to == nil {
-			*to = M{}
-		}
-		(*to)[key] = value
-	}
 }

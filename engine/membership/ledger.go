@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 const (
@@ -78,7 +79,7 @@ func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time
 		health, shown := listed[m]
 		if !e.wroteAt.IsZero() && health.State.present() != e.State.present() {
 			if believedUntil := e.wroteAt.Add(readLag); at.Before(believedUntil) {
-				lookAgain = earlier(lookAgain, believedUntil)
+				lookAgain = kit.Earlier(lookAgain, believedUntil)
 				continue
 			}
 			l.laggedAt = at
@@ -148,14 +149,21 @@ func (l *ledger) plan(goal Goal, now time.Time) plan {
 	wanted := goal.Wanted
 	isWanted := make(map[Member]bool, len(wanted))
 	for _, w := range wanted {
-		if !isWanted[w.Member] && !l.health(w.Member).State.present() && l.mayTry(w.Member, now) {
+		if goal.Postponed[w.Member] {
+			l.forgive(w.Member)
+		} else if !isWanted[w.Member] && !l.health(w.Member).State.present() && l.mayTry(w.Member, now) {
 			p.add = append(p.add, w)
 		}
 		isWanted[w.Member] = true
 	}
 	for m, e := range l.entries {
 		switch {
-		case isWanted[m] || goal.Held[m.ID] || e.State == Draining || !l.mayTry(m, now):
+		case isWanted[m] || goal.Held[m.ID] || e.State == Draining:
+		case goal.Foreign != nil && goal.Foreign(m):
+			if l.forgive(m); e.State == Unlisted {
+				delete(l.entries, m)
+			}
+		case !l.mayTry(m, now):
 		case e.vouched:
 			p.remove = append(p.remove, m)
 		default:
@@ -185,10 +193,48 @@ func (l *ledger) vouch(wanted []Wanted) {
 		toAdd := isWanted[m] && (e == nil || !e.State.present())
 		toRemove := !isWanted[m] && e != nil && e.State != Draining
 		if !toAdd && !toRemove && !l.flying[m] {
-			delete(l.refusals, m)
-			delete(l.limits, m)
+			l.forgive(m)
 		}
 	}
+}
+
+func (l *ledger) forgive(m Member) {
+	delete(l.refusals, m)
+	delete(l.limits, m)
+}
+
+// fit divides additions into those that keep the set within a limit, and the rest.
+func (l *ledger) fit(additions []Wanted, limit int) (fitting, capped []Wanted) {
+	if limit == 0 || len(additions) == 0 {
+		return additions, nil
+	}
+	room := limit
+	for _, e := range l.entries {
+		if e.State != Unlisted {
+			room--
+		}
+	}
+	// A member that reads miss may be there already, so it has the first call on the room.
+	additions = slices.Clone(additions)
+	isNew := func(w Wanted) int {
+		if l.entries[w.Member] == nil {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(additions, func(a, b Wanted) int { return isNew(a) - isNew(b) })
+	for _, w := range additions {
+		switch {
+		case l.health(w.Member).State == Draining: // It has its place.
+			fitting = append(fitting, w)
+		case room > 0:
+			fitting, room = append(fitting, w), room-1
+		default:
+			capped = append(capped, w)
+			l.forgive(w.Member)
+		}
+	}
+	return fitting, capped
 }
 
 func memberSet(wanted []Wanted) map[Member]bool {
@@ -202,8 +248,7 @@ func memberSet(wanted []Wanted) map[Member]bool {
 // wrote records a change that the remote acknowledged.
 func (l *ledger) wrote(m Member, health Health, now time.Time) {
 	l.entries[m] = &entry{Health: health, vouched: health.State != Draining, wroteAt: now}
-	delete(l.refusals, m)
-	delete(l.limits, m)
+	l.forgive(m)
 	if health.State == Draining {
 		l.left[m], l.fell[m] = now, now
 	}
@@ -230,17 +275,9 @@ func (l *ledger) refused() (all []Refusal, retryAt time.Time) {
 	for m, r := range l.refusals {
 		all = append(all, Refusal{Member: m, Err: r.err})
 		if !l.flying[m] {
-			retryAt = earlier(retryAt, r.retryAt)
+			retryAt = kit.Earlier(retryAt, r.retryAt)
 		}
 	}
 	slices.SortFunc(all, func(a, b Refusal) int { return a.Compare(b.Member) })
 	return all, retryAt
-}
-
-// earlier treats the zero time as never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

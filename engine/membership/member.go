@@ -15,13 +15,21 @@ import (
 type Member struct {
 	ID   string
 	Port int32
+	// ServerID is set for a member that QUIC connections are routed to.
+	ServerID string
 }
 
-func (m Member) String() string { return net.JoinHostPort(m.ID, strconv.Itoa(int(m.Port))) }
+func (m Member) String() string {
+	address := net.JoinHostPort(m.ID, strconv.Itoa(int(m.Port)))
+	if m.ServerID == "" {
+		return address
+	}
+	return address + ":" + m.ServerID
+}
 
 // Compare orders members by id, then port.
 func (m Member) Compare(other Member) int {
-	return cmp.Or(cmp.Compare(m.ID, other.ID), cmp.Compare(m.Port, other.Port))
+	return cmp.Or(cmp.Compare(m.ID, other.ID), cmp.Compare(m.Port, other.Port), cmp.Compare(m.ServerID, other.ServerID))
 }
 
 // Wanted is a member that belongs in the set.
@@ -99,6 +107,9 @@ var (
 	// ErrFull means that the batch does not fit into the set.
 	ErrFull = errors.New("no room")
 )
+
+// ErrCapped comes with [ErrFull] when the limit is [Options.MaxMembers], not the remote's.
+var ErrCapped = errors.New("at its cap")
 
 // ErrGone says that the remote set does not exist. From a write, that proves that
 // it has no members. From a read it proves nothing, as reads lag.

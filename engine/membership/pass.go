@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // A pass is one call of [Set.Sync].
@@ -19,12 +21,16 @@ type pass struct {
 	// informed is set once a read has succeeded, and denied holds the members of an addition that the remote then refused whole.
 	informed bool
 	denied   map[Member]bool
+	// capped lists the additions for which [Options.MaxMembers] leaves no room.
+	capped []Wanted
 }
 
 func (p *pass) plan() plan {
 	p.recall()
 	p.ledger.vouch(p.goal.Wanted)
-	return p.ledger.plan(p.goal, p.env.Clock.Now())
+	todo := p.ledger.plan(p.goal, p.env.Clock.Now())
+	todo.add, p.capped = p.ledger.fit(todo.add, p.opts.MaxMembers)
+	return todo
 }
 
 func (p *pass) converge(ctx context.Context) error {
@@ -85,21 +91,24 @@ func (p *pass) pollNow() bool {
 }
 
 func (p *pass) inDoubt() bool {
-	return (p.closed || p.opts.Deferred) && p.readAt.Before(p.inDoubtUntil)
+	return (p.closed || p.opts.Deferred || p.goal.Foreign != nil) && p.readAt.Before(p.inDoubtUntil)
 }
 
 func (p *pass) nextRead() time.Time {
 	due := p.readDue
 	if p.inDoubt() {
-		due = earlier(due, p.inDoubtUntil)
+		due = kit.Earlier(due, p.inDoubtUntil)
+	}
+	if len(p.capped) > 0 {
+		due = kit.Earlier(due, p.readAt.Add(p.opts.IdlePoll))
 	}
 	for _, w := range p.goal.Wanted {
 		switch state := p.ledger.health(w.Member).State; {
 		case !state.present() || !p.gates.closed(w, state):
 		case state == Idle:
-			due = earlier(due, p.readAt.Add(p.opts.IdlePoll))
+			due = kit.Earlier(due, p.readAt.Add(p.opts.IdlePoll))
 		default:
-			due = earlier(due, p.readAt.Add(gatePoll))
+			due = kit.Earlier(due, p.readAt.Add(gatePoll))
 		}
 	}
 	return due
@@ -119,7 +128,7 @@ func (p *pass) read(ctx context.Context) error {
 	if p.inDoubt() && lookAgain.After(p.inDoubtUntil) {
 		p.inDoubtUntil = lookAgain
 	}
-	p.trusted, p.readAt, p.readDue = true, began, earlier(driftDue, lookAgain)
+	p.trusted, p.readAt, p.readDue = true, began, kit.Earlier(driftDue, lookAgain)
 	p.readFirst, p.informed = false, true
 	p.gates.witness(p.goal.Wanted, listed, p.ledger, began)
 	return nil
@@ -228,17 +237,20 @@ func (p *pass) schedule() {
 			p.Refused[i].Removal = !wanted[r.Member]
 		}
 	}
+	for _, w := range p.capped {
+		p.Refused = append(p.Refused, Refusal{Member: w.Member, Err: fmt.Errorf("%w: the set is %w of %d", ErrFull, ErrCapped, p.opts.MaxMembers)})
+	}
 	if p.pollWait > 0 {
-		next = earlier(next, now.Add(p.pollWait))
+		next = kit.Earlier(next, now.Add(p.pollWait))
 	} else {
-		next = earlier(next, p.nextRead())
+		next = kit.Earlier(next, p.nextRead())
 	}
 	for _, f := range p.flights {
-		next = earlier(next, f.op.Due())
+		next = kit.Earlier(next, f.op.Due())
 	}
 	if p.goal.Incomplete || len(p.goal.Held) > 0 {
 		p.cacheWait = CacheBackoff(p.cacheWait)
-		next = earlier(next, now.Add(p.cacheWait))
+		next = kit.Earlier(next, now.Add(p.cacheWait))
 	} else {
 		p.cacheWait = 0
 	}

@@ -2,6 +2,7 @@ package membership
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +31,8 @@ func CacheBackoff(last time.Duration) time.Duration { return min(max(2*last, cac
 type Options struct {
 	// BatchSize is the most members in one call.
 	BatchSize int
+	// MaxMembers, unless 0, stops additions once the set lists that many, whoever's they are and draining or not.
+	MaxMembers int
 	// Deferred is for a remote that answers with an [Operation], and budgets its reads apart from its writes. A first
 	// attempt to add then needs no read but for a gate's proof, and a change in doubt is looked for once it must have landed.
 	Deferred bool
@@ -91,6 +94,10 @@ type Goal struct {
 	// Held lists the ids whose members stay as they are, whatever their ports,
 	// since it cannot yet be told which are wanted.
 	Held map[string]bool
+	// Postponed lists wanted members that are not to be added yet.
+	Postponed map[Member]bool
+	// Foreign, for a set that is shared, reports whether an unwanted member is another's to remove.
+	Foreign func(Member) bool
 	// Incomplete says that a cache lacked something needed to judge an endpoint.
 	Incomplete bool
 	// Spare is asked before removing members that no pass has seen wanted, which
@@ -133,6 +140,32 @@ func (s *Set) Close(likely []Wanted) {
 	}
 }
 
+// Suspect takes members to be present even if reads do not show them, so that they are removed unless wanted.
+func (s *Set) Suspect(members []Member) {
+	for _, m := range members {
+		if s.ledger.entries[m] == nil {
+			s.ledger.entries[m] = &entry{}
+		}
+	}
+}
+
+// Known yields each member that the set has or may have, in no order.
+func (s *Set) Known() iter.Seq2[Member, State] {
+	return func(yield func(Member, State) bool) {
+		for m, e := range s.ledger.entries {
+			if !yield(m, e.State) {
+				return
+			}
+		}
+	}
+}
+
+// Read reports whether the remote set has been read at all.
+func (s *Set) Read() bool { return !s.readAt.IsZero() }
+
+// Certain reports whether a read has come since any addition of unknown fate must have landed.
+func (s *Set) Certain() bool { return s.Read() && !s.readAt.Before(s.inDoubtUntil) }
+
 // Reread makes the next pass begin with a read, for one who knows that the last is out of date.
 func (s *Set) Reread() { s.trusted = false }
 
@@ -164,7 +197,7 @@ func (s *Set) Sync(ctx context.Context, goal Goal) (Outcome, error) {
 		}
 		return p.Outcome, err
 	}
-	err = s.gates.report(ctx, goal.Wanted, s.ledger, s.readAt, nil)
+	err = s.gates.report(ctx, goal.Wanted, s.ledger, s.readAt, memberSet(p.capped))
 	p.schedule()
 	return p.Outcome, err
 }

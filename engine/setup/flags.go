@@ -14,6 +14,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/engine/cloud/lattice"
+	"github.com/towtank/towtank/engine/cloud/sts"
 )
 
 // minRate keeps a bucket's refill time within what a duration can hold.
@@ -56,11 +57,11 @@ func parseRule(text string) (rule cloud.Rule, err error) {
 		rule.API = ec2.API
 	case string(lattice.API), "VPC Lattice":
 		rule.API = lattice.API
-	case string(lattice.TaggingAPI), string(lattice.CertificateAPI), string(compute.API):
+	case string(lattice.TaggingAPI), string(lattice.CertificateAPI), string(compute.API), string(sts.API):
 		rule.API = cloud.API(parts[1])
 	default:
-		return rule, fmt.Errorf("unknown service %q; use %s, %s, %s, %s, %s or %s",
-			parts[1], elbv2.API, ec2.API, lattice.API, lattice.TaggingAPI, lattice.CertificateAPI, compute.API)
+		return rule, fmt.Errorf("unknown service %q; use %s, %s, %s, %s, %s, %s or %s",
+			parts[1], elbv2.API, ec2.API, sts.API, lattice.API, lattice.TaggingAPI, lattice.CertificateAPI, compute.API)
 	}
 	if rule.Methods, err = regexp.Compile(parts[2]); err != nil {
 		return rule, err

@@ -3,6 +3,7 @@
 package setup
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/towtank/towtank/engine"
@@ -58,8 +59,7 @@ func Controllers(s Settings, ports Ports) engine.Factory {
 func (s Settings) declare(env engine.Env, account *cloud.Account, ports Ports) []engine.Controller {
 	var all []engine.Controller
 	if slices.Contains(s.Controllers, targetgroup.Name) {
-		s.TargetGroup.DryRun = s.DryRun
-		all = append(all, targetgroup.New(env, targetgroup.Cloud{Account: account, ELBv2: ports.ELBv2, EC2: ports.EC2}, s.TargetGroup))
+		all = s.declareTargetGroups(env, account, ports)
 	}
 	if slices.Contains(s.Controllers, lattice.Name) {
 		s.Lattice.ClusterName, s.Lattice.VPCID, s.Lattice.DryRun = s.ClusterName, s.TargetGroup.VPCID, s.DryRun
@@ -75,6 +75,19 @@ func (s Settings) declare(env engine.Env, account *cloud.Account, ports Ports) [
 		all = append(all, eni.New(env, eni.Cloud{Account: account, EC2: ports.EC2}, s.ENI)...)
 	}
 	return all
+}
+
+func (s Settings) declareTargetGroups(env engine.Env, account *cloud.Account, ports Ports) []engine.Controller {
+	opts := s.TargetGroup
+	opts.ClusterName, opts.AccountID, opts.DryRun = s.ClusterName, cmp.Or(opts.AccountID, s.Lattice.AccountID), s.DryRun
+	clients := targetgroup.Cloud{
+		Account: account, ELBv2: ports.ELBv2, EC2: ports.EC2, STS: ports.STS, Interfaces: ports.EC2, SecurityGroups: ports.SecurityGroups,
+	}
+	if ports.SecurityGroups == nil {
+		return []engine.Controller{targetgroup.New(env, clients, opts)}
+	}
+	s.Rules.Namespace = s.Namespace
+	return targetgroup.NewWithRules(env, clients, opts, s.Rules)
 }
 
 func (s Settings) limitHooks(c *engine.Controller) {

@@ -44,10 +44,10 @@ func (a admission) hooks() []engine.Hook {
 
 func (a admission) setDefaults(ctx context.Context, old, b *binding) error {
 	spec := &b.Spec
-	if old != nil || !describable(spec) {
+	if old != nil || !a.describable(b) {
 		return nil
 	}
-	group, err := a.directory.find(ctx, spec.TargetGroupARN, spec.TargetGroupName)
+	group, err := a.directory.find(ctx, roleOf(spec), spec.TargetGroupARN, spec.TargetGroupName)
 	if err != nil {
 		return lookupFailed(spec, err)
 	}
@@ -60,12 +60,15 @@ func (a admission) setDefaults(ctx context.Context, old, b *binding) error {
 	return nil
 }
 
-// describable reports whether the spec names a group of this account.
-func describable(spec *bindingSpec) bool {
-	return spec.IAMRoleARNToAssume == "" && (spec.TargetGroupARN != "" || spec.TargetGroupName != "")
+// describable reports whether the binding names a group that can be asked about.
+func (a admission) describable(b *binding) bool {
+	return a.directory.roles.unsupported(b) == nil && (b.Spec.TargetGroupARN != "" || b.Spec.TargetGroupName != "")
 }
 
 func lookupFailed(spec *bindingSpec, err error) error {
+	if hasReason(err, reasonRoleNotAssumed) {
+		return err
+	}
 	remedy := "it must exist before its binding does"
 	if _, called := errors.AsType[*cloud.Error](err); called && cloud.Classify(err) != cloud.Refused {
 		remedy = "AWS is not answering, so try again"
@@ -99,8 +102,8 @@ func (a admission) validate(ctx context.Context, old, b *binding) error {
 			return lookupFailed(&b.Spec, err)
 		}
 		problems = append(problems, validateChange(&old.Spec, &b.Spec, vpc)...)
-	case describable(&b.Spec) && b.Spec.TargetGroupARN != "":
-		group, err := a.directory.group(ctx, b.Spec.TargetGroupARN)
+	case a.describable(b) && b.Spec.TargetGroupARN != "":
+		group, err := a.directory.group(ctx, roleOf(&b.Spec), b.Spec.TargetGroupARN)
 		if err != nil {
 			return lookupFailed(&b.Spec, err)
 		}
@@ -121,7 +124,7 @@ func (a admission) impliedVPC(ctx context.Context, old, spec *bindingSpec) (stri
 	if a.clusterVPC != "" || old.VpcID != "" || spec.VpcID == "" || old.TargetGroupARN == "" {
 		return a.clusterVPC, nil
 	}
-	group, err := a.directory.group(ctx, old.TargetGroupARN)
+	group, err := a.directory.group(ctx, roleOf(spec), old.TargetGroupARN)
 	return aws.ToString(group.VpcId), err
 }
 
@@ -134,8 +137,7 @@ func (a admission) validateSharing(ctx context.Context, b *binding) error {
 	for i := range all.Items {
 		other := &all.Items[i]
 		key := client.ObjectKeyFromObject(other)
-		shared := other.Spec.MultiClusterTargetGroup && b.Spec.MultiClusterTargetGroup
-		if other.Spec.TargetGroupARN == b.Spec.TargetGroupARN && b.Spec.TargetGroupARN != "" && !shared && key != client.ObjectKeyFromObject(b) {
+		if other.Spec.TargetGroupARN == b.Spec.TargetGroupARN && b.Spec.TargetGroupARN != "" && !share(other, b) && key != client.ObjectKeyFromObject(b) {
 			return field.Forbidden(specField("targetGroupARN"), fmt.Sprintf(
 				"binding %s already has this group; bindings may share one only if all set multiClusterTargetGroup", key))
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/targetgroup/internal/ingress"
 )
 
 const releaseMessage = "Target Group Binding is deleted"
@@ -25,10 +26,18 @@ func (r *reconciler) finalize(ctx context.Context, b *binding) (result, error) {
 		return result{}, nil
 	}
 	outcome, err := r.cleanUp(ctx, b)
+	var rules ingress.Verdict
+	if err == nil {
+		rules = r.withdrawRules(b)
+		err = rules.Err
+	}
+	if err == nil && !outcome.InDoubt {
+		err = r.discardRoster(ctx, b)
+	}
 	if err != nil {
 		return result{}, &engine.Problem{Reason: reasonFailedCleanup, Stalled: isStalled(err), Err: fmt.Errorf("cleaning up: %w", err)}
 	}
-	if outcome.InDoubt {
+	if outcome.InDoubt || rules.Pending {
 		return result{Outcome: outcome}, nil
 	}
 	if err := r.patchFinalizer(ctx, b, controllerutil.RemoveFinalizer); err != nil {
@@ -38,7 +47,7 @@ func (r *reconciler) finalize(ctx context.Context, b *binding) (result, error) {
 }
 
 func (r *reconciler) cleanUp(ctx context.Context, b *binding) (outcome membership.Outcome, err error) {
-	if err := unsupported(b); err != nil {
+	if err := r.directory.roles.unsupported(b); err != nil {
 		return outcome, fmt.Errorf("%w, or deregister its targets and remove the finalizer yourself", err)
 	}
 	// A stale copy could empty a group that a successor has already filled.
@@ -62,7 +71,10 @@ func (r *reconciler) emptyForGood(ctx context.Context, b *binding) (membership.O
 	}
 	// After a restart, a lagging read may miss what was just registered. If the
 	// Service cannot say what that was, the read is all there is.
-	likely, _ := r.cached().selectTargets(ctx, b)
+	var likely selection
+	if !b.Spec.MultiClusterTargetGroup { // Else the roster says it.
+		likely, _ = r.cached().selectTargets(ctx, b)
+	}
 	r.recall(b).set.Close(likely.wanted)
 	outcome, err := r.empty(ctx, b)
 	if err == nil && outcome.Unfinished {
@@ -83,18 +95,22 @@ func (r *reconciler) abandon(ctx context.Context, b *binding, missing error) (re
 		return result{}, err
 	}
 	outcome, err := r.empty(ctx, b)
-	if err == nil {
-		err = r.releaseGates(ctx, b, r.env.Client, client.MatchingFields{byGate: b.Name})
+	if err != nil {
+		return result{Outcome: outcome}, err
 	}
-	return result{Outcome: outcome, obstacle: missing}, err
+	done := result{Outcome: outcome, obstacle: missing, rules: r.withdrawRules(b)}
+	if roster := r.recall(b).remote.roster; roster != nil && roster.ours.Len() == 0 {
+		err = roster.discard(ctx)
+	}
+	return done, cmp.Or(r.releaseGates(ctx, b, r.env.Client, client.MatchingFields{byGate: b.Name}), err)
 }
 
-// empty deregisters every target. A group that is gone or was never valid has
+// empty deregisters every target of ours. A group that is gone or was never valid has
 // none, and a target that the cloud calls invalid is not one.
 func (r *reconciler) empty(ctx context.Context, b *binding) (membership.Outcome, error) {
 	m := r.recall(b)
 	clear(m.departures.serving)
-	outcome, err := m.set.Sync(ctx, membership.Goal{})
+	outcome, err := r.converge(ctx, b, m, membership.Goal{})
 	if code := cloud.Code(err); code == codeGroupNotFound || code == codeValidation {
 		return membership.Outcome{Removed: outcome.Removed, InDoubt: outcome.InDoubt, Recheck: cmp.Or(outcome.Recheck, engine.MaxBackoff)}, nil
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/engine/cloud/sts"
+	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/targetgroup/internal/ingress"
 )
 
 // Name is the controller's name.
@@ -69,15 +72,33 @@ type Cloud struct {
 	Account *cloud.Account
 	ELBv2   elbv2.Port
 	EC2     ec2.VPCs
+	// STS may be nil. A binding with a role is then not served.
+	STS sts.Port
+	// Interfaces and SecurityGroups are for [NewWithRules].
+	Interfaces     ec2.Interfaces
+	SecurityGroups ec2.SecurityGroups
 }
 
-// New declares the controller.
+// New declares a controller that leaves security groups alone, and warns of each binding that asks for rules.
 func New(env engine.Env, aws Cloud, opts Options) engine.Controller {
-	directory := newDirectory(env, aws)
-	r := newReconciler(env, directory, opts)
+	return declare(env, aws, opts, nil)
+}
+
+// NewWithRules declares the controller, followed by those that keep its security-group rules.
+func NewWithRules(env engine.Env, aws Cloud, opts Options, rules RuleOptions) []engine.Controller {
+	board, helpers := ingress.New(env, ingress.Cloud{Account: aws.Account, Interfaces: aws.Interfaces, SecurityGroups: aws.SecurityGroups}, ingress.Options{
+		Bindings: Name, Cluster: opts.ClusterName, Namespace: rules.Namespace, VPCID: opts.VPCID, Unmerged: rules.Unmerged, Tags: rules.GroupTags,
+		Workers: opts.Workers, DriftInterval: min(opts.DriftInterval, membership.MaxDriftInterval),
+	})
+	return append([]engine.Controller{declare(env, aws, opts, board)}, helpers...)
+}
+
+func declare(env engine.Env, aws Cloud, opts Options, board *ingress.Board) engine.Controller {
+	directory := newDirectory(env, aws, opts)
+	r := newReconciler(env, directory, board, opts)
 	hooks := admission{env: env, directory: directory, clusterVPC: opts.VPCID}.hooks()
 	if opts.InjectGates {
-		hooks = append(hooks, injector{env.Client}.hook())
+		hooks = append(hooks, injector{env.Client, directory.roles}.hook())
 	}
 	return engine.Controller{
 		Name:       Name,

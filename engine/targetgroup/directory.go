@@ -28,26 +28,34 @@ const (
 // A directory looks up what rarely changes: target groups and VPC blocks.
 type directory struct {
 	Cloud
+	roles        *roles
 	groups, vpcs *cache.LRUExpireCache
 }
 
-func newDirectory(env engine.Env, aws Cloud) *directory {
+// A question keys the caches: the answer depends on who asks.
+type question struct {
+	as role
+	id string
+}
+
+func newDirectory(env engine.Env, aws Cloud, opts Options) *directory {
 	return &directory{
 		Cloud:  aws,
+		roles:  newRoles(env, aws, opts),
 		groups: cache.NewLRUExpireCacheWithClock(directorySize, env.Clock),
 		vpcs:   cache.NewLRUExpireCacheWithClock(directorySize, env.Clock),
 	}
 }
 
 // find asks the cloud for a group by ARN or, lacking that, by name.
-func (d *directory) find(ctx context.Context, arn, name string) (elbtypes.TargetGroup, error) {
+func (d *directory) find(ctx context.Context, as role, arn, name string) (elbtypes.TargetGroup, error) {
 	in := &elbsdk.DescribeTargetGroupsInput{TargetGroupArns: []string{arn}}
 	if arn == "" {
 		in = &elbsdk.DescribeTargetGroupsInput{Names: []string{name}}
 	}
 	var groups []elbtypes.TargetGroup
 	for {
-		page, err := cloud.Call(ctx, d.Account, elbv2.DescribeTargetGroups, d.ELBv2.DescribeTargetGroups, in)
+		page, err := callAs(ctx, d.roles, as, elbv2.DescribeTargetGroups, d.ELBv2.DescribeTargetGroups, in)
 		if err != nil {
 			return elbtypes.TargetGroup{}, err
 		}
@@ -60,25 +68,28 @@ func (d *directory) find(ctx context.Context, arn, name string) (elbtypes.Target
 	if len(groups) != 1 {
 		return elbtypes.TargetGroup{}, fmt.Errorf("%d target groups match, not one; name the group by its ARN", len(groups))
 	}
-	d.groups.Add(aws.ToString(groups[0].TargetGroupArn), groups[0], groupLifetime)
+	d.groups.Add(question{as, aws.ToString(groups[0].TargetGroupArn)}, groups[0], groupLifetime)
 	return groups[0], nil
 }
 
 // group returns a recent description of a group.
-func (d *directory) group(ctx context.Context, arn string) (elbtypes.TargetGroup, error) {
-	if known, ok := d.groups.Get(arn); ok {
+func (d *directory) group(ctx context.Context, as role, arn string) (elbtypes.TargetGroup, error) {
+	if known, ok := d.groups.Get(question{as, arn}); ok {
 		return known.(elbtypes.TargetGroup), nil
 	}
-	return d.find(ctx, arn, "")
+	return d.find(ctx, as, arn, "")
 }
 
-// blocks returns a recent list of a VPC's associated address blocks.
-func (d *directory) blocks(ctx context.Context, vpcID string) ([]netip.Prefix, error) {
-	if known, ok := d.vpcs.Get(vpcID); ok {
+// blocks returns a recent list of a VPC's associated address blocks. The VPC of a
+// group that is reached through a role has none, unless it is shared with our account.
+func (d *directory) blocks(ctx context.Context, as role, vpcID string) ([]netip.Prefix, error) {
+	if known, ok := d.vpcs.Get(question{as, vpcID}); ok {
 		return known.([]netip.Prefix), nil
 	}
 	out, err := cloud.Call(ctx, d.Account, ec2.DescribeVpcs, d.EC2.DescribeVpcs, &ec2sdk.DescribeVpcsInput{VpcIds: []string{vpcID}})
-	if err != nil {
+	if as.set() && cloud.Code(err) == "InvalidVpcID.NotFound" {
+		out = &ec2sdk.DescribeVpcsOutput{}
+	} else if err != nil {
 		return nil, err
 	}
 	var blocks []netip.Prefix
@@ -91,7 +102,7 @@ func (d *directory) blocks(ctx context.Context, vpcID string) ([]netip.Prefix, e
 			blocks = append(blocks, block)
 		}
 	}
-	d.vpcs.Add(vpcID, blocks, vpcLifetime)
+	d.vpcs.Add(question{as, vpcID}, blocks, vpcLifetime)
 	return blocks, nil
 }
 

@@ -21,7 +21,10 @@ import (
 const legacyGatePrefix = "target-health.alb.ingress.k8s.aws"
 
 // An injector gives a new pod the gates of the bindings that will register it.
-type injector struct{ cache client.Reader }
+type injector struct {
+	cache client.Reader
+	roles *roles
+}
 
 func (i injector) hook() engine.Hook {
 	return engine.Mutating(&corev1.Pod{}, engine.HookRule{
@@ -43,7 +46,7 @@ func (i injector) inject(ctx context.Context, _, pod *corev1.Pod) error {
 		return fmt.Errorf("finding the pod's bindings: %w", err)
 	}
 	// Nothing would open the gate of a binding that is going, or is not served.
-	bindings = slices.DeleteFunc(bindings, func(b binding) bool { return b.DeletionTimestamp != nil || unsupported(&b) != nil })
+	bindings = slices.DeleteFunc(bindings, func(b binding) bool { return b.DeletionTimestamp != nil || i.roles.unsupported(&b) != nil })
 	if len(bindings) == 0 {
 		return nil
 	}

@@ -1,7 +1,6 @@
 package targetgroup
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,17 +8,18 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8stypes "k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/internal/kit"
 	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/targetgroup/internal/ingress"
 )
 
 const (
@@ -36,23 +36,15 @@ type reconciler struct {
 	env       engine.Env
 	events    engine.Recorder
 	directory *directory
-	opts      Options
-	metrics   membership.Metrics
-	passes    *engine.Passes
-	began     time.Time
+	// board is nil if security groups are left alone.
+	board   *ingress.Board
+	opts    Options
+	metrics membership.Metrics
+	passes  *engine.Passes
+	began   time.Time
 
 	mu     sync.Mutex // Guards the map. Each entry belongs to its key's worker.
 	memory map[k8stypes.NamespacedName]*memory
-}
-
-// memory is what passes over one binding hand on to the next.
-type memory struct {
-	uid        k8stypes.UID
-	set        *membership.Set
-	departures departures
-	// unconfirmed is set until a binding that an earlier process served is known to be there still.
-	unconfirmed bool
-	cacheWait   time.Duration
 }
 
 // A result is what a pass has to report.
@@ -60,11 +52,19 @@ type result struct {
 	membership.Outcome
 	// obstacle is a lasting problem that did not stop the pass.
 	obstacle error
+	rules    ingress.Verdict
 }
 
-func newReconciler(env engine.Env, directory *directory, opts Options) *reconciler {
+func (r result) trouble() error {
+	if r.rules.Err == nil {
+		return r.obstacle
+	}
+	return joinProblems(r.obstacle, engine.Failed(reasonFailedNetwork, r.rules.Err))
+}
+
+func newReconciler(env engine.Env, directory *directory, board *ingress.Board, opts Options) *reconciler {
 	r := &reconciler{
-		env: env, events: env.Events("targetGroupBinding"), directory: directory, opts: opts,
+		env: env, events: env.Events("targetGroupBinding"), directory: directory, board: board, opts: opts,
 		passes: env.Passes(Name), began: env.Clock.Now(), memory: map[k8stypes.NamespacedName]*memory{},
 	}
 	if !opts.DryRun {
@@ -78,22 +78,22 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	defer func() { r.passes.Record(req, failed) }()
 	done, err := r.pass(ctx, req.NamespacedName)
 	waiting := errors.Is(err, errUnfinished) || errors.Is(err, errCacheBehind)
-	failed = !waiting && (err != nil || done.obstacle != nil && !isStalled(done.obstacle))
+	failed = !waiting && (err != nil || done.rules.Err != nil || done.obstacle != nil && !isStalled(done.obstacle))
 	switch {
 	case errors.Is(err, errUnfinished):
 		r.env.Enqueue(Name, req) // Other keys go first.
 		return reconcile.Result{}, nil
 	case errors.Is(err, errCacheBehind):
-		return requeue(done.Recheck), nil
+		return kit.Later(done.Recheck), nil
 	case err != nil && done.Recheck > 0 && done.Recheck <= urgentRecheck:
 		// Only a write to the cluster failed. Backing off would stop the polls
 		// that other pods' gates are waiting for.
 		r.env.Log.Error(err, "retrying with the next poll", "binding", req.String())
-		return requeue(done.Recheck), nil
+		return kit.Later(done.Recheck), nil
 	case err != nil:
 		return reconcile.Result{}, err
 	default:
-		return requeue(done.Recheck), nil
+		return kit.Later(done.Recheck), nil
 	}
 }
 
@@ -123,18 +123,15 @@ func (r *reconciler) pass(ctx context.Context, key k8stypes.NamespacedName) (don
 		return done, errUnfinished
 	case errors.Is(err, errUnfinished) || errors.Is(err, errCacheBehind):
 		return done, err // There is no verdict to report yet.
+	case err == nil && done.rules.Pending && done.trouble() == nil:
+		return done, nil // Nor is there now. The board wakes us.
 	default:
 		return done, r.report(ctx, b, done, err)
 	}
 }
 
-// requeue sets a timer that yields to events, so that changes go before polls.
-func requeue(after time.Duration) reconcile.Result {
-	return reconcile.Result{RequeueAfter: after, Priority: new(handler.LowPriority)}
-}
-
 func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
-	if err := unsupported(b); err != nil {
+	if err := r.directory.roles.unsupported(b); err != nil {
 		return result{}, err
 	}
 	if err := r.checkOwnership(ctx, b); err != nil {
@@ -152,6 +149,9 @@ func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
 	if err := r.patchFinalizer(ctx, b, controllerutil.AddFinalizer); err != nil {
 		return result{}, engine.Failed(reasonFailedAddFinalizer, fmt.Errorf("adding the finalizer: %w", err))
 	}
+	if err := r.dropCheckpoint(ctx, b); err != nil {
+		return result{}, err
+	}
 	if b.Spec.TargetType == nil || b.Spec.TargetGroupARN == "" {
 		return result{}, engine.Stalled(reasonInvalidSpec, errors.New(
 			"spec.targetType or spec.targetGroupARN is not set; create the binding again while the webhooks are installed"))
@@ -163,16 +163,19 @@ func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
 	} else if err != nil {
 		return result{}, err
 	}
-	outcome, err := m.set.Sync(ctx, membership.Goal{
+	rules := r.askForRules(ctx, b, m, chosen)
+	outcome, err := r.converge(ctx, b, m, membership.Goal{
 		Wanted:     chosen.wanted,
 		Held:       chosen.held,
+		Postponed:  rules.postponed,
 		Incomplete: chosen.incomplete,
 		Spare: func(ctx context.Context, strangers []membership.Member) ([]membership.Member, error) {
 			return r.stillWanted(ctx, b, strangers)
 		},
 	})
 	r.reportGaps(ctx, b, &m.departures, chosen.wanted, outcome.Removed)
-	return result{Outcome: outcome, obstacle: joinProblems(refusals(outcome.Refused), chosen.obstacle)}, err
+	verdict := rules.conclude(&outcome)
+	return result{Outcome: outcome, obstacle: joinProblems(refusals(outcome.Refused), chosen.obstacle), rules: verdict}, err
 }
 
 func (r *reconciler) cached() selector {
@@ -224,52 +227,28 @@ func (r *reconciler) patchFinalizer(ctx context.Context, b *binding, change func
 	return behindOnConflict(r.env.Client.Patch(ctx, b, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
 }
 
+// dropCheckpoint removes what tells upstream that the group is as it left it. Were
+// it there after a switch back, upstream could skip the pass that mends the group.
+func (r *reconciler) dropCheckpoint(ctx context.Context, b *binding) error {
+	if !hasCheckpoint(b) {
+		return nil
+	}
+	before := b.DeepCopy()
+	delete(b.Annotations, v1beta1.CheckpointAnnotation)
+	delete(b.Annotations, v1beta1.CheckpointTimeAnnotation)
+	if err := behindOnConflict(r.env.Client.Patch(ctx, b, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))); err != nil {
+		return fmt.Errorf("removing upstream's checkpoint: %w", err)
+	}
+	return nil
+}
+
+func hasCheckpoint(b *binding) bool {
+	return metav1.HasAnnotation(b.ObjectMeta, v1beta1.CheckpointAnnotation) || metav1.HasAnnotation(b.ObjectMeta, v1beta1.CheckpointTimeAnnotation)
+}
+
 func behindOnConflict(err error) error {
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return errCacheBehind
 	}
 	return err
-}
-
-func (r *reconciler) recall(b *binding) *memory {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	key := client.ObjectKeyFromObject(b)
-	if m := r.memory[key]; m != nil && m.uid == b.UID {
-		return m
-	}
-	remote := &remoteGroup{
-		directory: r.directory, nodes: r.env.Client,
-		arn: b.Spec.TargetGroupARN, vpcID: cmp.Or(b.Spec.VpcID, r.opts.VPCID),
-		zones: map[membership.Member]string{},
-	}
-	// The finalizer comes before the first write, so without it there has been none.
-	var inherited time.Time
-	if controllerutil.ContainsFinalizer(b, v1beta1.Finalizer) {
-		inherited = r.began
-	}
-	set := membership.NewSet(r.env, remote, membership.Options{
-		Inherited: inherited,
-		BatchSize: batchSize,
-		Gate:      b.Gate(),
-		Added: membership.Health{
-			State:   membership.Checking,
-			Reason:  string(types.TargetHealthReasonEnumRegistrationInProgress),
-			Message: "Target registration is in progress",
-		},
-		IdlePoll:      r.opts.IdlePoll,
-		DriftInterval: r.opts.DriftInterval,
-		Metrics:       r.metrics,
-	})
-	r.memory[key] = &memory{
-		uid: b.UID, set: set, unconfirmed: !inherited.IsZero(),
-		departures: departures{serving: map[membership.Member]departure{}},
-	}
-	return r.memory[key]
-}
-
-func (r *reconciler) forget(key k8stypes.NamespacedName) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.memory, key)
 }

@@ -35,30 +35,39 @@ type remoteGroup struct {
 	*directory
 	nodes      client.Reader
 	arn, vpcID string
-	ticket     cloud.Ticket
+	// role follows the binding's spec, and roster is nil unless the group is shared.
+	role   role
+	roster *roster
+	ticket cloud.Ticket
 	// zones holds the zone under which a target was registered, if any: an
 	// address outside the VPC cannot be deregistered without it.
 	zones map[membership.Member]string
 }
 
 func (g *remoteGroup) List(ctx context.Context) (map[membership.Member]membership.Health, error) {
-	out, err := cloud.Call(ctx, g.Account, elbv2.DescribeTargetHealth, g.ELBv2.DescribeTargetHealth,
+	out, err := callAs(ctx, g.roles, g.role, elbv2.DescribeTargetHealth, g.ELBv2.DescribeTargetHealth,
 		&sdk.DescribeTargetHealthInput{TargetGroupArn: &g.arn})
 	if err != nil {
 		return nil, g.explain(err)
 	}
 	listed := make(map[membership.Member]membership.Health, len(out.TargetHealthDescriptions))
 	for _, d := range out.TargetHealthDescriptions {
-		m := membership.Member{ID: aws.ToString(d.Target.Id), Port: aws.ToInt32(d.Target.Port)}
-		if ip, err := netip.ParseAddr(m.ID); err == nil {
-			m.ID = ip.String() // An IPv6 address has many spellings.
-		}
+		m := memberOf(*d.Target)
 		listed[m] = health(d.TargetHealth)
 		if d.Target.AvailabilityZone != nil && listed[m].State != membership.Draining {
 			g.zones[m] = *d.Target.AvailabilityZone
 		}
 	}
 	return listed, nil
+}
+
+// memberOf spells a target in the one way in which members are compared.
+func memberOf(t types.TargetDescription) membership.Member {
+	m := membership.Member{ID: aws.ToString(t.Id), Port: aws.ToInt32(t.Port), ServerID: strings.ToLower(aws.ToString(t.QuicServerId))}
+	if ip, err := netip.ParseAddr(m.ID); err == nil {
+		m.ID = ip.String()
+	}
+	return m
 }
 
 func health(h *types.TargetHealth) membership.Health {
@@ -86,6 +95,11 @@ func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) (membe
 	if err != nil {
 		return nil, err
 	}
+	if g.roster != nil {
+		if err := g.roster.enrol(ctx, membership.Members(batch)); err != nil {
+			return nil, err
+		}
+	}
 	for _, w := range batch {
 		delete(g.zones, w.Member)
 	}
@@ -93,8 +107,8 @@ func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) (membe
 		g.zones[w.Member] = allZones
 	}
 	err = g.register(ctx, batch)
-	if cloud.Code(err) == codeValidation && strings.Contains(err.Error(), "you must specify an Availability Zone") && len(outside) > 0 {
-		// A balancer without cross-zone balancing needs a real zone.
+	if cloud.Code(err) == codeValidation && strings.Contains(err.Error(), "you must specify an Availability Zone") && len(outside) > 0 && !g.role.set() {
+		// A balancer without cross-zone balancing needs a real zone. In another account, ours have other names.
 		for _, w := range outside {
 			var node corev1.Node
 			if err := g.nodes.Get(ctx, client.ObjectKey{Name: w.Pod.Spec.NodeName}, &node, client.UnsafeDisableDeepCopy); err != nil {
@@ -105,7 +119,7 @@ func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) (membe
 		err = g.register(ctx, batch)
 	}
 	if cloud.Classify(err) == cloud.Refused {
-		g.vpcs.Remove(g.vpcID) // Its blocks may have changed.
+		g.vpcs.Remove(question{g.role, g.vpcID}) // Its blocks may have changed.
 	}
 	return nil, g.blame(err)
 }
@@ -115,13 +129,13 @@ func (g *remoteGroup) outsideVPC(ctx context.Context, batch []membership.Wanted)
 		return nil, nil // Instances have no zone.
 	}
 	if g.vpcID == "" {
-		group, err := g.group(ctx, g.arn)
+		group, err := g.group(ctx, g.role, g.arn)
 		if err != nil {
 			return nil, g.explain(err)
 		}
 		g.vpcID = aws.ToString(group.VpcId)
 	}
-	blocks, err := g.blocks(ctx, g.vpcID)
+	blocks, err := g.blocks(ctx, g.role, g.vpcID)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +157,7 @@ func (g *remoteGroup) register(ctx context.Context, batch []membership.Wanted) e
 	for _, w := range batch {
 		in.Targets = append(in.Targets, g.describe(w.Member))
 	}
-	_, err := cloud.Call(ctx, g.Account, elbv2.RegisterTargets, g.ELBv2.RegisterTargets, in, g.changes("register target", in.Targets)...)
+	_, err := callAs(ctx, g.roles, g.role, elbv2.RegisterTargets, g.ELBv2.RegisterTargets, in, g.changes("register target", in.Targets)...)
 	return err
 }
 
@@ -153,7 +167,7 @@ func (g *remoteGroup) Remove(ctx context.Context, batch []membership.Member) (me
 		in.Targets = append(in.Targets, g.describe(m))
 	}
 	changes := g.changes("deregister target", in.Targets)
-	if _, err := cloud.Call(ctx, g.Account, elbv2.DeregisterTargets, g.ELBv2.DeregisterTargets, in, changes...); err != nil {
+	if _, err := callAs(ctx, g.roles, g.role, elbv2.DeregisterTargets, g.ELBv2.DeregisterTargets, in, changes...); err != nil {
 		return nil, g.blame(err)
 	}
 	for _, m := range batch {
@@ -167,13 +181,16 @@ func (g *remoteGroup) describe(m membership.Member) types.TargetDescription {
 	if zone := g.zones[m]; zone != "" {
 		target.AvailabilityZone = &zone
 	}
+	if m.ServerID != "" {
+		target.QuicServerId = &m.ServerID
+	}
 	return target
 }
 
 func (g *remoteGroup) changes(action string, targets []types.TargetDescription) []cloud.Change {
 	changes := make([]cloud.Change, len(targets))
 	for i, t := range targets {
-		changes[i] = cloud.Change{Action: action, Subject: g.arn, Detail: membership.Member{ID: *t.Id, Port: *t.Port}.String()}
+		changes[i] = cloud.Change{Action: action, Subject: g.arn, Detail: memberOf(t).String()}
 	}
 	return changes
 }
@@ -206,11 +223,11 @@ func (g *remoteGroup) notFound(gone, cause error) error {
 }
 
 func (g *remoteGroup) PollWait() time.Duration {
-	return g.Account.Poll(elbv2.DescribeTargetHealth, &g.ticket)
+	return g.roles.account(g.role).Poll(elbv2.DescribeTargetHealth, &g.ticket)
 }
 
 func (g *remoteGroup) DetectionTime(ctx context.Context) (time.Duration, error) {
-	group, err := g.group(ctx, g.arn)
+	group, err := g.group(ctx, g.role, g.arn)
 	seconds := aws.ToInt32(group.HealthCheckIntervalSeconds)*aws.ToInt32(group.UnhealthyThresholdCount) +
 		aws.ToInt32(group.HealthCheckTimeoutSeconds)
 	return time.Duration(seconds) * time.Second, g.explain(err)

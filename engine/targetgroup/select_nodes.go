@@ -38,7 +38,7 @@ func (s selector) selectNodes(ctx context.Context, b *binding, service *corev1.S
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		rank := nodeStanding(node)
-		id := node.Spec.ProviderID[strings.LastIndex(node.Spec.ProviderID, "/")+1:]
+		id := instanceID(node)
 		switch {
 		case excluded(node):
 		case id != "":
@@ -59,6 +59,10 @@ func (s selector) selectNodes(ctx context.Context, b *binding, service *corev1.S
 	return chosen, nil
 }
 
+func instanceID(node *corev1.Node) string {
+	return node.Spec.ProviderID[strings.LastIndex(node.Spec.ProviderID, "/")+1:]
+}
+
 // excluded reports whether a node takes no balancer traffic. Cordoning is no
 // reason: a cordoned node still forwards.
 func excluded(node *corev1.Node) bool {
@@ -71,7 +75,7 @@ func excluded(node *corev1.Node) bool {
 			return true
 		}
 	}
-	return node.Labels["eks.amazonaws.com/compute-type"] == "fargate" ||
+	return node.Labels[computeTypeLabel] == "fargate" ||
 		slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
 			return t.Key == "ToBeDeletedByClusterAutoscaler" ||
 				t.Key == "karpenter.sh/disrupted" && t.Effect == corev1.TaintEffectNoSchedule

@@ -58,6 +58,11 @@ func (s selector) selectPods(ctx context.Context, b *binding, service *corev1.Se
 		}
 		return w.Port == 0
 	})
+	if isQUIC(b) {
+		var nameless error
+		chosen.wanted, nameless = withServerIDs(chosen.wanted)
+		chosen.obstacle = joinProblems(chosen.obstacle, nameless)
+	}
 	return chosen, nil
 }
 

@@ -25,12 +25,12 @@ const (
 	reasonFailedCleanup         = "FailedCleanup"
 	reasonFailedAddFinalizer    = "FailedAddFinalizer"
 	reasonFailedRemoveFinalizer = "FailedRemoveFinalizer"
+	reasonFailedNetwork         = "FailedNetworkReconcile"
 )
 
 // Reasons of events alone.
 const (
 	reasonFailedUpdateStatus = "FailedUpdateStatus"
-	reasonFailedNetwork      = "FailedNetworkReconcile"
 	reasonPreStopGap         = "PreStopGap"
 )
 
@@ -43,6 +43,8 @@ const (
 	reasonIPFamilyMismatch = "IPFamilyMismatch"
 	reasonNoNodePort       = "NoNodePort"
 	reasonNoProviderID     = "NoProviderID"
+	reasonNoServerID       = "NoServerID"
+	reasonRoleNotAssumed   = "RoleNotAssumed"
 	reasonInvalidSpec      = "InvalidSpec"
 	reasonUnsupported      = "Unsupported"
 )
@@ -53,7 +55,7 @@ func isStalled(err error) bool { return engine.ProblemOf(err, "").Stalled }
 
 func eventReason(conditionReason string) string {
 	switch conditionReason {
-	case reasonBackendNotFound, reasonFailedCleanup, reasonFailedAddFinalizer, reasonFailedRemoveFinalizer:
+	case reasonBackendNotFound, reasonFailedCleanup, reasonFailedAddFinalizer, reasonFailedRemoveFinalizer, reasonFailedNetwork:
 		return conditionReason
 	default:
 		return reasonFailedReconcile
@@ -68,7 +70,7 @@ func (r *reconciler) report(ctx context.Context, b *binding, done result, failur
 		Status: metav1.ConditionTrue, Reason: reasonReconciled, Message: "The target group matches the Service",
 	}
 	var retry error
-	if trouble := cmp.Or(failure, done.obstacle); trouble != nil {
+	if trouble := cmp.Or(failure, done.trouble()); trouble != nil {
 		problem := engine.ProblemOf(trouble, reasonFailedReconcile)
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, problem.Reason, engine.Clip(problem.Error())
 		if !problem.Stalled {
@@ -101,9 +103,12 @@ func (r *reconciler) report(ctx context.Context, b *binding, done result, failur
 		r.events.Event(b, corev1.EventTypeNormal, reasonReconciled, "Successfully reconciled")
 	}
 	// A binding adopted from upstream has no new generation, but turns Ready.
-	if b.Spec.Networking != nil && (newGeneration || changed && ready.Status == metav1.ConditionTrue) {
-		r.events.Event(b, corev1.EventTypeWarning, reasonFailedNetwork,
-			"towtank does not manage security-group rules, so spec.networking has no effect; open the ports by other means")
+	if caveat := r.networkingCaveat(b); caveat != "" && (newGeneration || changed && ready.Status == metav1.ConditionTrue) {
+		r.events.Event(b, corev1.EventTypeWarning, reasonFailedNetwork, caveat)
+	}
+	// Whichever problem gives the condition its reason, alerts on this one must fire.
+	if changed && ready.Reason != reasonFailedNetwork && done.rules.Err != nil && b.DeletionTimestamp == nil {
+		r.events.Event(b, corev1.EventTypeWarning, reasonFailedNetwork, engine.Clip(done.rules.Err.Error()))
 	}
 	return retry
 }
@@ -115,6 +120,9 @@ func refusals(refused []membership.Refusal) error {
 	lines := make([]string, len(refused))
 	for i, r := range refused {
 		lines[i] = fmt.Sprintf("target %s: %v", r.Member, r.Err)
+		if errors.Is(r.Err, membership.ErrCapped) {
+			lines[i] += ", draining targets included; raise --max-targets-per-target-group"
+		}
 	}
 	return engine.Failed(reasonTargetsRefused, errors.New(abridge(lines, "; ")))
 }

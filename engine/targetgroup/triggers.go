@@ -97,8 +97,8 @@ func bindingChanged(e event.UpdateEvent) bool {
 	before := meta.FindStatusCondition(old.Status.Conditions, v1beta1.ConditionReady)
 	after := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady)
 	reworded := before != nil && after != nil && before.Reason == after.Reason && before.Message != after.Message &&
-		(after.Reason == reasonFailedReconcile || after.Reason == reasonFailedCleanup)
-	return !reworded || old.UID != b.UID || old.Generation != b.Generation || !slices.Equal(old.Finalizers, b.Finalizers)
+		slices.Contains([]string{reasonFailedReconcile, reasonFailedCleanup, reasonRoleNotAssumed}, after.Reason)
+	return !reworded || hasCheckpoint(b) || old.UID != b.UID || old.Generation != b.Generation || !slices.Equal(old.Finalizers, b.Finalizers)
 }
 
 // podMatters passes the changes that a slice shows late, or not at all.

@@ -33,6 +33,14 @@ func Later(after time.Duration) reconcile.Result {
 	return reconcile.Result{RequeueAfter: after, Priority: new(handler.LowPriority)}
 }
 
+// Earlier treats the zero time as never.
+func Earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
 // Memories holds what passes over one key hand on to the next. Each entry belongs to its key's worker.
 type Memories[M any] struct {
 	mu    sync.Mutex

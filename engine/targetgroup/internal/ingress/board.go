@@ -1,0 +1,339 @@
+package ingress
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+)
+
+type binding = v1beta1.TargetGroupBinding
+
+// A Board carries demands one way and verdicts the other. It makes no calls,
+// and is safe for several workers.
+type Board struct {
+	env      engine.Env
+	bindings string
+
+	mu     sync.Mutex
+	claims map[types.NamespacedName]*claim
+	groups map[groupID]*notice
+	// turn counts the changes of needs, so that a keeper can say which it has seen.
+	turn uint64
+	// swept is set once a sweep has entered every group that holds rules of ours. Until then sweepErr may say why not.
+	swept    bool
+	sweepErr error
+}
+
+// A posting is a demand, with the binding that made it.
+type posting struct {
+	Demand
+	uid        types.UID
+	generation int64
+	// spec is nil if the binding needs no rules.
+	spec *v1beta1.Networking
+	// inherited says that an earlier process has served the binding.
+	inherited bool
+}
+
+// A claim is one binding's part of the board.
+type claim struct {
+	posting
+	placed placement
+	// vacated holds the groups that may have rules which the binding no longer needs, and since which turn.
+	vacated map[groupID]uint64
+	// untraced says that an earlier process may have left rules for the binding, nobody knows where.
+	untraced bool
+}
+
+// A notice is one group's part of the board.
+type notice struct {
+	claims map[types.NamespacedName]*claim
+	report
+}
+
+// A report is a keeper's word on its group.
+type report struct {
+	verdicts map[rule]access
+	// tidyAt is the last turn whose spare rules are gone; untidy is why some are not.
+	tidyAt uint64
+	untidy error
+}
+
+func newBoard(env engine.Env, bindings string) *Board {
+	return &Board{env: env, bindings: bindings, claims: map[types.NamespacedName]*claim{}, groups: map[groupID]*notice{}}
+}
+
+// Post says what a binding needs now, and returns how that stands. It is inherited
+// if an earlier process has served it.
+func (b *Board) Post(from *binding, inherited bool, d Demand) Verdict {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	key, c := b.claimOf(from, inherited)
+	if c.generation != from.Generation || c.spec == nil || !c.equal(d) {
+		c.Demand, c.generation, c.spec = d, from.Generation, from.Spec.Networking
+		b.env.Enqueue(placerName, reconcile.Request{NamespacedName: key})
+	}
+	return b.verdict(c)
+}
+
+// Withdraw says that a binding needs no rules. The verdict is pending until its rules are gone.
+func (b *Board) Withdraw(from *binding, inherited bool) Verdict {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if from.Spec.Networking == nil && b.claims[client.ObjectKeyFromObject(from)] == nil {
+		return Verdict{}
+	}
+	key, c := b.claimOf(from, inherited)
+	b.clear(key, c, from.Generation)
+	if c.untraced {
+		if !b.swept {
+			return Verdict{Pending: true, Err: b.sweepErr}
+		}
+		c.untraced = false
+		for _, id := range slices.Sorted(maps.Keys(b.groups)) {
+			b.vacate(key, c, id)
+		}
+	}
+	return b.verdict(c)
+}
+
+// Forget is for a binding that is gone.
+func (b *Board) Forget(key types.NamespacedName) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.forget(key)
+}
+
+func (b *Board) forget(key types.NamespacedName) {
+	if c := b.claims[key]; c != nil {
+		b.clear(key, c, 0)
+		for id := range c.vacated {
+			delete(b.groups[id].claims, key)
+		}
+		delete(b.claims, key)
+	}
+}
+
+func (b *Board) claimOf(from *binding, inherited bool) (types.NamespacedName, *claim) {
+	key := client.ObjectKeyFromObject(from)
+	if c := b.claims[key]; c == nil || c.uid != from.UID {
+		b.forget(key)
+		b.claims[key] = &claim{posting: posting{uid: from.UID, inherited: inherited}, vacated: map[groupID]uint64{}, untraced: inherited}
+	}
+	return key, b.claims[key]
+}
+
+func (b *Board) clear(key types.NamespacedName, c *claim, generation int64) {
+	if c.spec != nil {
+		b.env.Enqueue(placerName, reconcile.Request{NamespacedName: key})
+	}
+	c.Demand, c.generation, c.spec = Demand{}, generation, nil
+	b.settle(key, c, placement{generation: generation, complete: true})
+}
+
+// settle records a placement, and wakes the groups whose needs it changes.
+func (b *Board) settle(key types.NamespacedName, c *claim, placed placement) {
+	before := c.placed.needs
+	c.placed = placed
+	for _, id := range sets.List(sets.KeySet(before).Union(sets.KeySet(placed.needs))) {
+		if !placed.needs[id].IsSuperset(before[id]) {
+			b.vacate(key, c, id)
+		} else if !before[id].IsSuperset(placed.needs[id]) {
+			b.notice(id).claims[key] = c
+			b.env.Enqueue(keeperName, groupKey(id))
+		}
+	}
+}
+
+func (b *Board) vacate(key types.NamespacedName, c *claim, id groupID) {
+	b.turn++
+	c.vacated[id], b.notice(id).claims[key] = b.turn, c
+	b.env.Enqueue(keeperName, groupKey(id))
+}
+
+func (b *Board) notice(id groupID) *notice {
+	if b.groups[id] == nil {
+		b.groups[id] = &notice{claims: map[types.NamespacedName]*claim{}}
+	}
+	return b.groups[id]
+}
+
+func (b *Board) verdict(c *claim) (v Verdict) {
+	for _, t := range c.Wanted {
+		switch a, known := b.access(c, t); {
+		case !known:
+			v.Pending, v.Awaited = true, append(v.Awaited, t.Member)
+		case !a.open:
+			v.Shut = append(v.Shut, t.Member)
+			fallthrough
+		default:
+			v.Err = cmp.Or(v.Err, a.err)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.vacated)) {
+		v.Pending, v.Err = v.Pending || c.spec == nil, cmp.Or(v.Err, b.groups[id].untidy)
+	}
+	return v
+}
+
+// access sums up how the needs of one target fare.
+func (b *Board) access(c *claim, t Target) (sum access, known bool) {
+	needs, err := needsOf(c.spec, portsOf(t))
+	at, located := c.placed.locations[t.spot()]
+	switch {
+	case len(needs) == 0:
+		return access{open: err == nil, err: err}, true
+	case !located || c.placed.generation != c.generation:
+		return sum, false
+	case at.err != nil:
+		return access{err: at.err}, true
+	case b.groups[at.group] == nil:
+		return sum, false
+	}
+	sum = access{open: err == nil, err: err}
+	for _, need := range needs {
+		a := b.groups[at.group].verdicts[need]
+		if !a.open && a.err == nil {
+			return sum, false
+		}
+		sum = access{open: sum.open && a.open, err: cmp.Or(sum.err, a.err)}
+	}
+	return sum, true
+}
+
+func (b *Board) posting(key types.NamespacedName) (posting, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if c := b.claims[key]; c != nil {
+		return c.posting, true
+	}
+	return posting{}, false
+}
+
+// place takes the answer to a posting, unless that has been withdrawn meanwhile.
+func (b *Board) place(key types.NamespacedName, posted posting, placed placement) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	c := b.claims[key]
+	if c == nil || c.uid != posted.uid || c.spec == nil {
+		return
+	}
+	before := b.verdict(c)
+	b.settle(key, c, placed)
+	if !before.equal(b.verdict(c)) {
+		b.env.Enqueue(b.bindings, reconcile.Request{NamespacedName: key})
+	}
+}
+
+// needs returns the union of a group's needs, and the turn at which it was taken.
+func (b *Board) needs(id groupID) (sets.Set[rule], uint64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	union := sets.New[rule]()
+	for _, c := range b.notice(id).claims {
+		maps.Copy(union, c.placed.needs[id])
+	}
+	return union, b.turn
+}
+
+// shields returns all that these bindings could need beyond what is on the board.
+func (b *Board) shields(bindings []binding) []rule {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	all := sets.New[rule]()
+	for i := range bindings {
+		one := &bindings[i]
+		c := b.claims[client.ObjectKeyFromObject(one)]
+		known := c != nil && c.uid == one.UID && c.placed.generation >= one.Generation && c.placed.complete
+		if released := one.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(one, v1beta1.Finalizer); !known && !released {
+			needs, _ := needsOf(one.Spec.Networking, anyPort)
+			all.Insert(needs...)
+		}
+	}
+	return sorted(all)
+}
+
+// publish lets a keeper change its report, and wakes the bindings to which that is news.
+func (b *Board) publish(id groupID, change func(*report)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n := b.notice(id)
+	before := n.report
+	change(&n.report)
+	var woken []types.NamespacedName
+	for key, c := range n.claims {
+		since, vacated := c.vacated[id]
+		news := vacated && (since <= n.tidyAt || !sameError(before.untidy, n.untidy))
+		for need := range c.placed.needs[id] {
+			was, is := before.verdicts[need], n.verdicts[need]
+			news = news || was.open != is.open || !sameError(was.err, is.err)
+		}
+		if since <= n.tidyAt {
+			if delete(c.vacated, id); c.placed.needs[id] == nil {
+				delete(n.claims, key)
+			}
+		}
+		if news {
+			woken = append(woken, key)
+		}
+	}
+	b.wake(woken)
+}
+
+// drop forgets a group in which no binding has a part.
+func (b *Board) drop(id groupID) (dropped bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.notice(id).claims) > 0 {
+		return false
+	}
+	delete(b.groups, id)
+	return true
+}
+
+// enter takes the result of a sweep. The groups that the board knows have timers of their own.
+func (b *Board) enter(found []groupID, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, id := range found {
+		if b.groups[id] == nil {
+			b.notice(id)
+			b.env.Enqueue(keeperName, groupKey(id))
+		}
+	}
+	if b.swept || err != nil && sameError(err, b.sweepErr) {
+		return
+	}
+	b.swept, b.sweepErr = err == nil, err
+	var woken []types.NamespacedName
+	for key, c := range b.claims {
+		if c.untraced && c.spec == nil {
+			woken = append(woken, key)
+		}
+	}
+	b.wake(woken)
+}
+
+func (b *Board) wake(keys []types.NamespacedName) {
+	slices.SortFunc(keys, func(x, y types.NamespacedName) int {
+		return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Name, y.Name))
+	})
+	for _, key := range keys {
+		b.env.Enqueue(b.bindings, reconcile.Request{NamespacedName: key})
+	}
+}
+
+func groupKey(id groupID) (key reconcile.Request) {
+	key.Name = string(id)
+	return key
+}

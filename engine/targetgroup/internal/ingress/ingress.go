@@ -1,0 +1,72 @@
+// Package ingress keeps the security-group rules that bindings ask for.
+//
+// The work has three queues, so that no binding waits for EC2 and no group has
+// two writers. A binding's pass posts its [Demand] on the [Board]. The placer
+// finds the security group of each of its targets. The keeper of that group
+// makes its rules the union of all that is placed there. A periodic sweep
+// finds the groups whose rules nobody needs any more.
+package ingress
+
+import (
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/cloud/ec2"
+	"github.com/towtank/towtank/engine/internal/kit"
+)
+
+const (
+	placerName = "targetgroup-placement"
+	keeperName = "targetgroup-rules"
+	sweepName  = "targetgroup-rule-sweep"
+)
+
+// Cloud is the package's access to EC2.
+type Cloud struct {
+	Account        *cloud.Account
+	Interfaces     ec2.Interfaces
+	SecurityGroups ec2.SecurityGroups
+}
+
+// Options are the package's settings.
+type Options struct {
+	// Bindings names the controller that posts the demands. A new verdict wakes it.
+	Bindings string
+	// Namespace is empty if all are served, and VPCID if it is not known.
+	Cluster, Namespace, VPCID string
+	// Unmerged gives each port of a group source a rule of its own.
+	Unmerged bool
+	// Tags pick the group that gets the rules, among an interface's several.
+	Tags    map[string]string
+	Workers int
+	// DriftInterval is the most time between reads of anything.
+	DriftInterval time.Duration
+}
+
+// New returns a board, and the controllers that serve it.
+func New(env engine.Env, aws Cloud, opts Options) (*Board, []engine.Controller) {
+	s := shared{env: env, board: newBoard(env, opts.Bindings), region: region{aws, opts.VPCID}, opts: opts, began: env.Clock.Now()}
+	us := newParty(opts.Cluster, opts.Namespace)
+	return s.board, []engine.Controller{
+		{Name: placerName, Reconciler: newPlacer(s), Workers: opts.Workers, Keeps: kit.KeepNothing()},
+		{Name: keeperName, Reconciler: newKeeper(s, us), Workers: opts.Workers, Keeps: kit.KeepNothing()},
+		{Name: sweepName, Reconciler: &sweeper{shared: s, us: us}, Start: []reconcile.Request{sweepKey()}, Keeps: kit.KeepNothing()},
+	}
+}
+
+// shared is what the three controllers have in common.
+type shared struct {
+	env    engine.Env
+	board  *Board
+	region region
+	opts   Options
+	began  time.Time
+}
+
+// drift returns the time until the next look for changes made outside.
+func (s shared) drift() time.Duration {
+	return s.env.Jitter(s.opts.DriftInterval*14/20, s.opts.DriftInterval*16/20)
+}

@@ -1,0 +1,175 @@
+package ingress
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+// readLag is how long EC2's reads may miss what is new, before that means anything.
+const readLag = 10 * time.Second
+
+// A placer turns each binding's demand into needs of security groups. Its keys are the bindings'.
+type placer struct {
+	*locator
+	memories kit.Memories[sites]
+}
+
+func newPlacer(s shared) *placer { return &placer{locator: newLocator(s)} }
+
+// sites is what passes over one binding hand on to the next.
+type sites struct {
+	uid    types.UID
+	bySpot map[spot]*site
+	// surveyAt is when every site is looked up again, and retryAt when the unsure ones are.
+	surveyAt, retryAt time.Time
+	backoff           time.Duration
+}
+
+type site struct {
+	Target
+	location
+	// unsure says that the last look-up settled nothing.
+	unsure       bool
+	came, leftAt time.Time
+}
+
+// A placement is the answer to one posting.
+type placement struct {
+	generation int64
+	// locations lacks the targets that are still being looked for.
+	locations map[spot]location
+	needs     map[groupID]sets.Set[rule]
+	// complete says that the binding needs nothing else.
+	complete bool
+}
+
+func (p *placer) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	posted, found := p.board.posting(req.NamespacedName)
+	m := p.memories.Recall(req)
+	if !found || posted.spec == nil {
+		p.memories.Forget(req)
+		return reconcile.Result{}, nil
+	}
+	if m.uid != posted.uid {
+		*m = sites{uid: posted.uid, bySpot: map[spot]*site{}}
+	}
+	p.lookUp(ctx, m, posted.Wanted)
+
+	now := p.env.Clock.Now()
+	accounted := m.follow(posted.Demand, now)
+	// What an earlier process deregistered may still be getting requests, nobody knows where.
+	drained := p.began.Add(posted.Linger)
+	inherited := posted.Draining && now.Before(drained) && posted.inherited
+	placed := m.placement(posted, now)
+	placed.complete = placed.complete && accounted && !posted.Partial && !inherited
+	p.board.place(req.NamespacedName, posted, placed)
+
+	next := kit.Earlier(m.surveyAt, m.retryAt)
+	if inherited {
+		next = kit.Earlier(next, drained)
+	}
+	for _, s := range m.bySpot {
+		if !s.leftAt.IsZero() {
+			next = kit.Earlier(next, s.leftAt.Add(posted.Linger))
+		}
+	}
+	return kit.Later(max(next.Sub(now), time.Millisecond)), nil
+}
+
+// lookUp finds the groups of the targets that are new, and of the others when they are due.
+func (p *placer) lookUp(ctx context.Context, m *sites, wanted []Target) {
+	now := p.env.Clock.Now()
+	survey, retry := !now.Before(m.surveyAt), !now.Before(m.retryAt)
+	var due []*site
+	var places []Place
+	for _, t := range wanted {
+		s := m.bySpot[t.spot()]
+		fresh := s == nil
+		if fresh {
+			s = &site{came: now}
+			m.bySpot[t.spot()], m.backoff = s, 0
+		}
+		if s.Target = t; fresh || survey || s.unsure && retry {
+			due, places = append(due, s), append(places, t.Place)
+		}
+	}
+	found := p.locate(ctx, places)
+	for _, s := range due {
+		s.learn(found[s.Place])
+	}
+	if now = p.env.Clock.Now(); survey {
+		m.surveyAt = now.Add(p.drift())
+	}
+	switch {
+	case !slices.ContainsFunc(wanted, func(t Target) bool { return m.bySpot[t.spot()].unsure }):
+		m.retryAt, m.backoff = time.Time{}, 0
+	case len(due) > 0:
+		m.backoff = membership.CacheBackoff(m.backoff)
+		m.retryAt = now.Add(m.backoff)
+	}
+}
+
+// learn keeps a known group unless the new location is better evidence than the old.
+func (s *site) learn(at location) {
+	s.unsure = at.err != nil || at.presumed
+	_, ambiguous := errors.AsType[*ambiguityError](at.err)
+	if s.group == "" || !s.unsure || ambiguous {
+		s.location = location{group: cmp.Or(at.group, s.group), err: at.err}
+	}
+}
+
+// follow notes who has left, and forgets them once their time is up. It reports
+// whether every registered member has a site.
+func (m *sites) follow(d Demand, now time.Time) (accounted bool) {
+	wanted := sets.New[spot]()
+	for _, t := range d.Wanted {
+		wanted.Insert(t.spot())
+	}
+	leaving, unknown := sets.New(d.Leaving...), sets.New(d.Leaving...)
+	for at, s := range m.bySpot {
+		switch {
+		case wanted.Has(at) || leaving.Has(at.member):
+			s.leftAt = time.Time{}
+			unknown.Delete(at.member)
+		case s.leftAt.IsZero():
+			s.leftAt = now
+		}
+		if !s.leftAt.IsZero() && !now.Before(s.leftAt.Add(d.Linger)) {
+			delete(m.bySpot, at)
+		}
+	}
+	return unknown.Len() == 0
+}
+
+func (m *sites) placement(posted posting, now time.Time) placement {
+	placed := placement{generation: posted.generation, locations: map[spot]location{}, needs: map[groupID]sets.Set[rule]{}, complete: true}
+	for at, s := range m.bySpot {
+		if needs, _ := needsOf(posted.spec, portsOf(s.Target)); s.group != "" && len(needs) > 0 {
+			if placed.needs[s.group] == nil {
+				placed.needs[s.group] = sets.New[rule]()
+			}
+			placed.needs[s.group].Insert(needs...)
+		}
+		if !s.leftAt.IsZero() {
+			continue
+		}
+		placed.complete = placed.complete && s.err == nil
+		if s.err == nil {
+			placed.locations[at] = s.location
+		} else if !errors.Is(s.err, errNoInterface) || now.Sub(s.came) >= readLag {
+			placed.locations[at] = location{err: fmt.Errorf("finding the security group of %s: %w", s.Name, s.err)}
+		}
+	}
+	return placed
+}

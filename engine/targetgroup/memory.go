@@ -1,0 +1,82 @@
+package targetgroup
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	k8stypes "k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/membership"
+)
+
+// memory is what passes over one binding hand on to the next.
+type memory struct {
+	uid        k8stypes.UID
+	remote     *remoteGroup
+	set        *membership.Set
+	departures departures
+	// inherited says that an earlier process has served the binding.
+	inherited bool
+	// unconfirmed is set until such a binding is known to be there still.
+	unconfirmed bool
+	cacheWait   time.Duration
+	// awaited holds since when each target has waited for its security-group rules.
+	awaited map[membership.Member]time.Time
+	// suspected holds the recorded targets that the set has been told of.
+	suspected members
+}
+
+func (r *reconciler) recall(b *binding) *memory {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	key := client.ObjectKeyFromObject(b)
+	if m := r.memory[key]; m == nil || m.uid != b.UID {
+		r.memory[key] = r.newMemory(b)
+	}
+	m := r.memory[key]
+	m.remote.role = roleOf(&b.Spec)
+	return m
+}
+
+func (r *reconciler) newMemory(b *binding) *memory {
+	// The finalizer comes before the first write, so without it there has been none.
+	inherited := controllerutil.ContainsFinalizer(b, v1beta1.Finalizer)
+	opts := membership.Options{
+		BatchSize:  batchSize,
+		MaxMembers: r.opts.MaxTargets,
+		Gate:       b.Gate(),
+		Added: membership.Health{
+			State:   membership.Checking,
+			Reason:  string(types.TargetHealthReasonEnumRegistrationInProgress),
+			Message: "Target registration is in progress",
+		},
+		IdlePoll:      r.opts.IdlePoll,
+		DriftInterval: r.opts.DriftInterval,
+		Metrics:       r.metrics,
+	}
+	if inherited {
+		opts.Inherited = r.began
+	}
+	remote := &remoteGroup{
+		directory: r.directory, nodes: r.env.Client,
+		arn: b.Spec.TargetGroupARN, vpcID: cmp.Or(b.Spec.VpcID, r.opts.VPCID),
+		zones: map[membership.Member]string{},
+	}
+	return &memory{
+		uid: b.UID, remote: remote, set: membership.NewSet(r.env, remote, opts), inherited: inherited, unconfirmed: inherited,
+		departures: departures{serving: map[membership.Member]departure{}},
+	}
+}
+
+func (r *reconciler) forget(key k8stypes.NamespacedName) {
+	if r.board != nil {
+		r.board.Forget(key)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.memory, key)
+}

@@ -1,0 +1,165 @@
+package targetgroup
+
+import (
+	"context"
+	"iter"
+	"net/netip"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/targetgroup/internal/ingress"
+)
+
+const (
+	computeTypeLabel = "eks.amazonaws.com/compute-type"
+	hyperPodLabel    = "sagemaker.amazonaws.com/compute-type"
+
+	// rulePatience is the longest that an ip target waits for word of its rules.
+	rulePatience = 10 * time.Second
+	// lingerMargin is added to the time for which a balancer routes to a deregistered target.
+	lingerMargin = 15 * time.Second
+)
+
+// A ruleRequest is one pass's business with the board.
+type ruleRequest struct {
+	// postponed holds the targets that must not be registered yet, for at most recheck, if that is set.
+	postponed map[membership.Member]bool
+	recheck   time.Duration
+	post      func() ingress.Verdict
+}
+
+// askForRules tells the board of a binding's targets, before any is registered.
+func (r *reconciler) askForRules(ctx context.Context, b *binding, m *memory, chosen selection) ruleRequest {
+	if r.board == nil || b.Spec.Networking == nil {
+		return ruleRequest{post: func() ingress.Verdict { return r.withdrawRules(b) }}
+	}
+	var targets []ingress.Target
+	wanted := map[membership.Member]bool{}
+	for _, w := range chosen.wanted {
+		if target, guarded := r.targetOf(ctx, w); guarded {
+			targets = append(targets, target)
+		}
+		wanted[w.Member] = true
+	}
+	request := ruleRequest{postponed: map[membership.Member]bool{}, post: func() ingress.Verdict {
+		demand := ingress.Demand{Wanted: targets, Partial: !m.set.Read() || chosen.incomplete, Linger: propagationOf(b) + lingerMargin}
+		for member, state := range m.set.Known() {
+			switch {
+			case state == membership.Draining:
+				demand.Draining = true
+			case !wanted[member] && (m.remote.roster == nil || m.remote.roster.ours.Has(member)):
+				demand.Leaving = append(demand.Leaving, member)
+			}
+		}
+		slices.SortFunc(demand.Leaving, membership.Member.Compare)
+		return r.board.Post(b, m.inherited, demand)
+	}}
+
+	verdict := request.post()
+	if targetType(b) == v1beta1.TargetTypeInstance {
+		// The other nodes can stand in for one that would only fail its checks.
+		for _, member := range slices.Concat(verdict.Awaited, verdict.Shut) {
+			request.postponed[member] = true
+		}
+		return request
+	}
+	now, since := r.env.Clock.Now(), map[membership.Member]time.Time{}
+	for _, member := range verdict.Awaited {
+		since[member] = kit.Earlier(m.awaited[member], now)
+		if left := since[member].Add(rulePatience).Sub(now); left > 0 {
+			request.postponed[member], request.recheck = true, sooner(request.recheck, left)
+		}
+	}
+	m.awaited = since
+	return request
+}
+
+// conclude tells the board what the pass has changed, and returns its verdict.
+func (q ruleRequest) conclude(outcome *membership.Outcome) ingress.Verdict {
+	outcome.Recheck = sooner(outcome.Recheck, q.recheck)
+	verdict := q.post()
+	verdict.Pending = verdict.Pending || len(q.postponed) > len(verdict.Shut)
+	return verdict
+}
+
+// sooner treats 0 as never.
+func sooner(a, b time.Duration) time.Duration {
+	if a == 0 || b != 0 && b < a {
+		return b
+	}
+	return a
+}
+
+func (r *reconciler) withdrawRules(b *binding) ingress.Verdict {
+	if r.board == nil {
+		return ingress.Verdict{}
+	}
+	return r.board.Withdraw(b, r.recall(b).inherited)
+}
+
+// targetOf says where a member's network interface is to be found, unless no security group guards it.
+func (r *reconciler) targetOf(ctx context.Context, w membership.Wanted) (target ingress.Target, guarded bool) {
+	if w.Pod == nil {
+		return ingress.Target{Member: w.Member, Name: "instance " + w.ID, Place: ingress.Place{Instance: w.ID}}, true
+	}
+	address, _ := netip.ParseAddr(w.ID) // The selector has parsed it.
+	target = ingress.Target{Member: w.Member, Name: "pod " + w.Pod.Name, Place: ingress.Place{Address: address}}
+	for c := range containersOf(w.Pod) {
+		target.Ports = append(target.Ports, c.Ports...)
+	}
+	for _, branch := range vpcresources.Branches(w.Pod) {
+		if branch.IPv4 == address || branch.IPv6 == address {
+			target.Place = ingress.Place{Interface: branch.ID}
+			return target, true
+		}
+	}
+	// Without a node, the address alone must do.
+	node, _ := kit.Find[corev1.Node](ctx, r.env.Client, client.ObjectKey{Name: w.Pod.Spec.NodeName})
+	switch {
+	case node == nil || node.Labels[computeTypeLabel] == "fargate" || node.Labels[hyperPodLabel] == "hyperpod":
+	case node.Labels[computeTypeLabel] == "hybrid":
+		return target, false
+	default:
+		target.Place.Instance = instanceID(node)
+	}
+	return target, true
+}
+
+// containersOf yields the containers that run while a pod serves.
+func containersOf(pod *corev1.Pod) iter.Seq[*corev1.Container] {
+	return func(yield func(*corev1.Container) bool) {
+		for i := range pod.Spec.Containers {
+			if !yield(&pod.Spec.Containers[i]) {
+				return
+			}
+		}
+		for i := range pod.Spec.InitContainers {
+			if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil && !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+func isNamed(port corev1.ContainerPort) bool { return port.Name != "" }
+
+// networkingCaveat returns why a binding's networking does less than it seems to, or "".
+func (r *reconciler) networkingCaveat(b *binding) string {
+	switch {
+	case b.Spec.Networking == nil:
+		return ""
+	case r.board == nil:
+		return "this controller does not manage security-group rules, so spec.networking has no effect; open the ports by other means"
+	case slices.ContainsFunc(b.Spec.Networking.Ingress, func(rule v1beta1.IngressRule) bool { return len(rule.Ports) == 0 }):
+		return "a rule of spec.networking has no ports, so it opens none; for every TCP port, write ports: [{protocol: TCP}]"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,126 @@
+package targetgroup
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/towtank/towtank/engine/membership"
+)
+
+// converge moves a binding's group to the goal. Of a shared group, it removes only what the roster lists.
+func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
+	if !b.Spec.MultiClusterTargetGroup {
+		outcome, err := m.set.Sync(ctx, goal)
+		if err == nil && m.remote.roster != nil {
+			if err = m.remote.roster.discard(ctx); err == nil {
+				m.remote.roster = nil
+			}
+		}
+		return outcome, err
+	}
+
+	if m.remote.roster == nil {
+		// If the binding has had the group to itself until now, all that it knows of is its own.
+		m.remote.roster = newRoster(r.env, b)
+		for member, state := range m.set.Known() {
+			if state != membership.Draining {
+				m.remote.roster.ours.Insert(member)
+			}
+		}
+	}
+	roster := m.remote.roster
+	// Without the ConfigMap, targets that this process knows for its own can still leave.
+	unread := roster.refresh(ctx)
+	siblings, err := r.wantedBySiblings(ctx, b)
+	if err != nil {
+		return membership.Outcome{}, err
+	}
+	m.suspect(roster.ours)
+	goal.Foreign = func(member membership.Member) bool { return !roster.ours.Has(member) || siblings[member] != nil }
+	outcome, err := m.set.Sync(ctx, goal)
+	if unread != nil || b.DeletionTimestamp != nil {
+		// An unread roster outranks a group that is gone: clean-up must not take that for done.
+		return outcome, cmp.Or(unread, err)
+	}
+
+	known, wanted := maps.Collect(m.set.Known()), sets.New(membership.Members(goal.Wanted)...)
+	for member := range wanted {
+		if state := known[member]; state != membership.Unlisted && state != membership.Draining {
+			roster.ours.Insert(member) // Whoever registered it.
+		}
+	}
+	handedOver, waiting := r.handOver(ctx, roster.ours.Difference(wanted), siblings)
+	if waiting {
+		outcome.Recheck = sooner(outcome.Recheck, r.opts.IdlePoll)
+	}
+	return outcome, cmp.Or(err, roster.store(ctx, func() members {
+		kept := roster.ours.Difference(handedOver)
+		for member := range kept {
+			// One that a request of unknown fate may yet bring back stays listed.
+			state, there := known[member]
+			if gone := state == membership.Draining || !there && m.suspected.Has(member); gone && !wanted.Has(member) && siblings[member] == nil && m.set.Certain() {
+				kept.Delete(member)
+			}
+		}
+		return kept
+	}))
+}
+
+// suspect tells the set, once each, of recorded targets: a lagging read may not show them.
+func (m *memory) suspect(recorded members) {
+	m.set.Suspect(recorded.Difference(m.suspected).UnsortedList())
+	m.suspected = recorded.Clone()
+}
+
+// wantedBySiblings maps each target that another binding of the group in this cluster wants to that binding.
+func (r *reconciler) wantedBySiblings(ctx context.Context, b *binding) (map[membership.Member]*binding, error) {
+	rivals, err := r.rivals(ctx, b)
+	wanted := map[membership.Member]*binding{}
+	for i := range rivals {
+		if sibling := &rivals[i]; share(sibling, b) && sibling.DeletionTimestamp == nil {
+			chosen, _ := r.cached().selectTargets(ctx, sibling) // One that cannot choose wants nothing.
+			for _, w := range chosen.wanted {
+				wanted[w.Member] = sibling
+			}
+		}
+	}
+	return wanted, err
+}
+
+// handOver returns the unwanted targets that a sibling has recorded, and so will remove in
+// its time. It is waiting if a sibling has yet to record one.
+func (r *reconciler) handOver(ctx context.Context, unwanted members, siblings map[membership.Member]*binding) (recorded members, waiting bool) {
+	recorded = members{}
+	rosters := map[*binding]*roster{}
+	for _, member := range slices.SortedFunc(maps.Keys(unwanted), membership.Member.Compare) {
+		sibling := siblings[member]
+		if sibling == nil {
+			continue
+		}
+		if rosters[sibling] == nil {
+			rosters[sibling] = newRoster(r.env, sibling)
+			_ = rosters[sibling].refresh(ctx) // An unread one lists nothing.
+		}
+		if rosters[sibling].ours.Has(member) {
+			recorded.Insert(member)
+		} else {
+			waiting = true
+		}
+	}
+	return recorded, waiting
+}
+
+// discardRoster deletes a cleaned-up binding's ConfigMap. One that has stopped sharing
+// while no controller ran has one too, unless the controller may not even look.
+func (r *reconciler) discardRoster(ctx context.Context, b *binding) error {
+	err := cmp.Or(r.recall(b).remote.roster, newRoster(r.env, b)).discard(ctx)
+	if apierrors.IsForbidden(err) && !b.Spec.MultiClusterTargetGroup {
+		return nil
+	}
+	return err
+}
