@@ -73,6 +73,8 @@ func Generators() []Generator {
 		{Name: "generated-trunks", Write: generate.Trunks},
 		{Name: "generated-windows", Write: generate.Windows},
 		{Name: "generated-negs", Write: generate.NEGs},
+		{Name: "generated-rules", Write: generate.Rules},
+		{Name: "generated-shared-groups", Write: generate.SharedGroups},
 	}
 }
 

@@ -41,6 +41,10 @@ func (r *run) close() error {
 	r.Kernel.Heal()
 	r.Manager.Start()
 	err := r.converge()
+	if left := r.checker.SessionsLeft(); err == nil && left > 0 {
+		r.runUntil(left, never)
+		err = r.converge()
+	}
 	if err == nil && (r.lingers || r.checker.Undecided()) {
 		err = r.linger()
 	}

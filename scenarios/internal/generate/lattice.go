@@ -16,7 +16,9 @@ func Routes(random *rand.Rand) string {
 	m.apps = []app{newApp(m.dice, "app-1"), newApp(m.dice, "app-2")}
 	for i := range m.apps {
 		// These pods get their gate from Lattice's webhook, or name that one.
-		m.apps[i].deployment = strings.Replace(m.apps[i].deployment, "target-health.elbv2.k8s.aws/"+m.apps[i].name, appnet.Gate, 1)
+		if m.apps[i].gate != "" {
+			m.apps[i].gate = appnet.Gate
+		}
 	}
 	for i := range 1 + m.IntN(3) {
 		m.routes = append(m.routes, routeName{m.pick("HTTPRoute", "HTTPRoute", "HTTPRoute", "GRPCRoute", "TLSRoute"), fmt.Sprint("route-", i+1)})
@@ -33,7 +35,7 @@ func Routes(random *rand.Rand) string {
 	for _, r := range m.routes {
 		steps = append(steps, "apply: ["+m.route(r)+"]")
 	}
-	steps = append(steps, m.pick("settle", "wait: 10ms", "wait: 20s"), "apply: ["+m.apps[0].deployment+", "+m.apps[1].deployment+"]", m.pause())
+	steps = append(steps, m.pick("settle", "wait: 10ms", "wait: 20s"), "apply: ["+m.apps[0].deployment()+", "+m.apps[1].deployment()+"]", m.pause())
 	for range 2 + m.IntN(6) {
 		steps = append(append(steps, m.change()...), m.pause())
 	}

@@ -16,10 +16,8 @@ import (
 func NEGs(random *rand.Rand) string {
 	h := hybrid{dice: dice{random}}
 	h.apps = []app{newApp(h.dice, "app-1"), newApp(h.dice, "app-2")}
-	for i, a := range h.apps {
-		// No webhook adds this gate.
-		h.apps[i].deployment = strings.Replace(a.deployment, "readinessGates: [{conditionType: target-health.elbv2.k8s.aws/"+a.name+"}], ", "", 1)
-		h.apps[i].deployment = strings.Replace(h.apps[i].deployment, "containers:", h.sometimes(0.6, "readinessGates: [{conditionType: "+string(hybridneg.Gate)+"}], ")+"containers:", 1)
+	for i := range h.apps {
+		h.apps[i].gate = h.sometimes(0.6, string(hybridneg.Gate)) // No webhook adds it.
 	}
 	// The last name is so long that a generated name has no room for the port.
 	h.services = []exposed{{"web", "app-1"}, {"api", "app-2"}, {h.pick("twin", "twin-of-the-web-service-with-a-long-name"), "app-1"}}[:1+h.IntN(3)]
@@ -36,7 +34,7 @@ func NEGs(random *rand.Rand) string {
 	if h.IntN(4) > 0 {
 		steps = append(steps, applying(h.backendService()))
 	}
-	steps = append(steps, applying(h.apps[0].deployment, h.apps[1].deployment), h.pause())
+	steps = append(steps, applying(h.apps[0].deployment(), h.apps[1].deployment()), h.pause())
 	for range 2 + h.IntN(6) {
 		steps = append(append(steps, h.change()...), h.pause())
 	}

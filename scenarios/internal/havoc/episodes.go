@@ -77,7 +77,7 @@ func (w *weaver) watchFault(effect sim.Effect, lasting time.Duration) draft.Step
 
 func (w *weaver) cloudAPIs() (apis []string) {
 	for _, operation := range w.Reads {
-		if api, _, _ := strings.Cut(operation, ":"); api != kube.APIName && api != "acm" {
+		if api, _, _ := strings.Cut(operation, ":"); api != kube.APIName && api != "acm" && api != "sts" {
 			apis = append(apis, api)
 		}
 	}
@@ -173,6 +173,9 @@ func (w *weaver) deleteResource(point int, wait draft.Step) {
 }
 
 func (w *weaver) outsideChange() {
+	if w.outsideBindingChange() {
+		return
+	}
 	groups := w.records("TargetGroup")
 	if alone := len(groups) == 0 && !w.writesTo("lattice"); w.writesTo("compute") && (w.chance(0.4) || alone && w.chance(0.8)) {
 		w.outsideComputeChange()

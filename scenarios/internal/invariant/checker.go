@@ -15,10 +15,12 @@ import (
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	computeport "github.com/towtank/towtank/engine/cloud/compute"
+	stsport "github.com/towtank/towtank/engine/cloud/sts"
 	"github.com/towtank/towtank/fakes/compute"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/sts"
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
@@ -77,6 +79,15 @@ type Checker struct {
 	groups map[string]*groupFacts                        // By ARN.
 	// groupOf keeps a binding's ARN after it is gone.
 	groupOf map[key]string
+	// editions holds each spec that a binding has had, oldest first.
+	editions       map[types.UID][]edition
+	withNetworking map[key]bool
+	// ledgers holds the bindings whose ConfigMaps the controller has written, and abandoned those whose finalizer a user tore off.
+	ledgers, abandoned map[key]bool
+	// addresses holds each address and instance that a pod or a Node has had.
+	addresses map[string]bool
+	// sessions says when a role was last assumed, by the terms that it then had.
+	sessions map[sts.Role]time.Duration
 	// changedAt is when an object last changed in a way that can alter what is wanted.
 	changedAt    map[types.UID]time.Duration
 	warnings     map[types.UID]string // An object's last event, if it was a Warning.
@@ -87,6 +98,7 @@ type Checker struct {
 	waived       []Name
 	// bindings says that something under test is to serve TargetGroupBindings.
 	bindings bool
+	rules    *rules
 	// enis is nil unless something under test is to serve nodes' interfaces.
 	enis *enis
 	// routes is nil unless something under test is to serve Lattice.
@@ -107,8 +119,13 @@ func Watch(w *world.World, waived ...Name) *Checker {
 		finalizers: map[string]bool{}, waived: waived, bindings: slices.Contains(w.Settings.Controllers, "targetgroup"),
 		World: w, slices: map[key]map[string]*discoveryv1.EndpointSlice{}, groups: map[string]*groupFacts{},
 		groupOf: map[key]string{}, changedAt: map[types.UID]time.Duration{}, warnings: map[types.UID]string{},
+		editions: map[types.UID][]edition{}, withNetworking: map[key]bool{}, ledgers: map[key]bool{}, abandoned: map[key]bool{},
+		addresses: map[string]bool{}, sessions: map[sts.Role]time.Duration{},
 	}
 	w.Server.Observe(c.observeChange)
+	if c.bindings {
+		c.rules = watchRules(c)
+	}
 	if slices.Contains(w.Settings.Controllers, "eni") {
 		c.enis = watchENIs(c)
 	}
@@ -120,7 +137,7 @@ func Watch(w *world.World, waived ...Name) *Checker {
 	}
 	w.ELBv2.ObserveWrites(func(write elbv2.Write) {
 		if c.bindings && c.ByController() {
-			c.judge(c.checkForeignGroup(write), c.checkServing(write))
+			c.judge(c.checkForeignGroup(write), c.checkServing(write), c.checkCap(write))
 			c.trackWrite(write)
 		}
 	})
@@ -144,6 +161,13 @@ func (c *Checker) observeChange(change kube.Change) {
 	if c.track(change); c.ByController() {
 		c.trackFinalizers(change)
 	}
+	if owner, isLedger := ledgerOwner(change.Object()); isLedger && c.bindings {
+		if c.ByController() {
+			c.judge(c.checkLedgerWrite(change, owner))
+		}
+		c.trackLedger(change, owner)
+		return
+	}
 	switch {
 	case !c.ByController() || c.enis != nil && isOwnChange(change):
 	case c.routes != nil && c.routes.isOwnChange(change):
@@ -157,6 +181,9 @@ func (c *Checker) observeChange(change kube.Change) {
 
 func (c *Checker) observeCall(call sim.CallRecord) {
 	c.wrote = c.wrote || call.Write
+	if call.API.Name == string(stsport.API) && call.Result == sim.ResultOK {
+		c.sessions[c.role(call.Subject)] = c.Kernel.Elapsed()
+	}
 	c.judge(c.checkLoop(call))
 	if c.Settings.DryRun && call.Write {
 		c.judge(violation(ForeignUntouched, nil, "%s:%s %s was sent in a dry run", call.API.Name, call.Name, call.Subject))

@@ -2,6 +2,8 @@ package invariant
 
 import (
 	"cmp"
+	"encoding/base64"
+	"encoding/hex"
 	"path"
 	"slices"
 	"strings"
@@ -32,6 +34,8 @@ type demand struct {
 // A need is why a target is wanted.
 type need struct {
 	pods []*corev1.Pod
+	// serverID is set for QUIC.
+	serverID string
 	// because lists the objects whose state makes it so.
 	because []client.Object
 }
@@ -170,7 +174,31 @@ func (c *Checker) demandPods(b *binding, service *corev1.Service, port corev1.Se
 	if families := service.Spec.IPFamilies; len(endpoints) == 0 && len(families) > 0 && !slices.Contains(families, family) {
 		d.hindered = string(family)
 	}
+	if strings.Contains(string(ptr.Deref(b.Spec.TargetGroupProtocol, "")), "QUIC") {
+		for target, n := range d.needs {
+			if n.serverID = serverID(n.pods[0]); n.serverID != "" {
+				d.needs[target] = n
+			} else {
+				delete(d.needs, target)
+				d.hindered = "NoServerID"
+			}
+		}
+	}
 	return d
+}
+
+// serverID returns a pod's QUIC server id as ELBv2 spells it, or "".
+func serverID(pod *corev1.Pod) string {
+	named := strings.Split(strings.ReplaceAll(pod.Annotations[v1beta1.QUICContainersAnnotation], " ", ""), ",")
+	for _, container := range pod.Spec.Containers {
+		for _, variable := range container.Env {
+			id, err := base64.StdEncoding.DecodeString(variable.Value)
+			if slices.Contains(named, container.Name) && variable.Name == v1beta1.QUICServerIDVariable && err == nil && len(id) == 8 {
+				return "0x" + hex.EncodeToString(id)
+			}
+		}
+	}
+	return ""
 }
 
 func (c *Checker) endpointsOf(service key, portName string) (all []endpoint, exists bool) {

@@ -1,7 +1,10 @@
 package invariant
 
 import (
+	"cmp"
 	"maps"
+	"math"
+	"path"
 	"slices"
 	"time"
 
@@ -24,8 +27,56 @@ type groupFacts struct {
 	bindings map[key]*binding
 	// releasedAt is when its last binding went.
 	releasedAt time.Duration
-	// ours holds the targets that must not outlive the bindings.
+	// ours holds the targets that the controller may remove: true for those that must not outlive the bindings.
 	ours map[elbv2.Key]bool
+	// shared says that its bindings are multi-cluster, or that the last one was.
+	shared bool
+	// forgivenAt is when a user last did something that can leave a target of ours unrecorded.
+	forgivenAt time.Duration
+}
+
+// longAgo is the date of what has never happened.
+const longAgo = time.Duration(math.MinInt64)
+
+// An edition is a binding from one change of its spec to the next.
+type edition struct {
+	*binding
+	since time.Duration
+}
+
+func compareKeys(a, b key) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
+func compareAges(a, b *binding) int {
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
+}
+
+// serves reports whether a binding has the group: whether it can share it with each older one.
+func (g *groupFacts) serves(b *binding) bool {
+	for _, other := range g.bindings {
+		if compareAges(other, b) < 0 && (!other.Spec.MultiClusterTargetGroup || !b.Spec.MultiClusterTargetGroup) {
+			return false
+		}
+	}
+	return true
+}
+
+// served lists the bindings that have the group and are not being deleted, oldest first.
+func (g *groupFacts) served() []*binding {
+	return slices.DeleteFunc(slices.SortedFunc(maps.Values(g.bindings), compareAges), func(b *binding) bool {
+		return b.DeletionTimestamp != nil || !g.serves(b)
+	})
+}
+
+func registeredAmong(targets []elbv2.Target) map[elbv2.Key]elbv2.Target {
+	registered := make(map[elbv2.Key]elbv2.Target, len(targets))
+	for _, t := range targets {
+		if !t.Draining() {
+			registered[t.Key] = t
+		}
+	}
+	return registered
 }
 
 func (c *Checker) track(change kube.Change) {
@@ -35,6 +86,7 @@ func (c *Checker) track(change kube.Change) {
 		delete(c.warnings, object.GetUID())
 	} else if change.Old == nil || demandChanged(change) {
 		c.changedAt[object.GetUID()] = c.Kernel.Elapsed()
+		c.trackAddresses(object)
 	}
 	switch o := object.(type) {
 	case *binding:
@@ -56,6 +108,17 @@ func (c *Checker) track(change kube.Change) {
 			delete(c.slices[service], o.Name)
 		}
 		c.trackEndpoints(service, change.Old == nil || len(o.OwnerReferences) == 0)
+	}
+}
+
+func (c *Checker) trackAddresses(object client.Object) {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		for _, ip := range o.Status.PodIPs {
+			c.addresses[ip.IP] = true
+		}
+	case *corev1.Node:
+		c.addresses[path.Base(o.Spec.ProviderID)] = true
 	}
 }
 
@@ -92,32 +155,66 @@ func demandChanged(change kube.Change) bool {
 func (c *Checker) trackBinding(change kube.Change, b *binding) {
 	name, arn := client.ObjectKeyFromObject(b), b.Spec.TargetGroupARN
 	if c.groups[arn] == nil {
-		c.groups[arn] = &groupFacts{bindings: map[key]*binding{}, ours: map[elbv2.Key]bool{}}
+		c.groups[arn] = &groupFacts{bindings: map[key]*binding{}, ours: map[elbv2.Key]bool{}, shared: b.Spec.MultiClusterTargetGroup, forgivenAt: longAgo}
 	}
 	g := c.groups[arn]
 	g.bindings[name], c.groupOf[name] = b, arn
 	if change.New == nil {
 		delete(g.bindings, name)
+		delete(c.editions, b.UID)
+		delete(c.withNetworking, name)
 		g.releasedAt = c.Kernel.Elapsed()
+		c.trackSharing(g)
 		return
 	}
-	if change.Old == nil || !hasFinalizer(change.Old) || hasFinalizer(b) {
+	if change.Old == nil || change.Old.GetGeneration() != b.Generation {
+		c.editions[b.UID] = append(c.editions[b.UID], edition{b, c.Kernel.Elapsed()})
+		if delete(c.withNetworking, name); b.Spec.Networking != nil {
+			c.withNetworking[name] = true
+		}
+		c.trackSharing(g)
+	}
+	switch {
+	case hasFinalizer(b):
+		delete(c.abandoned, name)
+	case change.Old == nil || !hasFinalizer(change.Old):
+	case !c.ByController() || c.inOtherAccount(b):
+		// A user who tears the finalizer off, or takes the role away, takes the targets over.
+		c.forgive(g)
+		delete(c.ledgers, name)
+		c.abandoned[name] = true
+	default:
+		c.trackRelease(g, b)
+	}
+}
+
+func (c *Checker) trackSharing(g *groupFacts) {
+	if len(g.bindings) == 0 {
 		return
 	}
-	if !c.ByController() {
-		clear(g.ours) // A user who tears the finalizer off takes the targets over.
-		return
+	was := g.shared
+	g.shared = slices.MinFunc(slices.Collect(maps.Values(g.bindings)), compareAges).Spec.MultiClusterTargetGroup
+	if g.shared && !was {
+		c.forgive(g)
 	}
-	// The controller, in letting go, says that the group is empty: of its own
-	// targets, and of all others that it could have seen by now.
-	for _, t := range c.ELBv2.TargetsAt(arn, c.horizonOf(false)) {
-		g.ours[t.Key] = g.ours[t.Key] || !t.Draining()
+	c.adopt(g)
+}
+
+// trackRelease takes the controller's word, in letting a binding go, that the group is empty: of
+// its own targets and, unless it is shared, of all others that it could have seen by now.
+func (c *Checker) trackRelease(g *groupFacts, b *binding) {
+	arn := b.Spec.TargetGroupARN
+	if !g.shared && !b.Spec.MultiClusterTargetGroup {
+		for target := range registeredAmong(c.ELBv2.TargetsAt(arn, c.horizonOf(false))) {
+			g.ours[target] = true
+		}
 	}
-	registered := map[elbv2.Key]bool{}
-	for _, t := range c.ELBv2.Targets(arn) {
-		registered[t.Key] = !t.Draining()
+	registered := registeredAmong(c.ELBv2.Targets(arn))
+	for target := range g.ours {
+		if _, stays := registered[target]; !stays {
+			g.ours[target] = false
+		}
 	}
-	maps.DeleteFunc(g.ours, func(target elbv2.Key, _ bool) bool { return !registered[target] })
 }
 
 func hasFinalizer(object client.Object) bool {
@@ -127,7 +224,7 @@ func hasFinalizer(object client.Object) bool {
 func (c *Checker) trackWrite(write elbv2.Write) {
 	if g := c.groups[write.ARN]; g != nil {
 		for _, target := range write.Registered {
-			g.ours[target] = true
+			g.ours[target] = g.ours[target] || !g.shared || g.forgivenAt < c.horizon()
 		}
 		for _, target := range write.Deregistered {
 			delete(g.ours, target)

@@ -30,6 +30,7 @@ type verdict struct {
 	violation *Violation
 	culprit   key          // Most likely to be the next one too.
 	excused   map[key]bool // Bindings that report a real obstacle.
+	rules     survey
 	// negsHindered says that some obstacle stands in the way of NEGs.
 	negsHindered bool
 	// undecided says that the rules leave the controllers a choice.
@@ -53,7 +54,8 @@ func (c *Checker) Unsettled() *Violation {
 	}
 	converges := !slices.Contains(c.waived, Converges)
 	starts, _ := c.Reconfigured()
-	if revision := c.Server.Revision() + c.ELBv2.Revision() + c.EC2.Revision() + c.Lattice.Revision() + c.ComputeRevision() + c.events + starts; revision != c.verdict.revision {
+	if revision := c.Server.Revision() + c.ELBv2.Revision() + c.EC2.Revision() + c.Lattice.Revision() + c.ComputeRevision() +
+		c.STS.Revision() + c.expiredSessions() + c.events + starts; revision != c.verdict.revision {
 		c.verdict = verdict{revision: revision, culprit: c.verdict.culprit, excused: map[key]bool{}}
 		c.verdict.violation = c.checkRest(converges, !slices.Contains(c.waived, NoLeak))
 	}
@@ -61,7 +63,7 @@ func (c *Checker) Unsettled() *Violation {
 		return c.verdict.violation
 	}
 	for _, retry := range c.Manager.Retries() {
-		if !c.verdict.excused[retry.Key] && (!c.verdict.negsHindered || !strings.HasPrefix(retry.Controller, "neg")) {
+		if !c.verdict.excused[retry.Key] && !c.verdict.rules.hindered[retry.Key.Name] && (!c.verdict.negsHindered || !strings.HasPrefix(retry.Controller, "neg")) {
 			return violation(Converges, []string{retry.Key.Name}, "%s is still being retried: %v", retry.Key, retry.Err)
 		}
 	}
@@ -69,14 +71,20 @@ func (c *Checker) Unsettled() *Violation {
 }
 
 func (c *Checker) checkRest(converges, noLeak bool) *Violation {
+	if c.bindings {
+		c.verdict.rules = c.rules.survey()
+	}
 	for _, part := range []struct {
 		applies bool
 		check   func() *Violation
 	}{
 		{converges && c.bindings, c.checkBindings},
+		{converges, func() *Violation { return c.verdict.rules.unmet }},
 		{converges && c.enis != nil, c.enis.checkNodes},
 		{converges && !c.bindings && c.routes == nil && c.negs == nil, c.checkFinalizers},
 		{noLeak && c.bindings, c.checkLeaks},
+		{noLeak, c.checkLedgerLeaks},
+		{noLeak, func() *Violation { return c.verdict.rules.leak }},
 		{noLeak && c.enis != nil, c.enis.checkInterfaceLeaks},
 	} {
 		if part.applies {
@@ -126,50 +134,59 @@ func (c *Checker) checkBindings() *Violation {
 	return nil
 }
 
-// owner returns the group's oldest binding, or nil.
-func (g *groupFacts) owner() *binding {
-	if len(g.bindings) == 0 {
-		return nil
-	}
-	return slices.MinFunc(slices.Collect(maps.Values(g.bindings)), func(a, b *binding) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
-	})
-}
-
 // divergence says how a binding and its group differ from the rules, or is "".
 func (c *Checker) divergence(b *binding) string {
-	spec := b.Spec
-	unsupported := spec.MultiClusterTargetGroup || spec.IAMRoleARNToAssume != "" ||
-		strings.Contains(string(ptr.Deref(spec.TargetGroupProtocol, "")), "QUIC")
+	barriers := c.barriers(b)
+	if c.sessionEnd(b) > c.Kernel.Elapsed() && !c.reports(b, barriers...) {
+		barriers = nil // It may be working on a session from before.
+	}
 	switch {
 	case b.DeletionTimestamp != nil && !hasFinalizer(b):
 		return ""
-	case unsupported:
-		return c.mustReport(b, "does not support")
+	case b.DeletionTimestamp != nil && len(barriers) > 0 && c.roleRefuses(b):
+		return c.mustReport(b, barriers...)
 	case b.DeletionTimestamp != nil:
 		return "it is being deleted, but still has its finalizer"
-	case c.groups[spec.TargetGroupARN].owner().UID != b.UID:
+	case !c.groups[b.Spec.TargetGroupARN].serves(b):
 		return c.mustReport(b, "TargetGroupInUse")
 	case !hasFinalizer(b):
 		return "it has no finalizer"
 	}
 
 	d := c.demandOf(b)
-	if _, exists := c.ELBv2.Group(spec.TargetGroupARN); !exists && !d.backendMissing {
+	if _, exists := c.ELBv2.Group(b.Spec.TargetGroupARN); !exists && !d.backendMissing {
 		d.blocked = cmp.Or(d.blocked, "TargetGroupNotFound")
 	}
-	if d.blocked != "" {
-		return c.mustReport(b, d.blocked)
+	switch {
+	case len(barriers) > 0 && d.backendMissing:
+		return c.mustReport(b, append(barriers, "BackendNotFound")...)
+	case len(barriers) > 0 || d.blocked != "":
+		return c.mustReport(b, append(barriers, d.blocked)...)
+	default:
+		return c.compareServed(b, d)
 	}
-	refused, problem := c.compareTargets(b, d)
-	if problem != "" {
+}
+
+// compareServed is the divergence of a binding that can reach its group.
+func (c *Checker) compareServed(b *binding, d demand) string {
+	const reason = "FailedNetworkReconcile"
+	var network string
+	if found := c.verdict.rules.snags[b.UID]; found == certainSnag || found == possibleSnag && c.reports(b, reason) {
+		network = reason
+	}
+	// Instances are not registered while their rules fail.
+	refused, problem := c.compareTargets(b, d, network != "" && *b.Spec.TargetType == v1beta1.TargetTypeInstance)
+	if problem = cmp.Or(problem, c.compareLedger(b, d)); problem != "" {
 		return problem
+	}
+	if metav1.HasAnnotation(b.ObjectMeta, v1beta1.CheckpointAnnotation) || metav1.HasAnnotation(b.ObjectMeta, v1beta1.CheckpointTimeAnnotation) {
+		return "it still has upstream's checkpoint"
 	}
 	if d.backendMissing {
 		return cmp.Or(c.closedGate(b), c.mustReport(b, "BackendNotFound"))
 	}
-	if obstacle := cmp.Or(refused, d.hindered); obstacle != "" {
-		return c.mustReport(b, obstacle)
+	if obstacles := append(refused, d.hindered, network); cmp.Or(obstacles...) != "" {
+		return c.mustReport(b, obstacles...)
 	}
 	if ready := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
 		return fmt.Sprintf("nothing stands in its way, but it reports %s: %s", ready.Reason, ready.Message)
@@ -180,55 +197,67 @@ func (c *Checker) divergence(b *binding) string {
 	return ""
 }
 
-// mustReport excuses a binding that reports an obstacle: by its Ready condition
-// or, if it has none, by a Warning.
-func (c *Checker) mustReport(b *binding, obstacle string) string {
+// reports says whether a binding mentions one of some obstacles: in its Ready
+// condition or, if it has none, in a Warning. Empty ones do not count.
+func (c *Checker) reports(b *binding, obstacles ...string) bool {
 	report := c.warnings[b.UID]
 	if ready := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady); ready != nil {
 		if report = ""; ready.Status == metav1.ConditionFalse && ready.ObservedGeneration == b.Generation {
 			report = ready.Reason + ": " + ready.Message
 		}
 	}
-	if !strings.Contains(report, obstacle) {
-		return fmt.Sprintf("it has an obstacle, but no current condition or Warning mentions %q", obstacle)
+	return slices.ContainsFunc(obstacles, func(text string) bool { return text != "" && strings.Contains(report, text) })
+}
+
+// mustReport excuses a binding that reports one of its obstacles.
+func (c *Checker) mustReport(b *binding, obstacles ...string) string {
+	if !c.reports(b, obstacles...) {
+		return fmt.Sprintf("it has an obstacle, but no current condition or Warning mentions %q", cmp.Or(obstacles...))
 	}
 	c.verdict.excused[client.ObjectKeyFromObject(b)] = true
 	return ""
 }
 
-// compareTargets also returns the first wanted target that the cloud would refuse.
-func (c *Checker) compareTargets(b *binding, d demand) (refused, problem string) {
-	registered := map[elbv2.Key]elbv2.Target{}
-	for _, t := range c.ELBv2.Targets(b.Spec.TargetGroupARN) {
-		if t.Draining() {
+// compareTargets also returns why wanted targets are left out: the first that the cloud would refuse, and the cap.
+func (c *Checker) compareTargets(b *binding, d demand, mayWait bool) (refused []string, problem string) {
+	g, listed := c.groups[b.Spec.TargetGroupARN], c.ELBv2.Targets(b.Spec.TargetGroupARN)
+	registered := registeredAmong(listed)
+	for _, t := range listed {
+		if n, needed := d.needs[t.Key]; t.Draining() || needed && n.serverID == t.ServerID {
 			continue
 		}
-		if _, needed := d.needs[t.Key]; !needed {
-			return "", fmt.Sprintf("target %s is registered, but not wanted", t.Key)
+		if delete(registered, t.Key); !b.Spec.MultiClusterTargetGroup || c.stray(g, t.Key) {
+			return nil, fmt.Sprintf("target %s is registered, but not wanted", t.Key)
 		}
-		registered[t.Key] = t
 	}
+	var first, capped string
 	for _, wanted := range slices.SortedFunc(maps.Keys(d.needs), elbv2.Key.Compare) {
 		t, present := registered[wanted]
-		if !present && c.refuses(b, wanted) {
-			refused = cmp.Or(refused, wanted.ID)
-			continue
-		} else if !present {
-			return "", fmt.Sprintf("target %s is wanted, but not registered", wanted)
-		}
-		for _, pod := range d.needs[wanted].pods {
-			if gate := podCondition(pod, b.Gate()); hasGate(pod, b) && !tells(gate, t) {
-				return "", fmt.Sprintf("the gate of pod %s says %q (%s), but its target %s is %s", pod.Name, gate.Status, gate.Reason, wanted, t.State)
+		switch limit := c.Settings.TargetGroup.MaxTargets; {
+		case present:
+			for _, pod := range d.needs[wanted].pods {
+				if gate := podCondition(pod, b.Gate()); hasGate(pod, b) && !tells(gate, t) {
+					return nil, fmt.Sprintf("the gate of pod %s says %q (%s), but its target %s is %s", pod.Name, gate.Status, gate.Reason, wanted, t.State)
+				}
 			}
+		case limit > 0 && len(listed) >= limit:
+			capped = "TargetsRefused"
+		case c.refuses(b, wanted, d.needs[wanted].serverID):
+			first = cmp.Or(first, wanted.ID)
+		case !mayWait:
+			return nil, fmt.Sprintf("target %s is wanted, but not registered", wanted)
 		}
 	}
-	return refused, ""
+	return []string{first, capped}, ""
 }
 
-func (c *Checker) refuses(b *binding, target elbv2.Key) bool {
+func (c *Checker) refuses(b *binding, target elbv2.Key, serverID string) bool {
 	description := elbtypes.TargetDescription{Id: &target.ID, Port: &target.Port}
 	if ip, err := netip.ParseAddr(target.ID); err == nil {
 		description.AvailabilityZone = new(cmp.Or(c.EC2.ZoneOf(ip), world.Zones[0]))
+	}
+	if serverID != "" {
+		description.QuicServerId = &serverID
 	}
 	return c.ELBv2.Refusal(b.Spec.TargetGroupARN, description) != nil
 }

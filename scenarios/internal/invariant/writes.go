@@ -39,7 +39,7 @@ func (c *Checker) checkForeignGroup(write elbv2.Write) *Violation {
 		}
 	}
 	for _, target := range write.Deregistered {
-		if len(g.bindings) > 0 && !g.ours[target] {
+		if _, ours := g.ours[target]; len(g.bindings) > 0 && !ours {
 			return violation(ForeignUntouched, []string{name}, "target %s of the shared group %s was deregistered, but is another cluster's", target, name)
 		}
 	}
@@ -117,18 +117,34 @@ func (c *Checker) checkServing(write elbv2.Write) *Violation {
 	if g == nil || len(write.Deregistered) == 0 {
 		return nil
 	}
-	owner := g.owner()
-	if owner == nil || owner.DeletionTimestamp != nil {
-		return nil
-	}
-	d := c.demandOf(owner)
-	for _, target := range write.Deregistered {
-		if n, needed := d.needs[target]; needed && !d.failOpen && c.steady(n.because...) {
-			return violation(ServingKept, []string{target.ID}, "target %s was deregistered from %s, though binding %s has needed it for the last %s",
-				target, c.groupName(write.ARN), client.ObjectKeyFromObject(owner), (c.Kernel.Elapsed() - c.horizon()).Round(time.Second))
+	for _, b := range g.served() {
+		d := c.demandOf(b)
+		for _, target := range write.Deregistered {
+			if n, needed := d.needs[target]; needed && !d.failOpen && c.steady(n.because...) && c.hasServerID(write.ARN, target, n.serverID) {
+				return violation(ServingKept, []string{target.ID}, "target %s was deregistered from %s, though binding %s has needed it for the last %s",
+					target, c.groupName(write.ARN), client.ObjectKeyFromObject(b), (c.Kernel.Elapsed() - c.horizon()).Round(time.Second))
+			}
 		}
 	}
 	return nil
+}
+
+func (c *Checker) hasServerID(arn string, target elbv2.Key, id string) bool {
+	return slices.ContainsFunc(c.ELBv2.Targets(arn), func(t elbv2.Target) bool { return t.Key == target && t.ServerID == id })
+}
+
+// checkCap excuses a registration that adds nothing, or that may not have known of an outsider's.
+func (c *Checker) checkCap(write elbv2.Write) *Violation {
+	limit := c.Settings.TargetGroup.MaxTargets
+	if limit == 0 || len(write.Registered) == 0 || c.EditedSince(write.ARN, c.horizon()) {
+		return nil
+	}
+	before, listed := c.ELBv2.TargetsAt(write.ARN, c.Kernel.Elapsed()-1), c.ELBv2.Targets(write.ARN)
+	if len(listed) <= max(limit, len(before)) {
+		return nil
+	}
+	name := c.groupName(write.ARN)
+	return violation(Converges, []string{name}, "a registration took target group %s to %d targets, but the cap is %d", name, len(listed), limit)
 }
 
 // gateWrites calls fn for each gate whose condition a write changed.
@@ -181,6 +197,11 @@ func (c *Checker) checkStatus(change kube.Change) *Violation {
 	if b, ok := change.New.(*binding); ok && meta.IsStatusConditionTrue(b.Status.Conditions, v1beta1.ConditionReady) &&
 		!c.ELBv2.EverExisted(b.Spec.TargetGroupARN) {
 		return violation(StatusTrue, []string{b.Name}, "binding %s is reported Ready, but its target group %s has never existed", b.Name, b.Spec.TargetGroupARN)
+	}
+	if c.bindings {
+		if v := c.rules.checkReady(change); v != nil {
+			return v
+		}
 	}
 	return gateWrites(change, func(pod *corev1.Pod, owner key, _, after corev1.PodCondition) *Violation {
 		fromCloud := strings.HasPrefix(after.Reason, "Elb.") || strings.HasPrefix(after.Reason, "Target.") && after.Reason != "Target.NotRegistered"

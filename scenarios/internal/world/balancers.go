@@ -81,6 +81,7 @@ func (w *World) putTarget(r *record.Target) error {
 	if r.ServerID != "" {
 		target.QuicServerId = &r.ServerID
 	}
+	w.editedAt[g.ARN] = w.Kernel.Elapsed()
 	return w.ELBv2.AddTarget(g.ARN, target)
 }
 

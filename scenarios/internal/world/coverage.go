@@ -10,6 +10,7 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/api/hybridneg"
+	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
 )
@@ -25,6 +26,11 @@ func (w *World) noteStates() {
 		}
 	})
 	w.Manager.ObserveEvents(func(e kube.Event) { w.reached.Insert("event " + e.Reason) })
+	w.EC2.ObserveRules(func(old, current *ec2.Rule) {
+		if w.ByController() {
+			w.reached.Insert("rule " + ruleFate(old, current))
+		}
+	})
 	w.Server.Observe(func(c kube.Change) {
 		if !w.ByController() {
 			return
@@ -48,6 +54,25 @@ func (w *World) noteStates() {
 			}
 		}
 	})
+}
+
+// ruleFate names what a write did to a rule.
+func ruleFate(old, current *ec2.Rule) string {
+	has := func(r *ec2.Rule, text string) bool { return strings.Contains(r.Description, text) }
+	switch {
+	case old == nil:
+		return "created"
+	case current == nil && !has(old, v1beta1.RuleOwnersKey) && !has(old, v1beta1.RuleReleasedKey):
+		return "collected"
+	case current == nil:
+		return "revoked"
+	case has(current, v1beta1.RuleReleasedKey):
+		return "released"
+	case has(old, v1beta1.RuleReleasedKey) || len(current.Description) > len(old.Description):
+		return "claimed"
+	default:
+		return "left"
+	}
 }
 
 // Reached lists the states that the run has been in, each as a category and a name.

@@ -18,6 +18,13 @@ func securityGroupRecord(g ec2.SecurityGroup) record.Record {
 	return &record.SecurityGroup{Name: g.ID, Tags: maps.Clone(g.Tags)}
 }
 
+func (w *World) putSecurityGroup(r *record.SecurityGroup) {
+	if slices.ContainsFunc(w.EC2.SecurityGroups(), func(g ec2.SecurityGroup) bool { return g.ID == r.Name && !maps.Equal(g.Tags, r.Tags) }) {
+		w.editedAt[r.Name] = w.Kernel.Elapsed()
+	}
+	w.EC2.PutSecurityGroup(ec2.SecurityGroup{ID: r.Name, VPC: record.ClusterVPC, Tags: r.Tags})
+}
+
 // InstanceOf returns the instance that an interface, or its trunk, is attached to, or "".
 func (w *World) InstanceOf(i ec2.Interface) string {
 	trunk, _ := w.EC2.Interface(i.Association.Trunk)

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
-	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/sts"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/record"
@@ -82,6 +82,13 @@ func (w *World) Revision(kind record.Kind) int64 {
 	}
 }
 
+// EditedSince reports whether a scenario has changed a security group's tags, or added a
+// target to a group, at or after a time. The group is given by its id or ARN.
+func (w *World) EditedSince(group string, t time.Duration) bool {
+	at, edited := w.editedAt[group]
+	return edited && at >= t
+}
+
 func each[T any](items []T, convert func(T) record.Record) []record.Record {
 	records := make([]record.Record, len(items))
 	for i, item := range items {
@@ -110,7 +117,7 @@ func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *
 	case *record.Subnet:
 		return w.putSubnet(r)
 	case *record.SecurityGroup:
-		w.EC2.PutSecurityGroup(ec2.SecurityGroup{ID: r.Name, VPC: record.ClusterVPC, Tags: r.Tags})
+		w.putSecurityGroup(r)
 		return nil
 	case *record.SecurityGroupRule:
 		return w.putRule(r, fields)

@@ -73,6 +73,9 @@ type World struct {
 	// targetGroups holds the groups as given, since defaults depend on the balancer.
 	targetGroups map[string]record.TargetGroup
 
+	// editedAt is when a scenario last changed a security group, or added to a target group, by id or ARN.
+	editedAt map[string]time.Duration
+
 	// nextSettings, if not nil, wait for the controllers' next start.
 	nextSettings     *setup.Settings
 	reconfigurations int64
@@ -85,6 +88,7 @@ func New(opts Options) *World {
 	k := sim.New(sim.Options{Seed: opts.Seed, Trace: opts.Trace, Start: opts.Start, CatchStrays: opts.CatchStrays})
 	w := &World{
 		Kernel: k, Settings: opts.Settings, Server: kube.NewServer(k, opts.Cluster), EC2: ec2.New(k),
+		editedAt:  map[string]time.Duration{},
 		cloudOnly: opts.Controllers == nil, nodeGroups: map[string]record.NodeGroup{}, targetGroups: map[string]record.TargetGroup{},
 	}
 	w.machines, w.nodeNames, w.cni = map[string]machine{}, map[string]string{}, newCNI(k, w.Server)

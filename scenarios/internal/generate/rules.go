@@ -1,0 +1,98 @@
+package generate
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+)
+
+// Rules writes a cluster whose bindings ask for security-group rules, in groups
+// that others use too and that may be nearly full.
+func Rules(random *rand.Rand) string {
+	d := dice{random}
+	settings := d.sometimes(0.15, "disable-restricted-sg-rules: true, ") + d.sometimes(0.15, "targetgroupbinding-max-concurrent-reconciles: 1, ")
+	items := []string{"{kind: SecurityGroup, name: sg-lb}", "{kind: SecurityGroup, name: sg-probe}", "{kind: SecurityGroup, name: sg-pods}", d.gatedNamespace()}
+	branches := d.IntN(6) == 0
+	if branches {
+		settings += "controllers: [targetgroup, eni]"
+		items = append(items, "{apiVersion: vpcresources.k8s.aws/v1beta1, kind: SecurityGroupPolicy, metadata: {name: groups}, "+
+			"spec: {podSelector: {matchLabels: {app: app-1}}, securityGroups: {groupIds: [sg-pods]}}}")
+	} else {
+		settings += d.sometimes(0.15, "watch-namespace: default, ") + "controllers: targetgroup"
+	}
+	items = append(items, fmt.Sprintf("{kind: NodeGroup, name: node, count: %d, trunk: %t}", 1+d.IntN(3), branches))
+	if d.IntN(3) == 0 { // The last pair has no group that is the cluster's.
+		items = append(items, "{kind: NodeGroup, name: edge, count: 1, securityGroups: "+d.pick("[sg-pods]", "[sg-pods]", "[sg-pods, sg-nodes]", "[sg-pods, sg-probe]")+"}")
+	}
+	if d.IntN(6) == 0 {
+		items = append(items, "{kind: SecurityGroup, name: sg-nodes, tags: {"+v1beta1.ClusterTagPrefix+"other: shared}}")
+	}
+	for range d.IntN(4) {
+		items = append(items, d.othersRule())
+	}
+	steps := []string{"apply: [" + strings.Join(items, ", ") + "]"}
+	if d.IntN(4) == 0 {
+		steps = append(steps, d.ruleQuota())
+	}
+
+	apps := make([]app, 1+d.IntN(3))
+	for i := range apps {
+		a := newApp(d, fmt.Sprint("app-", i+1))
+		a.spec = a.networking()
+		apps[i], steps = a, append(steps, a.deploy()...)
+	}
+	steps = append(steps, "settle")
+	for range 2 + d.IntN(7) {
+		switch a := &apps[d.IntN(len(apps))]; d.IntN(10) {
+		case 0, 1, 2, 3:
+			a.spec = d.sometimes(0.9, a.networking())
+			steps = append(steps, "apply: ["+a.binding()+"]")
+		case 4:
+			steps = append(steps, d.pick("apply: ["+d.othersRule()+"]", "apply: ["+d.othersRule()+"]", d.ruleQuota()))
+		default:
+			steps = append(steps, a.change()...)
+		}
+		steps = append(steps, d.pause())
+	}
+	return scenario(settings, steps)
+}
+
+// networking returns a binding's field. Its sources and ports are few, so that bindings meet.
+func (a app) networking() string {
+	some := func(choose func() string) string {
+		all := []string{choose()}
+		for len(all) < 3 && a.IntN(3) == 0 {
+			all = append(all, choose())
+		}
+		return "[" + strings.Join(all, ", ") + "]"
+	}
+	peer := func() string {
+		if a.IntN(4) == 0 {
+			return "{ipBlock: {cidr: '" + a.pick("10.0.0.0/16", "10.0.0.0/16", "10.0.3.7/24", "2001:db8::/56") + "'}}"
+		}
+		return "{securityGroup: {groupID: " + a.pick("sg-lb", "sg-lb", "sg-lb", "sg-lb", a.pick("sg-probe", "sg-probe", "sg-none")) + "}}"
+	}
+	port := func() string {
+		named := "{port: " + a.pick("app", "app", "app", "absent") + "}"
+		if a.instances {
+			named = "{port: 30000}"
+		}
+		return a.pick("{port: 8080}", "{port: 8080}", "{port: 8080}", "{port: 9090}", "{port: 80}", named, a.pick("{}", "{port: 8080, protocol: UDP}"))
+	}
+	return "networking: {ingress: " + some(func() string { return "{from: " + some(peer) + ", ports: " + some(port) + "}" }) + "}, "
+}
+
+// othersRule returns a rule of a user, of upstream or of another cluster, or one that an earlier controller has left.
+func (d dice) othersRule() string {
+	const owners = v1beta1.RuleLabel + "," + v1beta1.RuleOwnersKey + "="
+	return fmt.Sprintf("{kind: SecurityGroupRule, group: %s, %s, source: %s, description: %q}", d.pick("sg-nodes", "sg-nodes", "sg-nodes", "sg-pods"),
+		d.pick("fromPort: 8080", "fromPort: 8080", "fromPort: 8080, toPort: 9090", "fromPort: 443"), d.pick("sg-lb", "sg-lb", "10.0.0.0/16"),
+		d.pick("by hand", v1beta1.RuleLabel, v1beta1.RuleLabel+",team=web", owners+"other", owners+"other", owners+"other+sim", owners+"sim",
+			v1beta1.RuleLabel+","+v1beta1.RuleReleasedKey+"=other"))
+}
+
+func (d dice) ruleQuota() string {
+	return "apply: [{kind: Quota, name: rules-per-group, limit: " + d.pick("1", "2", "3", "4", "60") + "}]"
+}
