@@ -27,6 +27,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api"
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
@@ -210,6 +211,18 @@ var _ = DescribeTableSubtree("for", func(p part) {
 		Entry("by the controller", "", true),
 		Entry("in a dry run", "-dry-run", false),
 	)
+
+	if p.controller == "targetgroup" {
+		It("the policy of a role in another account allows exactly what is called of ELBv2", func() {
+			var needed []string
+			for _, operation := range called() {
+				if service, _ := cloud.Operation(operation).Split(); service == elbv2.API {
+					needed = append(needed, p.iam.needs(cloud.Operation(operation))...)
+				}
+			}
+			Expect(p.iam.allowed("targetgroup-role")).To(ConsistOf(needed))
+		})
+	}
 
 	It("the chart registers the hooks that are declared, as they are declared", func() {
 		type registration struct {

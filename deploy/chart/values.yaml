@@ -2,7 +2,8 @@
 controllers: [targetgroup]
 # Of eni, run only the sweep of stray interfaces. On EKS, AWS runs the rest.
 sweepOnly: false
-# The cluster's name, which lattice and eni need. Default: the release's.
+# The cluster's name, which lattice and eni need. Set it too if bindings have `networking`: it finds the
+# cluster's security groups, and owns their rules. Default: the release's.
 clusterName: ""
 # Log each change instead of making it: one replica, read permissions, no webhooks.
 dryRun: false
@@ -44,7 +45,7 @@ neg:
     audience: ""
 
 logLevel: info
-# More flags of `towtank controller`, such as --default-service-network=NAME, and more variables.
+# More flags of `towtank controller`, such as --max-targets-per-target-group=500, and more variables.
 extraArgs: []
 env: []
 
