@@ -26,6 +26,7 @@ const (
 	upstreamCRDs    = "../../../shared/upstream/crds/targetgroup"
 	upstreamENICRDs = "../../../shared/upstream/crds/eni"
 	simVPC          = "vpc-0123456789abcdef0"
+	simCluster      = "sim"
 	gate            = corev1.PodConditionType(v1beta1.GatePrefix + "web")
 )
 
@@ -84,9 +85,10 @@ func (c cluster) kubeconfig(account string) string {
 type app struct {
 	cluster
 	namespace string
-	// prefix begins the addresses of its pods.
-	prefix string
-	pods   []*corev1.Pod
+	// Its pods run on node, and have an address by their number.
+	node    string
+	address func(int) string
+	pods    []*corev1.Pod
 	// With zones, the pods take turns among them, and are ready at once.
 	zones []string
 	gates []corev1.PodReadinessGate
@@ -94,13 +96,14 @@ type app struct {
 
 var webLabels = map[string]string{"app": "web"}
 
+// newApp gives its pods addresses that begin with prefix.
 func (c cluster) newApp(namespace, prefix string) *app {
 	c.create(
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{v1beta1.InjectLabel: "enabled"}}},
 		&corev1.Service{ObjectMeta: named(namespace, "web"), Spec: corev1.ServiceSpec{
 			Selector: webLabels, Ports: []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromInt32(8080)}},
 		}})
-	return &app{cluster: c, namespace: namespace, prefix: prefix}
+	return &app{cluster: c, namespace: namespace, node: "node", address: func(i int) string { return fmt.Sprint(prefix, 10+i) }}
 }
 
 // newBinding names only what a user must.
@@ -129,7 +132,7 @@ func haveReady(status metav1.ConditionStatus) OmegaMatcher {
 func (a *app) newPod() *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: a.namespace, GenerateName: "web-", Labels: webLabels},
-		Spec:       corev1.PodSpec{NodeName: "node", ReadinessGates: a.gates, Containers: []corev1.Container{{Name: "server", Image: "example.com/server"}}},
+		Spec:       corev1.PodSpec{NodeName: a.node, ReadinessGates: a.gates, Containers: []corev1.Container{{Name: "server", Image: "example.com/server"}}},
 	}
 }
 
@@ -140,7 +143,7 @@ func (a *app) scale(replicas int) (addresses []string) {
 		pod := a.newPod()
 		a.create(pod)
 		before := pod.DeepCopy()
-		pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, fmt.Sprint(a.prefix, 10+len(a.pods))
+		pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, a.address(len(a.pods))
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.ContainersReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}
 		Expect(a.Status().Patch(ctx, pod, client.StrategicMergeFrom(before))).To(Succeed())
 		a.pods = append(a.pods, pod)

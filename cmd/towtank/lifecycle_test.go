@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -18,16 +19,28 @@ import (
 
 const registered = `towtank_cloud_requests_total{api="elbv2",operation="RegisterTargets",result="ok"}`
 
-var _ = DescribeTable("the controller takes a binding through its life, under the chart's RBAC,",
+var _ = DescribeTable("the controller takes bindings through their lives, under the chart's RBAC,",
 	func(crds string) { lifecycle(plainBuild, installFiles(startCluster(crds), choice{}).withWebhooks()) },
 	Entry("with our CRD", ourCRDs),
 	Entry("with upstream's", upstreamCRDs),
 )
 
+// lifecycle binds one Service three times: with security-group rules, to a group that
+// another cluster shares, and to one in another account.
 func lifecycle(binary build, in installation) {
-	cloud := serve(binary, anyPort, quickGroup)
-	web, targets := in.newApp("shop", "10.0.1."), cloud.targets()
-	// use waits until the API server reaches a replica's webhooks, and they know the binding.
+	cloud, web := serve(binary, anyPort, busyCloud...), in.newApp("shop", "")
+	web.moveTo(cloud, "default-1", 3)
+	in.args = append(in.args, "--cluster-name="+simCluster)
+	targets, sharedTargets, remoteTargets := cloud.targets(), cloud.about("shared").targets(), cloud.remote().targets()
+	names := []string{"web", "shared", "remote"}
+	var gates []corev1.PodReadinessGate
+	for _, name := range names {
+		gates = append(gates, corev1.PodReadinessGate{ConditionType: corev1.PodConditionType(v1beta1.GatePrefix + name)})
+	}
+	stored := func(name string) func() (*v1beta1.TargetGroupBinding, error) {
+		return current(in.cluster, &v1beta1.TargetGroupBinding{ObjectMeta: named(web.namespace, name)})
+	}
+	// use waits until the API server reaches a replica's webhooks, and they know the bindings.
 	use := func(r *replica) {
 		in.routeTo(r.ready())
 		eventually(func() error {
@@ -39,36 +52,59 @@ func lifecycle(binary build, in installation) {
 			pod := web.newPod()
 			err := in.Create(ctx, pod, client.DryRunAll)
 			return pod.Spec.ReadinessGates, err
-		}).Should(ConsistOf(HaveField("ConditionType", gate)))
+		}).Should(ConsistOf(gates))
 	}
-	scale := func(replicas int) {
+	awaitTargets := func(addresses []string) {
 		GinkgoHelper()
-		eventually(targets).Should(ConsistOf(web.scale(replicas)))
-		eventually(web.opened(gate)).Should(Equal(replicas))
+		eventually(targets).Should(ConsistOf(addresses))
+		eventually(sharedTargets).Should(ConsistOf(slices.Concat(addresses, []string{foreignTarget})))
+		eventually(remoteTargets).Should(ConsistOf(addresses))
+	}
+	scale := func(replicas int) []string {
+		GinkgoHelper()
+		addresses := web.scale(replicas)
+		awaitTargets(addresses)
+		for _, g := range gates {
+			eventually(web.opened(g.ConditionType)).Should(Equal(replicas))
+		}
+		return addresses
 	}
 
-	By("defaulting a new binding from its group")
+	By("defaulting new bindings from their groups")
 	first := in.start(binary, cloud)
 	in.routeTo(first.ready())
-	eventually(func() error { return in.Create(ctx, web.newBinding()) }).Should(Succeed())
-	eventually(web.binding).Should(And(haveReady(metav1.ConditionTrue), HaveField("Finalizers", ConsistOf(v1beta1.Finalizer)),
-		HaveField("Spec.TargetGroupARN", cloud.arn()), HaveField("Spec.TargetType", HaveValue(Equal(v1beta1.TargetTypeIP)))))
+	ruled := web.newBinding()
+	ruled.Spec.Networking = admitting(8080)
+	eventually(func() error { return in.Create(ctx, ruled) }).Should(Succeed())
+	in.create(web.sharedBinding(), web.remoteBinding())
+	for _, name := range names {
+		eventually(stored(name)).Should(And(haveReady(metav1.ConditionTrue), HaveField("Finalizers", ConsistOf(v1beta1.Finalizer)),
+			HaveField("Spec.TargetGroupARN", ContainSubstring(":targetgroup/"+name+"/")),
+			HaveField("Spec.TargetType", HaveValue(Equal(v1beta1.TargetTypeIP))), HaveField("Spec.VpcID", simVPC)))
+	}
 
 	By("injecting gates, and opening them as the pods scale")
 	use(first)
 	scale(3)
-	scale(2)
-	eventually(first.metric(`towtank_gate_delay_seconds_count{controller="targetgroup"}`)).Should(BeEquivalentTo(3))
+	eventually(web.recorded).Should(ConsistOf(scale(2)))
+	eventually(cloud.nodeRules).Should(ConsistOf(sshRule, ownRule("8080-8080")))
+	eventually(first.metric(`towtank_gate_delay_seconds_count{controller="targetgroup"}`)).Should(BeEquivalentTo(3 * len(gates)))
 	Expect(first.metric(registered)()).To(BeNumerically(">", 0))
 	Expect(first.metric(`towtank_reconcile_last_success_timestamp_seconds{controller="targetgroup"}`)()).To(BeNumerically(">", 0))
 	eventually(web.events).Should(ContainElement(And(HaveField("Reason", "SuccessfullyReconciled"), HaveField("Source.Component", "targetGroupBinding"))))
+
+	By("widening a rule")
+	before := ruled.DeepCopy()
+	ruled.Spec.Networking = admitting(8080, 9090)
+	Expect(in.Patch(ctx, ruled, client.MergeFrom(before))).To(Succeed())
+	eventually(cloud.nodeRules).Should(ContainElement(ownRule("8080-9090")))
 
 	By("catching up after kill -9, without touching what is right")
 	first.Kill().Wait(patience)
 	remaining, registrations := web.scale(1), cloud.requests("RegisterTargets")
 	restarted := in.start(binary, cloud)
 	use(restarted)
-	eventually(targets).Should(ConsistOf(remaining))
+	awaitTargets(remaining)
 	Expect(cloud.requests("RegisterTargets")).To(Equal(registrations))
 
 	By("leaving the work to the leader, while a standby serves the webhooks")
@@ -86,13 +122,18 @@ func lifecycle(binary build, in installation) {
 	leader := holder()
 	eventually(restarted.Terminate()).Should(gexec.Exit(0))
 	Expect(holder()).NotTo(Equal(leader), "the lease must be given up, not left to expire")
-	scale(3)
+	eventually(web.recorded).Should(ConsistOf(scale(3)))
 	Expect(standby.metric(registered)()).To(BeNumerically(">", 0))
+	eventually(cloud.nodeRules).Should(ConsistOf(sshRule, ownRule("8080-9090")))
 
 	By("cleaning up")
-	Expect(in.Delete(ctx, web.newBinding())).To(Succeed())
-	eventually(func() error { _, err := web.binding(); return err }).Should(MatchError(apierrors.IsNotFound, "NotFound"))
-	Expect(targets()).To(BeEmpty())
+	Expect(in.DeleteAllOf(ctx, ruled, client.InNamespace(web.namespace))).To(Succeed())
+	for _, name := range names {
+		eventually(func() error { _, err := stored(name)(); return err }).Should(MatchError(apierrors.IsNotFound, "NotFound"))
+	}
+	Expect(slices.Concat(targets(), sharedTargets(), remoteTargets())).To(ConsistOf(foreignTarget))
+	Expect(web.recorded()).Error().To(MatchError(apierrors.IsNotFound, "NotFound"))
+	eventually(cloud.nodeRules).Should(ConsistOf(sshRule)) // EC2's reads lag.
 	Expect(web.events()).NotTo(ContainElement(HaveField("Reason", HavePrefix("Failed"))))
 	eventually(standby.Terminate()).Should(gexec.Exit(0))
 	for line := range strings.Lines(first.log() + restarted.log() + standby.log()) {

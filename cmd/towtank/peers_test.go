@@ -59,7 +59,7 @@ const provider = "projects/1/locations/global/workloadIdentityPools/pool/provide
 var raceBuild = newBuild("-race")
 
 var _ = Describe("the chart", func() {
-	It("installs what takes a binding through its life, under the race detector", func() {
+	It("installs what takes bindings through their lives, under the race detector", func() {
 		lifecycle(raceBuild, installChart(startCluster(), "replicas=2"))
 	})
 

@@ -88,6 +88,8 @@ type servedCloud struct {
 	endpoint string
 	elb      *elbsdk.Client
 	ec2      *ec2sdk.Client
+	// group is the target group that the methods read.
+	group string
 }
 
 // quickGroup is the target group web, with the shortest delays that still show.
@@ -96,7 +98,7 @@ const quickGroup = "apply: {kind: TargetGroup, name: web, registrationDelay: 1s,
 func serve(binary build, address string, steps ...string) servedCloud {
 	GinkgoHelper()
 	scenario := tempFile("cloud.yaml", []byte(header+"- "+strings.Join(steps, "\n- ")))
-	c := servedCloud{Session: start(nil, must(binary()), "serve", scenario, "--listen", address, "--verbose")}
+	c := servedCloud{group: "web", Session: start(nil, must(binary()), "serve", scenario, "--listen", address, "--verbose")}
 	eventually(c.Out).Should(gbytes.Say(`AWS_ENDPOINT_URL=\S+\n`))
 	c.env = strings.Fields(string(c.Out.Contents()))
 	c.endpoint = strings.TrimPrefix(c.env[len(c.env)-1], "AWS_ENDPOINT_URL=")
@@ -108,10 +110,10 @@ func serve(binary build, address string, steps ...string) servedCloud {
 const anyPort = "127.0.0.1:0"
 
 func (c servedCloud) arn() string {
-	return *must(c.elb.DescribeTargetGroups(ctx, &elbsdk.DescribeTargetGroupsInput{Names: []string{"web"}})).TargetGroups[0].TargetGroupArn
+	return *must(c.elb.DescribeTargetGroups(ctx, &elbsdk.DescribeTargetGroupsInput{Names: []string{c.group}})).TargetGroups[0].TargetGroupArn
 }
 
-// targets returns a function that lists the addresses in web that are not draining.
+// targets returns a function that lists the addresses in the group that are not draining.
 func (c servedCloud) targets() func() []string {
 	arn := c.arn()
 	return func() (ids []string) {
