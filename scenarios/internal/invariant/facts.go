@@ -31,6 +31,8 @@ type groupFacts struct {
 	ours map[elbv2.Key]bool
 	// shared says that its bindings are multi-cluster, or that the last one was.
 	shared bool
+	// exclusiveAt is when a binding that was not multi-cluster last changed or went.
+	exclusiveAt time.Duration
 	// forgivenAt is when a user last did something that can leave a target of ours unrecorded.
 	forgivenAt time.Duration
 }
@@ -52,10 +54,12 @@ func compareAges(a, b *binding) int {
 	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
 }
 
+func exclusive(b *binding) bool { return !b.Spec.MultiClusterTargetGroup }
+
 // serves reports whether a binding has the group: whether it can share it with each older one.
 func (g *groupFacts) serves(b *binding) bool {
 	for _, other := range g.bindings {
-		if compareAges(other, b) < 0 && (!other.Spec.MultiClusterTargetGroup || !b.Spec.MultiClusterTargetGroup) {
+		if compareAges(other, b) < 0 && (exclusive(other) || exclusive(b)) {
 			return false
 		}
 	}
@@ -155,10 +159,13 @@ func demandChanged(change kube.Change) bool {
 func (c *Checker) trackBinding(change kube.Change, b *binding) {
 	name, arn := client.ObjectKeyFromObject(b), b.Spec.TargetGroupARN
 	if c.groups[arn] == nil {
-		c.groups[arn] = &groupFacts{bindings: map[key]*binding{}, ours: map[elbv2.Key]bool{}, shared: b.Spec.MultiClusterTargetGroup, forgivenAt: longAgo}
+		c.groups[arn] = &groupFacts{bindings: map[key]*binding{}, ours: map[elbv2.Key]bool{}, shared: b.Spec.MultiClusterTargetGroup, exclusiveAt: longAgo, forgivenAt: longAgo}
 	}
 	g := c.groups[arn]
 	g.bindings[name], c.groupOf[name] = b, arn
+	if old, existed := change.Old.(*binding); existed && exclusive(old) {
+		g.exclusiveAt = c.Kernel.Elapsed()
+	}
 	if change.New == nil {
 		delete(g.bindings, name)
 		delete(c.editions, b.UID)

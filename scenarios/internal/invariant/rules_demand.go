@@ -86,11 +86,16 @@ func (r *rules) endpointGroups(holder ec2.Interface) (found []string) {
 	return found
 }
 
-// overlap returns the ports that two rules of one protocol and source share, in the first one's group.
+// overlap returns what two rules both admit, in the first one's group.
 func overlap(a, b ec2.Rule) (shared ec2.Rule, exists bool) {
 	shared = identity(a)
 	shared.FromPort, shared.ToPort = max(a.FromPort, b.FromPort), min(a.ToPort, b.ToPort)
-	return shared, a.Protocol == b.Protocol && a.Source == b.Source && shared.FromPort <= shared.ToPort
+	first, _ := a.Block()
+	second, _ := b.Block()
+	if second.Bits() > first.Bits() {
+		shared.Source = b.Source
+	}
+	return shared, a.Protocol == b.Protocol && (a.Source == b.Source || first.Overlaps(second)) && shared.FromPort <= shared.ToPort
 }
 
 // overlaps returns what a rule shares with each of some others.

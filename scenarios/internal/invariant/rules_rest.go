@@ -110,7 +110,11 @@ func (s *survey) fail(rule ec2.Rule, problem string) {
 func (s *survey) checkWanted(wanted ec2.Rule) {
 	held, asks := s.EC2.RulesOf(wanted.Group), s.asks[wanted]
 	i, exists := slices.BinarySearchFunc(held, wanted, ec2.Rule.Compare)
-	exact := !slices.ContainsFunc(s.loose, func(l ec2.Rule) bool { return l.Protocol == wanted.Protocol && l.Source == wanted.Source })
+	exact := !slices.ContainsFunc(s.loose, func(l ec2.Rule) bool { return l.Protocol == wanted.Protocol && l.Source == wanted.Source }) &&
+		!slices.ContainsFunc(held, func(rule ec2.Rule) bool { // It may stay, and stand in.
+			_, covers := overlap(rule, wanted)
+			return covers && len(overlaps(rule, s.loose)) > 0
+		})
 	s.kept[wanted] = true
 	switch {
 	case exists && exact:

@@ -33,13 +33,11 @@ func (c *Checker) checkForeignGroup(write elbv2.Write) *Violation {
 	if g == nil || len(g.bindings) == 0 && g.releasedAt < c.horizon() {
 		return violation(ForeignUntouched, []string{name}, "target group %s was changed, but no binding names it", name)
 	}
-	for _, b := range g.bindings {
-		if !b.Spec.MultiClusterTargetGroup || !c.steady(b) {
-			return nil
-		}
+	if g.exclusiveAt >= c.horizon() || slices.ContainsFunc(slices.Collect(maps.Values(g.bindings)), exclusive) {
+		return nil
 	}
 	for _, target := range write.Deregistered {
-		if _, ours := g.ours[target]; len(g.bindings) > 0 && !ours {
+		if _, ours := g.ours[target]; !ours {
 			return violation(ForeignUntouched, []string{name}, "target %s of the shared group %s was deregistered, but is another cluster's", target, name)
 		}
 	}

@@ -1,0 +1,178 @@
+package scenarios_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/cloud/ec2"
+	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/scenarios"
+)
+
+const ourRule = v1beta1.RuleLabel + "," + v1beta1.RuleOwnersKey + "=sim"
+
+// A sharingTwist bends what the real target-group controller has in common with others. Every part is optional.
+type sharingTwist struct {
+	groups   func(ec2.SecurityGroups) ec2.SecurityGroups
+	client   func(client.Client) client.Client
+	settings func(*setup.Settings)
+}
+
+func (t sharingTwist) harness() scenarios.Harness {
+	return scenarios.Harness{Replaces: []string{"targetgroup"}, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
+		ports := c.Ports()
+		if t.groups != nil {
+			ports.SecurityGroups = t.groups(ports.SecurityGroups)
+		}
+		if t.client != nil {
+			env.Client = t.client(env.Client)
+		}
+		if t.settings != nil {
+			t.settings(&c.Settings)
+		}
+		return setup.Controllers(c.Settings, ports)(env)
+	}}
+}
+
+func (t sharingTwist) in(generator string) func() planted {
+	return func() planted {
+		p := planted{Harness: t.harness()}
+		p.Generators = slices.DeleteFunc(scenarios.Generators(), func(g scenarios.Generator) bool { return g.Name != generator })
+		p.Generators[0].Harness = new(p.Harness)
+		return p
+	}
+}
+
+// revokingFirstPort makes room for a new range by revoking the old one.
+type revokingFirstPort struct{ ec2.SecurityGroups }
+
+func revokesFirst(p ec2.SecurityGroups) ec2.SecurityGroups { return revokingFirstPort{p} }
+
+func (p revokingFirstPort) AuthorizeSecurityGroupIngress(ctx context.Context, in *sdk.AuthorizeSecurityGroupIngressInput, _ ...func(*sdk.Options)) (*sdk.AuthorizeSecurityGroupIngressOutput, error) {
+	read, err := p.DescribeSecurityGroups(ctx, &sdk.DescribeSecurityGroupsInput{GroupIds: []string{*in.GroupId}})
+	if err != nil {
+		return nil, err
+	}
+	for _, old := range read.SecurityGroups[0].IpPermissions {
+		old.IpRanges, old.Ipv6Ranges = nil, nil
+		old.UserIdGroupPairs = slices.DeleteFunc(old.UserIdGroupPairs, func(pair types.UserIdGroupPair) bool {
+			return aws.ToString(pair.Description) != ourRule || !slices.ContainsFunc(in.IpPermissions, func(next types.IpPermission) bool {
+				return len(next.UserIdGroupPairs) > 0 && *next.UserIdGroupPairs[0].GroupId == *pair.GroupId && *next.IpProtocol == *old.IpProtocol &&
+					(*next.FromPort != *old.FromPort || *next.ToPort != *old.ToPort)
+			})
+		})
+		if len(old.UserIdGroupPairs) > 0 {
+			if _, err := p.RevokeSecurityGroupIngress(ctx, &sdk.RevokeSecurityGroupIngressInput{GroupId: in.GroupId, IpPermissions: []types.IpPermission{old}}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return p.SecurityGroups.AuthorizeSecurityGroupIngress(ctx, in)
+}
+
+// possessivePort shows every rule of bindings as this cluster's.
+type possessivePort struct{ ec2.SecurityGroups }
+
+func ignoresOwners(p ec2.SecurityGroups) ec2.SecurityGroups { return possessivePort{p} }
+
+func (p possessivePort) DescribeSecurityGroups(ctx context.Context, in *sdk.DescribeSecurityGroupsInput, _ ...func(*sdk.Options)) (*sdk.DescribeSecurityGroupsOutput, error) {
+	out, err := p.SecurityGroups.DescribeSecurityGroups(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range out.SecurityGroups {
+		for _, permission := range g.IpPermissions {
+			for i, pair := range permission.UserIdGroupPairs {
+				if strings.Contains(aws.ToString(pair.Description), v1beta1.RuleOwnersKey) {
+					permission.UserIdGroupPairs[i].Description = new(ourRule)
+				}
+			}
+		}
+	}
+	return out, nil
+}
+
+// idlePort answers one kind of write without sending it.
+type idlePort struct {
+	ec2.SecurityGroups
+	authorizes bool
+}
+
+func (p idlePort) AuthorizeSecurityGroupIngress(ctx context.Context, in *sdk.AuthorizeSecurityGroupIngressInput, _ ...func(*sdk.Options)) (*sdk.AuthorizeSecurityGroupIngressOutput, error) {
+	if p.authorizes {
+		return p.SecurityGroups.AuthorizeSecurityGroupIngress(ctx, in)
+	}
+	return &sdk.AuthorizeSecurityGroupIngressOutput{}, nil
+}
+
+func (idlePort) RevokeSecurityGroupIngress(context.Context, *sdk.RevokeSecurityGroupIngressInput, ...func(*sdk.Options)) (*sdk.RevokeSecurityGroupIngressOutput, error) {
+	return &sdk.RevokeSecurityGroupIngressOutput{}, nil
+}
+
+func neverAuthorizes(p ec2.SecurityGroups) ec2.SecurityGroups { return idlePort{p, false} }
+func neverRevokes(p ec2.SecurityGroups) ec2.SecurityGroups    { return idlePort{p, true} }
+
+// selfishClient shows a deleted binding as the only user of its group.
+type selfishClient struct{ client.Client }
+
+func cleansUpAll(c client.Client) client.Client { return selfishClient{c} }
+
+func (c selfishClient) Get(ctx context.Context, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
+	err := c.Client.Get(ctx, key, object)
+	if b, is := object.(*v1beta1.TargetGroupBinding); is && b.DeletionTimestamp != nil {
+		b.Spec.MultiClusterTargetGroup = false
+	}
+	return err
+}
+
+// hoardingClient deletes no ConfigMap.
+type hoardingClient struct{ client.Client }
+
+func keepsConfigMaps(c client.Client) client.Client { return hoardingClient{c} }
+
+func (c hoardingClient) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	if _, is := object.(*corev1.ConfigMap); is {
+		return nil
+	}
+	return c.Client.Delete(ctx, object, options...)
+}
+
+var _ = DescribeTable("an invariant of what bindings share fires on a planted bug, and not without it",
+	func(invariant, message string, bug sharingTwist, settings string, steps ...string) {
+		story := "apiVersion: towtank/v1\nkind: Scenario\nsettings: {" + settings + "}\nsteps:\n- " + strings.Join(append([]string{
+			"apply: [{kind: TargetGroup, name: web}, {kind: SecurityGroup, name: sg-lb}, binding.yaml]", "settle", "apply: pods.yaml", "settle", "wait: 1m",
+		}, steps...), "\n- ")
+		play := func(t sharingTwist) scenarios.Result {
+			return must(t.harness().Parse("testdata/inline.yaml", []byte(story)))[0].Run(ctx, scenarios.Options{Seed: 1})
+		}
+		Expect(play(sharingTwist{}).Err()).To(Succeed())
+		Expect(play(bug).Failures).To(HaveExactElements(And(HaveField("Invariant", invariant), HaveField("Message", ContainSubstring(message)))))
+	},
+	Entry("a rule that was never sent", "status-true", "no rule has ever admitted", sharingTwist{groups: neverAuthorizes}, "", opening("8080")),
+	Entry("a port that closes while its range widens", "serving-kept", "no other admits", sharingTwist{groups: revokesFirst}, "",
+		opening("8080"), "wait: 1m", opening("8080}, {port: 9090")),
+	Entry("a rule that is never revoked", "no-leak", "no binding needs it", sharingTwist{groups: neverRevokes}, "", opening("8080"), "settle", opening("9090")),
+	Entry("ranges that are not merged", "converges", "8080-9090", sharingTwist{settings: func(s *setup.Settings) { s.Rules.Unmerged = true }}, "",
+		opening("8080}, {port: 9090")),
+	Entry("upstream's rule revoked from one namespace", "foreign-untouched", "taken from upstream", sharingTwist{settings: func(s *setup.Settings) { s.Namespace = "" }},
+		"watch-namespace: default", "apply: {kind: SecurityGroupRule, group: sg-nodes, fromPort: 443, source: sg-lb, description: "+v1beta1.RuleLabel+"}", "wait: 10m"),
+	Entry("a ConfigMap that is never deleted", "no-leak", "is still there", sharingTwist{client: keepsConfigMaps}, "",
+		"patch: {kind: TargetGroupBinding, with: {spec: {multiClusterTargetGroup: true}}}", "settle", "delete: {kind: TargetGroupBinding}"),
+	Entry("a cap that is ignored", "converges", "the cap is 3", sharingTwist{settings: func(s *setup.Settings) { s.TargetGroup.MaxTargets = 0 }},
+		"max-targets-per-target-group: 3", "scale: {name: web, replicas: 4}"),
+)
+
+func opening(ports string) string {
+	return "patch: {kind: TargetGroupBinding, with: {spec: {networking: {ingress: [{from: [{securityGroup: {groupID: sg-lb}}], ports: [{port: " + ports + "}]}]}}}}"
+}
