@@ -41,7 +41,7 @@ var _ = Describe("on seeds 1 to 50", func() {
 			Expect(onSeeds(50, s.seeded)).To(HaveEach(pass()))
 		})
 	}
-	for _, name := range []string{"draining", "initial-targets", "rollout-drops-requests", "binding-under-faults", "fleet-rollout", "leaked-enis", "dual-stack-rejection", "lattice-public-examples", "neg-lifecycle"} {
+	for _, name := range []string{"draining", "initial-targets", "rollout-drops-requests", "binding-under-faults", "fleet-rollout", "leaked-enis", "dual-stack-rejection", "lattice-public-examples", "neg-lifecycle", "security-group-rules"} {
 		It("the acceptance scenario "+name+" passes", func() {
 			Expect(onSeeds(50, load(shared("acceptance/"+name+".yaml")).seeded)).To(HaveEach(pass()))
 		})

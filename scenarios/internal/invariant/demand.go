@@ -175,16 +175,20 @@ func (c *Checker) demandPods(b *binding, service *corev1.Service, port corev1.Se
 		d.hindered = string(family)
 	}
 	if strings.Contains(string(ptr.Deref(b.Spec.TargetGroupProtocol, "")), "QUIC") {
-		for target, n := range d.needs {
-			if n.serverID = serverID(n.pods[0]); n.serverID != "" {
-				d.needs[target] = n
-			} else {
-				delete(d.needs, target)
-				d.hindered = "NoServerID"
-			}
-		}
+		d.requireServerIDs()
 	}
 	return d
+}
+
+func (d *demand) requireServerIDs() {
+	for target, n := range d.needs {
+		if n.serverID = serverID(n.pods[0]); n.serverID != "" {
+			d.needs[target] = n
+		} else {
+			delete(d.needs, target)
+			d.hindered = "NoServerID"
+		}
+	}
 }
 
 // serverID returns a pod's QUIC server id as ELBv2 spells it, or "".

@@ -181,10 +181,11 @@ func (c *Checker) trackBinding(change kube.Change, b *binding) {
 		}
 		c.trackSharing(g)
 	}
-	switch {
-	case hasFinalizer(b):
+	switch had := change.Old != nil && hasFinalizer(change.Old); {
+	case had == hasFinalizer(b):
+	case !had:
 		delete(c.abandoned, name)
-	case change.Old == nil || !hasFinalizer(change.Old):
+		c.adopt(g)
 	case !c.ByController() || c.inOtherAccount(b):
 		// A user who tears the finalizer off, or takes the role away, takes the targets over.
 		c.forgive(g)

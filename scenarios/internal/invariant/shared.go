@@ -60,10 +60,10 @@ func (c *Checker) forgive(g *groupFacts) {
 	c.adopt(g)
 }
 
-// adopt makes what the bindings' ledgers list ours.
+// adopt makes ours what the ledgers list, of the bindings that the controller has taken on.
 func (c *Checker) adopt(g *groupFacts) {
 	for name, b := range g.bindings {
-		if b.Spec.MultiClusterTargetGroup && (b.DeletionTimestamp == nil || hasFinalizer(b)) {
+		if b.Spec.MultiClusterTargetGroup && hasFinalizer(b) {
 			for target := range entries(c.ledgerOf(name)) {
 				g.ours[target] = true
 			}
