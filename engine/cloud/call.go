@@ -136,5 +136,10 @@ type Ticket struct{ turn time.Time }
 // take turns, and only use budget that changes leave over. It does not block:
 // requeue, and ask again with the same ticket.
 func (a *Account) Poll(op Operation, ticket *Ticket) time.Duration {
-	return a.pacer.poll(op, ticket, a.env.Clock.Now())
+	return a.pacer.wait(polls, op, ticket, a.env.Clock.Now())
+}
+
+// Defer is [Account.Poll] for a change that goes before polls, but after the changes that do not ask.
+func (a *Account) Defer(op Operation, ticket *Ticket) time.Duration {
+	return a.pacer.wait(deferred, op, ticket, a.env.Clock.Now())
 }

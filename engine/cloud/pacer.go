@@ -7,8 +7,22 @@ import (
 	"time"
 )
 
-// pollShare is the most of a rule's rate that polls may use.
-const pollShare = 0.7
+// A lane is where requests that can wait take their turns.
+type lane int
+
+const (
+	// deferred changes yield to urgent ones.
+	deferred lane = iota
+	// polls yield to all changes.
+	polls
+	lanes
+)
+
+// share is the most of a rule's rate that a lane may use.
+func (l lane) share() float64 { return [lanes]float64{deferred: 1, polls: 0.7}[l] }
+
+// reserve is how much of a bucket a lane leaves to those before it.
+func (l lane) reserve(burst int) int { return [lanes]int{deferred: burst / 4, polls: burst / 2}[l] }
 
 // A Rule is a token bucket for some operations of one API.
 type Rule struct {
@@ -66,7 +80,10 @@ func later(a, b time.Time) time.Time {
 }
 
 // A budget is the buckets that one operation draws on.
-type budget struct{ requests, polls []*bucket }
+type budget struct {
+	requests []*bucket
+	turns    [lanes][]*bucket
+}
 
 type pacer struct {
 	mu      sync.Mutex
@@ -79,7 +96,9 @@ func newPacer(rules []Rule) *pacer {
 	p := &pacer{rules: rules, budgets: map[Operation]budget{}}
 	for _, r := range rules {
 		p.all.requests = append(p.all.requests, newBucket(r.PerSecond, r.Burst))
-		p.all.polls = append(p.all.polls, newBucket(r.PerSecond*pollShare, r.Burst/2))
+		for l := range lanes {
+			p.all.turns[l] = append(p.all.turns[l], newBucket(r.PerSecond*l.share(), r.Burst-l.reserve(r.Burst)))
+		}
 	}
 	return p
 }
@@ -91,7 +110,9 @@ func (p *pacer) budget(op Operation) budget {
 		for i, r := range p.rules {
 			if r.API == api && r.Methods.MatchString(method) {
 				b.requests = append(b.requests, p.all.requests[i])
-				b.polls = append(b.polls, p.all.polls[i])
+				for l := range lanes {
+					b.turns[l] = append(b.turns[l], p.all.turns[l][i])
+				}
 			}
 		}
 		p.budgets[op] = b
@@ -106,23 +127,23 @@ func (p *pacer) reserve(op Operation, now time.Time) time.Duration {
 	return book(p.budget(op).requests, now).Sub(now)
 }
 
-func (p *pacer) poll(op Operation, ticket *Ticket, now time.Time) time.Duration {
+// wait returns how long a request in a lane must wait before it asks again.
+func (p *pacer) wait(l lane, op Operation, ticket *Ticket, now time.Time) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	b := p.budget(op)
 	if ticket.turn.IsZero() {
-		ticket.turn = book(b.polls, now)
+		ticket.turn = book(b.turns[l], now)
 	}
 	if ticket.turn.After(now) {
 		return ticket.turn.Sub(now)
 	}
-	// Half of each bucket is kept for changes.
 	spare := now
 	for _, requests := range b.requests {
-		spare = later(spare, requests.holds(requests.burst/2+1))
+		spare = later(spare, requests.holds(l.reserve(requests.burst)+1))
 	}
 	if spare.After(now) {
-		ticket.turn = book(b.polls, spare)
+		ticket.turn = book(b.turns[l], spare)
 		return ticket.turn.Sub(now)
 	}
 	*ticket = Ticket{}

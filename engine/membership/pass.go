@@ -18,6 +18,9 @@ type pass struct {
 	Outcome
 	goal     Goal
 	pollWait time.Duration // Set if a read was due and had to wait its turn.
+	// addWait is the answer of [Options.AddWait], once asked is set.
+	addWait time.Duration
+	asked   bool
 	// informed is set once a read has succeeded, and denied holds the members of an addition that the remote then refused whole.
 	informed bool
 	denied   map[Member]bool
@@ -45,6 +48,9 @@ func (p *pass) converge(ctx context.Context) error {
 	if p.land(ctx) {
 		todo = p.plan()
 	}
+	if p.trusted {
+		todo.add = p.inTurn(todo.add)
+	}
 	if !p.trusted || slices.ContainsFunc(todo.add, p.needsRead) || (len(todo.add) == 0 || !p.throttled) && p.pollNow() {
 		if err := p.read(ctx); err != nil {
 			return cmp.Or(p.remove(ctx, todo.remove), err)
@@ -59,7 +65,7 @@ func (p *pass) converge(ctx context.Context) error {
 	if err := p.remove(ctx, slices.SortedFunc(slices.Values(append(todo.remove, strangers...)), Member.Compare)); err != nil {
 		return err
 	}
-	if err := p.add(ctx, todo.add); err != nil {
+	if err := p.add(ctx, p.inTurn(todo.add)); err != nil {
 		return err
 	}
 	// The gate of a reused address needs to see it not healthy, which the next
@@ -70,6 +76,17 @@ func (p *pass) converge(ctx context.Context) error {
 		return p.read(ctx)
 	}
 	return nil
+}
+
+// inTurn returns the additions if their turn has come.
+func (p *pass) inTurn(additions []Wanted) []Wanted {
+	if len(additions) > 0 && !p.asked && p.opts.AddWait != nil {
+		p.addWait, p.asked = p.opts.AddWait(), true
+	}
+	if p.Queued = p.addWait > 0; p.Queued {
+		return nil
+	}
+	return additions
 }
 
 // needsRead reports whether a read must come before an addition. It is the proof that the
@@ -239,6 +256,9 @@ func (p *pass) schedule() {
 	}
 	for _, w := range p.capped {
 		p.Refused = append(p.Refused, Refusal{Member: w.Member, Err: fmt.Errorf("%w: the set is %w of %d", ErrFull, ErrCapped, p.opts.MaxMembers)})
+	}
+	if p.Queued { // Refused additions are among them.
+		next = now.Add(p.addWait)
 	}
 	if p.pollWait > 0 {
 		next = kit.Earlier(next, now.Add(p.pollWait))

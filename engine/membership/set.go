@@ -36,6 +36,8 @@ type Options struct {
 	// Deferred is for a remote that answers with an [Operation], and budgets its reads apart from its writes. A first
 	// attempt to add then needs no read but for a gate's proof, and a change in doubt is looked for once it must have landed.
 	Deferred bool
+	// AddWait, if set, returns how long additions must wait, so that other sets' removals go first.
+	AddWait func() time.Duration
 	// Added is the health of a member between adding it and the next read.
 	Added Health
 	// Gate is the readiness gate that reports health to the pods that have it.
@@ -115,6 +117,8 @@ type Outcome struct {
 	// Unfinished says that changes are left that have not been tried. The next
 	// pass is due at once.
 	Unfinished bool
+	// Queued says that additions wait for their turn.
+	Queued bool
 	// InDoubt says that an addition may still land in a closed set.
 	InDoubt bool
 	// Recheck is when the next pass is due.

@@ -76,7 +76,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&tg.DriftInterval, "sync-period", tg.DriftInterval, "most time between reads of a target group; more than 5m counts as 5m")
 
 	l := &s.Lattice
-	flags.StringVar(&l.AccountID, "aws-account-id", l.AccountID, "the account in the ManagedBy tag of Lattice resources (default: that of the credentials)")
+	flags.StringVar(&l.AccountID, "aws-account-id", l.AccountID, "the account of the ManagedBy tag of Lattice resources, and whose roles share our request budget (default: that of the credentials)")
 	flags.StringVar(&l.DefaultNetwork, "default-service-network", l.DefaultNetwork, "a Lattice service network to create at the start, and to join the VPC to")
 	flags.BoolVar(&l.NetworkOverride, "enable-service-network-override", l.NetworkOverride, "make every Gateway stand for that network")
 	flags.BoolVar(&l.NoTagIndex, "disable-tagging-service-api", l.NoTagIndex, "read tags from Lattice, not from the Resource Groups Tagging API")

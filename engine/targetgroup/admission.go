@@ -44,8 +44,8 @@ func (a admission) hooks() []engine.Hook {
 
 func (a admission) setDefaults(ctx context.Context, old, b *binding) error {
 	spec := &b.Spec
-	if old != nil || !a.describable(b) {
-		return nil
+	if old != nil || !a.describable(b) || len(validateSpec(b)) > 0 {
+		return nil // Validation will say what is wrong, which a failed look-up would hide.
 	}
 	group, err := a.directory.find(ctx, roleOf(spec), spec.TargetGroupARN, spec.TargetGroupName)
 	if err != nil {
@@ -96,6 +96,7 @@ func (a admission) validate(ctx context.Context, old, b *binding) error {
 	}
 	problems := validateSpec(b)
 	switch {
+	case old == nil && len(problems) > 0:
 	case old != nil:
 		vpc, err := a.impliedVPC(ctx, &old.Spec, &b.Spec)
 		if err != nil {

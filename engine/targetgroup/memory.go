@@ -2,6 +2,7 @@ package targetgroup
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
@@ -28,6 +29,8 @@ type memory struct {
 	awaited map[membership.Member]time.Time
 	// suspected holds the recorded targets that the set has been told of.
 	suspected members
+	// defaults are the group's own fields, once a spec has lacked them.
+	defaults *bindingSpec
 }
 
 func (r *reconciler) recall(b *binding) *memory {
@@ -45,7 +48,13 @@ func (r *reconciler) recall(b *binding) *memory {
 func (r *reconciler) newMemory(b *binding) *memory {
 	// The finalizer comes before the first write, so without it there has been none.
 	inherited := controllerutil.ContainsFinalizer(b, v1beta1.Finalizer)
+	remote := &remoteGroup{
+		directory: r.directory, nodes: r.env.Client,
+		arn: b.Spec.TargetGroupARN, vpcID: cmp.Or(b.Spec.VpcID, r.opts.VPCID),
+		zones: map[membership.Member]string{},
+	}
 	opts := membership.Options{
+		AddWait:    remote.addWait,
 		BatchSize:  batchSize,
 		MaxMembers: r.opts.MaxTargets,
 		Gate:       b.Gate(),
@@ -61,15 +70,28 @@ func (r *reconciler) newMemory(b *binding) *memory {
 	if inherited {
 		opts.Inherited = r.began
 	}
-	remote := &remoteGroup{
-		directory: r.directory, nodes: r.env.Client,
-		arn: b.Spec.TargetGroupARN, vpcID: cmp.Or(b.Spec.VpcID, r.opts.VPCID),
-		zones: map[membership.Member]string{},
-	}
 	return &memory{
 		uid: b.UID, remote: remote, set: membership.NewSet(r.env, remote, opts), inherited: inherited, unconfirmed: inherited,
 		departures: departures{serving: map[membership.Member]departure{}},
 	}
+}
+
+// completed returns the binding with its group's address family and protocol, if it has no family. Any write in
+// the version v1alpha1 drops both, and an IPv6 or QUIC group would lose its targets by that.
+func (m *memory) completed(ctx context.Context, b *binding) (*binding, error) {
+	if b.Spec.IPAddressType != nil || targetType(b) != v1beta1.TargetTypeIP {
+		return b, nil
+	}
+	if m.defaults == nil {
+		group, err := m.remote.group(ctx, m.remote.role, m.remote.arn)
+		if err != nil {
+			return nil, m.remote.explain(err)
+		}
+		m.defaults = new(specOf(group))
+	}
+	whole := b.DeepCopy()
+	whole.Spec.IPAddressType, whole.Spec.TargetGroupProtocol = m.defaults.IPAddressType, cmp.Or(b.Spec.TargetGroupProtocol, m.defaults.TargetGroupProtocol)
+	return whole, nil
 }
 
 func (r *reconciler) forget(key k8stypes.NamespacedName) {

@@ -48,6 +48,8 @@ func (r *reconciler) askForRules(ctx context.Context, b *binding, m *memory, cho
 		}
 		wanted[w.Member] = true
 	}
+	// Nodes come in any order, and the first failure is the one reported.
+	slices.SortStableFunc(targets, func(x, y ingress.Target) int { return x.Member.Compare(y.Member) })
 	request := ruleRequest{postponed: map[membership.Member]bool{}, post: func() ingress.Verdict {
 		demand := ingress.Demand{Wanted: targets, Partial: !m.set.Read() || chosen.incomplete, Linger: propagationOf(b) + lingerMargin}
 		for member, state := range m.set.Known() {

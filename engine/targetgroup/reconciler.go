@@ -123,8 +123,8 @@ func (r *reconciler) pass(ctx context.Context, key k8stypes.NamespacedName) (don
 		return done, errUnfinished
 	case errors.Is(err, errUnfinished) || errors.Is(err, errCacheBehind):
 		return done, err // There is no verdict to report yet.
-	case err == nil && done.rules.Pending && done.trouble() == nil:
-		return done, nil // Nor is there now. The board wakes us.
+	case err == nil && (done.Queued || done.rules.Pending) && done.trouble() == nil && !isReady(b):
+		return done, nil // It is too early to say that all is well.
 	default:
 		return done, r.report(ctx, b, done, err)
 	}
@@ -157,6 +157,10 @@ func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
 			"spec.targetType or spec.targetGroupARN is not set; create the binding again while the webhooks are installed"))
 	}
 
+	b, err := m.completed(ctx, b)
+	if err != nil {
+		return result{}, err
+	}
 	chosen, err := r.cached().selectTargets(ctx, b)
 	if hasReason(err, reasonBackendNotFound) {
 		return r.abandon(ctx, b, err)

@@ -38,7 +38,8 @@ type remoteGroup struct {
 	// role follows the binding's spec, and roster is nil unless the group is shared.
 	role   role
 	roster *roster
-	ticket cloud.Ticket
+	// These keep the places in line of the next poll and the next registration.
+	pollTicket, addTicket cloud.Ticket
 	// zones holds the zone under which a target was registered, if any: an
 	// address outside the VPC cannot be deregistered without it.
 	zones map[membership.Member]string
@@ -223,7 +224,11 @@ func (g *remoteGroup) notFound(gone, cause error) error {
 }
 
 func (g *remoteGroup) PollWait() time.Duration {
-	return g.roles.account(g.role).Poll(elbv2.DescribeTargetHealth, &g.ticket)
+	return g.roles.account(g.role).Poll(elbv2.DescribeTargetHealth, &g.pollTicket)
+}
+
+func (g *remoteGroup) addWait() time.Duration {
+	return g.roles.account(g.role).Defer(elbv2.RegisterTargets, &g.addTicket)
 }
 
 func (g *remoteGroup) DetectionTime(ctx context.Context) (time.Duration, error) {

@@ -33,7 +33,7 @@ type roster struct {
 	name client.ObjectKey
 	// ours is what the ConfigMap lists, and what it is yet to.
 	ours members
-	// stored is nil if there is no ConfigMap. It means nothing while seenAt is zero.
+	// stored is nil if there is no ConfigMap, and listed until the first read. They are out of date while seenAt is zero.
 	stored *corev1.ConfigMap
 	listed members
 	seenAt time.Time

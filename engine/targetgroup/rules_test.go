@@ -274,16 +274,3 @@ var _ = DescribeTable("under faults", story.Holds,
 			"containers: [{name: c, image: c, ports: [{name: app, containerPort: 8080}]}]}}}}}", "settle", "wait: 1m",
 		"fault: {reads: elbv2, effect: stale, lag: 30s}", "apply: {kind: App, name: slow, startup: 1m}", "rollout: {name: web}", "wait: 5m")),
 )
-
-var _ = DescribeTable("what is not supported", story.Holds,
-	Entry("a shared group is left alone, and no pod waits for it", begin.Then(
-		"apply: [{kind: TargetGroup, name: web}, {kind: Target, group: web, id: 10.0.9.1}, service.yaml]",
-		newBinding("a", "targetGroupName: web, multiClusterTargetGroup: true"), newBinding("b", "targetGroupName: web, multiClusterTargetGroup: true"),
-		reportsReason("Unsupported"), "apply: pods.yaml", "settle", "expect: {kind: Pod, where: READY, count: 3}", "delete: {BINDING}", "settle", noWrites)),
-	Entry("a group in another account is not looked up", begin.Then(
-		newBinding("a", `targetGroupName: web, iamRoleArnToAssume: "arn:aws:iam::444455556666:role/r"`), reportsReason("Unsupported"),
-		"expect: {kind: Call, where: {api: elbv2}, count: 0}")),
-	Entry("security-group rules get a Warning, and targets go on", serving("").Then(
-		"patch: {BINDING, with: {spec: {networking: {ingress: [{from: [{ipBlock: {cidr: 10.0.0.0/16}}], ports: []}]}}}}", "scale: {name: web, replicas: 4}", "settle",
-		"expect: {kind: Event, where: {reason: FailedNetworkReconcile}, count: 1}", "expect: {kind: Target, count: 4}")),
-)

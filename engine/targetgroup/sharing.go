@@ -34,8 +34,11 @@ func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal m
 		}
 	}
 	roster := m.remote.roster
-	// Without the ConfigMap, targets that this process knows for its own can still leave.
-	unread := roster.refresh(ctx)
+	// A departing pod does not wait for the ConfigMap, once that has been read. Clean-up needs the last word.
+	var unread error
+	if roster.listed == nil || b.DeletionTimestamp != nil {
+		unread = roster.refresh(ctx)
+	}
 	siblings, err := r.wantedBySiblings(ctx, b)
 	if err != nil {
 		return membership.Outcome{}, err

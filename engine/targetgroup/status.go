@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -52,6 +53,12 @@ const (
 func hasReason(err error, reason string) bool { return engine.ProblemOf(err, "").Reason == reason }
 
 func isStalled(err error) bool { return engine.ProblemOf(err, "").Stalled }
+
+// isReady reports whether the status says that all is well with the present spec.
+func isReady(b *binding) bool {
+	ready := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady)
+	return ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == b.Generation
+}
 
 func eventReason(conditionReason string) string {
 	switch conditionReason {

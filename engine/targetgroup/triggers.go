@@ -35,6 +35,7 @@ func (t triggers) watches(opts Options) []engine.Watch {
 		kit.Watch(&corev1.Service{}, t.forService),
 		endpoints,
 		kit.Watch(&corev1.Pod{}, t.forPod, podMatters()),
+		kit.Hasten(&corev1.Pod{}, t.forPod, podLeaves),
 		kit.Watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeInstance), predicate.Funcs{UpdateFunc: nodeChanged}),
 		// A node's readiness decides whether its unready pods count.
 		kit.Watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeIP), predicate.Funcs{
@@ -117,6 +118,11 @@ func podMatters() predicate.Predicate {
 				})
 		},
 	}
+}
+
+// podLeaves passes the changes after which a pod's target is losing requests.
+func podLeaves(old, pod *corev1.Pod) bool {
+	return !terminating(old) && (terminating(pod) || containersReady(old) && !containersReady(pod))
 }
 
 func sameVerdict(a, b *corev1.PodCondition) bool {

@@ -5,7 +5,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -17,6 +19,18 @@ import (
 // Watch wakes the keys that an object's old and new versions map to.
 func Watch(object client.Object, keys handler.MapFunc, predicates ...predicate.Predicate) engine.Watch {
 	return engine.Watch{Object: object, Handler: handler.EnqueueRequestsFromMapFunc(keys), Predicates: predicates}
+}
+
+// Hasten puts the keys of the updates that pass a test at the head of the queue.
+func Hasten[T client.Object](object T, keys handler.MapFunc, test func(old, current T) bool) engine.Watch {
+	const urgent = 100
+	return engine.Watch{Object: object, Handler: handler.Funcs{
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+			if ranked, can := queue.(priorityqueue.PriorityQueue[reconcile.Request]); can && test(e.ObjectOld.(T), e.ObjectNew.(T)) {
+				ranked.AddWithOpts(priorityqueue.AddOpts{Priority: new(urgent)}, keys(ctx, e.ObjectNew)...)
+			}
+		},
+	}}
 }
 
 // Itself maps an object to its own key.
