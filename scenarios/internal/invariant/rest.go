@@ -19,6 +19,7 @@ import (
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/scenarios/internal/record"
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
@@ -255,6 +256,10 @@ func (c *Checker) refuses(b *binding, target elbv2.Key, serverID string) bool {
 	description := elbtypes.TargetDescription{Id: &target.ID, Port: &target.Port}
 	if ip, err := netip.ParseAddr(target.ID); err == nil {
 		description.AvailabilityZone = new(cmp.Or(c.EC2.ZoneOf(ip), world.Zones[0]))
+		// Our zones' names mean other zones in a role's account, so only "all" can be given there.
+		if group, _ := c.ELBv2.Group(b.Spec.TargetGroupARN); b.Spec.IAMRoleARNToAssume != "" && group.VPC != record.ClusterVPC {
+			description.AvailabilityZone = new("all")
+		}
 	}
 	if serverID != "" {
 		description.QuicServerId = &serverID

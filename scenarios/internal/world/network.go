@@ -5,6 +5,7 @@ import (
 	"path"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/workload"
@@ -20,6 +21,9 @@ func (n network) Assign(zone string) ([]netip.Addr, error) {
 }
 
 func (n network) AssignOn(m workload.Machine) ([]netip.Addr, error) {
+	if m.Labels[corev1.LabelOSStable] == string(corev1.Windows) {
+		return n.Assign(m.Zone) // The addresses of its interface are the eni controller's pool.
+	}
 	return n.EC2.AssignPodAddresses(path.Base(m.ProviderID))
 }
 
