@@ -97,16 +97,17 @@ var _ = Describe("what production needs of the engine:", func() {
 		Expect(strings.Count(trace.String(), "dry run: ")).To(Equal(11))
 	})
 
-	It("a dry run warns of an adopted binding's security-group rules", func() {
+	It("a dry run logs the rule that an adopted binding lacks, once", func() {
 		var trace strings.Builder
 		Expect(withSettings("dry-run: true", "controller: stop",
-			"apply: [{kind: TargetGroup, name: web, arn: 'arn:aws:elasticloadbalancing:us-west-2:1:targetgroup/web/1'}, "+
-				"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}]",
-			`apply: {apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {name: web}, spec: {targetType: ip, networking: {},
+			"apply: [{kind: TargetGroup, name: web, arn: 'arn:aws:elasticloadbalancing:us-west-2:1:targetgroup/web/1'}, pods.yaml, "+
+				"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80}]}}]",
+			`apply: {apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {name: web}, spec: {targetType: ip,
+      networking: {ingress: [{from: [{ipBlock: {cidr: 10.0.0.0/16}}], ports: [{port: 80}]}]},
       targetGroupARN: 'arn:aws:elasticloadbalancing:us-west-2:1:targetgroup/web/1', serviceRef: {name: web, port: 80}}}`,
-			"patch: {kind: TargetGroupBinding, with: {status: {observedGeneration: 1}}}", "controller: start",
+			"patch: {kind: TargetGroupBinding, with: {status: {observedGeneration: 1}}}", "controller: start", "wait: 1h",
 		).Run(context.Background(), Options{Trace: &trace})).To(pass())
-		Expect(strings.Count(trace.String(), "FailedNetworkReconcile")).To(Equal(1))
+		Expect(strings.Count(trace.String(), "would authorize")).To(Equal(1), trace.String())
 	})
 
 	DescribeTable("a binding counts as failing",
@@ -118,7 +119,8 @@ var _ = Describe("what production needs of the engine:", func() {
 	)
 
 	It("other namespaces are left alone", func() {
-		Expect(withSettings("watch-namespace: shop", bound, "apply: pods.yaml", "settle", "expect: {kind: Call, count: 0}").seeded(1)).To(pass())
+		Expect(withSettings("watch-namespace: shop", bound, "apply: pods.yaml", "settle",
+			"expect: {kind: Call, where: {operation: DescribeSecurityGroups}, count: 1}", "expect: {kind: Call, count: 1}").seeded(1)).To(pass())
 		Expect(withSettings("watch-namespace: default", bound, "apply: pods.yaml", "settle", "expect: {kind: Target, count: 3}").seeded(1)).To(pass())
 	})
 
