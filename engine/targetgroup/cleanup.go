@@ -31,7 +31,7 @@ func (r *reconciler) finalize(ctx context.Context, b *binding) (result, error) {
 		rules = r.withdrawRules(b)
 		err = rules.Err
 	}
-	if err == nil && !outcome.InDoubt {
+	if err == nil && !outcome.InDoubt && (b.Spec.MultiClusterTargetGroup || r.recall(b).mayHaveRoster) {
 		err = r.discardRoster(ctx, b)
 	}
 	if err != nil {
@@ -98,8 +98,10 @@ func (r *reconciler) abandon(ctx context.Context, b *binding, missing error) (re
 	if err != nil {
 		return result{Outcome: outcome}, err
 	}
-	done := result{Outcome: outcome, obstacle: missing, rules: r.withdrawRules(b)}
-	if roster := r.recall(b).remote.roster; roster != nil && roster.ours.Len() == 0 {
+	m := r.recall(b)
+	rules := r.askForRules(ctx, b, m, selection{}).conclude(&outcome) // The last targets still get requests.
+	done := result{Outcome: outcome, obstacle: missing, rules: rules}
+	if roster := m.remote.roster; roster != nil && roster.ours.Len() == 0 {
 		err = roster.discard(ctx)
 	}
 	return done, cmp.Or(r.releaseGates(ctx, b, r.env.Client, client.MatchingFields{byGate: b.Name}), err)

@@ -29,6 +29,8 @@ type memory struct {
 	awaited map[membership.Member]time.Time
 	// suspected holds the recorded targets that the set has been told of.
 	suspected members
+	// mayHaveRoster is set unless the binding is known to have no ConfigMap.
+	mayHaveRoster bool
 	// defaults are the group's own fields, once a spec has lacked them.
 	defaults *bindingSpec
 }
@@ -72,7 +74,9 @@ func (r *reconciler) newMemory(b *binding) *memory {
 	}
 	return &memory{
 		uid: b.UID, remote: remote, set: membership.NewSet(r.env, remote, opts), inherited: inherited, unconfirmed: inherited,
-		departures: departures{serving: map[membership.Member]departure{}},
+		// Only an edit can have ended its sharing.
+		mayHaveRoster: inherited && b.Generation > 1,
+		departures:    departures{serving: map[membership.Member]departure{}},
 	}
 }
 

@@ -51,17 +51,7 @@ func (r *reconciler) askForRules(ctx context.Context, b *binding, m *memory, cho
 	// Nodes come in any order, and the first failure is the one reported.
 	slices.SortStableFunc(targets, func(x, y ingress.Target) int { return x.Member.Compare(y.Member) })
 	request := ruleRequest{postponed: map[membership.Member]bool{}, post: func() ingress.Verdict {
-		demand := ingress.Demand{Wanted: targets, Partial: !m.set.Read() || chosen.incomplete, Linger: propagationOf(b) + lingerMargin}
-		for member, state := range m.set.Known() {
-			switch {
-			case state == membership.Draining:
-				demand.Draining = true
-			case !wanted[member] && (m.remote.roster == nil || m.remote.roster.ours.Has(member)):
-				demand.Leaving = append(demand.Leaving, member)
-			}
-		}
-		slices.SortFunc(demand.Leaving, membership.Member.Compare)
-		return r.board.Post(b, m.inherited, demand)
+		return r.board.Post(b, m.inherited, r.demand(b, m, targets, wanted, chosen.incomplete))
 	}}
 
 	verdict := request.post()
@@ -81,6 +71,28 @@ func (r *reconciler) askForRules(ctx context.Context, b *binding, m *memory, cho
 	}
 	m.awaited = since
 	return request
+}
+
+// demand adds what is known of the group's other members to the wanted targets.
+func (r *reconciler) demand(b *binding, m *memory, targets []ingress.Target, wanted map[membership.Member]bool, incomplete bool) ingress.Demand {
+	d := ingress.Demand{Wanted: targets, Partial: incomplete || !m.set.Read(), Linger: propagationOf(b) + lingerMargin}
+	if !m.remote.role.set() {
+		d.VPCID = b.Spec.VpcID
+	}
+	// A roster forgets a target at its deregistration, so just after a start any that drains may be ours.
+	justBegun := r.env.Clock.Now().Before(r.began.Add(d.Linger))
+	for member, state := range m.set.Known() {
+		switch ours := m.remote.roster == nil || m.suspected.Has(member); {
+		case wanted[member]:
+		case state != membership.Draining && ours:
+			d.Leaving = append(d.Leaving, member)
+		case state == membership.Draining && (ours || justBegun):
+			d.Draining = append(d.Draining, member)
+		}
+	}
+	slices.SortFunc(d.Leaving, membership.Member.Compare)
+	slices.SortFunc(d.Draining, membership.Member.Compare)
+	return d
 }
 
 // conclude tells the board what the pass has changed, and returns its verdict.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine"
@@ -38,6 +40,8 @@ type remoteGroup struct {
 	// role follows the binding's spec, and roster is nil unless the group is shared.
 	role   role
 	roster *roster
+	// unsure holds the recorded targets that a registration of unknown fate may yet bring back. It is nil until the first read.
+	unsure members
 	// These keep the places in line of the next poll and the next registration.
 	pollTicket, addTicket cloud.Ticket
 	// zones holds the zone under which a target was registered, if any: an
@@ -59,8 +63,17 @@ func (g *remoteGroup) List(ctx context.Context) (map[membership.Member]membershi
 			g.zones[m] = *d.Target.AvailabilityZone
 		}
 	}
+	if g.unsure == nil {
+		g.unsure = members{}
+		if g.roster != nil { // What an earlier process recorded, and is not there, may be on its way.
+			g.unsure = g.roster.ours.Clone()
+			maps.DeleteFunc(g.unsure, func(m membership.Member, _ sets.Empty) bool { return present(listed[m].State) })
+		}
+	}
 	return listed, nil
 }
+
+func present(s membership.State) bool { return s != membership.Unlisted && s != membership.Draining }
 
 // memberOf spells a target in the one way in which members are compared.
 func memberOf(t types.TargetDescription) membership.Member {
@@ -119,8 +132,10 @@ func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) (membe
 		}
 		err = g.register(ctx, batch)
 	}
-	if cloud.Classify(err) == cloud.Refused {
+	if class := cloud.Classify(err); class == cloud.Refused {
 		g.vpcs.Remove(question{g.role, g.vpcID}) // Its blocks may have changed.
+	} else if class == cloud.Unanswered && g.roster != nil {
+		g.unsure.Insert(membership.Members(batch)...)
 	}
 	return nil, g.blame(err)
 }

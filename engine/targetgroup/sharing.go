@@ -16,15 +16,15 @@ import (
 func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
 	if !b.Spec.MultiClusterTargetGroup {
 		outcome, err := m.set.Sync(ctx, goal)
-		if err == nil && m.remote.roster != nil {
-			if err = m.remote.roster.discard(ctx); err == nil {
-				m.remote.roster = nil
+		if err == nil && m.mayHaveRoster {
+			if err = r.discardRoster(ctx, b); err == nil {
+				m.remote.roster, m.mayHaveRoster = nil, false
 			}
 		}
 		return outcome, err
 	}
 
-	if m.remote.roster == nil {
+	if m.mayHaveRoster = true; m.remote.roster == nil {
 		// If the binding has had the group to itself until now, all that it knows of is its own.
 		m.remote.roster = newRoster(r.env, b)
 		for member, state := range m.set.Known() {
@@ -53,9 +53,12 @@ func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal m
 
 	known, wanted := maps.Collect(m.set.Known()), sets.New(membership.Members(goal.Wanted)...)
 	for member := range wanted {
-		if state := known[member]; state != membership.Unlisted && state != membership.Draining {
+		if present(known[member]) {
 			roster.ours.Insert(member) // Whoever registered it.
 		}
+	}
+	if m.set.Certain() {
+		clear(m.remote.unsure)
 	}
 	handedOver, waiting := r.handOver(ctx, roster.ours.Difference(wanted), siblings)
 	if waiting {
@@ -64,9 +67,9 @@ func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal m
 	return outcome, cmp.Or(err, roster.store(ctx, func() members {
 		kept := roster.ours.Difference(handedOver)
 		for member := range kept {
-			// One that a request of unknown fate may yet bring back stays listed.
+			// Its address may soon be another cluster's, so it stays listed only while it could come back.
 			state, there := known[member]
-			if gone := state == membership.Draining || !there && m.suspected.Has(member); gone && !wanted.Has(member) && siblings[member] == nil && m.set.Certain() {
+			if gone := state == membership.Draining || !there && m.suspected.Has(member); gone && !wanted.Has(member) && siblings[member] == nil && !m.remote.unsure.Has(member) {
 				kept.Delete(member)
 			}
 		}
@@ -118,8 +121,8 @@ func (r *reconciler) handOver(ctx context.Context, unwanted members, siblings ma
 	return recorded, waiting
 }
 
-// discardRoster deletes a cleaned-up binding's ConfigMap. One that has stopped sharing
-// while no controller ran has one too, unless the controller may not even look.
+// discardRoster deletes a binding's ConfigMap. A controller that may not even look
+// for one needs none, as long as the binding is not shared.
 func (r *reconciler) discardRoster(ctx context.Context, b *binding) error {
 	err := cmp.Or(r.recall(b).remote.roster, newRoster(r.env, b)).discard(ctx)
 	if apierrors.IsForbidden(err) && !b.Spec.MultiClusterTargetGroup {

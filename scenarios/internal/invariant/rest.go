@@ -186,7 +186,7 @@ func (c *Checker) compareServed(b *binding, d demand) string {
 	if d.backendMissing {
 		return cmp.Or(c.closedGate(b), c.mustReport(b, "BackendNotFound"))
 	}
-	if obstacles := append(refused, d.hindered, network); cmp.Or(obstacles...) != "" {
+	if obstacles := append([]string{d.hindered, network}, refused...); cmp.Or(obstacles...) != "" {
 		return c.mustReport(b, obstacles...)
 	}
 	if ready := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {

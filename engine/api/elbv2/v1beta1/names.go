@@ -37,5 +37,5 @@ const (
 	RuleOwnerMany = "(many)"
 )
 
-// ClusterTagPrefix, followed by a cluster's name, is the key of a tag on its security groups.
+// ClusterTagPrefix and a cluster's name make the key of a tag on its security groups.
 const ClusterTagPrefix = "kubernetes.io/cluster/"

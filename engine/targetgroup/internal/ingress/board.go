@@ -41,18 +41,22 @@ type posting struct {
 	generation int64
 	// spec is nil if the binding needs no rules.
 	spec *v1beta1.Networking
-	// inherited says that an earlier process has served the binding.
-	inherited bool
 }
 
 // A claim is one binding's part of the board.
 type claim struct {
 	posting
 	placed placement
-	// vacated holds the groups that may have rules which the binding no longer needs, and since which turn.
-	vacated map[groupID]uint64
+	// vacated holds the groups that may have rules which the binding no longer needs.
+	vacated map[groupID]vacancy
 	// untraced says that an earlier process may have left rules for the binding, nobody knows where.
 	untraced bool
+}
+
+// A vacancy is needs that a binding has given up, the last of them at that turn.
+type vacancy struct {
+	needs sets.Set[rule]
+	turn  uint64
 }
 
 // A notice is one group's part of the board.
@@ -64,9 +68,25 @@ type notice struct {
 // A report is a keeper's word on its group.
 type report struct {
 	verdicts map[rule]access
-	// tidyAt is the last turn whose spare rules are gone; untidy is why some are not.
-	tidyAt uint64
-	untidy error
+	// turn is that of the last whole pass, and failure why there has been none since.
+	turn    uint64
+	failure error
+	// leftovers are the spare rules that are still there, with the error of each that is not just waiting.
+	leftovers map[rule]error
+}
+
+// tidied reports whether the rules for a vacancy's needs are gone. Those of other bindings do not matter.
+func (r report) tidied(v vacancy) (done bool, err error) {
+	if r.turn < v.turn {
+		return false, r.failure
+	}
+	done = true
+	for _, left := range sorted(r.leftovers) {
+		if slices.ContainsFunc(v.needs.UnsortedList(), left.overlaps) {
+			done, err = false, cmp.Or(err, r.leftovers[left])
+		}
+	}
+	return done, err
 }
 
 func newBoard(env engine.Env, bindings string) *Board {
@@ -100,8 +120,9 @@ func (b *Board) Withdraw(from *binding, inherited bool) Verdict {
 			return Verdict{Pending: true, Err: b.sweepErr}
 		}
 		c.untraced = false
+		needs, _ := needsOf(from.Spec.Networking, anyPort)
 		for _, id := range slices.Sorted(maps.Keys(b.groups)) {
-			b.vacate(key, c, id)
+			b.vacate(key, c, id, sets.New(needs...))
 		}
 	}
 	return b.verdict(c)
@@ -128,7 +149,7 @@ func (b *Board) claimOf(from *binding, inherited bool) (types.NamespacedName, *c
 	key := client.ObjectKeyFromObject(from)
 	if c := b.claims[key]; c == nil || c.uid != from.UID {
 		b.forget(key)
-		b.claims[key] = &claim{posting: posting{uid: from.UID, inherited: inherited}, vacated: map[groupID]uint64{}, untraced: inherited}
+		b.claims[key] = &claim{posting: posting{uid: from.UID}, vacated: map[groupID]vacancy{}, untraced: inherited}
 	}
 	return key, b.claims[key]
 }
@@ -147,7 +168,7 @@ func (b *Board) settle(key types.NamespacedName, c *claim, placed placement) {
 	c.placed = placed
 	for _, id := range sets.List(sets.KeySet(before).Union(sets.KeySet(placed.needs))) {
 		if !placed.needs[id].IsSuperset(before[id]) {
-			b.vacate(key, c, id)
+			b.vacate(key, c, id, before[id].Difference(placed.needs[id]))
 		} else if !before[id].IsSuperset(placed.needs[id]) {
 			b.notice(id).claims[key] = c
 			b.env.Enqueue(keeperName, groupKey(id))
@@ -155,9 +176,9 @@ func (b *Board) settle(key types.NamespacedName, c *claim, placed placement) {
 	}
 }
 
-func (b *Board) vacate(key types.NamespacedName, c *claim, id groupID) {
+func (b *Board) vacate(key types.NamespacedName, c *claim, id groupID, needs sets.Set[rule]) {
 	b.turn++
-	c.vacated[id], b.notice(id).claims[key] = b.turn, c
+	c.vacated[id], b.notice(id).claims[key] = vacancy{needs.Union(c.vacated[id].needs), b.turn}, c
 	b.env.Enqueue(keeperName, groupKey(id))
 }
 
@@ -181,7 +202,8 @@ func (b *Board) verdict(c *claim) (v Verdict) {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.vacated)) {
-		v.Pending, v.Err = v.Pending || c.spec == nil, cmp.Or(v.Err, b.groups[id].untidy)
+		_, err := b.groups[id].tidied(c.vacated[id])
+		v.Pending, v.Err = v.Pending || c.spec == nil, cmp.Or(v.Err, err)
 	}
 	return v
 }
@@ -230,7 +252,7 @@ func (b *Board) place(key types.NamespacedName, posted posting, placed placement
 	}
 	before := b.verdict(c)
 	b.settle(key, c, placed)
-	if !before.equal(b.verdict(c)) {
+	if c.untraced = c.untraced && !placed.complete; !before.equal(b.verdict(c)) {
 		b.env.Enqueue(b.bindings, reconcile.Request{NamespacedName: key})
 	}
 }
@@ -272,13 +294,15 @@ func (b *Board) publish(id groupID, change func(*report)) {
 	change(&n.report)
 	var woken []types.NamespacedName
 	for key, c := range n.claims {
-		since, vacated := c.vacated[id]
-		news := vacated && (since <= n.tidyAt || !sameError(before.untidy, n.untidy))
+		v, vacated := c.vacated[id]
+		_, errBefore := before.tidied(v)
+		tidy, err := n.tidied(v)
+		news := vacated && (tidy || !sameError(errBefore, err))
 		for need := range c.placed.needs[id] {
 			was, is := before.verdicts[need], n.verdicts[need]
 			news = news || was.open != is.open || !sameError(was.err, is.err)
 		}
-		if since <= n.tidyAt {
+		if tidy {
 			if delete(c.vacated, id); c.placed.needs[id] == nil {
 				delete(n.claims, key)
 			}

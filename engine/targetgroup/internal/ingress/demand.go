@@ -30,10 +30,10 @@ func (t Target) spot() spot { return spot{t.Member, t.Place} }
 // A Demand is the targets of one binding. Its slices are only read.
 type Demand struct {
 	Wanted []Target
-	// Leaving lists the members that are still registered, but not wanted.
-	Leaving []membership.Member
-	// Draining says that some member has lately been deregistered.
-	Draining bool
+	// Leaving lists the members that are still registered, but not wanted, and Draining those that no longer are.
+	Leaving, Draining []membership.Member
+	// VPCID is where the targets are taken to be, if the cluster's is not known. It may be empty too.
+	VPCID string
 	// Partial says that there may be targets that these do not tell of.
 	Partial bool
 	// Linger is how long a target needs its rules after its deregistration.
@@ -41,7 +41,8 @@ type Demand struct {
 }
 
 func (d Demand) equal(other Demand) bool {
-	return d.Draining == other.Draining && d.Partial == other.Partial && d.Linger == other.Linger && slices.Equal(d.Leaving, other.Leaving) &&
+	return d.Partial == other.Partial && d.Linger == other.Linger && d.VPCID == other.VPCID &&
+		slices.Equal(d.Leaving, other.Leaving) && slices.Equal(d.Draining, other.Draining) &&
 		slices.EqualFunc(d.Wanted, other.Wanted, func(a, b Target) bool { return a.spot() == b.spot() && slices.Equal(a.Ports, b.Ports) })
 }
 

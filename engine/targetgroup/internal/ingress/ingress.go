@@ -48,12 +48,12 @@ type Options struct {
 
 // New returns a board, and the controllers that serve it.
 func New(env engine.Env, aws Cloud, opts Options) (*Board, []engine.Controller) {
-	s := shared{env: env, board: newBoard(env, opts.Bindings), region: region{aws, opts.VPCID}, opts: opts, began: env.Clock.Now()}
+	s := shared{env: env, board: newBoard(env, opts.Bindings), region: region{aws}, opts: opts, began: env.Clock.Now()}
 	us := newParty(opts.Cluster, opts.Namespace)
 	return s.board, []engine.Controller{
 		{Name: placerName, Reconciler: newPlacer(s), Workers: opts.Workers, Keeps: kit.KeepNothing()},
 		{Name: keeperName, Reconciler: newKeeper(s, us), Workers: opts.Workers, Keeps: kit.KeepNothing()},
-		{Name: sweepName, Reconciler: &sweeper{shared: s, us: us}, Start: []reconcile.Request{sweepKey()}, Keeps: kit.KeepNothing()},
+		{Name: sweepName, Reconciler: newSweeper(s, us), Start: []reconcile.Request{sweepKey()}, Keeps: kit.KeepNothing()},
 	}
 }
 

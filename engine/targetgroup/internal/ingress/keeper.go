@@ -41,7 +41,7 @@ func newKeeper(s shared, us party) *keeper {
 }
 
 func (k *keeper) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	p := &pass{keeper: k, keeping: k.memories.Recall(req), id: groupID(req.Name)}
+	p := &pass{keeper: k, keeping: k.memories.Recall(req), id: groupID(req.Name), leftovers: map[rule]error{}}
 	failed := true // It stays so after a panic.
 	defer func() { k.passes.Record(req, failed) }()
 	if err := p.run(ctx); err != nil {
@@ -64,7 +64,7 @@ func (p *pass) fail(err error) {
 	p.failingSince = kit.Earlier(p.failingSince, now)
 	needs, _ := p.board.needs(p.id)
 	p.board.publish(p.id, func(r *report) {
-		r.untidy, r.verdicts = err, maps.Clone(r.verdicts)
+		r.failure, r.verdicts = err, maps.Clone(r.verdicts)
 		if r.verdicts == nil {
 			r.verdicts = map[rule]access{}
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -53,7 +54,7 @@ func newLocator(s shared) *locator {
 	}
 }
 
-func (l *locator) locate(ctx context.Context, places []Place) map[Place]location {
+func (l *locator) locate(ctx context.Context, places []Place, vpcID string) map[Place]location {
 	var onInstances, byID, byIPv4, byIPv6 []Place
 	found := make(map[Place]location, len(places))
 	choice := &choice{locator: l, made: map[string]location{}}
@@ -88,11 +89,15 @@ func (l *locator) locate(ctx context.Context, places []Place) map[Place]location
 			}
 		}
 	}
-	filtered := func(name string) func([]string) (func(Place) []nic, error) {
+	filtered := func(name string, scope ...types.Filter) func([]string) (func(Place) []nic, error) {
 		return func(values []string) (func(Place) []nic, error) {
-			nics, err := l.region.interfaces(ctx, l.region.inVPC(filter(name, values...))...)
+			nics, err := l.region.interfaces(ctx, append([]types.Filter{filter(name, values...)}, scope...)...)
 			return func(Place) []nic { return nics }, err
 		}
+	}
+	var inVPC []types.Filter // Other VPCs can have the same addresses.
+	if vpcID != "" {
+		inVPC = append(inVPC, filter("vpc-id", vpcID))
 	}
 	address := func(p Place) string { return p.Address.String() }
 	lookUp(onInstances, func(p Place) string { return p.Instance }, func(ids []string) (func(Place) []nic, error) {
@@ -103,8 +108,8 @@ func (l *locator) locate(ctx context.Context, places []Place) map[Place]location
 		return func(p Place) []nic { return nics[p.Instance] }, err
 	})
 	lookUp(byID, func(p Place) string { return p.Interface }, filtered("network-interface-id"))
-	lookUp(byIPv4, address, filtered("addresses.private-ip-address"))
-	lookUp(byIPv6, address, filtered("ipv6-addresses.ipv6-address"))
+	lookUp(byIPv4, address, filtered("addresses.private-ip-address", inVPC...))
+	lookUp(byIPv6, address, filtered("ipv6-addresses.ipv6-address", inVPC...))
 	return found
 }
 

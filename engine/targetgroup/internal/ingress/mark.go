@@ -70,7 +70,7 @@ func (m mark) String() string {
 	pairs := append([]string{v1beta1.RuleLabel}, m.others...)
 	if m.releasedBy != "" {
 		pairs = append(pairs, v1beta1.RuleReleasedKey+"="+string(m.releasedBy))
-	} else if !m.only(upstream) {
+	} else if !m.ownerless() {
 		names := make([]string, len(m.owners))
 		for i, o := range m.owners {
 			names[i] = string(o)
@@ -80,8 +80,10 @@ func (m mark) String() string {
 	return strings.Join(pairs, ",")
 }
 
-func (m mark) has(o owner) bool  { return slices.Contains(m.owners, o) }
-func (m mark) only(o owner) bool { return len(m.owners) == 1 && m.has(o) }
+func (m mark) has(o owner) bool { return slices.Contains(m.owners, o) }
+
+// ownerless reports whether the rule is upstream's alone.
+func (m mark) ownerless() bool { return len(m.owners) == 1 && m.has(upstream) }
 
 // with returns the mark with one more owner.
 func (m mark) with(o owner) mark {
@@ -145,7 +147,7 @@ func (p party) standing(g group) standing {
 		s.sole = s.sole && (key == p.tag || !strings.HasPrefix(key, v1beta1.ClusterTagPrefix))
 	}
 	for _, m := range g.rules {
-		s.sole, s.named, s.inheritance = s.sole && !p.namesOthers(m), s.named || p.named(m), s.inheritance || m.only(upstream)
+		s.sole, s.named, s.inheritance = s.sole && !p.namesOthers(m), s.named || p.named(m), s.inheritance || m.ownerless()
 	}
 	return s
 }

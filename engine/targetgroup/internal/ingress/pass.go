@@ -1,7 +1,6 @@
 package ingress
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -26,9 +25,8 @@ type pass struct {
 	turn uint64
 	// proven holds the rules that a write of this pass has shown to exist. A read proves nothing.
 	proven sets.Set[rule]
-	// lingering says that a spare rule waits for its time, and untidy why one could not go.
-	lingering bool
-	untidy    error
+	// leftovers becomes the [report]'s.
+	leftovers map[rule]error
 	next      time.Time
 }
 
@@ -56,8 +54,9 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	p.schedule(todo)
 	p.board.publish(p.id, func(r *report) {
-		if r.untidy = p.untidy; p.untidy == nil && !p.lingering {
-			r.tidyAt = p.turn
+		// An unanswered request may yet add a rule that nobody needs.
+		if r.failure, r.leftovers = nil, p.leftovers; !p.env.Clock.Now().Before(p.addsLand) {
+			r.turn = p.turn
 		}
 	})
 	return nil
@@ -133,12 +132,12 @@ func (p *pass) due(todo plan) []retirement {
 			earliest = slices.MaxFunc([]time.Time{earliest, p.releaseDue(t.rule, now)}, time.Time.Compare)
 		}
 		if now.Before(earliest) {
-			p.lingering, p.next = true, kit.Earlier(p.next, earliest)
+			p.next = kit.Earlier(p.next, earliest)
+		} else if p.mayTry(t.rule, now) {
+			return false
 		}
-		if !p.mayTry(t.rule, now) {
-			p.untidy = cmp.Or(p.untidy, p.refusals[t.rule].err)
-		}
-		return now.Before(earliest) || !p.mayTry(t.rule, now)
+		p.leftovers[t.rule] = p.refusals[t.rule].err
+		return true
 	})
 }
 
@@ -162,7 +161,7 @@ func (p *pass) retire(ctx context.Context, due []retirement) error {
 		switch {
 		case !p.proven.HasAll(t.heirs...):
 		case slices.ContainsFunc(needs.UnsortedList(), t.overlaps):
-			p.lingering = true
+			p.leftovers[t.rule] = nil
 		case t.revoke:
 			revoke = append(revoke, entry{rule: t.rule})
 		default:
@@ -176,9 +175,10 @@ func (p *pass) retire(ctx context.Context, due []retirement) error {
 		return err
 	}
 	for _, e := range slices.Concat(leave, revoke) {
-		p.untidy = cmp.Or(p.untidy, p.refusals[e.rule].err)
-		if p.seen.listed[e.rule].releasedBy == p.us.name {
-			p.lingering, p.next = true, kit.Earlier(p.next, p.releaseDue(e.rule, p.env.Clock.Now()))
+		if err := p.refusals[e.rule].err; err != nil {
+			p.leftovers[e.rule] = err
+		} else if p.seen.listed[e.rule].releasedBy == p.us.name {
+			p.leftovers[e.rule], p.next = nil, kit.Earlier(p.next, p.releaseDue(e.rule, p.env.Clock.Now()))
 		}
 	}
 	return nil
@@ -187,8 +187,7 @@ func (p *pass) retire(ctx context.Context, due []retirement) error {
 func (p *pass) schedule(todo plan) {
 	now := p.env.Clock.Now()
 	after := func(d time.Duration) { p.next = kit.Earlier(p.next, now.Add(d)) }
-	p.lingering = p.lingering || now.Before(p.addsLand)
-	if len(p.writes) > 0 || todo.contested || p.lingering || now.Before(p.revokesLand) {
+	if len(p.writes) > 0 || todo.contested || len(p.leftovers) > 0 || now.Before(p.addsLand) || now.Before(p.revokesLand) {
 		after(watchInterval)
 	}
 	for _, r := range p.refusals {

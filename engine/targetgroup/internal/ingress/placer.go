@@ -34,6 +34,10 @@ type sites struct {
 	// surveyAt is when every site is looked up again, and retryAt when the unsure ones are.
 	surveyAt, retryAt time.Time
 	backoff           time.Duration
+	// met holds the departing members that are accounted for, and straysGone is when those that never had a site get no more requests.
+	met        sets.Set[membership.Member]
+	hadStrays  bool
+	straysGone time.Time
 }
 
 type site struct {
@@ -62,22 +66,19 @@ func (p *placer) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 		return reconcile.Result{}, nil
 	}
 	if m.uid != posted.uid {
-		*m = sites{uid: posted.uid, bySpot: map[spot]*site{}}
+		*m = sites{uid: posted.uid, bySpot: map[spot]*site{}, met: sets.New[membership.Member]()}
 	}
-	p.lookUp(ctx, m, posted.Wanted)
+	p.lookUp(ctx, m, posted.Wanted, cmp.Or(p.opts.VPCID, posted.VPCID))
 
 	now := p.env.Clock.Now()
 	accounted := m.follow(posted.Demand, now)
-	// What an earlier process deregistered may still be getting requests, nobody knows where.
-	drained := p.began.Add(posted.Linger)
-	inherited := posted.Draining && now.Before(drained) && posted.inherited
 	placed := m.placement(posted, now)
-	placed.complete = placed.complete && accounted && !posted.Partial && !inherited
+	placed.complete = placed.complete && accounted && !posted.Partial
 	p.board.place(req.NamespacedName, posted, placed)
 
 	next := kit.Earlier(m.surveyAt, m.retryAt)
-	if inherited {
-		next = kit.Earlier(next, drained)
+	if m.straysGone.After(now) {
+		next = kit.Earlier(next, m.straysGone)
 	}
 	for _, s := range m.bySpot {
 		if !s.leftAt.IsZero() {
@@ -88,7 +89,7 @@ func (p *placer) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 }
 
 // lookUp finds the groups of the targets that are new, and of the others when they are due.
-func (p *placer) lookUp(ctx context.Context, m *sites, wanted []Target) {
+func (p *placer) lookUp(ctx context.Context, m *sites, wanted []Target, vpcID string) {
 	now := p.env.Clock.Now()
 	survey, retry := !now.Before(m.surveyAt), !now.Before(m.retryAt)
 	var due []*site
@@ -104,7 +105,7 @@ func (p *placer) lookUp(ctx context.Context, m *sites, wanted []Target) {
 			due, places = append(due, s), append(places, t.Place)
 		}
 	}
-	found := p.locate(ctx, places)
+	found := p.locate(ctx, places, vpcID)
 	for _, s := range due {
 		s.learn(found[s.Place])
 	}
@@ -129,27 +130,31 @@ func (s *site) learn(at location) {
 	}
 }
 
-// follow notes who has left, and forgets them once their time is up. It reports
-// whether every registered member has a site.
+// follow notes who has left, and forgets them once their time is up. It reports whether
+// every member that may still get requests has a site.
 func (m *sites) follow(d Demand, now time.Time) (accounted bool) {
-	wanted := sets.New[spot]()
+	wanted, leaving := sets.New[spot](), sets.New(d.Leaving...)
 	for _, t := range d.Wanted {
 		wanted.Insert(t.spot())
 	}
-	leaving, unknown := sets.New(d.Leaving...), sets.New(d.Leaving...)
 	for at, s := range m.bySpot {
+		m.met.Insert(at.member)
 		switch {
 		case wanted.Has(at) || leaving.Has(at.member):
 			s.leftAt = time.Time{}
-			unknown.Delete(at.member)
 		case s.leftAt.IsZero():
 			s.leftAt = now
-		}
-		if !s.leftAt.IsZero() && !now.Before(s.leftAt.Add(d.Linger)) {
+		case !now.Before(s.leftAt.Add(d.Linger)):
 			delete(m.bySpot, at)
 		}
 	}
-	return unknown.Len() == 0
+	// One that was registered before we knew of it is somewhere, and lingers like the others.
+	strays := !m.met.IsSuperset(leaving)
+	if m.hadStrays || !m.met.HasAll(d.Draining...) {
+		m.straysGone = now.Add(d.Linger)
+	}
+	m.hadStrays, m.met = strays, m.met.Intersection(leaving).Insert(d.Draining...)
+	return !strays && !now.Before(m.straysGone)
 }
 
 func (m *sites) placement(posted posting, now time.Time) placement {

@@ -76,11 +76,11 @@ func (s situation) plan() plan {
 // mustClaim reports whether another controller might take a rule for spare. Our cluster's
 // tag keeps them all from upstream's rules, so those can be adopted without a write.
 func (s situation) mustClaim(m mark) bool {
-	return m.managed && !m.has(s.us.name) && !m.has(many) && (!m.only(upstream) || !s.tagged)
+	return m.managed && !m.has(s.us.name) && !m.has(many) && (!m.ownerless() || !s.tagged)
 }
 
 func (s situation) ours(m mark) bool {
-	return s.us.named(m) || m.only(upstream) && s.sole && (s.tagged || s.used)
+	return s.us.named(m) || m.ownerless() && s.sole && (s.tagged || s.used)
 }
 
 // retirement revokes a rule at once only where nobody could be claiming it just now:

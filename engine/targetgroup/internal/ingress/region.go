@@ -25,10 +25,7 @@ const (
 
 // A region makes the calls. It asks by filter, not by id: an id that a lagging
 // read does not know would fail the request for all.
-type region struct {
-	Cloud
-	vpcID string
-}
+type region struct{ Cloud }
 
 // A group is a security group, with those of its rules that a binding could ask for.
 type group struct {
@@ -56,14 +53,6 @@ func filter[S ~string](name string, values ...S) types.Filter {
 		f.Values = append(f.Values, string(v))
 	}
 	return f
-}
-
-// inVPC limits filters to the cluster's VPC, if that is known.
-func (r region) inVPC(filters ...types.Filter) []types.Filter {
-	if r.vpcID == "" {
-		return filters
-	}
-	return append(filters, filter("vpc-id", r.vpcID))
 }
 
 func (r region) groups(ctx context.Context, filters ...types.Filter) (found []group, err error) {
