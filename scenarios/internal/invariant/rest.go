@@ -159,7 +159,7 @@ func (c *Checker) divergence(b *binding) string {
 		d.blocked = cmp.Or(d.blocked, "TargetGroupNotFound")
 	}
 	switch {
-	case len(barriers) > 0 && d.backendMissing:
+	case len(barriers) > 0 && d.backendMissing && !c.roleRefuses(b):
 		return c.mustReport(b, append(barriers, "BackendNotFound")...)
 	case len(barriers) > 0 || d.blocked != "":
 		return c.mustReport(b, append(barriers, d.blocked)...)
