@@ -1,0 +1,148 @@
+// Package estate works out what a team's manifests put behind cloud balancers.
+//
+// It says what the manifests say, and leaves empty what they do not: a rehearsal
+// tries each value of what is unknown. Whatever could carry requests, but is not
+// modelled, is a [Gap], so that it can never pass for safe.
+package estate
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+)
+
+// An Estate is in the order of the input.
+type Estate struct {
+	// Workloads are those behind some front.
+	Workloads []*Workload
+	Gaps      []Gap
+	// Notes says what was skipped or replaced, such as a workload behind no balancer.
+	Notes []string
+}
+
+// A Manifest is an object of the input, with its namespace set and its patches applied.
+type Manifest[T client.Object] struct {
+	Object T
+	// Node has the lines of the first document that gave the object.
+	Node *document.Node
+}
+
+// A Kind is a kind of workload that is modelled.
+type Kind string
+
+// The kinds.
+const (
+	Deployment  Kind = "Deployment"
+	StatefulSet Kind = "StatefulSet"
+	DaemonSet   Kind = "DaemonSet"
+)
+
+// A Workload is a Deployment, a StatefulSet or a DaemonSet of apps/v1, with no defaults applied.
+type Workload struct {
+	Manifest[client.Object]
+	Kind Kind
+	// Template points into the object.
+	Template *corev1.PodTemplateSpec
+	// Replicas is the spec's, or else an autoscaler's minimum, or else 1. It is 0 for a DaemonSet.
+	Replicas int32
+	// Autoscaler is what sets the replicas, if anything does.
+	Autoscaler *Autoscaler
+	Fronts     []*Front
+	// Budgets are those that select its pods.
+	Budgets []Manifest[*policyv1.PodDisruptionBudget]
+	// Namespace is shared by all workloads in it.
+	Namespace *Namespace
+}
+
+// An Autoscaler is a HorizontalPodAutoscaler, or KEDA's ScaledObject.
+type Autoscaler struct {
+	APIVersion, Kind, Name string
+	// MinField is the field of its spec that holds Min, and Max is 0 if it has no maximum.
+	MinField string
+	Min, Max int32
+	Node     *document.Node
+}
+
+// A Namespace has the labels of its manifest, and those given by flag, which win.
+type Namespace struct {
+	Name   string
+	Labels map[string]string
+	// Node is nil if the input has no manifest of it. It may then have any other labels.
+	Node *document.Node
+}
+
+// A Cloud is a way in for requests.
+type Cloud string
+
+// The clouds.
+const (
+	ELB     Cloud = "ELB"
+	Lattice Cloud = "VPC Lattice"
+	NEG     Cloud = "NEG"
+)
+
+// A Balancer is a kind of ELB, as a TargetGroup record spells it.
+type Balancer string
+
+// The balancers.
+const (
+	ALB Balancer = "alb"
+	NLB Balancer = "nlb"
+)
+
+// A TargetType says whether pods or nodes are an ELB's targets.
+type TargetType string
+
+// The target types.
+const (
+	IP       TargetType = "ip"
+	Instance TargetType = "instance"
+)
+
+// A Front is one group of targets: one port of one Service, as one balancer sees it. Equal
+// ones, such as those of an Ingress's several paths to one port, are given once.
+type Front struct {
+	Cloud Cloud
+	// Origin is Kind/name of what asks for it, and At where.
+	Origin string
+	At     document.Position
+	// Service has a selector, and Port is one of its ports.
+	Service Manifest[*corev1.Service]
+	Port    corev1.ServicePort
+	// Backends are all the workloads whose pods the Service selects.
+	Backends []*Workload
+
+	// Balancer and TargetType are for ELB, and are empty if unknown.
+	Balancer   Balancer
+	TargetType TargetType
+	// Binding is the name of the TargetGroupBinding, if the input has it, which names the readiness gate.
+	Binding string
+	// Check holds the documented defaults where the manifests are silent. It is zero while the balancer is unknown.
+	Check Check
+	// These are nil unless the manifests or the world give them.
+	DeregistrationDelay, RegistrationDelay, PropagationDelay *time.Duration
+	// Assumptions are sentences on what had to be guessed about this front, with no full stop.
+	Assumptions []string
+}
+
+// A Check is a balancer's health check.
+type Check struct {
+	Disabled                             bool
+	Interval                             time.Duration
+	HealthyThreshold, UnhealthyThreshold int32
+	// OfNode says that it asks kube-proxy whether the node has a ready pod, as for a
+	// LoadBalancer Service with externalTrafficPolicy Local.
+	OfNode bool
+}
+
+// A Gap is something that may get requests, and cannot be rehearsed.
+type Gap struct {
+	Kind, Namespace, Name string
+	At                    document.Position
+	// Reason says why, and what would let it be rehearsed.
+	Reason string
+}
