@@ -29,6 +29,8 @@ type BackendService struct {
 	NEGs []string
 	// DrainingTimeout is how long a detached endpoint stays listed, with no new requests.
 	DrainingTimeout time.Duration
+	// PropagationDelay is how long a detached endpoint gets new requests all the same, listed or not.
+	PropagationDelay time.Duration
 	// Checks is by default [Centralized].
 	Checks Checks
 	// FirstCheck is how long a new endpoint has no health. By default it is drawn from [Timing].
@@ -42,6 +44,8 @@ type backend struct {
 	BackendService
 	fake   *Fake
 	checks map[*endpoint]*check
+	// shadows stand for detached endpoints until that has propagated.
+	shadows []*endpoint
 
 	meter       traffic.Meter
 	measurement *sim.Timer
@@ -90,7 +94,7 @@ func (f *Fake) PutBackendService(s BackendService) error {
 		return errors.New(flaw.message)
 	case s.Checks != Centralized && s.Checks != Envoy:
 		return fmt.Errorf("the checks of backend service %s must be %s or %s; this is %q", s.Name, Centralized, Envoy, s.Checks)
-	case min(s.DrainingTimeout, s.FirstCheck, s.Interval) < 0 || s.Threshold < 0:
+	case min(s.DrainingTimeout, s.PropagationDelay, s.FirstCheck, s.Interval) < 0 || s.Threshold < 0:
 		return fmt.Errorf("backend service %s has a negative time or threshold", s.Name)
 	}
 	b := f.services[s.Name]

@@ -119,6 +119,9 @@ func (e *endpoint) activity(what string) sim.Activity {
 }
 
 func (e *endpoint) detach(o *operation, timeout time.Duration) {
+	for _, c := range e.checks {
+		c.castShadow()
+	}
 	if !e.Draining && timeout == 0 {
 		e.remove()
 		return
@@ -145,16 +148,21 @@ func (e *endpoint) endDraining() {
 }
 
 func (e *endpoint) remove() {
-	m, f, ip := e.members, e.members.fake, e.Address.Addr()
+	m, f := e.members, e.members.fake
 	e.dropChecks()
 	i, _ := m.place(e.Address)
 	m.endpoints = slices.Delete(m.endpoints, i, i+1)
-	if f.byIP[ip] = slices.DeleteFunc(f.byIP[ip], func(other *endpoint) bool { return other == e }); len(f.byIP[ip]) == 0 {
-		delete(f.byIP, ip)
-	}
+	f.unfile(e)
 	m.past[e.Address].Delete(f.present())
 	f.changed("%s: %s is gone", m.key, e.Address)
 	e.endDraining()
+}
+
+func (f *Fake) unfile(e *endpoint) {
+	ip := e.Address.Addr()
+	if f.byIP[ip] = slices.DeleteFunc(f.byIP[ip], func(other *endpoint) bool { return other == e }); len(f.byIP[ip]) == 0 {
+		delete(f.byIP, ip)
+	}
 }
 
 // Endpoints lists a NEG's in order, draining ones too. A NEG that does not exist has none.

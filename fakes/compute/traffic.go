@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"slices"
 	"time"
 
 	"github.com/towtank/towtank/fakes/sim"
@@ -12,6 +13,23 @@ func (f *Fake) Outages(since time.Duration) []traffic.Outage { return f.traffic.
 
 // EverServed reports whether any backend service has served a request.
 func (f *Fake) EverServed() bool { return f.traffic.EverServed() }
+
+// castShadow keeps requests going to an endpoint that is being detached, until that has propagated.
+func (c *check) castShadow() {
+	e, b, f := c.endpoint, c.service, c.service.fake
+	if b.PropagationDelay == 0 || c.state != Healthy {
+		return
+	}
+	shadow, ip := &endpoint{Endpoint: Endpoint{Address: e.Address}, serves: e.serves}, e.Address.Addr()
+	shadow.checks = []*check{{endpoint: shadow, service: b}} // It has no state, and only tells b of changes.
+	b.shadows, f.byIP[ip] = append(b.shadows, shadow), append(f.byIP[ip], shadow)
+	f.kernel.Transition(b.PropagationDelay, e.activity("propagating detachment of"), func() {
+		b.shadows = slices.DeleteFunc(b.shadows, func(other *endpoint) bool { return other == shadow })
+		f.unfile(shadow)
+		f.changed("%s: %s gets no more requests from %s", e.members.key, e.Address, b.Name)
+		b.remeasure()
+	})
+}
 
 // remeasure measures the backend service once the present instant's changes are made.
 func (b *backend) remeasure() {
@@ -26,13 +44,19 @@ func (b *backend) measure() {
 		b.fake.traffic.Retire(&b.meter, b.Name)
 		return
 	}
+	routed := slices.Clone(b.shadows)
+	for e, c := range b.checks {
+		if c.state == Healthy {
+			routed = append(routed, e)
+		}
+	}
 	b.fake.traffic.Measure(&b.meter, b.Name, func(yield func(traffic.Routing, float64) bool) {
-		for e, c := range b.checks {
+		for _, e := range routed {
 			served := 0.0
 			if e.serves {
 				served = 1
 			}
-			if c.state == Healthy && !yield(traffic.Routed, served) {
+			if !yield(traffic.Routed, served) {
 				return
 			}
 		}

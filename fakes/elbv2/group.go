@@ -57,6 +57,10 @@ type HealthCheck struct {
 	Disabled                             bool
 	Interval, Timeout                    time.Duration
 	HealthyThreshold, UnhealthyThreshold int
+	// FirstCheck is the time from the end of registration to the first check. If nil, it is drawn within one interval.
+	FirstCheck *time.Duration
+	// OfNode makes the check of an instance ask kube-proxy whether the node has a ready endpoint.
+	OfNode bool
 
 	// These are only stored: a check goes to the traffic port, and passes if
 	// anything serves there. Path and Codes have defaults if empty.
@@ -130,12 +134,15 @@ func (f *Fake) PutGroup(settings Group) error {
 		return fmt.Errorf("target group %s: its type, address family, account and VPC cannot change; delete it first", g.Name)
 	}
 	restart := g.Balancer != settings.Balancer || g.HealthCheck.Disabled != settings.HealthCheck.Disabled
+	recheck := g.HealthCheck.OfNode != settings.HealthCheck.OfNode
 	g.Group = settings
 	g.past.settings.Set(f.kernel.Elapsed(), settings)
 	f.changed(g, fmt.Sprintf("takes %s targets, balancer %s", g.Type, g.Balancer))
 	for _, t := range g.sorted() {
 		if restart && t.registered() {
 			f.begin(t)
+		} else if recheck {
+			f.scheduleCheck(t)
 		}
 	}
 	return nil

@@ -26,8 +26,8 @@ func (f *Fake) Changed(id string) {
 // NodePortChanged tells the fake that what is behind a node port has changed.
 func (f *Fake) NodePortChanged(port int32) {
 	for _, t := range f.byNodePort[port] {
-		before := t.reach
-		if f.refresh(t); (before.Served > 0) != (t.reach.Served > 0) {
+		before := t.passes()
+		if f.refresh(t); before != t.passes() {
 			f.scheduleCheck(t)
 		}
 	}
@@ -77,9 +77,25 @@ func (f *Fake) begin(t *target) {
 			return
 		}
 		f.setState(t, types.TargetHealthStateEnumInitial, types.TargetHealthReasonEnumInitialHealthChecking)
-		t.firstCheck = f.kernel.Elapsed() + f.kernel.Draw(sim.Range{Min: 1, Max: g.HealthCheck.Interval})
-		f.scheduleCheck(t)
+		wait := f.firstCheck(g.HealthCheck)
+		t.firstCheck = f.kernel.Elapsed() + wait
+		f.checkAfter(t, wait)
 	})
+}
+
+func (f *Fake) firstCheck(check HealthCheck) time.Duration {
+	if check.FirstCheck != nil {
+		return *check.FirstCheck
+	}
+	return f.kernel.Draw(sim.Range{Min: 1, Max: check.Interval})
+}
+
+// passes reports whether a check would pass now.
+func (t *target) passes() bool {
+	if t.group.HealthCheck.OfNode {
+		return !t.reach.Silent && !t.reach.Vacant
+	}
+	return t.reach.Served > 0
 }
 
 func (t *target) checked() bool {
@@ -95,11 +111,15 @@ func (f *Fake) scheduleCheck(t *target) {
 	if interval := t.group.HealthCheck.Interval; wait <= 0 {
 		wait = interval + wait%interval
 	}
+	f.checkAfter(t, wait)
+}
+
+func (f *Fake) checkAfter(t *target, wait time.Duration) {
 	t.next = f.kernel.Transition(wait, t.activity("health check of"), func() { f.check(t) })
 }
 
 func (f *Fake) check(t *target) {
-	passed := t.reach.Served > 0
+	passed := t.passes()
 	if t.streak++; t.streak < t.checksToTurn(passed) {
 		f.scheduleCheck(t)
 		return

@@ -20,6 +20,8 @@ type Reach struct {
 	Served float64
 	// Silent says that nothing is there even to refuse them.
 	Silent bool
+	// Vacant says that an instance has no ready endpoint of the port's Service. Only [HealthCheck.OfNode] heeds it.
+	Vacant bool
 }
 
 // Everywhere is the simplest [Network]: every VPC, address and instance exists,

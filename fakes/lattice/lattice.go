@@ -74,6 +74,12 @@ type Timing struct {
 	Draining sim.Range
 	// Index is how far the tag index is behind, drawn for each request.
 	Index sim.Range
+	// Registration passes before a new target's checks begin.
+	Registration time.Duration
+	// FirstCheck is the time from then to the first check. If nil, it is drawn within one interval.
+	FirstCheck *time.Duration
+	// Propagation is how long a deregistered target still gets requests.
+	Propagation time.Duration
 }
 
 // Quotas are an account's limits.

@@ -24,6 +24,8 @@ type members struct {
 	group   TargetGroup
 	targets map[netip.AddrPort]*target
 	past    map[netip.AddrPort]*sim.History[Target]
+	// shadows stand for deregistered targets until that has propagated, whether or not they are still listed.
+	shadows []*target
 
 	meter       traffic.Meter
 	measurement *sim.Timer
@@ -37,6 +39,8 @@ type target struct {
 	// firstCheck sets the phase of the checks. next is the one that turns the state, or the end of draining.
 	firstCheck time.Duration
 	next       *sim.Timer
+	// routedAs is set in a shadow.
+	routedAs traffic.Routing
 }
 
 func newMembers(f *Fake) *members {
@@ -97,15 +101,27 @@ func (t *target) interval() time.Duration {
 func (t *target) begin() {
 	t.notePass()
 	t.next.Stop()
-	if status := unchecked(t.members.group); status != "" {
+	f := t.members.fake
+	switch status, wait := unchecked(t.members.group), f.Timing.Registration; {
+	case status == "":
+		wait += t.untilFirstCheck()
+		t.firstCheck = f.present() + wait
+		t.set(types.TargetStatusInitial)
+		t.after(wait, "initial target", t.judge)
+	case status == types.TargetStatusUnavailable && wait > 0:
+		t.set(types.TargetStatusInitial)
+		t.after(wait, "initial target", func() { t.set(status) })
+	default:
 		t.set(status)
-		return
 	}
-	k := t.members.fake.kernel
-	wait := k.Draw(sim.Range{Min: time.Second, Max: t.interval()})
-	t.firstCheck = k.Elapsed() + wait
-	t.set(types.TargetStatusInitial)
-	t.after(wait, "initial target", t.judge)
+}
+
+func (t *target) untilFirstCheck() time.Duration {
+	f := t.members.fake
+	if f.Timing.FirstCheck != nil {
+		return *f.Timing.FirstCheck
+	}
+	return f.kernel.Draw(sim.Range{Min: time.Second, Max: t.interval()})
 }
 
 func (t *target) after(d time.Duration, what string, fn func()) {
@@ -149,22 +165,28 @@ func (t *target) drain() {
 	if f := t.members.fake; t.Status != types.TargetStatusDraining {
 		t.notePass()
 		f.notify(Write{ARN: *t.members.group.Arn, Deregistered: t.Address})
+		t.castShadow()
 		t.set(types.TargetStatusDraining)
 		t.after(f.kernel.Draw(f.Timing.Draining), "draining target", t.remove)
 	}
 }
 
 func (t *target) remove() {
-	m, f, ip := t.members, t.members.fake, t.Address.Addr()
+	m, f := t.members, t.members.fake
 	t.notePass()
 	t.next.Stop()
 	delete(m.targets, t.Address)
-	if f.byIP[ip] = slices.DeleteFunc(f.byIP[ip], func(other *target) bool { return other == t }); len(f.byIP[ip]) == 0 {
-		delete(f.byIP, ip)
-	}
+	f.unfile(t)
 	m.past[t.Address].Delete(f.present())
 	f.changed("%s: %s is gone", *m.group.Name, t.Address)
 	m.remeasure()
+}
+
+func (f *Fake) unfile(t *target) {
+	ip := t.Address.Addr()
+	if f.byIP[ip] = slices.DeleteFunc(f.byIP[ip], func(other *target) bool { return other == t }); len(f.byIP[ip]) == 0 {
+		delete(f.byIP, ip)
+	}
 }
 
 // Changed must follow each change in what serves at an address.

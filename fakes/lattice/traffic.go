@@ -1,7 +1,9 @@
 package lattice
 
 import (
+	"maps"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
@@ -24,20 +26,43 @@ func (t *target) routing() traffic.Routing {
 	case types.TargetStatusUnhealthy:
 		return traffic.FailOpen
 	default:
-		return traffic.Unrouted
+		return t.routedAs
 	}
+}
+
+// castShadow keeps requests going to a target that is being deregistered, until that has propagated.
+func (t *target) castShadow() {
+	m, f, ip := t.members, t.members.fake, t.Address.Addr()
+	if f.Timing.Propagation == 0 || t.routing() == traffic.Unrouted {
+		return
+	}
+	shadow := &target{Target: Target{Address: t.Address}, members: m, serves: t.serves, routedAs: t.routing()}
+	m.shadows, f.byIP[ip] = append(m.shadows, shadow), append(f.byIP[ip], shadow)
+	shadow.after(f.Timing.Propagation, "propagating deregistration of", func() {
+		m.shadows = slices.DeleteFunc(m.shadows, func(other *target) bool { return other == shadow })
+		f.unfile(shadow)
+		f.changed("%s: %s gets no more requests", *m.group.Name, t.Address)
+		m.remeasure()
+	})
+}
+
+// all lists the targets and the shadows, in no order.
+func (m *members) all() []*target {
+	return slices.AppendSeq(slices.Clone(m.shadows), maps.Values(m.targets))
 }
 
 // routed lists the targets that get requests.
 func (m *members) routed() []netip.AddrPort {
 	byRouting := map[traffic.Routing][]netip.AddrPort{}
-	for _, t := range m.sorted() {
+	for _, t := range m.all() {
 		byRouting[t.routing()] = append(byRouting[t.routing()], t.Address)
 	}
-	if len(byRouting[traffic.Routed]) == 0 {
-		return byRouting[traffic.FailOpen]
+	routed := byRouting[traffic.Routed]
+	if len(routed) == 0 {
+		routed = byRouting[traffic.FailOpen]
 	}
-	return byRouting[traffic.Routed]
+	slices.SortFunc(routed, netip.AddrPort.Compare)
+	return slices.Compact(routed)
 }
 
 // remeasure measures the group once the present instant's changes are made.
@@ -53,7 +78,7 @@ func (m *members) measure() {
 		return
 	}
 	m.fake.traffic.Measure(&m.meter, *m.group.Name, func(yield func(traffic.Routing, float64) bool) {
-		for _, t := range m.targets {
+		for _, t := range m.all() {
 			served := 0.0
 			if t.serves {
 				served = 1

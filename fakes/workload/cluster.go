@@ -100,7 +100,7 @@ func (c *Cluster) Observe(old, object metav1.Object) {
 		c.view.slices.apply(old, object)
 		service := key{Namespace: changed.GetNamespace(), Name: changed.GetLabels()[discoveryv1.LabelServiceName]}
 		c.endpoints.outputChanged(service)
-		c.proxy.backendsChanged(c.view.services.byKey[service])
+		c.proxy.sliceChanged(service, old, object)
 	case *policyv1.PodDisruptionBudget:
 		c.view.budgets.apply(old, object)
 		c.budgets.wake(keyOf(changed))

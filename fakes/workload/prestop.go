@@ -1,51 +1,36 @@
 package workload
 
 import (
-	"cmp"
-	"regexp"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/towtank/towtank/fakes/workload/internal/shell"
 )
 
-var (
-	sleepCommand = regexp.MustCompile(`\bsleep\s+["']?(\d+(?:\.\d+)?)([smh]?)\b`)
-	// shellVariable matches $NAME, ${NAME} and ${NAME:-default}.
-	shellVariable = regexp.MustCompile(`\$(?:(\w+)|\{(\w+)(?::?-([^}]*))?\})`)
-)
-
-// preStopSleep returns how long a container's preStop hook sleeps, and whether
-// that could be told. Whatever else a hook does is taken to be instant.
-func preStopSleep(c *corev1.Container) (total time.Duration, known bool) {
-	if c.Lifecycle == nil || c.Lifecycle.PreStop == nil {
-		return 0, true
-	}
-	hook := c.Lifecycle.PreStop
-	if hook.Sleep != nil {
-		return seconds(hook.Sleep.Seconds), true
-	}
-	if hook.Exec == nil {
-		return 0, false
-	}
-	for _, match := range sleepCommand.FindAllStringSubmatch(expand(strings.Join(hook.Exec.Command, " "), c.Env), -1) {
-		if d, err := time.ParseDuration(match[1] + cmp.Or(match[2], "s")); err == nil {
-			total, known = min(total+min(d, maxSpan), maxSpan), true
-		}
-	}
-	return total, known
+// A Hook is what can be read of a container's preStop hook.
+type Hook struct {
+	// Sleeps is the time for which the container surely goes on serving, unless the grace period ends first.
+	Sleeps time.Duration
+	// Opaque says that it may do so for longer, by something unreadable: a request, a
+	// program, a loop, or a sleep that is conditional or of unknown length.
+	Opaque bool
 }
 
-// expand fills in the variables whose values the manifest spells out.
-func expand(command string, env []corev1.EnvVar) string {
-	return shellVariable.ReplaceAllStringFunc(command, func(reference string) string {
-		match := shellVariable.FindStringSubmatch(reference)
-		value := cmp.Or(match[3], reference)
-		for _, v := range env {
-			if v.Name == match[1]+match[2] {
-				value = cmp.Or(v.Value, reference)
-			}
-		}
-		return value
-	})
+// ReadHook reads a container's preStop hook, without running it. A program in a shell line is taken
+// to succeed, and to leave the server running unless its words suggest otherwise.
+func ReadHook(c *corev1.Container) Hook {
+	if c.Lifecycle == nil || c.Lifecycle.PreStop == nil {
+		return Hook{}
+	}
+	switch hook := c.Lifecycle.PreStop; {
+	case hook.Sleep != nil:
+		return Hook{Sleeps: seconds(max(hook.Sleep.Seconds, 0))}
+	case hook.Exec != nil:
+		// Unlike a container's command, a hook's does not have its $(NAME) expanded.
+		sleeps, opaque := shell.Time(hook.Exec.Command, shell.EnvOf(c))
+		return Hook{Sleeps: sleeps, Opaque: opaque}
+	default: // A tcpSocket hook fails at once.
+		return Hook{Opaque: hook.HTTPGet != nil}
+	}
 }

@@ -3,17 +3,27 @@ package workload
 import (
 	"net/netip"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/towtank/towtank/fakes/sim"
 )
 
-// proxy is kube-proxy on every node. It follows the EndpointSlices with no lag.
+// proxy is kube-proxy on every node. It has its own copy of the EndpointSlices, which may lag.
 type proxy struct {
 	*Cluster
 	services map[int32]*corev1.Service // By node port.
 	routes   map[int32]routes          // By node port; dropped at each change.
+
+	slices *collection[*discoveryv1.EndpointSlice]
+	delay  time.Duration
+	// latest takes in the last change so far, at due. No later one may overtake it.
+	latest *sim.Timer
+	due    time.Duration
 }
 
 // routes holds a node port's endpoints by node, and under "" all of them.
@@ -23,7 +33,30 @@ type routes map[string]*endpointPool
 type endpointPool struct{ ready, terminating struct{ total, serving int } }
 
 func newProxy(c *Cluster) *proxy {
-	return &proxy{Cluster: c, services: map[int32]*corev1.Service{}, routes: map[int32]routes{}}
+	return &proxy{Cluster: c, services: map[int32]*corev1.Service{}, routes: map[int32]routes{}, slices: newCollection(c.view.slices.tags)}
+}
+
+// SetProxyDelay sets how long node ports take to follow later changes of EndpointSlices. It is 0 at first.
+func (c *Cluster) SetProxyDelay(d time.Duration) {
+	c.proxy.delay = d
+	c.kernel.Tracef(c.process.Name, "kube-proxy lags by %s", d)
+}
+
+// ProxyDelay returns what [Cluster.SetProxyDelay] has set.
+func (c *Cluster) ProxyDelay() time.Duration { return c.proxy.delay }
+
+func (p *proxy) sliceChanged(service key, old, slice metav1.Object) {
+	follow := func() {
+		p.slices.apply(old, slice)
+		p.backendsChanged(p.view.services.byKey[service])
+	}
+	if p.delay == 0 && !p.latest.Pending() {
+		follow()
+		return
+	}
+	now := p.kernel.Elapsed()
+	p.due = max(p.due, now+p.delay)
+	p.latest = p.kernel.Transition(p.due-now, sim.Activity{What: "kube-proxy's sync of", Subject: service.Name}, follow)
 }
 
 func (p *proxy) serviceChanged(c change[*corev1.Service]) {
@@ -71,13 +104,10 @@ func (c *Cluster) ReachNodePort(node string, port int32) (served float64, answer
 	if service == nil {
 		return 0, true
 	}
-	if p.routes[port] == nil {
-		p.routes[port] = p.route(service, port)
-	}
 	if service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal {
 		node = ""
 	}
-	pool := p.routes[port][node]
+	pool := p.pool(port, node)
 	if pool == nil {
 		return 0, true
 	}
@@ -89,10 +119,24 @@ func (c *Cluster) ReachNodePort(node string, port int32) (served float64, answer
 	return float64(used.serving) / float64(used.total), true
 }
 
+// HasLocalEndpoint reports whether a node has a ready endpoint behind a node port, as far as
+// kube-proxy knows. That is what it answers at a Service's healthCheckNodePort.
+func (c *Cluster) HasLocalEndpoint(node string, port int32) bool {
+	pool := c.proxy.pool(port, node)
+	return pool != nil && pool.ready.total > 0
+}
+
+func (p *proxy) pool(port int32, node string) *endpointPool {
+	if service := p.services[port]; service != nil && p.routes[port] == nil {
+		p.routes[port] = p.route(service, port)
+	}
+	return p.routes[port][node]
+}
+
 func (p *proxy) route(service *corev1.Service, nodePort int32) routes {
 	found := routes{}
 	name := service.Spec.Ports[slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.NodePort == nodePort })].Name
-	for _, slice := range p.view.slices.byTag[ofService(keyOf(service))] {
+	for _, slice := range p.slices.byTag[ofService(keyOf(service))] {
 		i := slices.IndexFunc(slice.Ports, func(port discoveryv1.EndpointPort) bool { return *port.Name == name && port.Port != nil })
 		if i < 0 || string(slice.AddressType) != string(service.Spec.IPFamilies[0]) {
 			continue

@@ -3,12 +3,10 @@ package workload
 import (
 	"math/rand/v2"
 	"testing"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
@@ -42,20 +40,3 @@ var _ = It("a rolling update stays within its limits, and ends", func() {
 		Expect(r.step()).To(Equal([]int{0, desired}))
 	}
 })
-
-var _ = DescribeTable("a preStop command sleeps",
-	func(want time.Duration, command ...string) {
-		hook := &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: command}}}
-		got, known := preStopSleep(&corev1.Container{Lifecycle: hook, Env: []corev1.EnvVar{{Name: "DELAY", Value: "25"}}})
-		Expect(got).To(Equal(want))
-		Expect(known).To(Equal(want > 0))
-	},
-	Entry("by itself", 15*time.Second, "sleep", "15"),
-	Entry("by its path", 1500*time.Millisecond, "/bin/sleep", "1.5"),
-	Entry("in a shell line", 2*time.Minute, "sh", "-c", "touch /tmp/bye && sleep 2m; nginx -s quit"),
-	Entry("twice", 12*time.Second, "sh", "-c", "sleep 5;sleep 7"),
-	Entry("by the container's variable", 50*time.Second, "sh", "-c", `sleep "$DELAY"; sleep ${DELAY:-1}`),
-	Entry("by a variable's default", 7*time.Second, "sh", "-c", "sleep ${OTHER:-7}"),
-	Entry("not by an unknown variable", time.Duration(0), "sh", "-c", "sleep $OTHER"),
-	Entry("not in another word", time.Duration(0), "nosleep", "5"),
-)

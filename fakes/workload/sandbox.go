@@ -145,8 +145,8 @@ func (s *sandbox) terminate(grace time.Duration) {
 		}
 		var lasts time.Duration
 		if s.running(c) {
-			var known bool
-			if lasts, known = preStopSleep(c.spec); !known {
+			hook := ReadHook(c.spec)
+			if lasts = hook.Sleeps; hook.Opaque && lasts == 0 {
 				s.kubelet.opaqueHooks[c.spec.Name] = true
 			}
 			if c.sidecar {

@@ -56,6 +56,8 @@ type HealthCheck struct {
 	Interval           *Duration `json:"interval,omitempty" jsonschema_description:"From 5s to 300s. Default 30s."`
 	HealthyThreshold   int       `json:"healthyThreshold,omitempty" jsonschema:"minimum=2,maximum=10" jsonschema_description:"Passes to recover. Default 5."`
 	UnhealthyThreshold int       `json:"unhealthyThreshold,omitempty" jsonschema:"minimum=2,maximum=10" jsonschema_description:"Default 2."`
+	FirstCheck         *Duration `json:"firstCheck,omitempty" jsonschema_description:"From the end of registration to the first check. Default: within one interval, by the seed."`
+	OfNode             bool      `json:"ofNode,omitempty" jsonschema_description:"An instance passes only while it has a ready endpoint of the Service, as at a healthCheckNodePort."`
 }
 
 // A Target is a member of a target group.

@@ -24,6 +24,14 @@ type App struct {
 	Healthy  *bool             `json:"healthy,omitempty" jsonschema_description:"Whether it serves, and passes the balancer's check. Default true."`
 }
 
+// KubeProxy is kube-proxy on every node.
+type KubeProxy struct {
+	Delay Duration `json:"delay,omitempty" jsonschema_description:"How long node ports take to follow EndpointSlices. Default 0s."`
+}
+
+// Describe implements [Record].
+func (r *KubeProxy) Describe() string { return "KubeProxy" }
+
 // RecordName implements [Named].
 func (r *NodeGroup) RecordName() string { return r.Name }
 

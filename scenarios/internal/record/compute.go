@@ -57,11 +57,12 @@ const (
 
 // A BackendService sends requests to NEGs, checks their health, and blocks their deletion.
 type BackendService struct {
-	Name            string   `json:"name" jsonschema:"required"`
-	NEGs            []string `json:"negs,omitempty" jsonschema_description:"Names, each of which stands for that NEG in every zone."`
-	DrainingTimeout Duration `json:"drainingTimeout,omitempty" jsonschema_description:"How long a detach lasts. Default 0s."`
-	Checks          Checks   `json:"checks,omitempty" jsonschema:"enum=centralized,enum=envoy" jsonschema_description:"Envoy's checks show no health. Default centralized."`
-	FirstCheck      Duration `json:"firstCheck,omitempty" jsonschema_description:"From an endpoint's attachment to its first check. Default: 1s to 10s, by the seed."`
+	Name             string   `json:"name" jsonschema:"required"`
+	NEGs             []string `json:"negs,omitempty" jsonschema_description:"Names, each of which stands for that NEG in every zone."`
+	DrainingTimeout  Duration `json:"drainingTimeout,omitempty" jsonschema_description:"How long a detach lasts. Default 0s."`
+	PropagationDelay Duration `json:"propagationDelay,omitempty" jsonschema_description:"How long a detached endpoint still gets new requests. Default 0s."`
+	Checks           Checks   `json:"checks,omitempty" jsonschema:"enum=centralized,enum=envoy" jsonschema_description:"Envoy's checks show no health. Default centralized."`
+	FirstCheck       Duration `json:"firstCheck,omitempty" jsonschema_description:"From an endpoint's attachment to its first check. Default: 1s to 10s, by the seed."`
 }
 
 // A ZoneFailure is what fails in a zone.

@@ -57,6 +57,13 @@ type LatticeTarget struct {
 	Holder Subject `json:"-"`
 }
 
+// LatticeTiming is how long Lattice takes over targets.
+type LatticeTiming struct {
+	RegistrationDelay Duration  `json:"registrationDelay,omitempty" jsonschema_description:"Before a new target's checks begin. Default 0s."`
+	PropagationDelay  Duration  `json:"propagationDelay,omitempty" jsonschema_description:"How long a deregistered target still gets new requests. Default 0s."`
+	FirstCheck        *Duration `json:"firstCheck,omitempty" jsonschema_description:"From the end of registration to the first check. Default: within one interval, by the seed."`
+}
+
 // A Certificate is one of the AWS Certificate Manager's.
 type Certificate struct {
 	Name    string   `json:"name" jsonschema:"required" jsonschema_description:"The last part of its ARN."`
@@ -105,3 +112,6 @@ func (r *Certificate) RecordName() string { return r.Name }
 
 // Describe implements [Record].
 func (r *Certificate) Describe() string { return "Certificate " + r.Name }
+
+// Describe implements [Record].
+func (r *LatticeTiming) Describe() string { return "LatticeTiming" }

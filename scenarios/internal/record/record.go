@@ -62,6 +62,7 @@ func Kinds() []Kind {
 	return []Kind{
 		{reflect.TypeFor[NodeGroup](), all},
 		{reflect.TypeFor[App](), all},
+		{reflect.TypeFor[KubeProxy](), Apply | Patch},
 		{reflect.TypeFor[Instance](), all},
 		{reflect.TypeFor[VPC](), Apply | Patch},
 		{reflect.TypeFor[Subnet](), all},
@@ -79,6 +80,7 @@ func Kinds() []Kind {
 		{reflect.TypeFor[LatticeRule](), Delete},
 		{reflect.TypeFor[LatticeTargetGroup](), all},
 		{reflect.TypeFor[LatticeTarget](), Delete},
+		{reflect.TypeFor[LatticeTiming](), Apply | Patch},
 		{reflect.TypeFor[Certificate](), all},
 		{reflect.TypeFor[NEG](), Apply | Delete},
 		{reflect.TypeFor[NetworkEndpoint](), Apply | Delete},

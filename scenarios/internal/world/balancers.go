@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"k8s.io/utils/ptr"
@@ -31,11 +32,23 @@ func (w *World) putGroup(r record.TargetGroup) error {
 	check.Disabled, check.Interval = !ptr.Deref(r.HealthCheck.Enabled, true), durationOr(r.HealthCheck.Interval, check.Interval)
 	check.HealthyThreshold = cmp.Or(r.HealthCheck.HealthyThreshold, check.HealthyThreshold)
 	check.UnhealthyThreshold = cmp.Or(r.HealthCheck.UnhealthyThreshold, check.UnhealthyThreshold)
+	check.FirstCheck, check.OfNode = optional[time.Duration](r.HealthCheck.FirstCheck), r.HealthCheck.OfNode
+	if check.OfNode && g.Type != types.TargetTypeEnumInstance {
+		return fmt.Errorf("target group %s: healthCheck.ofNode is for nodes, but its targets are addresses; set type: instance, or leave it out", r.Name)
+	}
 	if err := w.ELBv2.PutGroup(g); err != nil {
 		return err
 	}
 	w.targetGroups[r.Name] = r
 	return nil
+}
+
+// optional copies a duration that may be absent, between a record and a fake.
+func optional[To, From ~int64](d *From) *To {
+	if d == nil {
+		return nil
+	}
+	return new(To(*d))
 }
 
 func groupRecord(g elbv2.Group) record.Record {
@@ -45,6 +58,7 @@ func groupRecord(g elbv2.Group) record.Record {
 		HealthCheck: record.HealthCheck{
 			Enabled: new(!g.HealthCheck.Disabled), Interval: new(record.Duration(g.HealthCheck.Interval)),
 			HealthyThreshold: g.HealthCheck.HealthyThreshold, UnhealthyThreshold: g.HealthCheck.UnhealthyThreshold,
+			FirstCheck: optional[record.Duration](g.HealthCheck.FirstCheck), OfNode: g.HealthCheck.OfNode,
 		},
 		RegistrationDelay:        new(record.Duration(g.RegistrationDelay)),
 		DeregistrationDelay:      new(record.Duration(g.DeregistrationDelay)),

@@ -128,6 +128,18 @@ func (w *World) putLatticeGroup(r *record.LatticeTargetGroup) error {
 	}, r.Tags)
 }
 
+func (w *World) latticeTiming() *record.LatticeTiming {
+	t := w.Lattice.Timing
+	return &record.LatticeTiming{
+		RegistrationDelay: record.Duration(t.Registration), PropagationDelay: record.Duration(t.Propagation), FirstCheck: optional[record.Duration](t.FirstCheck),
+	}
+}
+
+func (w *World) putLatticeTiming(r *record.LatticeTiming) {
+	t := &w.Lattice.Timing
+	t.Registration, t.Propagation, t.FirstCheck = time.Duration(r.RegistrationDelay), time.Duration(r.PropagationDelay), optional[time.Duration](r.FirstCheck)
+}
+
 func (w *World) putCertificate(r *record.Certificate) error {
 	return w.Lattice.PutCertificate(lattice.Certificate{ID: r.Name, Domains: r.Domains, Status: acmtypes.CertificateStatus(r.Status)})
 }

@@ -27,6 +27,10 @@ func (w *World) Records(kind record.Kind) []record.Record {
 		return each(slices.Sorted(maps.Keys(w.nodeGroups)), func(name string) record.Record { return new(w.nodeGroups[name]) })
 	case *record.App:
 		return each(w.Cluster.Apps(), appRecord)
+	case *record.KubeProxy:
+		return []record.Record{&record.KubeProxy{Delay: record.Duration(w.Cluster.ProxyDelay())}}
+	case *record.LatticeTiming:
+		return []record.Record{w.latticeTiming()}
 	case *record.Instance:
 		return each(w.EC2.Instances(), w.instanceRecord)
 	case *record.VPC:
@@ -110,6 +114,9 @@ func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *
 	case *record.App:
 		w.putApp(r)
 		return nil
+	case *record.KubeProxy:
+		w.Cluster.SetProxyDelay(time.Duration(r.Delay))
+		return nil
 	case *record.Instance:
 		return w.putInstance(ctx, r)
 	case *record.VPC:
@@ -140,6 +147,9 @@ func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *
 		return w.Lattice.PutService(r.Name, r.CustomDomain, r.Tags)
 	case *record.LatticeTargetGroup:
 		return w.putLatticeGroup(r)
+	case *record.LatticeTiming:
+		w.putLatticeTiming(r)
+		return nil
 	case *record.Certificate:
 		return w.putCertificate(r)
 	case *record.RateLimit:
@@ -186,7 +196,7 @@ func (w *World) editable(kind record.Kind, name string) record.Record {
 	case *record.TargetGroup:
 		return new(w.targetGroups[name])
 	case *record.NEG: // Its name stands for one in each zone.
-	case *record.ComputeProject:
+	case *record.ComputeProject, *record.KubeProxy, *record.LatticeTiming:
 		return w.Records(kind)[0]
 	case record.Named:
 		for _, r := range w.Records(kind) {

@@ -1,0 +1,242 @@
+// Package shell works out how long a command surely leaves a container's server
+// running, by reading it. Nothing is run, and no file is looked at.
+//
+// What it cannot follow takes no time and makes the answer opaque, so that the
+// answer errs on the short side.
+package shell
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const (
+	// forever stands for any longer time, so that sums cannot overflow.
+	forever = 365 * 24 * time.Hour
+	// maxSteps and maxText bound the work, since a script can call itself and double its variables.
+	maxSteps = 2000
+	maxText  = 64 << 10
+)
+
+// Time returns how long the server surely runs beside a command, and whether it may run for longer.
+func Time(command []string, env Env) (sleeps time.Duration, opaque bool) {
+	s := &shell{reading: &reading{doubted: forever, stopped: forever}, env: env}
+	s.command(command, true)
+	return min(s.now, s.doubted), s.opaque || s.steps > maxSteps || s.doubted < min(s.now, s.stopped)
+}
+
+// A reading is what all the processes of a command share.
+type reading struct {
+	// The server may be stopped at doubted, and surely is at stopped.
+	doubted, stopped time.Duration
+	steps            int
+}
+
+// A shell is one process, at some point of its script.
+type shell struct {
+	*reading
+	env       Env
+	functions map[string]*syntax.Stmt
+	jobs      []*shell
+	bash      bool
+	errexit   bool
+
+	now    time.Duration // The least time that has passed.
+	opaque bool          // More may have.
+	// What is read now may not run: in a branch, or after the shell may have exited.
+	branch, mayHaveExited bool
+	exited                bool
+}
+
+// A status is how a command ends.
+type status int
+
+const (
+	succeeds status = iota
+	presumed        // It is taken to succeed, but what follows its failure is heeded too.
+	fails
+	varies
+)
+
+func (s *shell) sure() bool { return !s.branch && !s.mayHaveExited }
+
+// obscure notes that an unknown time passes, which matters only while the server runs.
+func (s *shell) obscure() { s.opaque = s.opaque || s.now < s.stopped }
+
+func (s *shell) fork() *shell {
+	child := *s
+	child.env.vars, child.functions, child.jobs = maps.Clone(s.env.vars), maps.Clone(s.functions), nil
+	return &child
+}
+
+// await waits for another process to end.
+func (s *shell) await(other *shell) {
+	if s.sure() {
+		s.now = max(s.now, other.now)
+	}
+	s.opaque = s.opaque || other.opaque || other.now > s.now
+}
+
+// perhaps reads something that may not run.
+func (s *shell) perhaps(read func()) {
+	was := s.branch
+	s.branch = true
+	read()
+	s.branch = was
+}
+
+func (s *shell) exit() {
+	s.exited, s.mayHaveExited = !s.branch, true
+}
+
+func (s *shell) script(text string) status {
+	if len(text) <= maxText {
+		if file, err := syntax.NewParser().Parse(strings.NewReader(text), ""); err == nil {
+			return s.list(file.Stmts)
+		}
+	}
+	s.program([]string{text})
+	return varies
+}
+
+func (s *shell) list(statements []*syntax.Stmt) (last status) {
+	for _, statement := range statements {
+		if s.exited {
+			break
+		}
+		last = s.statement(statement)
+		// set -e spares a command that && or ! tests.
+		if and, is := statement.Cmd.(*syntax.BinaryCmd); !s.errexit || statement.Negated || is && and.Op == syntax.AndStmt {
+			continue
+		}
+		s.exitOn(last)
+	}
+	return last
+}
+
+// exitOn is what set -e does after a command.
+func (s *shell) exitOn(ended status) {
+	if ended == fails {
+		s.exit()
+	} else if ended == varies {
+		s.perhaps(s.exit)
+	}
+}
+
+func (s *shell) statement(statement *syntax.Stmt) (ended status) {
+	if s.steps++; s.steps > maxSteps {
+		s.doubted = min(s.doubted, s.now)
+		return varies
+	}
+	for _, redirect := range statement.Redirs {
+		s.substitute(redirect)
+	}
+	switch {
+	case statement.Background:
+		job := s.fork()
+		job.compound(statement.Cmd)
+		s.jobs = append(s.jobs, job)
+		return succeeds
+	case !s.bash && slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return r.Op == syntax.RdrAll }):
+		// Some shells read &> as & and >.
+		s.perhaps(func() { ended = s.compound(statement.Cmd) })
+	default:
+		ended = s.compound(statement.Cmd)
+	}
+	if statement.Negated {
+		return varies
+	}
+	return ended
+}
+
+func (s *shell) compound(command syntax.Command) status {
+	switch c := command.(type) {
+	case nil:
+		return presumed
+	case *syntax.CallExpr:
+		return s.call(c)
+	case *syntax.DeclClause:
+		s.assign(c.Args, c.Variant.Value == "export")
+		return succeeds
+	case *syntax.BinaryCmd:
+		return s.binary(c)
+	case *syntax.Block:
+		return s.list(c.Stmts)
+	case *syntax.Subshell:
+		child := s.fork()
+		defer s.await(child)
+		return child.list(c.Stmts)
+	case *syntax.FuncDecl:
+		if s.functions == nil {
+			s.functions = map[string]*syntax.Stmt{}
+		}
+		if c.Name != nil {
+			s.functions[c.Name.Value] = c.Body
+		}
+		return succeeds
+	case *syntax.TestClause:
+		s.substitute(c)
+		return varies
+	case *syntax.IfClause, *syntax.CaseClause:
+		s.branches(c)
+		return presumed
+	default: // A loop, or arithmetic.
+		s.obscure()
+		s.env.forget()
+		s.branches(c)
+		return varies
+	}
+}
+
+// branches reads every statement within a node as one that may not run.
+func (s *shell) branches(node syntax.Node) {
+	s.perhaps(func() {
+		syntax.Walk(node, func(n syntax.Node) bool {
+			statement, is := n.(*syntax.Stmt)
+			if is {
+				s.statement(statement)
+			}
+			return !is
+		})
+	})
+}
+
+func (s *shell) binary(c *syntax.BinaryCmd) status {
+	if c.Op != syntax.AndStmt && c.Op != syntax.OrStmt {
+		return s.pipe(c)
+	}
+	first, and := s.statement(c.X), c.Op == syntax.AndStmt
+	switch {
+	case s.exited || and && first == fails || !and && first == succeeds:
+		return first
+	case and && first != varies:
+		second := s.statement(c.Y)
+		if s.errexit {
+			s.exitOn(second)
+		}
+		return max(first, second)
+	}
+	var second status
+	s.perhaps(func() { second = s.statement(c.Y) })
+	if !and && (first == presumed || second <= presumed) {
+		return presumed
+	}
+	return varies
+}
+
+func (s *shell) pipe(c *syntax.BinaryCmd) status {
+	writer, reader := s.fork(), s.fork()
+	reader.opaque = false
+	writer.statement(c.X)
+	ended := reader.statement(c.Y)
+	if reader.opaque { // What it is fed may be an order to stop.
+		s.program([]string{source(c.X)})
+	}
+	s.await(writer)
+	s.await(reader)
+	return ended
+}

@@ -1,0 +1,104 @@
+package workload
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+)
+
+func hooked(handler corev1.LifecycleHandler) *corev1.Container {
+	return &corev1.Container{Lifecycle: &corev1.Lifecycle{PreStop: &handler}, Env: []corev1.EnvVar{
+		{Name: "DELAY", Value: "25"},
+		{Name: "SAME", Value: "$(DELAY)"},
+		{Name: "SECRET", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{Key: "delay"}}},
+	}}
+}
+
+func executing(command ...string) *corev1.Container {
+	return hooked(corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: command}})
+}
+
+func exact(n float64) Hook   { return Hook{Sleeps: time.Duration(n * float64(time.Second))} }
+func atLeast(n float64) Hook { return Hook{Sleeps: exact(n).Sleeps, Opaque: true} }
+
+var _ = DescribeTable("a preStop hook",
+	func(c *corev1.Container, want Hook) { Expect(ReadHook(c)).To(Equal(want)) },
+	Entry("is absent", &corev1.Container{}, exact(0)),
+	Entry("is the sleep action", hooked(corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 9}}), exact(9)),
+	Entry("is a request", hooked(corev1.LifecycleHandler{HTTPGet: &corev1.HTTPGetAction{}}), atLeast(0)),
+	Entry("fails at once as a socket", hooked(corev1.LifecycleHandler{TCPSocket: &corev1.TCPSocketAction{}}), exact(0)),
+	Entry("is sleep", executing("/bin/sleep", "1.5"), exact(1.5)),
+	Entry("is sleep with several operands", executing("sleep", "1m", "5s"), exact(65)),
+	Entry("is sleep by busybox", executing("/bin/busybox", "sleep", "5"), exact(5)),
+	Entry("is a shell by env", executing("/usr/bin/env", "N=4", "bash", "-euo", "pipefail", "-c", "sleep $N"), exact(4)),
+	Entry("is a shell with arguments", executing("ash", "-ec", "sleep $1", "hook", "6"), exact(6)),
+	Entry("is another program", executing("nosleep", "5"), atLeast(0)),
+	Entry("is a script in a file", executing("sh", "/hook.sh"), atLeast(0)),
+	Entry("fails at once as one word", executing("sleep 30"), exact(0)),
+	Entry("fails at once if the shell gets only sleep", executing("sh", "-c", "sleep", "30"), exact(0)),
+	Entry("fails at once as a line with no shell", executing("sleep", "30", "&&", "true"), exact(0)),
+	Entry("fails at once with a variable and no shell", executing("sleep", "$DELAY"), exact(0)),
+	Entry("fails at once with a reference, which the kubelet leaves as it is", executing("sleep", "$(DELAY)"), exact(0)),
+)
+
+var _ = It("a variable's default does not hold if envFrom may set the variable", func() {
+	c := executing("sh", "-c", "sleep $DELAY; sleep ${OTHER:-7}")
+	c.EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{}}}
+	Expect(ReadHook(c)).To(Equal(atLeast(25)))
+})
+
+var _ = DescribeTable("a shell line in a preStop hook",
+	func(line string, want Hook) { Expect(ReadHook(executing("/bin/sh", "-c", line))).To(Equal(want)) },
+	func(line string, _ Hook) string { return line },
+	Entry(nil, "sleep 5;sleep 7", exact(12)),
+	Entry(nil, "touch /tmp/shutdown && sleep 2m; nginx -s quit", exact(120)),
+	Entry(nil, "# sleep 9\nset -e\necho \"stopping at $(date)\" > /proc/1/fd/1\nexec sleep 3\nsleep 4", exact(3)),
+	Entry(nil, `sleep "$DELAY"; sleep ${SAME:-1}s`, exact(50)),
+	Entry(nil, "sleep ${OTHER:-7}", exact(7)),
+	Entry(nil, "n=5; sleep $((DELAY + n))", exact(30)),
+	Entry(nil, "sleep 30 & wait", exact(30)),
+	Entry(nil, "sleep 30 & sleep 10 & wait $!", exact(10)),
+	Entry(nil, "(sleep 1; exit 0); { sleep 2; } | cat", exact(3)),
+	Entry(nil, "sleep infinity", Hook{Sleeps: maxSpan}),
+	Entry(nil, "set -e; curl localhost/unready || true; sleep 30", atLeast(30)),
+	Entry(nil, "curl localhost/unready && sleep 30", atLeast(30)),
+
+	Entry(nil, "sleep $OTHER", atLeast(0)),
+	Entry(nil, "sleep ${SECRET:-30}", atLeast(0)),
+	Entry(nil, "sleep $((30 - OTHER))", atLeast(0)),
+	Entry(nil, "sleep $(DELAY)", atLeast(0)),
+	Entry(nil, "sleep $(cat /delay); sleep 2", atLeast(2)),
+	Entry(nil, "n=5; sh -c 'sleep $n'", atLeast(0)),
+	Entry(nil, ". /env; sleep $DELAY", atLeast(0)),
+	Entry(nil, "test -f /x && DELAY=1; sleep $DELAY", atLeast(0)),
+	Entry(nil, "if [ -f /x ]; then sleep 30; fi; sleep 2", atLeast(2)),
+	Entry(nil, "[ -f /x ] && sleep 30", atLeast(0)),
+	Entry(nil, "[ -f /x ] || exit 0; sleep 30", atLeast(0)),
+	Entry(nil, "set -e; test -f /x; sleep 30", atLeast(0)),
+	Entry(nil, "while [ -f /x ]; do sleep 1; done", atLeast(0)),
+	Entry(nil, "curl localhost || sleep 30", atLeast(0)),
+	Entry(nil, "sleep 30 &>/dev/null", atLeast(0)),
+	Entry(nil, "timeout 5 sleep 30", atLeast(0)),
+	Entry(nil, "sleep 30; fi", atLeast(0)),
+	Entry(nil, "f() { f; f; }; f; sleep 30", atLeast(0)),
+
+	Entry(nil, "sleep 30 &", exact(0)),
+	Entry(nil, "exit 0; sleep 30", exact(0)),
+	Entry(nil, "false && sleep 30", exact(0)),
+	Entry(nil, "set -e; false; sleep 30", exact(0)),
+	Entry(nil, `echo "sleep 30"`, exact(0)),
+	Entry(nil, "sleep 500ms", exact(0)),
+	Entry(nil, "f() { sleep 30; }", exact(0)),
+
+	Entry(nil, "kill -TERM 1; sleep 30", exact(0)),
+	Entry(nil, "kill $(pidof app) && sleep 30", exact(0)),
+	Entry(nil, "apachectl -k graceful-stop; sleep 30", exact(0)),
+	Entry(nil, "sleep 5; /usr/sbin/nginx -s quit; while killall -0 nginx; do sleep 1; done", exact(5)),
+	Entry(nil, "(sleep 10; pkill app) & sleep 30", exact(10)),
+	Entry(nil, "kill -USR1 1; sleep 30", atLeast(0)),
+	Entry(nil, "if true; then nginx -s stop; fi; sleep 30", atLeast(0)),
+	Entry(nil, "sleep 3; curl -XPOST localhost:15000/quitquitquit; sleep 30", atLeast(3)),
+	Entry(nil, "echo shutdown | nc localhost 8005; sleep 30", atLeast(0)),
+)
