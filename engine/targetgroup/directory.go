@@ -28,7 +28,9 @@ const (
 // A directory looks up what rarely changes: target groups and VPC blocks.
 type directory struct {
 	Cloud
+	clock        engine.Clock
 	roles        *roles
+	seats        *seats
 	groups, vpcs *cache.LRUExpireCache
 }
 
@@ -41,6 +43,8 @@ type question struct {
 func newDirectory(env engine.Env, aws Cloud, opts Options) *directory {
 	return &directory{
 		Cloud:  aws,
+		clock:  env.Clock,
+		seats:  &seats{limit: opts.MaxTargets},
 		roles:  newRoles(env, aws, opts),
 		groups: cache.NewLRUExpireCacheWithClock(directorySize, env.Clock),
 		vpcs:   cache.NewLRUExpireCacheWithClock(directorySize, env.Clock),

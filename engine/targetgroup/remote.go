@@ -42,6 +42,9 @@ type remoteGroup struct {
 	roster *roster
 	// unsure holds the recorded targets that a registration of unknown fate may yet bring back. It is nil until the first read.
 	unsure members
+	// count is the last read, and crowded says that seats were refused by it.
+	count   headcount
+	crowded bool
 	// These keep the places in line of the next poll and the next registration.
 	pollTicket, addTicket cloud.Ticket
 	// zones holds the zone under which a target was registered, if any: an
@@ -50,6 +53,7 @@ type remoteGroup struct {
 }
 
 func (g *remoteGroup) List(ctx context.Context) (map[membership.Member]membership.Health, error) {
+	began := g.clock.Now()
 	out, err := callAs(ctx, g.roles, g.role, elbv2.DescribeTargetHealth, g.ELBv2.DescribeTargetHealth,
 		&sdk.DescribeTargetHealthInput{TargetGroupArn: &g.arn})
 	if err != nil {
@@ -62,6 +66,9 @@ func (g *remoteGroup) List(ctx context.Context) (map[membership.Member]membershi
 		if d.Target.AvailabilityZone != nil && listed[m].State != membership.Draining {
 			g.zones[m] = *d.Target.AvailabilityZone
 		}
+	}
+	if g.seats.limit > 0 {
+		g.count, g.crowded = headcount{sets.KeySet(listed), began}, false
 	}
 	if g.unsure == nil {
 		g.unsure = members{}
@@ -110,6 +117,10 @@ func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) (membe
 		return nil, err
 	}
 	if g.roster != nil {
+		if err := g.seats.take(g, membership.Members(batch), g.clock.Now()); err != nil {
+			g.crowded = true
+			return nil, err
+		}
 		if err := g.roster.enrol(ctx, membership.Members(batch)); err != nil {
 			return nil, err
 		}

@@ -43,7 +43,9 @@ func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal m
 	if err != nil {
 		return membership.Outcome{}, err
 	}
-	m.suspect(roster.ours)
+	if m.suspect(roster.ours); m.remote.crowded {
+		m.set.Reread()
+	}
 	goal.Foreign = func(member membership.Member) bool { return !roster.ours.Has(member) || siblings[member] != nil }
 	outcome, err := m.set.Sync(ctx, goal)
 	if unread != nil || b.DeletionTimestamp != nil {

@@ -81,6 +81,9 @@ var _ = DescribeTable("T22: the cap", story.Holds,
 	Entry("counts draining targets, and is reported", serving("").With("max-targets-per-target-group: 3").Then("delete: {kind: Pod, where: {spec: {nodeName: default-1}}}",
 		"wait: 10s", reportsReason("TargetsRefused"), "expect: {kind: Target, count: 3, for: 45s}", "wait: 25s", "expect: {kind: Target, where: {state: draining}, count: 0}",
 		"expect: {kind: Target, count: 3}", isReady)),
+	Entry("holds for two bindings that fill one group at once", begin.With("max-targets-per-target-group: 4").Then(
+		"apply: [{kind: TargetGroup, name: web}, service.yaml]", newBinding("web", multi), newBinding("admin", multi),
+		"patch: {BINDING, name: admin, with: {spec: {serviceRef: {port: admin}}}}", "settle", "apply: pods.yaml", "settle", "expect: {kind: Target, count: 4}")),
 	Entry("removes nothing from a group that is above it", begin.With("max-targets-per-target-group: 1").Then(
 		"apply: [{kind: TargetGroup, name: web}, "+foreign+", {kind: Target, group: web, id: 10.0.9.2}, service.yaml]", newBinding("web", multi),
 		"apply: pods.yaml", "settle", reportsReason("TargetsRefused"), noWrites, "expect: {kind: Pod, where: {status: {conditions: [{GATE, status: Unknown}]}}, count: 3}")),
