@@ -119,8 +119,7 @@ var _ = Describe("what production needs of the engine:", func() {
 	)
 
 	It("other namespaces are left alone", func() {
-		Expect(withSettings("watch-namespace: shop", bound, "apply: pods.yaml", "settle",
-			"expect: {kind: Call, where: {operation: DescribeSecurityGroups}, count: 1}", "expect: {kind: Call, count: 1}").seeded(1)).To(pass())
+		Expect(withSettings("watch-namespace: shop", bound, "apply: pods.yaml", "settle", "expect: {kind: Call, count: 0}").seeded(1)).To(pass())
 		Expect(withSettings("watch-namespace: default", bound, "apply: pods.yaml", "settle", "expect: {kind: Target, count: 3}").seeded(1)).To(pass())
 	})
 

@@ -29,6 +29,8 @@ type Board struct {
 	groups map[groupID]*notice
 	// turn counts the changes of needs, so that a keeper can say which it has seen.
 	turn uint64
+	// active is set once any binding has come. A cluster that has none makes no calls.
+	active bool
 	// swept is set once a sweep has entered every group that holds rules of ours. Until then sweepErr may say why not.
 	swept    bool
 	sweepErr error
@@ -98,6 +100,7 @@ func newBoard(env engine.Env, bindings string) *Board {
 func (b *Board) Post(from *binding, inherited bool, d Demand) Verdict {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.activate()
 	key, c := b.claimOf(from, inherited)
 	if c.generation != from.Generation || c.spec == nil || !c.equal(d) {
 		c.Demand, c.generation, c.spec = d, from.Generation, from.Spec.Networking
@@ -110,7 +113,7 @@ func (b *Board) Post(from *binding, inherited bool, d Demand) Verdict {
 func (b *Board) Withdraw(from *binding, inherited bool) Verdict {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if from.Spec.Networking == nil && b.claims[client.ObjectKeyFromObject(from)] == nil {
+	if b.activate(); from.Spec.Networking == nil && b.claims[client.ObjectKeyFromObject(from)] == nil {
 		return Verdict{}
 	}
 	key, c := b.claimOf(from, inherited)
@@ -126,6 +129,13 @@ func (b *Board) Withdraw(from *binding, inherited bool) Verdict {
 		}
 	}
 	return b.verdict(c)
+}
+
+func (b *Board) activate() {
+	if !b.active {
+		b.active = true
+		b.env.Enqueue(sweepName, sweepKey())
+	}
 }
 
 // Forget is for a binding that is gone.
