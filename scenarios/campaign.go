@@ -52,6 +52,8 @@ type Campaign struct {
 	Shard Shard
 	// MaxEvents is that of [Options].
 	MaxEvents int
+	// Timelines asks for each finding's [Finding.Replay].
+	Timelines bool
 	// Progress, if set, is called as the campaign goes on, one call at a time.
 	Progress func(Progress)
 }

@@ -28,7 +28,7 @@ func (s *Scenario) compare(ctx context.Context, p *performance, opts playOptions
 		return
 	}
 	if opts.clean == nil {
-		opts.Trace, opts.spare = nil, true
+		opts.Trace, opts.Timeline, opts.spare = nil, false, true
 		twin := s.playOnce(ctx, opts)
 		if p.effort += twin.effort; !twin.Passed {
 			f := twin.Failures[0]

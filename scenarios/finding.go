@@ -35,6 +35,8 @@ type Finding struct {
 	StepsBefore int `json:"stepsBefore"`
 	// Failure is how it fails.
 	Failure Failure `json:"failure"`
+	// Replay is a run of it with a timeline, if the campaign asked for that and it can be played again.
+	Replay *Result `json:"-"`
 }
 
 var (
@@ -107,7 +109,11 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	if err != nil {
 		return fmt.Errorf("the shrunk scenario does not load: %w", err)
 	}
-	if again := written[0].play(context.WithoutCancel(ctx), playOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents}}); again.cause == f.Cause {
+	again := written[0].play(context.WithoutCancel(ctx), playOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents, Timeline: p.Timelines}})
+	if p.Timelines {
+		f.Replay = &again.Result
+	}
+	if again.cause == f.Cause {
 		f.Failure = again.Failures[0]
 	} else {
 		f.Failure.Details = append(f.Failure.Details, "the shrunk scenario did not fail so again; the controller may not be deterministic")

@@ -20,6 +20,8 @@ type Options struct {
 	// MaxEvents, if set, replaces the default limit on simulated events: 500,000,
 	// and 200 for each object that the cluster has held at once.
 	MaxEvents int
+	// Timeline asks for [Result.Timeline]. The run is the same with it and without.
+	Timeline bool
 }
 
 // Run replays the scenario, and then its closing phase. It stops at the first
@@ -96,6 +98,7 @@ func (s *Scenario) perform(ctx context.Context, opts playOptions) performance {
 		Name: s.Name, Source: s.Source, Seed: opts.Seed, Passed: true,
 		TraceHash: k.TraceHash(), SimulatedSeconds: seconds(k.Elapsed()), Events: k.Events(),
 		Calls: r.CallCounts(), Outages: []Outage{}, Failures: []Failure{}, Notes: r.notes(),
+		MarkSeconds: seconds(r.MarkedAt()), Timeline: r.timeline(),
 	}
 	for _, f := range failures {
 		p.fail(f)

@@ -18,6 +18,8 @@ type Result struct {
 	SimulatedSeconds float64 `json:"simulatedSeconds"`
 	WallSeconds      float64 `json:"wallSeconds"`
 	Events           int     `json:"events"`
+	// MarkSeconds is when the last mark step was.
+	MarkSeconds float64 `json:"markSeconds,omitempty"`
 	// Calls counts the controllers' requests by API:Operation.
 	Calls map[string]int `json:"calls"`
 	// Outages lists every outage of the run, marks or not.
@@ -27,6 +29,8 @@ type Result struct {
 	Notes []string `json:"notes,omitempty"`
 	// Chaos is set for a run of a [Campaign].
 	Chaos *Trial `json:"chaos,omitempty"`
+	// Timeline is set if [Options] asked for it.
+	Timeline *Timeline `json:"-"`
 }
 
 // Err returns nil if the run passed, and otherwise says where and why it failed.

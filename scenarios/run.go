@@ -10,6 +10,7 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/format"
 	"github.com/towtank/towtank/scenarios/internal/invariant"
+	"github.com/towtank/towtank/scenarios/internal/timeline"
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
@@ -28,7 +29,8 @@ type run struct {
 	ctx         context.Context
 	scenario    *format.Scenario
 	checker     *invariant.Checker
-	user        *sim.Process // Makes the steps' requests.
+	user        *sim.Process       // Makes the steps' requests.
+	recorder    *timeline.Recorder // May be nil.
 	lingers     bool
 	mostObjects int
 
@@ -49,10 +51,10 @@ type scriptedFault struct {
 func (s *Scenario) newRun(ctx context.Context, opts playOptions) *run {
 	options := world.Options{Seed: opts.Seed, Trace: opts.Trace, Settings: s.parsed.Settings}
 	s.rig.furnish(&options)
-	w := world.New(options)
+	w, recorder := newWorld(options, opts.Timeline)
 	r := &run{
 		World: w, playOptions: opts, ctx: ctx, scenario: s.parsed, checker: s.rig.checker(ctx, w), user: w.Kernel.NewProcess("scenario"),
-		applied: map[objectID][]byte{}, needsNodes: !bringsNodes(s.parsed), lingers: s.rig.lingers(),
+		applied: map[objectID][]byte{}, needsNodes: !bringsNodes(s.parsed), lingers: s.rig.lingers(), recorder: recorder,
 	}
 	r.startTally()
 	w.Server.Observe(func(c kube.Change) {
