@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/towtank/towtank/scenarios"
+	"github.com/towtank/towtank/scenarios/rehearsal"
 )
 
 type junitSuites struct {
@@ -63,14 +65,44 @@ func (r Report) findingOf(run scenarios.Result) (_ scenarios.Finding, found bool
 }
 
 func (r Report) writeJUnit(w io.Writer) error {
-	suite := junitSuite{junitTotals: junitTotals{Name: "towtank", Tests: len(r.Runs)}}
+	var cases []junitCase
+	if r.isRehearsal() {
+		cases = r.verdictCases()
+	} else {
+		cases = r.runCases()
+	}
+	suite := junitSuite{junitTotals: junitTotals{Name: "towtank", Tests: len(cases)}}
+	for _, c := range cases {
+		if c.Failure != nil {
+			suite.Failures++
+		}
+		suite.Time, suite.Cases = suite.Time+c.Time, append(suite.Cases, c.printable())
+	}
+	body, err := xml.MarshalIndent(junitSuites{junitTotals: suite.junitTotals, Suite: suite}, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, body)
+	return err
+}
+
+// printable escapes what XML lets through, but the programs that show it would act on.
+func (c junitCase) printable() junitCase {
+	c.Name, c.Classname, c.File, c.Output = Printable(c.Name), Printable(c.Classname), Printable(c.File), printableLines(c.Output)
+	for _, f := range []*junitFailure{c.Failure, c.Skipped} {
+		if f != nil {
+			f.Message, f.Type, f.Text = Printable(f.Message), Printable(f.Type), printableLines(f.Text)
+		}
+	}
+	return c
+}
+
+func (r Report) runCases() []junitCase {
+	var cases []junitCase
 	for _, run := range r.Runs {
 		c := junitCase{
-			Name: fmt.Sprintf("%s (seed %d)", run.Name, run.Seed), Classname: run.Source, Time: junitSeconds(run.WallSeconds),
+			Name: runTitle(run), Classname: run.Source, Time: junitSeconds(run.WallSeconds),
 			Output: strings.Join(append(outageLines(run.Outages), run.Notes...), "\n"),
-		}
-		if run.Chaos != nil && run.Chaos.Sweep != "" {
-			c.Name = fmt.Sprintf("%s (%s)", run.Name, run.Chaos.Sweep)
 		}
 		if len(run.Failures) > 0 {
 			first := run.Failures[0]
@@ -83,25 +115,48 @@ func (r Report) writeJUnit(w io.Writer) error {
 				c.File, c.Line = filepath.Join(r.Out, f.File), f.Failure.Line
 				c.Failure.Text += "\n" + r.replay(f)
 			}
-			suite.Failures++
 		}
-		suite.Time += c.Time
-		suite.Cases = append(suite.Cases, c)
+		cases = append(cases, c)
 	}
 	if r.Chaos != nil && (r.Chaos.Interrupted || len(r.Chaos.Warnings) > 0) {
 		c := junitCase{Name: "the campaign as a whole", Classname: "chaos", Output: strings.Join(r.Chaos.Warnings, "\n")}
-		if suite.Tests++; r.Chaos.Interrupted {
+		if r.Chaos.Interrupted {
 			c.Failure = &junitFailure{Message: "the campaign was interrupted", Type: "interrupted"}
-			suite.Failures++
 		} else {
 			c.Skipped = &junitFailure{Message: r.Chaos.Warnings[0], Type: "warning"}
 		}
-		suite.Cases = append(suite.Cases, c)
+		cases = append(cases, c)
 	}
-	body, err := xml.MarshalIndent(junitSuites{junitTotals: suite.junitTotals, Suite: suite}, "", "  ")
-	if err != nil {
-		return err
+	return cases
+}
+
+func runTitle(run scenarios.Result) string {
+	if run.Chaos != nil && run.Chaos.Sweep != "" {
+		return fmt.Sprintf("%s (%s)", run.Name, run.Chaos.Sweep)
 	}
-	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, body)
-	return err
+	return fmt.Sprintf("%s (seed %d)", run.Name, run.Seed)
+}
+
+func (r Report) verdictCases() []junitCase {
+	var cases []junitCase
+	for _, f := range r.Verdicts {
+		c := junitCase{Name: f.Workload + " " + string(f.Drill), Classname: f.Kind + " " + f.Workload, File: f.File, Line: f.Line}
+		var text strings.Builder
+		w := workload{Subject: f.Subject}
+		w.add(f)
+		w.write(&text)
+		if f.Passed {
+			c.Output = text.String()
+		} else {
+			c.Failure = &junitFailure{Message: string(f.Verdict) + ": " + f.Summary, Type: string(f.Verdict), Text: text.String()}
+		}
+		cases = append(cases, c)
+	}
+	if !r.Passed && !slices.ContainsFunc(r.Verdicts, func(f rehearsal.Finding) bool { return !f.Passed }) {
+		cases = append(cases, junitCase{
+			Name: "the rehearsal as a whole", Classname: "rehearse",
+			Failure: &junitFailure{Message: nothingToRehearse, Type: "empty", Text: strings.Join(r.Notes, "\n")},
+		})
+	}
+	return cases
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/towtank/towtank/scenarios"
+	"github.com/towtank/towtank/scenarios/rehearsal"
 )
 
 // A Format is a kind of report.
@@ -37,6 +38,11 @@ type Report struct {
 	Runs    []scenarios.Result `json:"runs"`
 	// Chaos is set if the runs are a campaign's.
 	Chaos *scenarios.Summary `json:"chaos,omitempty"`
+	// Verdicts is not nil if they are a rehearsal's. These four are as in [rehearsal.Outcome].
+	Verdicts    []rehearsal.Finding `json:"verdicts,omitzero"`
+	Mishaps     []rehearsal.Mishap  `json:"mishaps,omitempty"`
+	Notes       []string            `json:"notes,omitempty"`
+	NotModelled []string            `json:"notModelled,omitempty"`
 	// Out is the folder that holds the findings' files, for the text to point to.
 	Out string `json:"-"`
 }
@@ -65,8 +71,14 @@ func Read(from io.Reader) (Report, error) {
 	return r, nil
 }
 
-// Merge joins all the shards of one campaign, or any reports of plain runs.
+// Merge joins all the shards of one campaign, any reports of plain runs, or any of rehearsals.
 func Merge(all []Report) (Report, error) {
+	if slices.ContainsFunc(all, Report.isRehearsal) {
+		if slices.ContainsFunc(all, func(r Report) bool { return !r.isRehearsal() }) {
+			return Report{}, errors.New("reports of rehearse cannot be merged with others; merge each kind by itself")
+		}
+		return mergeRehearsals(all), nil
+	}
 	runs, shards := []scenarios.Result{}, []*scenarios.Summary(nil)
 	for _, r := range all {
 		if runs = append(runs, r.Runs...); r.Chaos != nil {
@@ -98,6 +110,9 @@ func (r Report) Write(w io.Writer, format Format) error {
 	case Text:
 		if r.Chaos != nil {
 			return r.writeCampaign(w)
+		}
+		if r.isRehearsal() {
+			return r.writeRehearsal(w)
 		}
 		return r.writeText(w)
 	case JUnit:

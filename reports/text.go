@@ -117,16 +117,21 @@ func shellWord(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// Printable escapes control characters, so that text from a user's files
-// cannot drive the terminal.
+// Printable escapes control characters, and those that break or reorder a line,
+// so that text from a user's files cannot drive the terminal or pose as other text.
 func Printable(text string) string {
 	var b strings.Builder
 	for _, r := range text {
-		if unicode.IsControl(r) {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		} else {
 			b.WriteRune(r)
 		}
 	}
 	return b.String()
+}
+
+// printableLines is [Printable], but for the ends of lines.
+func printableLines(text string) string {
+	return strings.Join(texts(strings.Split(text, "\n"), Printable), "\n")
 }
