@@ -22,6 +22,18 @@ type Estate struct {
 	Gaps      []Gap
 	// Notes says what was skipped or replaced, such as a workload behind no balancer.
 	Notes []string
+	// Apps are the world's, in its order.
+	Apps []App
+	// Nodes is how many the world has, or 0 if it does not say.
+	Nodes int
+}
+
+// An App is how the program in some pods behaves.
+type App struct {
+	// Labels selects the pods. With none it describes all.
+	Labels map[string]string
+	// These are nil unless given.
+	Startup, Shutdown *time.Duration
 }
 
 // A Manifest is an object of the input, with its namespace set and its patches applied.
@@ -121,10 +133,13 @@ type Front struct {
 	TargetType TargetType
 	// Binding is the name of the TargetGroupBinding, if the input has it, which names the readiness gate.
 	Binding string
-	// Check holds the documented defaults where the manifests are silent. It is zero while the balancer is unknown.
+	// Check holds the documented defaults where the manifests are silent. It is zero while the
+	// balancer is unknown, unless the world gives some of it.
 	Check Check
-	// These are nil unless the manifests or the world give them.
+	// These are nil unless the manifests or the world give them. For a NEG, the first two
+	// are its backend service's drainingTimeout and firstCheck.
 	DeregistrationDelay, RegistrationDelay, PropagationDelay *time.Duration
+	CrossZone                                                *bool
 	// Assumptions are sentences on what had to be guessed about this front, with no full stop.
 	Assumptions []string
 }
@@ -137,9 +152,12 @@ type Check struct {
 	// OfNode says that it asks kube-proxy whether the node has a ready pod, as for a
 	// LoadBalancer Service with externalTrafficPolicy Local.
 	OfNode bool
+	// ByEnvoy says that a NEG shows no health, so that its readiness gate can only wait.
+	ByEnvoy bool
 }
 
-// A Gap is something that may get requests, and cannot be rehearsed.
+// A Gap is something that may get requests, and cannot be rehearsed. A workload
+// with several ways in can be both in a Gap and among the Workloads.
 type Gap struct {
 	Kind, Namespace, Name string
 	At                    document.Position

@@ -1,0 +1,104 @@
+package estate
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	nlbPrefix     = "service.beta.kubernetes.io/aws-load-balancer-"
+	nlbClass      = "service.k8s.aws/nlb"
+	autoModeClass = "eks.amazonaws.com/nlb"
+)
+
+// otherProviders begin the annotations of balancers that are not AWS's.
+var otherProviders = []string{
+	"cloud.google.com/", "networking.gke.io/", "metallb.", "lbipam.cilium.io/", "io.cilium/lb-ipam", "kube-vip.io/",
+	"load-balancer.hetzner.cloud/", "loadbalancer.openstack.org/", "oci.oraclecloud.com/", "kubernetes.digitalocean.com/",
+	"service.kubernetes.io/ibm-", "service.beta.kubernetes.io/azure-", "service.beta.kubernetes.io/do-", "service.beta.kubernetes.io/oci-",
+	"service.beta.kubernetes.io/alibaba-", "service.beta.kubernetes.io/linode-", "service.beta.kubernetes.io/scw-", "service.beta.kubernetes.io/openstack-",
+}
+
+func (s *survey) readLoadBalancer(svc *service) error {
+	a := annotated(nlbPrefix, svc.source)
+	// Older controllers go by the annotation alone, whatever the Service's type.
+	asked := svc.Spec.Type == corev1.ServiceTypeNodePort && (a.text("type") == "external" || a.text("type") == "nlb-ip")
+	if svc.Spec.Type != corev1.ServiceTypeLoadBalancer && !asked {
+		return nil
+	}
+	at := svc.source.At("spec.type")
+	if other := otherBalancer(svc, a); other != "" {
+		s.serviceGap(svc, at, fmt.Sprintf("it is behind %s, whose balancer is %s and is not modelled", svc.source, other))
+		return nil
+	}
+	for _, port := range svc.Spec.Ports {
+		c := s.claimPort(ELB, reference{from: svc.source, at: at}, svc, port)
+		c.Balancer = NLB
+		c.readNLBTargetType(a)
+		c.readNLBCheck(a)
+		if n := a.get("cross-zone-load-balancing-enabled"); n != nil {
+			c.CrossZone = a.truth("cross-zone-load-balancing-enabled", n, n.Text)
+		}
+		a.attributes("attributes", &c.Front)
+		a.attributes("target-group-attributes", &c.Front)
+	}
+	return a.err
+}
+
+// otherBalancer describes a Service's balancer, unless that is an NLB.
+func otherBalancer(svc *service, a *annotations) string {
+	switch class, kind := ptr.Deref(svc.Spec.LoadBalancerClass, ""), a.text("type"); {
+	case class == nlbClass, class == autoModeClass:
+		return ""
+	case class != "":
+		return "of class " + class
+	case kind == "external", kind == "nlb-ip", kind == "nlb":
+		return ""
+	case kind != "":
+		return fmt.Sprintf("of type %q, rather than external, nlb-ip or nlb,", kind)
+	case !hasAnnotation(svc.source, nlbPrefix) && hasAnnotation(svc.source, otherProviders...):
+		return "another provider's, to judge by its annotations,"
+	default:
+		return ""
+	}
+}
+
+func (c *claim) readNLBTargetType(a *annotations) {
+	class, kind := ptr.Deref(c.service.Spec.LoadBalancerClass, ""), a.text("type")
+	c.TargetType = a.targetType("nlb-target-type")
+	switch {
+	case kind == "nlb-ip":
+		c.TargetType = IP
+	case class == "" && kind == "nlb" && c.TargetType == IP && c.service.hasNodePort(c.Port):
+		c.TargetType = ""
+		c.assume("%s asks for ip targets, but with the type nlb, rather than external, the legacy cloud provider may give it instances", c.Origin)
+	case class == "" && kind == "":
+		c.TargetType = cmp.Or(c.TargetType, Instance)
+		c.assume("%s names no class or type of balancer, and is taken for an NLB of %s targets", c.Origin, c.TargetType)
+	case c.TargetType == "":
+		c.defaultTargetType(class == autoModeClass)
+	}
+}
+
+func (c *claim) readNLBCheck(a *annotations) {
+	defaults := Check{Interval: 10 * time.Second, HealthyThreshold: 3, UnhealthyThreshold: 3}
+	local := c.service.isLocal() && c.TargetType != IP
+	if local && c.TargetType == Instance {
+		defaults.HealthyThreshold, defaults.UnhealthyThreshold = 2, 2
+	}
+	c.Check = a.check(defaults, "healthcheck-interval", "healthcheck-healthy-threshold", "healthcheck-unhealthy-threshold")
+	a.placement(c)
+	if port := a.text("healthcheck-port"); local && (port == "" || port == strconv.Itoa(int(c.service.Spec.HealthCheckNodePort))) {
+		c.Check.OfNode, c.checkPort = true, ""
+		if strings.EqualFold(a.text("healthcheck-protocol"), "tcp") {
+			c.obstacle = fmt.Sprintf("%s checks the nodes by TCP, which passes on one that has no pod and so, with externalTrafficPolicy Local, "+
+				"drops requests; set the check's protocol to http", c.Origin)
+		}
+	}
+}

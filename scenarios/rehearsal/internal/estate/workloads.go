@@ -1,0 +1,147 @@
+package estate
+
+import (
+	"cmp"
+	"maps"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
+)
+
+func (s *survey) readWorkload(o *intake.Object) (*Workload, error) {
+	w := &Workload{Kind: Kind(o.Kind)}
+	w.Node = o.First
+	switch w.Kind {
+	case Deployment:
+		d := &appsv1.Deployment{}
+		w.Object, w.Template = d, &d.Spec.Template
+	case StatefulSet:
+		set := &appsv1.StatefulSet{}
+		w.Object, w.Template = set, &set.Spec.Template
+	case DaemonSet:
+		set := &appsv1.DaemonSet{}
+		w.Object, w.Template = set, &set.Spec.Template
+	}
+	if err := o.Decode(w.Object); err != nil {
+		return nil, err
+	}
+	if err := o.Refuse(kube.Check(o.Type, w.Object)); err != nil {
+		return nil, err
+	}
+	if w.Kind != DaemonSet {
+		w.Replicas = ptr.Deref(w.statedReplicas(), 1)
+	}
+	var err error
+	w.Namespace, err = s.namespace(o.Namespace)
+	return w, err
+}
+
+func (w *Workload) statedReplicas() *int32 {
+	switch object := w.Object.(type) {
+	case *appsv1.Deployment:
+		return object.Spec.Replicas
+	case *appsv1.StatefulSet:
+		return object.Spec.Replicas
+	default:
+		return nil
+	}
+}
+
+func (s *survey) namespace(name string) (*Namespace, error) {
+	if known := s.namespaces[name]; known != nil {
+		return known, nil
+	}
+	n := &Namespace{Name: name, Labels: map[string]string{}}
+	if o := s.Find(intake.Namespace, "", name); o != nil {
+		var manifest corev1.Namespace
+		if err := o.Decode(&manifest); err != nil {
+			return nil, err
+		}
+		maps.Copy(n.Labels, manifest.Labels)
+		n.Node = o.First
+	}
+	maps.Copy(n.Labels, s.opts.NamespaceLabels)
+	s.namespaces[name] = n
+	return n, nil
+}
+
+// autoscalerSpec is that of a ScaledObject, or of a HorizontalPodAutoscaler of any version.
+type autoscalerSpec struct {
+	Target struct {
+		Kind string `json:"kind"`
+		Name string `json:"name"`
+	} `json:"scaleTargetRef"`
+	MinReplicas     int32 `json:"minReplicas" jsonschema:"minimum=0"`
+	MaxReplicas     int32 `json:"maxReplicas"`
+	MinReplicaCount int32 `json:"minReplicaCount" jsonschema:"minimum=0"`
+	MaxReplicaCount int32 `json:"maxReplicaCount"`
+}
+
+func (s *survey) readAutoscalers() error {
+	for _, o := range s.All(intake.Autoscaler, intake.ScaledObject) {
+		var spec autoscalerSpec
+		if err := o.View(&spec); err != nil {
+			return err
+		}
+		target := s.findOwner(cmp.Or(spec.Target.Kind, string(Deployment)), o.Namespace, spec.Target.Name)
+		if target == nil || target.workload.Kind == DaemonSet || s.Find(intake.Kind(o.Owner.Kind), o.Namespace, o.Owner.Name) != nil {
+			continue
+		}
+		a := &Autoscaler{
+			APIVersion: o.Type.GroupVersion().String(), Kind: o.Type.Kind, Name: o.Name, Node: o.First,
+			MinField: "minReplicas", Min: max(spec.MinReplicas, 1), Max: spec.MaxReplicas,
+		}
+		if o.Kind == intake.ScaledObject {
+			a.MinField, a.Min, a.Max = "minReplicaCount", max(spec.MinReplicaCount, 1), spec.MaxReplicaCount
+			if spec.MinReplicaCount == 0 {
+				s.Note(o.First.Position, "%s can scale %s to no pods, which is not rehearsed", o, target)
+			}
+		}
+		if a.Max != 0 && a.Max < a.Min {
+			return o.At("spec."+a.MinField).Errorf("%s has a minimum of %d, above its maximum of %d; raise the maximum", o, a.Min, a.Max)
+		}
+		if w := target.workload; w.Autoscaler == nil || a.Min < w.Autoscaler.Min {
+			w.Autoscaler, w.Replicas = a, min(a.Min, cmp.Or(ptr.Deref(w.statedReplicas(), 0), a.Min))
+		}
+	}
+	for _, o := range s.owners {
+		if w := o.workload; w != nil && w.Kind != DaemonSet && w.Replicas == 0 {
+			o.obstacle = "it has no replicas and no autoscaler; give it the replicas that it runs with"
+		}
+	}
+	return nil
+}
+
+func (s *survey) readBudgets() error {
+	kind := policyv1.SchemeGroupVersion.WithKind(string(intake.Budget))
+	for _, o := range s.All(intake.Budget) {
+		budget := &policyv1.PodDisruptionBudget{}
+		if err := o.Decode(budget); err != nil {
+			return err
+		}
+		budget.SetGroupVersionKind(kind)
+		if err := o.Refuse(kube.Check(kind, budget)); err != nil {
+			return err
+		}
+		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+		if err != nil {
+			return o.At("spec.selector").Errorf("Kubernetes would refuse %s: %v", o, err)
+		}
+		if selector.Empty() && o.Type != kind { // Before v1, that selected no pod.
+			continue
+		}
+		for _, owner := range s.owners {
+			if w := owner.workload; w != nil && owner.Namespace == o.Namespace && selector.Matches(labels.Set(w.Template.Labels)) {
+				w.Budgets = append(w.Budgets, Manifest[*policyv1.PodDisruptionBudget]{Object: budget, Node: o.First})
+			}
+		}
+	}
+	return nil
+}

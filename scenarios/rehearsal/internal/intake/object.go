@@ -1,0 +1,168 @@
+package intake
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+)
+
+// An Object is a manifest, less what a cluster added to it.
+type Object struct {
+	Kind            Kind
+	Type            schema.GroupVersionKind
+	Namespace, Name string
+	// Owner is zero unless the object was exported with one.
+	Owner Owner
+	// Node has the patches applied, and First is the document before them.
+	Node, First *document.Node
+
+	// flaw is what the strict parser refused. It counts only if the object is decoded.
+	flaw  error
+	input *Input
+}
+
+// An Owner is the object, in the same namespace, that made another.
+type Owner struct{ Kind, Name string }
+
+func (o *Object) String() string { return o.Type.Kind + "/" + o.Name }
+
+// Annotation returns one, or nil.
+func (o *Object) Annotation(key string) *document.Node {
+	return o.Node.Get("metadata", "annotations", key)
+}
+
+// Decode fills an object of the API. A field that its type lacks gets a note,
+// unless it looks like a slip for one that decides a verdict.
+func (o *Object) Decode(into any) error {
+	return o.decode(o.Node, into, o.Type.Kind, true)
+}
+
+// View fills a struct that has only some of the spec's fields, all of which decide a verdict.
+func (o *Object) View(spec any) error {
+	n := o.Node.Get("spec")
+	if n == nil {
+		return findSlip(o.Node, "spec")
+	}
+	return o.decode(n, spec, o.Type.Kind+".spec", false)
+}
+
+func (o *Object) decode(n *document.Node, into any, path string, whole bool) error {
+	if o.flaw != nil {
+		return o.flaw
+	}
+	n = n.Rewrite(func(text string) string { return text })
+	if err := o.prune(n, reflect.TypeOf(into), path, whole); err != nil {
+		return err
+	}
+	return document.Options{Kubernetes: true}.Decode(n, into, path)
+}
+
+// prune removes the fields that a type lacks.
+func (o *Object) prune(n *document.Node, t reflect.Type, path string, whole bool) error {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch {
+	case document.IsLeaf(t), t == reflect.TypeFor[document.Node]():
+	case t.Kind() == reflect.Slice:
+		for i, item := range n.Items {
+			if err := o.prune(item, t.Elem(), fmt.Sprintf("%s[%d]", path, i), whole); err != nil {
+				return err
+			}
+		}
+	case t.Kind() == reflect.Struct:
+		return o.pruneStruct(n, document.Fields(t), path, whole)
+	}
+	return nil
+}
+
+var (
+	// lifeCycle are the fields that are often indented wrongly, and mean nothing anywhere else.
+	lifeCycle = []string{"lifecycle", "preStop", "terminationGracePeriodSeconds", "readinessGates", "readinessProbe", "startupProbe"}
+	deciding  = slices.Concat(lifeCycle, strings.Fields(`metadata namespace labels annotations spec template containers initContainers
+		exec command sleep seconds httpGet conditionType initialDelaySeconds periodSeconds successThreshold failureThreshold restartPolicy
+		replicas minReadySeconds strategy updateStrategy rollingUpdate maxSurge maxUnavailable minAvailable partition podManagementPolicy
+		selector matchLabels matchExpressions type ports port targetPort externalTrafficPolicy loadBalancerClass publishNotReadyAddresses
+		allocateLoadBalancerNodePorts hostNetwork affinity topologySpreadConstraints serviceRef targetType targetGroupARN targetGroupName
+		targetGroupProtocol nodeSelector exportedPorts routeType targetRef protocolVersion healthCheck enabled intervalSeconds
+		healthyThresholdCount unhealthyThresholdCount`))
+)
+
+func (o *Object) pruneStruct(n *document.Node, fields []document.Field, path string, whole bool) error {
+	for _, e := range slices.Clone(n.Entries) {
+		if i := slices.IndexFunc(fields, func(f document.Field) bool { return f.Name == e.Key }); i >= 0 {
+			if err := o.prune(e.Value, fields[i].Type, path+"."+e.Key, whole); err != nil {
+				return err
+			}
+			continue
+		}
+		for _, f := range fields {
+			if (!whole || slices.Contains(deciding, f.Name)) && n.Get(f.Name) == nil && isSlip(e.Key, f.Name) {
+				return e.Errorf("unknown field %q in %s; did you mean %q?", e.Key, path, f.Name)
+			}
+		}
+		if whole && e.Value.Kind != document.Null {
+			if slices.Contains(lifeCycle, e.Key) {
+				return e.Errorf("%s does not belong in %s, where it has no effect; check its indentation", e.Key, path)
+			}
+			o.input.Note(e.Position, "the unknown field %q in %s is ignored", e.Key, path)
+		}
+		n.Delete(e.Key)
+	}
+	return nil
+}
+
+// isSlip is stricter than [document.Nearest], since a word that it takes is refused.
+func isSlip(word, meant string) bool {
+	const short = 6
+	distance := document.Distance(word, meant)
+	return word != meant && (distance <= 1 || distance == 2 && (len(meant) > short || sorted(word) == sorted(meant)))
+}
+
+func sorted(word string) string { return string(slices.Sorted(slices.Values([]byte(word)))) }
+
+// findSlip returns an error if a map, which may be nil, has a key that is a slip for a field.
+func findSlip(n *document.Node, field string) error {
+	if n == nil {
+		return nil
+	}
+	for _, e := range n.Entries {
+		if isSlip(e.Key, field) {
+			return e.Errorf("unknown field %q; did you mean %q?", e.Key, field)
+		}
+	}
+	return nil
+}
+
+var pathSegment = regexp.MustCompile(`[^.\[\]]+`)
+
+// At follows a path such as spec.ports[0].name as far as the object has it.
+func (o *Object) At(path string) document.Position {
+	n, at := o.Node, o.Node.Position
+	for _, segment := range pathSegment.FindAllString(path, -1) {
+		if i, err := strconv.Atoi(segment); err == nil && i >= 0 && i < len(n.Items) {
+			n, at = n.Items[i], n.Items[i].Position
+		} else if i := slices.IndexFunc(n.Entries, func(e document.Entry) bool { return e.Key == segment }); i >= 0 {
+			n, at = n.Entries[i].Value, n.Entries[i].Position
+		} else {
+			break
+		}
+	}
+	return at
+}
+
+// Refuse returns an error for the first of an object's problems, if it has any.
+func (o *Object) Refuse(problems field.ErrorList) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	return o.At(problems[0].Field).Errorf("Kubernetes would refuse %s: %v", o, problems[0])
+}

@@ -1,0 +1,71 @@
+// Package intake reads manifests as Helm, Kustomize and kubectl emit them.
+//
+// It is lenient about whatever plays no part in a rehearsal, and strict about
+// what could change a verdict. Nothing that it returns, errors included, holds
+// any of a Secret's content.
+package intake
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/format"
+)
+
+// A Source is the content of a file.
+type Source struct {
+	Name string
+	Data []byte
+	// InFolder says that nobody named this file, so that it need not be a manifest.
+	InFolder bool
+}
+
+// Gather reads files, the YAML and JSON files below folders, and stdin for "-".
+func Gather(paths []string, stdin io.Reader) ([]Source, error) {
+	var sources []Source
+	for _, path := range paths {
+		found, err := gather(path, stdin)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", path, format.Reason(err))
+		}
+		sources = append(sources, found...)
+	}
+	return sources, nil
+}
+
+func gather(path string, stdin io.Reader) ([]Source, error) {
+	if path == "-" {
+		data, err := io.ReadAll(io.LimitReader(stdin, document.MaxFileSize+1))
+		return []Source{{Name: "stdin", Data: data}}, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		data, err := format.ReadFile(os.DirFS(filepath.Dir(path)), filepath.Base(path))
+		return []Source{{Name: path, Data: data}}, err
+	}
+
+	folder := os.DirFS(path)
+	names, err := format.Documents(folder, ".")
+	if err != nil {
+		return nil, err
+	}
+	if len(names) == 0 {
+		return nil, errors.New("the folder has no .yaml, .yml or .json file")
+	}
+	sources := make([]Source, len(names))
+	for i, name := range names {
+		data, err := format.ReadFile(folder, name)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, format.Reason(err))
+		}
+		sources[i] = Source{Name: filepath.Join(path, name), Data: data, InFolder: true}
+	}
+	return sources, nil
+}
