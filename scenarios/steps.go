@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -30,10 +29,10 @@ func (r *run) perform(step *format.Step) error {
 	case step.Delete != nil:
 		return r.forEach(step.Delete, r.delete)
 	case step.Scale != nil:
-		return r.patchDeployment(step.Scale.Workload, fmt.Sprintf(`{"spec":{"replicas":%d}}`, step.Scale.Replicas))
+		return r.patchWorkload(step.Scale.Workload, fmt.Sprintf(`{"spec":{"replicas":%d}}`, step.Scale.Replicas))
 	case step.Rollout != nil:
 		const restart = `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":%q}}}}}`
-		return r.patchDeployment(*step.Rollout, fmt.Sprintf(restart, r.Kernel.Now().Format(time.RFC3339Nano)))
+		return r.patchWorkload(*step.Rollout, fmt.Sprintf(restart, r.Kernel.Now().Format(time.RFC3339Nano)))
 	case step.Drain != nil:
 		if kube.Stored[*corev1.Node](r.Server, types.NamespacedName{Name: step.Drain.Node}) == nil {
 			return r.noMatch(&format.Selector{Kind: "Node", Name: step.Drain.Node})
@@ -113,13 +112,13 @@ func (r *run) delete(ctx context.Context, t thing) error {
 	return client.IgnoreNotFound(r.Server.Client().Delete(ctx, t.object))
 }
 
-func (r *run) patchDeployment(w format.Workload, patch string) error {
-	s := &format.Selector{Kind: "Deployment", Name: w.Name, Namespace: cmp.Or(w.Namespace, metav1.NamespaceDefault)}
-	stored := kube.Stored[*appsv1.Deployment](r.Server, types.NamespacedName{Namespace: s.Namespace, Name: s.Name})
-	if stored == nil {
+func (r *run) patchWorkload(w format.Workload, patch string) error {
+	s := &format.Selector{Kind: string(cmp.Or(w.Kind, format.Deployment)), Name: w.Name, Namespace: cmp.Or(w.Namespace, metav1.NamespaceDefault)}
+	matched := r.matching(s)
+	if len(matched) == 0 {
 		return r.noMatch(s)
 	}
 	return r.do(func(ctx context.Context) error {
-		return r.Server.Client().Patch(ctx, stored.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(patch)))
+		return r.Server.Client().Patch(ctx, matched[0].copy(), client.RawPatch(types.MergePatchType, []byte(patch)))
 	})
 }

@@ -68,6 +68,7 @@ func contract(start func([]engine.Hook) backend) {
 	Context("deletes:", func() { deleting(s) })
 	Context("sets defaults:", func() { defaulting(s) })
 	Context("validates:", func() { validating(s) })
+	Context("serves StatefulSets and DaemonSets:", func() { servingSets(s) })
 	Context("serves a binding as v1alpha1:", func() { converting(s) })
 	Context("admits:", func() { admitting(s) }) // Last, as it stops the hooks.
 }

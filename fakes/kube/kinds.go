@@ -163,6 +163,12 @@ var modelled = map[schema.GroupVersionKind]*rules{
 	appsv1.SchemeGroupVersion.WithKind("ReplicaSet"): typedRules[*appsv1.ReplicaSet]{
 		counted: true, defaults: defaultReplicaSet, validate: validateReplicaSet, summary: summarizeReplicaSet,
 	}.erase(),
+	appsv1.SchemeGroupVersion.WithKind("StatefulSet"): typedRules[*appsv1.StatefulSet]{
+		name: apivalidation.NameIsDNSLabel, counted: true, defaults: defaultStatefulSet, validate: validateStatefulSet, summary: summarizeStatefulSet,
+	}.erase(),
+	appsv1.SchemeGroupVersion.WithKind("DaemonSet"): typedRules[*appsv1.DaemonSet]{
+		counted: true, defaults: defaultDaemonSet, validate: validateDaemonSet, summary: summarizeDaemonSet,
+	}.erase(),
 	budgetKind: typedRules[*policyv1.PodDisruptionBudget]{
 		counted: true, validate: validateBudget, summary: summarizeBudget,
 	}.erase(),

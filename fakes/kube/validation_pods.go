@@ -90,7 +90,7 @@ func (c *checklist) probe(probe *corev1.Probe, at *field.Path) {
 	c.notNegative(int64(probe.FailureThreshold), at.Child("failureThreshold"))
 }
 
-// replicated checks what Deployments and ReplicaSets have in common.
+// replicated checks what all kinds with a pod template have in common.
 func (c *checklist) replicated(spec appsv1.ReplicaSetSpec, oldSelector *metav1.LabelSelector) {
 	at := specPath.Child("selector")
 	c.notNegative(int64(*spec.Replicas), specPath.Child("replicas"))

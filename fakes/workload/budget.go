@@ -82,24 +82,32 @@ func (b *budgets) demand(spec policyv1.PodDisruptionBudgetSpec, pods []*corev1.P
 	return expected, needed
 }
 
-// scale adds up the replicas of the pods' Deployments and bare ReplicaSets.
+// scale adds up the sizes of the pods' workloads.
 func (b *budgets) scale(pods []*corev1.Pod) (total int) {
 	counted := map[metav1.Object]bool{}
 	for _, pod := range pods {
-		setKey, _ := controllerKey(pod, "ReplicaSet")
-		rs := b.view.replicaSets.byKey[setKey]
-		if rs == nil {
-			continue
-		}
-		owner, replicas := metav1.Object(rs), *rs.Spec.Replicas
-		if deploymentKey, _ := controllerKey(rs, "Deployment"); b.view.deployments.byKey[deploymentKey] != nil {
-			deployment := b.view.deployments.byKey[deploymentKey]
-			owner, replicas = deployment, *deployment.Spec.Replicas
-		}
-		if !counted[owner] {
-			counted[owner] = true
-			total += int(replicas)
+		if workload, size := b.workloadOf(pod); !counted[workload] {
+			counted[workload] = true
+			total += int(size)
 		}
 	}
 	return total
+}
+
+// workloadOf returns nil for a pod that has none.
+func (b *budgets) workloadOf(pod *corev1.Pod) (workload metav1.Object, size int32) {
+	if set := b.view.statefulSets.ownerOf(pod, "StatefulSet"); set != nil {
+		return set, *set.Spec.Replicas
+	}
+	if set := b.view.daemonSets.ownerOf(pod, "DaemonSet"); set != nil {
+		return set, set.Status.DesiredNumberScheduled
+	}
+	rs := b.view.replicaSets.ownerOf(pod, "ReplicaSet")
+	if rs == nil {
+		return nil, 0
+	}
+	if deployment := b.view.deployments.ownerOf(rs, "Deployment"); deployment != nil {
+		return deployment, *deployment.Spec.Replicas
+	}
+	return rs, *rs.Spec.Replicas
 }

@@ -1,14 +1,13 @@
 // Package workload is the part of Kubernetes that runs pods: nodes and their
-// kubelets, the scheduler, Deployments, ReplicaSets, EndpointSlices, Endpoints,
-// disruption budgets, eviction and kube-proxy.
+// kubelets, the scheduler, Deployments, ReplicaSets, StatefulSets, DaemonSets,
+// EndpointSlices, Endpoints, disruption budgets, eviction and kube-proxy.
 //
 // It writes through a client-go clientset and learns of changes through
 // [Cluster.Observe]. It also knows what the API server does not: which
 // containers really serve, which is what a load balancer's requests meet.
 //
-// Of resources, only pod ENIs and Windows addresses count. Pod affinity, topology constraints, volumes, container
-// restarts and progress deadlines are not modelled, and neither are
-// StatefulSets, DaemonSets, Jobs or autoscalers.
+// Of resources, only host ports, pod ENIs and Windows addresses count. Pod affinity, topology constraints, volumes, container
+// restarts and progress deadlines are not modelled, and neither are Jobs or autoscalers.
 package workload
 
 import (
@@ -53,15 +52,17 @@ type Cluster struct {
 	network   Network
 	view      view
 
-	nodes       *nodes
-	kubelet     *kubelet
-	scheduler   *scheduler
-	replicaSets *replicaSets
-	deployments *deployments
-	endpoints   *endpoints
-	budgets     *budgets
-	evictions   *evictions
-	proxy       *proxy
+	nodes        *nodes
+	kubelet      *kubelet
+	scheduler    *scheduler
+	replicaSets  *replicaSets
+	deployments  *deployments
+	statefulSets *statefulSets
+	daemonSets   *daemonSets
+	endpoints    *endpoints
+	budgets      *budgets
+	evictions    *evictions
+	proxy        *proxy
 }
 
 // New returns a cluster with no machines. clientset is called for each request.
@@ -69,6 +70,7 @@ func New(k *sim.Kernel, clientset func() kubernetes.Interface, network Network) 
 	c := &Cluster{kernel: k, process: k.NewProcess("workload"), clientset: clientset, network: network, view: newView()}
 	c.nodes, c.kubelet, c.scheduler = newNodes(c), newKubelet(c), newScheduler(c)
 	c.replicaSets, c.deployments, c.endpoints = newReplicaSets(c), newDeployments(c), newEndpoints(c)
+	c.statefulSets, c.daemonSets = newStatefulSets(c), newDaemonSets(c)
 	c.budgets, c.evictions, c.proxy = newBudgets(c), newEvictions(c), newProxy(c)
 	return c
 }
@@ -90,6 +92,10 @@ func (c *Cluster) Observe(old, object metav1.Object) {
 		c.deployments.changed(c.view.deployments.apply(old, object))
 	case *appsv1.ReplicaSet:
 		c.replicaSets.changed(c.view.replicaSets.apply(old, object))
+	case *appsv1.StatefulSet:
+		c.statefulSets.changed(c.view.statefulSets.apply(old, object))
+	case *appsv1.DaemonSet:
+		c.daemonSets.changed(c.view.daemonSets.apply(old, object))
 	case *corev1.Service:
 		c.proxy.serviceChanged(c.view.services.apply(old, object))
 		c.endpoints.wake(keyOf(changed))
@@ -112,10 +118,14 @@ func (c *Cluster) podChanged(change change[*corev1.Pod]) {
 	c.scheduler.podChanged(change)
 	c.kubelet.podChanged(change)
 	c.evictions.podChanged(change)
+	c.statefulSets.podChanged(change.latest())
 	for _, pod := range change.versions() {
 		if owner, owned := controllerKey(pod, "ReplicaSet"); owned {
 			c.replicaSets.wake(owner)
 			c.deployments.podChanged(owner, change)
+		}
+		if owner, owned := controllerKey(pod, "DaemonSet"); owned {
+			c.daemonSets.wake(owner)
 		}
 		if pod.Status.PodIP != "" {
 			for _, service := range c.view.servicesSelecting(pod) {

@@ -3,15 +3,12 @@ package workload
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"hash/fnv"
 	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/towtank/towtank/fakes/internal/equal"
 )
@@ -53,11 +50,11 @@ func (d *deployments) podChanged(replicaSet key, c change[*corev1.Pod]) {
 func (d *deployments) templateHash(deployment *appsv1.Deployment) (string, error) {
 	k := keyOf(deployment)
 	if d.hashes[k] == "" {
-		hash := fnv.New32a()
-		if err := json.NewEncoder(hash).Encode(deployment.Spec.Template); err != nil {
+		hash, err := hashOf(&deployment.Spec.Template)
+		if err != nil {
 			return "", err
 		}
-		d.hashes[k] = rand.SafeEncodeString(strconv.FormatUint(uint64(hash.Sum32()), 10))
+		d.hashes[k] = hash
 	}
 	return d.hashes[k], nil
 }

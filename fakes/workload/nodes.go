@@ -101,6 +101,7 @@ func (n *nodes) changed(c change[*corev1.Node]) {
 	node := c.latest()
 	n.wake(keyOf(node))
 	n.scheduler.retryPending()
+	n.daemonSets.nodeChanged(c)
 	for _, pod := range n.view.pods.tagged(onNode(node.Name)) {
 		n.kubelet.wake(keyOf(pod))
 		n.evictions.wake(keyOf(pod))

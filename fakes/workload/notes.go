@@ -13,8 +13,11 @@ func (c *Cluster) Notes() []string {
 	// Those that wait for a controller's resource are not the labels' fault.
 	pending := slices.DeleteFunc(slices.Collect(maps.Keys(c.scheduler.pending)), func(k key) bool { return demandOf(c.view.pods.byKey[k]) != demand{} })
 	if len(pending) > 0 {
-		notes = append(notes, fmt.Sprintf("%d pod(s) fit no node and have never run, such as %s; add a NodeGroup with the labels that they select",
-			len(pending), slices.MinFunc(pending, compareKeys)))
+		first, remedy := slices.MinFunc(pending, compareKeys), "add a NodeGroup with the labels that they select"
+		if hostPortsOf(c.view.pods.byKey[first]) != nil {
+			remedy = "it needs a node with the labels that it selects, and on which no other pod has its host ports"
+		}
+		notes = append(notes, fmt.Sprintf("%d pod(s) fit no node and have never run, such as %s; %s", len(pending), first, remedy))
 	}
 	for _, node := range slices.Compact(slices.Sorted(maps.Values(c.kubelet.misplaced))) {
 		notes = append(notes, fmt.Sprintf("pods name the node %s, which does not exist, and have never run; correct their nodeName", node))

@@ -5,15 +5,11 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
-
-// maxStep is the most pods that one sync creates or deletes.
-const maxStep = 5000
 
 type replicaSets struct{ *loop }
 
@@ -37,47 +33,25 @@ func (r *replicaSets) sync(ctx context.Context, k key) error {
 	if rs == nil || rs.DeletionTimestamp != nil {
 		return nil
 	}
-	// A pod that was relabelled away is set free, and replaced.
-	strays := slices.DeleteFunc(r.view.pods.tagged(ownedBy(rs)), func(pod *corev1.Pod) bool { return selects(rs.Spec.Selector, pod) })
-	if err := each(r.Cluster, strays, func(pod *corev1.Pod) error { return r.release(ctx, pod) }); err != nil {
+	if err := r.releaseStrays(ctx, rs, rs.Spec.Selector); err != nil {
 		return err
 	}
 
 	var err error
 	pods := r.activePods(rs)
 	if missing := int(*rs.Spec.Replicas) - len(pods); missing > 0 {
-		err = each(r.Cluster, make([]struct{}, min(missing, maxStep)), func(struct{}) error { return r.create(ctx, rs) })
+		err = each(r.Cluster, make([]struct{}, min(missing, maxStep)), func(struct{}) error {
+			return r.createPod(ctx, newPod(rs, "ReplicaSet", &rs.Spec.Template))
+		})
 	} else if missing < 0 {
 		r.sortForDeletion(rs, pods)
-		err = each(r.Cluster, pods[:min(-missing, maxStep)], func(pod *corev1.Pod) error {
-			return ignoreGone(r.clientset().CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, exactly(pod)))
-		})
+		err = r.deletePods(ctx, pods[:min(-missing, maxStep)])
 	}
 	return cmp.Or(err, r.report(ctx, rs))
 }
 
 func (r *replicaSets) activePods(rs *appsv1.ReplicaSet) []*corev1.Pod {
 	return slices.DeleteFunc(r.view.pods.tagged(ownedBy(rs)), func(pod *corev1.Pod) bool { return !active(pod) })
-}
-
-func (r *replicaSets) release(ctx context.Context, pod *corev1.Pod) error {
-	pod = pod.DeepCopy()
-	pod.OwnerReferences = nil
-	_, err := r.clientset().CoreV1().Pods(pod.Namespace).Update(ctx, pod, metav1.UpdateOptions{})
-	return err
-}
-
-func (r *replicaSets) create(ctx context.Context, rs *appsv1.ReplicaSet) error {
-	template := rs.Spec.Template
-	_, err := r.clientset().CoreV1().Pods(rs.Namespace).Create(ctx, &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: rs.Namespace, GenerateName: rs.Name + "-",
-			Labels: template.Labels, Annotations: template.Annotations, Finalizers: template.Finalizers,
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(rs, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))},
-		},
-		Spec: template.Spec,
-	}, metav1.CreateOptions{})
-	return err
 }
 
 // sortForDeletion puts first the pods whose loss costs least: unscheduled, not
@@ -106,27 +80,17 @@ func one(condition bool) int64 {
 
 func (r *replicaSets) report(ctx context.Context, rs *appsv1.ReplicaSet) error {
 	status := appsv1.ReplicaSetStatus{ObservedGeneration: rs.Generation}
-	var nextAvailable time.Duration
+	available := r.availability(rs.Spec.MinReadySeconds)
 	for _, pod := range r.view.pods.byTag[ownedBy(rs)] {
 		if !active(pod) {
 			continue
 		}
 		status.Replicas++
 		status.FullyLabeledReplicas++
-		if !isReady(pod) {
-			continue
-		}
-		status.ReadyReplicas++
-		readyAt := condition(pod, corev1.PodReady).LastTransitionTime
-		if wait := readyAt.Add(seconds(rs.Spec.MinReadySeconds)).Sub(r.kernel.Now()); wait <= 0 {
-			status.AvailableReplicas++
-		} else if nextAvailable == 0 || wait < nextAvailable {
-			nextAvailable = wait
-		}
+		status.ReadyReplicas += int32(one(isReady(pod)))
+		status.AvailableReplicas += int32(one(available.holds(pod)))
 	}
-	if nextAvailable > 0 {
-		r.wakeAfter(keyOf(rs), nextAvailable, "minReadySeconds of")
-	}
+	r.awaitAvailable(rs, available)
 	if was := rs.Status; was.ObservedGeneration == status.ObservedGeneration && was.Replicas == status.Replicas &&
 		was.ReadyReplicas == status.ReadyReplicas && was.AvailableReplicas == status.AvailableReplicas {
 		return nil

@@ -29,15 +29,23 @@ func demandOf(pod *corev1.Pod) (d demand) {
 type claims struct {
 	nodeOf map[types.UID]string
 	byNode map[string]demand
+	ports  map[string]takenPorts
 }
 
-func newClaims() claims { return claims{map[types.UID]string{}, map[string]demand{}} }
+func newClaims() claims {
+	return claims{map[types.UID]string{}, map[string]demand{}, map[string]takenPorts{}}
+}
 
 func (c claims) add(pod *corev1.Pod, node string) {
-	if need := demandOf(pod); need != (demand{}) && node != "" && c.nodeOf[pod.UID] == "" {
-		c.nodeOf[pod.UID] = node
-		c.shift(node, need, +1)
+	need, ports := demandOf(pod), hostPortsOf(pod)
+	if need == (demand{}) && ports == nil || node == "" || c.nodeOf[pod.UID] != "" {
+		return
 	}
+	if c.ports[node] == nil {
+		c.ports[node] = takenPorts{}
+	}
+	c.nodeOf[pod.UID], c.ports[node][pod.UID] = node, ports
+	c.shift(node, need, +1)
 }
 
 // remove reports whether that has made room.
@@ -45,6 +53,7 @@ func (c claims) remove(pod *corev1.Pod) bool {
 	node, claimed := c.nodeOf[pod.UID]
 	if claimed {
 		delete(c.nodeOf, pod.UID)
+		delete(c.ports[node], pod.UID)
 		c.shift(node, demandOf(pod), -1)
 	}
 	return claimed

@@ -43,6 +43,10 @@ type container struct {
 	started, ready prober
 }
 
+func isSidecar(initContainer *corev1.Container) bool {
+	return initContainer.RestartPolicy != nil && *initContainer.RestartPolicy == corev1.ContainerRestartPolicyAlways
+}
+
 func compareSandboxes(a, b *sandbox) int {
 	return cmp.Or(byName(a.pod, b.pod), cmp.Compare(a.pod.UID, b.pod.UID))
 }
@@ -59,7 +63,7 @@ func (s *sandbox) start() {
 		s.containers = append(s.containers, &container{spec: &spec.Containers[i]})
 	}
 	for i := range spec.InitContainers {
-		if c := &spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+		if c := &spec.InitContainers[i]; isSidecar(c) {
 			s.containers = append(s.containers, &container{spec: c, sidecar: true})
 		}
 	}

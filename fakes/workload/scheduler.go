@@ -126,12 +126,19 @@ func (s *scheduler) sync(ctx context.Context, k key) error {
 
 func (s *scheduler) choose(pod *corev1.Pod) (best string) {
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
-	need := demandOf(pod)
+	need, ports := demandOf(pod), hostPortsOf(pod)
+	fits := func(name string) bool {
+		node := s.view.nodes.byKey[key{Name: name}]
+		return node != nil && feasible(pod, node, affinity) && s.claims.fit(need, node) && s.claims.ports[name].admit(ports)
+	}
+	if only := pinnedTo(pod); s.nodes.machines[only] != nil && fits(only) {
+		return only
+	}
 	var bestScore [2]int
 	for seen, scored := 0, 0; seen < len(s.names) && scored < nodesToScore; seen++ {
 		name := s.names[s.cursor]
 		s.cursor = (s.cursor + 1) % len(s.names)
-		if node := s.view.nodes.byKey[key{Name: name}]; node == nil || !feasible(pod, node, affinity) || !s.claims.fit(need, node) {
+		if !fits(name) {
 			continue
 		}
 		scored++

@@ -15,14 +15,16 @@ import (
 
 // A view is the cluster's objects, as last observed.
 type view struct {
-	nodes       *collection[*corev1.Node]
-	pods        *collection[*corev1.Pod]
-	deployments *collection[*appsv1.Deployment]
-	replicaSets *collection[*appsv1.ReplicaSet]
-	services    *collection[*corev1.Service]
-	endpoints   *collection[*corev1.Endpoints]
-	slices      *collection[*discoveryv1.EndpointSlice]
-	budgets     *collection[*policyv1.PodDisruptionBudget]
+	nodes        *collection[*corev1.Node]
+	pods         *collection[*corev1.Pod]
+	deployments  *collection[*appsv1.Deployment]
+	replicaSets  *collection[*appsv1.ReplicaSet]
+	statefulSets *collection[*appsv1.StatefulSet]
+	daemonSets   *collection[*appsv1.DaemonSet]
+	services     *collection[*corev1.Service]
+	endpoints    *collection[*corev1.Endpoints]
+	slices       *collection[*discoveryv1.EndpointSlice]
+	budgets      *collection[*policyv1.PodDisruptionBudget]
 }
 
 // A tag is something that objects are looked up by.
@@ -43,10 +45,12 @@ func ownerTags(object metav1.Object) []tag {
 
 func newView() view {
 	return view{
-		nodes:       newCollection[*corev1.Node](nil),
-		deployments: newCollection[*appsv1.Deployment](nil),
-		endpoints:   newCollection[*corev1.Endpoints](nil),
-		replicaSets: newCollection(func(rs *appsv1.ReplicaSet) []tag { return ownerTags(rs) }),
+		nodes:        newCollection[*corev1.Node](nil),
+		deployments:  newCollection[*appsv1.Deployment](nil),
+		statefulSets: newCollection[*appsv1.StatefulSet](nil),
+		daemonSets:   newCollection[*appsv1.DaemonSet](nil),
+		endpoints:    newCollection[*corev1.Endpoints](nil),
+		replicaSets:  newCollection(func(rs *appsv1.ReplicaSet) []tag { return ownerTags(rs) }),
 		pods: newCollection(func(pod *corev1.Pod) []tag {
 			tags := append(ownerTags(pod), onNode(pod.Spec.NodeName), inNamespace(pod.Namespace))
 			for _, k := range slices.Sorted(maps.Keys(pod.Labels)) {
@@ -169,6 +173,12 @@ func (c *collection[T]) tagged(t tag) []T {
 	found := slices.AppendSeq(make([]T, 0, len(c.byTag[t])), maps.Values(c.byTag[t]))
 	slices.SortFunc(found, byName)
 	return found
+}
+
+// ownerOf returns nil unless an object's controller is of the collection's kind, and exists.
+func (c *collection[T]) ownerOf(object metav1.Object, kind string) T {
+	k, _ := controllerKey(object, kind)
+	return c.byKey[k]
 }
 
 func byName[T metav1.Object](a, b T) int { return compareKeys(keyOf(a), keyOf(b)) }

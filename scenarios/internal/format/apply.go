@@ -284,6 +284,8 @@ func checkValues(value any, n *document.Node) error {
 		return checkComputeValues(v, n)
 	case *appsv1.Deployment:
 		return checkReplicas(v.Spec.Replicas, n)
+	case *appsv1.StatefulSet:
+		return checkReplicas(v.Spec.Replicas, n)
 	case *appsv1.ReplicaSet:
 		return checkReplicas(v.Spec.Replicas, n)
 	}

@@ -152,10 +152,10 @@ func exportedUIDs(documents []*document.Node) map[string]bool {
 // ownedWithin reports whether the file also holds an owner that will make the
 // object again, in the simulation.
 func ownedWithin(n *document.Node, exported map[string]bool) bool {
-	maker := map[string]string{"Pod": "ReplicaSet", "ReplicaSet": "Deployment", "EndpointSlice": "Service"}[n.TextAt("kind")]
+	makers := map[string][]string{"Pod": {"ReplicaSet", "StatefulSet", "DaemonSet"}, "ReplicaSet": {"Deployment"}, "EndpointSlice": {"Service"}}[n.TextAt("kind")]
 	owners := n.Get("metadata", "ownerReferences")
-	return maker != "" && owners != nil && slices.ContainsFunc(owners.Items, func(owner *document.Node) bool {
-		return owner.TextAt("kind") == maker && exported[owner.TextAt("uid")]
+	return owners != nil && slices.ContainsFunc(owners.Items, func(owner *document.Node) bool {
+		return slices.Contains(makers, owner.TextAt("kind")) && exported[owner.TextAt("uid")]
 	})
 }
 

@@ -22,7 +22,7 @@ const (
 	MaxContent = 128 << 20
 	// MaxObjectSize is what the Kubernetes API server takes in one request.
 	MaxObjectSize = 3 << 20
-	// MaxReplicas bounds one Deployment.
+	// MaxReplicas bounds one Deployment or StatefulSet.
 	MaxReplicas = 5000
 )
 

@@ -21,7 +21,7 @@ type Verbs struct {
 	Apply      *Apply           `json:"apply,omitempty" jsonschema_description:"Create or update files, folders, manifests and records, in order."`
 	Patch      *Patch           `json:"patch,omitempty" jsonschema_description:"JSON merge patch on every match."`
 	Delete     *Selector        `json:"delete,omitempty" jsonschema_description:"Delete every match, without waiting."`
-	Scale      *Scale           `json:"scale,omitempty" jsonschema_description:"Scale a Deployment."`
+	Scale      *Scale           `json:"scale,omitempty" jsonschema_description:"Scale a Deployment or a StatefulSet."`
 	Rollout    *Workload        `json:"rollout,omitempty" jsonschema_description:"As kubectl rollout restart, without waiting."`
 	Drain      *Drain           `json:"drain,omitempty" jsonschema_description:"Cordon a node and evict its pods, without waiting."`
 	Controller *Lifecycle       `json:"controller,omitempty" jsonschema:"enum=stop,enum=start,enum=crash" jsonschema_description:"After a crash it starts again in 5s."`
@@ -54,13 +54,24 @@ const (
 	Crash Lifecycle = "crash"
 )
 
-// A Workload names a Deployment.
+// A WorkloadKind is a kind that can be rolled out.
+type WorkloadKind string
+
+// The kinds of workload.
+const (
+	Deployment  WorkloadKind = "Deployment"
+	StatefulSet WorkloadKind = "StatefulSet"
+	DaemonSet   WorkloadKind = "DaemonSet"
+)
+
+// A Workload names one.
 type Workload struct {
-	Name      string `json:"name" jsonschema:"required"`
-	Namespace string `json:"namespace,omitempty" jsonschema_description:"Default: default."`
+	Kind      WorkloadKind `json:"kind,omitempty" jsonschema:"enum=Deployment,enum=StatefulSet,enum=DaemonSet" jsonschema_description:"Default: Deployment."`
+	Name      string       `json:"name" jsonschema:"required"`
+	Namespace string       `json:"namespace,omitempty" jsonschema_description:"Default: default."`
 }
 
-// Scale sets a Deployment's size.
+// Scale sets a workload's size.
 type Scale struct {
 	Workload
 	Replicas int32 `json:"replicas" jsonschema:"required,minimum=0,maximum=5000"`
@@ -110,6 +121,8 @@ func (s *Step) DecodeNode(n *document.Node, _ string) error {
 		return n.Errorf("the step %q needs an argument; write it after `%[1]s:`", verb)
 	case !bare && (verb == "heal" || verb == "mark") && n.Get(verb).String() != "{}":
 		return n.Errorf("the step %q takes no argument; write just `- %[1]s`", verb)
+	case verb == "scale" && n.TextAt(verb, "kind") == string(DaemonSet):
+		return n.Get(verb, "kind").Errorf("a DaemonSet has no replicas to scale; change a NodeGroup's count, or the nodes' labels")
 	case !bare:
 		return document.Decode(n, &s.Verbs, "step")
 	case verb == "settle":
