@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -68,6 +69,7 @@ var _ = DescribeTable("a shell line in a preStop hook",
 	Entry(nil, "sleep $OTHER", atLeast(0)),
 	Entry(nil, "sleep ${SECRET:-30}", atLeast(0)),
 	Entry(nil, "sleep $((30 - OTHER))", atLeast(0)),
+	Entry(nil, "sleep ${DELAY@A$}", atLeast(0)),
 	Entry(nil, "sleep $(DELAY)", atLeast(0)),
 	Entry(nil, "sleep $(cat /delay); sleep 2", atLeast(2)),
 	Entry(nil, "n=5; sh -c 'sleep $n'", atLeast(0)),
@@ -102,3 +104,16 @@ var _ = DescribeTable("a shell line in a preStop hook",
 	Entry(nil, "sleep 3; curl -XPOST localhost:15000/quitquitquit; sleep 30", atLeast(3)),
 	Entry(nil, "echo shutdown | nc localhost 8005; sleep 30", atLeast(0)),
 )
+
+func FuzzReadHook(f *testing.F) {
+	for _, line := range []string{
+		`set -e; n=${X:-5}; export n; sleep $((n + DELAY)) & wait $!`,
+		`f() { kill -s TERM "$(pidof a)"; }; [[ -f x ]] || f | cat <<< ${#SAME} ${SAME%5} ${DELAY@Q}`,
+		`for i in 1 2; do case $i in 1) env A=1 sh -ec 'sleep $A' ;; esac; done; a=(1 2); echo $((a[0] ** 2)) $'\n' <(date)`,
+	} {
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		NewWithT(t).Expect(ReadHook(executing("bash", "-c", line)).Sleeps).To(And(BeNumerically(">=", 0), BeNumerically("<=", maxSpan)))
+	})
+}

@@ -92,10 +92,16 @@ func (e *Env) decides(p *syntax.ParamExp) bool {
 		return false
 	}
 	v, set := e.vars[p.Param.Value]
-	if set || p.Exp == nil {
-		return v.known && (v.value != "" || p.Exp == nil || p.Exp.Op == syntax.DefaultUnsetOrNull)
+	switch {
+	case p.Exp == nil:
+		return v.known
+	case p.Exp.Op != syntax.DefaultUnset && p.Exp.Op != syntax.DefaultUnsetOrNull:
+		return false
+	case set: // To the expander, an empty variable looks unset.
+		return v.known && (v.value != "" || p.Exp.Op == syntax.DefaultUnsetOrNull)
+	default:
+		return !e.open
 	}
-	return !e.open && (p.Exp.Op == syntax.DefaultUnset || p.Exp.Op == syntax.DefaultUnsetOrNull)
 }
 
 // computes reports whether the bare names in some arithmetic are all known. The shell would take others for 0.
