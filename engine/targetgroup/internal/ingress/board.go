@@ -29,7 +29,7 @@ type Board struct {
 	groups map[groupID]*notice
 	// turn counts the changes of needs, so that a keeper can say which it has seen.
 	turn uint64
-	// active is set once any binding has come. A cluster that has none makes no calls.
+	// active is set once any binding has come.
 	active bool
 	// swept is set once a sweep has entered every group that holds rules of ours. Until then sweepErr may say why not.
 	swept    bool
@@ -129,6 +129,12 @@ func (b *Board) Withdraw(from *binding, inherited bool) Verdict {
 		}
 	}
 	return b.verdict(c)
+}
+
+func (b *Board) isActive() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.active
 }
 
 func (b *Board) activate() {

@@ -10,6 +10,8 @@ package ingress
 import (
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
@@ -51,7 +53,7 @@ func New(env engine.Env, aws Cloud, opts Options) (*Board, []engine.Controller) 
 	return s.board, []engine.Controller{
 		{Name: placerName, Reconciler: newPlacer(s), Workers: opts.Workers, Keeps: kit.KeepNothing()},
 		{Name: keeperName, Reconciler: newKeeper(s, us), Workers: opts.Workers, Keeps: kit.KeepNothing()},
-		{Name: sweepName, Reconciler: newSweeper(s, us), Keeps: kit.KeepNothing()},
+		{Name: sweepName, Reconciler: newSweeper(s, us), Start: []reconcile.Request{sweepKey()}, Keeps: kit.KeepNothing()},
 	}
 }
 

@@ -50,6 +50,9 @@ func (s *sweeper) groups(ctx context.Context) ([]group, error) {
 func sweepKey() reconcile.Request { return groupKey("security-groups") }
 
 func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	if wait := s.began.Add(s.opts.DriftInterval / 2).Sub(s.env.Clock.Now()); wait > 0 && !s.board.isActive() {
+		return kit.Later(wait), nil // Until a binding comes, nothing waits for the first sweep.
+	}
 	groups, err := s.groups(ctx)
 	if err != nil {
 		err = fmt.Errorf("looking for security-group rules that no binding needs: %w", err)
