@@ -25,9 +25,19 @@ var routers = map[string][]string{
 	"net.gke.io":               {"ServiceExport"},
 }
 
+// installers are the kinds, by group, that stand for manifests which are kept elsewhere.
+var installers = map[string][]string{
+	"argoproj.io":                 {"Application", "ApplicationSet"},
+	"helm.toolkit.fluxcd.io":      {"HelmRelease"},
+	"kustomize.toolkit.fluxcd.io": {"Kustomization"},
+}
+
 // readForeign makes gaps of what another controller's route leads to. Without
 // its schema, any text in it that names a Service is taken to mean that Service.
 func (s *survey) readForeign(o *intake.Object) {
+	if slices.Contains(installers[o.Type.Group], o.Type.Kind) {
+		s.Note(o.First.Position, "what %s installs is not rehearsed; render that, and add it to the input", o)
+	}
 	if !slices.Contains(routers[o.Type.Group], o.Type.Kind) || isMeshOnly(o) {
 		return
 	}

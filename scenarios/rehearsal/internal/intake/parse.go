@@ -139,7 +139,7 @@ func explain(text []byte, at document.Position) error {
 		at.Line += line
 		return at.Errorf("this is a template; %s", render)
 	}
-	if refused, ok := errors.AsType[*document.Error](err); ok && secrecy.Match(text) {
+	if refused, ok := errors.AsType[*document.Error](err); ok && (secrecy.Match(text) || !anyKind.Match(text)) {
 		return refused.Errorf("not valid YAML or JSON; check the quotes, the indentation and the --- between documents. " +
 			"No more is said, since the document may hold a Secret")
 	}
