@@ -31,7 +31,7 @@ func (f resultFlags) plan() (outputs, error) {
 	if info, err := os.Stat(f.out); err == nil && !info.IsDir() || f.out == "" {
 		return nil, fmt.Errorf("--out must name a folder, which %q is not", f.out)
 	}
-	return planOutputs(f.reports, "")
+	return planOutputs(f.reports)
 }
 
 func (f resultFlags) open(cmd *cobra.Command, all outputs, inputs []string) error {

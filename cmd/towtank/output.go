@@ -17,9 +17,9 @@ import (
 
 const standardOutput = "-"
 
-// An output is a report or the trace, and where it goes.
+// An output is a report, or something that a command writes by itself, and where it goes.
 type output struct {
-	format reports.Format // Empty for the trace.
+	format reports.Format // Empty unless it is a report.
 	path   string         // Empty for standard error.
 	writer *bufio.Writer
 	file   *os.File
@@ -32,8 +32,8 @@ func addReportFlag(flags *pflag.FlagSet, requested *[]string) {
 }
 
 // planOutputs adds a text report on standard output, or on standard error if
-// something else has taken that.
-func planOutputs(requested []string, trace string) (outputs, error) {
+// something else has taken that. Of the command's own outputs, those with no path are not wanted.
+func planOutputs(requested []string, own ...*output) (outputs, error) {
 	var all outputs
 	for _, request := range requested {
 		format, path, _ := strings.Cut(request, "=")
@@ -45,8 +45,11 @@ func planOutputs(requested []string, trace string) (outputs, error) {
 		}
 		all = append(all, &output{format: reports.Format(format), path: filepath.Clean(path)})
 	}
-	if trace != "" {
-		all = append(all, &output{path: filepath.Clean(trace)})
+	for _, o := range own {
+		if o.path != "" {
+			o.path = filepath.Clean(o.path)
+			all = append(all, o)
+		}
 	}
 	taken := map[string]*output{}
 	for _, o := range all {

@@ -69,7 +69,7 @@ type job struct {
 }
 
 func (f runFlags) run(cmd *cobra.Command, names []string) error {
-	outputs, err := planOutputs(f.reports, f.trace)
+	outputs, err := planOutputs(f.reports, &output{path: f.trace})
 	if err != nil {
 		return err
 	}

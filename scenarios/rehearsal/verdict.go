@@ -48,7 +48,12 @@ type Outcome struct {
 	NotModelled []string `json:"notModelled,omitempty"`
 	// Runs holds the worst run of each drill.
 	Runs []scenarios.Result `json:"-"`
+	// Scenarios holds those as files, and for a drill that can go either way a safe one too.
+	Scenarios []File `json:"-"`
 }
+
+// A File is a scenario that `towtank run` plays as the rehearsal did.
+type File struct{ Name, Text string }
 
 // A Subject is a workload, or something else that may get requests.
 type Subject struct {

@@ -28,6 +28,28 @@ func (d Draft) YAML() (string, error) {
 			step.Style = 0
 		}
 	}
+	return encode(root)
+}
+
+// Block returns a node as manifests are written, with a line for each field.
+func Block(n *document.Node) string {
+	var unfold func(*yaml.Node)
+	unfold = func(n *yaml.Node) {
+		n.Style &^= yaml.FlowStyle
+		for _, child := range n.Content {
+			unfold(child)
+		}
+	}
+	root := toYAML(n)
+	unfold(root)
+	text, err := encode(root)
+	if err != nil {
+		panic(err) // Every node has a YAML form.
+	}
+	return text
+}
+
+func encode(root *yaml.Node) (string, error) {
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)

@@ -1,0 +1,138 @@
+package rehearsal
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+)
+
+const (
+	// outageLength is how long the controller stays down in its drill.
+	outageLength = 10 * time.Minute
+	// patience is the limit of each wait for rest. Pods can roll one at a time, behind a slow balancer.
+	patience = "settle: 240h"
+	// victim is the node that is drained or lost.
+	victim = "first-1"
+)
+
+// judged lists the drills that get a verdict.
+func judged() []Drill { return []Drill{Rollout, ScaleIn, Drain} }
+
+// A script is a drill, as a scenario.
+type script struct {
+	draft.Draft
+	// excuses says, for each expectation but the last, what its failure means.
+	excuses map[int]string
+}
+
+func (s *script) add(format string, args ...any) {
+	s.Steps = append(s.Steps, draft.Stepf(format, args...))
+}
+
+func (s *script) apply(items ...*document.Node) {
+	s.Steps = append(s.Steps, draft.Step{Verb: "apply", Arg: &document.Node{Kind: document.List, Items: items}})
+}
+
+// require adds an expectation without which the drill would prove nothing.
+func (s *script) require(excuse, format string, args ...any) {
+	s.excuses[len(s.Steps)] = excuse
+	s.add("expect: {"+format+"}", args...)
+}
+
+const ownPods = `kind: Pod, labels: {` + ownLabel + `: "true"}`
+
+func (s stage) script(drill Drill) script {
+	out := script{excuses: map[int]string{}, Draft: draft.Draft{
+		Name:     strings.ToLower(fmt.Sprintf("%s.%s.%s.%s", s.namespace(), s.Kind, s.Object.GetName(), drill)),
+		Settings: []document.Entry{{Key: "controllers", Value: draft.Text(strings.Join(s.controllers(), ","))}},
+	}}
+	s.prepare(&out, drill)
+	out.add("mark")
+	switch drill {
+	case Rollout:
+		out.add("rollout: {%s}", s.reference())
+		out.add(patience)
+		out.require("its rollout does not finish", "%s, where: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: null}}}, count: 0", ownPods)
+	case ScaleIn:
+		if s.Kind == estate.DaemonSet {
+			out.add("patch: {kind: Node, name: %s, with: {metadata: {labels: {%s: null}}}}", victim, poolLabel)
+		} else {
+			out.add("scale: {%s, replicas: %d}", s.reference(), s.Replicas)
+		}
+		out.add(patience)
+		out.require("it does not scale in", "%s, count: %d", ownPods, pick(s.Kind == estate.DaemonSet, s.nodes()-1, int(s.Replicas)))
+	case Drain:
+		out.add("drain: {node: %s}", victim)
+		if out.add(patience); s.Kind != estate.DaemonSet {
+			out.require("the drain never ends, as its disruption budget allows no eviction; a node upgrade would stall, or force the pod off",
+				"%s, where: {spec: {nodeName: %s}}, count: 0", ownPods, victim)
+		}
+	case LostNode:
+		out.add("patch: {kind: Instance, name: %s, with: {state: terminated}}", victim)
+		out.add(patience)
+		return out
+	case ControllerOutage:
+		out.add("controller: stop")
+		out.add("rollout: {%s}", s.reference())
+		out.add("wait: %s", outageLength)
+		out.add("controller: start")
+		out.add(patience)
+		return out
+	}
+	out.add("expect: {kind: Outage, count: 0}")
+	return out
+}
+
+func (s stage) reference() string {
+	return fmt.Sprintf("kind: %s, namespace: %q, name: %q", s.Kind, s.namespace(), s.Object.GetName())
+}
+
+// prepare brings the workload up. Its first pod starts while there is only one node, which is then sure to have one.
+func (s stage) prepare(out *script, drill Drill) {
+	out.apply(append([]*document.Node{nodeGroup("first", 1)}, s.scenery()...)...)
+	out.add(patience)
+	out.apply(manifest(s.double(s.Workload, 1)))
+	out.add("wait: 1s")
+	rest := []*document.Node{nodeGroup("other", s.nodes()-1)}
+	for _, w := range s.others() {
+		rest = append(rest, manifest(s.double(w, w.Replicas)))
+	}
+	out.apply(rest...)
+	pods := s.nodes()
+	if s.Kind != estate.DaemonSet {
+		pods = int(s.Replicas) + pick(drill == ScaleIn, 1, 0)
+		out.add("wait: 1s")
+		out.add("scale: {%s, replicas: %d}", s.reference(), pods)
+	}
+	out.add(patience)
+	out.require("its pods do not all turn ready", `%s, where: {status: {conditions: [{type: Ready, status: "True"}]}}, count: %d`, ownPods, pods)
+	for i, r := range s.routes {
+		selector := map[estate.Cloud]string{
+			estate.ELB:     fmt.Sprintf("kind: Target, where: {group: %q, state: healthy}", s.group(i)),
+			estate.Lattice: fmt.Sprintf("kind: LatticeTarget, where: {state: %s}", pick(r.Check.Disabled, "UNAVAILABLE", "HEALTHY")),
+			estate.NEG:     fmt.Sprintf("kind: NetworkEndpoint, where: {neg: %q, health: HEALTHY}", s.group(i)),
+		}[r.Cloud]
+		out.require(r.Origin+" never gets a healthy target", "%s", selector)
+	}
+}
+
+// obstacle returns why a drill cannot be played at all, or "".
+func (t troupe) obstacle(drill Drill) string {
+	manual := false
+	switch w := t.Object.(type) {
+	case *appsv1.StatefulSet:
+		manual = w.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	case *appsv1.DaemonSet:
+		manual = w.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+	}
+	if manual && (drill == Rollout || drill == ControllerOutage) {
+		return "its update strategy is OnDelete, so the outcome depends on whoever deletes its pods"
+	}
+	return ""
+}

@@ -1,0 +1,159 @@
+package rehearsal
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+)
+
+// The bounds of the options.
+const (
+	DefaultSeeds = 3
+	maxSeeds     = 1000
+	maxNodes     = 5000
+	maxTiming    = time.Hour
+)
+
+// Options says what to rehearse. Errors name its fields as the flags of `towtank rehearse`.
+type Options struct {
+	// Manifests and World are files or folders; "-" reads Stdin.
+	Manifests, World []string
+	Stdin            io.Reader
+	// Namespace is that of the objects that name none, and NamespaceLabels are on every namespace.
+	Namespace       string
+	NamespaceLabels map[string]string
+	Known           Known
+	// Seeds is how often each case is played; 0 means [DefaultSeeds].
+	Seeds int
+	// Allow lists the verdicts that pass, besides [Safe].
+	Allow []Verdict
+	// Timelines records one for each of the outcome's runs.
+	Timelines bool
+}
+
+// Known holds what the user knows and the manifests do not say. The rest is assumed.
+type Known struct {
+	Balancer   Balancer
+	TargetType TargetType
+	// Propagation is how long a deregistered target gets requests, and Registration how long a new one waits for its checks to begin.
+	Propagation, Registration *Range
+	// Startup is from a container's start until it serves, and ProxyDelay how far kube-proxy lags.
+	Startup, ProxyDelay *Range
+	// HookTime is how long a preStop hook takes if that cannot be read.
+	HookTime *Range
+	// Shutdown is how long a container serves after SIGTERM.
+	Shutdown *time.Duration
+	Nodes    int
+}
+
+// A Balancer is a kind of ELB.
+type Balancer = estate.Balancer
+
+// A TargetType says whether pods or nodes are an ELB's targets.
+type TargetType = estate.TargetType
+
+// The values of [Known].
+const (
+	ALB      = estate.ALB
+	NLB      = estate.NLB
+	IP       = estate.IP
+	Instance = estate.Instance
+)
+
+// A Range is a time that is known only within bounds.
+type Range struct{ Low, High time.Duration }
+
+// ParseRange reads "10s", or "5s-20s".
+func ParseRange(text string) (Range, error) {
+	low, high, both := strings.Cut(text, "-")
+	if !both {
+		high = low
+	}
+	var r Range
+	var lowErr, highErr error
+	r.Low, lowErr = time.ParseDuration(low)
+	r.High, highErr = time.ParseDuration(high)
+	if lowErr != nil || highErr != nil {
+		return r, errors.New("write a duration such as 10s, or a range such as 5s-20s")
+	}
+	return r, r.validate()
+}
+
+func (r Range) validate() error {
+	if r.Low < 0 || r.High < r.Low || r.High > maxTiming {
+		return fmt.Errorf("write the shorter time first, and none above %s", inWords(maxTiming))
+	}
+	return nil
+}
+
+func (r Range) String() string {
+	if r.Low == r.High {
+		return inWords(r.Low)
+	}
+	return strings.TrimSuffix(inWords(r.Low), " s") + " to " + inWords(r.High)
+}
+
+func exactly(d time.Duration) Range { return Range{d, d} }
+
+func (r Range) at(high bool) time.Duration {
+	if high {
+		return r.High
+	}
+	return r.Low
+}
+
+// inWords gives tenths of a second where they matter.
+func inWords(d time.Duration) string {
+	if d >= 10*time.Second {
+		d = d.Round(time.Second)
+	} else if d >= 100*time.Millisecond {
+		d = d.Round(100 * time.Millisecond)
+	}
+	return fmt.Sprintf("%g s", d.Seconds())
+}
+
+func (o Options) validate() error {
+	k := o.Known
+	switch {
+	case len(o.Manifests) == 0:
+		return errors.New("name the manifests with -f: a file, a folder, or - for standard input")
+	case slices.Contains(o.Manifests, "-") && slices.Contains(o.World, "-"):
+		return errors.New("-f and --world cannot both read standard input; put one in a file")
+	case o.Seeds < 0 || o.Seeds > maxSeeds:
+		return fmt.Errorf("--seeds must be from 1 to %d", maxSeeds)
+	case k.Nodes < 0 || k.Nodes == 1 || k.Nodes > maxNodes:
+		return fmt.Errorf("--nodes must be from 2 to %d", maxNodes)
+	case !slices.Contains([]Balancer{"", ALB, NLB}, k.Balancer):
+		return fmt.Errorf("--balancer must be %s or %s; this is %q", ALB, NLB, k.Balancer)
+	case !slices.Contains([]TargetType{"", IP, Instance}, k.TargetType):
+		return fmt.Errorf("--target-type must be %s or %s; this is %q", IP, Instance, k.TargetType)
+	case k.Shutdown != nil && exactly(*k.Shutdown).validate() != nil:
+		return fmt.Errorf("--shutdown must be from 0s to %s", maxTiming)
+	}
+	for _, f := range []factor{propagation, registration, startup, proxyDelay, hook} {
+		if r := *k.of(f); r != nil && r.validate() != nil {
+			return fmt.Errorf("%s: %w", f.flag(), r.validate())
+		}
+	}
+	var names []string
+	for _, v := range Verdicts() {
+		names = append(names, string(v))
+	}
+	for _, v := range o.Allow {
+		if !slices.Contains(Verdicts(), v) {
+			return fmt.Errorf("--allow: there is no verdict %q; %s", v, document.Suggest(string(v), names))
+		}
+	}
+	return nil
+}
+
+// of returns the field that pins a timing.
+func (k *Known) of(f factor) **Range {
+	return map[factor]**Range{propagation: &k.Propagation, registration: &k.Registration, startup: &k.Startup, proxyDelay: &k.ProxyDelay, hook: &k.HookTime}[f]
+}

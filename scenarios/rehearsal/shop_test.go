@@ -1,0 +1,92 @@
+package rehearsal_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/towtank/towtank/scenarios/rehearsal"
+)
+
+// A shop is the manifests of one workload. The zero value is a gated Deployment behind an ALB, with no hook.
+type shop struct {
+	kind, spec, pod, container, sidecars string
+	service, front, extra                string
+	// namespace is "plain" for one that injects no gates, and "absent" for no manifest of it.
+	namespace string
+}
+
+const (
+	albOfPods = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web, annotations: {alb.ingress.kubernetes.io/target-type: ip}},
+  spec: {ingressClassName: alb, defaultBackend: {service: {name: web, port: {number: 80}}}}}`
+	binding = `{apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {name: web}, spec: {targetGroupARN: "${ARN}", targetType: ip, serviceRef: {name: web, port: 80}}}`
+	route   = `{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: web}, spec: {parentRefs: [{name: mesh}], rules: [{backendRefs: [{name: web, port: 80}]}]}}`
+	probe   = "readinessProbe: {httpGet: {port: 8080}, periodSeconds: 2}, "
+	nothing = "{apiVersion: v1, kind: ConfigMap, metadata: {name: nothing}}"
+)
+
+var albOfNodes = strings.Replace(albOfPods, "target-type: ip", "scheme: internal", 1)
+
+func sleeps(seconds int) string {
+	return fmt.Sprintf("lifecycle: {preStop: {sleep: {seconds: %d}}}, ", seconds)
+}
+
+func runs(line string) string {
+	return fmt.Sprintf("lifecycle: {preStop: {exec: {command: [sh, -c, %q]}}}, ", line)
+}
+
+func (s shop) String() string {
+	namespace := map[string]string{
+		"":       "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {elbv2.k8s.aws/pod-readiness-gate-inject: enabled}}}",
+		"plain":  "{apiVersion: v1, kind: Namespace, metadata: {name: default}}",
+		"absent": "",
+	}[s.namespace]
+	if s.kind != "DaemonSet" && !strings.Contains(s.spec, "replicas") {
+		s.spec += "replicas: 2, "
+	}
+	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: web}, spec: {%s selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}},
+  spec: {%s containers: [
+    {name: server, %s image: server, ports: [{name: http, containerPort: 8080}]}, %s]}}}}
+---
+{apiVersion: v1, kind: Service, %s}
+---
+%s
+---
+%s
+---
+%s
+`, cmp.Or(s.kind, "Deployment"), s.spec, s.pod, s.container, s.sidecars,
+		cmp.Or(s.service, service("", "type: NodePort")), cmp.Or(s.front, albOfPods), namespace, s.extra)
+}
+
+func service(annotations, spec string) string {
+	return "metadata: {name: web, annotations: {" + annotations + "}}, spec: {selector: {app: web}, ports: [{port: 80, targetPort: 8080}], " + spec + "}"
+}
+
+// rehearse plays manifests on one seed. Unless a spec is about them, it pins what only multiplies the cases.
+func rehearse(manifests string, opts rehearsal.Options) rehearsal.Outcome {
+	GinkgoHelper()
+	opts.Manifests, opts.Stdin, opts.Seeds = []string{"-"}, strings.NewReader(manifests), 1
+	opts.Known.Startup = cmp.Or(opts.Known.Startup, &rehearsal.Range{Low: 5 * time.Second, High: 5 * time.Second})
+	loaded, err := rehearsal.Load(opts)
+	Expect(err).NotTo(HaveOccurred())
+	outcome, err := loaded.Run(context.Background())
+	Expect(err).NotTo(HaveOccurred())
+	return outcome
+}
+
+// verdicts returns those of the rollout, the scale-in and the drain.
+func verdicts(outcome rehearsal.Outcome) string {
+	var all []string
+	for _, f := range outcome.Verdicts {
+		all = append(all, string(f.Verdict))
+	}
+	return strings.Join(all, " ")
+}
+
+func causes(f rehearsal.Finding) string { return fmt.Sprint(f.Causes) }

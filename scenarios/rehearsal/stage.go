@@ -1,0 +1,241 @@
+package rehearsal
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	"github.com/towtank/towtank/engine/api/appnet"
+	"github.com/towtank/towtank/engine/api/hybridneg"
+	"github.com/towtank/towtank/engine/lattice"
+	"github.com/towtank/towtank/engine/neg"
+	"github.com/towtank/towtank/engine/targetgroup"
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+)
+
+const (
+	defaultNodes = 3
+	// roomy is a quota of targets that no drill meets.
+	roomy = 20000
+)
+
+// A stage is a troupe in one case. It writes the items that a drill applies.
+type stage struct {
+	troupe
+	aCase
+	routes []route
+}
+
+func (t troupe) stage(c aCase) stage { return stage{t, c, t.routes(c)} }
+
+// item parses what the program itself has written. Users' names go in by %q.
+func item(format string, args ...any) *document.Node {
+	return draft.Stepf("apply: "+format, args...).Arg
+}
+
+// manifest returns an object without the empty fields that its Go type cannot leave out.
+func manifest(object metav1.Object) *document.Node {
+	n := item("%s", asJSON(object))
+	n.Entries[0], n.Entries[1] = n.Entries[1], n.Entries[0] // People write apiVersion first.
+	n.Delete("status")
+	tidy(n)
+	return n
+}
+
+func tidy(n *document.Node) {
+	for _, child := range n.Items {
+		tidy(child)
+	}
+	n.Written = ""
+	n.Entries = slices.DeleteFunc(n.Entries, func(e document.Entry) bool {
+		tidy(e.Value)
+		return e.Value.Kind == document.Map && len(e.Value.Entries) == 0 && e.Key != "selector"
+	})
+}
+
+func (s stage) namespace() string { return s.Object.GetNamespace() }
+
+func (s stage) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: s.namespace(), Name: name}
+}
+
+func (s stage) controllers() []string {
+	names := sets.New[string]()
+	for _, r := range s.routes {
+		names.Insert(map[estate.Cloud]string{estate.ELB: targetgroup.Name, estate.Lattice: lattice.Name, estate.NEG: neg.Name}[r.Cloud])
+	}
+	return sets.List(names)
+}
+
+// others returns the other workloads behind the same Services, which take a share of the requests.
+func (t troupe) others() (others []*estate.Workload) {
+	for _, front := range t.Fronts {
+		for _, w := range front.Backends {
+			if w != t.Workload && !slices.Contains(others, w) {
+				others = append(others, w)
+			}
+		}
+	}
+	return others
+}
+
+// nodes leaves room for every pod to move to a new node, where it matters which node a pod is on.
+func (t troupe) nodes() int {
+	if given := cmp.Or(t.known.Nodes, t.estate.Nodes); given > 0 {
+		return max(given, 2)
+	}
+	local := slices.ContainsFunc(t.possibleRoutes(), route.local)
+	if t.Kind == estate.DaemonSet || !local && !usesHostPorts(t.Workload) && !t.Template.Spec.HostNetwork {
+		return defaultNodes
+	}
+	pods := int(t.Replicas)
+	for _, w := range t.others() {
+		pods += int(w.Replicas)
+	}
+	return 2*pods + 1
+}
+
+// local reports whether a node forwards only to its own pods.
+func (r route) local() bool {
+	return !r.toPods() && r.Service.Object.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
+}
+
+func nodeGroup(name string, count int) *document.Node {
+	return item(`{kind: NodeGroup, name: %s, count: %d, labels: {%s: "true"}}`, name, count, poolLabel)
+}
+
+// group names what a route's requests go to, within what every cloud allows.
+func (s stage) group(i int) string {
+	return fmt.Sprintf("%s-%d", strings.TrimRight(fmt.Sprintf("%.24s", s.routes[i].Service.Object.Name), "-"), i+1)
+}
+
+// scenery returns all that is there before the pods.
+func (s stage) scenery() []*document.Node {
+	namespace := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}}
+	namespace.Name, namespace.Labels = s.namespace(), map[string]string{}
+	for _, label := range gateLabels(s.routes) {
+		if injects, known := s.injects(label); pick(known, injects, !s.high(gates)) {
+			namespace.Labels[label] = "enabled"
+		}
+	}
+	starts, _ := s.span(startup, s.routes)
+	items := []*document.Node{
+		manifest(namespace),
+		item("{kind: App, name: all, startup: %s, shutdown: %s}", starts.at(s.high(startup)), s.shutdown()),
+	}
+	if lag, matters := s.span(proxyDelay, s.routes); matters {
+		items = append(items, item("{kind: KubeProxy, delay: %s}", lag.at(s.high(proxyDelay))))
+	}
+	items = append(items, s.services()...)
+	for i, r := range s.routes {
+		items = append(items, map[estate.Cloud]func(int, route) []*document.Node{estate.ELB: s.elb, estate.Lattice: s.lattice, estate.NEG: s.neg}[r.Cloud](i, r)...)
+	}
+	for _, budget := range s.Budgets {
+		items = append(items, manifest(&policyv1.PodDisruptionBudget{
+			TypeMeta: metav1.TypeMeta{APIVersion: "policy/v1", Kind: "PodDisruptionBudget"}, ObjectMeta: s.meta(budget.Object.Name), Spec: budget.Object.Spec,
+		}))
+	}
+	// Routes of one cloud have some items in common.
+	seen := sets.New[string]()
+	return slices.DeleteFunc(items, func(n *document.Node) bool {
+		text := string(n.JSON())
+		defer seen.Insert(text)
+		return seen.Has(text)
+	})
+}
+
+func (t troupe) shutdown() time.Duration {
+	return ptr.Deref(cmp.Or(t.app(t.Workload).Shutdown, t.known.Shutdown), 0)
+}
+
+func (s stage) services() (items []*document.Node) {
+	for _, r := range s.routes {
+		original := r.Service.Object
+		service := &corev1.Service{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"}, ObjectMeta: s.meta(original.Name),
+			Spec: corev1.ServiceSpec{Selector: original.Spec.Selector, PublishNotReadyAddresses: original.Spec.PublishNotReadyAddresses},
+		}
+		var exposed []string
+		for i, other := range s.routes {
+			if other.Service.Object.Name != original.Name {
+				continue
+			}
+			port := corev1.ServicePort{Name: other.Port.Name, Protocol: other.Port.Protocol, Port: other.Port.Port, TargetPort: targetPort(&other.Front)}
+			if !slices.Contains(service.Spec.Ports, port) {
+				service.Spec.Ports = append(service.Spec.Ports, port)
+			}
+			if !other.toPods() {
+				service.Spec.Type, service.Spec.ExternalTrafficPolicy = corev1.ServiceTypeNodePort, original.Spec.ExternalTrafficPolicy
+			} else if other.Cloud == estate.NEG {
+				exposed = append(exposed, fmt.Sprintf(`"%d":{"name":%q}`, port.Port, s.group(i)))
+			}
+		}
+		if len(exposed) > 0 {
+			service.Annotations = map[string]string{hybridneg.ConfigAnnotation: `{"exposed_ports":{` + strings.Join(exposed, ",") + "}}"}
+		}
+		items = append(items, manifest(service))
+	}
+	return items
+}
+
+// times returns a route's lags in the stage's case. A slow registration also just misses a check.
+func (s stage) times(r route) (propagates, registers, firstCheck time.Duration) {
+	// Nodes are registered once, so for them neither end matters.
+	slowOut, slowIn := s.high(propagation) || !r.toPods(), s.high(registration) || !r.toPods()
+	return r.lags.propagation.at(slowOut), r.lags.registration.at(slowIn), Range{0, r.Check.Interval}.at(slowIn)
+}
+
+func (s stage) elb(i int, r route) []*document.Node {
+	name := s.group(i)
+	propagates, registers, firstCheck := s.times(r)
+	port := intstr.FromInt32(r.Port.Port)
+	if r.Port.Name != "" {
+		port = intstr.FromString(r.Port.Name)
+	}
+	return []*document.Node{
+		item("{kind: TargetGroup, name: %q, type: %s, balancer: %s, registrationDelay: %s, propagationDelay: %s, deregistrationDelay: %s, maxTargets: %d, "+
+			"healthCheck: {interval: %s, healthyThreshold: %d, unhealthyThreshold: %d, firstCheck: %s, ofNode: %t}}",
+			name, r.TargetType, r.Balancer, registers, propagates, ptr.Deref(r.DeregistrationDelay, 5*time.Minute), roomy,
+			r.Check.Interval, r.Check.HealthyThreshold, r.Check.UnhealthyThreshold, firstCheck, r.Check.OfNode && r.local()),
+		item("{apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {namespace: %q, name: %q}, spec: {targetGroupName: %q, serviceRef: {name: %q, port: %s}}}",
+			s.namespace(), cmp.Or(r.Binding, name), name, r.Service.Object.Name, asJSON(port)),
+	}
+}
+
+// lattice gives each Service a plain route: what a route matches has no bearing on its targets.
+func (s stage) lattice(i int, r route) []*document.Node {
+	const gatewayAPI = "apiVersion: gateway.networking.k8s.io/v1"
+	propagates, registers, firstCheck := s.times(r)
+	return []*document.Node{
+		item("{kind: ServiceNetwork, name: mesh}"),
+		item("{kind: Quota, name: lattice-targets, limit: %d}", roomy),
+		item("{kind: LatticeTiming, registrationDelay: %s, propagationDelay: %s, firstCheck: %s}", registers, propagates, firstCheck),
+		item("{%s, kind: GatewayClass, metadata: {name: lattice}, spec: {controllerName: %s}}", gatewayAPI, appnet.ControllerName),
+		item("{%s, kind: Gateway, metadata: {namespace: %q, name: mesh}, spec: {gatewayClassName: lattice, listeners: [{name: http, protocol: HTTP, port: 80}]}}", gatewayAPI, s.namespace()),
+		item("{apiVersion: %s/v1alpha1, kind: TargetGroupPolicy, metadata: {namespace: %q, name: %q}, spec: {targetRef: {group: '', kind: Service, name: %[3]q}, "+
+			"healthCheck: {enabled: %t, intervalSeconds: %.0f, healthyThresholdCount: %d, unhealthyThresholdCount: %d}}}",
+			appnet.Group, s.namespace(), r.Service.Object.Name, !r.Check.Disabled, r.Check.Interval.Seconds(), r.Check.HealthyThreshold, r.Check.UnhealthyThreshold),
+		item("{%s, kind: HTTPRoute, metadata: {namespace: %q, name: route-%d}, spec: {parentRefs: [{name: mesh}], rules: [{backendRefs: [{name: %q, port: %d}]}]}}",
+			gatewayAPI, s.namespace(), i+1, r.Service.Object.Name, r.Port.Port),
+	}
+}
+
+func (s stage) neg(i int, r route) []*document.Node {
+	propagates, registers, _ := s.times(r)
+	return []*document.Node{
+		item("{kind: ComputeProject, operationTime: 1s}"), // The lags stand for the rest.
+		item("{kind: BackendService, name: %q, negs: [%[1]q], drainingTimeout: %s, propagationDelay: %s, firstCheck: %s}",
+			s.group(i), ptr.Deref(r.DeregistrationDelay, 0), propagates, max(registers, time.Millisecond)),
+	}
+}
