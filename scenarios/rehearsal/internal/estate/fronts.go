@@ -121,9 +121,13 @@ func (s *survey) settle(c *claim) {
 	owners := s.selected(svc)
 	switch {
 	case len(svc.Spec.Selector) == 0:
-		c.obstacle = fmt.Sprintf("%s sends requests to %s, which has no selector, so its pods are unknown", c.Origin, svc.source)
+		c.obstacle = "it is behind a balancer, but has no selector, so its pods are unknown"
 	case len(owners) == 0:
-		c.obstacle = fmt.Sprintf("%s sends requests to %s, but nothing in the input makes pods that it selects; add its workload", c.Origin, svc.source)
+		remedy := "add its workload"
+		if slices.ContainsFunc(s.owners, func(o *owner) bool { return o.match(svc.Spec.Selector) == wholly }) {
+			remedy = "some are in another namespace, so check -n"
+		}
+		c.obstacle = "it is behind a balancer, but nothing in the input makes pods that it selects; " + remedy
 	}
 	if c.obstacle != "" {
 		s.serviceGap(svc, c.At, c.obstacle)

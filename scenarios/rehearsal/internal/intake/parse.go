@@ -139,9 +139,11 @@ func explain(text []byte, at document.Position) error {
 		at.Line += line
 		return at.Errorf("this is a template; %s", render)
 	}
-	if refused, ok := errors.AsType[*document.Error](err); ok && (secrecy.Match(text) || !anyKind.Match(text)) {
-		return refused.Errorf("not valid YAML or JSON; check the quotes, the indentation and the --- between documents. " +
-			"No more is said, since the document may hold a Secret")
+	// An error of syntax quotes nothing, but the others quote a key, a tag or an alias.
+	refused, ok := errors.AsType[*document.Error](err)
+	if ok && !strings.HasPrefix(refused.Message, "not valid YAML:") && (secrecy.Match(text) || !anyKind.Match(text)) {
+		return refused.Errorf("this line cannot be read, and is not shown since it may be a Secret's; " +
+			"check for a key that is repeated, a value that needs quotes, or a missing ---")
 	}
 	return err
 }
