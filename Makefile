@@ -5,11 +5,12 @@ SEEDS    ?= 20000
 IMAGE    ?= towtank:latest
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
 WITH_ENVTEST   := assets="$${KUBEBUILDER_ASSETS:-$$(.ci/tool envtest)}" && KUBEBUILDER_ASSETS="$$assets"
+WITH_CHROMIUM  := browser="$$(.ci/tool chromium)" && TOWTANK_CHROMIUM="$$browser"
 # Cached findings carry the paths of the checkout that made them, which the
 # path rules of another checkout do not match.
 WITH_LINT_CACHE := GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache'
 
-.PHONY: build run install test test-all soak image lint bench fuzz generate
+.PHONY: build run install test test-all soak image lint bench fuzz generate picture
 
 build: ## Build bin/towtank
 	go build -ldflags '$(LDFLAGS)' -o bin/towtank ./cmd/towtank
@@ -23,9 +24,10 @@ install: ## Put towtank into GOBIN
 test: ## Run the suites that need only Go and a real API server, which it fetches
 	$(WITH_ENVTEST) go test -timeout 30m ./...
 
-test-all: test ## Run those, and the ones that need moto, the AWS CLI, Helm or the race detector
+test-all: test ## Run those, and the ones that need moto, the AWS CLI, Helm, Chromium or the race detector
 	peers="$$(.ci/tool peers)" && export PATH="$$peers:$$PATH" && $(WITH_ENVTEST) \
 		go test -timeout 30m -tags peers ./cmd/towtank ./fakes/wire -ginkgo.focus-file peers_test.go
+	$(WITH_CHROMIUM) go test -tags peers ./reports -ginkgo.focus-file peers_test.go
 
 soak: build ## Play SEEDS chaos seeds, and sweep the library
 	bin/towtank chaos --seeds $(SEEDS) --sweep
@@ -46,3 +48,7 @@ fuzz: ## Fuzz the loader and the HTTP codecs, each for FUZZTIME
 
 generate: ## Regenerate deep copies, and the chart's CRDs
 	$(CONTROLLER_GEN) object crd paths=./engine/api/... output:crd:dir=deploy/chart/crds
+
+picture: build ## Make docs/images/report.png again
+	bin/towtank run prestop-gap --report html=bin/report.html
+	docs/images/screenshot 'bin/report.html#run-1_372.759_407.357' docs/images/report.png 1200,840

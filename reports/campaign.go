@@ -21,23 +21,16 @@ const (
 func (r Report) writeCampaign(w io.Writer) error {
 	var b strings.Builder
 	s := r.Chaos
-	r.writeExtent(&b)
-	for _, note := range s.Plan.Notes {
-		writeList(&b, "note", []string{note})
-	}
-	if len(r.Runs) > 0 {
-		r.writeCoverage(&b)
-	}
+	r.writeExercise(&b)
 	failed := 0
 	for _, f := range s.Findings {
 		failed += f.Runs
 		path := filepath.Join(r.Out, f.File)
 		fmt.Fprintf(&b, "\nFAIL  %s\n", Printable(f.Cause))
-		lines := []string{fmt.Sprintf("in %d of %d runs; the first is shrunk from %d steps to %d", f.Runs, len(r.Runs), f.StepsBefore, f.Steps)}
 		if f.Failure.File == f.File {
 			f.Failure.File = path
 		}
-		for _, line := range slices.Concat(lines, f.Failure.Lines(), []string{r.replay(f)}) {
+		for _, line := range slices.Concat([]string{r.frequency(f)}, f.Failure.Lines(), []string{r.replay(f)}) {
 			b.WriteString("      " + Printable(line) + "\n")
 		}
 	}
@@ -51,6 +44,20 @@ func (r Report) writeCampaign(w io.Writer) error {
 	fmt.Fprintf(&b, "%d passed, %d failed\n", len(r.Runs)-failed, failed)
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+func (r Report) writeExercise(b *strings.Builder) {
+	r.writeExtent(b)
+	for _, note := range r.Chaos.Plan.Notes {
+		writeList(b, "note", []string{note})
+	}
+	if len(r.Runs) > 0 {
+		r.writeCoverage(b)
+	}
+}
+
+func (r Report) frequency(f scenarios.Finding) string {
+	return fmt.Sprintf("in %d of %d runs; the first is shrunk from %d steps to %d", f.Runs, len(r.Runs), f.StepsBefore, f.Steps)
 }
 
 func (r Report) replay(f scenarios.Finding) string {

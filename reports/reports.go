@@ -23,10 +23,12 @@ const (
 	Text  Format = "text"
 	JSON  Format = "json"
 	JUnit Format = "junit"
+	// HTML is one page that needs no network. It draws the runs that have a [scenarios.Timeline].
+	HTML Format = "html"
 )
 
 // Formats lists the formats.
-func Formats() []Format { return []Format{Text, JSON, JUnit} }
+func Formats() []Format { return []Format{Text, JSON, JUnit, HTML} }
 
 // Version is that of the JSON report. Fields are added without changing it.
 const Version = 1
@@ -117,6 +119,8 @@ func (r Report) Write(w io.Writer, format Format) error {
 		return r.writeText(w)
 	case JUnit:
 		return r.writeJUnit(w)
+	case HTML:
+		return r.writeHTML(w)
 	case JSON:
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")

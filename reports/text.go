@@ -76,17 +76,20 @@ func writeScenario(b *strings.Builder, runs []scenarios.Result, width int) (fail
 func outageLines(outages []scenarios.Outage) []string {
 	var lines []string
 	for _, o := range outages[:min(len(outages), maxOutagesShown)] {
-		lasting := "for " + duration(o.DurationSeconds).String()
-		if o.Ongoing {
-			lasting = "to the end"
-		}
-		lines = append(lines, fmt.Sprintf("outage: %s lost up to %.0f%% of requests (%s) from %s %s",
-			o.Group, 100*o.Share, o.Cause, duration(o.StartSeconds), lasting))
+		lines = append(lines, "outage: "+outageText(o))
 	}
 	if more := len(outages) - maxOutagesShown; more > 0 {
 		lines = append(lines, fmt.Sprintf("outage: and %d more, listed in the JSON report", more))
 	}
 	return lines
+}
+
+func outageText(o scenarios.Outage) string {
+	lasting := "for " + duration(o.DurationSeconds).String()
+	if o.Ongoing {
+		lasting = "to the end"
+	}
+	return fmt.Sprintf("%s lost up to %.0f%% of requests (%s) from %s %s", o.Group, 100*o.Share, o.Cause, duration(o.StartSeconds), lasting)
 }
 
 // explanation says where and why a run failed, and how to see it again.
@@ -98,7 +101,11 @@ func explanation(run scenarios.Result) []string {
 	if run.Chaos != nil {
 		return append(lines, "cause: "+run.Chaos.Cause)
 	}
-	return append(lines, fmt.Sprintf("replay: towtank run %s --seed %d --trace -", shellWord(run.Source), run.Seed))
+	return append(lines, replayCommand(run))
+}
+
+func replayCommand(run scenarios.Result) string {
+	return fmt.Sprintf("replay: towtank run %s --seed %d --trace -", shellWord(run.Source), run.Seed)
 }
 
 func duration(seconds float64) time.Duration {

@@ -70,7 +70,7 @@ func (f *chaosFlags) run(cmd *cobra.Command, names []string) error {
 		stderr = io.Discard
 	}
 	bar := newProgressBar(stderr, f.campaign)
-	f.campaign.Progress = bar.update
+	f.campaign.Progress, f.campaign.Timelines = bar.update, outputs.wantTimelines()
 	summary, err := f.campaign.Run(cmd.Context())
 	bar.close()
 	if _, unplayable := errors.AsType[*scenarios.CleanRunError](err); unplayable {

@@ -45,18 +45,20 @@ var _ = Describe("chaos", func() {
 
 	It("shrinks a failure to a file that run fails, and its shards merge to the same", func() {
 		args := []string{"chaos", tempFile("leak.yaml", append(must(scenarios.Source("draining")), leak...)), "--seeds", "6", "--without", "outsideChange"}
-		whole := towtank(nil, append(args, "--out", in("whole"), "--report", "json="+in("whole.json"), "--report", "junit="+in("junit.xml"))...)
+		whole := towtank(nil, append(args, "--out", in("whole"), "--report", "json="+in("whole.json"), "--report", "junit="+in("junit.xml"), "--report", "html="+in("whole.html"))...)
 		Expect(whole).To(gexec.Exit(exitFailed))
 		files := must(filepath.Glob(in("whole/*")))
 		Expect(files).To(ConsistOf(MatchRegexp(`no-leak-\w+\.yaml$`)))
 		// The clean run fails too, so it is reported beside the six seeds.
 		Expect(whole.Out).To(gbytes.Say(`(?s)FAIL  no-leak: .* in \d of 7 runs; .*replay: towtank run ` + regexp.QuoteMeta(files[0])))
+		Expect(timeless(in("whole.html"))).To(And(ContainSubstring("The shrunk scenario"), ContainSubstring(" data-packed=")))
 		replay := towtank(nil, "run", files[0])
 		Expect(replay).To(And(gexec.Exit(exitFailed), gbytes.Say("invariant no-leak")))
 
 		towtank(nil, append(args, "--out", in("parts"), "--shard", "0/2", "--report", "json="+in("0.json"))...)
 		towtank([]string{"JOB_COMPLETION_INDEX=1"}, append(args, "--out", in("parts"), "--shard", "/2", "--report", "json="+in("1.json"))...)
-		Expect(towtank(nil, "merge", in("1.json"), in("0.json"), "--out", in("merged"), "--report", "json="+in("merged.json"))).To(gexec.Exit(exitFailed))
+		Expect(towtank(nil, "merge", in("1.json"), in("0.json"), "--out", in("merged"), "--report", "json="+in("merged.json"), "--report", "html="+in("merged.html"))).To(gexec.Exit(exitFailed))
+		Expect(timeless(in("merged.html"))).To(And(ContainSubstring("The shrunk scenario"), ContainSubstring("Left out: the timelines of 1 run")))
 		Expect(timeless(in("merged.json"))).To(Equal(timeless(in("whole.json"))))
 		Expect(os.ReadFile(filepath.Join(in("merged"), filepath.Base(files[0])))).To(Equal(must(os.ReadFile(files[0]))))
 		Expect(towtank(nil, "merge", in("0.json"))).To(And(gexec.Exit(exitBadInput), HaveField("Err", gbytes.Say("shard 1/2 is missing"))))

@@ -78,6 +78,16 @@ var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOn
 		Expect(filepath.Join(folder, "out/junit.xml")).To(BeARegularFile())
 	})
 
+	It("gives the HTML report a timeline for each of a few runs, and for the failed and the first of many", func() {
+		save("fine.yaml", header+"- settle\n")
+		save("fails.yaml", header+"- expect: {kind: Node, count: 4}\n")
+		timelines := func(args ...string) int {
+			return strings.Count(towtank(append([]string{"run", "--report", "html=-"}, args...)...).Stdout, " data-packed=")
+		}
+		Expect(timelines("fine.yaml", "--seeds", "3")).To(Equal(3))
+		Expect(timelines("fine.yaml", "fails.yaml", "--seeds", "51")).To(Equal(52))
+	})
+
 	DescribeTable("answers",
 		func(command, text string) { Expect(towtank(strings.Fields(command)...)).To(prints(exitPassed, text)) },
 		func(command, _ string) string { return command },

@@ -17,7 +17,7 @@ func newMergeCommand() *cobra.Command {
 		Use:   "merge REPORT...",
 		Short: "Join the JSON reports of a campaign's shards",
 		Long: "Join the JSON reports of all the shards of one campaign into what it gives unsharded,\n" +
-			"shrunk scenarios included. Reports of `towtank run` can be joined too.",
+			"shrunk scenarios included. Reports of `towtank run`, or of `towtank rehearse`, can be joined too.",
 		Example: "  towtank merge shard-*.json --report json=all.json",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			outputs, err := f.plan()

@@ -28,7 +28,7 @@ type output struct {
 type outputs []*output
 
 func addReportFlag(flags *pflag.FlagSet, requested *[]string) {
-	flags.StringArrayVar(requested, "report", nil, "write a report, as `FORMAT=FILE`: text, json or junit; FILE - is standard output")
+	flags.StringArrayVar(requested, "report", nil, "write a report, as `FORMAT=FILE`: text, json, junit or html; FILE - is standard output")
 }
 
 // planOutputs adds a text report on standard output, or on standard error if
@@ -103,6 +103,11 @@ func (all outputs) traceWriter() io.Writer {
 		return all[i].writer
 	}
 	return nil
+}
+
+// wantTimelines reports whether any report can show them.
+func (all outputs) wantTimelines() bool {
+	return slices.ContainsFunc(all, func(o *output) bool { return o.format == reports.HTML })
 }
 
 func (all outputs) write(report reports.Report) error {

@@ -20,7 +20,7 @@ import (
 	"github.com/towtank/towtank/scenarios/library"
 )
 
-const maxSeeds = 100_000
+const maxSeeds, maxTimelines = 100_000, 100
 
 type runFlags struct {
 	seed      uint64
@@ -66,6 +66,7 @@ func completeScenario(*cobra.Command, []string, string) ([]string, cobra.ShellCo
 type job struct {
 	scenario *scenarios.Scenario
 	seed     uint64
+	timeline bool
 }
 
 func (f runFlags) run(cmd *cobra.Command, names []string) error {
@@ -81,7 +82,13 @@ func (f runFlags) run(cmd *cobra.Command, names []string) error {
 	if err := outputs.open(cmd.OutOrStdout(), cmd.ErrOrStderr(), inputs(jobs)); err != nil {
 		return errors.Join(err, outputs.close())
 	}
+	for i := range jobs {
+		jobs[i].timeline = outputs.wantTimelines() && len(jobs) <= maxTimelines
+	}
 	results := f.play(cmd.Context(), jobs, outputs.traceWriter())
+	if outputs.wantTimelines() && len(jobs) > maxTimelines {
+		f.addTimelines(cmd.Context(), jobs, results)
+	}
 	if cmd.Context().Err() != nil {
 		return errors.Join(failed{"interrupted; no report was written"}, outputs.close())
 	}
@@ -115,7 +122,7 @@ func (f runFlags) jobs(names []string) ([]job, error) {
 			return nil, fmt.Errorf("%d seeds from %d on do not fit into 64 bits; start lower", f.seeds, first)
 		}
 		for i := range uint64(f.seeds) {
-			jobs = append(jobs, job{s, first + i})
+			jobs = append(jobs, job{scenario: s, seed: first + i})
 		}
 	}
 	return jobs, nil
@@ -145,13 +152,34 @@ func (f runFlags) play(ctx context.Context, jobs []job, trace io.Writer) []scena
 				_, _ = fmt.Fprintf(trace, "# %s, seed %d\n", reports.Printable(j.scenario.Name), j.seed) // The run's own writes report errors.
 			}
 			if ctx.Err() == nil {
-				results[i] = j.scenario.Run(ctx, scenarios.Options{Seed: j.seed, Trace: trace, MaxEvents: f.maxEvents})
+				results[i] = j.scenario.Run(ctx, scenarios.Options{Seed: j.seed, Trace: trace, MaxEvents: f.maxEvents, Timeline: j.timeline})
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // No job returns an error.
 	return results
+}
+
+// addTimelines plays some of many runs again: those that failed, and then each scenario's first.
+func (f runFlags) addTimelines(ctx context.Context, jobs []job, results []scenarios.Result) {
+	var failures, firsts []int
+	for i, j := range jobs {
+		if !results[i].Passed {
+			failures = append(failures, i)
+		} else if i == 0 || jobs[i-1].scenario != j.scenario {
+			firsts = append(firsts, i)
+		}
+	}
+	chosen := slices.Concat(failures, firsts)
+	again := make([]job, min(len(chosen), maxTimelines))
+	for n := range again {
+		again[n] = jobs[chosen[n]]
+		again[n].timeline = true
+	}
+	for n, result := range f.play(ctx, again, nil) {
+		results[chosen[n]].Timeline = result.Timeline
+	}
 }
 
 // collectRarely suits worlds that are small and short-lived, for which the default

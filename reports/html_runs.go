@@ -1,0 +1,143 @@
+package reports
+
+import (
+	"cmp"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/towtank/towtank/scenarios"
+)
+
+// Bounds on the size of an HTML report.
+const (
+	maxPageRuns      = 500
+	maxPageOutages   = 8 // Listed for one run. Its timeline has them all.
+	maxTimelineBytes = 16 << 20
+)
+
+// A pageRun is a run as the HTML report shows it.
+type pageRun struct {
+	*scenarios.Result
+	Badge                      badge
+	Summary, Command, Scenario string
+	// FromMark says that what came before the run's mark only set the scene.
+	FromMark bool
+	// ID is empty if the run is left out, and Packed if its timeline is.
+	ID, Packed string
+	urgent     bool
+}
+
+// fitRuns keeps the runs and the timelines that matter most, and says what it has left out.
+func (p *page) fitRuns() error {
+	slices.SortStableFunc(p.Runs, func(a, b *pageRun) int { return cmp.Compare(a.rank(), b.rank()) })
+	if more := len(p.Runs) - maxPageRuns; more > 0 {
+		p.LeftOut = append(p.LeftOut, fmt.Sprintf("%d of %d runs, of which %d failed; the JSON report has them all",
+			more, len(p.Runs), len(slices.DeleteFunc(slices.Clone(p.Runs[maxPageRuns:]), func(r *pageRun) bool { return !r.urgent }))))
+		p.Runs = p.Runs[:maxPageRuns]
+	}
+	size, unpacked := 0, 0
+	for i, run := range p.Runs {
+		run.ID = fmt.Sprint("run-", i+1)
+		if run.Timeline != nil && size < maxTimelineBytes {
+			if err := run.pack(); err != nil {
+				return fmt.Errorf("the timeline of %s: %w", Printable(run.Name), err)
+			}
+		}
+		if size += len(run.Packed); run.Packed == "" {
+			unpacked++
+		}
+	}
+	if unpacked > 0 {
+		p.LeftOut = append(p.LeftOut, "the timelines of "+plural(unpacked, "run")+" below; replay one alone with --report html=FILE to see it")
+	}
+	return nil
+}
+
+func (r *pageRun) rank() int {
+	switch {
+	case r.urgent:
+		return 0
+	case r.Timeline != nil:
+		return 1
+	default:
+		return 2
+	}
+}
+
+// pack compresses what page/run.js reads, so that a browser unpacks only the run that is shown.
+func (r *pageRun) pack() error {
+	var b strings.Builder
+	encoded := base64.NewEncoder(base64.RawURLEncoding, &b)
+	compressed := gzip.NewWriter(encoded)
+	err := json.NewEncoder(compressed).Encode(struct {
+		Timeline     *scenarios.Timeline `json:"timeline"`
+		Outages      []scenarios.Outage  `json:"outages"`
+		Failures     []scenarios.Failure `json:"failures"`
+		StartSeconds float64             `json:"startSeconds"`
+	}{r.Timeline, r.Outages, r.Failures, r.start()})
+	err = errors.Join(err, compressed.Close(), encoded.Close())
+	r.Packed = b.String()
+	return err
+}
+
+func (r *pageRun) start() float64 {
+	if r.FromMark {
+		return r.MarkSeconds
+	}
+	return 0
+}
+
+// A pageOutage is an outage, and the link to it.
+type pageOutage struct {
+	scenarios.Outage
+	Link string
+}
+
+func (r *pageRun) outages() []pageOutage {
+	var all []pageOutage
+	for _, o := range r.Outages {
+		if end := o.StartSeconds + o.DurationSeconds; end >= r.start() {
+			all = append(all, pageOutage{o, fmt.Sprintf("%s_%.3f", moment(r.ID, o.StartSeconds), end)})
+		}
+	}
+	return all
+}
+
+// ListedOutages returns the first outages, and MoreOutages the number of the others.
+func (r *pageRun) ListedOutages() []pageOutage {
+	all := r.outages()
+	return all[:min(len(all), maxPageOutages)]
+}
+
+func (r *pageRun) MoreOutages() int { return max(len(r.outages())-maxPageOutages, 0) }
+
+// Worst links to the outage that lost most, or else to the first failure, or else to the run.
+func (r *pageRun) Worst() string {
+	switch all := r.outages(); {
+	case r.Packed == "":
+		return r.ID
+	case len(all) > 0:
+		return slices.MaxFunc(all, func(a, b pageOutage) int { return cmp.Compare(a.Share*a.DurationSeconds, b.Share*b.DurationSeconds) }).Link
+	case len(r.Failures) > 0:
+		return moment(r.ID, r.Failures[0].AtSeconds)
+	default:
+		return r.ID
+	}
+}
+
+// Extent says how long the run was, if that is known.
+func (r *pageRun) Extent() string {
+	if r.Events == 0 {
+		return ""
+	}
+	return fmt.Sprintf("seed %d · %s simulated · %s", r.Seed, duration(r.SimulatedSeconds).Round(time.Second), plural(r.Events, "event"))
+}
+
+// moment is the fragment of a link to a time in a run, as page/page.js reads it.
+func moment(id string, seconds float64) string { return fmt.Sprintf("%s_%.3f", id, seconds) }
