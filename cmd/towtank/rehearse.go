@@ -110,7 +110,7 @@ func (f rehearseFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	opts.Timelines = false
+	opts.Timelines = outputs.wantTimelines()
 	loaded, err := rehearsal.Load(opts)
 	if err != nil {
 		return err

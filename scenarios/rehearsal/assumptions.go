@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
@@ -55,6 +56,9 @@ func (t troupe) assumeOfRoute(all *assumptions, r route) {
 	}
 	if !r.toPods() && t.known.ProxyDelay == nil {
 		all.add(proxyDelay.flag(), "kube-proxy lags by %s", assumedProxyDelay)
+	}
+	if r.Cloud == estate.ELB && (r.toPods() || r.local()) && !ptr.Deref(r.CrossZone, r.Balancer == ALB) {
+		all.add("", "requests reach a target in any zone, although the %s does not balance across zones; keep pods in each", r.name())
 	}
 	if r.local() {
 		all.add("", "a node gets no more requests once it has failed its checks")

@@ -116,7 +116,7 @@ func (s stage) prepare(out *script, drill Drill) {
 		selector := map[estate.Cloud]string{
 			estate.ELB:     fmt.Sprintf("kind: Target, where: {group: %q, state: healthy}", s.group(i)),
 			estate.Lattice: fmt.Sprintf("kind: LatticeTarget, where: {state: %s}", pick(r.Check.Disabled, "UNAVAILABLE", "HEALTHY")),
-			estate.NEG:     fmt.Sprintf("kind: NetworkEndpoint, where: {neg: %q, health: HEALTHY}", s.group(i)),
+			estate.NEG:     fmt.Sprintf("kind: NetworkEndpoint, where: {neg: %q, health: %s}", s.group(i), pick(r.Check.ByEnvoy, "null", "HEALTHY")),
 		}[r.Cloud]
 		out.require(r.Origin+" never gets a healthy target", "%s", selector)
 	}

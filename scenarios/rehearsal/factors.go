@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
@@ -94,6 +96,9 @@ func (t troupe) routes(c aCase) []route {
 		if r.Cloud == estate.ELB {
 			r.Balancer = cmp.Or(r.Balancer, t.known.Balancer, pick(c.high(balancer), NLB, ALB))
 			r.TargetType = cmp.Or(r.TargetType, t.known.TargetType, pick(c.high(targetType), IP, Instance))
+		}
+		if len(validation.IsDNS1123Label(r.Binding)) > 0 {
+			r.Binding = "" // No gate could be named after it.
 		}
 		if r.Cloud == estate.NEG {
 			r.lags = negLags

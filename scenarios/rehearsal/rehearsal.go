@@ -3,7 +3,6 @@ package rehearsal
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -58,15 +57,28 @@ func (r *Rehearsal) Run(ctx context.Context) (Outcome, error) {
 		}
 	}
 	for _, gap := range r.estate.Gaps {
-		subject := Subject{Workload: gap.Namespace + "/" + gap.Name, Kind: gap.Kind, Place: Place{gap.At.File, gap.At.Line}}
-		for _, drill := range judged() {
-			out.Verdicts = append(out.Verdicts, Finding{Subject: subject, Drill: drill, Verdict: NotRehearsed, Summary: gap.Reason})
-		}
+		out.noteGap(gap)
 	}
 	for i, f := range out.Verdicts {
 		out.Verdicts[i].Passed = f.Verdict == Safe || slices.Contains(r.opts.Allow, f.Verdict)
 	}
 	return out, nil
+}
+
+// noteGap gives verdicts to what is not modelled. A workload that has other ways in too keeps its bad ones, but none that is safe.
+func (o *Outcome) noteGap(gap estate.Gap) {
+	subject := Subject{Workload: strings.TrimPrefix(gap.Namespace+"/"+gap.Name, "/"), Kind: gap.Kind, Place: Place{gap.At.File, gap.At.Line}}
+	for _, drill := range judged() {
+		i := slices.IndexFunc(o.Verdicts, func(f Finding) bool { return f.Workload == subject.Workload && f.Kind == subject.Kind && f.Drill == drill })
+		if i < 0 {
+			o.Verdicts = append(o.Verdicts, Finding{Subject: subject, Drill: drill, Verdict: NotRehearsed, Summary: gap.Reason})
+			continue
+		}
+		f := &o.Verdicts[i]
+		if f.Causes = append(f.Causes, Cause{subject.Place, gap.Reason}); f.Verdict == Safe {
+			f.Verdict, f.Summary = NotRehearsed, "safe by the ways in that are modelled, but it has another"
+		}
+	}
 }
 
 func (r *Rehearsal) rehearse(ctx context.Context, out *Outcome, t troupe) {
@@ -90,16 +102,7 @@ func (r *Rehearsal) rehearse(ctx context.Context, out *Outcome, t troupe) {
 	}
 	out.Verdicts = append(out.Verdicts, findings...)
 
-	for _, drill := range []Drill{LostNode, ControllerOutage} {
-		if t.obstacle(drill) != "" {
-			continue
-		}
-		if one := r.player.play(ctx, t, drill, []aCase{worstCase})[0]; one.lost || one.excuse == "" {
-			m := mishap(drill, one)
-			m.Subject, m.Run = subject, r.keep(ctx, out, t, drill, one)
-			out.Mishaps = append(out.Mishaps, m)
-		}
-	}
+	r.measure(ctx, out, t, subject)
 }
 
 // prescribe gives a cure to the findings that it makes safe.
@@ -114,22 +117,6 @@ func prescribe(findings []Finding, c cure) {
 			f.Causes = []Cause{{f.Place, "no patch that was tried makes the " + string(f.Drill) + " drill safe; --report html=FILE shows where requests are lost"}}
 		}
 	}
-}
-
-func mishap(drill Drill, one trial) Mishap {
-	m := Mishap{Drill: drill, Loss: one.Loss, Summary: "no request is lost"}
-	switch {
-	case drill == LostNode && one.lost:
-		m.Summary = one.Loss.inWords()
-	case drill == LostNode:
-	case one.lost && one.firstLoss < outageLength.Seconds():
-		m.ToleratedSeconds = &one.firstLoss
-		m.Summary = fmt.Sprintf("tolerated while no pod changes, and for %s of a rollout", inWords(seconds(one.firstLoss)))
-	default:
-		m.ToleratedSeconds = new(outageLength.Seconds())
-		m.Summary = fmt.Sprintf("tolerated for all of the %.0f min tried, even with a rollout", outageLength.Minutes())
-	}
-	return m
 }
 
 // keep plays a trial once more for the report, and returns the run's name.

@@ -69,6 +69,11 @@ var _ = DescribeTable("a workload's verdicts",
 	Entry("one that is updated by hand", shop{kind: "StatefulSet", container: sleeps(25), spec: "updateStrategy: {type: OnDelete}, "}, "not-rehearsed safe safe", "OnDelete"),
 	Entry("a DaemonSet, which a drain leaves alone", shop{kind: "DaemonSet"}, "drops drops safe", "no preStop sleep"),
 	Entry("a Lattice route", shop{front: route, container: sleeps(25)}, "marginal safe safe", "does not inject readiness gates"),
+	Entry("one whose targets are not checked", shop{front: strings.Replace(route, "HTTPRoute", "GRPCRoute", 1), container: sleeps(25), spec: "strategy: {rollingUpdate: {maxSurge: 1}}, "},
+		"marginal safe marginal", "Lattice does not check the targets"),
+	Entry("a second way in, which is not modelled", shop{container: sleeps(25), extra: strings.NewReplacer("{name: web, annotations: {alb.ingress.kubernetes.io/target-type: ip}}", "{name: other}",
+		"alb,", "nginx,").Replace(albOfPods)}, "not-rehearsed not-rehearsed not-rehearsed", "nginx"),
+	Entry("a binding with a name that Kubernetes would refuse", shop{front: strings.Replace(binding, "{name: web}", "{name: MyBinding}", 1)}, "drops drops drops", "no preStop sleep"),
 	Entry("NEGs", shop{front: nothing, service: service(`solutions.cloud.google.com/hybrid-neg: '{"exposed_ports":{"80":{}}}'`, "")}, "drops drops drops", "lack the NEG readiness gate"),
 )
 

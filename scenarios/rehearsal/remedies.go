@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/internal/document"
@@ -37,7 +38,7 @@ type remedy struct {
 // remedies returns all that apply, the most drastic first.
 func (t troupe) remedies() []remedy {
 	routes := t.possibleRoutes()
-	return slices.Concat(t.serviceRemedies(routes), t.replicaRemedies(), t.strategyRemedies(), t.paceRemedies(routes),
+	return slices.Concat(t.serviceRemedies(routes), t.checkRemedies(routes), t.replicaRemedies(), t.strategyRemedies(), t.paceRemedies(routes),
 		t.probeRemedies(), t.gateRemedies(routes), t.hookRemedies(routes))
 }
 
@@ -74,10 +75,7 @@ func cause(place Place, format string, args ...any) Cause {
 // routedFor returns the longest that requests can come to a pod that has begun to terminate, and why.
 func (t troupe) routedFor(routes []route) (longest time.Duration, why string) {
 	for _, r := range routes {
-		lasts, reason := r.lags.propagation.High, "the "+r.name()+" balancer"
-		if r.Cloud == estate.ELB {
-			reason = "the " + r.name()
-		}
+		lasts, reason := r.lags.propagation.High, map[estate.Cloud]string{estate.ELB: "the " + r.name(), estate.Lattice: r.name(), estate.NEG: "the balancer"}[r.Cloud]
 		if !r.toPods() {
 			lasts, reason = narrow(assumedProxyDelay, t.known.ProxyDelay, nil).High, "kube-proxy"
 		}
@@ -243,6 +241,19 @@ func (t troupe) replicaRemedies() (all []remedy) {
 			cause(at(t.Node), "no disruption budget keeps a drain from evicting all of a node's pods at once"),
 			[]edit{{target{"policy/v1", "PodDisruptionBudget", t.Namespace.Name, t.Object.GetName()}, item("{spec: {maxUnavailable: 1, selector: %s}}", t.Node.Get("spec", "selector").JSON())}},
 		})
+	}
+	return all
+}
+
+// checkRemedies is for Lattice, which sends requests to an unchecked target as soon as it is registered.
+func (t troupe) checkRemedies(routes []route) (all []remedy) {
+	for _, r := range routes {
+		name := r.Service.Object.Name
+		c := cause(Place{r.At.File, r.At.Line}, "Lattice does not check the targets of Service %s, so a pod gets requests before it serves; give the check a path that the pods answer", name)
+		if r.Cloud == estate.Lattice && r.Check.Disabled && !slices.ContainsFunc(all, func(other remedy) bool { return other.Message == c.Message }) {
+			all = append(all, remedy{c, []edit{{target{appnet.Group + "/v1alpha1", "TargetGroupPolicy", t.Namespace.Name, name},
+				item("{spec: {targetRef: {group: '', kind: Service, name: %q}, healthCheck: {enabled: true}}}", name)}}})
+		}
 	}
 	return all
 }

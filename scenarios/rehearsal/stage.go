@@ -235,7 +235,7 @@ func (s stage) neg(i int, r route) []*document.Node {
 	propagates, registers, _ := s.times(r)
 	return []*document.Node{
 		item("{kind: ComputeProject, operationTime: 1s}"), // The lags stand for the rest.
-		item("{kind: BackendService, name: %q, negs: [%[1]q], drainingTimeout: %s, propagationDelay: %s, firstCheck: %s}",
-			s.group(i), ptr.Deref(r.DeregistrationDelay, 0), propagates, max(registers, time.Millisecond)),
+		item("{kind: BackendService, name: %q, negs: [%[1]q], drainingTimeout: %s, propagationDelay: %s, firstCheck: %s, checks: %s}",
+			s.group(i), ptr.Deref(r.DeregistrationDelay, 0), propagates, max(registers, time.Millisecond), pick(r.Check.ByEnvoy, "envoy", "centralized")),
 	}
 }

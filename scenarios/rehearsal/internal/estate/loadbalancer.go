@@ -89,9 +89,6 @@ func (c *claim) readNLBTargetType(a *annotations) {
 func (c *claim) readNLBCheck(a *annotations) {
 	defaults := Check{Interval: 10 * time.Second, HealthyThreshold: 3, UnhealthyThreshold: 3}
 	local := c.service.isLocal() && c.TargetType != IP
-	if local && c.TargetType == Instance {
-		defaults.HealthyThreshold, defaults.UnhealthyThreshold = 2, 2
-	}
 	c.Check = a.check(defaults, "healthcheck-interval", "healthcheck-healthy-threshold", "healthcheck-unhealthy-threshold")
 	a.placement(c)
 	if port := a.text("healthcheck-port"); local && (port == "" || port == strconv.Itoa(int(c.service.Spec.HealthCheckNodePort))) {

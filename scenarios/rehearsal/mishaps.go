@@ -1,0 +1,40 @@
+package rehearsal
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// measure plays, in the worst case, the drills that no manifest can make safe.
+func (r *Rehearsal) measure(ctx context.Context, out *Outcome, t troupe, subject Subject) {
+	worst := func(drill Drill) trial { return r.player.play(ctx, t, drill, []aCase{worstCase})[0] }
+	add := func(drill Drill, one trial, summary string, tolerated *float64) {
+		if one.lost || one.excuse == "" {
+			out.Mishaps = append(out.Mishaps, Mishap{
+				Subject: subject, Drill: drill, Summary: summary, Loss: one.Loss, ToleratedSeconds: tolerated, Run: r.keep(ctx, out, t, drill, one),
+			})
+		}
+	}
+
+	switch one := worst(LostNode); {
+	case one.lost:
+		add(LostNode, one, one.inWords(), nil)
+	case slices.ContainsFunc(t.routes(worstCase), route.local):
+		add(LostNode, one, "no request is lost if EC2 tells the balancer at once; else some are, until the node has failed its checks", nil)
+	default:
+		add(LostNode, one, "no request is lost", nil)
+	}
+
+	if t.obstacle(ControllerOutage) != "" {
+		return
+	}
+	switch one := worst(ControllerOutage); {
+	case !one.lost || one.firstLoss >= outageLength.Seconds():
+		add(ControllerOutage, one, fmt.Sprintf("tolerated for all of the %.0f min tried, even with a rollout", outageLength.Minutes()), new(outageLength.Seconds()))
+	case worst(Rollout).lost:
+		add(ControllerOutage, one, "tolerated while no pod changes; a rollout loses requests with or without the controller", &one.firstLoss)
+	default:
+		add(ControllerOutage, one, fmt.Sprintf("tolerated while no pod changes, and for %s of a rollout", inWords(seconds(one.firstLoss))), &one.firstLoss)
+	}
+}
