@@ -61,6 +61,8 @@ type HealthCheck struct {
 	FirstCheck *time.Duration
 	// OfNode makes the check of an instance ask kube-proxy whether the node has a ready endpoint.
 	OfNode bool
+	// SlowRecovery makes a target that has failed its first check need HealthyThreshold passes, not one.
+	SlowRecovery bool
 
 	// These are only stored: a check goes to the traffic port, and passes if
 	// anything serves there. Path and Codes have defaults if empty.

@@ -139,7 +139,9 @@ func (f *Fake) check(t *target) {
 // checksToTurn returns how many such checks in a row decide the state.
 func (t *target) checksToTurn(passed bool) int {
 	switch healthy := t.State == types.TargetHealthStateEnumHealthy; {
-	case healthy == passed || !t.wasHealthy: // A new target needs only one pass.
+	case healthy == passed || t.State == types.TargetHealthStateEnumInitial:
+		return 1
+	case !t.wasHealthy && !t.group.HealthCheck.SlowRecovery: // A new target needs only one pass.
 		return 1
 	case passed:
 		return t.group.HealthCheck.HealthyThreshold

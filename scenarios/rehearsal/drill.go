@@ -2,6 +2,7 @@ package rehearsal
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,8 @@ const (
 	outageLength = 10 * time.Minute
 	// patience is the limit of each wait for rest. Pods can roll one at a time, behind a slow balancer.
 	patience = "settle: 240h"
+	// localRounds is for drills in which it matters when each node is checked.
+	localRounds = 4
 	// victim is the node that is drained or lost.
 	victim = "first-1"
 )
@@ -29,6 +32,8 @@ type script struct {
 	draft.Draft
 	// excuses says, for each expectation but the last, what its failure means.
 	excuses map[int]string
+	// rounds multiplies the seeds.
+	rounds int
 }
 
 func (s *script) add(format string, args ...any) {
@@ -48,7 +53,7 @@ func (s *script) require(excuse, format string, args ...any) {
 const ownPods = `kind: Pod, labels: {` + ownLabel + `: "true"}`
 
 func (s stage) script(drill Drill) script {
-	out := script{excuses: map[int]string{}, Draft: draft.Draft{
+	out := script{excuses: map[int]string{}, rounds: pick(slices.ContainsFunc(s.routes, route.local), localRounds, 1), Draft: draft.Draft{
 		Name:     strings.ToLower(fmt.Sprintf("%s.%s.%s.%s", s.namespace(), s.Kind, s.Object.GetName(), drill)),
 		Settings: []document.Entry{{Key: "controllers", Value: draft.Text(strings.Join(s.controllers(), ","))}},
 	}}

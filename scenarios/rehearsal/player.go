@@ -82,7 +82,7 @@ func (p *player) onSeeds(ctx context.Context, s script) (t trial) {
 	if err != nil {
 		return trial{script: s, excuse: "it cannot be simulated: " + err.Error()}
 	}
-	for seed := range uint64(p.seeds) {
+	for seed := range uint64(p.seeds * s.rounds) {
 		s.Seed = seed + 1
 		if t = s.judge(text, loaded.Run(ctx, scenarios.Options{Seed: s.Seed})); !t.safe() {
 			break

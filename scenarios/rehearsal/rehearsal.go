@@ -69,7 +69,9 @@ func (r *Rehearsal) Run(ctx context.Context) (Outcome, error) {
 func (o *Outcome) noteGap(gap estate.Gap) {
 	subject := Subject{Workload: strings.TrimPrefix(gap.Namespace+"/"+gap.Name, "/"), Kind: gap.Kind, Place: Place{gap.At.File, gap.At.Line}}
 	for _, drill := range judged() {
-		i := slices.IndexFunc(o.Verdicts, func(f Finding) bool { return f.Workload == subject.Workload && f.Kind == subject.Kind && f.Drill == drill })
+		i := slices.IndexFunc(o.Verdicts, func(f Finding) bool {
+			return f.Workload == subject.Workload && f.Kind == subject.Kind && f.Drill == drill
+		})
 		if i < 0 {
 			o.Verdicts = append(o.Verdicts, Finding{Subject: subject, Drill: drill, Verdict: NotRehearsed, Summary: gap.Reason})
 			continue

@@ -62,6 +62,8 @@ var _ = DescribeTable("a workload's verdicts",
 	Entry("instance targets, with no probe", shop{front: albOfNodes, container: sleeps(5)}, "drops safe drops", "has no readiness probe"),
 	Entry("an NLB of nodes that forward only to their own pods", shop{front: nothing, container: probe + sleeps(5),
 		service: service("service.beta.kubernetes.io/aws-load-balancer-type: external", "type: LoadBalancer, externalTrafficPolicy: Local")}, "drops drops drops", "until its checks of the node fail"),
+	Entry("its one pod, whose new node takes several checks to recover", shop{front: nothing, spec: "replicas: 1, ", container: probe + sleeps(60), pod: "terminationGracePeriodSeconds: 90,",
+		service: service("service.beta.kubernetes.io/aws-load-balancer-type: external", "type: LoadBalancer, externalTrafficPolicy: Local")}, "drops safe drops", "there is only one pod"),
 	Entry("an NLB of pods", shop{front: nothing, container: sleeps(25),
 		service: service("service.beta.kubernetes.io/aws-load-balancer-type: nlb-ip", "type: LoadBalancer")}, "drops drops drops", "the NLB routes to it for up to 150 s"),
 

@@ -191,23 +191,27 @@ func (s stage) services() (items []*document.Node) {
 
 // times returns a route's lags in the stage's case. A slow registration also just misses a check.
 func (s stage) times(r route) (propagates, registers, firstCheck time.Duration) {
-	// Nodes are registered once, so for them neither end matters.
-	slowOut, slowIn := s.high(propagation) || !r.toPods(), s.high(registration) || !r.toPods()
+	slowOut, slowIn := s.slow(propagation, r), s.slow(registration, r)
 	return r.lags.propagation.at(slowOut), r.lags.registration.at(slowIn), Range{0, r.Check.Interval}.at(slowIn)
 }
+
+// slow is always so for nodes, which are registered once.
+func (s stage) slow(f factor, r route) bool { return s.high(f) || !r.toPods() }
 
 func (s stage) elb(i int, r route) []*document.Node {
 	name := s.group(i)
 	propagates, registers, firstCheck := s.times(r)
+	// Nodes' checks fall where the seed puts them: the worst is some early, and some late.
+	phase := pick(r.toPods(), fmt.Sprint("firstCheck: ", firstCheck), fmt.Sprint("ofNode: ", r.Check.OfNode && r.local()))
 	port := intstr.FromInt32(r.Port.Port)
 	if r.Port.Name != "" {
 		port = intstr.FromString(r.Port.Name)
 	}
 	return []*document.Node{
 		item("{kind: TargetGroup, name: %q, type: %s, balancer: %s, registrationDelay: %s, propagationDelay: %s, deregistrationDelay: %s, maxTargets: %d, "+
-			"healthCheck: {interval: %s, healthyThreshold: %d, unhealthyThreshold: %d, firstCheck: %s, ofNode: %t}}",
+			"healthCheck: {interval: %s, healthyThreshold: %d, unhealthyThreshold: %d, slowRecovery: %t, %s}}",
 			name, r.TargetType, r.Balancer, registers, propagates, ptr.Deref(r.DeregistrationDelay, 5*time.Minute), roomy,
-			r.Check.Interval, r.Check.HealthyThreshold, r.Check.UnhealthyThreshold, firstCheck, r.Check.OfNode && r.local()),
+			r.Check.Interval, r.Check.HealthyThreshold, r.Check.UnhealthyThreshold, s.slow(registration, r), phase),
 		item("{apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {namespace: %q, name: %q}, spec: {targetGroupName: %q, serviceRef: {name: %q, port: %s}}}",
 			s.namespace(), cmp.Or(r.Binding, name), name, r.Service.Object.Name, asJSON(port)),
 	}

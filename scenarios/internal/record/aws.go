@@ -58,6 +58,7 @@ type HealthCheck struct {
 	UnhealthyThreshold int       `json:"unhealthyThreshold,omitempty" jsonschema:"minimum=2,maximum=10" jsonschema_description:"Default 2."`
 	FirstCheck         *Duration `json:"firstCheck,omitempty" jsonschema_description:"From the end of registration to the first check. Default: within one interval, by the seed."`
 	OfNode             bool      `json:"ofNode,omitempty" jsonschema_description:"An instance passes only while it has a ready endpoint of the Service, as at a healthCheckNodePort."`
+	SlowRecovery       bool      `json:"slowRecovery,omitempty" jsonschema_description:"A target that has failed its first check needs healthyThreshold passes, not one."`
 }
 
 // A Target is a member of a target group.

@@ -33,6 +33,7 @@ func (w *World) putGroup(r record.TargetGroup) error {
 	check.HealthyThreshold = cmp.Or(r.HealthCheck.HealthyThreshold, check.HealthyThreshold)
 	check.UnhealthyThreshold = cmp.Or(r.HealthCheck.UnhealthyThreshold, check.UnhealthyThreshold)
 	check.FirstCheck, check.OfNode = optional[time.Duration](r.HealthCheck.FirstCheck), r.HealthCheck.OfNode
+	check.SlowRecovery = r.HealthCheck.SlowRecovery
 	if check.OfNode && g.Type != types.TargetTypeEnumInstance {
 		return fmt.Errorf("target group %s: healthCheck.ofNode is for nodes, but its targets are addresses; set type: instance, or leave it out", r.Name)
 	}
@@ -58,7 +59,7 @@ func groupRecord(g elbv2.Group) record.Record {
 		HealthCheck: record.HealthCheck{
 			Enabled: new(!g.HealthCheck.Disabled), Interval: new(record.Duration(g.HealthCheck.Interval)),
 			HealthyThreshold: g.HealthCheck.HealthyThreshold, UnhealthyThreshold: g.HealthCheck.UnhealthyThreshold,
-			FirstCheck: optional[record.Duration](g.HealthCheck.FirstCheck), OfNode: g.HealthCheck.OfNode,
+			FirstCheck: optional[record.Duration](g.HealthCheck.FirstCheck), OfNode: g.HealthCheck.OfNode, SlowRecovery: g.HealthCheck.SlowRecovery,
 		},
 		RegistrationDelay:        new(record.Duration(g.RegistrationDelay)),
 		DeregistrationDelay:      new(record.Duration(g.DeregistrationDelay)),
