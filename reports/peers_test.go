@@ -63,7 +63,7 @@ var _ = Describe("the HTML report in Chromium", Ordered, ContinueOnFailure, func
 		for _, tone := range []string{"starting", "working", "leaving", "idle", "faulty", "outage"} {
 			t.painted(tone).Should(BeNumerically(">", 0), tone)
 		}
-		t.text("#legend").Should(And(ContainSubstring("draining, still routed"), ContainSubstring("requests fail")))
+		t.text("#legend").Should(And(ContainSubstring("still routed, draining"), ContainSubstring("requests fail")))
 		t.click("#zoom-all")
 		t.text("#extent").Should(MatchRegexp(`^0:00 to 5\d:\d\d of`))
 	})

@@ -63,8 +63,8 @@ var _ = Describe("a timeline", func() {
 		result := run("prestop-gap", scenarios.Options{Timeline: true})
 		t, outage := decode(result), result.Outages[0]
 		Expect(stories(t)).To(ContainElements(
-			"pod: pending > starting > serving, not ready > ready > terminating > stopped",
-			"a pod's elbv2: initial > healthy > draining, still routed > draining"))
+			"pod: pending > starting > serving, not ready > ready > terminating > ended",
+			"a pod's elbv2: initial > healthy > still routed, draining > draining"))
 		Expect(t.Lanes).To(ContainElement(HaveField("Spans", ContainElement(And(
 			HaveField("Tone", timeline.Leaving), HaveField("To", BeNumerically("~", 1000*(outage.StartSeconds+outage.DurationSeconds), 2)))))))
 		Expect(t.Faults).To(ConsistOf(And(HaveField("State", "stale watch of EndpointSlice"), HaveField("To", t.Faults[0].From+60_000))))

@@ -23,7 +23,7 @@ function outageSpan(o, run) {
     to: run.timeOf(o.startSeconds + o.durationSeconds),
     state: `${Math.round(100 * o.share)}% lost`,
     tone: "outage",
-    detail: printable(`Requests to ${o.group} fail, at worst that share of them: ${OUTAGE_CAUSES[o.cause] ?? o.cause}`),
+    detail: printable(`That share of the requests to ${o.group} fails, at worst: ${OUTAGE_CAUSES[o.cause] ?? o.cause}`),
   };
 }
 
@@ -84,7 +84,8 @@ class Run {
       if (span.tone !== "idle") note(span.to);
     }
     for (const line of this.lines) if (line.role === "write") note(line.at);
-    last = Math.max(last, this.failures.at(-1)?.at ?? 0);
+    // A failure that comes after a long wait for nothing is left to its link.
+    for (const { at } of this.failures) if (at - last <= Math.max(last - this.start, 120_000)) last = Math.max(last, at);
     const length = Math.max(last - this.start, 1000);
     return [this.start - length * 0.03, this.start + length * 1.06];
   }

@@ -91,13 +91,14 @@ class Viewer {
     if (change) this.moveCursor(this.cursor.row, change.at);
   }
 
-  /** Shows an outage or, if it has no end, a failure: with what led to it, and the lane that changed nearest to it. */
+  /** Shows an outage or, if it has no end, a failure: with what led to it, and the lane that stopped working nearest to it. */
   showMoment(from, to) {
     const [first, last] = [from, to ?? from];
     const margin = Math.max((last - first) * 1.5, 20_000);
     this.scale.show(Math.max(first - margin, -margin), last + (to === undefined ? margin / 4 : margin));
-    const distances = this.rows.slice(this.pinned.length).map((lane) => Math.abs(nearestChange(lane, from) - from));
-    const nearest = distances.reduce((best, distance, i) => (distance < distances[best] ? i : best), 0);
+    const distance = (least, span) => (["starting", "working"].includes(span.tone) ? least : Math.min(least, Math.abs(span.from - from)));
+    const distances = this.rows.slice(this.pinned.length).map((lane) => lane.spans.reduce(distance, Infinity));
+    const nearest = distances.reduce((best, each, i) => (each < distances[best] ? i : best), 0);
     this.scroller.scrollTop = (nearest - Math.floor(this.lanesPerPage / 3)) * ROW_HEIGHT;
     this.moveCursor(this.pinned.findIndex((row) => row.name === (to === undefined ? "Failures" : "Outages")), from);
   }

@@ -16,7 +16,7 @@ type targetKey struct{ api, group, address string }
 var targetLine = regexp.MustCompile(`^(\S+): (\S+:\d+) (?:is ([\w.]+) ?(.*)|gets no more requests)$`)
 
 // An ELBv2 target gets requests for some time after its deregistration. The others stop at once.
-const stillRouted = "draining, still routed"
+const stillRouted = "still routed, draining"
 
 func (r *Recorder) readBalancer(api, text string) {
 	m := targetLine.FindStringSubmatch(text)
@@ -34,7 +34,7 @@ func (r *Recorder) readBalancer(api, text string) {
 		l.leave(now)
 	case state == "":
 	case state == "gone":
-		l.enter(now, "gone, still routed", Leaving, "")
+		l.enter(now, "still routed, gone", Leaving, "")
 	case draining && present != nil && api == "elbv2":
 		l.enter(now, stillRouted, Leaving, reason)
 	case draining && present != nil:

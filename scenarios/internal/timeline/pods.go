@@ -81,9 +81,9 @@ func (p *pod) state() (string, Tone) {
 	case p.serves:
 		return "serving, not ready", Starting
 	case terminating || phase == corev1.PodSucceeded || phase == corev1.PodFailed:
-		return "stopped", Idle
+		return "ended", Idle
 	case ready:
-		return "ready, not serving", Broken
+		return "not serving, yet ready", Broken
 	case p.hasServed:
 		return "not serving", Broken
 	case phase == corev1.PodPending:
