@@ -159,20 +159,20 @@ func (r Report) rehearsalPage() page {
 		p.Runs, byName[run.Name] = append(p.Runs, run), append(byName[run.Name], run)
 	}
 	// Merged reports may repeat a name. Its runs are then in the order of their verdicts.
-	link := func(d pageDrill, name string, urgent bool) pageDrill {
+	link := func(w *workload, d pageDrill, name string, urgent bool) pageDrill {
 		if runs := byName[name]; len(runs) > 0 {
 			d.Run, byName[name] = runs[0], runs[min(1, len(runs)-1):]
-			d.Run.Badge, d.Run.Summary, d.Run.urgent = d.Badge, d.Summary, urgent
+			d.Run.Title, d.Run.Badge, d.Run.Summary, d.Run.urgent = w.Workload+" "+string(d.Drill), d.Badge, d.Summary, urgent
 		}
 		return d
 	}
 	for _, w := range r.workloads() {
 		var drills []pageDrill
 		for _, f := range w.Findings {
-			drills = append(drills, link(pageDrill{Drill: f.Drill, Badge: verdictBadge(f), Summary: f.Summary, Loss: f.Loss}, f.Run, !f.Passed))
+			drills = append(drills, link(w, pageDrill{Drill: f.Drill, Badge: verdictBadge(f), Summary: f.Summary, Loss: f.Loss}, f.Run, !f.Passed))
 		}
 		for _, m := range w.Mishaps {
-			drills = append(drills, link(pageDrill{Drill: m.Drill, Badge: badge{"measured", "plain"}, Summary: m.Summary, Loss: m.Loss}, m.Run, false))
+			drills = append(drills, link(w, pageDrill{Drill: m.Drill, Badge: badge{"measured", "plain"}, Summary: m.Summary, Loss: m.Loss}, m.Run, false))
 		}
 		p.Workloads = append(p.Workloads, pageWorkload{w, drills})
 	}

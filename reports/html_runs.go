@@ -24,8 +24,8 @@ const (
 // A pageRun is a run as the HTML report shows it.
 type pageRun struct {
 	*scenarios.Result
-	Badge                      badge
-	Summary, Command, Scenario string
+	Badge                             badge
+	Title, Summary, Command, Scenario string
 	// FromMark says that what came before the run's mark only set the scene.
 	FromMark bool
 	// ID is empty if the run is left out, and Packed if its timeline is.
@@ -43,7 +43,7 @@ func (p *page) fitRuns() error {
 	}
 	size, unpacked := 0, 0
 	for i, run := range p.Runs {
-		run.ID = fmt.Sprint("run-", i+1)
+		run.ID, run.Title = fmt.Sprint("run-", i+1), cmp.Or(run.Title, run.Name)
 		if run.Timeline != nil && size < maxTimelineBytes {
 			if err := run.pack(); err != nil {
 				return fmt.Errorf("the timeline of %s: %w", Printable(run.Name), err)
