@@ -2,6 +2,7 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS  := -X main.version=$(VERSION)
 FUZZTIME ?= 1m
 SEEDS    ?= 20000
+WRITES   ?= 64
 IMAGE    ?= towtank:latest
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
 WITH_ENVTEST   := assets="$${KUBEBUILDER_ASSETS:-$$(.ci/tool envtest)}" && KUBEBUILDER_ASSETS="$$assets"
@@ -29,8 +30,8 @@ test-all: test ## Run those, and the ones that need moto, the AWS CLI, Helm, Chr
 		go test -timeout 30m -tags peers ./cmd/towtank ./fakes/wire -ginkgo.focus-file peers_test.go
 	$(WITH_CHROMIUM) go test -tags peers ./reports -ginkgo.focus-file peers_test.go
 
-soak: build ## Play SEEDS chaos seeds, and sweep the library
-	bin/towtank chaos --seeds $(SEEDS) --sweep
+soak: build ## Play SEEDS chaos seeds, and sweep WRITES writes of each built-in scenario
+	bin/towtank chaos --seeds $(SEEDS) --sweep --sweep-writes $(WRITES)
 
 image: ## Build the container image, as IMAGE
 	docker build --file deploy/Dockerfile --build-arg VERSION=$(VERSION) --tag $(IMAGE) .

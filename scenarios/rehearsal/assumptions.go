@@ -14,7 +14,7 @@ import (
 
 // notModelled lists what no verdict takes into account.
 func notModelled() []string {
-	return []string{"sidecars that a webhook injects", "requests in flight", "long connections"}
+	return []string{"sidecars that a webhook injects", "requests in flight", "long connections", "zones, and pods that are packed onto one node"}
 }
 
 type assumptions []Assumption
@@ -76,7 +76,7 @@ func (t troupe) assumeOfPods(all *assumptions) {
 	if t.known.Shutdown == nil && app.Shutdown == nil {
 		all.add("--shutdown", "it takes no new request after SIGTERM")
 	}
-	if t.known.Nodes == 0 && t.estate.Nodes == 0 {
+	if t.known.Nodes == 0 && t.estate.Nodes != t.nodes() {
 		all.add("--nodes", "pods spread evenly over %d nodes, of which one is drained", t.nodes())
 	}
 	if t.Autoscaler != nil {
@@ -89,15 +89,17 @@ func (t troupe) assumeOfPods(all *assumptions) {
 	}
 	serving := allListeners(t.Workload)
 	if t.open(listener) {
-		all.add("", "any container may serve the port, as none declares it")
+		all.add("", "requests may need any of several containers: none declares the port, or one that may be a proxy does")
+	}
+	if t.open(peers) {
+		all.add("", "%s, behind the same Service, may or may not be serving meanwhile", t.namesOfOthers())
 	}
 	for _, c := range serving {
-		sleeps := workload.ReadHook(c).Sleeps
-		if sleeps > 0 && c.Lifecycle.PreStop.Exec != nil {
-			all.add("", "the image of container %s has the programs that its preStop hook runs", c.Name)
+		if workload.ReadHook(c).Sleeps > 0 && c.Lifecycle.PreStop.Exec != nil {
+			all.add("", "the image of container %s has the programs of its preStop hook, and nothing before the sleep stops the server", c.Name)
 		}
 		if sooner := t.stopSooner(c, serving); len(sooner) > 0 {
-			all.add("", "container %s still serves after %s has stopped; if it is a proxy, give both the same hook", c.Name, strings.Join(sooner, " or "))
+			all.add("", "container %s still serves after %s has stopped", c.Name, strings.Join(sooner, " or "))
 		}
 	}
 	stage := t.stage(worstCase)

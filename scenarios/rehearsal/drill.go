@@ -7,6 +7,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/draft"
@@ -100,12 +101,12 @@ func (s stage) reference() string {
 
 // prepare brings the workload up. Its first pod starts while there is only one node, which is then sure to have one.
 func (s stage) prepare(out *script, drill Drill) {
-	out.apply(append([]*document.Node{nodeGroup("first", 1)}, s.scenery()...)...)
+	out.apply(append([]*document.Node{nodeGroup("first", 1, false)}, s.scenery()...)...)
 	out.add(patience)
 	out.apply(manifest(s.double(s.Workload, 1)))
 	out.add("wait: 1s")
-	rest := []*document.Node{nodeGroup("other", s.nodes()-1)}
-	for _, w := range s.others() {
+	rest := []*document.Node{nodeGroup("other", s.nodes()-1, true)}
+	for _, w := range pick(s.high(peers), nil, s.others()) {
 		rest = append(rest, manifest(s.double(w, w.Replicas)))
 	}
 	out.apply(rest...)
@@ -129,6 +130,13 @@ func (s stage) prepare(out *script, drill Drill) {
 
 // obstacle returns why a drill cannot be played at all, or "".
 func (t troupe) obstacle(drill Drill) string {
+	if drill == Drain && t.Kind != estate.DaemonSet {
+		if pinned(&t.Template.Spec) {
+			return "its pods are tied to a node, or to each other's, so a drain would take them all"
+		} else if len(t.Budgets) > 1 {
+			return fmt.Sprintf("the budgets %s and %s both select its pods, and Kubernetes evicts no pod that has two; keep one", t.Budgets[0].Object.Name, t.Budgets[1].Object.Name)
+		}
+	}
 	manual := false
 	switch w := t.Object.(type) {
 	case *appsv1.StatefulSet:
@@ -140,4 +148,25 @@ func (t troupe) obstacle(drill Drill) string {
 		return "its update strategy is OnDelete, so the outcome depends on whoever deletes its pods"
 	}
 	return ""
+}
+
+// pinned reports whether pods are kept from spreading over nodes.
+func pinned(pod *corev1.PodSpec) bool {
+	if pod.NodeName != "" || pod.NodeSelector[corev1.LabelHostname] != "" {
+		return true
+	}
+	if pod.Affinity == nil {
+		return false
+	}
+	if a := pod.Affinity.NodeAffinity; a != nil && a.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		for _, term := range a.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+			if slices.ContainsFunc(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) bool {
+				return r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 && (r.Key == corev1.LabelHostname || r.Key == "metadata.name")
+			}) {
+				return true
+			}
+		}
+	}
+	return pod.Affinity.PodAffinity != nil && slices.ContainsFunc(pod.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
+		func(term corev1.PodAffinityTerm) bool { return term.TopologyKey == corev1.LabelHostname })
 }

@@ -20,7 +20,8 @@ const (
 	balancer    factor = iota // An NLB.
 	targetType                // Pods.
 	gates                     // The namespace injects none.
-	listener                  // The port is served by the container that stops first.
+	listener                  // Requests need the container that stops first.
+	peers                     // The other workloads behind its Services are not up.
 	propagation               // Long, as are the next three.
 	registration
 	startup
@@ -43,6 +44,17 @@ func (f factor) flag() string {
 type aCase uint
 
 func (c aCase) high(f factor) bool { return c&(1<<f) != 0 }
+
+// atAnEnd reports whether the open timings are all low, or all high.
+func (t troupe) atAnEnd(c aCase) bool {
+	ends := map[bool]bool{}
+	for f := range factors {
+		if f.isTiming() && t.open(f) {
+			ends[c.high(f)] = true
+		}
+	}
+	return len(ends) < 2
+}
 
 // worstCase has every factor high.
 const worstCase aCase = 1<<factors - 1
@@ -137,15 +149,15 @@ func (t troupe) possibleRoutes() (all []route) {
 	return all
 }
 
-// app returns what the world says of a workload's program.
-func (t troupe) app(w *estate.Workload) (best estate.App) {
-	found := false
-	for _, app := range t.estate.Apps {
-		if selects(app.Labels, w) && (!found || len(app.Labels) > len(best.Labels)) {
-			best, found = app, true
+// app returns what the world says of a workload's program. Of two records, the one with more labels wins, and then the later.
+func (t troupe) app(w *estate.Workload) (all estate.App) {
+	byLabels := func(a, b estate.App) int { return len(a.Labels) - len(b.Labels) }
+	for _, app := range slices.SortedStableFunc(slices.Values(t.estate.Apps), byLabels) {
+		if selects(app.Labels, w) {
+			all.Startup, all.Shutdown = cmp.Or(app.Startup, all.Startup), cmp.Or(app.Shutdown, all.Shutdown)
 		}
 	}
-	return best
+	return all
 }
 
 func selects(labels map[string]string, w *estate.Workload) bool {
@@ -215,6 +227,8 @@ func (t troupe) open(f factor) bool {
 		return len(t.unknownGateLabels()) > 0
 	case listener:
 		return slices.ContainsFunc(t.Fronts, func(front *estate.Front) bool { return len(listeners(t.Workload, front)) > 1 })
+	case peers:
+		return len(t.others()) > 0
 	case hook:
 		return len(opaqueHooks(t.Workload)) > 0 && (t.known.HookTime == nil || t.known.HookTime.Low != t.known.HookTime.High)
 	default:

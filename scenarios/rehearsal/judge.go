@@ -29,8 +29,8 @@ func (p *player) judge(ctx context.Context, t troupe, drill Drill) judgement {
 	worst := slices.MaxFunc(trials, func(a, b trial) int {
 		return cmp.Or(cmp.Compare(a.LostSeconds*a.Share, b.LostSeconds*b.Share), cmp.Compare(pick(a.lost, 1, 0), pick(b.lost, 1, 0)))
 	})
-	j := judgement{verdict: verdictOf(quick), worst: &worst}
-	if i := slices.IndexFunc(trials, trial.safe); i >= 0 && worst.lost {
+	j := judgement{verdict: t.verdictOf(quick), worst: &worst}
+	if i := slices.IndexFunc(trials, func(one trial) bool { return one.safe() && t.atAnEnd(one.aCase) }); i >= 0 && worst.lost {
 		j.best = &trials[i]
 	}
 	// An unfinished drill that lost nothing does not show that the rest of it would lose nothing.
@@ -38,9 +38,9 @@ func (p *player) judge(ctx context.Context, t troupe, drill Drill) judgement {
 		return judgement{verdict: NotRehearsed, summary: trials[i].excuse, worst: &trials[i]}
 	}
 	switch {
-	case len(slow) > 0 && verdictOf(slow) != j.verdict:
+	case len(slow) > 0 && t.verdictOf(slow) != j.verdict:
 		j.summary = fmt.Sprintf("%s if a preStop hook that cannot be read returns at once, but %s if it lasts; %s at worst",
-			j.verdict, verdictOf(slow), worst.Loss.inWords())
+			j.verdict, t.verdictOf(slow), worst.Loss.inWords())
 		j.verdict = Unknown
 	case j.verdict == Safe:
 		j.summary = "no request is lost"
@@ -53,11 +53,13 @@ func (p *player) judge(ctx context.Context, t troupe, drill Drill) judgement {
 	return j
 }
 
-func verdictOf(trials []trial) Verdict {
+// verdictOf needs every case for [Safe], but a safe end for [Marginal]: it is no comfort
+// that one slow timing can make up for a loss if the others are all quick.
+func (t troupe) verdictOf(trials []trial) Verdict {
 	switch {
 	case every(trials, trial.safe):
 		return Safe
-	case slices.ContainsFunc(trials, trial.safe):
+	case slices.ContainsFunc(trials, func(one trial) bool { return one.safe() && t.atAnEnd(one.aCase) }):
 		return Marginal
 	default:
 		return Drops
@@ -107,7 +109,7 @@ func sufficient(t troupe, trials []trial) []condition {
 	}
 }
 
-// breakEven says when a marginal drill is safe. It finds each timing's limit to the second.
+// breakEven says when a marginal drill is safe. It finds each timing's limit to the second, or a short one's to a tenth.
 func (p *player) breakEven(ctx context.Context, t troupe, drill Drill, trials []trial) string {
 	conditions := sufficient(t, trials)
 	var cases []aCase
@@ -125,8 +127,9 @@ func (p *player) breakEven(ctx context.Context, t troupe, drill Drill, trials []
 		}
 		span, _ := t.span(c.factor, routes)
 		safe, unsafe := span.at(c.high), span.at(!c.high)
-		for (unsafe - safe).Abs() > time.Second {
-			middle := ((safe + unsafe) / 2).Round(time.Second)
+		step := pick(span.High < 5*time.Second, 100*time.Millisecond, time.Second)
+		for (unsafe - safe).Abs() > step {
+			middle := ((safe + unsafe) / 2).Round(step)
 			if *t.known.of(c.factor) = new(exactly(middle)); p.allSafe(ctx, t, drill, cases) {
 				safe = middle
 			} else {
@@ -134,7 +137,7 @@ func (p *player) breakEven(ctx context.Context, t troupe, drill Drill, trials []
 			}
 		}
 		*t.known.of(c.factor) = new(exactly(safe))
-		words[i] = fmt.Sprintf("%s is %s %s", timingName(c.factor), pick(c.high, "over", "under"), inWords(unsafe))
+		words[i] = timingName(c.factor) + pick(c.high, " is at least "+inWords(safe), " is under "+inWords(unsafe))
 	}
 	return strings.Join(words, " and ")
 }
@@ -152,12 +155,22 @@ func (s stage) fact(c condition) string {
 		return "the target type is " + string(pick(c.high, IP, Instance))
 	case gates:
 		return "the namespace injects " + pick(c.high, "no ", "") + "readiness gates"
+	case peers:
+		return s.namesOfOthers() + pick(c.high, " does not serve", " serves throughout")
 	case hook:
 		return "the preStop hook " + pick(c.high, "returns at once", "lasts")
 	default:
 		i := slices.IndexFunc(s.routes, func(r route) bool { return len(listeners(s.Workload, &r.Front)) > 1 })
-		return "the port is served by container " + s.server(s.Workload, &s.routes[i].Front).Name
+		return "requests need " + pick(c.high, "", "only ") + "container " + s.server(s.Workload, &s.routes[i].Front).Name
 	}
+}
+
+func (t troupe) namesOfOthers() string {
+	var names []string
+	for _, w := range t.others() {
+		names = append(names, string(w.Kind)+" "+w.Object.GetName())
+	}
+	return strings.Join(names, " with ")
 }
 
 // description says which case a scenario plays.

@@ -3,6 +3,8 @@ package rehearsal
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +17,11 @@ import (
 
 // A target is the object that an edit is for.
 type target struct{ apiVersion, kind, namespace, name string }
+
+// isWhole reports whether an edit of the target can be applied by itself.
+func (t target) isWhole() bool {
+	return slices.Contains([]string{"Namespace", "PodDisruptionBudget", "TargetGroupPolicy"}, t.kind)
+}
 
 // An edit is part of a strategic merge patch, or of a new object.
 type edit struct {
@@ -34,12 +41,21 @@ func (t troupe) editContainer(c *corev1.Container, format string, args ...any) e
 	return t.editPod("%s: [{name: %q, "+format+"}]", append([]any{listOf(c), c.Name}, args...)...)
 }
 
-func asJSON[T any](value T) []byte {
+// asJSON writes only ASCII, since YAML refuses some characters that JSON leaves bare, and a terminal obeys others.
+func asJSON[T any](value T) string {
 	data, err := json.Marshal(value)
 	if err != nil {
 		panic(err) // It is only given plain data.
 	}
-	return data
+	var text strings.Builder
+	for _, r := range string(data) {
+		if r <= '~' {
+			text.WriteRune(r)
+		} else {
+			fmt.Fprintf(&text, `\U%08x`, r)
+		}
+	}
+	return text.String()
 }
 
 // patchOf returns the remedies as YAML, with a document for each object.
@@ -60,7 +76,7 @@ func patchOf(remedies []remedy) string {
 	}
 	texts := make([]string, len(order))
 	for i, object := range order {
-		texts[i] = draft.Block(documents[object])
+		texts[i] = pick(object.isWhole(), "# Not a patch: a whole object.\n", "") + draft.Block(documents[object])
 	}
 	return strings.Join(texts, "---\n")
 }
@@ -91,6 +107,9 @@ func number(n *document.Node) int {
 	return value
 }
 
+// searchPods is the most pods on which a patch is searched for.
+const searchPods = 8
+
 // A cure is a patch, and for each drill that it makes safe the causes that it removes.
 type cure struct {
 	patch  string
@@ -99,11 +118,19 @@ type cure struct {
 
 // findCure tries all remedies together, and then drops each that the drills can do without. Every
 // try reads the input again with the patch's text after it, as a user's second run would.
+// A large workload is searched on fewer pods, and only the result is played on all.
 func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
-	safe := func(remedies []remedy, drill Drill) bool {
+	safeOn := func(most int32, remedies []remedy, drill Drill) bool {
 		patched, ok := r.patched(t, patchOf(remedies))
-		return ok && patched.obstacle(drill) == "" && r.player.allSafe(ctx, patched, drill, patched.cases())
+		if !ok || patched.obstacle(drill) != "" {
+			return false
+		}
+		if len(patched.Budgets) == 0 || patched.Budgets[0].Object.Spec.MinAvailable == nil { // That may be a count of pods.
+			patched.Replicas = min(patched.Replicas, most)
+		}
+		return r.player.allSafe(ctx, patched, drill, patched.cases())
 	}
+	safe := func(remedies []remedy, drill Drill) bool { return safeOn(searchPods, remedies, drill) }
 	remedies := t.remedies()
 	cured := slices.DeleteFunc(judged(), func(drill Drill) bool { return !safe(remedies, drill) })
 	for i := 0; i < len(remedies); {
@@ -115,6 +142,9 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 	}
 	found := cure{patch: patchOf(remedies), causes: map[Drill][]Cause{}}
 	for _, drill := range cured {
+		if !safeOn(math.MaxInt32, remedies, drill) {
+			continue
+		}
 		found.causes[drill] = []Cause{}
 		for i, one := range slices.Backward(remedies) {
 			if !safe(slices.Delete(slices.Clone(remedies), i, i+1), drill) {

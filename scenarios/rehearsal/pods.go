@@ -1,7 +1,6 @@
 package rehearsal
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,14 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
 )
 
@@ -27,90 +23,9 @@ const (
 	ownLabel = "towtank/rehearsed"
 	// poolLabel is on the nodes that a DaemonSet runs on.
 	poolLabel = "towtank/pool"
+	// spareLabel is true on the nodes that are neither drained nor lost.
+	spareLabel = "towtank/spare"
 )
-
-// containers returns those that run while a pod serves, sidecars last.
-func containers(w *estate.Workload) []*corev1.Container {
-	var all []*corev1.Container
-	spec := &w.Template.Spec
-	for i := range spec.Containers {
-		all = append(all, &spec.Containers[i])
-	}
-	for i := range spec.InitContainers {
-		if isSidecar(&spec.InitContainers[i]) {
-			all = append(all, &spec.InitContainers[i])
-		}
-	}
-	return all
-}
-
-func isSidecar(c *corev1.Container) bool {
-	return ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
-}
-
-func targetPort(front *estate.Front) intstr.IntOrString {
-	if port := front.Port.TargetPort; port.StrVal != "" || port.IntVal != 0 {
-		return port
-	}
-	return intstr.FromInt32(front.Port.Port)
-}
-
-// listeners returns the containers that may serve a front: the one that declares its port or, if it is a number that none declares, all.
-func listeners(w *estate.Workload, front *estate.Front) []*corev1.Container {
-	port := targetPort(front)
-	for _, c := range containers(w) {
-		if slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool {
-			return port == intstr.FromString(p.Name) || port == intstr.FromInt32(p.ContainerPort)
-		}) {
-			return []*corev1.Container{c}
-		}
-	}
-	if port.Type == intstr.String {
-		return nil
-	}
-	return containers(w)
-}
-
-// allListeners returns each container that may serve some front, once.
-func allListeners(w *estate.Workload) []*corev1.Container {
-	return slices.DeleteFunc(containers(w), func(c *corev1.Container) bool {
-		return !slices.ContainsFunc(w.Fronts, func(front *estate.Front) bool { return slices.Contains(listeners(w, front), c) })
-	})
-}
-
-func opaqueHooks(w *estate.Workload) []*corev1.Container {
-	return slices.DeleteFunc(containers(w), func(c *corev1.Container) bool { return !workload.ReadHook(c).Opaque })
-}
-
-func grace(w *estate.Workload) time.Duration {
-	seconds := ptr.Deref(w.Template.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
-	return time.Duration(min(seconds, int64(24*time.Hour/time.Second))) * time.Second
-}
-
-func usesHostPorts(w *estate.Workload) bool {
-	return slices.ContainsFunc(containers(w), func(c *corev1.Container) bool {
-		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 || w.Template.Spec.HostNetwork })
-	})
-}
-
-// hookTime returns how long a container's preStop hook takes in the stage's case.
-func (s stage) hookTime(w *estate.Workload, c *corev1.Container) time.Duration {
-	h := workload.ReadHook(c)
-	if h.Opaque {
-		h.Sleeps = max(h.Sleeps, narrow(Range{0, maxTiming}, s.known.HookTime, nil).at(!s.high(hook)))
-	}
-	return min(h.Sleeps, grace(w))
-}
-
-// server returns the container that serves a front in the stage's case, or nil.
-func (s stage) server(w *estate.Workload, front *estate.Front) *corev1.Container {
-	candidates := listeners(w, front)
-	if len(candidates) == 0 {
-		return nil
-	}
-	byHook := func(a, b *corev1.Container) int { return cmp.Compare(s.hookTime(w, a), s.hookTime(w, b)) }
-	return pick(s.high(listener), slices.MinFunc(candidates, byHook), slices.MaxFunc(candidates, byHook))
-}
 
 // double returns the stand-in for a workload. It has only what decides when pods come, serve and
 // go: so none of the user's commands or variables is written out, and no constraint keeps a pod pending.
@@ -118,6 +33,9 @@ func (s stage) double(w *estate.Workload, replicas int32) client.Object {
 	meta := metav1.ObjectMeta{Namespace: w.Object.GetNamespace(), Name: w.Object.GetName()}
 	kind := metav1.TypeMeta{APIVersion: "apps/v1", Kind: string(w.Kind)}
 	template := s.template(w)
+	if w != s.Workload { // What a drain does to it is for its own drill.
+		template.Spec.NodeSelector = labels.Set{spareLabel: "true"}
+	}
 	switch original := w.Object.(type) {
 	case *appsv1.StatefulSet:
 		spec := appsv1.StatefulSetSpec{
@@ -129,7 +47,7 @@ func (s stage) double(w *estate.Workload, replicas int32) client.Object {
 		}
 		return &appsv1.StatefulSet{TypeMeta: kind, ObjectMeta: meta, Spec: spec}
 	case *appsv1.DaemonSet:
-		template.Spec.NodeSelector = map[string]string{poolLabel: "true"}
+		template.Spec.NodeSelector = labels.Merge(template.Spec.NodeSelector, labels.Set{poolLabel: "true"})
 		return &appsv1.DaemonSet{TypeMeta: kind, ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{
 			Selector: original.Spec.Selector, Template: template, UpdateStrategy: original.Spec.UpdateStrategy, MinReadySeconds: original.Spec.MinReadySeconds,
 		}}
@@ -151,16 +69,10 @@ func (s stage) template(w *estate.Workload) corev1.PodTemplateSpec {
 		},
 	}
 	for _, c := range containers(w) {
-		double := corev1.Container{
-			Name: c.Name, Image: c.Name, Ports: slices.Clone(c.Ports), RestartPolicy: c.RestartPolicy,
-			ReadinessProbe: timingOf(c.ReadinessProbe), StartupProbe: timingOf(c.StartupProbe),
-		}
-		for _, r := range s.routes {
-			number := targetPort(&r.Front).IntVal
-			declared := slices.ContainsFunc(double.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == number })
-			if number != 0 && !declared && s.server(w, &r.Front) == c {
-				double.Ports = append(double.Ports, corev1.ContainerPort{ContainerPort: number})
-			}
+		double := corev1.Container{Name: c.Name, Image: c.Name, Ports: s.ports(w, c), RestartPolicy: c.RestartPolicy}
+		// In a drill, a probe passes once the whole pod serves. A bystander's says nothing of that.
+		if slices.ContainsFunc(s.routes, func(r route) bool { return slices.Contains(listeners(w, &r.Front), c) }) {
+			double.ReadinessProbe, double.StartupProbe = timingOf(c.ReadinessProbe), timingOf(c.StartupProbe)
 		}
 		if lasts := s.hookTime(w, c); lasts > 0 {
 			double.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"sleep", fmt.Sprint(lasts.Seconds())}}}}
@@ -173,6 +85,25 @@ func (s stage) template(w *estate.Workload) corev1.PodTemplateSpec {
 		}
 	}
 	return t
+}
+
+// ports returns a container's ports, with each one that gets requests moved to its server.
+func (s stage) ports(w *estate.Workload, c *corev1.Container) []corev1.ContainerPort {
+	ports := slices.Clone(c.Ports)
+	for _, r := range s.routes {
+		front := &r.Front
+		served := corev1.ContainerPort{ContainerPort: targetPort(front).IntVal, Protocol: front.Port.Protocol}
+		if first := declarer(w, front); first != nil {
+			served = first.Ports[slices.IndexFunc(first.Ports, func(p corev1.ContainerPort) bool { return carries(front, p) })]
+		}
+		// The kubelet's model tells ports apart by number alone.
+		if server := s.server(w, front); server != nil && server != c {
+			ports = slices.DeleteFunc(ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == served.ContainerPort })
+		} else if server == c && !slices.Contains(ports, served) {
+			ports = append(ports, served)
+		}
+	}
+	return ports
 }
 
 // opens reports whether something on the stage would open a gate that a template names.

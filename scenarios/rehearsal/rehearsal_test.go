@@ -41,16 +41,23 @@ var _ = DescribeTable("a workload's verdicts",
 	Entry("a sleep that the grace period cuts", shop{container: runs("sleep 60"), pod: "terminationGracePeriodSeconds: 3,"}, "drops drops drops", "cuts the preStop sleep of container server from 60 s to 3 s"),
 	Entry("a sleep in the wrong container", shop{sidecars: "{name: logs, " + sleeps(25) + "image: logs}"}, "drops drops drops", "container server has no preStop sleep"),
 	Entry("a sleep in a container that may not be the server", shop{container: sleeps(25), sidecars: "{name: proxy, image: proxy}",
-		service: strings.Replace(service("", ""), "8080", "9090", 1)}, "marginal marginal marginal", "safe if the port is served by container server"),
+		service: strings.Replace(service("", ""), "8080", "9090", 1)}, "marginal marginal marginal", "safe if requests need only container server"),
+	Entry("a proxy that outlives the container behind it", shop{container: sleeps(25), image: "nginx", sidecars: "{name: app, image: app, ports: [{containerPort: 3000}]}"},
+		"marginal marginal marginal", "container app has no preStop sleep"),
+	Entry("a sleep in a container that only has the port for UDP", shop{before: "{name: stats, " + sleeps(25) + "image: stats, ports: [{containerPort: 8080, protocol: UDP}]},"}, "drops drops drops", "container server has no preStop sleep"),
+	Entry("a bystander's probe", shop{front: albOfNodes, container: sleeps(5), sidecars: "{name: stats, image: stats, readinessProbe: {tcpSocket: {port: 9100}}}"}, "drops safe drops", "container server has no readiness probe"),
+	Entry("a hook with characters that YAML refuses", shop{container: `lifecycle: {preStop: {exec: {command: [drain, "\u009b\u202e"]}}}, `}, "unknown unknown unknown", "needs sh and sleep"),
+	Entry("pods that are tied to a node", shop{container: sleeps(25), pod: "nodeSelector: {kubernetes.io/hostname: a},"}, "safe safe not-rehearsed", "tied to a node"),
+	Entry("many pods", shop{spec: "replicas: 12, "}, "drops drops drops", "no preStop sleep"),
 	Entry("a hook that cannot be read", shop{container: "lifecycle: {preStop: {httpGet: {port: 8080, path: /drain}}}, "}, "unknown unknown unknown", "drops if a preStop hook that cannot be read returns at once, but safe if it lasts"),
 	Entry("a program, which the patch keeps", shop{container: runs("/bin/drain --all")}, "unknown unknown unknown", "may end after 0 s"),
 	Entry("such a hook, when it cannot last long enough", shop{container: runs("/bin/drain"), pod: "terminationGracePeriodSeconds: 2,"}, "drops drops drops", "preStop"),
 	Entry("no gates", shop{container: sleeps(25), namespace: "plain"}, "marginal safe safe", "does not inject readiness gates"),
 	Entry("a namespace that is not in the input", shop{container: sleeps(25), namespace: "absent"}, "marginal safe safe", "safe if the namespace injects readiness gates"),
 	Entry("a binding of an unknown balancer", shop{container: sleeps(25), front: binding}, "marginal marginal marginal", "safe if the balancer is an ALB"),
-	Entry("one pod", shop{container: sleeps(25), spec: "replicas: 1, "}, "safe safe marginal", "there is only one pod"),
+	Entry("one pod", shop{container: sleeps(25), spec: "replicas: 1, "}, "safe safe drops", "there is only one pod"),
 	Entry("an autoscaler's one pod", shop{container: sleeps(25), spec: "replicas: null, ", extra: `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
-  spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, maxReplicas: 9}}`}, "safe safe marginal", "there is only one pod"),
+  spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, maxReplicas: 9}}`}, "safe safe drops", "there is only one pod"),
 	Entry("a budget that allows no eviction", shop{container: sleeps(25),
 		extra: "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 2, selector: {matchLabels: {app: web}}}}"}, "safe safe not-rehearsed", "allows no eviction"),
 	Entry("the strategy Recreate", shop{container: sleeps(25), spec: "strategy: {type: Recreate}, "}, "drops safe safe", "the strategy Recreate stops old pods"),
@@ -71,8 +78,6 @@ var _ = DescribeTable("a workload's verdicts",
 	Entry("one that is updated by hand", shop{kind: "StatefulSet", container: sleeps(25), spec: "updateStrategy: {type: OnDelete}, "}, "not-rehearsed safe safe", "OnDelete"),
 	Entry("a DaemonSet, which a drain leaves alone", shop{kind: "DaemonSet"}, "drops drops safe", "no preStop sleep"),
 	Entry("a Lattice route", shop{front: route, container: sleeps(25)}, "marginal safe safe", "does not inject readiness gates"),
-	Entry("one whose targets are not checked", shop{front: strings.Replace(route, "HTTPRoute", "GRPCRoute", 1), container: sleeps(25), spec: "strategy: {rollingUpdate: {maxSurge: 1}}, "},
-		"marginal safe marginal", "Lattice does not check the targets"),
 	Entry("a second way in, which is not modelled", shop{container: sleeps(25), extra: strings.NewReplacer("{name: web, annotations: {alb.ingress.kubernetes.io/target-type: ip}}", "{name: other}",
 		"alb,", "nginx,").Replace(albOfPods)}, "not-rehearsed not-rehearsed not-rehearsed", "nginx"),
 	Entry("a binding with a name that Kubernetes would refuse", shop{front: strings.Replace(binding, "{name: web}", "{name: MyBinding}", 1)}, "drops drops drops", "no preStop sleep"),
@@ -103,6 +108,19 @@ var _ = Describe("a rehearsal", func() {
 		Expect(os.WriteFile(world, []byte("{kind: TargetGroup, name: web, balancer: nlb, propagationDelay: 20s}"), 0o600)).To(Succeed())
 		named := strings.Replace(binding, `targetGroupARN: "${ARN}"`, "targetGroupName: web", 1)
 		Expect(verdicts(rehearse(shop{container: sleeps(25), front: named}.String(), rehearsal.Options{World: []string{world}}))).To(Equal(allSafe))
+	})
+
+	It("does not count on another workload behind the Service", func() {
+		alone := shop{container: sleeps(25), spec: "strategy: {type: Recreate}, "}
+		twin, _, _ := strings.Cut(strings.Replace(alone.String(), "{name: web}", "{name: twin}", 1), "---")
+		rollout := rehearse(alone.String()+"---\n"+twin, rehearsal.Options{}).Verdicts[0]
+		Expect(rollout).To(And(HaveField("Verdict", rehearsal.Marginal), HaveField("BreakEven", "safe if Deployment twin serves throughout")))
+	})
+
+	It("has Lattice check targets that would get requests before they serve", func() {
+		unchecked := shop{front: strings.Replace(route, "HTTPRoute", "GRPCRoute", 1), container: sleeps(25)}
+		rollout := rehearse(unchecked.String(), rehearsal.Options{Known: rehearsal.Known{Startup: span(12, 12), Propagation: span(5, 5)}}).Verdicts[0]
+		Expect(rollout).To(And(HaveField("Verdict", rehearsal.Drops), HaveField("Patch", ContainSubstring("kind: TargetGroupPolicy"))))
 	})
 
 	It("gives the place, the loss and the mishaps", func() {

@@ -99,10 +99,11 @@ func (t troupe) hookRemedies(routes []route) (all []remedy) {
 			continue
 		}
 		var r remedy
+		var caveat string
 		sleeps := h.Sleeps
 		if sleeps < need {
 			var handler string
-			handler, sleeps = sleepFirst(c, need)
+			handler, sleeps, caveat = sleepFirst(c, need)
 			r.edits = append(r.edits, t.editContainer(c, "lifecycle: {preStop: %s}", handler))
 		}
 		if longer := sleeps + max(period-h.Sleeps, leastRoom); period < sleeps+leastRoom {
@@ -120,23 +121,24 @@ func (t troupe) hookRemedies(routes []route) (all []remedy) {
 		default:
 			r.Cause = cause(place, "container %s has no preStop sleep, so it stops while %s", c.Name, routing)
 		}
+		r.Message += caveat
 		all = append(all, r)
 	}
 	return all
 }
 
 // sleepFirst returns a hook that sleeps long enough, and how long. A command that does more than sleep is kept, and runs afterwards.
-func sleepFirst(c *corev1.Container, need time.Duration) (handler string, sleeps time.Duration) {
+func sleepFirst(c *corev1.Container, need time.Duration) (handler string, sleeps time.Duration, caveat string) {
 	old := corev1.LifecycleHandler{}
 	if c.Lifecycle != nil && c.Lifecycle.PreStop != nil {
 		old = *c.Lifecycle.PreStop
 	}
 	if old.Exec != nil && len(old.Exec.Command) > 0 && !plainSleep.MatchString(strings.Join(old.Exec.Command, " ")) {
 		words := append([]string{"sh", "-c", fmt.Sprintf(`sleep %.0f; exec "$0" "$@"`, need.Seconds())}, old.Exec.Command...)
-		return fmt.Sprintf("{exec: {command: %s}}", asJSON(words)), need + workload.ReadHook(c).Sleeps
+		return fmt.Sprintf("{exec: {command: %s}}", asJSON(words)), need + workload.ReadHook(c).Sleeps, "; the patch needs sh and sleep in the image"
 	}
 	replaced := pick(old.Exec != nil, "exec: null, ", "") + pick(old.HTTPGet != nil, "httpGet: null, ", "") + pick(old.TCPSocket != nil, "tcpSocket: null, ", "")
-	return fmt.Sprintf("{%ssleep: {seconds: %.0f}}", replaced, need.Seconds()), need
+	return fmt.Sprintf("{%ssleep: {seconds: %.0f}}", replaced, need.Seconds()), need, pick(old.HTTPGet != nil, "; the patch replaces that hook", "")
 }
 
 func (t troupe) gateRemedies(routes []route) (all []remedy) {
@@ -165,16 +167,16 @@ func (t troupe) gateRemedies(routes []route) (all []remedy) {
 	return all
 }
 
-func (t troupe) probeRemedies() []remedy {
-	front := t.Fronts[0]
-	serving := listeners(t.Workload, front)
-	if slices.ContainsFunc(containers(t.Workload), func(c *corev1.Container) bool { return c.ReadinessProbe != nil }) {
-		return nil
+func (t troupe) probeRemedies() (all []remedy) {
+	for _, front := range t.Fronts {
+		server := cmp.Or(declarer(t.Workload, front), containers(t.Workload)[0])
+		c := cause(t.atContainer(server), "container %s has no readiness probe, so it counts as ready before it serves", server.Name)
+		probed := slices.ContainsFunc(containers(t.Workload), func(c *corev1.Container) bool { return probes(t.Workload, c, front) })
+		if !probed && !slices.ContainsFunc(all, func(r remedy) bool { return r.Cause == c }) {
+			all = append(all, remedy{c, []edit{t.editContainer(server, "readinessProbe: {tcpSocket: {port: %s}, periodSeconds: 2}", asJSON(targetPort(front)))}})
+		}
 	}
-	return []remedy{{
-		cause(t.atContainer(serving[0]), "container %s has no readiness probe, so it counts as ready before it serves", serving[0].Name),
-		[]edit{t.editContainer(serving[0], "readinessProbe: {tcpSocket: {port: %s}, periodSeconds: 2}", asJSON(targetPort(front)))},
-	}}
+	return all
 }
 
 // paceRemedies is for balancers that learn of a new pod only by checking its node.
@@ -239,7 +241,7 @@ func (t troupe) replicaRemedies() (all []remedy) {
 	if len(t.Budgets) == 0 {
 		all = append(all, remedy{
 			cause(at(t.Node), "no disruption budget keeps a drain from evicting all of a node's pods at once"),
-			[]edit{{target{"policy/v1", "PodDisruptionBudget", t.Namespace.Name, t.Object.GetName()}, item("{spec: {maxUnavailable: 1, selector: %s}}", t.Node.Get("spec", "selector").JSON())}},
+			[]edit{{target{"policy/v1", "PodDisruptionBudget", t.Namespace.Name, fmt.Sprintf("%.240s-drain", t.Object.GetName())}, item("{spec: {maxUnavailable: 1, selector: %s}}", t.Node.Get("spec", "selector").JSON())}},
 		})
 	}
 	return all

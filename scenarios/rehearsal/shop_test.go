@@ -15,8 +15,8 @@ import (
 
 // A shop is the manifests of one workload. The zero value is a gated Deployment behind an ALB, with no hook.
 type shop struct {
-	kind, spec, pod, container, sidecars string
-	service, front, extra                string
+	kind, spec, pod, container, image, before, sidecars string
+	service, front, extra                               string
 	// namespace is "plain" for one that injects no gates, and "absent" for no manifest of it.
 	namespace string
 }
@@ -51,7 +51,7 @@ func (s shop) String() string {
 	}
 	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: web}, spec: {%s selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}},
   spec: {%s containers: [
-    {name: server, %s image: server, ports: [{name: http, containerPort: 8080}]}, %s]}}}}
+    %s {name: server, %s image: %s, ports: [{name: http, containerPort: 8080}]}, %s]}}}}
 ---
 {apiVersion: v1, kind: Service, %s}
 ---
@@ -60,7 +60,7 @@ func (s shop) String() string {
 %s
 ---
 %s
-`, cmp.Or(s.kind, "Deployment"), s.spec, s.pod, s.container, s.sidecars,
+`, cmp.Or(s.kind, "Deployment"), s.spec, s.pod, s.before, s.container, cmp.Or(s.image, "server"), s.sidecars,
 		cmp.Or(s.service, service("", "type: NodePort")), cmp.Or(s.front, albOfPods), namespace, s.extra)
 }
 

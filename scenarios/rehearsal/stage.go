@@ -111,8 +111,8 @@ func (r route) local() bool {
 	return !r.toPods() && r.Service.Object.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
 }
 
-func nodeGroup(name string, count int) *document.Node {
-	return item(`{kind: NodeGroup, name: %s, count: %d, labels: {%s: "true"}}`, name, count, poolLabel)
+func nodeGroup(name string, count int, spare bool) *document.Node {
+	return item(`{kind: NodeGroup, name: %s, count: %d, labels: {%s: "true", %s: "%t"}}`, name, count, poolLabel, spareLabel, spare)
 }
 
 // group names what a route's requests go to, within what every cloud allows.
@@ -189,10 +189,11 @@ func (s stage) services() (items []*document.Node) {
 	return items
 }
 
-// times returns a route's lags in the stage's case. A slow registration also just misses a check.
-func (s stage) times(r route) (propagates, registers, firstCheck time.Duration) {
-	slowOut, slowIn := s.slow(propagation, r), s.slow(registration, r)
-	return r.lags.propagation.at(slowOut), r.lags.registration.at(slowIn), Range{0, r.Check.Interval}.at(slowIn)
+// times returns a route's lags in the stage's case, up to a target's first check. A slow registration also just misses
+// a check. That wait counts as registration, since it is only assumed that a group fails open to unchecked targets.
+func (s stage) times(r route) (propagates, registers time.Duration) {
+	late := Range{r.lags.registration.Low, r.lags.registration.High + r.Check.Interval}
+	return r.lags.propagation.at(s.slow(propagation, r)), late.at(s.slow(registration, r))
 }
 
 // slow is always so for nodes, which are registered once.
@@ -200,9 +201,9 @@ func (s stage) slow(f factor, r route) bool { return s.high(f) || !r.toPods() }
 
 func (s stage) elb(i int, r route) []*document.Node {
 	name := s.group(i)
-	propagates, registers, firstCheck := s.times(r)
+	propagates, registers := s.times(r)
 	// Nodes' checks fall where the seed puts them: the worst is some early, and some late.
-	phase := pick(r.toPods(), fmt.Sprint("firstCheck: ", firstCheck), fmt.Sprint("ofNode: ", r.Check.OfNode && r.local()))
+	phase := pick(r.toPods(), "firstCheck: 0s", fmt.Sprint("ofNode: ", r.Check.OfNode && r.local()))
 	port := intstr.FromInt32(r.Port.Port)
 	if r.Port.Name != "" {
 		port = intstr.FromString(r.Port.Name)
@@ -220,11 +221,11 @@ func (s stage) elb(i int, r route) []*document.Node {
 // lattice gives each Service a plain route: what a route matches has no bearing on its targets.
 func (s stage) lattice(i int, r route) []*document.Node {
 	const gatewayAPI = "apiVersion: gateway.networking.k8s.io/v1"
-	propagates, registers, firstCheck := s.times(r)
+	propagates, registers := s.times(r)
 	return []*document.Node{
 		item("{kind: ServiceNetwork, name: mesh}"),
 		item("{kind: Quota, name: lattice-targets, limit: %d}", roomy),
-		item("{kind: LatticeTiming, registrationDelay: %s, propagationDelay: %s, firstCheck: %s}", registers, propagates, firstCheck),
+		item("{kind: LatticeTiming, registrationDelay: %s, propagationDelay: %s, firstCheck: 0s}", registers, propagates),
 		item("{%s, kind: GatewayClass, metadata: {name: lattice}, spec: {controllerName: %s}}", gatewayAPI, appnet.ControllerName),
 		item("{%s, kind: Gateway, metadata: {namespace: %q, name: mesh}, spec: {gatewayClassName: lattice, listeners: [{name: http, protocol: HTTP, port: 80}]}}", gatewayAPI, s.namespace()),
 		item("{apiVersion: %s/v1alpha1, kind: TargetGroupPolicy, metadata: {namespace: %q, name: %q}, spec: {targetRef: {group: '', kind: Service, name: %[3]q}, "+
@@ -236,7 +237,7 @@ func (s stage) lattice(i int, r route) []*document.Node {
 }
 
 func (s stage) neg(i int, r route) []*document.Node {
-	propagates, registers, _ := s.times(r)
+	propagates, registers := s.times(r)
 	return []*document.Node{
 		item("{kind: ComputeProject, operationTime: 1s}"), // The lags stand for the rest.
 		item("{kind: BackendService, name: %q, negs: [%[1]q], drainingTimeout: %s, propagationDelay: %s, firstCheck: %s, checks: %s}",

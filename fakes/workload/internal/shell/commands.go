@@ -125,6 +125,8 @@ func (s *shell) command(words []string, literal bool) status {
 		if slices.ContainsFunc(args, func(arg string) bool { return arg == "quit" || arg == "stop" || arg == "graceful-stop" }) {
 			s.stop()
 			return presumed
+		} else if slices.Contains(args, "-s") && !slices.Contains(args, "reload") && !slices.Contains(args, "reopen") {
+			s.doubted = min(s.doubted, s.now) // The signal cannot be read.
 		}
 	}
 	return s.program(words)

@@ -96,17 +96,8 @@ func (c *claim) deduce(b *v1beta1.TargetGroupBinding) {
 		c.assume("the target group is taken to have no targets in other clusters")
 	}
 
-	name := cmp.Or(b.Spec.TargetGroupName, groupName(b.Spec.TargetGroupARN))
-	words := strings.Split(strings.ToLower(name), "-")
-	switch alb, nlb := slices.Contains(words, string(ALB)), slices.Contains(words, string(NLB)); {
-	case c.Balancer != "":
-	case c.Port.Protocol == corev1.ProtocolUDP:
+	if c.Balancer == "" && c.Port.Protocol == corev1.ProtocolUDP {
 		c.Balancer = NLB
-	case alb != nlb:
-		if c.Balancer = NLB; alb {
-			c.Balancer = ALB
-		}
-		c.assume("the target group %s is taken for an %s's by its name", name, strings.ToUpper(string(c.Balancer)))
 	}
 	if c.Balancer != "" || c.Check != (Check{}) {
 		c.Check = c.Check.orDefaults()

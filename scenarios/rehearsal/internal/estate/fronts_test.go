@@ -77,7 +77,7 @@ var _ = DescribeTable("the front of a Deployment",
 	Entry("binding: v1alpha1", "instance :80", nodePort, edit(binding("targetType: instance"), "v1beta1", "v1alpha1")),
 	Entry("binding: an ALB, by its protocol", "alb ip :80 30s/5/2", clusterIP, binding("targetGroupProtocol: HTTPS")),
 	Entry("binding: an NLB, by its protocol", "nlb ip :80 30s/5/2", clusterIP, binding("targetGroupProtocol: TCP, targetGroupName: alb-1")),
-	Entry("binding: an NLB, by its ARN", "nlb ip :80 30s/5/2 assumed", clusterIP, binding("targetGroupARN: "+edit(groupARN, "shop", "shop-nlb"))),
+	Entry("binding: a name proves nothing", "ip :80", clusterIP, binding("targetGroupARN: "+edit(groupARN, "shop", "shop-nlb"))),
 	Entry("binding: that an action forwards to", "ip :80", clusterIP, binding("targetGroupARN: "+groupARN), action(`{"type":"forward","targetGroupARN":"`+groupARN+`"}`)),
 
 	Entry("Lattice: an HTTPRoute", "VPC Lattice :80 30s/5/2", clusterIP, route("HTTPRoute", backends), gateway("amazon-vpc-lattice")),

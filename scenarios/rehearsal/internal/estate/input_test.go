@@ -137,6 +137,13 @@ var _ = Describe("a later document for an object", func() {
 		Expect(w.Namespace.Labels).To(Equal(map[string]string{"a": "b", "c": "d"}))
 	})
 
+	It("is an error if another file of a folder has it otherwise", func() {
+		_, err := estate.Infer([]estate.Source{
+			{Name: "prod.yaml", Data: []byte(join(web, front)), InFolder: true}, {Name: "staging.yaml", Data: []byte(join(front, edit(web, "3", "5"))), InFolder: true},
+		}, estate.Options{})
+		Expect(err).To(MatchError(ContainSubstring("Deployment/web differs from the one at prod.yaml:1")))
+	})
+
 	It("otherwise replaces the first, with a note", func() {
 		e := infer(web, front, patch, edit(web, "3", "5"))
 		Expect(only(e).Replicas).To(BeEquivalentTo(5))

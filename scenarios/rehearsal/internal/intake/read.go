@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"path/filepath"
@@ -85,7 +86,7 @@ func (in *Input) add(d parsed, inFolder bool) error {
 		in.Note(d.Position, "a kustomization is skipped; for what it changes to count, pipe in `kustomize build`")
 		return nil
 	case kind != "" && d.TextAt("apiVersion") != "":
-		return in.addObject(d)
+		return in.addObject(d, inFolder)
 	case d.Get("Pulled") != nil && d.Get("Digest") != nil: // Helm prints this before a chart from a registry.
 		return nil
 	case inFolder && (d.Get("metadata") == nil || kind == "" && d.Get("apiVersion") == nil && d.Get("spec") == nil):
@@ -124,7 +125,7 @@ func typedItems(list *document.Node) []*document.Node {
 	return items
 }
 
-func (in *Input) addObject(d parsed) error {
+func (in *Input) addObject(d parsed, inFolder bool) error {
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		if strings.Contains(d.TextAt(path...), "{{") {
 			return d.Get(path...).Errorf("this is a template; %s", render)
@@ -162,6 +163,9 @@ func (in *Input) addObject(d parsed) error {
 		in.byKey[k] = o
 	case p.isPatch(o, earlier):
 		return p.merge(earlier, o)
+	case inFolder && o.Kind != Other && earlier.First.File != d.File && !bytes.Equal(earlier.Node.JSON(), o.Node.JSON()):
+		// The order of a folder's files means nothing, and one environment would hide another.
+		return d.Errorf("%s differs from the one at %s; rehearse one environment at a time, or name the files in the order in which they are applied", o, earlier.First.Position)
 	default:
 		in.Note(d.Position, "%s replaces the one at %s", o, earlier.First.Position)
 		*earlier = *o

@@ -6,6 +6,7 @@
 package intake
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,9 @@ func Gather(paths []string, stdin io.Reader) ([]Source, error) {
 		found, err := gather(path, stdin)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", path, format.Reason(err))
+		}
+		if path == "-" && len(paths) > 1 && len(bytes.TrimSpace(found[0].Data)) == 0 {
+			return nil, errors.New("standard input is empty; check the command that is piped in")
 		}
 		sources = append(sources, found...)
 	}
