@@ -5,6 +5,7 @@ package setup
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
@@ -105,9 +106,16 @@ func (s Settings) limitHooks(c *engine.Controller) {
 // account's buckets with the controller that does the work.
 const dryRunShare = 5
 
+// defaultPacing is shared, so that a simulation compiles its patterns once and not at every start.
+//
+//nolint:gochecknoglobals // It never changes.
+var defaultPacing = sync.OnceValue(func() []cloud.Rule {
+	return slices.Concat(elbv2.Pacing(), ec2.Pacing(), latticeport.Pacing(), compute.Pacing())
+})
+
 // pacing returns the user's rules, and the default ones of the other APIs.
 func (s Settings) pacing() []cloud.Rule {
-	defaults := slices.DeleteFunc(slices.Concat(elbv2.Pacing(), ec2.Pacing(), latticeport.Pacing(), compute.Pacing()), func(standard cloud.Rule) bool {
+	defaults := slices.DeleteFunc(slices.Clone(defaultPacing()), func(standard cloud.Rule) bool {
 		return slices.ContainsFunc(s.Throttle, func(r cloud.Rule) bool { return r.API == standard.API })
 	})
 	if s.DryRun {
