@@ -103,7 +103,7 @@ func (c *collector) add(address string, port int32, ref *corev1.ObjectReference,
 		return fmt.Errorf("the endpoint %q is not an IP address", address)
 	case err == nil && ip.Is6() != (c.backend.Family == corev1.IPv6Protocol):
 		return nil
-	case err == nil:
+	case ip.Is6(): // An IPv4 address has only one spelling.
 		address = ip.String()
 	}
 	e.Member = Member{ID: address, Port: port}
@@ -135,6 +135,7 @@ func (s Source) fromSlices(ctx context.Context, found *collector) error {
 		if !listed || string(slice.AddressType) != string(backend.Family) {
 			continue
 		}
+		found.endpoints = slices.Grow(found.endpoints, len(slice.Endpoints))
 		for _, e := range slice.Endpoints {
 			addresses := e.Addresses
 			if !s.Verbatim {

@@ -113,7 +113,7 @@ func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, rea
 	for _, w := range writes {
 		if w.done {
 			g.measure(w, kept[w.pod.UID])
-			kept[w.pod.UID].written, kept[w.pod.UID].basis = &w.condition, w.pod.ResourceVersion
+			kept[w.pod.UID].written, kept[w.pod.UID].basis = new(w.condition), w.pod.ResourceVersion
 		}
 	}
 	return err

@@ -38,7 +38,7 @@ type departure struct {
 
 // reportGaps warns of each pod that exits while the balancer may still route to it.
 func (r *reconciler) reportGaps(ctx context.Context, b *binding, d *departures, wanted []membership.Wanted, removed []membership.Member) {
-	now := r.env.Clock.Now()
+	now, gate := r.env.Clock.Now(), b.Gate()
 	for _, m := range removed {
 		if left, wasServing := d.serving[m]; wasServing {
 			left.deregistered = now
@@ -47,7 +47,7 @@ func (r *reconciler) reportGaps(ctx context.Context, b *binding, d *departures, 
 		}
 	}
 	for _, w := range wanted {
-		if w.Pod != nil && (membership.ConditionTrue(w.Pod, corev1.PodReady) || membership.ConditionTrue(w.Pod, b.Gate())) {
+		if w.Pod != nil && (membership.ConditionTrue(w.Pod, corev1.PodReady) || membership.ConditionTrue(w.Pod, gate)) {
 			d.serving[w.Member] = departure{pod: client.ObjectKeyFromObject(w.Pod), uid: w.Pod.UID}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -48,6 +49,11 @@ func indexes(opts Options) []engine.Index {
 
 func targetType(b *binding) v1beta1.TargetType { return ptr.Deref(b.Spec.TargetType, "") }
 
+// indexed is [client.MatchingFields] without the map, which would be made several times for each event.
+func indexed(field, value string) client.ListOption {
+	return client.MatchingFieldsSelector{Selector: fields.OneTermEqualSelector(field, value)}
+}
+
 // listBindings reads the cache. The result is shared, and only to be read.
 func listBindings(ctx context.Context, cache client.Reader, opts ...client.ListOption) ([]binding, error) {
 	var list v1beta1.TargetGroupBindingList
@@ -61,7 +67,7 @@ func bindingsSelecting(ctx context.Context, cache client.Reader, pod *corev1.Pod
 	namespace := client.InNamespace(pod.Namespace)
 	for _, key := range slices.Sorted(maps.Keys(pod.Labels)) {
 		var services corev1.ServiceList
-		label := client.MatchingFields{bySelector: key + "=" + pod.Labels[key]}
+		label := indexed(bySelector, key+"="+pod.Labels[key])
 		if err := cache.List(ctx, &services, namespace, label, client.UnsafeDisableDeepCopy); err != nil {
 			return nil, err
 		}
@@ -69,7 +75,7 @@ func bindingsSelecting(ctx context.Context, cache client.Reader, pod *corev1.Pod
 			if !labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
 				continue
 			}
-			bindings, err := listBindings(ctx, cache, namespace, client.MatchingFields{byService: service.Name})
+			bindings, err := listBindings(ctx, cache, namespace, indexed(byService, service.Name))
 			if err != nil {
 				return nil, err
 			}

@@ -16,7 +16,7 @@ func (r *reconciler) rivals(ctx context.Context, b *binding) ([]binding, error) 
 	if b.Spec.TargetGroupARN == "" {
 		return nil, nil
 	}
-	all, err := listBindings(ctx, r.env.Client, client.MatchingFields{byGroup: b.Spec.TargetGroupARN})
+	all, err := listBindings(ctx, r.env.Client, indexed(byGroup, b.Spec.TargetGroupARN))
 	all = slices.DeleteFunc(all, func(other binding) bool { return other.UID == b.UID })
 	slices.SortFunc(all, func(x, y binding) int { return compareAge(&x, &y) })
 	return all, err

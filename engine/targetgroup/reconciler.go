@@ -161,7 +161,10 @@ func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	chosen, err := r.cached().selectTargets(ctx, b)
+	cached := r.cached()
+	cached.shelf = borrowShelf()
+	defer cached.shelf.giveBack()
+	chosen, err := cached.selectTargets(ctx, b)
 	if hasReason(err, reasonBackendNotFound) {
 		return r.abandon(ctx, b, err)
 	} else if err != nil {

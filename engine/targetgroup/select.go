@@ -22,6 +22,8 @@ type selector struct {
 	failOpen bool
 	// only, if not nil, limits the question to these addresses.
 	only map[string]bool
+	// shelf, if not nil, holds the pods of the answer.
+	shelf *shelf
 }
 
 // A selection is a selector's answer.

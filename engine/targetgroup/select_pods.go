@@ -38,12 +38,12 @@ func (s selector) selectPods(ctx context.Context, b *binding, service *corev1.Se
 			"the target group takes only %s addresses, but Service %s has only %s; add %[1]s to its spec.ipFamilies or bind an %[3]s group",
 			backend.Family, backend.Service, families[0]))
 	}
-	found := candidates{}
+	found, node := candidates{fit: make([]membership.Wanted, 0, len(endpoints))}, &corev1.Node{}
 	for _, e := range endpoints {
 		if s.only != nil && !s.only[e.ID] {
 			continue
 		}
-		pod, rank, err := s.judge(ctx, e, service)
+		pod, rank, err := s.judge(ctx, e, service, node)
 		if apierrors.IsNotFound(err) {
 			chosen.incomplete = true
 			continue
@@ -66,9 +66,9 @@ func (s selector) selectPods(ctx context.Context, b *binding, service *corev1.Se
 	return chosen, nil
 }
 
-// judge returns NotFound if it lacks the endpoint's pod, or a node that matters.
-func (s selector) judge(ctx context.Context, e membership.Endpoint, service *corev1.Service) (*corev1.Pod, standing, error) {
-	pod := &corev1.Pod{}
+// judge returns NotFound if it lacks the endpoint's pod, or a node that matters. It reads that into node.
+func (s selector) judge(ctx context.Context, e membership.Endpoint, service *corev1.Service, node *corev1.Node) (*corev1.Pod, standing, error) {
+	pod := s.shelf.blank()
 	if err := s.Reader.Get(ctx, e.Pod, pod, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, unfit, err
 	}
@@ -78,9 +78,9 @@ func (s selector) judge(ctx context.Context, e membership.Endpoint, service *cor
 	if rank, decided := endpointStanding(e, pod, service); decided {
 		return pod, rank, nil
 	}
-	var node corev1.Node
-	err := s.Reader.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, &node, client.UnsafeDisableDeepCopy)
-	return pod, nodeStanding(&node), err
+	*node = corev1.Node{}
+	err := s.Reader.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, node, client.UnsafeDisableDeepCopy)
+	return pod, nodeStanding(node), err
 }
 
 // endpointStanding decides what can be decided without the pod's node.

@@ -46,12 +46,12 @@ func (t triggers) watches(opts Options) []engine.Watch {
 }
 
 func (t triggers) forService(ctx context.Context, o client.Object) []reconcile.Request {
-	return t.keys(listBindings(ctx, t.env.Client, client.InNamespace(o.GetNamespace()), client.MatchingFields{byService: o.GetName()}))
+	return t.keys(listBindings(ctx, t.env.Client, client.InNamespace(o.GetNamespace()), indexed(byService, o.GetName())))
 }
 
 func (t triggers) forSlice(ctx context.Context, o client.Object) []reconcile.Request {
 	service := o.GetLabels()[discoveryv1.LabelServiceName]
-	return t.keys(listBindings(ctx, t.env.Client, client.InNamespace(o.GetNamespace()), client.MatchingFields{byService: service}))
+	return t.keys(listBindings(ctx, t.env.Client, client.InNamespace(o.GetNamespace()), indexed(byService, service)))
 }
 
 func (t triggers) forPod(ctx context.Context, o client.Object) []reconcile.Request {
@@ -65,7 +65,7 @@ func (t triggers) forPod(ctx context.Context, o client.Object) []reconcile.Reque
 
 func (t triggers) ofType(kind v1beta1.TargetType) handler.MapFunc {
 	return func(ctx context.Context, _ client.Object) []reconcile.Request {
-		return t.keys(listBindings(ctx, t.env.Client, client.MatchingFields{byTargetType: string(kind)}))
+		return t.keys(listBindings(ctx, t.env.Client, indexed(byTargetType, string(kind))))
 	}
 }
 
