@@ -26,7 +26,7 @@ func (s *Server) Clientset() kubernetes.Interface {
 	clientset.AddWatchReactor("*", func(testing.Action) (bool, watch.Interface, error) {
 		return true, nil, notModelled("a client-side watch")
 	})
-	return clientset
+	return quickClientset{clientset, s}
 }
 
 var kindsByResource = sync.OnceValue(func() map[schema.GroupVersionResource]schema.GroupVersionKind {

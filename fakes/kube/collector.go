@@ -33,7 +33,7 @@ func newCollector(s *Server) collector {
 func (c *collector) observe(t *table, change Change) {
 	object := change.Object()
 	ref := reference{t, client.ObjectKeyFromObject(object)}
-	if change.Old != nil {
+	if change.Old != nil && (change.New == nil || !slices.Equal(change.Old.GetOwnerReferences(), object.GetOwnerReferences())) {
 		for _, owner := range change.Old.GetOwnerReferences() {
 			if delete(c.dependents[owner.UID], ref); len(c.dependents[owner.UID]) == 0 {
 				delete(c.dependents, owner.UID)

@@ -135,9 +135,13 @@ func reachesTime(t reflect.Type, visited map[reflect.Type]bool) bool {
 
 // intake returns a private copy of a client's object, in the table's Go type.
 func (t *table) intake(object runtime.Object) (client.Object, error) {
-	stored := t.newObject()
-	if err := t.export(stored, object.DeepCopyObject()); err != nil {
-		return nil, err
+	own := object.DeepCopyObject()
+	stored, _ := own.(client.Object)
+	if reflect.TypeOf(own) != t.goType {
+		stored = t.newObject()
+		if err := t.export(stored, own); err != nil {
+			return nil, err
+		}
 	}
 	if _, ok := stored.(*unstructured.Unstructured); !ok {
 		stored.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
