@@ -7,6 +7,7 @@ import (
 	"hash"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -27,10 +28,21 @@ func (l Line) String() string { return string(l.appendTo(nil)) }
 
 func (l Line) appendTo(b []byte) []byte {
 	ms := l.At.Milliseconds()
-	b = fmt.Appendf(b, "%02d:%02d:%02d.%03d  ", ms/3_600_000, ms/60_000%60, ms/1000%60, ms%1000)
+	b = append(appendPadded(b, ms/3_600_000, 10), ':')
+	b = append(appendPadded(b, ms/60_000%60, 10), ':')
+	b = append(appendPadded(b, ms/1000%60, 10), '.')
+	b = append(appendPadded(b, ms%1000, 100), "  "...)
 	b = append(b, l.Actor...)
 	b = append(b, strings.Repeat(" ", max(actorWidth-len(l.Actor), 1))...)
 	return append(b, strings.ReplaceAll(l.Text, "\n", `\n`)...)
+}
+
+// appendPadded writes n with at least as many digits as least has.
+func appendPadded(b []byte, n, least int64) []byte {
+	for ; least > max(n, 1); least /= 10 {
+		b = append(b, '0')
+	}
+	return strconv.AppendInt(b, n, 10)
 }
 
 type trace struct {

@@ -56,7 +56,13 @@ func (c *Cluster) deletePods(ctx context.Context, pods []*corev1.Pod) error {
 
 // releaseStrays sets free the pods that were relabelled away from their owner.
 func (c *Cluster) releaseStrays(ctx context.Context, owner metav1.Object, selector *metav1.LabelSelector) error {
-	strays := slices.DeleteFunc(c.view.pods.tagged(ownedBy(owner)), func(pod *corev1.Pod) bool { return selects(selector, pod) })
+	var strays []*corev1.Pod
+	for _, pod := range c.view.pods.byTag[ownedBy(owner)] {
+		if !selects(selector, pod) {
+			strays = append(strays, pod)
+		}
+	}
+	slices.SortFunc(strays, byName)
 	return each(c, strays, func(pod *corev1.Pod) error {
 		pod = pod.DeepCopy()
 		pod.OwnerReferences = nil

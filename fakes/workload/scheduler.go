@@ -129,7 +129,7 @@ func (s *scheduler) choose(pod *corev1.Pod) (best string) {
 	need, ports := demandOf(pod), hostPortsOf(pod)
 	fits := func(name string) bool {
 		node := s.view.nodes.byKey[key{Name: name}]
-		return node != nil && feasible(pod, node, affinity) && s.claims.fit(need, node) && s.claims.ports[name].admit(ports)
+		return node != nil && feasible(pod, node, affinity) && s.claims.fit(need, node) && (ports == nil || s.claims.ports[name].admit(ports))
 	}
 	if only := pinnedTo(pod); s.nodes.machines[only] != nil && fits(only) {
 		return only
@@ -142,7 +142,11 @@ func (s *scheduler) choose(pod *corev1.Pod) (best string) {
 			continue
 		}
 		scored++
-		if score := [2]int{s.siblings[placementOf(pod, name)], s.load[name]}; best == "" || slices.Compare(score[:], bestScore[:]) < 0 {
+		load := s.load[name]
+		if best != "" && bestScore[0] == 0 && load >= bestScore[1] {
+			continue // It cannot win, however few siblings it has.
+		}
+		if score := [2]int{s.siblings[placementOf(pod, name)], load}; best == "" || slices.Compare(score[:], bestScore[:]) < 0 {
 			best, bestScore = name, score
 		}
 	}

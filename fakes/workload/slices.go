@@ -80,8 +80,7 @@ func (e *endpoints) pack(family corev1.IPFamily, s subset, unclaimed *[]*discove
 	for _, p := range s.ports {
 		blank.Ports = append(blank.Ports, discoveryv1.EndpointPort{Name: &p.Name, Port: &p.Port, Protocol: &p.Protocol, AppProtocol: p.AppProtocol})
 	}
-	var all []discoveryv1.Endpoint
-	homeless := map[endpointID]int{}
+	all, homeless := make([]discoveryv1.Endpoint, 0, len(s.backends)), make(map[endpointID]int, len(s.backends))
 	for _, b := range s.backends {
 		if address := b.address(family); address != "" {
 			all = append(all, e.endpoint(b, address))
@@ -95,7 +94,7 @@ func (e *endpoints) pack(family corev1.IPFamily, s subset, unclaimed *[]*discove
 			return false
 		}
 		next := blank
-		next.ObjectMeta = old.ObjectMeta
+		next.ObjectMeta, next.Endpoints = old.ObjectMeta, make([]discoveryv1.Endpoint, 0, len(old.Endpoints))
 		for _, endpoint := range old.Endpoints {
 			if i, stays := homeless[idOf(endpoint)]; stays {
 				next.Endpoints = append(next.Endpoints, all[i])

@@ -36,11 +36,11 @@ func inNamespace(namespace string) tag    { return tag{kind: "namespace", namesp
 func ofService(service key) tag           { return tag{"service", service.Namespace, service.Name, ""} }
 func labelled(namespace, k, v string) tag { return tag{"label", namespace, k, v} }
 
-func ownerTags(object metav1.Object) []tag {
+func ownerTags(room []tag, object metav1.Object) []tag {
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
-		return []tag{{kind: "owner", name: string(owner.UID)}}
+		return append(room, tag{kind: "owner", name: string(owner.UID)})
 	}
-	return nil
+	return room
 }
 
 func newView() view {
@@ -50,26 +50,26 @@ func newView() view {
 		statefulSets: newCollection[*appsv1.StatefulSet](nil),
 		daemonSets:   newCollection[*appsv1.DaemonSet](nil),
 		endpoints:    newCollection[*corev1.Endpoints](nil),
-		replicaSets:  newCollection(func(rs *appsv1.ReplicaSet) []tag { return ownerTags(rs) }),
-		pods: newCollection(func(pod *corev1.Pod) []tag {
-			tags := append(ownerTags(pod), onNode(pod.Spec.NodeName), inNamespace(pod.Namespace))
-			for _, k := range slices.Sorted(maps.Keys(pod.Labels)) {
-				tags = append(tags, labelled(pod.Namespace, k, pod.Labels[k]))
+		replicaSets:  newCollection(func(room []tag, rs *appsv1.ReplicaSet) []tag { return ownerTags(room, rs) }),
+		pods: newCollection(func(room []tag, pod *corev1.Pod) []tag {
+			tags := append(ownerTags(room, pod), onNode(pod.Spec.NodeName), inNamespace(pod.Namespace))
+			for k, value := range pod.Labels {
+				tags = append(tags, labelled(pod.Namespace, k, value))
 			}
 			return tags
 		}),
 		// A selected pod has every label of the selector, so one is enough.
-		services: newCollection(func(s *corev1.Service) []tag {
+		services: newCollection(func(room []tag, s *corev1.Service) []tag {
 			if len(s.Spec.Selector) == 0 {
-				return []tag{inNamespace(s.Namespace)}
+				return append(room, inNamespace(s.Namespace))
 			}
 			k := slices.Min(slices.Collect(maps.Keys(s.Spec.Selector)))
-			return []tag{labelled(s.Namespace, k, s.Spec.Selector[k])}
+			return append(room, labelled(s.Namespace, k, s.Spec.Selector[k]))
 		}),
-		slices: newCollection(func(s *discoveryv1.EndpointSlice) []tag {
-			return []tag{ofService(key{Namespace: s.Namespace, Name: s.Labels[discoveryv1.LabelServiceName]})}
+		slices: newCollection(func(room []tag, s *discoveryv1.EndpointSlice) []tag {
+			return append(room, ofService(key{Namespace: s.Namespace, Name: s.Labels[discoveryv1.LabelServiceName]}))
 		}),
-		budgets: newCollection(func(b *policyv1.PodDisruptionBudget) []tag { return []tag{inNamespace(b.Namespace)} }),
+		budgets: newCollection(func(room []tag, b *policyv1.PodDisruptionBudget) []tag { return append(room, inNamespace(b.Namespace)) }),
 	}
 }
 
@@ -121,10 +121,12 @@ type object interface {
 type collection[T object] struct {
 	byKey map[key]T
 	byTag map[tag]map[key]T
-	tags  func(T) []tag
+	// tags appends an object's tags to room. Each change reuses that of stale and current.
+	tags           func(room []tag, object T) []tag
+	stale, current []tag
 }
 
-func newCollection[T object](tags func(T) []tag) *collection[T] {
+func newCollection[T object](tags func([]tag, T) []tag) *collection[T] {
 	return &collection[T]{byKey: map[key]T{}, byTag: map[tag]map[key]T{}, tags: tags}
 }
 
@@ -140,23 +142,25 @@ func (c change[T]) latest() T { return cmp.Or(c.new, c.old) }
 
 func (c *collection[T]) apply(old, object metav1.Object) change[T] {
 	var applied change[T]
-	var stale, current []tag
+	stale, current := c.stale[:0], c.current[:0]
 	applied.old, _ = old.(T)
 	applied.new, _ = object.(T)
 	k := keyOf(applied.latest())
 	if c.byKey[k] = applied.new; object == nil {
 		delete(c.byKey, k)
 	} else if c.tags != nil {
-		current = c.tags(applied.new)
+		current = c.tags(current, applied.new)
 	}
 	if old != nil && c.tags != nil {
-		stale = c.tags(applied.old)
+		stale = c.tags(stale, applied.old)
 	}
+	c.stale, c.current = stale, current
 	for _, t := range current {
-		if c.byTag[t] == nil {
-			c.byTag[t] = map[key]T{}
+		if filed := c.byTag[t]; filed != nil {
+			filed[k] = applied.new
+		} else {
+			c.byTag[t] = map[key]T{k: applied.new}
 		}
-		c.byTag[t][k] = applied.new
 	}
 	for _, t := range stale {
 		if slices.Contains(current, t) {

@@ -2,6 +2,7 @@ package invariant
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -91,7 +92,8 @@ func foreignPart(change kube.Change) string {
 		}
 		before, after := old.Status, object.(*corev1.Pod).Status
 		before.Conditions, after.Conditions = without(before.Conditions, gate), without(after.Conditions, gate)
-		if equality.Semantic.DeepEqual(&before, &after) {
+		// The first is much faster, since the two share most of their parts.
+		if reflect.DeepEqual(&before, &after) || equality.Semantic.DeepEqual(&before, &after) {
 			return ""
 		}
 	default:
