@@ -143,9 +143,17 @@ func (in *informer) list(opts *client.ListOptions) ([]client.Object, error) {
 	return found, nil
 }
 
+func keysOf[V any](m map[types.NamespacedName]V) []types.NamespacedName {
+	keys := make([]types.NamespacedName, 0, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	return keys
+}
+
 func (in *informer) candidates(opts *client.ListOptions) ([]types.NamespacedName, error) {
 	if opts.FieldSelector == nil || opts.FieldSelector.Empty() {
-		return slices.Collect(maps.Keys(in.objects)), nil
+		return keysOf(in.objects), nil
 	}
 	var keys []types.NamespacedName
 	for i, r := range opts.FieldSelector.Requirements() {
@@ -155,7 +163,7 @@ func (in *informer) candidates(opts *client.ListOptions) ([]types.NamespacedName
 		}
 		matching := x.keys[indexEntry{opts.Namespace, r.Value}]
 		if i == 0 {
-			keys = slices.Collect(maps.Keys(matching))
+			keys = keysOf(matching)
 		} else {
 			keys = slices.DeleteFunc(keys, func(key types.NamespacedName) bool { return !matching[key] })
 		}

@@ -30,7 +30,7 @@ type task struct {
 	exited   bool
 	activity Activity
 	hold     Hold
-	alarm    *Timer
+	alarm    Timer
 	routine  *coroutine // Nil until the task first runs.
 	client   *task      // For a request: the task that sent it.
 }
@@ -69,6 +69,7 @@ func (p *Process) spawn(after time.Duration, a Activity, fn func()) *task {
 		return nil
 	}
 	t := &task{process: p, slot: len(p.tasks), fn: fn, activity: a}
+	t.alarm = p.kernel.idleTimer(t.resume)
 	p.tasks = append(p.tasks, t)
 	t.wakeAfter(after)
 	return t
@@ -129,8 +130,7 @@ func (t *task) resume() {
 
 func (t *task) wakeAfter(d time.Duration) {
 	if !t.exited {
-		t.alarm.Stop()
-		t.alarm = t.process.kernel.After(d, t.resume)
+		t.alarm.reset(d)
 	}
 }
 

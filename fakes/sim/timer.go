@@ -18,10 +18,20 @@ type Timer struct {
 // After runs fn once d has passed. Timers due at the same instant run in the
 // order in which they were set. fn is not a task, so it cannot wait.
 func (k *Kernel) After(d time.Duration, fn func()) *Timer {
-	k.serial++
-	t := &Timer{kernel: k, due: k.elapsed + max(d, 0), serial: k.serial, run: fn}
-	heap.Push(&k.timers, t)
+	t := new(k.idleTimer(fn))
+	t.reset(d)
 	return t
+}
+
+func (k *Kernel) idleTimer(fn func()) Timer { return Timer{kernel: k, index: -1, run: fn} }
+
+// reset sets the timer anew, whether or not it is pending.
+func (t *Timer) reset(d time.Duration) {
+	t.Stop()
+	k := t.kernel
+	k.serial++
+	t.due, t.serial = k.elapsed+max(d, 0), k.serial
+	heap.Push(&k.timers, t)
 }
 
 // Transition is [Kernel.After] for a change that is under way until it happens.
