@@ -43,7 +43,7 @@ steps:
     items:
     - {apiVersion: apps/v1, kind: Deployment, metadata: {name: web-%%n}, spec: {replicas: %[3]d, selector: {matchLabels: {app: web-%%n}},
         template: {metadata: {labels: {app: web-%%n}}, spec: {containers: [{name: c, image: c}]}}}}
-- settle
+- settle: 1h
 - apply:
   - kind: Repeat
     count: %[2]d
@@ -51,6 +51,10 @@ steps:
     - {apiVersion: apps/v1, kind: Deployment, metadata: {name: web-%%n}, spec: {replicas: %[3]d, selector: {matchLabels: {app: web-%%n}},
         template: {metadata: {labels: {app: web-%%n, rev: "2"}}, spec: {containers: [{name: c, image: c}]}}}}
 `
+
+func (f fleet) scenario() []byte {
+	return fmt.Appendf(nil, fleetScenario, f.bindings, f.rolling, f.replicas, f.nodes)
+}
 
 // A rolloutMeter times a rollout from the fakes' true state.
 type rolloutMeter struct {
@@ -69,7 +73,7 @@ type rolloutMeter struct {
 }
 
 func (f fleet) roll(ctx context.Context, seed uint64) (*rolloutMeter, error) {
-	loaded, err := Parse("fleet.yaml", fmt.Appendf(nil, fleetScenario, f.bindings, f.rolling, f.replicas, f.nodes))
+	loaded, err := Parse("fleet.yaml", f.scenario())
 	if err != nil {
 		return nil, err
 	}

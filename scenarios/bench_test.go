@@ -1,12 +1,20 @@
 package scenarios
 
 import (
+	"runtime/debug"
 	"testing"
 )
+
+// collectAsCommand gives the garbage collector the setting that it has in towtank run and towtank chaos.
+func collectAsCommand(b *testing.B) {
+	before := debug.SetGCPercent(200)
+	b.Cleanup(func() { debug.SetGCPercent(before) })
+}
 
 // BenchmarkLibrary runs each built-in scenario, closing phase included, on a
 // new seed each time.
 func BenchmarkLibrary(b *testing.B) {
+	collectAsCommand(b)
 	all, err := Library()
 	if err != nil {
 		b.Fatal(err)

@@ -1,0 +1,71 @@
+//go:build unix
+
+package scenarios
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"syscall"
+	"testing"
+)
+
+// sizeVariable makes BenchmarkScale play that many bindings in its own process, as a profile needs.
+const sizeVariable = "TOWTANK_BENCH_BINDINGS"
+
+// BenchmarkScale brings a cluster up, rolls a tenth of it and closes, with all invariants.
+// Each size has a process to itself, so that the peak of memory is its own.
+func BenchmarkScale(b *testing.B) {
+	if bindings, err := strconv.Atoi(os.Getenv(sizeVariable)); err == nil {
+		collectAsCommand(b)
+		playAtScale(b, bindings)
+		return
+	}
+	for _, bindings := range []int{100, 1000} {
+		b.Run(fmt.Sprintf("%d-bindings", bindings), func(b *testing.B) {
+			for b.Loop() {
+				child := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^$", "-test.bench=^BenchmarkScale$", "-test.benchtime=1x")
+				child.Env = append(os.Environ(), fmt.Sprintf("%s=%d", sizeVariable, bindings))
+				if out, err := child.CombinedOutput(); err != nil {
+					b.Fatalf("%v\n%s", err, out)
+				}
+				b.ReportMetric((child.ProcessState.UserTime() + child.ProcessState.SystemTime()).Seconds(), "cpu-s")
+				b.ReportMetric(peakMiB(child.ProcessState), "peak-MiB")
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/run")
+		})
+	}
+}
+
+func peakMiB(ended *os.ProcessState) float64 {
+	peak := float64(ended.SysUsage().(*syscall.Rusage).Maxrss)
+	if runtime.GOOS == "darwin" { // It counts bytes, and the others KiB.
+		return peak / (1 << 20)
+	}
+	return peak / (1 << 10)
+}
+
+// The default subnets have room for 49,000 addresses.
+const moreSubnets = `  - {kind: Subnet, name: more-a, zone: us-west-2a, cidr: 10.1.0.0/16}
+  - {kind: Subnet, name: more-b, zone: us-west-2b, cidr: 10.2.0.0/16}
+  - {kind: Subnet, name: more-c, zone: us-west-2c, cidr: 10.3.0.0/16}
+`
+
+func playAtScale(b *testing.B, bindings int) {
+	f := fleet{bindings: bindings, rolling: bindings / 10, replicas: 50, nodes: 5 * bindings}
+	loaded, err := Parse("fleet.yaml", bytes.Replace(f.scenario(), []byte("- apply:\n"), []byte("- apply:\n"+moreSubnets), 1))
+	if err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		result := loaded[0].Run(b.Context(), Options{Seed: 1})
+		if !result.Passed {
+			b.Fatalf("%+v", result.Failures)
+		}
+		b.ReportMetric(float64(result.Events), "events/run")
+	}
+}
