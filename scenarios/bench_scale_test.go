@@ -20,7 +20,6 @@ const sizeVariable = "TOWTANK_BENCH_BINDINGS"
 // Each size has a process to itself, so that the peak of memory is its own.
 func BenchmarkScale(b *testing.B) {
 	if bindings, err := strconv.Atoi(os.Getenv(sizeVariable)); err == nil {
-		collectAsCommand(b)
 		playAtScale(b, bindings)
 		return
 	}

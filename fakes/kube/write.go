@@ -3,6 +3,7 @@ package kube
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -235,12 +236,12 @@ func (s *Server) bind(key types.NamespacedName, binding *corev1.Binding) error {
 	if err != nil {
 		return err
 	}
-	pod := clone(stored.(*corev1.Pod))
+	pod := new(*stored.(*corev1.Pod))
 	if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || binding.UID != "" && binding.UID != pod.UID {
 		return t.conflict(pod, "the pod is already assigned, is being deleted, or has been replaced")
 	}
 	pod.Spec.NodeName = binding.Target.Name
-	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
+	pod.Status.Conditions = append(slices.Clip(pod.Status.Conditions), corev1.PodCondition{
 		Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: s.timestamp(),
 	})
 	s.commit(t, stored, pod)

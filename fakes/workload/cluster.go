@@ -88,6 +88,7 @@ func (c *Cluster) Observe(old, object metav1.Object) {
 		c.podChanged(c.view.pods.apply(old, object))
 	case *corev1.Node:
 		c.nodes.changed(c.view.nodes.apply(old, object))
+		c.scheduler.nodeChanged(changed.GetName())
 	case *appsv1.Deployment:
 		c.deployments.changed(c.view.deployments.apply(old, object))
 	case *appsv1.ReplicaSet:

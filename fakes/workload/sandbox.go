@@ -76,7 +76,7 @@ func (s *sandbox) start() {
 		s.probe()
 		s.kubelet.wake(keyOf(s.pod))
 		s.boot = s.after(s.app.Startup, "starting pod", func() {
-			s.booted = true
+			s.booted, s.boot = true, nil
 			s.servingChanged()
 			s.probe()
 		})

@@ -19,14 +19,22 @@ const nodesToScore = 100
 // siblings, and then with the fewest pods.
 type scheduler struct {
 	*loop
-	names  []string
+	seats  []*seat
+	seatOf map[string]*seat
 	cursor int
 	// placed includes bindings still in flight, and leaves out terminating pods.
 	placed   map[types.UID]placement
-	load     map[string]int
 	siblings map[placement]int
 	pending  map[key]bool // Pods that fit nowhere.
 	claims   claims
+}
+
+// A seat is what each search reads of a node, so that most need not touch the Node.
+type seat struct {
+	name string
+	load int
+	// open says that the Node exists, and has no taint and no cordon.
+	open bool
 }
 
 type placement struct {
@@ -35,14 +43,22 @@ type placement struct {
 }
 
 func newScheduler(c *Cluster) *scheduler {
-	s := &scheduler{placed: map[types.UID]placement{}, load: map[string]int{}, siblings: map[placement]int{}, pending: map[key]bool{}, claims: newClaims()}
+	s := &scheduler{placed: map[types.UID]placement{}, seatOf: map[string]*seat{}, siblings: map[placement]int{}, pending: map[key]bool{}, claims: newClaims()}
 	s.loop = newLoop(c, "scheduling of", s.sync)
 	return s
 }
 
 func (s *scheduler) addNode(name string) {
-	if _, known := s.load[name]; !known {
-		s.names, s.load[name] = append(s.names, name), 0
+	if s.seatOf[name] == nil {
+		s.seatOf[name] = &seat{name: name}
+		s.seats = append(s.seats, s.seatOf[name])
+		s.nodeChanged(name)
+	}
+}
+
+func (s *scheduler) nodeChanged(name string) {
+	if seat, node := s.seatOf[name], s.view.nodes.byKey[key{Name: name}]; seat != nil {
+		seat.open = node != nil && !node.Spec.Unschedulable && len(node.Spec.Taints) == 0
 	}
 }
 
@@ -76,7 +92,7 @@ func (s *scheduler) place(pod *corev1.Pod, node string) {
 	if _, placed := s.placed[pod.UID]; !placed && s.nodes.machines[node] != nil {
 		p := placementOf(pod, node)
 		s.placed[pod.UID] = p
-		s.load[node]++
+		s.seatOf[node].load++
 		s.siblings[p]++
 	}
 }
@@ -84,7 +100,7 @@ func (s *scheduler) place(pod *corev1.Pod, node string) {
 func (s *scheduler) unplace(pod *corev1.Pod) {
 	if p, placed := s.placed[pod.UID]; placed {
 		delete(s.placed, pod.UID)
-		s.load[p.node]--
+		s.seatOf[p.node].load--
 		if s.siblings[p]--; s.siblings[p] == 0 {
 			delete(s.siblings, p)
 		}
@@ -129,25 +145,25 @@ func (s *scheduler) choose(pod *corev1.Pod) (best string) {
 	need, ports := demandOf(pod), hostPortsOf(pod)
 	fits := func(name string) bool {
 		node := s.view.nodes.byKey[key{Name: name}]
-		return node != nil && feasible(pod, node, affinity) && s.claims.fit(need, node) && (ports == nil || s.claims.ports[name].admit(ports))
+		return node != nil && feasible(pod, node, affinity) && s.claims.fit(need, node) && s.claims.ports[name].admit(ports)
 	}
 	if only := pinnedTo(pod); s.nodes.machines[only] != nil && fits(only) {
 		return only
 	}
+	undemanding := len(pod.Spec.NodeSelector) == 0 && pod.Spec.Affinity == nil && need == demand{} && ports == nil
 	var bestScore [2]int
-	for seen, scored := 0, 0; seen < len(s.names) && scored < nodesToScore; seen++ {
-		name := s.names[s.cursor]
-		s.cursor = (s.cursor + 1) % len(s.names)
-		if !fits(name) {
+	for seen, scored := 0, 0; seen < len(s.seats) && scored < nodesToScore; seen++ {
+		seat := s.seats[s.cursor]
+		s.cursor = (s.cursor + 1) % len(s.seats)
+		if takes := undemanding && seat.open || fits(seat.name); !takes {
 			continue
 		}
 		scored++
-		load := s.load[name]
-		if best != "" && bestScore[0] == 0 && load >= bestScore[1] {
+		if best != "" && bestScore[0] == 0 && seat.load >= bestScore[1] {
 			continue // It cannot win, however few siblings it has.
 		}
-		if score := [2]int{s.siblings[placementOf(pod, name)], load}; best == "" || slices.Compare(score[:], bestScore[:]) < 0 {
-			best, bestScore = name, score
+		if score := [2]int{s.siblings[placementOf(pod, seat.name)], seat.load}; best == "" || slices.Compare(score[:], bestScore[:]) < 0 {
+			best, bestScore = seat.name, score
 		}
 	}
 	return best
