@@ -119,6 +119,8 @@ linters:
       # The determinism rules are for what runs under simulation.
       - path-except: ^(engine|fakes|scenarios/internal)/
         linters: [forbidigo]
+      - path: ^scenarios/internal/live/
+        linters: [forbidigo]
       - path-except: ^engine/
         linters: [gochecknoglobals]
       - path: _test\.go$

@@ -7,11 +7,14 @@ IMAGE    ?= towtank:latest
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
 WITH_ENVTEST   := assets="$${KUBEBUILDER_ASSETS:-$$(.ci/tool envtest)}" && KUBEBUILDER_ASSETS="$$assets"
 WITH_CHROMIUM  := browser="$$(.ci/tool chromium)" && TOWTANK_CHROMIUM="$$browser"
+WITH_PROGRAM   := $(WITH_ENVTEST) TOWTANK_PROGRAM='$(CURDIR)/bin/towtank'
+# The peer listens on all interfaces, so it gets a network that has only loopback.
+WITH_LOOPBACK  := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' sh
 # Cached findings carry the paths of the checkout that made them, which the
 # path rules of another checkout do not match.
 WITH_LINT_CACHE := GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache'
 
-.PHONY: build run install test test-all soak image lint bench fuzz generate picture
+.PHONY: build run install test test-all soak image lint bench fidelity fuzz generate picture
 
 build: ## Build bin/towtank
 	go build -ldflags '$(LDFLAGS)' -o bin/towtank ./cmd/towtank
@@ -40,8 +43,19 @@ lint: ## Run go vet and golangci-lint
 	go vet -tags peers ./...
 	dir="$$(.ci/tool golangci-lint)" && $(WITH_LINT_CACHE) "$$dir/golangci-lint" run
 
-bench: ## Measure the store and the scenarios
+bench: build ## Measure the store, the scenarios, a live run, and the controller at PEER with the CRDs in PEER_CRDS
 	go test -p 1 -run '^$$' -bench . -timeout 30m ./fakes/kube ./scenarios
+	$(WITH_PROGRAM) go test -v -run '^$$' -bench BenchmarkLiveAgainstSimulated ./scenarios
+ifdef PEER
+	$(if $(PEER_CRDS),,$(error PEER needs PEER_CRDS, the folder of its CRDs))
+	$(WITH_PROGRAM) PEER='$(abspath $(PEER))' PEER_CRDS='$(abspath $(PEER_CRDS))' \
+		$(WITH_LOOPBACK) go test -v -run '^$$' -bench BenchmarkPeer -timeout 1h ./scenarios
+else
+	@echo 'Skipping the comparison with aws-load-balancer-controller: give PEER=program PEER_CRDS=folder'
+endif
+
+fidelity: build ## Play five scenarios simulated and live, side by side, and compare them
+	$(WITH_PROGRAM) go test -v -count 1 -timeout 1h ./scenarios -ginkgo.v -ginkgo.focus-file fidelity_test.go
 
 fuzz: ## Fuzz the loader and the HTTP codecs, each for FUZZTIME
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./scenarios/internal/format

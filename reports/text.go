@@ -52,12 +52,19 @@ func writeScenario(b *strings.Builder, runs []scenarios.Result, width int) (fail
 	if len(runs) > 1 {
 		seeds = fmt.Sprintf("seeds %d-%d", runs[0].Seed, runs[len(runs)-1].Seed)
 	}
-	fmt.Fprintf(b, "%s  %-*s  %s  %9s simulated in %s\n", verdict, width, Printable(shown.Name), seeds,
-		duration(simulated).Round(time.Second), duration(wall).Round(100*time.Microsecond))
+	took := fmt.Sprintf("%9s simulated in %s", duration(simulated).Round(time.Second), duration(wall).Round(100*time.Microsecond))
+	if shown.Live != nil {
+		took = fmt.Sprintf("%9s live", duration(wall).Round(time.Second))
+	}
+	fmt.Fprintf(b, "%s  %-*s  %s  %s\n", verdict, width, Printable(shown.Name), seeds, took)
 
 	var lines []string
 	for _, note := range shown.Notes {
 		lines = append(lines, "note: "+note)
+	}
+	if u := shown.Live; u != nil {
+		lines = append(lines, fmt.Sprintf("controller: %.2fs of CPU, %d MiB, %d cloud calls, %d Kubernetes writes; %d gates opened %.2fs after health",
+			u.CPUSeconds, u.PeakMemoryBytes>>20, u.CloudCalls, u.KubernetesWrites, u.Gates, u.GateDelaySeconds))
 	}
 	if len(runs) == 1 {
 		lines = append(lines, outageLines(shown.Outages)...)
@@ -105,6 +112,9 @@ func explanation(run scenarios.Result) []string {
 }
 
 func replayCommand(run scenarios.Result) string {
+	if run.Live != nil {
+		return "a live run cannot be replayed; to see more, run it again with --trace - and --controller-log"
+	}
 	return fmt.Sprintf("replay: towtank run %s --seed %d --trace -", shellWord(run.Source), run.Seed)
 }
 

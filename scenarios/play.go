@@ -41,6 +41,7 @@ type playOptions struct {
 	spare bool
 	clean *world.Outcome
 	pulse *pulse // May be nil.
+	live  *stage // Nil in a simulation.
 }
 
 // A performance is a result, and what else a campaign wants to know of a run.

@@ -29,6 +29,8 @@ type Result struct {
 	Notes []string `json:"notes,omitempty"`
 	// Chaos is set for a run of a [Campaign].
 	Chaos *Trial `json:"chaos,omitempty"`
+	// Live is set for a run of [Live].
+	Live *Usage `json:"live,omitempty"`
 	// Timeline is set if [Options] asked for it.
 	Timeline *Timeline `json:"-"`
 }

@@ -50,13 +50,17 @@ type scriptedFault struct {
 
 func (s *Scenario) newRun(ctx context.Context, opts playOptions) *run {
 	options := world.Options{Seed: opts.Seed, Trace: opts.Trace, Settings: s.parsed.Settings}
-	s.rig.furnish(&options)
+	if s.rig.furnish(&options); opts.live != nil {
+		opts.live.furnish(&options)
+	}
 	w, recorder := newWorld(options, opts.Timeline)
 	r := &run{
 		World: w, playOptions: opts, ctx: ctx, scenario: s.parsed, checker: s.rig.checker(ctx, w), user: w.Kernel.NewProcess("scenario"),
 		applied: map[objectID][]byte{}, needsNodes: !bringsNodes(s.parsed), lingers: s.rig.lingers(), recorder: recorder,
 	}
-	r.startTally()
+	if r.startTally(); r.live != nil {
+		r.live.attach(r)
+	}
 	w.Server.Observe(func(c kube.Change) {
 		if r.onChange != nil {
 			r.onChange(c)
@@ -67,7 +71,7 @@ func (s *Scenario) newRun(ctx context.Context, opts playOptions) *run {
 
 func (r *run) play() []Failure {
 	var failures []Failure
-	r.Manager.Start()
+	r.startController()
 	steps := r.scenario.Steps
 	for i := range steps {
 		step := &steps[i]
@@ -97,7 +101,7 @@ func never() bool { return false }
 func (r *run) runUntil(limit time.Duration, done func() bool) bool {
 	k := r.Kernel
 	for deadline := k.Elapsed() + limit; !done(); {
-		if !k.Step(deadline) {
+		if !r.advance(deadline) {
 			return k.Err() == nil && done()
 		}
 		if r.pulse != nil {

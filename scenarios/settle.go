@@ -39,7 +39,7 @@ const closingPhase = "closing phase"
 func (r *run) close() error {
 	r.Kernel.Trace("step", closingPhase)
 	r.Kernel.Heal()
-	r.Manager.Start()
+	r.startController()
 	err := r.converge()
 	if left := r.checker.SessionsLeft(); err == nil && left > 0 {
 		r.runUntil(left, never)
@@ -52,7 +52,7 @@ func (r *run) close() error {
 		return err
 	}
 	r.checker.ExpectQuiet()
-	r.runUntil(invariant.QuietPeriod, never)
+	r.runUntil(r.watchFor(invariant.QuietPeriod), never)
 	return nil
 }
 
@@ -63,7 +63,7 @@ const lingerPeriod, lingerRounds = 10 * time.Minute, 6
 func (r *run) linger() error {
 	for range lingerRounds {
 		writes := len(r.writes)
-		if r.runUntil(lingerPeriod, never); len(r.writes) == writes {
+		if r.runUntil(r.watchFor(lingerPeriod), never); len(r.writes) == writes {
 			break
 		}
 	}

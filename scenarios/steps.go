@@ -65,7 +65,7 @@ func (r *run) perform(step *format.Step) error {
 func (r *run) control(what format.Lifecycle) {
 	switch what {
 	case format.Start:
-		r.Manager.Start()
+		r.startController()
 	case format.Stop:
 		r.Manager.Stop()
 	case format.Crash:

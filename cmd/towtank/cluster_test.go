@@ -37,12 +37,19 @@ type cluster struct {
 	env *envtest.Environment
 }
 
-func startCluster(crds ...string) cluster {
+// assets returns the folder of the API server, or skips the spec.
+func assets() string {
 	GinkgoHelper()
 	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
 		Expect(os.Getenv("CI")).To(BeEmpty(), "CI must set KUBEBUILDER_ASSETS")
 		Skip("KUBEBUILDER_ASSETS is not set; `make test` fetches a real API server and sets it")
 	}
+	return os.Getenv("KUBEBUILDER_ASSETS")
+}
+
+func startCluster(crds ...string) cluster {
+	GinkgoHelper()
+	assets()
 	for _, folder := range crds {
 		if _, err := os.Stat(folder); err != nil && folder != ourCRDs {
 			Skip("there is no " + folder)

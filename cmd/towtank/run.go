@@ -29,6 +29,7 @@ type runFlags struct {
 	maxEvents int
 	reports   []string
 	trace     string
+	live      liveFlags
 }
 
 func newRunCommand() *cobra.Command {
@@ -38,7 +39,7 @@ func newRunCommand() *cobra.Command {
 		Short: "Replay scenarios",
 		Long: "Replay scenarios, in parallel. A SCENARIO is a built-in name, a file, or a folder\n" +
 			"(the scenarios below it); none means the whole library.",
-		Example:           "  towtank run\n  towtank run draining --seed 7 --trace -\n  towtank run tests/ --seeds 50 --report junit=report.xml",
+		Example:           "  towtank run\n  towtank run draining --seed 7 --trace -\n  towtank run tests/ --seeds 50 --report junit=report.xml\n  towtank run draining --live",
 		ValidArgsFunction: completeScenario,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.seedGiven = cmd.Flags().Changed("seed")
@@ -51,6 +52,7 @@ func newRunCommand() *cobra.Command {
 	addReportFlag(flags, &f.reports)
 	flags.StringVar(&f.trace, "trace", "", "write the trace to `FILE`; - is standard output")
 	addMaxEventsFlag(flags, &f.maxEvents)
+	f.live.add(flags)
 	return cmd
 }
 
@@ -78,19 +80,32 @@ func (f runFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
+	live, err := f.live.prepare(cmd.Flags(), jobs, cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
 	// Files are opened after the input is known to be good, and before the runs.
 	if err := outputs.open(cmd.OutOrStdout(), cmd.ErrOrStderr(), inputs(jobs)); err != nil {
 		return errors.Join(err, outputs.close())
 	}
 	for i := range jobs {
-		jobs[i].timeline = outputs.wantTimelines() && len(jobs) <= maxTimelines
+		jobs[i].timeline = outputs.wantTimelines() && (len(jobs) <= maxTimelines || live != nil && i < maxTimelines)
 	}
-	results := f.play(cmd.Context(), jobs, outputs.traceWriter())
-	if outputs.wantTimelines() && len(jobs) > maxTimelines {
-		f.addTimelines(cmd.Context(), jobs, results)
+	ctx := cmd.Context()
+	if live != nil {
+		var release func()
+		ctx, release = outliveSignals(ctx)
+		defer release()
 	}
-	if cmd.Context().Err() != nil {
+	results, err := f.play(ctx, live, jobs, outputs.traceWriter())
+	if outputs.wantTimelines() && len(jobs) > maxTimelines && live == nil {
+		f.addTimelines(ctx, jobs, results)
+	}
+	if ctx.Err() != nil {
 		return errors.Join(failed{"interrupted; no report was written"}, outputs.close())
+	}
+	if err != nil {
+		return errors.Join(failed{err.Error()}, outputs.close())
 	}
 	report := reports.New(results)
 	if err := errors.Join(outputs.write(report), outputs.close()); err != nil {
@@ -138,27 +153,34 @@ func inputs(jobs []job) []string {
 	return files
 }
 
-func (f runFlags) play(ctx context.Context, jobs []job, trace io.Writer) []scenarios.Result {
+// play simulates the jobs if live is nil, and then returns no error.
+func (f runFlags) play(ctx context.Context, live *scenarios.Live, jobs []job, trace io.Writer) ([]scenarios.Result, error) {
 	collectRarely()
 	results := make([]scenarios.Result, len(jobs))
-	var group errgroup.Group
+	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
+	if live != nil {
+		group.SetLimit(f.live.parallel)
+	}
 	if trace != nil {
 		group.SetLimit(1) // So that traces follow each other, in order.
 	}
 	for i, j := range jobs {
-		group.Go(func() error {
+		group.Go(func() (err error) {
 			if trace != nil && len(jobs) > 1 {
 				_, _ = fmt.Fprintf(trace, "# %s, seed %d\n", reports.Printable(j.scenario.Name), j.seed) // The run's own writes report errors.
 			}
-			if ctx.Err() == nil {
-				results[i] = j.scenario.Run(ctx, scenarios.Options{Seed: j.seed, Trace: trace, MaxEvents: f.maxEvents, Timeline: j.timeline})
+			switch opts := (scenarios.Options{Seed: j.seed, Trace: trace, MaxEvents: f.maxEvents, Timeline: j.timeline}); {
+			case ctx.Err() != nil:
+			case live != nil:
+				results[i], err = live.Run(ctx, j.scenario, opts)
+			default:
+				results[i] = j.scenario.Run(ctx, opts)
 			}
-			return nil
+			return err
 		})
 	}
-	_ = group.Wait() // No job returns an error.
-	return results
+	return results, group.Wait()
 }
 
 // addTimelines plays some of many runs again: those that failed, and then each scenario's first.
@@ -177,7 +199,8 @@ func (f runFlags) addTimelines(ctx context.Context, jobs []job, results []scenar
 		again[n] = jobs[chosen[n]]
 		again[n].timeline = true
 	}
-	for n, result := range f.play(ctx, again, nil) {
+	replayed, _ := f.play(ctx, nil, again, nil)
+	for n, result := range replayed {
 		results[chosen[n]].Timeline = result.Timeline
 	}
 }

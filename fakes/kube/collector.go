@@ -104,7 +104,9 @@ func (c *collector) collect(ref reference) {
 }
 
 func (c *collector) delete(ref reference) {
-	if err := c.server.delete(ref.table, ref.key, metav1.DeleteOptions{}); err != nil {
+	if m := c.server.mirror; m != nil {
+		m.collect(ref)
+	} else if err := c.server.delete(ref.table, ref.key, metav1.DeleteOptions{}); err != nil {
 		c.server.kernel.Abort(err)
 	}
 }
@@ -138,6 +140,10 @@ func (c *collector) finish(name string) {
 	}
 	t, next := c.server.table(namespaceKind), clone(current)
 	next.Spec.Finalizers = nil
+	if m := c.server.mirror; m != nil {
+		m.finalize(t, next)
+		return
+	}
 	c.server.commit(t, current, next)
 	c.server.removeIfFree(t, next)
 }

@@ -119,11 +119,18 @@ func (r request) create(object runtime.Object) (client.Object, error) {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	own.SetNamespace(r.key.Namespace)
+	if m := r.server.mirror; m != nil {
+		return m.forward(r, "Create", own)
+	}
 	return send(r, "Create", func() (client.Object, error) { return r.server.create(r.table, own, r.dryRun) })
 }
 
 // createSubresource binds or evicts a pod.
 func (r request) createSubresource(body runtime.Object) error {
+	if m := r.server.mirror; m != nil {
+		_, err := m.forward(r, "Create", body)
+		return err
+	}
 	_, err := send(r, "Create", func() (none struct{}, err error) {
 		binding, binds := body.(*corev1.Binding)
 		eviction, evicts := body.(*policyv1.Eviction)
@@ -144,10 +151,16 @@ func (r request) update(object runtime.Object) (client.Object, error) {
 	if err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
+	if m := r.server.mirror; m != nil {
+		return m.forward(r, "Update", own)
+	}
 	return r.edit("Update", r.table.replace(own))
 }
 
 func (r request) patch(kind types.PatchType, data []byte) (client.Object, error) {
+	if m := r.server.mirror; m != nil {
+		return m.forward(r, "Patch", patchBody{kind, data})
+	}
 	return r.edit("Patch", r.table.patch(kind, data))
 }
 
@@ -161,6 +174,10 @@ func (r request) edit(verb string, propose func(client.Object) (client.Object, e
 }
 
 func (r request) delete(opts metav1.DeleteOptions) error {
+	if m := r.server.mirror; m != nil {
+		_, err := m.forward(r, "Delete", opts)
+		return err
+	}
 	_, err := send(r, "Delete", func() (none struct{}, err error) { return none, r.server.delete(r.table, r.key, opts) })
 	return err
 }

@@ -57,6 +57,7 @@ type Server struct {
 	hookHost  *sim.Process
 	services  serviceAllocator
 	collector collector
+	mirror    *Mirror // Nil unless a real server takes the writes.
 }
 
 // A Change is one write. Old is nil on creation, and New on removal.
@@ -225,7 +226,9 @@ func (s *Server) commit(t *table, old, object client.Object) {
 	if object == nil {
 		delete(t.objects, key)
 	} else {
-		object.SetResourceVersion(strconv.FormatInt(s.revision, 10))
+		if s.mirror == nil {
+			object.SetResourceVersion(strconv.FormatInt(s.revision, 10))
+		}
 		t.objects[key] = object
 	}
 	s.kernel.Trace("cluster", t.describe(change))

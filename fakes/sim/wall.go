@@ -15,6 +15,7 @@ type Wall struct {
 	kernel  *Kernel
 	posts   chan func()
 	stopped chan struct{}
+	client  *Process // May be nil.
 }
 
 // NewWall returns a wall that is not yet running.
@@ -67,6 +68,10 @@ func (w *Wall) Do(ctx context.Context, fn func()) error {
 func (w *Wall) Request(ctx context.Context, client string, fn func()) error {
 	done := make(chan error, 1)
 	return w.post(ctx, done, func() {
+		if w.client != nil {
+			w.requestOfClient(fn, done)
+			return
+		}
 		p, outcome := w.kernel.NewProcess(client), ErrProcessDown
 		p.UnderTest = true
 		p.spawn(0, Activity{What: "request of", Subject: client}, func() { fn(); outcome = nil }).onExit = func() {

@@ -75,6 +75,9 @@ type (
 // A Checker watches one world. A violation at a write aborts the kernel.
 type Checker struct {
 	*world.World
+	// DropIn says that the controller is not towtank's, so it need not report in towtank's words.
+	DropIn bool
+
 	slices map[key]map[string]*discoveryv1.EndpointSlice // By Service.
 	groups map[string]*groupFacts                        // By ARN.
 	// groupOf keeps a binding's ARN after it is gone.

@@ -180,7 +180,7 @@ func (c *Checker) compareServed(b *binding, d demand) string {
 	if problem = cmp.Or(problem, c.compareLedger(b, d)); problem != "" {
 		return problem
 	}
-	if metav1.HasAnnotation(b.ObjectMeta, v1beta1.CheckpointAnnotation) || metav1.HasAnnotation(b.ObjectMeta, v1beta1.CheckpointTimeAnnotation) {
+	if !c.DropIn && (metav1.HasAnnotation(b.ObjectMeta, v1beta1.CheckpointAnnotation) || metav1.HasAnnotation(b.ObjectMeta, v1beta1.CheckpointTimeAnnotation)) {
 		return "it still has upstream's checkpoint"
 	}
 	if d.backendMissing {
@@ -202,6 +202,9 @@ func (c *Checker) compareServed(b *binding, d demand) string {
 // condition or, if it has none, in a Warning. Empty ones do not count.
 func (c *Checker) reports(b *binding, obstacles ...string) bool {
 	report := c.warnings[b.UID]
+	if c.DropIn {
+		return cmp.Or(obstacles...) != "" && (report != "" || meta.IsStatusConditionFalse(b.Status.Conditions, v1beta1.ConditionReady))
+	}
 	if ready := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady); ready != nil {
 		if report = ""; ready.Status == metav1.ConditionFalse && ready.ObservedGeneration == b.Generation {
 			report = ready.Reason + ": " + ready.Message

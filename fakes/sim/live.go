@@ -1,0 +1,64 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// This file lets a caller that owns the kernel, in place of [Wall.Run], follow the
+// wall clock one event at a time. The kernel's start must be a reading of that clock.
+
+// Step is [Kernel.Step], but waits until the timer or the deadline is really due,
+// and takes in what other goroutines post meanwhile. The end of ctx aborts the kernel.
+//
+//nolint:forbidigo // This is where real time comes in.
+func (w *Wall) Step(ctx context.Context, deadline time.Duration) bool {
+	k := w.kernel
+	for k.Err() == nil {
+		next := deadline
+		if len(k.timers) > 0 {
+			next = min(next, k.timers[0].due)
+		}
+		wait := next - time.Since(k.start)
+		if wait <= 0 {
+			return k.Step(deadline)
+		}
+		select {
+		case <-ctx.Done():
+			k.Abort(fmt.Errorf("interrupted: %w", context.Cause(ctx)))
+		case <-time.After(wait):
+		case post := <-w.posts:
+			k.After(time.Since(k.Now()), post)
+		}
+	}
+	return false
+}
+
+// Stop answers all later posts with [ErrStopped]. Call it once, after the last [Wall.Step].
+func (w *Wall) Stop() { close(w.stopped) }
+
+// Await parks the calling task while fn runs on a goroutine of its own, where it
+// may block but must leave the kernel alone. If the task dies, fn goes on unheard.
+func (w *Wall) Await(fn func()) {
+	t := w.kernel.mustBeTask("Await")
+	go func() {
+		fn()
+		_ = w.Do(context.Background(), func() { t.wakeAfter(0) }) // A stopped wall has no task to wake.
+	}()
+	t.park()
+}
+
+// Attribute makes each later [Wall.Request] a task of p, so that a fault which
+// crashes the request crashes p. Call it on the kernel's goroutine.
+func (w *Wall) Attribute(p *Process) { w.client = p }
+
+// requestOfClient is [Wall.Request] for the process given to [Wall.Attribute].
+func (w *Wall) requestOfClient(fn func(), done chan<- error) {
+	outcome := ErrProcessDown
+	if t := w.client.spawn(0, Activity{What: "request of", Subject: w.client.Name}, func() { fn(); outcome = nil }); t != nil {
+		t.onExit = func() { done <- outcome }
+	} else {
+		done <- outcome
+	}
+}

@@ -1,0 +1,14 @@
+//go:build unix
+
+package live
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// isolate gives a process a group of its own, which a terminal's Ctrl-C does not reach.
+func isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+
+func kill(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) } // It fails only if all have ended.

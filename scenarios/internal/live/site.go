@@ -1,0 +1,127 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// A Site is where a controller runs, and what it finds there.
+type Site struct {
+	// Kubernetes and Cloud are what it connects to. The caller serves them.
+	Kubernetes, Cloud net.Listener
+
+	home, kubeconfig, certDir string
+	certificate               []byte
+	// The controller may listen on these ports. Nothing listens on closed.
+	webhook, metrics, health, closed int
+}
+
+// NewSite writes a controller's files into the cluster's folder. Close it when done.
+func (c *Cluster) NewSite() (*Site, error) {
+	home := filepath.Join(c.folder, "controller")
+	s := &Site{home: home, kubeconfig: filepath.Join(home, "kubeconfig"), certDir: filepath.Join(home, "certificates")}
+	if err := s.furnish(); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("cannot prepare for the controller: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Site) furnish() (err error) {
+	for _, listener := range []*net.Listener{&s.Kubernetes, &s.Cloud} {
+		if *listener, err = net.Listen("tcp", onLoopback(0)); err != nil {
+			return err
+		}
+	}
+	for _, port := range []*int{&s.webhook, &s.metrics, &s.health, &s.closed} {
+		if *port, err = freePort(); err != nil {
+			return err
+		}
+	}
+	var key []byte
+	if s.certificate, key, err = cert.GenerateSelfSignedCertKey(loopback, nil, nil); err != nil {
+		return err
+	}
+	const name = "towtank"
+	return errors.Join(os.MkdirAll(s.certDir, 0o700),
+		os.WriteFile(filepath.Join(s.certDir, "tls.crt"), s.certificate, 0o600), os.WriteFile(filepath.Join(s.certDir, "tls.key"), key, 0o600),
+		clientcmd.WriteToFile(clientcmdapi.Config{
+			Clusters: map[string]*clientcmdapi.Cluster{name: {Server: "http://" + s.Kubernetes.Addr().String()}},
+			Contexts: map[string]*clientcmdapi.Context{name: {Cluster: name, Namespace: metav1.NamespaceSystem}}, CurrentContext: name,
+		}, s.kubeconfig))
+}
+
+// Close stops listening.
+func (s *Site) Close() {
+	for _, listener := range []net.Listener{s.Kubernetes, s.Cloud} {
+		if listener != nil {
+			_ = listener.Close() // Its server has usually closed it.
+		}
+	}
+}
+
+// AddWebhooks leads the chart's webhooks of some controllers to a site.
+func (c *Cluster) AddWebhooks(ctx context.Context, s *Site, controllers []string) error {
+	name := metav1.ObjectMeta{Name: "towtank"}
+	mutating, validating := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: name}, &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: name}
+	complete := func(config *admissionv1.WebhookClientConfig) ([]string, *admissionv1.SideEffectClass) {
+		*config = admissionv1.WebhookClientConfig{URL: new("https://" + onLoopback(s.webhook) + *config.Service.Path), CABundle: s.certificate}
+		return []string{"v1"}, new(admissionv1.SideEffectClassNone)
+	}
+	for _, controller := range controllers {
+		var own struct {
+			Mutating   []admissionv1.MutatingWebhook
+			Validating []admissionv1.ValidatingWebhook
+		}
+		if err := readChart("chart/webhooks/"+controller+".yaml", &own); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		for _, h := range own.Mutating {
+			h.AdmissionReviewVersions, h.SideEffects = complete(&h.ClientConfig)
+			mutating.Webhooks = append(mutating.Webhooks, h)
+		}
+		for _, h := range own.Validating {
+			h.AdmissionReviewVersions, h.SideEffects = complete(&h.ClientConfig)
+			validating.Webhooks = append(validating.Webhooks, h)
+		}
+	}
+	admin, err := client.New(c.Admin, client.Options{})
+	if err != nil {
+		return err
+	}
+	return errors.Join(admin.Create(ctx, mutating), admin.Create(ctx, validating))
+}
+
+func onLoopback(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
+
+// A controller's ports lie below the range from which the kernel serves port 0 and
+// outgoing connections, so that none is taken while the controller is down.
+const lowestPort, portRange = 10000, 20000
+
+var portsTried atomic.Int64
+
+// freePort starts where another process is unlikely to be.
+func freePort() (port int, err error) {
+	for range portRange {
+		port = lowestPort + (os.Getpid()*997+int(portsTried.Add(1)))%portRange
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", onLoopback(port)); err == nil {
+			return port, listener.Close()
+		}
+	}
+	return 0, err
+}
