@@ -19,6 +19,9 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
+// pause is the time between looks at the writes in flight.
+const pause = 2 * time.Millisecond
+
 // A Mirror makes a [Server] the image of a real API server in which no controller
 // runs. Each write goes to the real one, which admits, defaults and validates it,
 // and the outcome is stored before the write returns. Reads, observers and the
@@ -35,6 +38,9 @@ type Mirror struct {
 	collector *sim.Process
 	// writing counts the writes in flight, those that generate a name under none.
 	writing map[reference]int
+	// unstored holds the serial numbers of those writes, in order.
+	unstored []int
+	serial   int
 }
 
 // NewMirror connects a server that is still empty to a real one, as its
@@ -46,6 +52,7 @@ func NewMirror(s *Server, wall *sim.Wall, admin *rest.Config) (*Mirror, error) {
 	}
 	m := &Mirror{server: s, wall: wall, admin: r, collector: s.kernel.NewProcess("collector"), writing: map[reference]int{}}
 	s.mirror = m
+	wall.BeforeWrites(m.catchUp)
 	m.inBackground("first read of", reference{s.table(namespaceKind), types.NamespacedName{Name: metav1.NamespaceDefault}}, m.refresh)
 	return m, nil
 }
@@ -68,14 +75,9 @@ func (m *Mirror) write(r request, verb string, exchange func() reply) (client.Ob
 	t := r.table.storage()
 	ref := reference{t, t.scope(r.key)}
 	for m.mustWait(ref, verb) {
-		m.server.kernel.Sleep(time.Millisecond)
+		m.server.kernel.Sleep(pause)
 	}
-	m.writing[ref]++
-	defer func(held reference) {
-		if m.writing[held]--; m.writing[held] == 0 {
-			delete(m.writing, held)
-		}
-	}(ref)
+	defer m.begin(ref)()
 
 	var answer reply
 	m.wall.Await(func() { answer = exchange() })
@@ -102,6 +104,30 @@ func (m *Mirror) write(r request, verb string, exchange func() reply) (client.Ob
 		}
 	}
 	return answer.object, m.refresh(ref)
+}
+
+func (m *Mirror) begin(ref reference) (end func()) {
+	m.serial++
+	serial := m.serial
+	m.writing[ref]++
+	m.unstored = append(m.unstored, serial)
+	return func() {
+		m.unstored = slices.DeleteFunc(m.unstored, func(other int) bool { return other == serial })
+		if m.writing[ref]--; m.writing[ref] == 0 {
+			delete(m.writing, ref)
+		}
+	}
+}
+
+// catchUp waits until every write that is in flight now has been stored. A controller's
+// watch may have shown it one, and its reaction must not be judged against an older image.
+// The limit is for a webhook that writes, while the write that called it waits.
+func (m *Mirror) catchUp() {
+	const limit = 5 * time.Second
+	k, latest := m.server.kernel, m.serial
+	for deadline := k.Elapsed() + limit; len(m.unstored) > 0 && m.unstored[0] <= latest && k.Elapsed() < deadline; {
+		k.Sleep(pause)
+	}
 }
 
 // mustWait also holds up a write to an object whose creation may not have been answered yet.

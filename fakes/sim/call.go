@@ -102,6 +102,9 @@ func (k *Kernel) call(op Op, serve func() error) error {
 	caller := k.mustBeTask("Call")
 	var fault Fault
 	if caller.process.UnderTest {
+		if op.Write && k.beforeWrites != nil {
+			k.beforeWrites()
+		}
 		fault = k.strike(op)
 		for _, observe := range k.sendObservers {
 			observe(op, fault.Effect)

@@ -53,6 +53,9 @@ func (w *Wall) Await(fn func()) {
 // crashes the request crashes p. Call it on the kernel's goroutine.
 func (w *Wall) Attribute(p *Process) { w.client = p }
 
+// BeforeWrites runs fn, which may wait, in each task under test that is about to send a write.
+func (w *Wall) BeforeWrites(fn func()) { w.kernel.beforeWrites = fn }
+
 // requestOfClient is [Wall.Request] for the process given to [Wall.Attribute].
 func (w *Wall) requestOfClient(fn func(), done chan<- error) {
 	outcome := ErrProcessDown
