@@ -69,6 +69,10 @@ func (c *Cluster) Join(ctx context.Context, m Machine) error {
 		Spec:       corev1.NodeSpec{ProviderID: m.ProviderID},
 		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{c.readyCondition(corev1.ConditionTrue, "KubeletReady")}},
 	}
+	// A kubelet always reports some resources. Were there none, a real API server would copy
+	// the first capacity that a controller advertises into what is allocatable.
+	node.Status.Capacity = corev1.ResourceList{corev1.ResourceHugePagesPrefix + "2Mi": {}}
+	node.Status.Allocatable = maps.Clone(node.Status.Capacity)
 	for _, ip := range m.Addresses {
 		node.Status.Addresses = append(node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: ip.String()})
 	}
