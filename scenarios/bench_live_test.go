@@ -91,6 +91,7 @@ func BenchmarkPeer(b *testing.B) {
 		s := loadForBenchmark(b, work)
 		s.parsed.Settings.Controllers = peer.Replaces
 		b.Run(s.Name+"/towtank", func(b *testing.B) { reportUsage(b, own, s) })
+		s.parsed.Lenient = true // A peer that misses a deadline still does all of the work.
 		b.Run(s.Name+"/peer", func(b *testing.B) { reportUsage(b, peer, s) })
 	}
 }
