@@ -43,7 +43,7 @@ type stage struct {
 
 func (l *Live) newStage(ctx context.Context, s *Scenario) (st *stage, err error) {
 	st = &stage{Live: l, settings: l.settings(s)}
-	if st.cluster, err = live.StartCluster(l.crds); err != nil {
+	if st.cluster, err = live.StartCluster(ctx, l.crds); err != nil {
 		return nil, err
 	}
 	if st.site, err = st.cluster.NewSite(); err != nil {

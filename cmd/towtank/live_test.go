@@ -58,14 +58,25 @@ var _ = Describe("run --live", func() {
 		})
 	})
 
+	// brokenAssets are programs that fail at once.
+	brokenAssets := func() string {
+		folder := GinkgoT().TempDir()
+		for _, program := range []string{"kube-apiserver", "etcd"} {
+			Expect(os.WriteFile(filepath.Join(folder, program), nil, 0o700)).To(Succeed())
+		}
+		return folder
+	}
+
+	It("fails, and leaves nothing, if the API server does not start", func() {
+		session := runLive(brokenAssets(), header+"- settle\n")
+		eventually(session).Should(gexec.Exit(exitFailed))
+		Expect(session.Err).To(gbytes.Say("cannot start the API server"))
+		Expect(os.ReadDir(temporary)).To(BeEmpty())
+	})
+
 	DescribeTable("refuses before anything starts",
 		func(step, flags, message string) {
-			// These would fail at once, if they were started.
-			assets := GinkgoT().TempDir()
-			for _, program := range []string{"kube-apiserver", "etcd"} {
-				Expect(os.WriteFile(filepath.Join(assets, program), nil, 0o700)).To(Succeed())
-			}
-			session := runLive(assets, header+"- settle\n- "+step, strings.Fields(flags)...)
+			session := runLive(brokenAssets(), header+"- settle\n- "+step, strings.Fields(flags)...)
 			eventually(session).Should(gexec.Exit(exitBadInput))
 			Expect(string(session.Err.Contents())).To(ContainSubstring(message))
 		},

@@ -4,6 +4,8 @@
 package live
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -20,6 +22,7 @@ import (
 const (
 	assetsVariable = "KUBEBUILDER_ASSETS"
 	loopback       = "127.0.0.1"
+	startTries     = 3
 	// Patience is how long a program may take to start.
 	Patience = 2 * time.Minute
 )
@@ -45,50 +48,70 @@ type Cluster struct {
 	Admin, Controller *rest.Config
 
 	folder string
-	env    *envtest.Environment
+	plane  *envtest.ControlPlane // Nil until it runs.
 }
 
-// StartCluster returns once the server has the CRDs. Close it when done.
-func StartCluster(crds CRDs) (*Cluster, error) {
+// StartCluster returns once the server has the CRDs. The end of ctx is heeded only once it
+// has started or failed to. Close it when done.
+func StartCluster(ctx context.Context, crds CRDs) (*Cluster, error) {
 	folder, err := os.MkdirTemp("", "towtank-live-")
 	if err != nil {
 		return nil, err
 	}
 	c := &Cluster{folder: folder}
-	if err := c.start(crds); err != nil {
+	if err := c.start(ctx, crds); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start the API server: %w", err), c.Close())
 	}
 	return c, nil
 }
 
-func (c *Cluster) start(crds CRDs) (err error) {
-	c.env = &envtest.Environment{
-		UseExistingCluster: new(false), ControlPlaneStartTimeout: Patience, ControlPlaneStopTimeout: Patience,
-		CRDInstallOptions: envtest.CRDInstallOptions{MaxTime: Patience},
+func (c *Cluster) start(ctx context.Context, crds CRDs) (err error) {
+	// A port that was free can be taken before its program listens on it.
+	for range startTries {
+		if err = c.startPlane(); err == nil || ctx.Err() != nil {
+			break
+		}
 	}
-	for _, crd := range crds {
-		c.env.CRDs = append(c.env.CRDs, crd.DeepCopy())
-	}
-	c.env.ControlPlane.Etcd = &envtest.Etcd{DataDir: filepath.Join(c.folder, "etcd")}
-	server := c.env.ControlPlane.GetAPIServer()
-	server.CertDir = c.folder
-	server.Configure().
-		Set("bind-address", loopback).Set("advertise-address", loopback).Set("endpoint-reconciler-type", "none").
-		Set("service-cluster-ip-range", "172.20.0.0/16,fd00::/112").
-		// These two wait for controllers that do not run here.
-		Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition")
-	if _, err := c.env.Start(); err != nil {
+	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
 	if c.Admin, err = c.addUser(kube.AdminUser); err != nil {
 		return err
 	}
-	c.Controller, err = c.addUser(kube.ControllerUser)
+	if c.Controller, err = c.addUser(kube.ControllerUser); err != nil {
+		return err
+	}
+	install := envtest.CRDInstallOptions{MaxTime: Patience}
+	for _, crd := range crds {
+		install.CRDs = append(install.CRDs, crd.DeepCopy())
+	}
+	_, err = envtest.InstallCRDs(c.Admin, install)
 	return err
 }
 
+// startPlane leaves nothing running if it fails.
+func (c *Cluster) startPlane() error {
+	folder, err := os.MkdirTemp(c.folder, "server-")
+	if err != nil {
+		return err
+	}
+	plane := &envtest.ControlPlane{Etcd: &envtest.Etcd{DataDir: filepath.Join(folder, "etcd"), StartTimeout: Patience, StopTimeout: Patience}}
+	server := plane.GetAPIServer()
+	server.CertDir, server.StartTimeout, server.StopTimeout = folder, Patience, Patience
+	server.Configure().
+		Set("bind-address", loopback).Set("advertise-address", loopback).Set("endpoint-reconciler-type", "none").
+		Set("service-cluster-ip-range", "172.20.0.0/16,fd00::/112").
+		// These two wait for controllers that do not run here.
+		Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition")
+	if err := plane.Start(); err != nil {
+		return err
+	}
+	c.plane = plane
+	return nil
+}
+
 func (c *Cluster) addUser(name string) (*rest.Config, error) {
-	user, err := c.env.AddUser(envtest.User{Name: name, Groups: []string{"system:masters"}}, &rest.Config{QPS: -1})
+	user, err := c.plane.AddUser(envtest.User{Name: name, Groups: []string{"system:masters"}}, &rest.Config{QPS: -1})
 	if err != nil {
 		return nil, err
 	}
@@ -96,4 +119,9 @@ func (c *Cluster) addUser(name string) (*rest.Config, error) {
 }
 
 // Close ends the server, and removes its files and the controller's.
-func (c *Cluster) Close() error { return errors.Join(c.env.Stop(), os.RemoveAll(c.folder)) }
+func (c *Cluster) Close() (err error) {
+	if c.plane != nil {
+		err = c.plane.Stop()
+	}
+	return errors.Join(err, os.RemoveAll(c.folder))
+}
