@@ -44,15 +44,8 @@ func (t troupe) remedies() []remedy {
 
 // at returns the line of a field or, if the manifest lacks it, of the nearest one above it.
 func at(n *document.Node, path ...string) Place {
-	place := Place{n.File, n.Line}
-	for _, key := range path {
-		i := slices.IndexFunc(n.Entries, func(e document.Entry) bool { return e.Key == key })
-		if i < 0 {
-			break
-		}
-		place, n = Place{n.Entries[i].File, n.Entries[i].Line}, n.Entries[i].Value
-	}
-	return place
+	found := n.Locate(strings.Join(path, "."))
+	return Place{found.File, found.Line}
 }
 
 func listOf(c *corev1.Container) string { return pick(isSidecar(c), "initContainers", "containers") }

@@ -1,9 +1,7 @@
 package format
 
 import (
-	"regexp"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,7 +47,7 @@ func (l *loader) addManifest(into *Apply, n *document.Node, from source) error {
 	if problems := kube.Check(kind, withName(object)); len(problems) > 0 {
 		// A bad name spoils what is made from it, so it goes first.
 		first := problems[max(slices.IndexFunc(problems, func(p *field.Error) bool { return p.Field == "metadata.name" }), 0)]
-		return locate(n, first.Field).Errorf("Kubernetes would refuse this %s: %v", kind.Kind, first)
+		return n.Locate(first.Field).Errorf("Kubernetes would refuse this %s: %v", kind.Kind, first)
 	}
 
 	if !playsPart(kind, object) && l.Scheme == nil {
@@ -169,21 +167,4 @@ func convertBinding(n *document.Node) error {
 	}
 	n.Set("apiVersion", v1beta1.Group+"/"+v1beta1.Version)
 	return nil
-}
-
-var pathSegment = regexp.MustCompile(`[^.\[\]]+`)
-
-// locate follows a path such as spec.ports[0].name as far as the manifest has it.
-func locate(n *document.Node, path string) document.Position {
-	at := n.Position
-	for _, segment := range pathSegment.FindAllString(path, -1) {
-		if i, err := strconv.Atoi(segment); err == nil && i >= 0 && i < len(n.Items) {
-			n, at = n.Items[i], n.Items[i].Position
-		} else if i := slices.IndexFunc(n.Entries, func(e document.Entry) bool { return e.Key == segment }); i >= 0 {
-			n, at = n.Entries[i].Value, n.Entries[i].Position
-		} else {
-			break
-		}
-	}
-	return at
 }

@@ -3,9 +3,7 @@ package intake
 import (
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -142,22 +140,8 @@ func findSlip(n *document.Node, field string) error {
 	return nil
 }
 
-var pathSegment = regexp.MustCompile(`[^.\[\]]+`)
-
 // At follows a path such as spec.ports[0].name as far as the object has it.
-func (o *Object) At(path string) document.Position {
-	n, at := o.Node, o.Node.Position
-	for _, segment := range pathSegment.FindAllString(path, -1) {
-		if i, err := strconv.Atoi(segment); err == nil && i >= 0 && i < len(n.Items) {
-			n, at = n.Items[i], n.Items[i].Position
-		} else if i := slices.IndexFunc(n.Entries, func(e document.Entry) bool { return e.Key == segment }); i >= 0 {
-			n, at = n.Entries[i].Value, n.Entries[i].Position
-		} else {
-			break
-		}
-	}
-	return at
-}
+func (o *Object) At(path string) document.Position { return o.Node.Locate(path) }
 
 // Refuse returns an error for the first of an object's problems, if it has any.
 func (o *Object) Refuse(problems field.ErrorList) error {
