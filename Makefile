@@ -30,7 +30,7 @@ test: ## Run the suites that need only Go and a real API server, which it fetche
 
 test-all: test ## Run those, and the ones that need moto, the AWS CLI, Helm, Chromium or the race detector
 	peers="$$(.ci/tool peers)" && export PATH="$$peers:$$PATH" && $(WITH_ENVTEST) \
-		go test -timeout 30m -tags peers ./cmd/towtank ./fakes/wire -ginkgo.focus-file peers_test.go
+		go test -timeout 30m -tags peers ./cmd/towtank ./fakes/wire ./fakes/workload -ginkgo.focus-file peers_test.go
 	$(WITH_CHROMIUM) go test -tags peers ./reports -ginkgo.focus-file peers_test.go
 
 soak: build ## Play SEEDS chaos seeds, and sweep WRITES writes of each built-in scenario

@@ -17,6 +17,10 @@ const (
 	revisionAnnotation = "deployment.kubernetes.io/revision"
 	// desiredAnnotation is the Deployment's size when a ReplicaSet was last scaled.
 	desiredAnnotation = "deployment.kubernetes.io/desired-replicas"
+	// ceilingAnnotation is that size and its surge.
+	ceilingAnnotation = "deployment.kubernetes.io/max-replicas"
+	// completeReason is that of the Progressing condition once a rollout has ended.
+	completeReason = "NewReplicaSetAvailable"
 )
 
 type deployments struct {
@@ -40,7 +44,7 @@ func (d *deployments) changed(c change[*appsv1.Deployment]) {
 
 // podChanged wakes a Recreate rollout, which waits for the old pods to be gone.
 func (d *deployments) podChanged(replicaSet key, c change[*corev1.Pod]) {
-	if rs := d.view.replicaSets.byKey[replicaSet]; rs != nil && *rs.Spec.Replicas == 0 && (c.new == nil || terminal(c.new)) {
+	if rs := d.view.replicaSets.byKey[replicaSet]; rs != nil && *rs.Spec.Replicas == 0 && c.new == nil {
 		if owner, owned := controllerKey(rs, "Deployment"); owned {
 			d.wake(owner)
 		}
@@ -69,23 +73,34 @@ func (d *deployments) sync(ctx context.Context, k key) error {
 		return err
 	}
 	sets := d.view.replicaSets.tagged(ownedBy(deployment))
-	slices.SortStableFunc(sets, func(a, b *appsv1.ReplicaSet) int { return cmp.Compare(revision(a), revision(b)) })
+	slices.SortStableFunc(sets, func(a, b *appsv1.ReplicaSet) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), byRevision(a, b))
+	})
 	current := slices.IndexFunc(sets, func(rs *appsv1.ReplicaSet) bool { return rs.Labels[appsv1.DefaultDeploymentUniqueLabelKey] == hash })
-	if current < 0 && !deployment.Spec.Paused {
-		current, sets = len(sets), append(sets, newReplicaSet(deployment, hash))
-	}
 
 	r := rollout{deployment: deployment, current: current}
 	for _, rs := range sets {
 		r.sets = append(r.sets, d.measure(deployment, rs))
 	}
-	if err := d.resize(ctx, deployment, sets, r.step(), current); err != nil {
+	if current < 0 && !deployment.Spec.Paused && !r.awaitsOldPods() {
+		r.current, r.sets, sets = len(sets), append(r.sets, replicaCount{}), append(sets, newReplicaSet(deployment, hash))
+	}
+	if err := d.resize(ctx, r, sets); err != nil {
 		return err
 	}
-	if err := d.prune(ctx, deployment, sets, current); err != nil {
-		return err
+	status := d.status(r, sets)
+	if complete(deployment, status) || deployment.Spec.Paused {
+		if err := d.prune(ctx, deployment, sets, r.current); err != nil {
+			return err
+		}
 	}
-	return d.report(ctx, r, sets)
+	if equal.Values(&deployment.Status, &status) {
+		return nil
+	}
+	next := *deployment
+	next.Status = status
+	_, err = d.clientset().AppsV1().Deployments(next.Namespace).UpdateStatus(ctx, &next, metav1.UpdateOptions{})
+	return err
 }
 
 func (d *deployments) measure(deployment *appsv1.Deployment, rs *appsv1.ReplicaSet) replicaCount {
@@ -93,6 +108,7 @@ func (d *deployments) measure(deployment *appsv1.Deployment, rs *appsv1.ReplicaS
 		size: int(*rs.Spec.Replicas), available: int(min(rs.Status.AvailableReplicas, *rs.Spec.Replicas)),
 		rescaled: rs.Annotations[desiredAnnotation] != strconv.Itoa(int(*deployment.Spec.Replicas)),
 	}
+	count.ceiling, _ = strconv.Atoi(rs.Annotations[ceilingAnnotation])
 	for _, pod := range d.view.pods.byTag[ownedBy(rs)] {
 		count.hasPods = count.hasPods || !terminal(pod)
 	}
@@ -103,6 +119,8 @@ func revision(rs *appsv1.ReplicaSet) int {
 	n, _ := strconv.Atoi(rs.Annotations[revisionAnnotation])
 	return n
 }
+
+func byRevision(a, b *appsv1.ReplicaSet) int { return cmp.Compare(revision(a), revision(b)) }
 
 func newReplicaSet(deployment *appsv1.Deployment, hash string) *appsv1.ReplicaSet {
 	template, selector := deployment.Spec.Template.DeepCopy(), deployment.Spec.Selector.DeepCopy()
@@ -121,7 +139,8 @@ func newReplicaSet(deployment *appsv1.Deployment, hash string) *appsv1.ReplicaSe
 }
 
 // resize writes the ReplicaSets that the step changes, and creates a new one.
-func (d *deployments) resize(ctx context.Context, deployment *appsv1.Deployment, sets []*appsv1.ReplicaSet, sizes []int, current int) error {
+func (d *deployments) resize(ctx context.Context, r rollout, sets []*appsv1.ReplicaSet) error {
+	deployment, current, sizes := r.deployment, r.current, r.step()
 	desired, latest := strconv.Itoa(int(*deployment.Spec.Replicas)), 0
 	for i, rs := range sets {
 		if i != current {
@@ -136,6 +155,7 @@ func (d *deployments) resize(ctx context.Context, deployment *appsv1.Deployment,
 		rs = rs.DeepCopy()
 		rs.Spec.Replicas = new(int32(sizes[i]))
 		metav1.SetMetaDataAnnotation(&rs.ObjectMeta, desiredAnnotation, desired)
+		metav1.SetMetaDataAnnotation(&rs.ObjectMeta, ceilingAnnotation, strconv.Itoa(r.ceiling()))
 		if promote {
 			rs.Spec.MinReadySeconds = deployment.Spec.MinReadySeconds
 			metav1.SetMetaDataAnnotation(&rs.ObjectMeta, revisionAnnotation, strconv.Itoa(max(revision(rs), latest+1)))
@@ -161,13 +181,19 @@ func (d *deployments) prune(ctx context.Context, deployment *appsv1.Deployment, 
 			empty = append(empty, rs)
 		}
 	}
+	slices.SortFunc(empty, byRevision)
 	surplus := max(len(empty)-int(*deployment.Spec.RevisionHistoryLimit), 0)
 	return each(d.Cluster, empty[:surplus], func(rs *appsv1.ReplicaSet) error {
 		return ignoreGone(d.clientset().AppsV1().ReplicaSets(rs.Namespace).Delete(ctx, rs.Name, exactly(rs)))
 	})
 }
 
-func (d *deployments) report(ctx context.Context, r rollout, sets []*appsv1.ReplicaSet) error {
+func complete(deployment *appsv1.Deployment, status appsv1.DeploymentStatus) bool {
+	desired := *deployment.Spec.Replicas
+	return status.Replicas == desired && status.UpdatedReplicas == desired && status.AvailableReplicas == desired
+}
+
+func (d *deployments) status(r rollout, sets []*appsv1.ReplicaSet) appsv1.DeploymentStatus {
 	deployment, desired := r.deployment, *r.deployment.Spec.Replicas
 	status := appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation}
 	for i, rs := range sets {
@@ -185,8 +211,13 @@ func (d *deployments) report(ctx context.Context, r rollout, sets []*appsv1.Repl
 		available.Status, available.Reason = corev1.ConditionFalse, "MinimumReplicasUnavailable"
 	}
 	progressing := appsv1.DeploymentCondition{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "ReplicaSetUpdated"}
-	if status.Replicas == desired && status.UpdatedReplicas == desired && status.AvailableReplicas == desired {
-		progressing.Reason = "NewReplicaSetAvailable"
+	// A rollout that has ended stays so until the next begins, whatever becomes of its pods.
+	begins := status.UpdatedReplicas != status.Replicas || r.current >= 0 && sets[r.current].UID == ""
+	ended := slices.ContainsFunc(deployment.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Reason == completeReason })
+	if deployment.Spec.Paused {
+		progressing.Status, progressing.Reason = corev1.ConditionUnknown, "DeploymentPaused"
+	} else if complete(deployment, status) || ended && !begins {
+		progressing.Reason = completeReason
 	}
 	for _, c := range []appsv1.DeploymentCondition{available, progressing} {
 		c.LastTransitionTime = d.timestamp()
@@ -197,11 +228,5 @@ func (d *deployments) report(ctx context.Context, r rollout, sets []*appsv1.Repl
 		}
 		status.Conditions = append(status.Conditions, c)
 	}
-	if equal.Values(&deployment.Status, &status) {
-		return nil
-	}
-	next := *deployment
-	next.Status = status
-	_, err := d.clientset().AppsV1().Deployments(next.Namespace).UpdateStatus(ctx, &next, metav1.UpdateOptions{})
-	return err
+	return status
 }

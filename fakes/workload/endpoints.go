@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,8 +14,12 @@ import (
 	"github.com/towtank/towtank/fakes/internal/equal"
 )
 
-// maxLegacyEndpoints is where an Endpoints object is cut off.
-const maxLegacyEndpoints = 1000
+const (
+	// maxLegacyEndpoints is where an Endpoints object is cut off.
+	maxLegacyEndpoints = 1000
+	legacyManagerLabel = "endpoints.kubernetes.io/managed-by"
+	legacyController   = "endpoint-controller"
+)
 
 // endpoints publishes each Service's pods as EndpointSlices and as Endpoints.
 type endpoints struct{ *loop }
@@ -41,7 +46,7 @@ type subset struct {
 type backend struct {
 	addresses                   []string
 	ready, serving, terminating bool
-	node                        string
+	node, hostname              string
 	ref                         *corev1.ObjectReference
 }
 
@@ -79,6 +84,9 @@ func (e *endpoints) selected(service *corev1.Service) []subset {
 			ref: &corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
 		}
 		b.ready = service.Spec.PublishNotReadyAddresses || b.serving && !b.terminating
+		if pod.Spec.Subdomain == service.Name {
+			b.hostname = pod.Spec.Hostname
+		}
 		for _, ip := range pod.Status.PodIPs {
 			b.addresses = append(b.addresses, ip.IP)
 		}
@@ -98,13 +106,17 @@ func resolvePorts(service *corev1.Service, pod *corev1.Pod) []corev1.EndpointPor
 	for _, p := range service.Spec.Ports {
 		number := p.TargetPort.IntVal
 		if p.TargetPort.Type == intstr.String {
-			number = cmp.Or(namedPort(pod.Spec.Containers, p), namedPort(pod.Spec.InitContainers, p))
+			number = cmp.Or(namedPort(pod.Spec.Containers, p), namedPort(sidecars(pod), p))
 		}
 		if number != 0 {
 			ports = append(ports, corev1.EndpointPort{Name: p.Name, Port: number, Protocol: p.Protocol, AppProtocol: p.AppProtocol})
 		}
 	}
 	return ports
+}
+
+func sidecars(pod *corev1.Pod) []corev1.Container {
+	return slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool { return !isSidecar(&c) })
 }
 
 func namedPort(containers []corev1.Container, wanted corev1.ServicePort) int32 {
@@ -144,7 +156,7 @@ func (e *endpoints) syncLegacy(ctx context.Context, service *corev1.Service, sub
 	for _, s := range subsets {
 		out := corev1.EndpointSubset{Ports: s.ports}
 		for _, b := range s.backends {
-			address := corev1.EndpointAddress{IP: b.address(service.Spec.IPFamilies[0]), NodeName: &b.node, TargetRef: b.ref}
+			address := corev1.EndpointAddress{IP: b.address(service.Spec.IPFamilies[0]), Hostname: b.hostname, NodeName: &b.node, TargetRef: b.ref}
 			switch {
 			case room == 0 || address.IP == "" || b.terminating && !b.ready:
 				continue
@@ -155,18 +167,30 @@ func (e *endpoints) syncLegacy(ctx context.Context, service *corev1.Service, sub
 			}
 			room--
 		}
-		if len(s.ports) > 0 && len(out.Addresses)+len(out.NotReadyAddresses) > 0 {
+		if (len(s.ports) > 0 || len(service.Spec.Ports) == 0) && len(out.Addresses)+len(out.NotReadyAddresses) > 0 {
 			wanted = append(wanted, out)
 		}
 	}
 
 	var err error
-	api := e.clientset().CoreV1().Endpoints(service.Namespace)
+	api, labels := e.clientset().CoreV1().Endpoints(service.Namespace), inheritedLabels(service)
+	labels[legacyManagerLabel] = legacyController
 	if current := e.view.endpoints.byKey[keyOf(service)]; current == nil {
-		meta := metav1.ObjectMeta{Namespace: service.Namespace, Name: service.Name, Labels: service.Labels}
+		meta := metav1.ObjectMeta{Namespace: service.Namespace, Name: service.Name, Labels: labels}
 		_, err = api.Create(ctx, &corev1.Endpoints{ObjectMeta: meta, Subsets: wanted}, metav1.CreateOptions{})
-	} else if next := (&corev1.Endpoints{ObjectMeta: current.ObjectMeta, Subsets: wanted}); !equal.Values(current, next) {
+	} else if next := (&corev1.Endpoints{ObjectMeta: current.ObjectMeta, Subsets: wanted}); !equal.Values(current, next) || !maps.Equal(current.Labels, labels) {
+		next.Labels = labels
 		_, err = api.Update(ctx, next, metav1.UpdateOptions{})
 	}
 	return err
+}
+
+// inheritedLabels returns those that a Service passes on to its slices and its Endpoints.
+func inheritedLabels(service *corev1.Service) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, service.Labels)
+	if service.Spec.ClusterIP == corev1.ClusterIPNone {
+		labels[corev1.IsHeadlessService] = ""
+	}
+	return labels
 }

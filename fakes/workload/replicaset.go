@@ -57,11 +57,12 @@ func (r *replicaSets) activePods(rs *appsv1.ReplicaSet) []*corev1.Pod {
 // sortForDeletion puts first the pods whose loss costs least: unscheduled, not
 // running, unready, cheap by annotation, crowded on a node, and then young.
 func (r *replicaSets) sortForDeletion(rs *appsv1.ReplicaSet, pods []*corev1.Pod) {
-	rank := func(pod *corev1.Pod) [7]int64 {
+	crowds := r.crowds(rs)
+	rank := func(pod *corev1.Pod) [8]int64 {
 		cost, _ := strconv.ParseInt(pod.Annotations[corev1.PodDeletionCost], 10, 32)
 		return [...]int64{
-			one(pod.Spec.NodeName != ""), one(pod.Status.Phase == corev1.PodRunning), one(isReady(pod)), cost,
-			-int64(r.scheduler.siblings[placement{node: pod.Spec.NodeName, owner: rs.UID}]),
+			one(pod.Spec.NodeName != ""), one(pod.Status.Phase == corev1.PodRunning), one(pod.Status.Phase == corev1.PodUnknown),
+			one(isReady(pod)), cost, -crowds[pod.Spec.NodeName],
 			-condition(pod, corev1.PodReady).LastTransitionTime.Unix(), -pod.CreationTimestamp.Unix(),
 		}
 	}
@@ -69,6 +70,19 @@ func (r *replicaSets) sortForDeletion(rs *appsv1.ReplicaSet, pods []*corev1.Pod)
 		x, y := rank(a), rank(b)
 		return slices.Compare(x[:], y[:])
 	})
+}
+
+// crowds counts, by node, the pods of all the ReplicaSets that have this one's owner.
+func (r *replicaSets) crowds(rs *appsv1.ReplicaSet) map[string]int64 {
+	crowds := map[string]int64{}
+	for _, owner := range ownerTags(nil, rs) {
+		for _, sibling := range r.view.replicaSets.byTag[owner] {
+			for _, pod := range r.view.pods.byTag[ownedBy(sibling)] {
+				crowds[pod.Spec.NodeName] += one(active(pod))
+			}
+		}
+	}
+	return crowds
 }
 
 func one(condition bool) int64 {

@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -10,12 +12,13 @@ import (
 // A rollout decides the next size of each of a Deployment's ReplicaSets.
 type rollout struct {
 	deployment *appsv1.Deployment
-	sets       []replicaCount // Oldest revision first.
+	sets       []replicaCount // Oldest first.
 	current    int            // The set with the present template, or -1.
 }
 
 type replicaCount struct {
 	size, available int
+	ceiling         int  // The Deployment's size and surge when this set was last scaled.
 	hasPods         bool // Terminating ones too.
 	rescaled        bool // The Deployment's size has changed since this set's did.
 }
@@ -52,36 +55,77 @@ func (r rollout) step() []int {
 	return sizes
 }
 
-// scale follows a change of replicas. In mid-rollout the sets keep their shares.
+// ceiling is the most pods that the Deployment may have.
+func (r rollout) ceiling() int {
+	surge, _ := r.limits()
+	return int(*r.deployment.Spec.Replicas) + surge
+}
+
+// scale follows a change of replicas, and is all that a paused Deployment does.
 func (r rollout) scale(sizes []int) {
-	desired, total, largest := int(*r.deployment.Spec.Replicas), sum(sizes), 0
+	desired, total := int(*r.deployment.Spec.Replicas), sum(sizes)
+	switch {
+	case desired == 0:
+		clear(sizes)
+	case total == 0 && r.current < 0:
+		sizes[len(sizes)-1] = desired
+	case total == 0 || r.current >= 0 && sizes[r.current] == desired && r.sets[r.current].available == desired && !r.sets[r.current].rescaled:
+		clear(sizes)
+		sizes[r.current] = desired
+	case slices.Contains(sizes, total):
+		sizes[slices.Index(sizes, total)] = desired
+	default:
+		r.share(sizes)
+	}
+}
+
+// share brings the sets of a rollout to the ceiling, each in proportion. The
+// largest goes first, and also takes what rounding leaves over. Of two equal
+// sets, the newer grows first and the older shrinks first.
+func (r rollout) share(sizes []int) {
+	ceiling, total := r.ceiling(), sum(sizes)
+	left := ceiling - total
+	var order []int
 	for i, size := range sizes {
-		if size >= sizes[largest] {
-			largest = i
+		if size > 0 {
+			order = append(order, i)
 		}
 	}
-	if sizes[largest] == total || desired == 0 {
-		clear(sizes)
-		sizes[largest] = desired
-		return
+	if left > 0 {
+		slices.Reverse(order)
 	}
-	if !slices.ContainsFunc(r.sets, func(s replicaCount) bool { return s.size > 0 && s.rescaled }) {
-		return
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
+	for _, i := range order {
+		if left == 0 {
+			break
+		}
+		change := int(math.Round(float64(sizes[i]*ceiling)/float64(cmp.Or(r.sets[i].ceiling, total)))) - sizes[i]
+		if ceiling > total {
+			change = min(change, left)
+		} else {
+			change = max(change, left)
+		}
+		sizes[i], left = sizes[i]+change, left-change
 	}
-	surge, _ := r.limits()
-	for i := range sizes {
-		sizes[i] = sizes[i] * (desired + surge) / total
+	sizes[order[0]] = max(sizes[order[0]]+left, 0)
+}
+
+// awaitsOldPods reports whether it is too early for a Recreate to make new pods, or their ReplicaSet.
+func (r rollout) awaitsOldPods() bool {
+	for i, set := range r.sets {
+		if i != r.current && (set.size > 0 || set.hasPods) {
+			return r.deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
+		}
 	}
-	sizes[largest] += desired + surge - sum(sizes)
+	return false
 }
 
 func (r rollout) recreate(sizes []int) {
 	clear(sizes)
-	sizes[r.current] = int(*r.deployment.Spec.Replicas)
-	for i, set := range r.sets {
-		if i != r.current && (set.size > 0 || set.hasPods) {
-			sizes[r.current] = r.sets[r.current].size
-		}
+	if !r.awaitsOldPods() {
+		sizes[r.current] = int(*r.deployment.Spec.Replicas)
+	} else if r.current >= 0 {
+		sizes[r.current] = r.sets[r.current].size
 	}
 }
 

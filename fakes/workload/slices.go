@@ -36,7 +36,7 @@ func (e *endpoints) syncSlices(ctx context.Context, service *corev1.Service, man
 		}
 	}
 
-	api := e.clientset().DiscoveryV1().EndpointSlices(service.Namespace)
+	api, meta := e.clientset().DiscoveryV1().EndpointSlices(service.Namespace), sliceMeta(service, manager)
 	for _, slice := range wanted {
 		if slice.Name == "" {
 			if i := slices.IndexFunc(unclaimed, func(s *discoveryv1.EndpointSlice) bool { return s.AddressType == slice.AddressType }); i >= 0 {
@@ -44,9 +44,10 @@ func (e *endpoints) syncSlices(ctx context.Context, service *corev1.Service, man
 				unclaimed = slices.Delete(unclaimed, i, i+1)
 			}
 		}
+		slice.Labels = meta.Labels
 		var err error
 		if current := e.view.slices.byKey[keyOf(slice)]; current == nil {
-			slice.ObjectMeta = sliceMeta(service, manager)
+			slice.ObjectMeta = meta
 			_, err = api.Create(ctx, slice, metav1.CreateOptions{})
 		} else if !equal.Values(current, slice) {
 			_, err = api.Update(ctx, slice, metav1.UpdateOptions{})
@@ -64,8 +65,7 @@ func (e *endpoints) syncSlices(ctx context.Context, service *corev1.Service, man
 }
 
 func sliceMeta(service *corev1.Service, manager string) metav1.ObjectMeta {
-	labels := map[string]string{}
-	maps.Copy(labels, service.Labels)
+	labels := inheritedLabels(service)
 	labels[discoveryv1.LabelServiceName], labels[discoveryv1.LabelManagedBy] = service.Name, manager
 	return metav1.ObjectMeta{
 		Namespace: service.Namespace, GenerateName: service.Name + "-", Labels: labels,
@@ -138,7 +138,12 @@ func (e *endpoints) endpoint(b backend, address string) discoveryv1.Endpoint {
 	if b.node != "" {
 		endpoint.NodeName = &b.node
 	}
-	if m := e.nodes.machines[b.node]; m != nil {
+	if b.hostname != "" {
+		endpoint.Hostname = &b.hostname
+	}
+	if node := e.view.nodes.byKey[key{Name: b.node}]; node != nil && node.Labels[corev1.LabelTopologyZone] != "" {
+		endpoint.Zone = new(node.Labels[corev1.LabelTopologyZone])
+	} else if m := e.nodes.machines[b.node]; m != nil {
 		endpoint.Zone = &m.Zone
 	}
 	return endpoint
