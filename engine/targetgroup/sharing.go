@@ -14,16 +14,19 @@ import (
 
 // converge moves a binding's group to the goal. Of a shared group, it removes only what the roster lists.
 func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
-	if !b.Spec.MultiClusterTargetGroup {
-		outcome, err := m.set.Sync(ctx, goal)
-		if err == nil && m.mayHaveRoster {
-			if err = r.discardRoster(ctx, b); err == nil {
-				m.remote.roster, m.mayHaveRoster = nil, false
-			}
-		}
-		return outcome, err
+	if b.Spec.MultiClusterTargetGroup {
+		return r.convergeShared(ctx, b, m, goal)
 	}
+	outcome, err := m.set.Sync(ctx, goal)
+	if err == nil && m.mayHaveRoster {
+		if err = r.discardRoster(ctx, b); err == nil {
+			m.remote.roster, m.mayHaveRoster = nil, false
+		}
+	}
+	return outcome, err
+}
 
+func (r *reconciler) convergeShared(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
 	if m.mayHaveRoster = true; m.remote.roster == nil {
 		// If the binding has had the group to itself until now, all that it knows of is its own.
 		m.remote.roster = newRoster(r.env, b)

@@ -40,15 +40,15 @@ func (p *player) judge(ctx context.Context, t troupe, drill Drill) judgement {
 	switch {
 	case len(slow) > 0 && t.verdictOf(slow) != j.verdict:
 		j.summary = fmt.Sprintf("%s if a preStop hook that cannot be read returns at once, but %s if it lasts; %s at worst",
-			j.verdict, t.verdictOf(slow), worst.Loss.inWords())
+			j.verdict, t.verdictOf(slow), worst.inWords())
 		j.verdict = Unknown
 	case j.verdict == Safe:
 		j.summary = "no request is lost"
 	case j.verdict == Drops:
-		j.summary = worst.Loss.inWords()
+		j.summary = worst.inWords()
 	default:
 		j.breakEven = "safe if " + p.breakEven(ctx, t, drill, quick)
-		j.summary = worst.Loss.inWords() + " at worst; " + j.breakEven
+		j.summary = worst.inWords() + " at worst; " + j.breakEven
 	}
 	return j
 }

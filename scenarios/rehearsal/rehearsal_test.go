@@ -85,8 +85,8 @@ var _ = DescribeTable("a workload's verdicts",
 )
 
 var _ = Describe("a rehearsal", func() {
-	span := func(low, high time.Duration) *rehearsal.Range {
-		return &rehearsal.Range{Low: low * time.Second, High: high * time.Second}
+	span := func(low, high int) *rehearsal.Range {
+		return &rehearsal.Range{Low: time.Duration(low) * time.Second, High: time.Duration(high) * time.Second}
 	}
 
 	DescribeTable("takes what the user knows",

@@ -120,10 +120,12 @@ func (s *shell) list(statements []*syntax.Stmt) (last status) {
 
 // exitOn is what set -e does after a command.
 func (s *shell) exitOn(ended status) {
-	if ended == fails {
+	switch ended {
+	case fails:
 		s.exit()
-	} else if ended == varies {
+	case varies:
 		s.perhaps(s.exit)
+	default:
 	}
 }
 
