@@ -123,7 +123,7 @@ func (p *pass) announce(ctx context.Context, pod *corev1.Pod, value string) erro
 	for retried := false; ; retried = true {
 		annotated := pod.DeepCopy()
 		metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, string(p.resource()), value)
-		err := p.env.Client.Patch(ctx, annotated, client.MergeFromWithOptions(pod, client.MergeFromWithOptimisticLock{}))
+		err := p.env.Client.Patch(ctx, annotated, kit.LockedPatch(pod))
 		if err == nil {
 			p.served[pod.UID] = true
 			p.tell(pod, reasonAllocated, fmt.Sprintf("Allocated %s to the pod", value))

@@ -36,7 +36,7 @@ func patchWith(object client.Object, edit func(), send func(client.Patch) error)
 	if edit(); reflect.DeepEqual(before, object) || equality.Semantic.DeepEqual(before, object) {
 		return nil
 	}
-	err := send(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	err := send(kit.LockedPatch(before))
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return errCacheBehind
 	}

@@ -77,7 +77,7 @@ func (g *gatekeeper) witness(wanted []Wanted, listed map[Member]Health, l *ledge
 			continue
 		}
 		m := g.memory(w.Pod)
-		if m.unhealthyAt = readAt; state.present() || !l.reused(w.Member) {
+		if m.unhealthyAt = readAt; state.Present() || !l.reused(w.Member) {
 			m.fresh = w.Member
 		}
 	}
@@ -93,7 +93,7 @@ func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, rea
 		if kept[w.Pod.UID] = g.memory(w.Pod); !g.guards(w) {
 			continue
 		}
-		if !l.health(w.Member).State.present() && l.refusals[w.Member] == nil && !denied[w.Member] {
+		if !l.health(w.Member).State.Present() && l.refusals[w.Member] == nil && !denied[w.Member] {
 			continue // Its turn is yet to come.
 		}
 		condition, err := g.condition(ctx, w, l, readAt)

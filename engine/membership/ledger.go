@@ -77,7 +77,7 @@ func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time
 			continue
 		}
 		health, shown := listed[m]
-		if !e.wroteAt.IsZero() && health.State.present() != e.State.present() {
+		if !e.wroteAt.IsZero() && health.State.Present() != e.State.Present() {
 			if believedUntil := e.wroteAt.Add(readLag); at.Before(believedUntil) {
 				lookAgain = kit.Earlier(lookAgain, believedUntil)
 				continue
@@ -93,7 +93,7 @@ func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time
 		if health.State != e.State && (e.State == Healthy || health.State == Draining) {
 			l.fell[m] = at
 		}
-		e.drifted = e.drifted || l.unbroken && health.State.present() != e.State.present()
+		e.drifted = e.drifted || l.unbroken && health.State.Present() != e.State.Present()
 		e.Health, e.wroteAt = health, time.Time{}
 		e.vouched = e.vouched && health.State != Draining
 	}
@@ -123,13 +123,13 @@ func (l *ledger) justFell(m Member) bool { return !l.fell[m].IsZero() }
 // vanished reports whether someone else has removed a member.
 func (l *ledger) vanished(m Member) bool {
 	e := l.entries[m]
-	return e != nil && e.drifted && !e.State.present()
+	return e != nil && e.drifted && !e.State.Present()
 }
 
 // strayed reports whether someone else has added a member that was never wanted.
 func (l *ledger) strayed(m Member) bool {
 	e := l.entries[m]
-	return e != nil && e.drifted && e.State.present() && !e.vouched
+	return e != nil && e.drifted && e.State.Present() && !e.vouched
 }
 
 // reused reports whether a member has lately had another life, which a lagging
@@ -151,7 +151,7 @@ func (l *ledger) plan(goal Goal, now time.Time) plan {
 	for _, w := range wanted {
 		if goal.Postponed[w.Member] {
 			l.forgive(w.Member)
-		} else if !isWanted[w.Member] && !l.health(w.Member).State.present() && l.mayTry(w.Member, now) {
+		} else if !isWanted[w.Member] && !l.health(w.Member).State.Present() && l.mayTry(w.Member, now) {
 			p.add = append(p.add, w)
 		}
 		isWanted[w.Member] = true
@@ -190,7 +190,7 @@ func (l *ledger) vouch(wanted []Wanted) {
 	isWanted := memberSet(wanted)
 	for m := range l.limits {
 		e := l.entries[m]
-		toAdd := isWanted[m] && (e == nil || !e.State.present())
+		toAdd := isWanted[m] && (e == nil || !e.State.Present())
 		toRemove := !isWanted[m] && e != nil && e.State != Draining
 		if !toAdd && !toRemove && !l.flying[m] {
 			l.forgive(m)

@@ -68,7 +68,8 @@ const (
 	Unchecked
 )
 
-func (s State) present() bool { return s != Unlisted && s != Draining }
+// Present reports whether a member is listed, and not on its way out.
+func (s State) Present() bool { return s != Unlisted && s != Draining }
 
 // Health is a member's state, with the cloud's own words for it.
 type Health struct {

@@ -121,7 +121,7 @@ func (p *pass) nextRead() time.Time {
 	}
 	for _, w := range p.goal.Wanted {
 		switch state := p.ledger.health(w.Member).State; {
-		case !state.present() || !p.gates.closed(w, state):
+		case !state.Present() || !p.gates.closed(w, state):
 		case state == Idle:
 			due = kit.Earlier(due, p.readAt.Add(p.opts.IdlePoll))
 		default:

@@ -10,6 +10,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/compute"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 const eventSource = "hybrid-neg-controller"
@@ -92,7 +93,7 @@ func (h *herald) warn(s *shared, service *corev1.Service, standing []warning) (a
 			said[w] = now
 			s.events.Event(service, corev1.EventTypeWarning, string(w.reason), engine.Clip(w.message))
 		}
-		again = sooner(again, said[w].Add(reminder).Sub(now))
+		again = kit.Sooner(again, said[w].Add(reminder).Sub(now))
 		degraded = degraded || w.reason == reasonEnterDegraded
 	}
 	if h.degraded && !degraded {
@@ -100,12 +101,4 @@ func (h *herald) warn(s *shared, service *corev1.Service, standing []warning) (a
 	}
 	h.said, h.degraded = said, degraded
 	return again
-}
-
-// sooner treats 0 as never.
-func sooner(a, b time.Duration) time.Duration {
-	if a == 0 || b != 0 && b < a {
-		return b
-	}
-	return a
 }

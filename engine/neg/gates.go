@@ -36,7 +36,7 @@ func (g gates) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.
 		return reconcile.Result{}, err
 	}
 	left := g.until(pod.CreationTimestamp.Add(gateTimeout + time.Second)) // Timestamps are rounded down.
-	again := kit.Later(sooner(obstaclePoll, max(left, 0)))
+	again := kit.Later(kit.Sooner(obstaclePoll, max(left, 0)))
 	var found front
 	for _, from := range []view{g.cached, g.live} {
 		if found, err = from.frontOf(ctx, pod); err != nil {

@@ -47,7 +47,7 @@ func (s *services) Reconcile(ctx context.Context, req reconcile.Request) (reconc
 		s.env.Log.Error(err, "retrying", "service", req.String())
 	}
 	if err != nil {
-		again = sooner(again, min(max(s.opts.RetryDelay, time.Second), engine.MaxBackoff))
+		again = kit.Sooner(again, min(max(s.opts.RetryDelay, time.Second), engine.MaxBackoff))
 	}
 	return kit.Later(again), nil
 }
@@ -76,7 +76,7 @@ func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Durati
 			s.env.Enqueue(zonalQueue, key.request())
 		}
 	}
-	again := sooner(m.warn(s.shared, in.service, append(s.opts.warnings(in, facts), m.refused...)), membership.MaxDriftInterval)
+	again := kit.Sooner(m.warn(s.shared, in.service, append(s.opts.warnings(in, facts), m.refused...)), membership.MaxDriftInterval)
 	if m.replaced == in.service.ResourceVersion {
 		return again, nil
 	}
@@ -84,7 +84,7 @@ func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Durati
 	if m.refused = nil; err != nil && !apierrors.IsConflict(err) {
 		m.refused = []warning{warningOf(err)}
 	}
-	return sooner(again, deadline), err
+	return kit.Sooner(again, deadline), err
 }
 
 // mark brings the finalizer and the status into line with the facts. It returns the time left to a deletion's limit, or 0.
@@ -145,7 +145,7 @@ func (s *services) write(ctx context.Context, m *serviceMemory, cached *corev1.S
 	if edit(service); !marksDiffer(cached, service) {
 		return nil
 	}
-	if err := s.env.Client.Patch(ctx, service, client.MergeFromWithOptions(cached, client.MergeFromWithOptimisticLock{})); client.IgnoreNotFound(err) != nil {
+	if err := s.env.Client.Patch(ctx, service, kit.LockedPatch(cached)); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("updating Service %s: %w", client.ObjectKeyFromObject(cached), err)
 	}
 	m.replaced = cached.ResourceVersion

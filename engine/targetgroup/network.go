@@ -66,7 +66,7 @@ func (r *reconciler) askForRules(ctx context.Context, b *binding, m *memory, cho
 	for _, member := range verdict.Awaited {
 		since[member] = kit.Earlier(m.awaited[member], now)
 		if left := since[member].Add(rulePatience).Sub(now); left > 0 {
-			request.postponed[member], request.recheck = true, sooner(request.recheck, left)
+			request.postponed[member], request.recheck = true, kit.Sooner(request.recheck, left)
 		}
 	}
 	m.awaited = since
@@ -97,18 +97,10 @@ func (r *reconciler) demand(b *binding, m *memory, targets []ingress.Target, wan
 
 // conclude tells the board what the pass has changed, and returns its verdict.
 func (q ruleRequest) conclude(outcome *membership.Outcome) ingress.Verdict {
-	outcome.Recheck = sooner(outcome.Recheck, q.recheck)
+	outcome.Recheck = kit.Sooner(outcome.Recheck, q.recheck)
 	verdict := q.post()
 	verdict.Pending = verdict.Pending || len(q.postponed) > len(verdict.Shut)
 	return verdict
-}
-
-// sooner treats 0 as never.
-func sooner(a, b time.Duration) time.Duration {
-	if a == 0 || b != 0 && b < a {
-		return b
-	}
-	return a
 }
 
 func (r *reconciler) withdrawRules(b *binding) ingress.Verdict {

@@ -231,7 +231,7 @@ func (r *reconciler) patchFinalizer(ctx context.Context, b *binding, change func
 	if !change(b, v1beta1.Finalizer) {
 		return nil
 	}
-	return behindOnConflict(r.env.Client.Patch(ctx, b, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+	return behindOnConflict(r.env.Client.Patch(ctx, b, kit.LockedPatch(before)))
 }
 
 // dropCheckpoint removes what tells upstream that the group is as it left it. Were
@@ -243,7 +243,7 @@ func (r *reconciler) dropCheckpoint(ctx context.Context, b *binding) error {
 	before := b.DeepCopy()
 	delete(b.Annotations, v1beta1.CheckpointAnnotation)
 	delete(b.Annotations, v1beta1.CheckpointTimeAnnotation)
-	if err := behindOnConflict(r.env.Client.Patch(ctx, b, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))); err != nil {
+	if err := behindOnConflict(r.env.Client.Patch(ctx, b, kit.LockedPatch(before))); err != nil {
 		return fmt.Errorf("removing upstream's checkpoint: %w", err)
 	}
 	return nil

@@ -74,13 +74,11 @@ func (g *remoteGroup) List(ctx context.Context) (map[membership.Member]membershi
 		g.unsure = members{}
 		if g.roster != nil { // What an earlier process recorded, and is not there, may be on its way.
 			g.unsure = g.roster.ours.Clone()
-			maps.DeleteFunc(g.unsure, func(m membership.Member, _ sets.Empty) bool { return present(listed[m].State) })
+			maps.DeleteFunc(g.unsure, func(m membership.Member, _ sets.Empty) bool { return listed[m].State.Present() })
 		}
 	}
 	return listed, nil
 }
-
-func present(s membership.State) bool { return s != membership.Unlisted && s != membership.Draining }
 
 // memberOf spells a target in the one way in which members are compared.
 func memberOf(t types.TargetDescription) membership.Member {

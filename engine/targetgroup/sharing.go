@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/towtank/towtank/engine/internal/kit"
 	"github.com/towtank/towtank/engine/membership"
 )
 
@@ -58,7 +59,7 @@ func (r *reconciler) convergeShared(ctx context.Context, b *binding, m *memory, 
 
 	known, wanted := maps.Collect(m.set.Known()), sets.New(membership.Members(goal.Wanted)...)
 	for member := range wanted {
-		if present(known[member]) {
+		if known[member].Present() {
 			roster.ours.Insert(member) // Whoever registered it.
 		}
 	}
@@ -67,7 +68,7 @@ func (r *reconciler) convergeShared(ctx context.Context, b *binding, m *memory, 
 	}
 	handedOver, waiting := r.handOver(ctx, roster.ours.Difference(wanted), siblings)
 	if waiting {
-		outcome.Recheck = sooner(outcome.Recheck, r.opts.IdlePoll)
+		outcome.Recheck = kit.Sooner(outcome.Recheck, r.opts.IdlePoll)
 	}
 	return outcome, cmp.Or(err, roster.store(ctx, func() members {
 		kept := roster.ours.Difference(handedOver)

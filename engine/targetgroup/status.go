@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/internal/kit"
 	"github.com/towtank/towtank/engine/membership"
 )
 
@@ -92,8 +92,7 @@ func (r *reconciler) report(ctx context.Context, b *binding, done result, failur
 		b.Status.ObservedGeneration = new(b.Generation)
 	}
 	if changed || newGeneration {
-		patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
-		if err := behindOnConflict(r.env.Client.Status().Patch(ctx, b, patch)); err != nil {
+		if err := behindOnConflict(r.env.Client.Status().Patch(ctx, b, kit.LockedPatch(before))); err != nil {
 			if !errors.Is(err, errCacheBehind) {
 				r.events.Event(b, corev1.EventTypeWarning, reasonFailedUpdateStatus, "updating the status: "+err.Error())
 			}

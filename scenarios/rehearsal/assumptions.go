@@ -113,7 +113,7 @@ func (t troupe) assumeOfPods(all *assumptions) {
 // stopSooner names the containers that serve no front, and exit before one that does.
 func (t troupe) stopSooner(than *corev1.Container, serving []*corev1.Container) (names []string) {
 	for _, c := range containers(t.Workload) {
-		if !slices.Contains(serving, c) && !isSidecar(c) && workload.ReadHook(c).Sleeps < workload.ReadHook(than).Sleeps {
+		if !slices.Contains(serving, c) && !estate.IsSidecar(c) && workload.ReadHook(c).Sleeps < workload.ReadHook(than).Sleeps {
 			names = append(names, c.Name)
 		}
 	}

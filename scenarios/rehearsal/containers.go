@@ -17,24 +17,7 @@ import (
 // proxyName matches the names and images of containers that may pass requests on to another.
 var proxyName = regexp.MustCompile(`(?i)nginx|envoy|proxy|traefik|caddy|httpd|apache|varnish|openresty`)
 
-// containers returns those that run while a pod serves, sidecars last.
-func containers(w *estate.Workload) []*corev1.Container {
-	var all []*corev1.Container
-	spec := &w.Template.Spec
-	for i := range spec.Containers {
-		all = append(all, &spec.Containers[i])
-	}
-	for i := range spec.InitContainers {
-		if isSidecar(&spec.InitContainers[i]) {
-			all = append(all, &spec.InitContainers[i])
-		}
-	}
-	return all
-}
-
-func isSidecar(c *corev1.Container) bool {
-	return ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
-}
+func containers(w *estate.Workload) []*corev1.Container { return estate.Containers(&w.Template.Spec) }
 
 func targetPort(front *estate.Front) intstr.IntOrString {
 	if port := front.Port.TargetPort; port.StrVal != "" || port.IntVal != 0 {
@@ -69,7 +52,7 @@ func listeners(w *estate.Workload, front *estate.Front) []*corev1.Container {
 	}
 	all := []*corev1.Container{first}
 	for _, c := range containers(w) {
-		if c != first && !isSidecar(c) && (isSidecar(first) || len(c.Ports) > 0 && proxyName.MatchString(first.Name+" "+first.Image)) {
+		if c != first && !estate.IsSidecar(c) && (estate.IsSidecar(first) || len(c.Ports) > 0 && proxyName.MatchString(first.Name+" "+first.Image)) {
 			all = append(all, c)
 		}
 	}
@@ -116,7 +99,7 @@ func (s stage) hookTime(w *estate.Workload, c *corev1.Container) time.Duration {
 func (s stage) lifetime(w *estate.Workload, c *corev1.Container) time.Duration {
 	lasts := s.hookTime(w, c)
 	for _, other := range containers(w) {
-		if isSidecar(c) && !isSidecar(other) {
+		if estate.IsSidecar(c) && !estate.IsSidecar(other) {
 			lasts = max(lasts, s.hookTime(w, other))
 		}
 	}

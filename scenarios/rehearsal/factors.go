@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/towtank/towtank/engine/api/appnet"
@@ -118,9 +119,7 @@ func (t troupe) routes(c aCase) []route {
 			r.lags = nlbLags
 		}
 		r.lags = lags{narrow(r.lags.propagation, t.known.Propagation, r.PropagationDelay), narrow(r.lags.registration, t.known.Registration, r.RegistrationDelay)}
-		// These are the defaults of the API, for a group that no controller has made.
-		r.Check.Interval = cmp.Or(r.Check.Interval, 30*time.Second)
-		r.Check.HealthyThreshold, r.Check.UnhealthyThreshold = cmp.Or(r.Check.HealthyThreshold, 5), cmp.Or(r.Check.UnhealthyThreshold, 2)
+		r.Check = r.Check.OrDefaults() // For a group that no controller has made.
 		routes[i] = r
 	}
 	return routes
@@ -153,20 +152,11 @@ func (t troupe) possibleRoutes() (all []route) {
 func (t troupe) app(w *estate.Workload) (all estate.App) {
 	byLabels := func(a, b estate.App) int { return len(a.Labels) - len(b.Labels) }
 	for _, app := range slices.SortedStableFunc(slices.Values(t.estate.Apps), byLabels) {
-		if selects(app.Labels, w) {
+		if labels.SelectorFromValidatedSet(app.Labels).Matches(labels.Set(w.Template.Labels)) {
 			all.Startup, all.Shutdown = cmp.Or(app.Startup, all.Startup), cmp.Or(app.Shutdown, all.Shutdown)
 		}
 	}
 	return all
-}
-
-func selects(labels map[string]string, w *estate.Workload) bool {
-	for key, value := range labels {
-		if actual, has := w.Template.Labels[key]; !has || actual != value {
-			return false
-		}
-	}
-	return true
 }
 
 // span returns all the values that a timing can have on some routes, if it matters to any.

@@ -77,7 +77,7 @@ func (s stage) template(w *estate.Workload) corev1.PodTemplateSpec {
 		if lasts := s.hookTime(w, c); lasts > 0 {
 			double.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"sleep", fmt.Sprint(lasts.Seconds())}}}}
 		}
-		if isSidecar(c) {
+		if estate.IsSidecar(c) {
 			t.Spec.InitContainers = append(t.Spec.InitContainers, double)
 		} else {
 			double.RestartPolicy = nil

@@ -48,7 +48,9 @@ func at(n *document.Node, path ...string) Place {
 	return Place{found.File, found.Line}
 }
 
-func listOf(c *corev1.Container) string { return pick(isSidecar(c), "initContainers", "containers") }
+func listOf(c *corev1.Container) string {
+	return pick(estate.IsSidecar(c), "initContainers", "containers")
+}
 
 func (t troupe) atContainer(c *corev1.Container, path ...string) Place {
 	if list := t.Node.Get("spec", "template", "spec", listOf(c)); list != nil {

@@ -28,6 +28,11 @@ func Find[T any, P interface {
 	return object, nil
 }
 
+// LockedPatch sends what has changed since before, and fails if another has written meanwhile.
+func LockedPatch(before client.Object) client.Patch {
+	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+}
+
 // Later sets a timer that yields to events, so that changes go before polls.
 func Later(after time.Duration) reconcile.Result {
 	return reconcile.Result{RequeueAfter: after, Priority: new(handler.LowPriority)}
@@ -36,6 +41,14 @@ func Later(after time.Duration) reconcile.Result {
 // Earlier treats the zero time as never.
 func Earlier(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Sooner treats 0 as never.
+func Sooner(a, b time.Duration) time.Duration {
+	if a == 0 || b != 0 && b < a {
 		return b
 	}
 	return a

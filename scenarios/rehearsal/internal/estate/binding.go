@@ -100,12 +100,12 @@ func (c *claim) deduce(b *v1beta1.TargetGroupBinding) {
 		c.Balancer = NLB
 	}
 	if c.Balancer != "" || c.Check != (Check{}) {
-		c.Check = c.Check.orDefaults()
+		c.Check = c.Check.OrDefaults()
 	}
 }
 
-// orDefaults has those that ELBv2 and Lattice share.
-func (c Check) orDefaults() Check {
+// OrDefaults fills in those that ELBv2 and Lattice share.
+func (c Check) OrDefaults() Check {
 	c.Interval = cmp.Or(c.Interval, 30*time.Second)
 	c.HealthyThreshold, c.UnhealthyThreshold = cmp.Or(c.HealthyThreshold, 5), cmp.Or(c.UnhealthyThreshold, 2)
 	return c

@@ -180,10 +180,7 @@ func (c *claim) checkNodes() {
 }
 
 func listens(pod *corev1.PodTemplateSpec, port intstr.IntOrString) bool {
-	sidecars := slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool {
-		return c.RestartPolicy == nil || *c.RestartPolicy != corev1.ContainerRestartPolicyAlways
-	})
-	return port.StrVal == "" || slices.ContainsFunc(slices.Concat(pod.Spec.Containers, sidecars), func(c corev1.Container) bool {
+	return port.StrVal == "" || slices.ContainsFunc(Containers(&pod.Spec), func(c *corev1.Container) bool {
 		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == port.StrVal })
 	})
 }

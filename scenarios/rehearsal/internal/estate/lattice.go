@@ -202,5 +202,5 @@ func (s *survey) latticeCheck(http bool, targets ...*intake.Object) (Check, erro
 		Interval:           seconds(ptr.Deref(given.IntervalSeconds, 0)),
 		HealthyThreshold:   int32(ptr.Deref(given.HealthyThresholdCount, 0)),
 		UnhealthyThreshold: int32(ptr.Deref(given.UnhealthyThresholdCount, 0)),
-	}.orDefaults(), nil
+	}.OrDefaults(), nil
 }
