@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 // ReasonAwaitingFreshCheck keeps a gate closed while its member's health may
@@ -23,6 +24,8 @@ type gatekeeper struct {
 	metrics   Metrics
 	inherited time.Time
 	pods      map[types.UID]*gatedPod
+	// added and interim are the reasons of [Options.Added] and [Options.Interim].
+	added, interim string
 }
 
 type gatedPod struct {
@@ -32,7 +35,9 @@ type gatedPod struct {
 	recorded time.Time
 	// unhealthyAt is when the last read began that showed its member not healthy.
 	unhealthyAt time.Time
-	opened      bool
+	// interimAt is when the first read began that showed the interim reason.
+	interimAt time.Time
+	opened    bool
 	// written is our last write, and basis the version of the pod it was made
 	// from. Until the cache moves past basis, written is the truth.
 	written *corev1.PodCondition
@@ -40,7 +45,10 @@ type gatedPod struct {
 }
 
 func newGatekeeper(env engine.Env, remote Remote, opts Options) gatekeeper {
-	return gatekeeper{env: env, remote: remote, gate: opts.Gate, share: opts.Share, metrics: opts.Metrics, inherited: opts.Inherited, pods: map[types.UID]*gatedPod{}}
+	return gatekeeper{
+		env: env, remote: remote, gate: opts.Gate, share: opts.Share, metrics: opts.Metrics, inherited: opts.Inherited,
+		pods: map[types.UID]*gatedPod{}, added: opts.Added.Reason, interim: opts.Interim,
+	}
 }
 
 func (g *gatekeeper) guards(w Wanted) bool {
@@ -103,7 +111,9 @@ func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, rea
 		if g.share != nil {
 			condition = g.share(w.Pod, condition)
 		}
-		writes = appendWrite(writes, g.env, w.Pod, g.current(w.Pod), condition)
+		if !g.canWait(w.Pod, condition, readAt) {
+			writes = appendWrite(writes, g.env, w.Pod, g.current(w.Pod), condition)
+		}
 	}
 	g.pods = kept
 	if g.share != nil {
@@ -117,6 +127,17 @@ func (g *gatekeeper) report(ctx context.Context, wanted []Wanted, l *ledger, rea
 		}
 	}
 	return err
+}
+
+// canWait reports whether a verdict says only that a new member has got further, and has not said so for long.
+func (g *gatekeeper) canWait(pod *corev1.Pod, next corev1.PodCondition, readAt time.Time) bool {
+	m, current := g.memory(pod), g.current(pod)
+	if g.interim == "" || next.Reason != g.interim || current == nil || current.Reason != g.added {
+		m.interimAt = time.Time{}
+		return false
+	}
+	m.interimAt = kit.Earlier(m.interimAt, readAt)
+	return readAt.Sub(m.interimAt) < interimWait
 }
 
 // measure records how long a gate took to open.

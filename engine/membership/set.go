@@ -16,6 +16,8 @@ const (
 	MaxDriftInterval = 5 * time.Minute
 	// gatePoll leaves room for a read and a patch within 2 s of health.
 	gatePoll = 1500 * time.Millisecond
+	// interimWait is how long [Options.Interim] must last to be worth a write to the pod.
+	interimWait = 15 * time.Second
 	// cacheWait is the first pause before asking again whether a cache has caught up.
 	cacheWait = 2 * time.Second
 	// landing is how long a request that got no reply may take to land and show in reads.
@@ -40,6 +42,9 @@ type Options struct {
 	AddWait func() time.Duration
 	// Added is the health of a member between adding it and the next read.
 	Added Health
+	// Interim, if set, is a reason that most members soon pass through after that of Added.
+	// A gate tells of it only if it lasts.
+	Interim string
 	// Gate is the readiness gate that reports health to the pods that have it.
 	Gate corev1.PodConditionType
 	// Share is set if other sets judge the same pods by the same gate, which then

@@ -25,6 +25,8 @@ type memory struct {
 	// unconfirmed is set until such a binding is known to be there still.
 	unconfirmed bool
 	cacheWait   time.Duration
+	// unannounced is set while targets have changed, and no event has said so.
+	unannounced bool
 	// awaited holds since when each target has waited for its security-group rules.
 	awaited map[membership.Member]time.Time
 	// suspected holds the recorded targets that the set has been told of.
@@ -65,6 +67,7 @@ func (r *reconciler) newMemory(b *binding) *memory {
 			Reason:  string(types.TargetHealthReasonEnumRegistrationInProgress),
 			Message: "Target registration is in progress",
 		},
+		Interim:       string(types.TargetHealthReasonEnumInitialHealthChecking),
 		IdlePoll:      r.opts.IdlePoll,
 		DriftInterval: r.opts.DriftInterval,
 		Metrics:       r.metrics,

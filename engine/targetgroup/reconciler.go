@@ -22,10 +22,8 @@ import (
 	"github.com/towtank/towtank/engine/targetgroup/internal/ingress"
 )
 
-const (
-	// urgentRecheck is the longest timer that still means a gate is waiting.
-	urgentRecheck = 2 * time.Second
-)
+// urgentRecheck is the longest timer that still means a gate is waiting.
+const urgentRecheck = 2 * time.Second
 
 var (
 	errCacheBehind = errors.New("the cache is behind the API server")
@@ -54,6 +52,9 @@ type result struct {
 	obstacle error
 	rules    ingress.Verdict
 }
+
+// polling reports whether the next pass is due so soon that a gate must be waiting.
+func (r result) polling() bool { return r.Recheck > 0 && r.Recheck <= urgentRecheck }
 
 func (r result) trouble() error {
 	if r.rules.Err == nil {
@@ -85,7 +86,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, nil
 	case errors.Is(err, errCacheBehind):
 		return kit.Later(done.Recheck), nil
-	case err != nil && done.Recheck > 0 && done.Recheck <= urgentRecheck:
+	case err != nil && done.polling():
 		// Only a write to the cluster failed. Backing off would stop the polls
 		// that other pods' gates are waiting for.
 		r.env.Log.Error(err, "retrying with the next poll", "binding", req.String())
@@ -118,6 +119,7 @@ func (r *reconciler) pass(ctx context.Context, key k8stypes.NamespacedName) (don
 	} else if done, err = r.finalize(ctx, b); err == nil {
 		return done, nil
 	}
+	m.unannounced = m.unannounced || len(done.Added)+len(done.Removed) > 0
 	switch {
 	case err == nil && done.Unfinished:
 		return done, errUnfinished

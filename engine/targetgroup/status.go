@@ -102,10 +102,11 @@ func (r *reconciler) report(ctx context.Context, b *binding, done result, failur
 		}
 	}
 
-	switch {
+	switch m := r.recall(b); {
 	case ready.Status == metav1.ConditionFalse && (changed || retry != nil):
 		r.events.Event(b, corev1.EventTypeWarning, eventReason(ready.Reason), ready.Message)
-	case ready.Status == metav1.ConditionTrue && (changed || len(done.Added)+len(done.Removed) > 0):
+	case ready.Status == metav1.ConditionTrue && (changed || m.unannounced && !done.polling()):
+		m.unannounced = false
 		r.events.Event(b, corev1.EventTypeNormal, reasonReconciled, "Successfully reconciled")
 	}
 	// A binding adopted from upstream has no new generation, but turns Ready.
