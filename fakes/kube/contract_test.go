@@ -374,6 +374,7 @@ func validating(s *session) {
 		Entry(nil, "metadata.name", func(d *appsv1.Deployment) { d.Name = "Web" }),
 		Entry(nil, "metadata.labels", func(d *appsv1.Deployment) { d.Labels["app"] = "two words" }),
 		Entry(nil, "spec.replicas", func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(-1)) }),
+		Entry(nil, "spec.progressDeadlineSeconds", func(d *appsv1.Deployment) { d.Spec.MinReadySeconds = 600 }),
 		Entry(nil, "spec.selector", func(d *appsv1.Deployment) { d.Spec.Selector = nil }),
 		Entry(nil, "spec.template.metadata.labels", func(d *appsv1.Deployment) { d.Spec.Template.Labels = nil }),
 		Entry(nil, "spec.template.spec.containers", func(d *appsv1.Deployment) { pod(d).Containers = nil }),

@@ -130,6 +130,9 @@ func validateDeployment(old, d *appsv1.Deployment) field.ErrorList {
 		Replicas: spec.Replicas, MinReadySeconds: spec.MinReadySeconds, Selector: spec.Selector, Template: spec.Template,
 	}, old.Spec.Selector)
 	c.notNegative(int64(*spec.RevisionHistoryLimit), specPath.Child("revisionHistoryLimit"))
+	if deadline := *spec.ProgressDeadlineSeconds; deadline <= spec.MinReadySeconds {
+		c.add(field.Invalid(specPath.Child("progressDeadlineSeconds"), deadline, "must be greater than minReadySeconds"))
+	}
 
 	oneOf(&c, specPath.Child("strategy", "type"), &spec.Strategy.Type, appsv1.RollingUpdateDeploymentStrategyType, appsv1.RecreateDeploymentStrategyType)
 	if rolling := spec.Strategy.RollingUpdate; rolling != nil {

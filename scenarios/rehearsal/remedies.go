@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/hybridneg"
@@ -24,6 +25,8 @@ const (
 	margin = 5 * time.Second
 	// leastRoom is what a patch leaves of the grace period, for shutting down.
 	leastRoom = 10 * time.Second
+	// defaultProgressDeadline is a Deployment's, in seconds.
+	defaultProgressDeadline = 600
 )
 
 // plainSleep matches a command that does nothing else.
@@ -185,9 +188,17 @@ func (t troupe) paceRemedies(routes []route) []remedy {
 	if need == 0 {
 		return nil
 	}
+	wait := int32((need + margin).Seconds())
+	edits := []edit{t.editSpec("minReadySeconds: %d", wait)}
+	if d, is := t.Object.(*appsv1.Deployment); is {
+		// Kubernetes refuses a deadline that the wait alone would miss.
+		if deadline := ptr.Deref(d.Spec.ProgressDeadlineSeconds, defaultProgressDeadline); deadline <= wait {
+			edits = append(edits, t.editSpec("progressDeadlineSeconds: %d", deadline+wait))
+		}
+	}
 	return []remedy{{
 		cause(at(t.Node, "spec", "minReadySeconds"), "an old pod is stopped before the balancer has found the new one's node healthy, which takes up to %s", inWords(need)),
-		[]edit{t.editSpec("minReadySeconds: %.0f", (need + margin).Seconds())},
+		edits,
 	}}
 }
 
