@@ -42,6 +42,10 @@ linters:
             - {pkg: k8s.io/apimachinery/pkg/util/wait, desc: it waits on real time; return RequeueAfter}
             - {pkg: k8s.io/client-go/util/retry, desc: it waits on real time; return the error}
             - {pkg: golang.org/x/sync, desc: use Env.Parallel}
+        program:
+          files: ["!$test"]
+          deny:
+            - {pkg: sigs.k8s.io/controller-runtime/pkg/envtest, desc: it panics at the start of a program that has no writable folder}
         core:
           files: ["**/engine/*.go", "**/engine/api/**", "**/engine/membership/**", "**/engine/cloud/*.go", "!$test"]
           deny:

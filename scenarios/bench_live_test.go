@@ -3,6 +3,7 @@ package scenarios
 import (
 	"net"
 	"os"
+	"os/signal"
 	"slices"
 	"testing"
 	"time"
@@ -32,11 +33,16 @@ func runLive(b *testing.B, opts LiveOptions, s *Scenario) Result {
 	if err != nil {
 		b.Fatal(err)
 	}
-	result, err := live.Run(b.Context(), s, Options{Seed: 1})
+	ctx, stop := signal.NotifyContext(b.Context(), os.Interrupt)
+	defer stop()
+	p, err := live.play(ctx, s, playOptions{Options: Options{Seed: 1}})
 	if err != nil {
 		b.Fatal(err)
 	}
-	return result
+	if len(p.skipped) > 0 {
+		b.Fatalf("some of the work was not done: %+v", p.skipped)
+	}
+	return p.Result
 }
 
 // BenchmarkLiveAgainstSimulated plays draining both ways. The live closing phase is
@@ -104,7 +110,7 @@ func reportUsage(b *testing.B, opts LiveOptions, s *Scenario) {
 		}
 		u := result.Live
 		for unit, value := range map[string]float64{
-			"s/run": result.WallSeconds, "s/gate": u.GateDelaySeconds, "cloud-calls": float64(u.CloudCalls),
+			"s/run": result.WallSeconds, "gates": float64(u.Gates), "s/gate": u.GateDelaySeconds, "cloud-calls": float64(u.CloudCalls),
 			"kube-writes": float64(u.KubernetesWrites), "kube-events": float64(u.KubernetesEvents),
 			"s/cpu": u.CPUSeconds, "MiB": float64(u.PeakMemoryBytes) / (1 << 20),
 		} {

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package scenarios
 
@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
+	"regexp"
 	"strconv"
-	"syscall"
 	"testing"
+
+	"github.com/towtank/towtank/scenarios/internal/live"
 )
 
 // sizeVariable makes BenchmarkScale play that many bindings in its own process, as a profile needs.
@@ -28,11 +29,15 @@ func BenchmarkScale(b *testing.B) {
 			for b.Loop() {
 				child := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^$", "-test.bench=^BenchmarkScale$", "-test.benchtime=1x")
 				child.Env = append(os.Environ(), fmt.Sprintf("%s=%d", sizeVariable, bindings))
-				if out, err := child.CombinedOutput(); err != nil {
+				out, err := child.CombinedOutput()
+				if err != nil {
 					b.Fatalf("%v\n%s", err, out)
 				}
 				b.ReportMetric((child.ProcessState.UserTime() + child.ProcessState.SystemTime()).Seconds(), "cpu-s")
-				b.ReportMetric(peakMiB(child.ProcessState), "peak-MiB")
+				for _, metric := range childMetric.FindAllStringSubmatch(string(out), -1) {
+					value, _ := strconv.ParseFloat(metric[1], 64) // The pattern admits only numbers.
+					b.ReportMetric(value, metric[2])
+				}
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/run")
@@ -40,13 +45,7 @@ func BenchmarkScale(b *testing.B) {
 	}
 }
 
-func peakMiB(ended *os.ProcessState) float64 {
-	peak := float64(ended.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS == "darwin" { // It counts bytes, and the others KiB.
-		return peak / (1 << 20)
-	}
-	return peak / (1 << 10)
-}
+var childMetric = regexp.MustCompile(`([\d.]+) (events/run|peak-MiB)`)
 
 // The default subnets have room for 49,000 addresses.
 const moreSubnets = `  - {kind: Subnet, name: more-a, zone: us-west-2a, cidr: 10.1.0.0/16}
@@ -55,6 +54,7 @@ const moreSubnets = `  - {kind: Subnet, name: more-a, zone: us-west-2a, cidr: 10
 `
 
 func playAtScale(b *testing.B, bindings int) {
+	collectAsCommand(b)
 	f := fleet{bindings: bindings, rolling: bindings / 10, replicas: 50, nodes: 5 * bindings}
 	loaded, err := Parse("fleet.yaml", bytes.Replace(f.scenario(), []byte("- apply:\n"), []byte("- apply:\n"+moreSubnets), 1))
 	if err != nil {
@@ -66,5 +66,6 @@ func playAtScale(b *testing.B, bindings int) {
 			b.Fatalf("%+v", result.Failures)
 		}
 		b.ReportMetric(float64(result.Events), "events/run")
+		b.ReportMetric(float64(live.PeakMemory(os.Getpid()))/(1<<20), "peak-MiB")
 	}
 }

@@ -1,14 +1,14 @@
 package scenarios
 
 import (
-	"runtime/debug"
+	"runtime"
 	"testing"
 )
 
 // collectAsCommand gives the garbage collector the setting that it has in towtank run and towtank chaos.
 func collectAsCommand(b *testing.B) {
-	before := debug.SetGCPercent(200)
-	b.Cleanup(func() { debug.SetGCPercent(before) })
+	ballast := make([]byte, 64<<20)
+	b.Cleanup(func() { runtime.KeepAlive(ballast) })
 }
 
 // BenchmarkLibrary runs each built-in scenario, closing phase included, on a

@@ -20,7 +20,7 @@ const programVariable = "TOWTANK_PROGRAM"
 
 var _ = Describe("a scenario, simulated and live", Ordered, ContinueOnFailure, func() {
 	names := []string{
-		"draining", "initial-targets", "testdata/live/leaked-eni.yaml", "../../shared/acceptance/dual-stack-rejection.yaml", "neg-first-pod",
+		"draining", "initial-targets", "testdata/live/leaked-eni.yaml", "testdata/live/dual-stack.yaml", "neg-first-pod",
 	}
 	outcome := playOptions{Options: Options{Seed: 1}, spare: true}
 	played := map[string]func() (performance, error){}
@@ -58,9 +58,6 @@ var _ = Describe("a scenario, simulated and live", Ordered, ContinueOnFailure, f
 	}
 	for _, name := range names {
 		It("ends in the same state, by the same kinds of write: "+filepath.Base(name), func(ctx context.Context) {
-			if rest, outside := strings.CutPrefix(name, "../../shared/"); outside {
-				shared(rest)
-			}
 			loaded, err := Load(name)
 			Expect(err).NotTo(HaveOccurred())
 			simulated := loaded[0].play(ctx, outcome)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/towtank/towtank/engine/lattice"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios/internal/format"
+	"github.com/towtank/towtank/scenarios/internal/invariant"
 	"github.com/towtank/towtank/scenarios/internal/live"
 )
 
@@ -106,6 +108,8 @@ func (l *Live) checkStep(step *format.Step) error {
 		case m == nil:
 		case (m.Kind.Group == gateway.GroupName || m.Kind.Group == appnet.Group) && !l.servesRoutes():
 			return item.Node.Errorf("%s needs Gateway API's CRDs; %s", m.Kind.Kind, gatewayRemedy)
+		case m.Kind.Group == admissionv1.GroupName && strings.HasSuffix(m.Kind.Kind, "WebhookConfiguration"):
+			return item.Node.Errorf("the API server would call the webhooks of a %s, which may be beyond loopback; %s", m.Kind.Kind, remedy)
 		case !l.crds.Serve(m.Kind):
 			return item.Node.Errorf("the API server would not serve %s of %s; pass the folder of its CRD with --crds", m.Kind.Kind, m.Kind.GroupVersion())
 		}
@@ -124,7 +128,7 @@ func (l *Live) settings(s *Scenario) setup.Settings {
 
 // Run plays a scenario, and then its closing phase, until the first failure or the end
 // of ctx. The error is that of [Live.Check], or says that the API server did not start
-// or stop. No process or file outlasts the call.
+// or its files could not be removed. No process or file outlasts the call.
 func (l *Live) Run(ctx context.Context, s *Scenario, opts Options) (Result, error) {
 	p, err := l.play(ctx, s, playOptions{Options: opts})
 	return p.Result, err
@@ -137,7 +141,11 @@ func (l *Live) play(ctx context.Context, s *Scenario, opts playOptions) (p perfo
 	if opts.live, err = l.newStage(ctx, s); err != nil {
 		return p, err
 	}
+	defer func() { err = opts.live.close() }()
 	p = s.perform(ctx, opts)
+	if stack := opts.live.panicked; p.Passed && stack != nil { // It came just before the process was ended.
+		p.fail(Failure{File: s.Source, Invariant: string(invariant.NoPanic), Message: "the controller panicked", AtSeconds: p.SimulatedSeconds, Details: stack})
+	}
 	p.Live, p.Notes = opts.live.meter.usage(), append(p.Notes, opts.live.notes(s)...)
-	return p, opts.live.close()
+	return p, nil
 }

@@ -39,6 +39,8 @@ type stage struct {
 	meter    *meter
 	starting bool
 	reaction *sim.Timer
+	// panicked is the log of a panic of the controller, if any.
+	panicked []string
 }
 
 func (l *Live) newStage(ctx context.Context, s *Scenario) (st *stage, err error) {
@@ -103,6 +105,11 @@ func (st *stage) attach(r *run) {
 	}
 	st.serve(st.site.Kubernetes, st.proxy)
 	st.serve(st.site.Cloud, wire.NewHandler(st.wall, wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, Compute: w.Compute, STS: w.STS}))
+	w.Kernel.NewProcess("apiserver").GoPeriodic(sim.Activity{What: "the API server's process"}, func() {
+		var log []string
+		st.wall.Await(func() { log = st.cluster.AwaitEnd() })
+		w.Kernel.Abort(&stepError{message: "the API server ended by itself", details: log})
+	})
 	w.Server.Observe(func(kube.Change) { st.awaitReaction() })
 	w.Kernel.ObserveCalls(func(c sim.CallRecord) {
 		if c.Write && c.Result == sim.ResultOK {
@@ -135,7 +142,11 @@ func (st *stage) supervise() {
 		k.Abort(err)
 		return
 	}
-	defer func() { st.meter.addProcess(process.Kill()) }()
+	defer func() {
+		if st.meter.addProcess(process.Kill()); process.Log.Panicked() {
+			st.panicked = process.Log.End()
+		}
+	}()
 
 	st.wall.Await(func() { err = process.AwaitReady(func() bool { return st.proxy.Requests.Load() > before }) })
 	trouble := fmt.Sprintf("was not ready within %s: %v", live.Patience, err)

@@ -42,7 +42,7 @@ func (r *run) close() error {
 	r.startController()
 	err := r.converge()
 	if left := r.checker.SessionsLeft(); err == nil && left > 0 {
-		r.runUntil(left, never)
+		r.runUntil(r.watchFor(left), never)
 		err = r.converge()
 	}
 	if err == nil && (r.lingers || r.checker.Undecided()) {
@@ -74,7 +74,11 @@ func (r *run) linger() error {
 func (r *run) converge() error {
 	// A long rollout or a long drain is not the controller's fault, so the limit
 	// starts over while the world is still moving.
-	const rounds, pause = 48, 10 * time.Second
+	const pause = 10 * time.Second
+	rounds := 48
+	if r.live != nil {
+		rounds = 3 // Enough for the longest drain.
+	}
 	limit := max(time.Duration(format.DefaultSettle), 2*r.checker.CoolDown())
 	for round := 1; !r.runUntil(limit, r.settled); round++ {
 		if round == rounds || !r.runUntil(pause, func() bool { return r.Kernel.Busy() || r.settled() || r.checker.Awaits() }) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -85,6 +86,20 @@ func (f liveFlags) options(flags *pflag.FlagSet) (opts scenarios.LiveOptions, er
 	}
 	opts.Towtank, err = os.Executable()
 	return opts, err
+}
+
+// playLive makes trouble with the API server a failure of that run, so that the others are still reported.
+func playLive(ctx context.Context, live *scenarios.Live, s *scenarios.Scenario, opts scenarios.Options) scenarios.Result {
+	result, err := live.Run(ctx, s, opts)
+	if err == nil {
+		return result
+	}
+	if result.Name == "" {
+		result = scenarios.Result{Name: s.Name, Source: s.Source, Seed: opts.Seed, Calls: map[string]int{}, Outages: []scenarios.Outage{}, Live: &scenarios.Usage{}}
+	}
+	lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
+	result.Passed, result.Failures = false, append(result.Failures, scenarios.Failure{File: s.Source, Message: lines[0], Details: lines[1:]})
+	return result
 }
 
 // outliveSignals keeps a second Ctrl-C, a closed terminal or a closed pipe from ending

@@ -62,7 +62,7 @@ var _ = Describe("run --live", func() {
 	brokenAssets := func() string {
 		folder := GinkgoT().TempDir()
 		for _, program := range []string{"kube-apiserver", "etcd"} {
-			Expect(os.WriteFile(filepath.Join(folder, program), nil, 0o700)).To(Succeed())
+			Expect(os.WriteFile(filepath.Join(folder, program), []byte("#!/bin/sh\necho no room; exit 1"), 0o700)).To(Succeed())
 		}
 		return folder
 	}
@@ -70,7 +70,7 @@ var _ = Describe("run --live", func() {
 	It("fails, and leaves nothing, if the API server does not start", func() {
 		session := runLive(brokenAssets(), header+"- settle\n")
 		eventually(session).Should(gexec.Exit(exitFailed))
-		Expect(session.Err).To(gbytes.Say("cannot start the API server"))
+		Expect(session.Out).To(gbytes.Say("(?s)cannot start the API server: etcd is not ready.*no room"))
 		Expect(os.ReadDir(temporary)).To(BeEmpty())
 	})
 
@@ -83,6 +83,7 @@ var _ = Describe("run --live", func() {
 		Entry("a fault on a watch", "fault: {watch: Pod, effect: stale}", "", "a.yaml:5: only a simulation can play a fault on a watch"),
 		Entry("a comparison", `fault: {call: "elbv2:*", effect: error, compare: true}`, "", "a.yaml:5: only a simulation can play a fault with compare"),
 		Entry("a kind with no CRD", "apply: {apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}", "", "a.yaml:5: the API server would not serve Widget"),
+		Entry("a webhook", "apply: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: w}}", "", "a.yaml:5: the API server would call the webhooks"),
 		Entry("a route with no CRD", "apply: {apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: w}, spec: {}}", "", "a.yaml:5: HTTPRoute needs Gateway API's CRDs"),
 		Entry("our settings for another controller", "settings: {enable-degraded-mode: false}", "--controller-command=true", "a.yaml:5: a settings step changes only"),
 		Entry("CRDs that are not there", "settle", "--crds=nowhere", "cannot read the CRDs in nowhere"),
@@ -90,6 +91,10 @@ var _ = Describe("run --live", func() {
 		Entry("a controller that towtank lacks", "settle", "--controller-command=true --controller-replaces=ingress", "must replace some of"),
 		Entry("its flags in a simulation", "settle", "--live=false --crds=.", "--crds concerns only live runs; add --live"),
 	)
+
+	It("costs the other commands no writable folder, which the image lacks", func() {
+		eventually(start([]string{"HOME=" + os.DevNull, "TMPDIR=" + os.DevNull}, must(plainBuild()), "run", "draining")).Should(gexec.Exit(exitPassed))
+	})
 
 	It("names a placeholder that stands for nothing", func() {
 		session := runLive("", header+"- settle\n", "--controller-command=true {kubeconfg}")

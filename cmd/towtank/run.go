@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -97,15 +96,12 @@ func (f runFlags) run(cmd *cobra.Command, names []string) error {
 		ctx, release = outliveSignals(ctx)
 		defer release()
 	}
-	results, err := f.play(ctx, live, jobs, outputs.traceWriter())
+	results := f.play(ctx, live, jobs, outputs.traceWriter())
 	if outputs.wantTimelines() && len(jobs) > maxTimelines && live == nil {
 		f.addTimelines(ctx, jobs, results)
 	}
 	if ctx.Err() != nil {
 		return errors.Join(failed{"interrupted; no report was written"}, outputs.close())
-	}
-	if err != nil {
-		return errors.Join(failed{err.Error()}, outputs.close())
 	}
 	report := reports.New(results)
 	if err := errors.Join(outputs.write(report), outputs.close()); err != nil {
@@ -153,11 +149,11 @@ func inputs(jobs []job) []string {
 	return files
 }
 
-// play simulates the jobs if live is nil, and then returns no error.
-func (f runFlags) play(ctx context.Context, live *scenarios.Live, jobs []job, trace io.Writer) ([]scenarios.Result, error) {
+// play simulates the jobs if live is nil.
+func (f runFlags) play(ctx context.Context, live *scenarios.Live, jobs []job, trace io.Writer) []scenarios.Result {
 	collectRarely()
 	results := make([]scenarios.Result, len(jobs))
-	group, ctx := errgroup.WithContext(ctx)
+	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	if live != nil {
 		group.SetLimit(f.live.parallel)
@@ -166,21 +162,22 @@ func (f runFlags) play(ctx context.Context, live *scenarios.Live, jobs []job, tr
 		group.SetLimit(1) // So that traces follow each other, in order.
 	}
 	for i, j := range jobs {
-		group.Go(func() (err error) {
+		group.Go(func() error {
 			if trace != nil && len(jobs) > 1 {
 				_, _ = fmt.Fprintf(trace, "# %s, seed %d\n", reports.Printable(j.scenario.Name), j.seed) // The run's own writes report errors.
 			}
 			switch opts := (scenarios.Options{Seed: j.seed, Trace: trace, MaxEvents: f.maxEvents, Timeline: j.timeline}); {
 			case ctx.Err() != nil:
 			case live != nil:
-				results[i], err = live.Run(ctx, j.scenario, opts)
+				results[i] = playLive(ctx, live, j.scenario, opts)
 			default:
 				results[i] = j.scenario.Run(ctx, opts)
 			}
-			return err
+			return nil
 		})
 	}
-	return results, group.Wait()
+	_ = group.Wait() // No job returns an error.
+	return results
 }
 
 // addTimelines plays some of many runs again: those that failed, and then each scenario's first.
@@ -199,17 +196,19 @@ func (f runFlags) addTimelines(ctx context.Context, jobs []job, results []scenar
 		again[n] = jobs[chosen[n]]
 		again[n].timeline = true
 	}
-	replayed, _ := f.play(ctx, nil, again, nil)
-	for n, result := range replayed {
+	for n, result := range f.play(ctx, nil, again, nil) {
 		results[chosen[n]].Timeline = result.Timeline
 	}
 }
 
-// collectRarely suits worlds that are small and short-lived, for which the default
-// setting collects garbage far too often.
+// ballast counts as live for the garbage collector, but is never touched, and so takes no memory.
+var ballast []byte
+
+// collectRarely suits worlds that are small and short-lived, for which the default setting
+// collects garbage far too often. Unlike a higher GOGC, it costs a large world little.
 func collectRarely() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(200)
+	if ballast == nil && os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		ballast = make([]byte, 64<<20)
 	}
 }
 

@@ -6,25 +6,23 @@ package live
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"time"
+	"strconv"
+	"strings"
 
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/towtank/towtank/fakes/kube"
 )
 
 const (
 	assetsVariable = "KUBEBUILDER_ASSETS"
-	loopback       = "127.0.0.1"
 	startTries     = 3
-	// Patience is how long a program may take to start.
-	Patience = 2 * time.Minute
 )
 
 // CheckAssets says what to do if there is no API server to run.
@@ -43,85 +41,122 @@ func CheckAssets() error {
 }
 
 // A Cluster is a real API server in which nothing else runs.
+//
+// It does not use controller-runtime's envtest: a program that links that package
+// panics at its start unless it can write a cache folder, and the image has none.
 type Cluster struct {
 	// Admin and Controller are the users that a simulation has, with every right.
 	Admin, Controller *rest.Config
 
-	folder string
-	plane  *envtest.ControlPlane // Nil until it runs.
+	folder       string
+	etcd, server *program // Nil until they run.
 }
 
-// StartCluster returns once the server has the CRDs. The end of ctx is heeded only once it
-// has started or failed to. Close it when done.
+// StartCluster returns once the server has the CRDs. Close it when done.
 func StartCluster(ctx context.Context, crds CRDs) (*Cluster, error) {
 	folder, err := os.MkdirTemp("", "towtank-live-")
 	if err != nil {
 		return nil, err
 	}
 	c := &Cluster{folder: folder}
-	if err := c.start(ctx, crds); err != nil {
+	// A port that was free can be taken before its program listens on it.
+	for range startTries {
+		c.stop()
+		if err = c.start(ctx); !errors.Is(err, ErrEnded) {
+			break
+		}
+	}
+	if err == nil {
+		err = c.install(ctx, crds)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start the API server: %w", err), c.Close())
 	}
 	return c, nil
 }
 
-func (c *Cluster) start(ctx context.Context, crds CRDs) (err error) {
-	// A port that was free can be taken before its program listens on it.
-	for range startTries {
-		if err = c.startPlane(); err == nil || ctx.Err() != nil {
-			break
-		}
-	}
-	if err := cmp.Or(ctx.Err(), err); err != nil {
+func (c *Cluster) start(ctx context.Context) error {
+	var clients, peers, port int
+	folder, err := os.MkdirTemp(c.folder, "server-")
+	if err := cmp.Or(err, choosePorts(&clients, &peers, &port)); err != nil {
 		return err
 	}
-	if c.Admin, err = c.addUser(kube.AdminUser); err != nil {
+	etcd, self := "http://"+onLoopback(clients), "http://"+onLoopback(peers)
+	c.etcd, err = startAsset(ctx, folder, func() error { return answers(etcd+"/health", nil) }, "etcd",
+		"--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
+		"--listen-peer-urls="+self, "--initial-advertise-peer-urls="+self, "--initial-cluster=default="+self)
+	if err := cmp.Or(err, c.addUsers(folder, port)); err != nil {
 		return err
 	}
-	if c.Controller, err = c.addUser(kube.ControllerUser); err != nil {
+	admin, err := rest.TransportFor(c.Admin)
+	if err != nil {
 		return err
 	}
-	install := envtest.CRDInstallOptions{MaxTime: Patience}
-	for _, crd := range crds {
-		install.CRDs = append(install.CRDs, crd.DeepCopy())
-	}
-	_, err = envtest.InstallCRDs(c.Admin, install)
+	c.server, err = startAsset(ctx, folder, func() error { return answers(c.Admin.Host+"/readyz", admin) }, "kube-apiserver",
+		"--etcd-servers="+etcd, "--bind-address="+loopback, "--advertise-address="+loopback, "--secure-port="+strconv.Itoa(port),
+		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=users.csv", "--authorization-mode=RBAC",
+		"--service-account-issuer="+c.Admin.Host, "--service-account-key-file=tls.key", "--service-account-signing-key-file=tls.key",
+		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=172.20.0.0/16,fd00::/112", "--allow-privileged",
+		// These two wait for controllers that do not run here.
+		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
 	return err
 }
 
-// startPlane leaves nothing running if it fails.
-func (c *Cluster) startPlane() error {
-	folder, err := os.MkdirTemp(c.folder, "server-")
-	if err != nil {
-		return err
-	}
-	plane := &envtest.ControlPlane{Etcd: &envtest.Etcd{DataDir: filepath.Join(folder, "etcd"), StartTimeout: Patience, StopTimeout: Patience}}
-	server := plane.GetAPIServer()
-	server.CertDir, server.StartTimeout, server.StopTimeout = folder, Patience, Patience
-	server.Configure().
-		Set("bind-address", loopback).Set("advertise-address", loopback).Set("endpoint-reconciler-type", "none").
-		Set("service-cluster-ip-range", "172.20.0.0/16,fd00::/112").
-		// These two wait for controllers that do not run here.
-		Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition")
-	if err := plane.Start(); err != nil {
-		return err
-	}
-	c.plane = plane
-	return nil
-}
-
-func (c *Cluster) addUser(name string) (*rest.Config, error) {
-	user, err := c.plane.AddUser(envtest.User{Name: name, Groups: []string{"system:masters"}}, &rest.Config{QPS: -1})
+// startAsset runs a program of the assets in a folder, and returns once it is ready. It leaves nothing running if it fails.
+func startAsset(ctx context.Context, folder string, ready func() error, name string, args ...string) (*program, error) {
+	path, err := filepath.Abs(filepath.Join(os.Getenv(assetsVariable), name))
 	if err != nil {
 		return nil, err
 	}
-	return user.Config(), nil
+	cmd := exec.Command(path, args...)
+	cmd.Dir, cmd.Env = folder, []string{"PATH=" + os.Getenv("PATH")}
+	p, err := launch(cmd, nil)
+	if err != nil {
+		return nil, fmt.Errorf("%w; check %s", err, assetsVariable)
+	}
+	if err := p.await(ctx, ready); err != nil {
+		p.stop()
+		return nil, fmt.Errorf("%s is not ready: %w\n%s", name, err, strings.Join(p.Log.End(), "\n"))
+	}
+	return p, nil
+}
+
+// addUsers writes the files by which the server and its users know each other.
+func (c *Cluster) addUsers(folder string, port int) error {
+	certificate, err := certify(folder)
+	if err != nil {
+		return err
+	}
+	var table []byte
+	add := func(name string) *rest.Config {
+		token := rand.Text()
+		table = fmt.Appendf(table, "%s,%s,%[2]s,system:masters\n", token, name)
+		return &rest.Config{Host: "https://" + onLoopback(port), BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: certificate}, QPS: -1}
+	}
+	c.Admin, c.Controller = add(kube.AdminUser), add(kube.ControllerUser)
+	return os.WriteFile(filepath.Join(folder, "users.csv"), table, 0o600)
+}
+
+// AwaitEnd returns once the server or its store has ended, with the end of its log.
+func (c *Cluster) AwaitEnd() []string {
+	select {
+	case <-c.server.ended:
+		return c.server.Log.End()
+	case <-c.etcd.ended:
+		return c.etcd.Log.End()
+	}
+}
+
+func (c *Cluster) stop() {
+	for _, p := range []*program{c.server, c.etcd} {
+		if p != nil {
+			p.stop()
+		}
+	}
 }
 
 // Close ends the server, and removes its files and the controller's.
-func (c *Cluster) Close() (err error) {
-	if c.plane != nil {
-		err = c.plane.Stop()
-	}
-	return errors.Join(err, os.RemoveAll(c.folder))
+func (c *Cluster) Close() error {
+	c.stop()
+	return os.RemoveAll(c.folder)
 }

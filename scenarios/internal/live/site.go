@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
-	"sync/atomic"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,22 +46,26 @@ func (s *Site) furnish() (err error) {
 			return err
 		}
 	}
-	for _, port := range []*int{&s.webhook, &s.metrics, &s.health, &s.closed} {
-		if *port, err = freePort(); err != nil {
-			return err
-		}
+	if err := choosePorts(&s.webhook, &s.metrics, &s.health, &s.closed); err != nil {
+		return err
 	}
-	var key []byte
-	if s.certificate, key, err = cert.GenerateSelfSignedCertKey(loopback, nil, nil); err != nil {
+	if s.certificate, err = certify(s.certDir); err != nil {
 		return err
 	}
 	const name = "towtank"
-	return errors.Join(os.MkdirAll(s.certDir, 0o700),
-		os.WriteFile(filepath.Join(s.certDir, "tls.crt"), s.certificate, 0o600), os.WriteFile(filepath.Join(s.certDir, "tls.key"), key, 0o600),
-		clientcmd.WriteToFile(clientcmdapi.Config{
-			Clusters: map[string]*clientcmdapi.Cluster{name: {Server: "http://" + s.Kubernetes.Addr().String()}},
-			Contexts: map[string]*clientcmdapi.Context{name: {Cluster: name, Namespace: metav1.NamespaceSystem}}, CurrentContext: name,
-		}, s.kubeconfig))
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters: map[string]*clientcmdapi.Cluster{name: {Server: "http://" + s.Kubernetes.Addr().String()}},
+		Contexts: map[string]*clientcmdapi.Context{name: {Cluster: name, Namespace: metav1.NamespaceSystem}}, CurrentContext: name,
+	}, s.kubeconfig)
+}
+
+// certify writes tls.crt and tls.key for loopback into a folder, and returns the former.
+func certify(folder string) ([]byte, error) {
+	certificate, key, err := cert.GenerateSelfSignedCertKey(loopback, nil, nil)
+	if err := cmp.Or(err, os.MkdirAll(folder, 0o700)); err != nil {
+		return nil, err
+	}
+	return certificate, errors.Join(os.WriteFile(filepath.Join(folder, "tls.crt"), certificate, 0o600), os.WriteFile(filepath.Join(folder, "tls.key"), key, 0o600))
 }
 
 // Close stops listening.
@@ -104,24 +107,4 @@ func (c *Cluster) AddWebhooks(ctx context.Context, s *Site, controllers []string
 		return err
 	}
 	return errors.Join(admin.Create(ctx, mutating), admin.Create(ctx, validating))
-}
-
-func onLoopback(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
-
-// A controller's ports lie below the range from which the kernel serves port 0 and
-// outgoing connections, so that none is taken while the controller is down.
-const lowestPort, portRange = 10000, 20000
-
-var portsTried atomic.Int64
-
-// freePort starts where another process is unlikely to be.
-func freePort() (port int, err error) {
-	for range portRange {
-		port = lowestPort + (os.Getpid()*997+int(portsTried.Add(1)))%portRange
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", onLoopback(port)); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return 0, err
 }
