@@ -107,6 +107,7 @@ func (b *worldBackend) describe(c *claim) {
 	c.Check.ByEnvoy = c.Check.ByEnvoy || b.Checks == record.EnvoyChecks
 	c.DeregistrationDelay = cmp.Or(given(b.node, "drainingTimeout", b.DrainingTimeout), c.DeregistrationDelay)
 	c.RegistrationDelay = cmp.Or(given(b.node, "firstCheck", b.FirstCheck), c.RegistrationDelay)
+	c.PropagationDelay = cmp.Or(given(b.node, "propagationDelay", b.PropagationDelay), c.PropagationDelay)
 }
 
 func duration(d *record.Duration) *time.Duration { return (*time.Duration)(d) }
@@ -123,7 +124,9 @@ func (s *survey) noteUnusedWorld() {
 	const mostNamed = 5
 	var listed []*worldGroup
 	for _, g := range s.world.groups {
-		switch {
+		switch check := g.HealthCheck; {
+		case g.used && (check.FirstCheck != nil || check.SlowRecovery || check.OfNode):
+			s.Note(g.at, "TargetGroup %s: firstCheck, slowRecovery and ofNode play no part, as a rehearsal sets them itself", g.Name)
 		case g.used:
 		case g.listed:
 			listed = append(listed, g)

@@ -67,6 +67,16 @@ var _ = Describe("a world", func() {
 		Expect(e.Notes).To(BeEmpty())
 	})
 
+	It("gives the propagation of a backend service", func() {
+		e := inferWith(world("{kind: BackendService, name: web, propagationDelay: 5m}"), web, hybridNEG)
+		Expect(only(e).Fronts[0].PropagationDelay).To(HaveValue(Equal(5 * time.Minute)))
+	})
+
+	It("has a note for the parts of a check that it does not take", func() {
+		e := inferWith(world("{kind: TargetGroup, name: shop, healthCheck: {firstCheck: 1m}}"), web, bound)
+		Expect(e.Notes).To(ConsistOf(ContainSubstring("play no part")))
+	})
+
 	It("has a note for each entry that matches nothing", func() {
 		e := inferWith(world(join("[{kind: TargetGroup, name: a}, {kind: BackendService, name: a}, {kind: App, name: a, labels: {app: db}}]\n",
 			listed(groupARN, `"Protocol": "TCP"`))), web, front)
