@@ -6,7 +6,7 @@ metadata:
   name: towtank-chaos
 spec:
   completionMode: Indexed
-  completions: 8 # The same as in --shard.
+  completions: 16 # The same as in --shard, and enough that a report fits a log of 10 MiB.
   parallelism: 8
   # A shard fails the same way each time, so only a disruption is worth a retry.
   backoffLimitPerIndex: 0
@@ -25,7 +25,7 @@ spec:
       containers:
         - name: chaos
           image: towtank:latest # Build one with `make image`.
-          args: [chaos, --seeds=20000, --sweep, --shard=/8, --report=json=-, --quiet, --out=/failures]
+          args: [chaos, --seeds=20000, --sweep, --shard=/16, --report=json=-, --quiet, --out=/failures]
           resources:
             requests: {cpu: "2", memory: 1Gi}
             limits: {cpu: "2"}

@@ -78,9 +78,9 @@ var _ = Describe("chaos", func() {
 		Expect(startCluster().Create(ctx, job.DeepCopy(), client.DryRunAll)).To(Succeed())
 
 		container := job.Spec.Template.Spec.Containers[0]
-		Expect(container.Args).To(ContainElement("--shard=/8"))
-		Expect(job.Spec.Completions).To(HaveValue(BeEquivalentTo(8)))
-		session := towtank([]string{"JOB_COMPLETION_INDEX=5"}, append(container.Args, "--seeds=16", "--sweep=false")...)
+		Expect(container.Args).To(ContainElement("--shard=/16"))
+		Expect(job.Spec.Completions).To(HaveValue(BeEquivalentTo(16)))
+		session := towtank([]string{"JOB_COMPLETION_INDEX=5"}, append(container.Args, "--seeds=32", "--sweep=false")...)
 		Expect(session).To(gexec.Exit(exitPassed))
 		Expect(session.Err.Contents()).To(BeEmpty())
 		Expect(strings.Count(string(session.Out.Contents()), `"traceHash"`)).To(Equal(2))
