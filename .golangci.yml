@@ -56,6 +56,7 @@ linters:
           deny:
             - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/eni, desc: "take the engine's ports and types, never a controller"}
+            - {pkg: github.com/towtank/towtank/engine/lattice, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/neg, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/membership, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/setup, desc: "take the engine's ports and types, never a controller"}
@@ -67,6 +68,7 @@ linters:
           deny:
             - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/eni, desc: "take the engine's ports and types, never a controller"}
+            - {pkg: github.com/towtank/towtank/engine/lattice, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/neg, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/membership, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/setup, desc: "take the engine's ports and types, never a controller"}
@@ -79,6 +81,7 @@ linters:
             - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: the checks share no logic with the controllers}
             - {pkg: github.com/towtank/towtank/engine/membership, desc: the checks share no logic with the controllers}
             - {pkg: github.com/towtank/towtank/engine/eni, desc: the checks share no logic with the controllers}
+            - {pkg: github.com/towtank/towtank/engine/lattice, desc: the checks share no logic with the controllers}
             - {pkg: github.com/towtank/towtank/engine/neg, desc: the checks share no logic with the controllers}
         scenarios:
           files: ["**/scenarios/**", "!$test"]

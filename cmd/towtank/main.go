@@ -40,9 +40,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:   "towtank",
 		Short: "Replay rollouts and faults against cloud-networking controllers, in memory",
-		Long: "towtank runs its controllers against in-memory fakes of Kubernetes and AWS, on a\n" +
-			"virtual clock. The same scenario and seed give the same result every time. The same\n" +
-			"controllers also run in production.\n\n" +
+		Long: "towtank runs its controllers against in-memory fakes of Kubernetes, AWS and Google\n" +
+			"Cloud, on a virtual clock. The same scenario and seed give the same result every\n" +
+			"time. The same controllers also run in production.\n\n" +
 			"Exit status: 0 passed, 1 something failed, 2 bad input or usage.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
