@@ -45,6 +45,11 @@ func (s *Scenario) seeded(seed uint64) Result {
 	return s.Run(context.Background(), Options{Seed: seed})
 }
 
+// RunAsDropIn simulates a scenario, and judges as a live run judges another program.
+func (s *Scenario) RunAsDropIn(ctx context.Context) Result {
+	return s.play(ctx, playOptions{Options: Options{Seed: 1}, dropIn: true}).Result
+}
+
 // under plays a scenario once, with other controllers in the place of ours.
 func (s *Scenario) under(controllers func(setup.Settings, setup.Ports) engine.Factory, seed uint64) Result {
 	GinkgoHelper()

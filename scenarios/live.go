@@ -142,6 +142,7 @@ func (l *Live) play(ctx context.Context, s *Scenario, opts playOptions) (p perfo
 		return p, err
 	}
 	defer func() { err = opts.live.close() }()
+	opts.dropIn = l.dropIn()
 	p = s.perform(ctx, opts)
 	if stack := opts.live.panicked; p.Passed && stack != nil { // It came just before the process was ended.
 		p.fail(Failure{File: s.Source, Invariant: string(invariant.NoPanic), Message: "the controller panicked", AtSeconds: p.SimulatedSeconds, Details: stack})

@@ -94,7 +94,6 @@ func (st *stage) furnish(opts *world.Options) {
 func (st *stage) attach(r *run) {
 	w := r.World
 	st.world, st.wall, st.meter = w, sim.NewWall(w.Kernel), newMeter(w)
-	r.checker.DropIn = st.dropIn()
 	mirror, err := kube.NewMirror(w.Server, st.wall, st.cluster.Admin)
 	if err == nil {
 		st.proxy, err = mirror.Proxy(w.Manager, st.cluster.Controller)
@@ -172,7 +171,7 @@ func (st *stage) notes(s *Scenario) []string {
 	notes := []string{fmt.Sprintf("live, quiescent watches for %s in place of %s, and converges cannot see what the controller is retrying",
 		st.opts.QuietWindow, invariant.QuietPeriod)}
 	if st.dropIn() {
-		notes = append(notes, "for another controller, converges does not ask for towtank's own status, and the scenario's settings reach only the invariants")
+		notes = append(notes, "another controller need not write towtank's own status and marks, and the scenario's settings reach only the invariants")
 	} else if slices.Contains(s.parsed.Settings.Controllers, lattice.Name) && !st.servesRoutes() {
 		notes = append(notes, "without Gateway API's CRDs (--crds), the lattice controller does not run")
 	}

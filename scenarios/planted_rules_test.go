@@ -45,6 +45,14 @@ func (t sharingTwist) harness() scenarios.Harness {
 	}}
 }
 
+// story goes on from a binding with three pods, at rest.
+func (t sharingTwist) story(settings string, steps ...string) *scenarios.Scenario {
+	text := "apiVersion: towtank/v1\nkind: Scenario\nsettings: {" + settings + "}\nsteps:\n- " + strings.Join(append([]string{
+		"apply: [{kind: TargetGroup, name: web}, {kind: SecurityGroup, name: sg-lb}, binding.yaml]", "settle", "apply: pods.yaml", "settle", "wait: 1m",
+	}, steps...), "\n- ")
+	return must(t.harness().Parse("testdata/inline.yaml", []byte(text)))[0]
+}
+
 func (t sharingTwist) in(generator string) func() planted {
 	return func() planted {
 		p := planted{Harness: t.harness()}
@@ -150,11 +158,8 @@ func (c hoardingClient) Delete(ctx context.Context, object client.Object, option
 
 var _ = DescribeTable("an invariant of what bindings share fires on a planted bug, and not without it",
 	func(invariant, message string, bug sharingTwist, settings string, steps ...string) {
-		story := "apiVersion: towtank/v1\nkind: Scenario\nsettings: {" + settings + "}\nsteps:\n- " + strings.Join(append([]string{
-			"apply: [{kind: TargetGroup, name: web}, {kind: SecurityGroup, name: sg-lb}, binding.yaml]", "settle", "apply: pods.yaml", "settle", "wait: 1m",
-		}, steps...), "\n- ")
 		play := func(t sharingTwist) scenarios.Result {
-			return must(t.harness().Parse("testdata/inline.yaml", []byte(story)))[0].Run(ctx, scenarios.Options{Seed: 1})
+			return t.story(settings, steps...).Run(ctx, scenarios.Options{Seed: 1})
 		}
 		Expect(play(sharingTwist{}).Err()).To(Succeed())
 		Expect(play(bug).Failures).To(HaveExactElements(And(HaveField("Invariant", invariant), HaveField("Message", ContainSubstring(message)))))
@@ -172,6 +177,35 @@ var _ = DescribeTable("an invariant of what bindings share fires on a planted bu
 	Entry("a cap that is ignored", "converges", "the cap is 3", sharingTwist{settings: func(s *setup.Settings) { s.TargetGroup.MaxTargets = 0 }},
 		"max-targets-per-target-group: 3", "scale: {name: web, replicas: 4}"),
 )
+
+// anonymousPort describes new rules as upstream does.
+type anonymousPort struct{ ec2.SecurityGroups }
+
+func (p anonymousPort) AuthorizeSecurityGroupIngress(ctx context.Context, in *sdk.AuthorizeSecurityGroupIngressInput, _ ...func(*sdk.Options)) (*sdk.AuthorizeSecurityGroupIngressOutput, error) {
+	for _, permission := range in.IpPermissions {
+		for i := range permission.UserIdGroupPairs {
+			permission.UserIdGroupPairs[i].Description = new(v1beta1.RuleLabel)
+		}
+	}
+	return p.SecurityGroups.AuthorizeSecurityGroupIngress(ctx, in)
+}
+
+var _ = Describe("a rule that names no owner", func() {
+	under := func(wrap func(ec2.SecurityGroups) ec2.SecurityGroups) *scenarios.Scenario {
+		twist := sharingTwist{groups: func(p ec2.SecurityGroups) ec2.SecurityGroups { return anonymousPort{wrap(p)} }}
+		return twist.story("", opening("8080"), "settle", opening("9090"))
+	}
+	sound := func(p ec2.SecurityGroups) ec2.SecurityGroups { return p }
+
+	It("is a leak if towtank makes it", func() {
+		Expect(under(sound).Run(ctx, scenarios.Options{Seed: 1}).Err()).To(MatchError(ContainSubstring("does not say that it is this controller's")))
+	})
+
+	It("belongs to another program that makes it", func() {
+		Expect(under(sound).RunAsDropIn(ctx).Err()).To(Succeed())
+		Expect(under(neverRevokes).RunAsDropIn(ctx).Err()).To(MatchError(ContainSubstring("is this controller's, but no binding needs it")))
+	})
+})
 
 func opening(ports string) string {
 	return "patch: {kind: TargetGroupBinding, with: {spec: {networking: {ingress: [{from: [{securityGroup: {groupID: sg-lb}}], ports: [{port: " + ports + "}]}]}}}}"

@@ -42,6 +42,8 @@ type playOptions struct {
 	clean *world.Outcome
 	pulse *pulse // May be nil.
 	live  *stage // Nil in a simulation.
+	// dropIn says that the controller is another program.
+	dropIn bool
 }
 
 // A performance is a result, and what else a campaign wants to know of a run.

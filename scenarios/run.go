@@ -58,6 +58,7 @@ func (s *Scenario) newRun(ctx context.Context, opts playOptions) *run {
 		World: w, playOptions: opts, ctx: ctx, scenario: s.parsed, checker: s.rig.checker(ctx, w), user: w.Kernel.NewProcess("scenario"),
 		applied: map[objectID][]byte{}, needsNodes: !bringsNodes(s.parsed), lingers: s.rig.lingers(), recorder: recorder,
 	}
+	r.checker.DropIn = opts.dropIn
 	if r.startTally(); r.live != nil {
 		r.live.attach(r)
 	}

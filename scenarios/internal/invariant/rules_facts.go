@@ -16,6 +16,8 @@ type rules struct {
 	*Checker
 	// owner is the controller's name in descriptions. One that does not fit there is learnt from its first write.
 	owner string
+	// made holds the rules that a drop-in made, which need not name it.
+	made map[ec2.Rule]bool
 	// ever holds, by group and in order, each rule that has existed.
 	ever map[string][]ec2.Rule
 	// editedAt is when an outsider last described or deleted a rule that was there, and groupEditedAt any of a group's.
@@ -28,7 +30,8 @@ type rules struct {
 func watchRules(c *Checker) *rules {
 	r := &rules{
 		Checker: c, owner: ownerName(c.Settings.ClusterName, c.Settings.Namespace), regroupedAt: longAgo,
-		ever: map[string][]ec2.Rule{}, editedAt: map[ec2.Rule]time.Duration{}, groupEditedAt: map[string]time.Duration{},
+		made: map[ec2.Rule]bool{}, ever: map[string][]ec2.Rule{},
+		editedAt: map[ec2.Rule]time.Duration{}, groupEditedAt: map[string]time.Duration{},
 	}
 	c.EC2.ObserveRules(r.observe)
 	c.EC2.ObserveInterfaces(func(old, current *ec2.Interface) {
@@ -41,6 +44,7 @@ func watchRules(c *Checker) *rules {
 
 func (r *rules) observe(old, current *ec2.Rule) {
 	if old == nil {
+		r.made[identity(*current)] = r.DropIn && r.ByController()
 		if i, known := slices.BinarySearchFunc(r.ever[current.Group], *current, ec2.Rule.Compare); !known {
 			r.ever[current.Group] = slices.Insert(r.ever[current.Group], i, identity(*current))
 		}

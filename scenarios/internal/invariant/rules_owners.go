@@ -16,7 +16,7 @@ type title struct {
 	managed bool
 	// ours and released say that it names us as an owner, or as the last one.
 	ours, released bool
-	// upstream says that it names nobody, or upstream among others.
+	// upstream says that it names upstream among others, or nobody and is not the work of a drop-in.
 	upstream bool
 	// others are the further owners, and releasedBy another who was the last.
 	others     []string
@@ -55,7 +55,10 @@ func (r *rules) titleOf(rule ec2.Rule) title {
 	if !t.managed || rule.Protocol != "tcp" && rule.Protocol != "udp" {
 		return title{}
 	}
-	t.upstream = t.upstream || !named
+	if !named {
+		t.ours = r.made[identity(rule)]
+		t.upstream = !t.ours
+	}
 	return t
 }
 
