@@ -53,13 +53,18 @@ func (s *Scenario) RunAsDropIn(ctx context.Context) Result {
 // under plays a scenario once, with other controllers in the place of ours.
 func (s *Scenario) under(controllers func(setup.Settings, setup.Ports) engine.Factory, seed uint64) Result {
 	GinkgoHelper()
+	return s.with(controllers).seeded(seed)
+}
+
+func (s *Scenario) with(controllers func(setup.Settings, setup.Ports) engine.Factory) *Scenario {
+	GinkgoHelper()
 	r, err := Harness{Replaces: setup.Names(), Controllers: func(env engine.Env, c Cloud) []engine.Controller {
 		return controllers(c.Settings, c.Ports())(env)
 	}}.rig()
 	Expect(err).NotTo(HaveOccurred())
 	replaced := *s
 	replaced.rig = r
-	return replaced.play(context.Background(), playOptions{Options: Options{Seed: seed}}).Result
+	return &replaced
 }
 
 func pass() OmegaMatcher {

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
@@ -25,6 +26,8 @@ type bug struct {
 	cloud func(elbv2.Port) elbv2.Port
 	// before runs ahead of each pass over a binding.
 	before func(ctx context.Context, env engine.Env, cloud elbv2.Port, b *v1beta1.TargetGroupBinding)
+	// instead takes the place of each pass.
+	instead func(ctx context.Context, env engine.Env, b *v1beta1.TargetGroupBinding) error
 	// declared changes the declaration.
 	declared func(*engine.Controller)
 }
@@ -39,6 +42,9 @@ func (planted bug) controllers(settings setup.Settings, ports setup.Ports) engin
 		all[0].Reconciler = reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 			if b := (&v1beta1.TargetGroupBinding{}); planted.before != nil && env.Live.Get(ctx, req.NamespacedName, b) == nil {
 				planted.before(ctx, env, ports.ELBv2, b)
+			}
+			if b := (&v1beta1.TargetGroupBinding{}); planted.instead != nil && env.Live.Get(ctx, req.NamespacedName, b) == nil {
+				return reconcile.Result{}, planted.instead(ctx, env, b)
 			}
 			return sound.Reconcile(ctx, req)
 		})
@@ -174,6 +180,22 @@ var _ = It("an obstacle excuses only a binding that reports it", func() {
 	Expect(s.seeded(1)).To(pass())
 	Expect(s.under(noTimers.controllers, 0).Failures).
 		To(HaveExactElements(HaveField("Message", ContainSubstring(`no current condition or Warning mentions "TargetGroupNotFound"`))))
+})
+
+var _ = It("another program may follow the Warning of an obstacle with a success, but must give it", func(ctx context.Context) {
+	posting := func(eventTypes ...string) *Scenario {
+		return inline("apply: [{kind: TargetGroup, name: web}, binding.yaml]", "delete: {kind: Service}").with(bug{
+			instead: func(ctx context.Context, env engine.Env, b *v1beta1.TargetGroupBinding) error {
+				for _, eventType := range eventTypes {
+					env.Events("other").Event(b, eventType, "Anything", "in its own words")
+				}
+				controllerutil.AddFinalizer(b, v1beta1.Finalizer)
+				return env.Client.Update(ctx, b)
+			},
+		}.controllers)
+	}
+	Expect(posting(corev1.EventTypeWarning, corev1.EventTypeNormal).RunAsDropIn(ctx)).To(pass())
+	Expect(posting(corev1.EventTypeNormal).RunAsDropIn(ctx).Err()).To(MatchError(ContainSubstring("it has an obstacle")))
 })
 
 var _ = Describe("without its webhooks, the controller", func() {

@@ -152,8 +152,11 @@ func Watch(w *world.World, waived ...Name) *Checker {
 	w.Kernel.ObserveFaults(c.noteFault)
 	w.Manager.ObserveEvents(func(e kube.Event) {
 		c.events++
-		if delete(c.warnings, e.UID); e.Type == corev1.EventTypeWarning {
+		switch {
+		case e.Type == corev1.EventTypeWarning:
 			c.warnings[e.UID] = e.Reason + ": " + e.Message
+		case !c.DropIn: // Upstream follows some of its Warnings with a success.
+			delete(c.warnings, e.UID)
 		}
 	})
 	w.Kernel.ObserveCalls(c.observeCall)
