@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -62,8 +64,8 @@ type rolloutMeter struct {
 	// registered holds the group of each new address until it is healthy, and healthy when that was.
 	registered map[string]string
 	healthy    map[string]time.Duration
-	// terminated holds since when each pod has waited for its deregistration.
-	terminated map[string]time.Duration
+	// terminated holds since when each pod has waited for its deregistration, and unsent those for which none is on its way.
+	terminated, unsent map[string]time.Duration
 	// writesFullAt is when the bucket that registrations and deregistrations share is full again.
 	writesFullAt time.Duration
 
@@ -79,7 +81,9 @@ func (f fleet) roll(ctx context.Context, seed uint64) (*rolloutMeter, error) {
 	}
 	r := loaded[0].newRun(ctx, playOptions{Options: Options{Seed: seed}})
 	defer r.Kernel.Close()
-	m := &rolloutMeter{run: r, registered: map[string]string{}, healthy: map[string]time.Duration{}, terminated: map[string]time.Duration{}}
+	m := &rolloutMeter{
+		run: r, registered: map[string]string{}, healthy: map[string]time.Duration{}, terminated: map[string]time.Duration{}, unsent: map[string]time.Duration{},
+	}
 	var began time.Duration
 	r.Manager.Start()
 	for i := range r.scenario.Steps {
@@ -113,7 +117,7 @@ func (m *rolloutMeter) observe() {
 			return
 		}
 		if old.DeletionTimestamp == nil && pod.DeletionTimestamp != nil {
-			m.terminated[pod.Status.PodIP] = m.Kernel.Elapsed()
+			m.terminated[pod.Status.PodIP], m.unsent[pod.Status.PodIP] = m.Kernel.Elapsed(), m.Kernel.Elapsed()
 		}
 		if gate := pod.Spec.ReadinessGates[0].ConditionType; !membership.ConditionTrue(old, gate) && membership.ConditionTrue(pod, gate) {
 			m.gateDelays = append(m.gateDelays, m.Kernel.Elapsed()-m.healthy[pod.Status.PodIP])
@@ -126,6 +130,7 @@ func (m *rolloutMeter) observe() {
 		for _, key := range w.Deregistered {
 			m.removalDelays = append(m.removalDelays, m.Kernel.Elapsed()-m.terminated[key.ID])
 			delete(m.terminated, key.ID)
+			delete(m.unsent, key.ID) // A request's subject may not name all of its targets.
 		}
 	})
 	m.Kernel.ObserveCalls(func(c sim.CallRecord) {
@@ -140,15 +145,18 @@ func (m *rolloutMeter) observe() {
 }
 
 // noteSend counts the reads that go out ahead of a deregistration which could have: one that has been due
-// for longer than a cache and a request take, while the controller's share of the bucket for writes has a token.
+// for longer than a cache and its binding's last request take, while the controller's share of the bucket for writes has a token.
 func (m *rolloutMeter) noteSend(op sim.Op, _ sim.Effect) {
-	const refill, burst, inTransit = time.Second / 4, 18, 250 * time.Millisecond
+	const refill, burst, inTransit = time.Second / 4, 18, 200 * time.Millisecond
 	switch now := m.Kernel.Elapsed(); {
 	case op.API.Name != "elbv2":
 	case op.Write:
 		m.writesFullAt = max(m.writesFullAt, now) + refill
+		if op.Name == "DeregisterTargets" {
+			maps.DeleteFunc(m.unsent, func(address string, _ time.Duration) bool { return strings.Contains(op.Subject, " "+address+":") })
+		}
 	case m.writesFullAt-now <= (burst-1)*refill:
-		for _, since := range m.terminated {
+		for _, since := range m.unsent {
 			if now-since > inTransit {
 				m.overtook++
 				return
