@@ -105,7 +105,7 @@ func (h *Host) build(passes context.Context, d *declaration, c engine.Controller
 		if err != nil {
 			return nil, err
 		}
-		if err := built.Watch(&source.Informer{Informer: termInformer{informer, passes}, Handler: w.Handler, Predicates: w.Predicates}); err != nil {
+		if err := built.Watch(&source.Informer{Informer: &termInformer{informer, passes}, Handler: w.Handler, Predicates: w.Predicates}); err != nil {
 			return nil, err
 		}
 	}

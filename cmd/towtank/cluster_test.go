@@ -193,8 +193,9 @@ func (a *app) opened(gate corev1.PodConditionType) func() int {
 	}
 }
 
+// events leaves out the API server's own, which it may post of a Service that is made as it starts.
 func (a *app) events() []corev1.Event {
 	var events corev1.EventList
 	Expect(a.List(ctx, &events, client.InNamespace(a.namespace))).To(Succeed())
-	return events.Items
+	return slices.DeleteFunc(events.Items, func(e corev1.Event) bool { return e.ReportingController == "ipallocator-repair-controller" })
 }
