@@ -11,7 +11,7 @@ import (
 // Names, UID, versions, timestamps and labels are always part of it.
 type Projection struct {
 	Object client.Object
-	// Copy assigns those fields. It may share their memory, and must not change from.
+	// Copy assigns those fields. It may share their memory, must not change from, and may be given its own result.
 	Copy func(to, from client.Object)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,33 +19,56 @@ const nameField = "metadata.name"
 
 // cacheOptions makes a cache hold only the fields, and of some kinds the one name, in use.
 func cacheOptions(trim func(client.Object) client.Object, onlyName func(kind runtime.Object) string) cache.Options {
+	slim := func(object client.Object) client.Object {
+		object.SetManagedFields(nil)
+		return trim(object)
+	}
 	return cache.Options{
 		DefaultTransform: func(item any) (any, error) {
 			if object, ok := item.(client.Object); ok {
-				object.SetManagedFields(nil)
-				return trim(object), nil
+				return slim(object), nil
 			}
 			return item, nil
 		},
-		NewInformer: func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+		NewInformer: func(all toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+			f := feed{all: toolscache.ToListerWatcherWithContext(all), slim: slim}
 			if name := onlyName(kind); name != "" {
-				source = named(toolscache.ToListerWatcherWithContext(source), name)
+				f.selector = fields.OneTermEqualSelector(nameField, name).String()
 			}
-			return toolscache.NewSharedIndexInformer(source, kind, resync, indexers)
+			return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{ListWithContextFunc: f.list, WatchFuncWithContext: f.watch}, kind, resync, indexers)
 		},
 	}
 }
 
-func named(all toolscache.ListerWatcherWithContext, name string) toolscache.ListerWatcher {
-	selector := fields.OneTermEqualSelector(nameField, name).String()
-	return &toolscache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-			opts.FieldSelector = selector
-			return all.ListWithContext(ctx, opts)
-		},
-		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
-			opts.FieldSelector = selector
-			return all.WatchWithContext(ctx, opts)
-		},
+// A feed fills the cache of one kind.
+type feed struct {
+	all      toolscache.ListerWatcherWithContext
+	selector string
+	slim     func(client.Object) client.Object
+}
+
+// list returns one page, trimmed. It serves where the API server cannot stream a cache's first
+// contents, and keeps the process from ever holding all objects whole.
+func (f feed) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+	// Asked for any version, the server ignores the limit. The latest one is always new enough.
+	opts.FieldSelector, opts.ResourceVersion, opts.ResourceVersionMatch = f.selector, "", ""
+	page, err := f.all.ListWithContext(ctx, opts)
+	if err != nil {
+		return nil, err
 	}
+	items, err := meta.ExtractList(page)
+	if err != nil {
+		return nil, err
+	}
+	for i, item := range items {
+		if object, ok := item.(client.Object); ok {
+			items[i] = f.slim(object)
+		}
+	}
+	return page, meta.SetList(page, items)
+}
+
+func (f feed) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+	opts.FieldSelector = f.selector
+	return f.all.WatchWithContext(ctx, opts)
 }
