@@ -66,7 +66,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.Var((*throttleFlag)(&s.Throttle), "aws-api-throttle", "pacing that replaces a service's default, as SERVICE:REGEX=RATE:BURST,...")
 	flags.BoolVar(&tg.EndpointSlices, "enable-endpoint-slices", tg.EndpointSlices, "read EndpointSlices rather than Endpoints")
 	flags.BoolVar(&tg.InjectGates, "enable-pod-readiness-gate-inject", tg.InjectGates, "add readiness gates to new pods in labelled namespaces")
-	flags.Var(featureGates{"EndpointsFailOpen": &tg.FailOpen}, "feature-gates", "features to switch, as NAME=true|false,...")
+	flags.Var(featureGates{"EndpointsFailOpen": &tg.FailOpen, "QuietRollouts": &tg.QuietRollouts}, "feature-gates", "features to switch, as NAME=true|false,...")
 	flags.IntVar(&tg.MaxTargets, "max-targets-per-target-group", tg.MaxTargets, "register no more than this in a group, draining targets included (default: no limit)")
 	flags.BoolVar(&s.Rules.Unmerged, "disable-restricted-sg-rules", s.Rules.Unmerged, "give each port its own security-group rule, rather than one range for each source group")
 	flags.StringToStringVar(&s.Rules.GroupTags, "service-target-eni-security-group-tags", s.Rules.GroupTags, "tags, as `KEY=VALUE,...`, that pick the security group for the rules among an interface's several")

@@ -30,6 +30,8 @@ type Options struct {
 	InjectGates bool
 	// FailOpen keeps targets on unreachable nodes when there are no others.
 	FailOpen bool
+	// QuietRollouts saves writes to pods and events, by not reporting what soon passes.
+	QuietRollouts bool
 	// MaxTargets, unless 0, stops registrations at that many in a group, draining ones included.
 	MaxTargets int
 	// ClusterName names the sessions of roles, and the owner of security-group rules.

@@ -50,6 +50,10 @@ func (r *reconciler) recall(b *binding) *memory {
 }
 
 func (r *reconciler) newMemory(b *binding) *memory {
+	var interim string
+	if r.opts.QuietRollouts {
+		interim = string(types.TargetHealthReasonEnumInitialHealthChecking)
+	}
 	// The finalizer comes before the first write, so without it there has been none.
 	inherited := controllerutil.ContainsFinalizer(b, v1beta1.Finalizer)
 	remote := &remoteGroup{
@@ -67,7 +71,7 @@ func (r *reconciler) newMemory(b *binding) *memory {
 			Reason:  string(types.TargetHealthReasonEnumRegistrationInProgress),
 			Message: "Target registration is in progress",
 		},
-		Interim:       string(types.TargetHealthReasonEnumInitialHealthChecking),
+		Interim:       interim,
 		IdlePoll:      r.opts.IdlePoll,
 		DriftInterval: r.opts.DriftInterval,
 		Metrics:       r.metrics,

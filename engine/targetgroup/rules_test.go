@@ -36,7 +36,9 @@ var _ = DescribeTable("T1: a binding's life cycle", story.Holds,
 		`expect: {BINDING, where: {status: {observedGeneration: 2, conditions: [{type: Ready, status: "True", observedGeneration: 2}]}}}`,
 		"expect: {kind: Event, where: {type: Normal, reason: SuccessfullyReconciled, object: TargetGroupBinding/web}}",
 		"expect: {kind: Target, where: {port: 9090}, count: 3}", "expect: {kind: Target, count: 3}")),
-	Entry("new targets are announced once their gates have opened", serving("").Then(
+	Entry("new targets are announced at once", serving("").Then(
+		"scale: {name: web, replicas: 6}", "expect: {kind: Target, count: 6, within: 15s}", "expect: {kind: Event, where: {reason: SuccessfullyReconciled}, within: 1s}")),
+	Entry("or, in quiet rollouts, once their gates have opened", serving("").With("feature-gates: {QuietRollouts: true}").Then(
 		"scale: {name: web, replicas: 6}", "expect: {kind: Event, where: {reason: SuccessfullyReconciled}, count: 0, for: 10s}", "settle",
 		"expect: {kind: Event, where: {reason: SuccessfullyReconciled}, count: 1}")),
 	Entry("a status that cannot be written is reported and retried", serving("").Then(
@@ -183,9 +185,12 @@ var _ = DescribeTable("T14-T16: readiness gates", story.Holds,
 		"expect: {kind: Call, where: {operation: DescribeTargetHealth}, count: {max: 3}}")),
 	Entry("are written once for each verdict", bound("").Then(
 		"apply: pods.yaml", "settle", "expect: {kind: Call, where: {operation: PatchPodStatus}, count: {min: 6, max: 9}}")),
-	Entry("pass over a short wait for the first check", bound("healthCheck: {firstCheck: 12s}").Then(
+	Entry("tell of the wait for the first check", bound("healthCheck: {firstCheck: 12s}").Then(
+		"apply: pods.yaml", "expect: {kind: Target, where: {reason: Elb.InitialHealthChecking}, count: 3, within: 30s}",
+		`expect: {kind: Pod, where: {status: {conditions: [{GATE, status: "False", reason: Elb.InitialHealthChecking}]}}, count: 3, within: 2s}`)),
+	Entry("in quiet rollouts, pass over a short one", bound("healthCheck: {firstCheck: 12s}").With("feature-gates: {QuietRollouts: true}").Then(
 		"apply: pods.yaml", "settle", "expect: {kind: Call, where: {operation: PatchPodStatus}, count: 6}")),
-	Entry("tell of a long one", bound("healthCheck: {firstCheck: 25s}").Then(
+	Entry("but tell of a long one", bound("healthCheck: {firstCheck: 25s}").With("feature-gates: {QuietRollouts: true}").Then(
 		"apply: pods.yaml", "expect: {kind: Target, where: {reason: Elb.InitialHealthChecking}, count: 3, within: 30s}",
 		`expect: {kind: Pod, where: {status: {conditions: [{GATE, status: "False", reason: Elb.InitialHealthChecking}]}}, count: 3, within: 19s}`)),
 	Entry("keep their transition time while only the reason moves", bound("registrationDelay: 1m, healthCheck: {interval: 5m}").Then(

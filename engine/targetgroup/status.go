@@ -105,7 +105,7 @@ func (r *reconciler) report(ctx context.Context, b *binding, done result, failur
 	switch m := r.recall(b); {
 	case ready.Status == metav1.ConditionFalse && (changed || retry != nil):
 		r.events.Event(b, corev1.EventTypeWarning, eventReason(ready.Reason), ready.Message)
-	case ready.Status == metav1.ConditionTrue && (changed || m.unannounced && !done.polling()):
+	case ready.Status == metav1.ConditionTrue && (changed || m.unannounced && (!r.opts.QuietRollouts || !done.polling())):
 		m.unannounced = false
 		r.events.Event(b, corev1.EventTypeNormal, reasonReconciled, "Successfully reconciled")
 	}
