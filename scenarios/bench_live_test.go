@@ -50,6 +50,7 @@ func runLive(b *testing.B, opts LiveOptions, s *Scenario) Result {
 func BenchmarkLiveAgainstSimulated(b *testing.B) {
 	const seeds, fullWindow = 50, 35 * time.Minute
 	opts, s := ownOptions(b), loadForBenchmark(b, "draining")
+	collectAsCommand(b)
 	for b.Loop() {
 		live := runLive(b, opts, s)
 		if err := live.Err(); err != nil {
@@ -97,6 +98,10 @@ func BenchmarkPeer(b *testing.B) {
 		s := loadForBenchmark(b, work)
 		s.parsed.Settings.Controllers = peer.Replaces
 		b.Run(s.Name+"/towtank", func(b *testing.B) { reportUsage(b, own, s) })
+		s.parsed.Settings.TargetGroup.QuietRollouts = true
+		if s.Name == "fleet-rollout" {
+			b.Run(s.Name+"/towtank-quiet", func(b *testing.B) { reportUsage(b, own, s) })
+		}
 		s.parsed.Lenient = true // A peer that misses a deadline still does all of the work.
 		b.Run(s.Name+"/peer", func(b *testing.B) { reportUsage(b, peer, s) })
 	}

@@ -137,6 +137,9 @@ func (m *rolloutMeter) observe() {
 		if c.API.Name == "elbv2" {
 			m.calls++
 		}
+		if c.Name == "DeregisterTargets" && c.Result != sim.ResultOK {
+			maps.Copy(m.unsent, m.terminated)
+		}
 		if c.Result == c.API.ThrottleCode {
 			m.throttled++
 		}

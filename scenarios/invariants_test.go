@@ -198,6 +198,19 @@ var _ = It("another program may follow the Warning of an obstacle with a success
 	Expect(posting(corev1.EventTypeNormal).RunAsDropIn(ctx).Err()).To(MatchError(ContainSubstring("it has an obstacle")))
 })
 
+var _ = It("another program's Warning reports no obstacle that comes after a time of rest", func(ctx context.Context) {
+	warnsOnce := noTimers
+	warned := false
+	warnsOnce.before = func(_ context.Context, env engine.Env, _ elbv2.Port, b *v1beta1.TargetGroupBinding) {
+		if !warned {
+			env.Events("other").Event(b, corev1.EventTypeWarning, "Conflict", "it will pass")
+		}
+		warned = true
+	}
+	s := inline("apply: [{kind: TargetGroup, name: web}, binding.yaml]", "settle", "delete: {kind: TargetGroup}")
+	Expect(s.with(warnsOnce.controllers).RunAsDropIn(ctx).Err()).To(MatchError(ContainSubstring("it has an obstacle")))
+})
+
 var _ = Describe("without its webhooks, the controller", func() {
 	unguarded := bug{declared: func(c *engine.Controller) { c.Hooks = nil }}.controllers
 	const arn = `"arn:aws:elasticloadbalancing:us-west-2:111122223333:targetgroup/web/1"`

@@ -201,7 +201,7 @@ func (f runFlags) addTimelines(ctx context.Context, jobs []job, results []scenar
 	}
 }
 
-// ballast counts as live for the garbage collector, but is never touched, and so takes no memory.
+// ballast counts as live for the garbage collector, which then lets that much more garbage gather. It is never touched.
 var ballast []byte
 
 // collectRarely suits worlds that are small and short-lived, for which the default setting

@@ -189,6 +189,9 @@ func (c *Checker) compareServed(b *binding, d demand) string {
 	if obstacles := append([]string{d.hindered, network}, refused...); cmp.Or(obstacles...) != "" {
 		return c.mustReport(b, obstacles...)
 	}
+	if c.DropIn {
+		delete(c.warnings, b.UID) // It must not pass for the report of a later obstacle.
+	}
 	if ready := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
 		return fmt.Sprintf("nothing stands in its way, but it reports %s: %s", ready.Reason, ready.Message)
 	}

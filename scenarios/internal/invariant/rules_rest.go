@@ -151,7 +151,7 @@ func (s *survey) keepCover(asks []ask) {
 // secures reports whether a rule's description keeps other controllers from revoking it under this one.
 func (s *survey) secures(rule ec2.Rule) bool {
 	t := s.titleOf(rule)
-	return !t.managed || t.ours || slices.Contains(t.others, v1beta1.RuleOwnerMany) ||
+	return s.DropIn || !t.managed || t.ours || slices.Contains(t.others, v1beta1.RuleOwnerMany) ||
 		t.onlyUpstreams() && slices.ContainsFunc(s.EC2.SecurityGroups(), func(g ec2.SecurityGroup) bool { return g.ID == rule.Group && s.standingIn(g).labelled })
 }
 

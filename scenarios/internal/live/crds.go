@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -113,7 +114,7 @@ func (c *Cluster) install(ctx context.Context, crds CRDs) error {
 			return fmt.Errorf("it refuses the CRD %s: %w", crd.Name, err)
 		}
 	}
-	return c.server.await(ctx, func() error {
+	err = c.server.await(ctx, func() error {
 		fresh, err := client.New(c.Admin, client.Options{Scheme: scheme})
 		for _, crd := range crds {
 			for _, v := range crd.Spec.Versions {
@@ -124,6 +125,10 @@ func (c *Cluster) install(ctx context.Context, crds CRDs) error {
 		}
 		return err
 	})
+	if err != nil {
+		return fmt.Errorf("it does not serve the CRDs: %w\n%s", err, strings.Join(c.server.Log.End(), "\n"))
+	}
+	return nil
 }
 
 func readChart(file string, into any) error {
