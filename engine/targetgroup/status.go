@@ -105,7 +105,7 @@ func (r *reconciler) report(ctx context.Context, b *binding, done result, failur
 	switch m := r.recall(b); {
 	case ready.Status == metav1.ConditionFalse && (changed || retry != nil):
 		r.events.Event(b, corev1.EventTypeWarning, eventReason(ready.Reason), ready.Message)
-	case ready.Status == metav1.ConditionTrue && (changed || m.unannounced && (!r.opts.QuietRollouts || !done.polling())):
+	case ready.Status == metav1.ConditionTrue && (changed || r.announces(m, done)):
 		m.unannounced = false
 		r.events.Event(b, corev1.EventTypeNormal, reasonReconciled, "Successfully reconciled")
 	}
@@ -118,6 +118,11 @@ func (r *reconciler) report(ctx context.Context, b *binding, done result, failur
 		r.events.Event(b, corev1.EventTypeWarning, reasonFailedNetwork, engine.Clip(done.rules.Err.Error()))
 	}
 	return retry
+}
+
+// announces reports whether it is time to tell of changed targets.
+func (r *reconciler) announces(m *memory, done result) bool {
+	return m.unannounced && (!r.opts.QuietRollouts || !done.polling())
 }
 
 func refusals(refused []membership.Refusal) error {
