@@ -53,7 +53,7 @@ func (s *Scenario) RunAsDropIn(ctx context.Context) Result {
 // under plays a scenario once, with other controllers in the place of ours.
 func (s *Scenario) under(controllers func(setup.Settings, setup.Ports) engine.Factory, seed uint64) Result {
 	GinkgoHelper()
-	return s.with(controllers).seeded(seed)
+	return s.with(controllers).play(context.Background(), playOptions{Options: Options{Seed: seed}}).Result
 }
 
 func (s *Scenario) with(controllers func(setup.Settings, setup.Ports) engine.Factory) *Scenario {
