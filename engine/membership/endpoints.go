@@ -36,6 +36,9 @@ type Endpoint struct {
 	PodUID types.UID // Empty if the endpoint does not say.
 }
 
+// sliceController manages the slices of Services that have a selector.
+const sliceController = "endpointslice-controller.k8s.io"
+
 // A Backend is one port of a Service, in one address family.
 type Backend struct {
 	Service  types.NamespacedName
@@ -132,6 +135,9 @@ func (s Source) fromSlices(ctx context.Context, found *collector) error {
 			}
 		}
 		port, listed := backend.port(published)
+		if port == 0 && slice.Labels[discoveryv1.LabelManagedBy] != sliceController {
+			continue // Kubernetes will not rename the ports of another's slice.
+		}
 		if !listed || string(slice.AddressType) != string(backend.Family) {
 			continue
 		}
