@@ -33,6 +33,8 @@ type memory struct {
 	suspected members
 	// mayHaveRoster is set unless the binding is known to have no ConfigMap.
 	mayHaveRoster bool
+	// generation is the last that was seen.
+	generation int64
 	// defaults are the group's own fields, once a spec has lacked them.
 	defaults *bindingSpec
 }
@@ -46,6 +48,9 @@ func (r *reconciler) recall(b *binding) *memory {
 	}
 	m := r.memory[key]
 	m.remote.role = roleOf(&b.Spec)
+	// A cache that lags can skip the editions in which an earlier process shared the group.
+	m.mayHaveRoster = m.mayHaveRoster || b.Spec.MultiClusterTargetGroup || (m.inherited || m.generation > 0) && b.Generation > m.generation+1
+	m.generation = b.Generation
 	return m
 }
 
@@ -81,9 +86,7 @@ func (r *reconciler) newMemory(b *binding) *memory {
 	}
 	return &memory{
 		uid: b.UID, remote: remote, set: membership.NewSet(r.env, remote, opts), inherited: inherited, unconfirmed: inherited,
-		// Only an edit can have ended its sharing.
-		mayHaveRoster: inherited && b.Generation > 1,
-		departures:    departures{serving: map[membership.Member]departure{}},
+		departures: departures{serving: map[membership.Member]departure{}},
 	}
 }
 

@@ -28,7 +28,7 @@ func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal m
 }
 
 func (r *reconciler) convergeShared(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
-	if m.mayHaveRoster = true; m.remote.roster == nil {
+	if m.remote.roster == nil {
 		// If the binding has had the group to itself until now, all that it knows of is its own.
 		m.remote.roster = newRoster(r.env, b)
 		for member, state := range m.set.Known() {
