@@ -32,6 +32,15 @@ func onSeeds(n int, run func(seed uint64) Result) []Result {
 	return results
 }
 
+var _ = DescribeTable("what chaos once found stays mended",
+	func(name string, seed int) {
+		Expect(load("testdata/found/" + name + ".yaml").seeded(uint64(seed))).To(pass())
+	},
+	Entry(nil, "hand-made-slice", 7416),
+	Entry(nil, "unshared-behind-cache", 7630),
+	Entry(nil, "rule-lost-while-draining", 7),
+)
+
 var _ = Describe("on seeds 1 to 50", func() {
 	for _, name := range library.Names() {
 		It("the built-in "+name+" passes", func() {

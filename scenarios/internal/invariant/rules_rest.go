@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -52,7 +53,9 @@ func (r *rules) survey() survey {
 	for _, g := range r.EC2.SecurityGroups() {
 		s.checkSpare(g)
 	}
-	r.verdict.undecided = r.verdict.undecided || len(s.loose) > 0
+	// The controller may yet put back a rule that an outsider has taken from a target that has only just left.
+	disturbed := slices.ContainsFunc(slices.Collect(maps.Values(r.editedAt)), func(at time.Duration) bool { return r.Kernel.Elapsed()-at < time.Minute })
+	r.verdict.undecided = r.verdict.undecided || len(s.loose) > 0 || disturbed
 	return s
 }
 
