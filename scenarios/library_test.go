@@ -39,6 +39,7 @@ var _ = DescribeTable("what chaos once found stays mended",
 	Entry(nil, "hand-made-slice", 7416),
 	Entry(nil, "unshared-behind-cache", 7630),
 	Entry(nil, "rule-lost-while-draining", 7),
+	Entry(nil, "rule-lost-behind-nlb", 1),
 )
 
 var _ = Describe("on seeds 1 to 50", func() {

@@ -54,7 +54,7 @@ func (r *rules) survey() survey {
 		s.checkSpare(g)
 	}
 	// The controller may yet put back a rule that an outsider has taken from a target that has only just left.
-	disturbed := slices.ContainsFunc(slices.Collect(maps.Values(r.editedAt)), func(at time.Duration) bool { return r.Kernel.Elapsed()-at < time.Minute })
+	disturbed := slices.ContainsFunc(slices.Collect(maps.Values(r.editedAt)), func(at time.Duration) bool { return r.Kernel.Elapsed()-at < driftTime })
 	r.verdict.undecided = r.verdict.undecided || len(s.loose) > 0 || disturbed
 	return s
 }
