@@ -4,7 +4,8 @@ package deploy
 
 import "embed"
 
-// Chart has the chart's CRDs in chart/crds, and each controller's webhooks in chart/webhooks.
+// Chart has what a test needs to prepare an API server for towtank: the CRDs in
+// chart/crds, and each controller's webhooks in chart/webhooks.
 //
 //go:embed chart/crds chart/webhooks
 var Chart embed.FS

@@ -79,12 +79,9 @@ func (st *stage) command(settings setup.Settings) live.Command {
 
 func (st *stage) furnish(opts *world.Options) {
 	opts.Start, opts.Settings, opts.Cluster.ClusterScoped = time.Now(), st.settings, st.crds.ClusterScoped()
-	opts.Controllers = func(w *world.World) engine.Factory {
+	opts.Controllers = func(*world.World) engine.Factory {
 		return func(engine.Env) []engine.Controller {
-			process := w.Manager.Process()
 			st.starting = true
-			st.wall.Attribute(process)
-			process.GoPeriodic(sim.Activity{What: "the controller's process"}, st.supervise)
 			return nil
 		}
 	}
@@ -94,11 +91,8 @@ func (st *stage) furnish(opts *world.Options) {
 func (st *stage) attach(r *run) {
 	w := r.World
 	st.world, st.wall, st.meter = w, sim.NewWall(w.Kernel), newMeter(w)
-	mirror, err := kube.NewMirror(w.Server, st.wall, st.cluster.Admin)
-	if err == nil {
-		st.proxy, err = mirror.Proxy(w.Manager, st.cluster.Controller)
-	}
-	if err != nil {
+	var err error
+	if st.proxy, err = kube.NewProxy(w.Manager, st.wall, st.cluster.Admin, st.cluster.Controller, st.supervise); err != nil {
 		w.Kernel.Abort(err)
 		return
 	}
@@ -134,8 +128,6 @@ func (st *stage) supervise() {
 	var start sim.Hold
 	k.Begin(&start, sim.Activity{What: "controller start"})
 	defer start.End()
-	st.proxy.Starting.Store(true)
-	before := st.proxy.Requests.Load()
 	process, err := st.site.Start(st.command(settings), settings, st.opts.Log)
 	if err != nil {
 		k.Abort(err)
@@ -147,11 +139,11 @@ func (st *stage) supervise() {
 		}
 	}()
 
-	st.wall.Await(func() { err = process.AwaitReady(func() bool { return st.proxy.Requests.Load() > before }) })
+	st.wall.Await(func() { err = process.AwaitReady(st.proxy.Heard) })
 	trouble := fmt.Sprintf("was not ready within %s: %v", live.Patience, err)
 	if err == nil {
 		k.Trace("controller", "is ready")
-		st.proxy.Starting.Store(false)
+		st.proxy.Ready()
 		st.starting = false
 		st.awaitReaction()
 		start.End()

@@ -27,6 +27,7 @@ type Manager struct {
 	factory   engine.Factory
 	observers []func(Event)
 	rewinds   []*rewind
+	proxy     *Proxy // Nil unless the controller is another process.
 
 	// These belong to the present start.
 	process     *sim.Process
@@ -82,6 +83,9 @@ func (m *Manager) Start() {
 	}
 	m.cache = &cache{kernel: k, process: m.process, informers: map[*table]*informer{}, namespace: m.Namespace, trim: engine.Trimmer(nil), rewinds: m.rewinds}
 	k.Trace(m.process.Name, "starts")
+	if m.proxy != nil {
+		m.proxy.begin(m.process)
+	}
 	m.process.Guard(func() {
 		env := m.env()
 		if err := m.assemble(m.factory(env), env.Log); err != nil {

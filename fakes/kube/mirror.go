@@ -22,15 +22,15 @@ import (
 // pause is the time between looks at the writes in flight.
 const pause = 2 * time.Millisecond
 
-// A Mirror makes a [Server] the image of a real API server in which no controller
+// A mirror makes a [Server] the image of a real API server in which no controller
 // runs. Each write goes to the real one, which admits, defaults and validates it,
 // and the outcome is stored before the write returns. Reads, observers and the
 // collection of garbage stay with the image.
 //
 // It has no watch, which could report a write before or after its reply. All
-// writers go through it instead, those outside by [Mirror.Proxy], and take turns at
+// writers go through it instead, those outside by a [Proxy], and take turns at
 // each object. So every [Change] is one write, made while its writer is the caller.
-type Mirror struct {
+type mirror struct {
 	server *Server
 	wall   *sim.Wall
 	admin  *remote
@@ -43,22 +43,21 @@ type Mirror struct {
 	serial   int
 }
 
-// NewMirror connects a server that is still empty to a real one, as its
+// newMirror connects a server that is still empty to a real one, as its
 // administrator. From then on it can be written only from tasks.
-func NewMirror(s *Server, wall *sim.Wall, admin *rest.Config) (*Mirror, error) {
+func newMirror(s *Server, wall *sim.Wall, admin *rest.Config) (*mirror, error) {
 	r, err := newRemote(admin, s.scheme)
 	if err != nil {
 		return nil, err
 	}
-	m := &Mirror{server: s, wall: wall, admin: r, collector: s.kernel.NewProcess("collector"), writing: map[reference]int{}}
+	m := &mirror{server: s, wall: wall, admin: r, collector: s.kernel.NewProcess("collector"), writing: map[reference]int{}}
 	s.mirror = m
-	wall.BeforeWrites(m.catchUp)
 	m.inBackground("first read of", reference{s.table(namespaceKind), types.NamespacedName{Name: metav1.NamespaceDefault}}, m.refresh)
 	return m, nil
 }
 
 // forward sends a request of the server's own clients. body is an object, or a [patchBody].
-func (m *Mirror) forward(r request, verb string, body any) (client.Object, error) {
+func (m *mirror) forward(r request, verb string, body any) (client.Object, error) {
 	return send(r, verb, func() (client.Object, error) {
 		stored, err := m.write(r, verb, func() reply { return m.admin.send(r, verb, body) })
 		if apierrors.IsAlreadyExists(err) && r.table.kind == namespaceKind && r.table.objects[r.key] == nil {
@@ -71,7 +70,7 @@ func (m *Mirror) forward(r request, verb string, body any) (client.Object, error
 }
 
 // write waits for its turn at the object, makes the exchange, and stores what came of it.
-func (m *Mirror) write(r request, verb string, exchange func() reply) (client.Object, error) {
+func (m *mirror) write(r request, verb string, exchange func() reply) (client.Object, error) {
 	t := r.table.storage()
 	ref := reference{t, t.scope(r.key)}
 	for m.mustWait(ref, verb) {
@@ -106,7 +105,7 @@ func (m *Mirror) write(r request, verb string, exchange func() reply) (client.Ob
 	return answer.object, m.refresh(ref)
 }
 
-func (m *Mirror) begin(ref reference) (end func()) {
+func (m *mirror) begin(ref reference) (end func()) {
 	m.serial++
 	serial := m.serial
 	m.writing[ref]++
@@ -122,7 +121,7 @@ func (m *Mirror) begin(ref reference) (end func()) {
 // catchUp waits until every write that is in flight now has been stored. A controller's
 // watch may have shown it one, and its reaction must not be judged against an older image.
 // The limit is for a webhook that writes, while the write that called it waits.
-func (m *Mirror) catchUp() {
+func (m *mirror) catchUp() {
 	const limit = 5 * time.Second
 	k, latest := m.server.kernel, m.serial
 	for deadline := k.Elapsed() + limit; len(m.unstored) > 0 && m.unstored[0] <= latest && k.Elapsed() < deadline; {
@@ -131,12 +130,12 @@ func (m *Mirror) catchUp() {
 }
 
 // mustWait also holds up a write to an object whose creation may not have been answered yet.
-func (m *Mirror) mustWait(ref reference, verb string) bool {
+func (m *mirror) mustWait(ref reference, verb string) bool {
 	unnamed := reference{ref.table, types.NamespacedName{Namespace: ref.key.Namespace}}
 	return ref != unnamed && (m.writing[ref] > 0 || verb != "Create" && ref.table.objects[ref.key] == nil && m.writing[unnamed] > 0)
 }
 
-func (m *Mirror) refresh(ref reference) error {
+func (m *mirror) refresh(ref reference) error {
 	var answer reply
 	m.wall.Await(func() { answer = m.admin.send(request{table: ref.table, key: ref.key}, "Get", nil) })
 	if answer.err == nil || answer.status == http.StatusNotFound {
@@ -146,7 +145,7 @@ func (m *Mirror) refresh(ref reference) error {
 	return answer.err
 }
 
-func (m *Mirror) refreshAll(t *table, namespace string) (err error) {
+func (m *mirror) refreshAll(t *table, namespace string) (err error) {
 	for _, object := range t.sorted() {
 		if t.matches(object, namespace, nil) {
 			err = cmp.Or(err, m.refresh(reference{t, client.ObjectKeyFromObject(object)}))
@@ -156,7 +155,7 @@ func (m *Mirror) refreshAll(t *table, namespace string) (err error) {
 }
 
 // store commits an object, or with nil its removal, unless that is no news.
-func (m *Mirror) store(ref reference, object client.Object) {
+func (m *mirror) store(ref reference, object client.Object) {
 	old := ref.table.objects[ref.key]
 	if old != nil && (object == nil || object.GetUID() != old.GetUID()) {
 		m.server.commit(ref.table, old, nil)
@@ -180,7 +179,7 @@ func version(object client.Object) uint64 {
 	return n
 }
 
-func (m *Mirror) inBackground(what string, ref reference, do func(reference) error) {
+func (m *mirror) inBackground(what string, ref reference, do func(reference) error) {
 	m.collector.Go(sim.Activity{What: what, Subject: ref.key.Name}, func() {
 		if err := do(ref); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			m.server.kernel.Abort(err)
@@ -189,7 +188,7 @@ func (m *Mirror) inBackground(what string, ref reference, do func(reference) err
 }
 
 // collect deletes garbage.
-func (m *Mirror) collect(ref reference) {
+func (m *mirror) collect(ref reference) {
 	opts := metav1.NewPreconditionDeleteOptions(string(ref.table.objects[ref.key].GetUID()))
 	m.inBackground("garbage collection of", ref, func(ref reference) error {
 		return request{server: m.server, table: ref.table, key: ref.key}.delete(*opts)
@@ -197,7 +196,7 @@ func (m *Mirror) collect(ref reference) {
 }
 
 // finalize ends an empty namespace, which the caller gives up without its finalizers.
-func (m *Mirror) finalize(t *table, namespace *corev1.Namespace) {
+func (m *mirror) finalize(t *table, namespace *corev1.Namespace) {
 	namespace.ResourceVersion = ""
 	m.inBackground("garbage collection of", reference{t, client.ObjectKeyFromObject(namespace)}, func(ref reference) error {
 		_, err := m.forward(request{server: m.server, table: t, key: ref.key, subresource: "finalize"}, "Update", namespace)

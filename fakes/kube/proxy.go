@@ -36,29 +36,51 @@ const maxRequestSize = 4 << 20
 //
 // It checks no credentials, so serve it on loopback only.
 type Proxy struct {
-	// Starting lets all reads pass unseen, as a process checks its access when it starts.
-	Starting atomic.Bool
-	// Requests counts all requests so far, seen or not.
-	Requests atomic.Int64
+	mirror    *mirror
+	manager   *Manager
+	user      *remote
+	unseen    http.Handler
+	supervise func()
 
-	mirror  *Mirror
-	manager *Manager
-	user    *remote
-	unseen  http.Handler
+	// These are of the manager's present start.
+	heard, ready atomic.Bool
 }
 
-// Proxy returns a proxy that makes its requests as that user.
-func (m *Mirror) Proxy(manager *Manager, user *rest.Config) (*Proxy, error) {
-	r, err := newRemote(user, m.server.scheme)
+// NewProxy puts a real API server behind the manager's, which must still be empty and from then on
+// can be written only from tasks. Those write as admin, and the proxy's clients as user.
+//
+// Each start of the manager then runs supervise as a task, which is to keep the
+// controller's process running until the task is killed.
+func NewProxy(manager *Manager, wall *sim.Wall, admin, user *rest.Config, supervise func()) (*Proxy, error) {
+	r, err := newRemote(user, manager.server.scheme)
 	if err != nil {
 		return nil, err
 	}
-	return &Proxy{mirror: m, manager: manager, user: r, unseen: &httputil.ReverseProxy{
+	m, err := newMirror(manager.server, wall, admin)
+	if err != nil {
+		return nil, err
+	}
+	manager.proxy = &Proxy{mirror: m, manager: manager, user: r, supervise: supervise, unseen: &httputil.ReverseProxy{
 		Rewrite:   func(out *httputil.ProxyRequest) { out.SetURL(r.base) },
 		Transport: r.http.Transport, FlushInterval: -1,
 		ErrorLog: log.New(io.Discard, "", 0), // Each end of a process cuts its watches.
-	}}, nil
+	}}
+	return manager.proxy, nil
 }
+
+// begin makes the requests that follow those of a new process.
+func (p *Proxy) begin(process *sim.Process) {
+	p.heard.Store(false)
+	p.ready.Store(false)
+	p.mirror.wall.Attribute(process, p.mirror.catchUp)
+	process.GoPeriodic(sim.Activity{What: "the controller's process"}, p.supervise)
+}
+
+// Heard reports whether a request has come since the manager's last start. Any goroutine may ask.
+func (p *Proxy) Heard() bool { return p.heard.Load() }
+
+// Ready ends a start. Until then all reads pass unseen, since a process begins by checking its access.
+func (p *Proxy) Ready() { p.ready.Store(true) }
 
 // An address is what a request's path names.
 type address struct {
@@ -92,7 +114,7 @@ func (p *Proxy) verbOf(in *http.Request, a address) string {
 	watches, _ := strconv.ParseBool(query.Get("watch"))
 	switch reads := in.Method == http.MethodGet; {
 	case slices.Contains([]string{"coordination.k8s.io", "authentication.k8s.io", "authorization.k8s.io"}, a.resource.Group),
-		reads && (watches || query.Has("resourceVersion") || p.Starting.Load()):
+		reads && (watches || query.Has("resourceVersion") || !p.ready.Load()):
 		return ""
 	case reads && a.key.Name == "":
 		return "List"
@@ -106,7 +128,7 @@ func (p *Proxy) verbOf(in *http.Request, a address) string {
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, in *http.Request) {
-	p.Requests.Add(1)
+	p.heard.Store(true)
 	a := parsePath(in.URL.Path)
 	verb := p.verbOf(in, a)
 	if verb == "" || a.resource.Resource == "" {
@@ -204,6 +226,3 @@ func respond(w http.ResponseWriter, answer reply) {
 	w.WriteHeader(answer.status)
 	_, _ = w.Write(answer.body) // A client that has left needs no reply.
 }
-
-// Process returns the process of the latest start, or nil.
-func (m *Manager) Process() *sim.Process { return m.process }

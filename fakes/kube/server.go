@@ -57,7 +57,7 @@ type Server struct {
 	hookHost  *sim.Process
 	services  serviceAllocator
 	collector collector
-	mirror    *Mirror // Nil unless a real server takes the writes.
+	mirror    *mirror // Nil unless a real server takes the writes.
 }
 
 // A Change is one write. Old is nil on creation, and New on removal.

@@ -102,8 +102,8 @@ func (k *Kernel) call(op Op, serve func() error) error {
 	caller := k.mustBeTask("Call")
 	var fault Fault
 	if caller.process.UnderTest {
-		if op.Write && k.beforeWrites != nil {
-			k.beforeWrites()
+		if op.Write && caller.process.beforeWrite != nil {
+			caller.process.beforeWrite()
 		}
 		fault = k.strike(op)
 		for _, observe := range k.sendObservers {

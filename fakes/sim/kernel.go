@@ -44,7 +44,6 @@ type Kernel struct {
 	observers      []func(CallRecord)
 	faultObservers []func(*Injection)
 	sendObservers  []func(Op, Effect)
-	beforeWrites   func() // May be nil.
 	roster         *roster
 }
 

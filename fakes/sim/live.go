@@ -50,11 +50,9 @@ func (w *Wall) Await(fn func()) {
 }
 
 // Attribute makes each later [Wall.Request] a task of p, so that a fault which
-// crashes the request crashes p. Call it on the kernel's goroutine.
-func (w *Wall) Attribute(p *Process) { w.client = p }
-
-// BeforeWrites runs fn, which may wait, in each task under test that is about to send a write.
-func (w *Wall) BeforeWrites(fn func()) { w.kernel.beforeWrites = fn }
+// crashes the request crashes p. A task of p that is about to send a write first
+// runs beforeWrite, which may wait. Call it on the kernel's goroutine.
+func (w *Wall) Attribute(p *Process, beforeWrite func()) { w.client, p.beforeWrite = p, beforeWrite }
 
 // requestOfClient is [Wall.Request] for the process given to [Wall.Attribute].
 func (w *Wall) requestOfClient(fn func(), done chan<- error) {

@@ -15,9 +15,10 @@ type Process struct {
 	// OnCrash, if set, is called after [Process.Crash] has killed the process.
 	OnCrash func()
 
-	kernel *Kernel
-	tasks  []*task
-	dead   bool
+	kernel      *Kernel
+	tasks       []*task
+	dead        bool
+	beforeWrite func() // May be nil.
 }
 
 // Why [Process.Invoke] did not see its function return.
