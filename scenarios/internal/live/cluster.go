@@ -49,6 +49,7 @@ type Cluster struct {
 	Admin, Controller *rest.Config
 
 	folder       string
+	ports        claims
 	etcd, server *program // Nil until they run.
 }
 
@@ -59,7 +60,7 @@ func StartCluster(ctx context.Context, crds CRDs) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{folder: folder}
-	// A port that was free can be taken before its program listens on it.
+	// A stranger can take a port before its program listens on it.
 	for range startTries {
 		c.stop()
 		if err = c.start(ctx); !errors.Is(err, ErrEnded) {
@@ -78,7 +79,7 @@ func StartCluster(ctx context.Context, crds CRDs) (*Cluster, error) {
 func (c *Cluster) start(ctx context.Context) error {
 	var clients, peers, port int
 	folder, err := os.MkdirTemp(c.folder, "server-")
-	if err := cmp.Or(err, choosePorts(&clients, &peers, &port)); err != nil {
+	if err := cmp.Or(err, c.ports.choose(&clients, &peers, &port)); err != nil {
 		return err
 	}
 	etcd, self := "http://"+onLoopback(clients), "http://"+onLoopback(peers)
@@ -158,5 +159,6 @@ func (c *Cluster) stop() {
 // Close ends the server, and removes its files and the controller's.
 func (c *Cluster) Close() error {
 	c.stop()
+	c.ports.release()
 	return os.RemoveAll(c.folder)
 }

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"errors"
 	"net"
 	"os"
 	"strconv"
@@ -17,23 +18,43 @@ const lowestPort, portRange = 10000, 20000
 
 var portsTried atomic.Int64
 
-// freePort starts where another process is unlikely to be.
-func freePort() (port int, err error) {
-	for range portRange {
-		port = lowestPort + (os.Getpid()*997+int(portsTried.Add(1)))%portRange
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", onLoopback(port)); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return 0, err
-}
+// claims keeps TCP ports from other live runs while nothing listens on them. Each run
+// holds the UDP ports of the same numbers, which the kernel frees however the run ends.
+type claims []net.PacketConn
 
-func choosePorts(ports ...*int) (err error) {
+// choose claims a free port for each of its arguments.
+func (c *claims) choose(ports ...*int) (err error) {
 	for _, port := range ports {
-		if *port, err = freePort(); err != nil {
+		for range portRange {
+			// This starts where another process is unlikely to be.
+			*port = lowestPort + (os.Getpid()*997+int(portsTried.Add(1)))%portRange
+			if err = c.claim(*port); err == nil {
+				break
+			}
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *claims) claim(port int) error {
+	token, err := net.ListenPacket("udp", onLoopback(port))
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", onLoopback(port))
+	if err != nil {
+		return errors.Join(err, token.Close())
+	}
+	*c = append(*c, token)
+	return listener.Close()
+}
+
+func (c *claims) release() {
+	for _, token := range *c {
+		_ = token.Close() // Nothing was sent that could be lost.
+	}
+	*c = nil
 }

@@ -33,20 +33,20 @@ type Site struct {
 func (c *Cluster) NewSite() (*Site, error) {
 	home := filepath.Join(c.folder, "controller")
 	s := &Site{home: home, kubeconfig: filepath.Join(home, "kubeconfig"), certDir: filepath.Join(home, "certificates")}
-	if err := s.furnish(); err != nil {
+	if err := s.furnish(&c.ports); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot prepare for the controller: %w", err)
 	}
 	return s, nil
 }
 
-func (s *Site) furnish() (err error) {
+func (s *Site) furnish(ports *claims) (err error) {
 	for _, listener := range []*net.Listener{&s.Kubernetes, &s.Cloud} {
 		if *listener, err = net.Listen("tcp", onLoopback(0)); err != nil {
 			return err
 		}
 	}
-	if err := choosePorts(&s.webhook, &s.metrics, &s.health, &s.closed); err != nil {
+	if err := ports.choose(&s.webhook, &s.metrics, &s.health, &s.closed); err != nil {
 		return err
 	}
 	if s.certificate, err = certify(s.certDir); err != nil {
