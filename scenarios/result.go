@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
 )
 
 // A Result is the outcome of one run. Its JSON form is that of the JSON report.
@@ -86,7 +88,7 @@ func (f Failure) Headline() string {
 
 // Lines says where and why, for people.
 func (f Failure) Lines() []string {
-	lines := []string{fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Headline())}
+	lines := []string{document.Position{File: f.File, Line: f.Line}.String() + ": " + f.Headline()}
 	if f.Step != "" {
 		lines = append(lines, fmt.Sprintf("  at %s, in: %.160s", time.Duration(f.AtSeconds*float64(time.Second)).Round(time.Microsecond), f.Step))
 	}
