@@ -49,13 +49,14 @@ type Backend struct {
 }
 
 // port finds the backend's port among published ones. A port that has just been
-// renamed has its old name on one side for a while; it is then found as 0.
-func (b Backend) port(published []corev1.EndpointPort) (number int32, found bool) {
+// renamed has its old name on one side for a while; it is then found as 0, if
+// the publisher follows the Service and so will catch up.
+func (b Backend) port(published []corev1.EndpointPort, follows bool) (number int32, found bool) {
 	for _, p := range published {
 		if p.Name == b.PortName {
 			return p.Port, true
 		}
-		found = found || b.PortNames != nil && !slices.Contains(b.PortNames, p.Name)
+		found = found || follows && b.PortNames != nil && !slices.Contains(b.PortNames, p.Name)
 	}
 	return 0, found
 }
@@ -130,14 +131,11 @@ func (s Source) fromSlices(ctx context.Context, found *collector) error {
 	for _, slice := range list.Items {
 		var published []corev1.EndpointPort
 		for _, p := range slice.Ports {
-			if p.Port != nil {
+			if ptr.Deref(p.Port, 0) != 0 {
 				published = append(published, corev1.EndpointPort{Name: ptr.Deref(p.Name, ""), Port: *p.Port})
 			}
 		}
-		port, listed := backend.port(published)
-		if port == 0 && slice.Labels[discoveryv1.LabelManagedBy] != sliceController {
-			continue // Kubernetes will not rename the ports of another's slice.
-		}
+		port, listed := backend.port(published, slice.Labels[discoveryv1.LabelManagedBy] == sliceController)
 		if !listed || string(slice.AddressType) != string(backend.Family) {
 			continue
 		}
@@ -167,7 +165,7 @@ func (s Source) fromEndpoints(ctx context.Context, found *collector) error {
 		return err
 	}
 	for _, subset := range endpoints.Subsets {
-		port, listed := found.backend.port(subset.Ports)
+		port, listed := found.backend.port(subset.Ports, true)
 		if !listed {
 			continue
 		}

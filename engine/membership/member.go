@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"strconv"
 	"time"
@@ -109,8 +110,14 @@ var (
 	ErrFull = errors.New("no room")
 )
 
-// ErrCapped comes with [ErrFull] when the limit is [Options.MaxMembers], not the remote's.
-var ErrCapped = errors.New("at its cap")
+// A CapError is [ErrFull] where the limit, which it holds, is [Options.MaxMembers] and not the remote's.
+type CapError int
+
+func (e CapError) Error() string {
+	return fmt.Sprintf("%v: the set is at its cap of %d", ErrFull, int(e))
+}
+
+func (CapError) Unwrap() error { return ErrFull }
 
 // ErrGone says that the remote set does not exist. From a write, that proves that
 // it has no members. From a read it proves nothing, as reads lag.

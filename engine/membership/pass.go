@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -255,7 +254,7 @@ func (p *pass) schedule() {
 		}
 	}
 	for _, w := range p.capped {
-		p.Refused = append(p.Refused, Refusal{Member: w.Member, Err: fmt.Errorf("%w: the set is %w of %d", ErrFull, ErrCapped, p.opts.MaxMembers)})
+		p.Refused = append(p.Refused, Refusal{Member: w.Member, Err: CapError(p.opts.MaxMembers)})
 	}
 	if p.Queued { // Refused additions are among them.
 		next = now.Add(p.addWait)

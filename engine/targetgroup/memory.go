@@ -46,12 +46,15 @@ func (r *reconciler) recall(b *binding) *memory {
 	if m := r.memory[key]; m == nil || m.uid != b.UID {
 		r.memory[key] = r.newMemory(b)
 	}
-	m := r.memory[key]
+	return r.memory[key]
+}
+
+// follow takes in the edition of the binding that a pass is about.
+func (m *memory) follow(b *binding) {
 	m.remote.role = roleOf(&b.Spec)
 	// A cache that lags can skip the editions in which an earlier process shared the group.
 	m.mayHaveRoster = m.mayHaveRoster || b.Spec.MultiClusterTargetGroup || (m.inherited || m.generation > 0) && b.Generation > m.generation+1
 	m.generation = b.Generation
-	return m
 }
 
 func (r *reconciler) newMemory(b *binding) *memory {

@@ -106,6 +106,7 @@ func (r *reconciler) pass(ctx context.Context, key k8stypes.NamespacedName) (don
 		return done, client.IgnoreNotFound(err)
 	}
 	m := r.recall(b)
+	m.follow(b)
 	defer func() {
 		if errors.Is(err, errCacheBehind) {
 			m.cacheWait = membership.CacheBackoff(m.cacheWait)

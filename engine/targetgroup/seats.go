@@ -1,7 +1,6 @@
 package targetgroup
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -49,7 +48,7 @@ func (s *seats) take(g *remoteGroup, batch []membership.Member, now time.Time) e
 		}
 	}
 	if before := occupied.Len(); rivals && occupied.Insert(batch...).Len() > max(s.limit, before) {
-		return fmt.Errorf("%w: the set is %w of %d", membership.ErrFull, membership.ErrCapped, s.limit)
+		return membership.CapError(s.limit)
 	}
 	for _, m := range batch {
 		s.taken = append(s.taken, seat{g, m, now})

@@ -132,7 +132,7 @@ func refusals(refused []membership.Refusal) error {
 	lines := make([]string, len(refused))
 	for i, r := range refused {
 		lines[i] = fmt.Sprintf("target %s: %v", r.Member, r.Err)
-		if errors.Is(r.Err, membership.ErrCapped) {
+		if _, capped := errors.AsType[membership.CapError](r.Err); capped {
 			lines[i] += ", draining targets included; raise --max-targets-per-target-group"
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -54,7 +53,7 @@ func (r *rules) survey() survey {
 		s.checkSpare(g)
 	}
 	// The controller may yet put back a rule that an outsider has taken from a target that has only just left.
-	disturbed := slices.ContainsFunc(slices.Collect(maps.Values(r.editedAt)), func(at time.Duration) bool { return r.Kernel.Elapsed()-at < driftTime })
+	disturbed := r.lastEditedAt > r.Kernel.Elapsed()-driftTime
 	r.verdict.undecided = r.verdict.undecided || len(s.loose) > 0 || disturbed
 	return s
 }

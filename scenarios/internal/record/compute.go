@@ -49,11 +49,8 @@ type NetworkEndpoint struct {
 // Checks is who checks the health of a backend service's endpoints.
 type Checks string
 
-// Only centralized checks show in a NEG's list of endpoints.
-const (
-	CentralizedChecks Checks = "centralized"
-	EnvoyChecks       Checks = "envoy"
-)
+// EnvoyChecks, unlike the default, centralized ones, do not show in a NEG's list of endpoints.
+const EnvoyChecks Checks = "envoy"
 
 // A BackendService sends requests to NEGs, checks their health, and blocks their deletion.
 type BackendService struct {
