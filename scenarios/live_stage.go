@@ -125,9 +125,6 @@ func (st *stage) awaitReaction() {
 // supervise is a task that lasts as long as one start of the controller.
 func (st *stage) supervise() {
 	k, settings := st.world.Kernel, st.world.Settings
-	var start sim.Hold
-	k.Begin(&start, sim.Activity{What: "controller start"})
-	defer start.End()
 	process, err := st.site.Start(st.command(settings), settings, st.opts.Log)
 	if err != nil {
 		k.Abort(err)
@@ -146,7 +143,6 @@ func (st *stage) supervise() {
 		st.proxy.Ready()
 		st.starting = false
 		st.awaitReaction()
-		start.End()
 	}
 	if err == nil || errors.Is(err, live.ErrEnded) {
 		st.wall.Await(func() { trouble = process.AwaitTrouble() })

@@ -51,6 +51,13 @@ var _ = Describe("run --live", func() {
 			Expect(report.Runs[0].Calls).To(HaveKey("kube:PatchTargetGroupBindingStatus"))
 		})
 
+		It("does not settle after a crash until the controller serves its webhooks again", func() {
+			const crash = "- controller: crash\n- settle\n- apply: {apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {name: web}, " +
+				"spec: {targetGroupName: web, serviceRef: {name: web, port: 80}}}\n"
+			session := runLive(assets(), header+"- apply: {kind: TargetGroup, name: web}\n- settle\n"+crash, "--quiet-window=1s")
+			eventually(session).Should(gexec.Exit(exitPassed))
+		})
+
 		It("fails with the log of a command that ends, which has seen the run's values and none of the user's", func() {
 			session := runLive(assets(), header+"- settle\n", `--controller-command=sh -c 'echo in {region} of $TOWTANK_CLUSTER_NAME as [$AWS_PROFILE]; exit 3'`)
 			eventually(session).Should(gexec.Exit(exitFailed))

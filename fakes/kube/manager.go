@@ -154,6 +154,9 @@ func (m *Manager) dismantle() {
 		c.queue.ShutDown()
 	}
 	m.controllers = nil
+	if m.proxy != nil {
+		m.proxy.starting.End()
+	}
 }
 
 // A Retry is a key whose last pass failed.

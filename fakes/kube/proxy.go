@@ -44,6 +44,7 @@ type Proxy struct {
 
 	// These are of the manager's present start.
 	heard, ready atomic.Bool
+	starting     sim.Hold
 }
 
 // NewProxy puts a real API server behind the manager's, which must still be empty and from then on
@@ -72,6 +73,7 @@ func NewProxy(manager *Manager, wall *sim.Wall, admin, user *rest.Config, superv
 func (p *Proxy) begin(process *sim.Process) {
 	p.heard.Store(false)
 	p.ready.Store(false)
+	p.mirror.server.kernel.Begin(&p.starting, sim.Activity{What: "controller start"})
 	p.mirror.wall.Attribute(process, p.mirror.catchUp)
 	process.GoPeriodic(sim.Activity{What: "the controller's process"}, p.supervise)
 }
@@ -79,8 +81,12 @@ func (p *Proxy) begin(process *sim.Process) {
 // Heard reports whether a request has come since the manager's last start. Any goroutine may ask.
 func (p *Proxy) Heard() bool { return p.heard.Load() }
 
-// Ready ends a start. Until then all reads pass unseen, since a process begins by checking its access.
-func (p *Proxy) Ready() { p.ready.Store(true) }
+// Ready, called from a task, ends a start. Until then the world is not at rest, and
+// all reads pass unseen, since a process begins by checking its access.
+func (p *Proxy) Ready() {
+	p.ready.Store(true)
+	p.starting.End()
+}
 
 // An address is what a request's path names.
 type address struct {
@@ -114,7 +120,7 @@ func (p *Proxy) verbOf(in *http.Request, a address) string {
 	watches, _ := strconv.ParseBool(query.Get("watch"))
 	switch reads := in.Method == http.MethodGet; {
 	case slices.Contains([]string{"coordination.k8s.io", "authentication.k8s.io", "authorization.k8s.io"}, a.resource.Group),
-		reads && (watches || query.Has("resourceVersion") || !p.ready.Load()):
+		reads && (watches || query.Has("resourceVersion") || query.Has("continue") || !p.ready.Load()):
 		return ""
 	case reads && a.key.Name == "":
 		return "List"
