@@ -22,7 +22,7 @@ func Keep[T client.Object](object T, assign func(to, from T)) Projection {
 
 // Trimmer returns the function that cuts an object down to what the controllers
 // keep of it, for the cache that they share. An object that one of them may need
-// whole is returned as it is.
+// whole is returned as it is. Its result may be trimmed again, to no effect.
 func Trimmer(controllers []Controller) func(client.Object) client.Object {
 	kept := map[reflect.Type][]Projection{}
 	for _, c := range controllers {

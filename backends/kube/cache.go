@@ -48,10 +48,14 @@ type feed struct {
 }
 
 // list returns one page, trimmed. It serves where the API server cannot stream a cache's first
-// contents, and keeps the process from ever holding all objects whole.
+// contents, and keeps the process from starting with all objects whole.
 func (f feed) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-	// Asked for any version, the server ignores the limit. The latest one is always new enough.
-	opts.FieldSelector, opts.ResourceVersion, opts.ResourceVersionMatch = f.selector, "", ""
+	opts.FieldSelector = f.selector
+	// A first list asks for any version, and then the server ignores the limit. The latest one is always
+	// new enough. A later list keeps its version, so that the server's own cache can answer it.
+	if opts.ResourceVersion == "0" {
+		opts.ResourceVersion, opts.ResourceVersionMatch = "", ""
+	}
 	page, err := f.all.ListWithContext(ctx, opts)
 	if err != nil {
 		return nil, err

@@ -13,20 +13,26 @@ import (
 )
 
 var _ = Describe("the list that fills a cache", func() {
+	named := metav1.ObjectMeta{Name: "web"}
+	var asked metav1.ListOptions
+	f := feed{
+		all: &toolscache.ListWatch{ListWithContextFunc: func(_ context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+			asked = opts
+			return &corev1.PodList{ListMeta: metav1.ListMeta{Continue: "more"}, Items: []corev1.Pod{{ObjectMeta: named, Spec: corev1.PodSpec{NodeName: "a"}}}}, nil
+		}},
+		slim: func(o client.Object) client.Object {
+			return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: o.GetName()}}
+		},
+	}
+
 	It("asks for a page of the latest version, and trims it", func(ctx context.Context) {
-		named := metav1.ObjectMeta{Name: "web"}
-		var asked metav1.ListOptions
-		f := feed{
-			all: &toolscache.ListWatch{ListWithContextFunc: func(_ context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-				asked = opts
-				return &corev1.PodList{ListMeta: metav1.ListMeta{Continue: "more"}, Items: []corev1.Pod{{ObjectMeta: named, Spec: corev1.PodSpec{NodeName: "a"}}}}, nil
-			}},
-			slim: func(o client.Object) client.Object {
-				return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: o.GetName()}}
-			},
-		}
 		Expect(f.list(ctx, metav1.ListOptions{ResourceVersion: "0", Limit: 500})).
 			To(Equal(&corev1.PodList{ListMeta: metav1.ListMeta{Continue: "more"}, Items: []corev1.Pod{{ObjectMeta: named}}}))
 		Expect(asked).To(Equal(metav1.ListOptions{Limit: 500}))
+	})
+
+	It("leaves a later list to the server's cache", func(ctx context.Context) {
+		Expect(f.list(ctx, metav1.ListOptions{ResourceVersion: "812"})).Error().NotTo(HaveOccurred())
+		Expect(asked).To(Equal(metav1.ListOptions{ResourceVersion: "812"}))
 	})
 })
