@@ -63,8 +63,11 @@ func writeScenario(b *strings.Builder, runs []scenarios.Result, width int) (fail
 		lines = append(lines, "note: "+note)
 	}
 	if u := shown.Live; u != nil {
-		lines = append(lines, fmt.Sprintf("controller: %.2fs of CPU, %d MiB, %d cloud calls, %d Kubernetes writes; %d gates opened %.2fs after health",
-			u.CPUSeconds, u.PeakMemoryBytes>>20, u.CloudCalls, u.KubernetesWrites, u.Gates, u.GateDelaySeconds))
+		usage := fmt.Sprintf("controller: %.2fs of CPU, %d MiB, %d cloud calls, %d Kubernetes writes", u.CPUSeconds, u.PeakMemoryBytes>>20, u.CloudCalls, u.KubernetesWrites)
+		if u.Gates > 0 {
+			usage += fmt.Sprintf("; %d gates opened %.2fs after health", u.Gates, u.GateDelaySeconds)
+		}
+		lines = append(lines, usage)
 	}
 	if len(runs) == 1 {
 		lines = append(lines, outageLines(shown.Outages)...)

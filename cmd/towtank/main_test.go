@@ -51,6 +51,13 @@ var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOn
 		}
 	})
 
+	It("gives the lines of trace that the manual shows", func() {
+		_, sample, _ := strings.Cut(string(must(os.ReadFile("../../docs/command-line.md"))), "These lines are from `draining`:\n\n```\n")
+		sample, _, _ = strings.Cut(sample, "\n```")
+		Expect(sample).NotTo(BeEmpty())
+		Expect(strings.Split(towtank("run", "draining", "--trace", "-").Stdout, "\n")).To(ContainElements(strings.Split(sample, "\n")))
+	})
+
 	It("runs a copy of a built-in scenario, and the scenarios below a folder", func() {
 		save("tests/deep/mine.yml", towtank("show", "draining").Stdout)
 		save("tests/manifest.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n")

@@ -216,7 +216,7 @@ func verdict(report reports.Report) error {
 	for _, run := range report.Runs {
 		if i := slices.IndexFunc(run.Failures, func(f scenarios.Failure) bool { return f.OverLimit }); i >= 0 {
 			f := run.Failures[i]
-			return fmt.Errorf("%s:%d: %s", f.File, f.Line, f.Message)
+			return errors.New(f.Lines()[0])
 		}
 	}
 	if !report.Passed {
