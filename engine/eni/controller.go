@@ -35,8 +35,6 @@ const eventSource = "vpc-resource-controller"
 const (
 	// maxLag is how far behind a write EC2's reads are taken to be, at most.
 	maxLag = 20 * time.Second
-	// landing is how long a request that got no reply may take to land and show in reads.
-	landing = 45 * time.Second
 )
 
 // Options are the controller's settings.

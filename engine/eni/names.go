@@ -102,7 +102,7 @@ func (p *pass) runFormer(ctx context.Context, instance string) (err error) {
 	if p.node != nil && instanceOf(p.node) == instance { // It is back.
 		p.abandon()
 	} else if recorded && p.estate == nil {
-		p.estate = newEstate(instance, false, p.started.Add(landing))
+		p.estate = newEstate(instance, false, p.started.Add(kit.Landing))
 	}
 	if err := p.readSurroundings(ctx, instance); err != nil || p.estate != nil && !p.clear(ctx) {
 		return err

@@ -28,7 +28,7 @@ type retirement struct {
 func (p *pass) retire(ctx context.Context) error {
 	holds := p.cni != nil && held(p.cni)
 	if holds && p.estate == nil && p.instance() != "" {
-		p.estate = newEstate(p.instance(), osOf(p.cni.Labels) == corev1.Windows, p.started.Add(landing))
+		p.estate = newEstate(p.instance(), osOf(p.cni.Labels) == corev1.Windows, p.started.Add(kit.Landing))
 	}
 	if p.estate != nil && !p.clear(ctx) {
 		return nil

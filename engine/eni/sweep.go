@@ -14,6 +14,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 const (
@@ -39,7 +40,7 @@ type sweeper struct {
 func newSweeper(env engine.Env, region *region, opts Options) *sweeper {
 	return &sweeper{
 		env: env, region: region, passes: env.Passes(sweepName), since: map[string]time.Time{}, logged: map[string]bool{},
-		record: &sightings{env: env, off: opts.DryRun, inDoubtUntil: env.Clock.Now().Add(landing)},
+		record: &sightings{env: env, off: opts.DryRun, inDoubtUntil: env.Clock.Now().Add(kit.Landing)},
 		strays: env.Instrument(engine.Metric{Kind: engine.Gauge, Name: "towtank_stray_interfaces", Help: "Network interfaces that are deleted unless something comes to use them."}),
 	}
 }

@@ -14,11 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 const (
-	// landing is how long a new resource may be missing from reads.
-	landing = 45 * time.Second
 	// surveySpacing is the least time between surveys that are asked for.
 	surveySpacing = 2 * time.Second
 )
@@ -207,7 +206,7 @@ func (v *inventory) putService(s listing) {
 func (v *inventory) dropService(s listing) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	gone := v.env.Clock.Now().Sub(s.madeAt) > landing
+	gone := v.env.Clock.Now().Sub(s.madeAt) > kit.Landing
 	if gone {
 		delete(v.services, s.id)
 	}
@@ -255,7 +254,7 @@ func (v *inventory) dropGroup(id string) bool {
 
 func (v *inventory) drop(id string, readAt time.Time) bool {
 	g, known := v.groups[id]
-	if known && readAt.Sub(g.madeAt) <= landing {
+	if known && readAt.Sub(g.madeAt) <= kit.Landing {
 		return false
 	} else if known {
 		delete(v.groups, id)

@@ -23,7 +23,7 @@ import (
 )
 
 // secondSurvey follows the first, for what the last process had sent when it ended.
-const secondSurvey = landing + 15*time.Second
+const secondSurvey = kit.Landing + 15*time.Second
 
 func surveyKey() reconcile.Request { return reconcile.Request{NamespacedName: key{Name: "account"}} }
 
@@ -246,7 +246,7 @@ func (v *inventory) mergeServices(found survey) (news bool) {
 		listed.Insert(s.id)
 	}
 	for id, s := range v.services {
-		if !listed.Has(id) && found.began.Sub(s.madeAt) > landing {
+		if !listed.Has(id) && found.began.Sub(s.madeAt) > kit.Landing {
 			delete(v.services, id)
 			news = true
 		}

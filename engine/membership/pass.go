@@ -184,7 +184,7 @@ func (p *pass) remove(ctx context.Context, members []Member) error {
 func (p *pass) removed(members []Member, err error) {
 	if err != nil {
 		if p.readFirst = cloud.Classify(err) == cloud.Unanswered; p.readFirst && p.opts.Deferred {
-			p.inDoubtUntil = p.env.Clock.Now().Add(landing)
+			p.inDoubtUntil = p.env.Clock.Now().Add(kit.Landing)
 		}
 		return
 	}
@@ -215,7 +215,7 @@ func (p *pass) add(ctx context.Context, wanted []Wanted) error {
 // added records how an addition ended.
 func (p *pass) added(members []Member, err error) {
 	if cloud.Classify(err) == cloud.Unanswered {
-		p.inDoubtUntil = p.env.Clock.Now().Add(landing)
+		p.inDoubtUntil = p.env.Clock.Now().Add(kit.Landing)
 	}
 	for _, m := range members {
 		if err == nil {

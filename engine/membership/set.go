@@ -9,6 +9,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 const (
@@ -20,8 +21,6 @@ const (
 	interimWait = 15 * time.Second
 	// cacheWait is the first pause before asking again whether a cache has caught up.
 	cacheWait = 2 * time.Second
-	// landing is how long a request that got no reply may take to land and show in reads.
-	landing = 45 * time.Second
 )
 
 // CacheBackoff returns the next pause of one who waits for a cache, given the
@@ -90,7 +89,7 @@ type Set struct {
 func NewSet(env engine.Env, remote Remote, opts Options) *Set {
 	s := &Set{env: env, remote: remote, opts: opts, ledger: newLedger(), gates: newGatekeeper(env, remote, opts)}
 	if !opts.Inherited.IsZero() {
-		s.inDoubtUntil = opts.Inherited.Add(landing)
+		s.inDoubtUntil = opts.Inherited.Add(kit.Landing)
 	}
 	return s
 }

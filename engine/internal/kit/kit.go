@@ -14,6 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
+// Landing is how long a request that got no reply may take to land and show in reads.
+const Landing = 45 * time.Second
+
 // Find returns nil for an object that does not exist. What it returns is only to be read.
 func Find[T any, P interface {
 	*T

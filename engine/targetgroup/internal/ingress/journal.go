@@ -5,11 +5,10 @@ import (
 	"time"
 
 	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 const (
-	// landing is how long a request that got no reply may take to land and show in reads.
-	landing = 45 * time.Second
 	// longLag is how long a write is held against reads that never show it.
 	longLag = 5 * time.Minute
 	// releaseWait is how long others have to claim a rule that we have released.
@@ -52,7 +51,7 @@ func (j *journal) correct(read map[rule]mark, wanted map[rule][]rule, at time.Ti
 		m, shown := read[r]
 		agrees := shown != w.revoked && (!w.mark.managed || m.String() == w.mark.String())
 		switch age := at.Sub(w.at); {
-		case agrees && age >= landing || age >= longLag:
+		case agrees && age >= kit.Landing || age >= longLag:
 			delete(j.writes, r)
 		case agrees:
 		case w.revoked:

@@ -75,7 +75,7 @@ func (p *pass) read(ctx context.Context) error {
 	is := p.us.standing(read)
 	if p.journal == nil {
 		if p.journal = newJournal(); is.named || is.inheritance {
-			p.revokesLand = p.began.Add(landing) // An earlier process has been here.
+			p.revokesLand = p.began.Add(kit.Landing) // An earlier process has been here.
 		}
 	}
 	needs, _ := p.board.needs(p.id)

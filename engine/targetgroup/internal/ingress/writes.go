@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/internal/kit"
 )
 
 func (p *pass) authorize(ctx context.Context, rules []rule) error {
@@ -32,7 +33,7 @@ func (p *pass) authorize(ctx context.Context, rules []rule) error {
 		return true
 	})
 	if cloud.Classify(err) == cloud.Unanswered {
-		p.addsLand = p.env.Clock.Now().Add(landing)
+		p.addsLand = p.env.Clock.Now().Add(kit.Landing)
 	}
 	return err
 }
@@ -74,7 +75,7 @@ func (p *pass) revoke(ctx context.Context, entries []entry) error {
 		return true
 	})
 	if cloud.Classify(err) == cloud.Unanswered {
-		p.revokesLand = p.env.Clock.Now().Add(landing)
+		p.revokesLand = p.env.Clock.Now().Add(kit.Landing)
 	}
 	return err
 }
