@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,6 +13,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/cloud"
+	"github.com/towtank/towtank/engine/internal/kit"
 	"github.com/towtank/towtank/engine/membership"
 	"github.com/towtank/towtank/engine/targetgroup/internal/ingress"
 )
@@ -19,8 +21,8 @@ import (
 const releaseMessage = "Target Group Binding is deleted"
 
 // finalize cleans up after a deleted binding and lets it go. It does not wait
-// for the targets to drain, but does for a registration that may be on its way:
-// nothing would ever remove that.
+// for the targets to drain, but does for a registration or a ConfigMap that may be
+// on its way: nothing would ever remove that.
 func (r *reconciler) finalize(ctx context.Context, b *binding) (result, error) {
 	if !controllerutil.ContainsFinalizer(b, v1beta1.Finalizer) {
 		return result{}, nil
@@ -32,7 +34,9 @@ func (r *reconciler) finalize(ctx context.Context, b *binding) (result, error) {
 		err = rules.Err
 	}
 	if err == nil && !outcome.InDoubt && (b.Spec.MultiClusterTargetGroup || r.recall(b).mayHaveRoster) {
-		err = r.discardRoster(ctx, b)
+		var again time.Duration
+		again, err = r.discardRoster(ctx, b)
+		outcome.InDoubt, outcome.Recheck = again > 0, kit.Sooner(outcome.Recheck, again)
 	}
 	if err != nil {
 		return result{}, &engine.Problem{Reason: reasonFailedCleanup, Stalled: isStalled(err), Err: fmt.Errorf("cleaning up: %w", err)}

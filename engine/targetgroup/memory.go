@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/internal/kit"
 	"github.com/towtank/towtank/engine/membership"
 )
 
@@ -33,6 +34,8 @@ type memory struct {
 	suspected members
 	// mayHaveRoster is set unless the binding is known to have no ConfigMap.
 	mayHaveRoster bool
+	// rosterLandsBy is when no request, of this process or an earlier one, can still create that.
+	rosterLandsBy time.Time
 	// generation is the last that was seen.
 	generation int64
 	// defaults are the group's own fields, once a spec has lacked them.
@@ -89,7 +92,8 @@ func (r *reconciler) newMemory(b *binding) *memory {
 	}
 	return &memory{
 		uid: b.UID, remote: remote, set: membership.NewSet(r.env, remote, opts), inherited: inherited, unconfirmed: inherited,
-		departures: departures{serving: map[membership.Member]departure{}},
+		rosterLandsBy: opts.Inherited.Add(kit.Landing),
+		departures:    departures{serving: map[membership.Member]departure{}},
 	}
 }
 

@@ -37,6 +37,8 @@ type roster struct {
 	stored *corev1.ConfigMap
 	listed members
 	seenAt time.Time
+	// landsBy is when a request to create it that got no answer can no longer land.
+	landsBy time.Time
 }
 
 func newRoster(env engine.Env, b *binding) *roster {
@@ -91,7 +93,7 @@ func (r *roster) write(ctx context.Context, listed members) (err error) {
 			next.Data = map[string]string{}
 		}
 		if next.Data[v1beta1.TargetsKey] = formatRoster(listed); r.stored == nil {
-			err = r.env.Client.Create(ctx, next)
+			err = r.create(ctx, next)
 		} else {
 			err = r.env.Client.Update(ctx, next)
 		}
@@ -102,6 +104,14 @@ func (r *roster) write(ctx context.Context, listed members) (err error) {
 	}
 	r.ours = listed
 	return nil
+}
+
+func (r *roster) create(ctx context.Context, first *corev1.ConfigMap) error {
+	err := r.env.Client.Create(ctx, first)
+	if reason := apierrors.ReasonForError(err); err != nil && (reason == metav1.StatusReasonUnknown || reason == metav1.StatusReasonTimeout) {
+		r.landsBy = r.env.Clock.Now().Add(kit.Landing)
+	}
+	return err
 }
 
 func (r *roster) blank() *corev1.ConfigMap {

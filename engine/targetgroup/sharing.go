@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -20,8 +21,10 @@ func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal m
 	}
 	outcome, err := m.set.Sync(ctx, goal)
 	if err == nil && m.mayHaveRoster {
-		if err = r.discardRoster(ctx, b); err == nil {
-			m.remote.roster, m.mayHaveRoster = nil, false
+		var again time.Duration
+		if again, err = r.discardRoster(ctx, b); err == nil {
+			m.remote.roster, m.mayHaveRoster = nil, again > 0
+			outcome.Recheck = kit.Sooner(outcome.Recheck, again)
 		}
 	}
 	return outcome, err
@@ -127,12 +130,20 @@ func (r *reconciler) handOver(ctx context.Context, unwanted members, siblings ma
 	return recorded, waiting
 }
 
-// discardRoster deletes a binding's ConfigMap. A controller that may not even look
-// for one needs none, as long as the binding is not shared.
-func (r *reconciler) discardRoster(ctx context.Context, b *binding) error {
-	err := cmp.Or(r.recall(b).remote.roster, newRoster(r.env, b)).discard(ctx)
-	if apierrors.IsForbidden(err) && !b.Spec.MultiClusterTargetGroup {
-		return nil
+// discardRoster deletes a binding's ConfigMap. While a request to create it may be on its way, it says when to do so
+// again. A controller that may not even look for one needs none, as long as the binding is not shared.
+func (r *reconciler) discardRoster(ctx context.Context, b *binding) (again time.Duration, err error) {
+	m := r.recall(b)
+	roster := cmp.Or(m.remote.roster, newRoster(r.env, b))
+	if roster.landsBy.After(m.rosterLandsBy) {
+		m.rosterLandsBy = roster.landsBy
 	}
-	return err
+	if roster.seenAt.Before(m.rosterLandsBy) {
+		roster.seenAt = time.Time{}
+	}
+	again = max(m.rosterLandsBy.Sub(r.env.Clock.Now()), 0)
+	if err = roster.discard(ctx); apierrors.IsForbidden(err) && !b.Spec.MultiClusterTargetGroup {
+		return 0, nil
+	}
+	return again, err
 }
