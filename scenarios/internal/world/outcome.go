@@ -3,10 +3,7 @@ package world
 import (
 	"fmt"
 	"maps"
-	"net/netip"
-	"path"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,28 +12,25 @@ import (
 
 	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/engine/api/vpcresources"
-	computeport "github.com/towtank/towtank/engine/cloud/compute"
-	"github.com/towtank/towtank/fakes/compute"
-	"github.com/towtank/towtank/fakes/ec2"
-	"github.com/towtank/towtank/fakes/elbv2"
-	"github.com/towtank/towtank/fakes/kube"
-	"github.com/towtank/towtank/fakes/lattice"
 )
 
 // An Outcome is what a run came to, in terms that timing does not decide: no
-// addresses, no generated names. Both maps count things by their descriptions.
+// addresses, no generated names. The maps count things by their descriptions.
 type Outcome struct {
 	// State is what exists at the end.
 	State map[string]int
 	// Changes is what the controllers created and deleted on the way.
 	Changes map[string]int
+	// ForPods is the part of Changes that the coming and going of pods accounts for.
+	ForPods map[string]int
 }
 
 // Difference returns the first way in which o departs from a clean run's outcome,
-// or "". To get to the same end with fewer changes is no departure.
+// or "". To get to the same end with fewer changes is no departure. Nor is it to
+// serve a pod that in the clean run ended before it was seen.
 func (o Outcome) Difference(clean Outcome) (what string, got, want int) {
 	for _, what := range slices.Sorted(maps.Keys(o.Changes)) {
-		if o.Changes[what] > clean.Changes[what] {
+		if more := o.Changes[what] - clean.Changes[what]; more > max(o.ForPods[what]-clean.ForPods[what], 0) {
 			return what, o.Changes[what], clean.Changes[what]
 		}
 	}
@@ -52,77 +46,6 @@ func (o Outcome) Difference(clean Outcome) (what string, got, want int) {
 func (w *World) ByController() bool {
 	caller := w.Kernel.Caller()
 	return caller != nil && caller.UnderTest
-}
-
-func (w *World) countChanges() {
-	w.changes = map[string]int{}
-	w.Server.Observe(func(c kube.Change) {
-		switch {
-		case !w.ByController() || bookkeeping(c.Kind.Kind, c.Object()):
-		case c.Old == nil:
-			w.changes[c.Kind.Kind+" objects created"]++
-		case c.New == nil && c.Old.GetDeletionTimestamp() == nil,
-			c.New != nil && c.Old.GetDeletionTimestamp() == nil && c.New.GetDeletionTimestamp() != nil:
-			w.changes[c.Kind.Kind+" objects deleted"]++
-		}
-	})
-	w.EC2.ObserveInterfaces(func(old, current *ec2.Interface) {
-		switch {
-		case !w.ByController():
-		case old == nil:
-			w.changes["network interfaces created"]++
-		case current == nil:
-			w.changes["network interfaces deleted"]++
-		}
-	})
-	w.Lattice.ObserveWrites(func(write lattice.Write) {
-		switch kind := path.Base(path.Dir(write.ARN[strings.LastIndex(write.ARN, ":")+1:])); {
-		case !w.ByController():
-		case write.Created:
-			w.changes["Lattice "+kind+"s created"]++
-		case write.Registered.IsValid():
-			w.changes["Lattice targets registered"]++
-		case write.Deregistered.IsValid():
-			w.changes["Lattice targets deregistered"]++
-		}
-	})
-	w.ELBv2.ObserveWrites(func(write elbv2.Write) {
-		switch {
-		case !w.ByController():
-		case write.Created:
-			w.changes["target groups created"]++
-		case write.Deleted:
-			w.changes["target groups deleted"]++
-		default:
-			w.changes["targets registered"] += len(write.Registered)
-			w.changes["targets deregistered"] += len(write.Deregistered)
-		}
-	})
-	w.Compute.ObserveWrites(w.countComputeChange)
-}
-
-// countComputeChange leaves out what a write repeats, as a caller that has crashed cannot know of its operations.
-func (w *World) countComputeChange(write compute.Write) {
-	switch {
-	case write.Stage != compute.Effective:
-	case write.Operation == computeport.Insert:
-		w.changes["NEGs created"]++
-	case write.Operation == computeport.Delete:
-		w.changes["NEGs deleted"]++
-	default:
-		attached := map[netip.AddrPort]bool{}
-		for _, e := range w.Compute.Endpoints(write.Key) {
-			attached[e.Address] = !e.Draining
-		}
-		for _, address := range write.Endpoints {
-			switch attaches := write.Operation == computeport.AttachNetworkEndpoints; {
-			case attaches && !attached[address]:
-				w.changes["network endpoints attached"]++
-			case !attaches && attached[address]:
-				w.changes["network endpoints detached"]++
-			}
-		}
-	}
 }
 
 // Outcome returns what the run has come to so far.
@@ -166,7 +89,7 @@ func (w *World) Outcome() Outcome {
 			state[describeObject(kind.Kind, object)]++
 		}
 	}
-	return Outcome{State: state, Changes: maps.Clone(w.changes)}
+	return Outcome{State: state, Changes: maps.Clone(w.changes.all), ForPods: maps.Clone(w.changes.forPods)}
 }
 
 // bookkeeping reports whether an object's existence depends on the way, not on the end.

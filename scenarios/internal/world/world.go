@@ -59,7 +59,7 @@ type World struct {
 
 	cloudOnly bool
 	log       log
-	changes   map[string]int
+	changes   changes
 	reached   sets.Set[string]
 	// holderChanges counts changes in who holds an address, or in their labels.
 	holderChanges  int64

@@ -1,0 +1,39 @@
+package world
+
+import (
+	"net/netip"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/towtank/towtank/fakes/elbv2"
+)
+
+func TestWorld(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "world")
+}
+
+// registering is the outcome of a run that registers these, in which one pod has had 10.0.0.1 and two have had 10.0.0.2.
+func registering(ids ...string) Outcome {
+	c := newChanges()
+	c.holders[netip.MustParseAddr("10.0.0.1")], c.holders[netip.MustParseAddr("10.0.0.2")] = 1, 2
+	for _, id := range ids {
+		c.countTargets("registered", "web", []elbv2.Key{{ID: id, Port: 80}})
+	}
+	return Outcome{Changes: c.all, ForPods: c.forPods}
+}
+
+var _ = DescribeTable("beside a clean run that registers one pod, it is",
+	func(departs bool, ids ...string) {
+		what, _, _ := registering(ids...).Difference(registering("10.0.0.1"))
+		Expect(what != "").To(Equal(departs))
+	},
+	Entry("no departure to miss that pod", false),
+	Entry("no departure to register another too", false, "10.0.0.1", "10.0.0.2"),
+	Entry("no departure to register an address once for each of its pods", false, "10.0.0.1", "10.0.0.2", "10.0.0.2"),
+	Entry("a departure to register a pod twice", true, "10.0.0.1", "10.0.0.1"),
+	Entry("a departure to register what no pod has had", true, "10.0.0.1", "10.0.0.9"),
+	Entry("a departure to register an instance too", true, "10.0.0.1", "i-0a"),
+)
