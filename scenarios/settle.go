@@ -41,7 +41,7 @@ func (r *run) close() error {
 	r.Kernel.Heal()
 	r.startController()
 	err := r.converge()
-	if left := r.checker.SessionsLeft(); err == nil && left > 0 {
+	if left := max(r.checker.SessionsLeft(), r.checker.RepairLeft()); err == nil && left > 0 {
 		r.runUntil(r.watchFor(left), never)
 		err = r.converge()
 	}

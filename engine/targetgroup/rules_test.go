@@ -48,6 +48,10 @@ var _ = DescribeTable("T1: a binding's life cycle", story.Holds,
 	Entry("a vanished binding is ignored", serving("").Then(
 		`fault: {watch: TargetGroupBinding, effect: drop, for: 5s}`, "delete: {BINDING}", "patch: {BINDING, with: {metadata: {finalizers: null}}}",
 		"wait: 1h", noWrites)),
+	Entry("a user who tears the finalizer off gets the targets of a pass under way, too", begin.Then(
+		"apply: [{kind: TargetGroup, name: web}, service.yaml, pods.yaml]", "settle", `fault: {call: "elbv2:RegisterTargets", effect: delay, by: 5s}`,
+		"apply: binding.yaml", "wait: 2s", "patch: {BINDING, with: {metadata: {finalizers: null}}}", "delete: {BINDING}", "settle",
+		"expect: {BINDING, count: 0}", "expect: {kind: Target, count: 3}")),
 	Entry("others' finalizers and conditions survive", serving("").Then(
 		"patch: {BINDING, with: {metadata: {finalizers: [example.com/mine, elbv2.k8s.aws/resources]}, "+
 			`status: {conditions: [{type: Audited, status: "True", reason: Done, message: "", lastTransitionTime: "2030-01-01T00:00:00Z"}]}}}`,

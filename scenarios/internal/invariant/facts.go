@@ -35,6 +35,8 @@ type groupFacts struct {
 	exclusiveAt time.Duration
 	// forgivenAt is when a user last did something that can leave a target of ours unrecorded.
 	forgivenAt time.Duration
+	// abandonedAt is when a user last took its targets over, which a pass under way cannot know.
+	abandonedAt time.Duration
 }
 
 // longAgo is the date of what has never happened.
@@ -159,7 +161,10 @@ func demandChanged(change kube.Change) bool {
 func (c *Checker) trackBinding(change kube.Change, b *binding) {
 	name, arn := client.ObjectKeyFromObject(b), b.Spec.TargetGroupARN
 	if c.groups[arn] == nil {
-		c.groups[arn] = &groupFacts{bindings: map[key]*binding{}, ours: map[elbv2.Key]bool{}, shared: b.Spec.MultiClusterTargetGroup, exclusiveAt: longAgo, forgivenAt: longAgo}
+		c.groups[arn] = &groupFacts{
+			bindings: map[key]*binding{}, ours: map[elbv2.Key]bool{}, shared: b.Spec.MultiClusterTargetGroup,
+			exclusiveAt: longAgo, forgivenAt: longAgo, abandonedAt: longAgo,
+		}
 	}
 	g := c.groups[arn]
 	g.bindings[name], c.groupOf[name] = b, arn
@@ -185,12 +190,13 @@ func (c *Checker) trackBinding(change kube.Change, b *binding) {
 	case had == hasFinalizer(b):
 	case !had:
 		delete(c.abandoned, name)
+		g.abandonedAt = longAgo
 		c.adopt(g)
 	case !c.ByController() || c.inOtherAccount(b):
 		// A user who tears the finalizer off, or takes the role away, takes the targets over.
 		c.forgive(g)
 		delete(c.ledgers, name)
-		c.abandoned[name] = true
+		c.abandoned[name], g.abandonedAt = true, c.Kernel.Elapsed()
 	default:
 		c.trackRelease(g, b)
 	}
@@ -231,8 +237,12 @@ func hasFinalizer(object client.Object) bool {
 
 func (c *Checker) trackWrite(write elbv2.Write) {
 	if g := c.groups[write.ARN]; g != nil {
+		excusedAt := g.abandonedAt
+		if g.shared {
+			excusedAt = g.forgivenAt
+		}
 		for _, target := range write.Registered {
-			g.ours[target] = g.ours[target] || !g.shared || g.forgivenAt < c.horizon()
+			g.ours[target] = g.ours[target] || excusedAt < c.horizon()
 		}
 		for _, target := range write.Deregistered {
 			delete(g.ours, target)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -52,10 +53,17 @@ func (r *rules) survey() survey {
 	for _, g := range r.EC2.SecurityGroups() {
 		s.checkSpare(g)
 	}
-	// The controller may yet put back a rule that an outsider has taken from a target that has only just left.
-	disturbed := r.lastEditedAt > r.Kernel.Elapsed()-driftTime
-	r.verdict.undecided = r.verdict.undecided || len(s.loose) > 0 || disturbed
+	r.verdict.undecided = r.verdict.undecided || len(s.loose) > 0
 	return s
+}
+
+// RepairLeft returns how long the controller may take to notice an outsider's edit of a rule.
+// It may then put back one that the checks no longer miss, for a target that has only just left.
+func (c *Checker) RepairLeft() time.Duration {
+	if c.rules == nil || c.rules.lastEditedAt == longAgo {
+		return 0
+	}
+	return max(c.rules.lastEditedAt+driftTime-c.Kernel.Elapsed(), 0)
 }
 
 func (s *survey) note(b types.UID, found snag) { s.snags[b] = max(s.snags[b], found) }
