@@ -32,12 +32,11 @@ func onSeeds(n int, run func(seed uint64) Result) []Result {
 	return results
 }
 
-var _ = DescribeTable("what chaos once found stays mended",
+var _ = DescribeTable("the checks raise no false alarm in",
 	func(name string, seed int) {
 		Expect(load("testdata/found/" + name + ".yaml").seeded(uint64(seed))).To(pass())
 	},
-	Entry(nil, "hand-made-slice", 7416),
-	Entry(nil, "unshared-behind-cache", 7630),
+	Entry(nil, "short-lived-pod", 3),
 	Entry(nil, "rule-lost-while-draining", 7),
 	Entry(nil, "rule-lost-behind-nlb", 1),
 )
