@@ -46,7 +46,7 @@ type Campaign struct {
 	// SweepWrites, if set, is the most writes swept in one scenario.
 	SweepWrites int
 
-	// For, if set, is the real time after which no further run starts.
+	// For, if set, is the real time after which no further run starts. It begins after the plays without faults.
 	For time.Duration
 	// Shard is the part of the runs to play. The zero value is all of them.
 	Shard Shard
@@ -135,7 +135,6 @@ func (c Campaign) Validate() error {
 // failures not shrunk any further. Failed runs are no error: see [Summary.Err].
 // An error that comes after the first run has the summary so far beside it.
 func (c Campaign) Run(ctx context.Context) (*Summary, error) {
-	began := time.Now()
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
@@ -146,6 +145,7 @@ func (c Campaign) Run(ctx context.Context) (*Summary, error) {
 		return nil, err
 	}
 
+	began := time.Now()
 	var indexes []int
 	for index := range p.len() {
 		if c.Shard.has(index) {

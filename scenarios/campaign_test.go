@@ -122,6 +122,11 @@ var _ = Describe("a campaign", func() {
 		Expect(must(scenarios.Campaign{Scenarios: leaking, Seeds: 1}.Run(ctx)).Runs).To(ContainElement(And(HaveField("Chaos.Sweep", "the clean run"), HaveField("Passed", false))))
 	})
 
+	It("counts no write as swept if the sweep's faults are all left out", func() {
+		summary := must(scenarios.Campaign{Scenarios: must(scenarios.Load("draining")), Sweep: true, Without: scenarios.FaultKinds()}.Run(ctx))
+		Expect(summary.Plan.Sweeps).To(ConsistOf(HaveField("Swept", 0)))
+	})
+
 	It("starts no run after its time", func() {
 		summary := must(scenarios.Campaign{Scenarios: must(scenarios.Load("draining")), Sweep: true, Seeds: scenarios.MaxSeeds, For: time.Nanosecond}.Run(ctx))
 		Expect(summary).To(And(HaveField("Runs", BeEmpty()), HaveField("Interrupted", false), HaveField("Warnings", ConsistOf(HavePrefix("no run was played"), HavePrefix("the sweep is not complete")))))

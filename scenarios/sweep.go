@@ -49,7 +49,9 @@ func (s *subject) sweepRuns(limit int, kinds []havoc.Kind) []sweepRun {
 			}
 		}
 	}
-	s.swept = len(writes)
+	if len(runs) > 1 {
+		s.swept = len(writes)
+	}
 	return runs
 }
 

@@ -71,6 +71,12 @@ var _ = Describe("chaos", func() {
 		Expect(timeless(in("report.json"))).To(ContainSubstring(`"interrupted": true`))
 	})
 
+	It("refuses an --out below a file before it plays", func() {
+		session := towtank(nil, "chaos", "draining", "--out", filepath.Join(tempFile("file", nil), "below"))
+		Expect(session).To(gexec.Exit(exitBadInput))
+		Expect(session.Err).To(gbytes.Say("--out must name a folder"))
+	})
+
 	It("runs as the Job in deploy, whose log is its report", func() {
 		var job batchv1.Job
 		Expect(yaml.UnmarshalStrict(must(os.ReadFile("../../deploy/chaos-job.yaml")), &job)).To(Succeed())

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -28,7 +29,7 @@ func (f *resultFlags) addFlags(flags *pflag.FlagSet) {
 }
 
 func (f resultFlags) plan() (outputs, error) {
-	if info, err := os.Stat(f.out); err == nil && !info.IsDir() || f.out == "" {
+	if info, err := os.Stat(f.out); err == nil && !info.IsDir() || errors.Is(err, syscall.ENOTDIR) || f.out == "" {
 		return nil, fmt.Errorf("--out must name a folder, which %q is not", f.out)
 	}
 	return planOutputs(f.reports)

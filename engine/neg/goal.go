@@ -26,9 +26,7 @@ func (v view) endpoints(ctx context.Context, in intent, port int32) ([]membershi
 			backend.PortNames = append(backend.PortNames, p.Name)
 		}
 	}
-	endpoints, err := membership.Source{Reader: v, Cached: v.indexed, Podless: true, Verbatim: true}.Endpoints(ctx, backend)
-	// Only a port that Kubernetes is about to rename is worth waiting for.
-	return slices.DeleteFunc(endpoints, func(e membership.Endpoint) bool { return e.Port == 0 && backend.PortNames == nil }), err
+	return membership.Source{Reader: v, Cached: v.indexed, Podless: true, Verbatim: true}.Endpoints(ctx, backend)
 }
 
 // A selection is what belongs in one zonal NEG.

@@ -241,6 +241,10 @@ var _ = Describe("a scenario", func() {
 		Expect(manifestsOf("{apiVersion: example.com/v1, kind: Site, metadata: {name: a, uid: u1}}\n---\n" + owned)).To(ContainElement(manifestsOf(deployment)[0]))
 	})
 
+	It("has no note for the ConfigMap of a shared group", func() {
+		Expect(parse(header+"- apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: aws-lbc-targets-web}}", "")).To(HaveField("Notes", BeEmpty()))
+	})
+
 	It("notes each kind that plays no part, once", func() {
 		configMap := "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}"
 		s, err := parse("x-shared: &c "+configMap+"\n"+header+"- apply: [*c, *c]", "")

@@ -2,6 +2,7 @@ package format
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,7 +62,8 @@ func (l *loader) addManifest(into *Apply, n *document.Node, from source) error {
 func playsPart(kind schema.GroupVersionKind, object client.Object) bool {
 	switch object.(type) {
 	case *corev1.ConfigMap:
-		return object.GetNamespace() == metav1.NamespaceSystem && (object.GetName() == vpc.ConfigMap || object.GetName() == vpc.SightingsConfigMap)
+		return strings.HasPrefix(object.GetName(), v1beta1.TargetsPrefix) ||
+			object.GetNamespace() == metav1.NamespaceSystem && (object.GetName() == vpc.ConfigMap || object.GetName() == vpc.SightingsConfigMap)
 	case *corev1.ServiceAccount:
 		return len(object.GetLabels()) > 0
 	default:
