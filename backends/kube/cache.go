@@ -51,9 +51,9 @@ type feed struct {
 // contents, and keeps the process from starting with all objects whole.
 func (f feed) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 	opts.FieldSelector = f.selector
-	// A first list asks for any version, and then the server ignores the limit. The latest one is always
-	// new enough. A later list keeps its version, so that the server's own cache can answer it.
-	if opts.ResourceVersion == "0" {
+	// With a version, the server ignores the limit if that is "0", and otherwise lists exactly that old state. The latest
+	// one is always new enough. A list with no limit keeps its version, so that the server's own cache can answer it.
+	if opts.Limit > 0 {
 		opts.ResourceVersion, opts.ResourceVersionMatch = "", ""
 	}
 	page, err := f.all.ListWithContext(ctx, opts)

@@ -31,7 +31,12 @@ var _ = Describe("the list that fills a cache", func() {
 		Expect(asked).To(Equal(metav1.ListOptions{Limit: 500}))
 	})
 
-	It("leaves a later list to the server's cache", func(ctx context.Context) {
+	It("asks for no page of an old version, from which a watch could not go on", func(ctx context.Context) {
+		Expect(f.list(ctx, metav1.ListOptions{ResourceVersion: "812", Limit: 500})).Error().NotTo(HaveOccurred())
+		Expect(asked).To(Equal(metav1.ListOptions{Limit: 500}))
+	})
+
+	It("leaves a list with no limit to the server's cache", func(ctx context.Context) {
 		Expect(f.list(ctx, metav1.ListOptions{ResourceVersion: "812"})).Error().NotTo(HaveOccurred())
 		Expect(asked).To(Equal(metav1.ListOptions{ResourceVersion: "812"}))
 	})
