@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/internal/kit"
 	"github.com/towtank/towtank/engine/membership"
@@ -34,7 +35,7 @@ type memory struct {
 	suspected members
 	// mayHaveRoster is set unless the binding is known to have no ConfigMap.
 	mayHaveRoster bool
-	// rosterLandsBy is when no request, of this process or an earlier one, can still create that.
+	// rosterLandsBy is the landsBy that one roster hands on to the next.
 	rosterLandsBy time.Time
 	// generation is the last that was seen.
 	generation int64
@@ -50,6 +51,12 @@ func (r *reconciler) recall(b *binding) *memory {
 		r.memory[key] = r.newMemory(b)
 	}
 	return r.memory[key]
+}
+
+func (m *memory) newRoster(env engine.Env, b *binding) *roster {
+	r := newRoster(env, b)
+	r.landsBy = m.rosterLandsBy
+	return r
 }
 
 // follow takes in the edition of the binding that a pass is about.

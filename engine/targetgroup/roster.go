@@ -37,7 +37,7 @@ type roster struct {
 	stored *corev1.ConfigMap
 	listed members
 	seenAt time.Time
-	// landsBy is when a request to create it that got no answer can no longer land.
+	// landsBy is when no unanswered request, of this process or an earlier one, can still create or delete it.
 	landsBy time.Time
 }
 
@@ -45,16 +45,20 @@ func newRoster(env engine.Env, b *binding) *roster {
 	return &roster{env: env, name: client.ObjectKey{Namespace: b.Namespace, Name: v1beta1.TargetsPrefix + b.Name}, ours: members{}}
 }
 
-// refresh reads the ConfigMap unless that was done lately.
+// doubt returns how long it is until a read can be the last word.
+func (r *roster) doubt() time.Duration { return max(r.landsBy.Sub(r.env.Clock.Now()), 0) }
+
+// refresh reads the ConfigMap unless that was done lately, and no doubt has ended since.
 func (r *roster) refresh(ctx context.Context) error {
-	if !r.seenAt.IsZero() && r.env.Clock.Now().Sub(r.seenAt) < rosterLifetime {
+	began := r.env.Clock.Now()
+	if overtaken := r.seenAt.Before(r.landsBy) && r.doubt() == 0; !overtaken && !r.seenAt.IsZero() && began.Sub(r.seenAt) < rosterLifetime {
 		return nil
 	}
 	stored, err := kit.Find[corev1.ConfigMap](ctx, r.env.Live, r.name)
 	if err != nil {
 		return err
 	}
-	r.stored, r.listed, r.seenAt = stored, members{}, r.env.Clock.Now()
+	r.stored, r.listed, r.seenAt = stored, members{}, began
 	if stored != nil {
 		r.listed = parseRoster(stored.Data[v1beta1.TargetsKey])
 	}
@@ -118,16 +122,22 @@ func (r *roster) blank() *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.name.Namespace, Name: r.name.Name}}
 }
 
-// discard deletes the ConfigMap.
-func (r *roster) discard(ctx context.Context) error {
-	if err := r.refresh(ctx); err != nil || r.stored == nil {
-		return err
+// discard deletes the ConfigMap as it was read, so that a request which lands late spares a newer one.
+func (r *roster) discard(ctx context.Context) (err error) {
+	for range 2 {
+		if err := r.refresh(ctx); err != nil || r.stored == nil {
+			return err
+		}
+		err = r.env.Client.Delete(ctx, r.blank(), client.Preconditions{UID: &r.stored.UID, ResourceVersion: &r.stored.ResourceVersion})
+		if client.IgnoreNotFound(err) == nil {
+			r.stored, r.listed, r.ours = nil, members{}, members{}
+			return nil
+		}
+		if r.seenAt = (time.Time{}); !apierrors.IsConflict(err) {
+			break
+		}
 	}
-	if err := r.env.Client.Delete(ctx, r.blank()); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("deleting ConfigMap %s: %w", r.name, err)
-	}
-	r.stored, r.listed, r.ours = nil, members{}, members{}
-	return nil
+	return fmt.Errorf("deleting ConfigMap %s: %w", r.name, err)
 }
 
 func formatRoster(listed members) string {

@@ -33,7 +33,7 @@ func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal m
 func (r *reconciler) convergeShared(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
 	if m.remote.roster == nil {
 		// If the binding has had the group to itself until now, all that it knows of is its own.
-		m.remote.roster = newRoster(r.env, b)
+		m.remote.roster = m.newRoster(r.env, b)
 		for member, state := range m.set.Known() {
 			if state != membership.Draining {
 				m.remote.roster.ours.Insert(member)
@@ -70,7 +70,7 @@ func (r *reconciler) convergeShared(ctx context.Context, b *binding, m *memory, 
 		clear(m.remote.unsure)
 	}
 	handedOver, waiting := r.handOver(ctx, roster.ours.Difference(wanted), siblings)
-	if waiting {
+	if outcome.Recheck = kit.Sooner(outcome.Recheck, roster.doubt()); waiting {
 		outcome.Recheck = kit.Sooner(outcome.Recheck, r.opts.IdlePoll)
 	}
 	return outcome, cmp.Or(err, roster.store(ctx, func() members {
@@ -134,14 +134,8 @@ func (r *reconciler) handOver(ctx context.Context, unwanted members, siblings ma
 // again. A controller that may not even look for one needs none, as long as the binding is not shared.
 func (r *reconciler) discardRoster(ctx context.Context, b *binding) (again time.Duration, err error) {
 	m := r.recall(b)
-	roster := cmp.Or(m.remote.roster, newRoster(r.env, b))
-	if roster.landsBy.After(m.rosterLandsBy) {
-		m.rosterLandsBy = roster.landsBy
-	}
-	if roster.seenAt.Before(m.rosterLandsBy) {
-		roster.seenAt = time.Time{}
-	}
-	again = max(m.rosterLandsBy.Sub(r.env.Clock.Now()), 0)
+	roster := cmp.Or(m.remote.roster, m.newRoster(r.env, b))
+	again, m.rosterLandsBy = roster.doubt(), roster.landsBy
 	if err = roster.discard(ctx); apierrors.IsForbidden(err) && !b.Spec.MultiClusterTargetGroup {
 		return 0, nil
 	}

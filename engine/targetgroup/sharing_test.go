@@ -25,6 +25,12 @@ func shared() story.Story {
 		newBinding("web", multi), "settle", "apply: pods.yaml", "settle", "mark")
 }
 
+// sharedAgain has a request to delete its record on the way, from a process that died when the group was unshared.
+func sharedAgain(faults ...string) story.Story {
+	return shared().Then(`fault: {call: "kube:DeleteConfigMap", effect: crashInFlight, by: 25s, times: 1}`).Then(faults...).Then(
+		"patch: {BINDING, with: {spec: {multiClusterTargetGroup: false}}}", "wait: 8s", "patch: {BINDING, with: {spec: {multiClusterTargetGroup: true}}}")
+}
+
 var _ = DescribeTable("a multi-cluster group", story.Holds,
 	Entry("has its own targets recorded, and only those removed", shared().Then(
 		recorded("10.0.0.5:8080,10.0.128.5:8080,10.0.64.5:8080"), "scale: {name: web, replicas: 0}", recorded(""), "settle", "expect: {kind: Target, count: 1}",
@@ -51,6 +57,10 @@ var _ = DescribeTable("a multi-cluster group", story.Holds,
 		`fault: {call: "kube:CreateConfigMap", effect: crashInFlight, by: 25s, times: 1}`, "apply: pods.yaml", "wait: 15s",
 		"patch: {BINDING, with: {spec: {multiClusterTargetGroup: false}}}", "expect: {kind: ConfigMap, name: aws-lbc-targets-web, within: 25s}",
 		"expect: {kind: ConfigMap, name: aws-lbc-targets-web, count: 0, within: 45s}")),
+	Entry("keeps a new record from a late deletion of the last", sharedAgain().Then("wait: 1s", "expect: {kind: ConfigMap, name: aws-lbc-targets-web, for: 1m}")),
+	Entry("soon has a record again that a late deletion took", sharedAgain(`fault: {call: "kube:DeleteConfigMap", effect: error}`).Then(
+		"expect: {kind: ConfigMap, name: aws-lbc-targets-web, for: 10s}", "expect: {kind: ConfigMap, name: aws-lbc-targets-web, count: 0, within: 15s}",
+		"expect: {kind: ConfigMap, name: aws-lbc-targets-web, within: 30s}")),
 	Entry("has its record restored", shared().Then("delete: {kind: ConfigMap, name: aws-lbc-targets-web}", "wait: 4m", recorded("10.0.0.5:8080,10.0.128.5:8080,10.0.64.5:8080"))),
 	Entry("keeps a target that a second binding wants too", shared().Then(newBinding("twin", multi), "settle", "mark", "delete: {BINDING, name: web}", "settle", noWrites,
 		"delete: {BINDING}", "settle", "expect: {kind: Target, count: 1}")),
