@@ -81,7 +81,7 @@ func (p *Proxy) begin(process *sim.Process) {
 // Heard reports whether a request has come since the manager's last start. Any goroutine may ask.
 func (p *Proxy) Heard() bool { return p.heard.Load() }
 
-// Ready, called from a task, ends a start. Until then the world is not at rest, and
+// Ready ends a start, and is called from a task. Until then the world is not at rest, and
 // all reads pass unseen, since a process begins by checking its access.
 func (p *Proxy) Ready() {
 	p.ready.Store(true)

@@ -49,7 +49,7 @@ type NetworkEndpoint struct {
 // Checks is who checks the health of a backend service's endpoints.
 type Checks string
 
-// EnvoyChecks, unlike the default, centralized ones, do not show in a NEG's list of endpoints.
+// EnvoyChecks do not show in a NEG's list of endpoints. The default, centralized ones, do.
 const EnvoyChecks Checks = "envoy"
 
 // A BackendService sends requests to NEGs, checks their health, and blocks their deletion.

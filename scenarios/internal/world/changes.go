@@ -20,8 +20,9 @@ import (
 type changes struct {
 	all, forPods map[string]int
 	// holders counts the pods that have had an address. Each accounts for one of every move of it.
-	holders map[netip.Addr]int
-	moves   map[move]int
+	holders  map[netip.Addr]int
+	moves    map[move]int
+	podsGone int
 }
 
 func newChanges() changes {
@@ -34,16 +35,20 @@ type move struct {
 	member      netip.AddrPort
 }
 
-func (c changes) count(m move) {
+func (c *changes) count(m move) {
 	c.all[m.what]++
 	if c.moves[m]++; c.moves[m] <= c.holders[m.member.Addr()] {
 		c.forPods[m.what]++
 	}
 }
 
-func (c changes) countHolders(change kube.Change) {
-	pod, isPod := change.New.(*corev1.Pod)
-	if old, existed := change.Old.(*corev1.Pod); !isPod || existed && slices.Equal(old.Status.PodIPs, pod.Status.PodIPs) {
+func (c *changes) countPod(change kube.Change) {
+	pod, exists := change.New.(*corev1.Pod)
+	old, existed := change.Old.(*corev1.Pod)
+	if existed && !exists {
+		c.podsGone++
+	}
+	if !exists || existed && slices.Equal(old.Status.PodIPs, pod.Status.PodIPs) {
 		return
 	}
 	for _, held := range pod.Status.PodIPs {
@@ -53,7 +58,7 @@ func (c changes) countHolders(change kube.Change) {
 	}
 }
 
-func (c changes) countTargets(what, group string, targets []elbv2.Key) {
+func (c *changes) countTargets(what, group string, targets []elbv2.Key) {
 	for _, t := range targets {
 		address, _ := netip.ParseAddr(t.ID) // An instance has none, and so no holder.
 		c.count(move{what, group, netip.AddrPortFrom(address, uint16(t.Port))})
@@ -64,7 +69,7 @@ func (w *World) countChanges() {
 	w.changes = newChanges()
 	all := w.changes.all
 	w.Server.Observe(func(c kube.Change) {
-		switch w.changes.countHolders(c); {
+		switch w.changes.countPod(c); {
 		case !w.ByController() || bookkeeping(c.Kind.Kind, c.Object()):
 		case c.Old == nil:
 			all[c.Kind.Kind+" objects created"]++

@@ -23,6 +23,8 @@ type Outcome struct {
 	Changes map[string]int
 	// ForPods is the part of Changes that the coming and going of pods accounts for.
 	ForPods map[string]int
+	// PodsGone is the number of pods that were removed.
+	PodsGone int
 }
 
 // Difference returns the first way in which o departs from a clean run's outcome,
@@ -30,7 +32,8 @@ type Outcome struct {
 // serve a pod that in the clean run ended before it was seen.
 func (o Outcome) Difference(clean Outcome) (what string, got, want int) {
 	for _, what := range slices.Sorted(maps.Keys(o.Changes)) {
-		if more := o.Changes[what] - clean.Changes[what]; more > max(o.ForPods[what]-clean.ForPods[what], 0) {
+		allowed := min(max(o.ForPods[what]-clean.ForPods[what], 0), o.PodsGone)
+		if o.Changes[what] > clean.Changes[what]+allowed {
 			return what, o.Changes[what], clean.Changes[what]
 		}
 	}
@@ -89,7 +92,7 @@ func (w *World) Outcome() Outcome {
 			state[describeObject(kind.Kind, object)]++
 		}
 	}
-	return Outcome{State: state, Changes: maps.Clone(w.changes.all), ForPods: maps.Clone(w.changes.forPods)}
+	return Outcome{State: state, Changes: maps.Clone(w.changes.all), ForPods: maps.Clone(w.changes.forPods), PodsGone: w.changes.podsGone}
 }
 
 // bookkeeping reports whether an object's existence depends on the way, not on the end.
