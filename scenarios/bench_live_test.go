@@ -48,7 +48,7 @@ func runLive(b *testing.B, opts LiveOptions, s *Scenario) Result {
 // BenchmarkLiveAgainstSimulated plays draining both ways. The live closing phase is
 // short, so the second ratio adds the sleep that would make it as long as the simulated one.
 func BenchmarkLiveAgainstSimulated(b *testing.B) {
-	const seeds, fullWindow = 50, 35 * time.Minute
+	const seeds, fullWindow = 1000, 35 * time.Minute
 	opts, s := ownOptions(b), loadForBenchmark(b, "draining")
 	collectAsCommand(b)
 	for b.Loop() {

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/towtank/towtank/scenarios/internal/live"
 )
@@ -24,24 +25,42 @@ func BenchmarkScale(b *testing.B) {
 		playAtScale(b, bindings)
 		return
 	}
-	for _, bindings := range []int{100, 1000} {
-		b.Run(fmt.Sprintf("%d-bindings", bindings), func(b *testing.B) {
-			for b.Loop() {
-				child := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^$", "-test.bench=^BenchmarkScale$", "-test.benchtime=1x")
-				child.Env = append(os.Environ(), fmt.Sprintf("%s=%d", sizeVariable, bindings))
-				out, err := child.CombinedOutput()
-				if err != nil {
-					b.Fatalf("%v\n%s", err, out)
-				}
-				b.ReportMetric((child.ProcessState.UserTime() + child.ProcessState.SystemTime()).Seconds(), "cpu-s")
-				for _, metric := range childMetric.FindAllStringSubmatch(string(out), -1) {
-					value, _ := strconv.ParseFloat(metric[1], 64) // The pattern admits only numbers.
-					b.ReportMetric(value, metric[2])
-				}
+	for b.Loop() {
+		// A shared machine's speed drifts, so the small size plays for as long as the large, half before it and half after.
+		const smallRuns = 10
+		small, large := figures{}, figures{}
+		for i := range smallRuns {
+			if i == smallRuns/2 {
+				large.add(b, 1000, 1)
 			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/run")
-		})
+			small.add(b, 100, 1.0/smallRuns)
+		}
+		for unit := range large {
+			b.ReportMetric(small[unit], unit+"-small")
+			b.ReportMetric(large[unit], unit+"-large")
+			b.ReportMetric(large[unit]/small[unit], unit+"-ratio")
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+// figures holds measurements by their units.
+type figures map[string]float64
+
+// add plays that many bindings in a process of its own, and adds a share of what that took.
+func (f figures) add(b *testing.B, bindings int, share float64) {
+	child := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^$", "-test.bench=^BenchmarkScale$", "-test.benchtime=1x")
+	child.Env = append(os.Environ(), fmt.Sprintf("%s=%d", sizeVariable, bindings))
+	began := time.Now()
+	out, err := child.CombinedOutput()
+	if err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	f["s"] += share * time.Since(began).Seconds()
+	f["cpu-s"] += share * (child.ProcessState.UserTime() + child.ProcessState.SystemTime()).Seconds()
+	for _, metric := range childMetric.FindAllStringSubmatch(string(out), -1) {
+		value, _ := strconv.ParseFloat(metric[1], 64) // The pattern admits only numbers.
+		f[metric[2]] += share * value
 	}
 }
 
