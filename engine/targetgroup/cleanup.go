@@ -33,7 +33,7 @@ func (r *reconciler) finalize(ctx context.Context, b *binding) (result, error) {
 		rules = r.withdrawRules(b)
 		err = rules.Err
 	}
-	if err == nil && !outcome.InDoubt && (b.Spec.MultiClusterTargetGroup || r.recall(b).mayHaveRoster) {
+	if err == nil && !outcome.InDoubt && r.recall(b).mayHaveRoster {
 		var again time.Duration
 		again, err = r.discardRoster(ctx, b)
 		outcome.InDoubt, outcome.Recheck = again > 0, kit.Sooner(outcome.Recheck, again)

@@ -37,7 +37,7 @@ type roster struct {
 	stored *corev1.ConfigMap
 	listed members
 	seenAt time.Time
-	// landsBy is when no unanswered request, of this process or an earlier one, can still create or delete it.
+	// landsBy is when neither an earlier process's request nor an unanswered creation of ours can still land.
 	landsBy time.Time
 }
 

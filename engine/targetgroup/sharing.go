@@ -70,7 +70,8 @@ func (r *reconciler) convergeShared(ctx context.Context, b *binding, m *memory, 
 		clear(m.remote.unsure)
 	}
 	handedOver, waiting := r.handOver(ctx, roster.ours.Difference(wanted), siblings)
-	if outcome.Recheck = kit.Sooner(outcome.Recheck, roster.doubt()); waiting {
+	outcome.Recheck = kit.Sooner(outcome.Recheck, roster.doubt())
+	if waiting {
 		outcome.Recheck = kit.Sooner(outcome.Recheck, r.opts.IdlePoll)
 	}
 	return outcome, cmp.Or(err, roster.store(ctx, func() members {

@@ -241,8 +241,9 @@ func (c *Checker) trackWrite(write elbv2.Write) {
 		if g.shared {
 			excusedAt = g.forgivenAt
 		}
+		answerable := excusedAt < c.horizon()
 		for _, target := range write.Registered {
-			g.ours[target] = g.ours[target] || excusedAt < c.horizon()
+			g.ours[target] = g.ours[target] || answerable
 		}
 		for _, target := range write.Deregistered {
 			delete(g.ours, target)

@@ -23,15 +23,13 @@ type rules struct {
 	// editedAt is when an outsider last described or deleted a rule that was there, and groupEditedAt any of a group's.
 	editedAt      map[ec2.Rule]time.Duration
 	groupEditedAt map[string]time.Duration
-	// lastEditedAt is the latest of editedAt.
-	lastEditedAt time.Duration
 	// regroupedAt is when an interface last changed its groups.
 	regroupedAt time.Duration
 }
 
 func watchRules(c *Checker) *rules {
 	r := &rules{
-		Checker: c, owner: ownerName(c.Settings.ClusterName, c.Settings.Namespace), lastEditedAt: longAgo, regroupedAt: longAgo,
+		Checker: c, owner: ownerName(c.Settings.ClusterName, c.Settings.Namespace), regroupedAt: longAgo,
 		made: map[ec2.Rule]bool{}, ever: map[string][]ec2.Rule{},
 		editedAt: map[ec2.Rule]time.Duration{}, groupEditedAt: map[string]time.Duration{},
 	}
@@ -56,7 +54,7 @@ func (r *rules) observe(old, current *ec2.Rule) {
 		r.learnOwner(old, current)
 		r.judge(r.checkForeignRule(old, current), r.checkLabel(old, current), r.checkCover(old, current))
 	case old != nil:
-		r.editedAt[identity(*old)], r.groupEditedAt[old.Group], r.lastEditedAt = now, now, now
+		r.editedAt[identity(*old)], r.groupEditedAt[old.Group] = now, now
 	default:
 		r.groupEditedAt[current.Group] = now
 	}

@@ -59,11 +59,14 @@ func (r *rules) survey() survey {
 
 // RepairLeft returns how long the controller may take to notice an outsider's edit of a rule.
 // It may then put back one that the checks no longer miss, for a target that has only just left.
-func (c *Checker) RepairLeft() time.Duration {
-	if c.rules == nil || c.rules.lastEditedAt == longAgo {
+func (c *Checker) RepairLeft() (left time.Duration) {
+	if c.rules == nil {
 		return 0
 	}
-	return max(c.rules.lastEditedAt+driftTime-c.Kernel.Elapsed(), 0)
+	for _, at := range c.rules.editedAt {
+		left = max(left, at+driftTime-c.Kernel.Elapsed())
+	}
+	return left
 }
 
 func (s *survey) note(b types.UID, found snag) { s.snags[b] = max(s.snags[b], found) }

@@ -69,7 +69,8 @@ func (w *World) countChanges() {
 	w.changes = newChanges()
 	all := w.changes.all
 	w.Server.Observe(func(c kube.Change) {
-		switch w.changes.countPod(c); {
+		w.changes.countPod(c)
+		switch {
 		case !w.ByController() || bookkeeping(c.Kind.Kind, c.Object()):
 		case c.Old == nil:
 			all[c.Kind.Kind+" objects created"]++
