@@ -19,7 +19,10 @@ import (
 const (
 	// nodeQuiet is how long no other member's node must have changed, and maxNodeGrace bounds the wait for that.
 	nodeQuiet    = time.Second
-	maxNodeGrace = 10 * time.Second
+	maxNodeGrace = 20 * time.Second
+	// silenceQuiet takes its place once several members' nodes are silent. Kubernetes looks for silent nodes every 5 s,
+	// and their last reports are up to 10 s apart, so it finds those that were cut off together in up to three rounds.
+	silenceQuiet = 6 * time.Second
 	// recoveryGrace is for nodes that were cut off together. Each kubelet tries to report every 10 s.
 	recoveryGrace = 30 * time.Second
 )
@@ -29,6 +32,8 @@ type nodeChanges struct {
 	members []Member
 	// changedAt is when that list last changed.
 	changedAt time.Time
+	// silent counts the members whose nodes are not ready.
+	silent int
 }
 
 // inGrace starts the grace periods of the members that could be removed now, and returns those whose period has not ended.
@@ -40,6 +45,11 @@ func (p *pass) inGrace(removable []Member) (held []Member) {
 	slices.SortFunc(members, Member.Compare)
 	if !slices.Equal(members, p.nodeChanges.members) {
 		p.nodeChanges = nodeChanges{members: members, changedAt: p.began}
+		for _, m := range members {
+			if p.ledger.entries[m].standing == NodeNotReady {
+				p.nodeChanges.silent++
+			}
+		}
 	}
 	for _, m := range members {
 		e := p.ledger.entries[m]
@@ -60,7 +70,11 @@ func (p *pass) hasGrace(m Member) bool {
 
 func (p *pass) graceEnd(m Member) time.Time {
 	e := p.ledger.entries[m]
-	end := kit.Earlier(p.nodeChanges.changedAt.Add(nodeQuiet), e.graceSince.Add(maxNodeGrace))
+	quiet := nodeQuiet
+	if e.standing == NodeNotReady && p.nodeChanges.silent > 1 && p.isHealthy(m) {
+		quiet = silenceQuiet
+	}
+	end := kit.Earlier(p.nodeChanges.changedAt.Add(quiet), e.graceSince.Add(maxNodeGrace))
 	// A new process has not seen what came before. It may itself have been cut off with the nodes.
 	mayBeRecovering := e.standing == NodeNotReady && (e.lastResort || !e.vouched)
 	if mayBeRecovering && (p.isHealthy(m) || e.Unjudged) {

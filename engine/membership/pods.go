@@ -133,7 +133,7 @@ func (w *Pods) Awaited(ctx context.Context) (Cause, error) {
 	pods, err := Selected(ctx, w.Reader, w.Service)
 	switch {
 	case len(pods) == 0:
-		return "", err
+		return NoPodYet, err
 	case len(w.Published) == 0 && slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return Serving(&pod) }):
 		return SlicesMissing, nil
 	default:

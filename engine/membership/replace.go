@@ -18,15 +18,17 @@ import (
 //  1. A member whose pod or node has ended is removed at once, with no read first.
 //  2. Any other removal follows a read. It goes ahead if a member that is to stay is healthy, in each balancer in which it is.
 //  3. Otherwise the member is kept, if the [Workload] has something on its way, up to [Options.ReplacementTimeout].
-//  4. If it has nothing, the member is kept for emptyGrace, and the set is then emptied.
+//  4. If it has nothing, the member is kept for emptyGrace or firstPodGrace, and the set is then emptied.
 //  5. A member that would go for its node's state alone first has a grace period; see grace.go.
 
 const (
 	// DefaultReplacementTimeout leaves time for a node to join, a pod to start, and an NLB to check it.
 	DefaultReplacementTimeout = 15 * time.Minute
 
-	// emptyGrace lets the rest of one change arrive, such as the Deployment that is applied after its Service.
+	// emptyGrace lets the rest of one change arrive, such as the EndpointSlice that replaces another.
 	emptyGrace = time.Second
+	// firstPodGrace is longer, for a Deployment that is applied after its Service, and must then make a pod.
+	firstPodGrace = 10 * time.Second
 	// reportAfter is how long a wait must last to be worth a write to the status.
 	reportAfter = 5 * time.Second
 	// replacementPoll is the time between reads of a replacement's health, and between looks at what is on its way.
@@ -44,6 +46,8 @@ const (
 	NotYetHealthy Cause = "no replacement is healthy yet"
 	NodeState     Cause = "only the state of their nodes speaks against them"
 	SlicesMissing Cause = "the Service's endpoints are not published"
+	// NoPodYet is never reported: within seconds there is a pod, or the set is emptied.
+	NoPodYet Cause = "the Service selects no pod"
 )
 
 // A Standing is what the cluster shows of a member that is no longer wanted.
@@ -96,8 +100,8 @@ func (w Wait) Err() error {
 // waiting is what a set remembers of its present wait.
 type waiting struct {
 	active bool
-	// hopelessSince is since when nothing has been on its way.
-	hopelessSince time.Time
+	// emptyAt is when the set is emptied, if nothing is on its way.
+	emptyAt time.Time
 	// elsewhere is the last answer of [Goal.Elsewhere], and listedElsewhereAt when one first showed a replacement.
 	elsewhere                      Replacements
 	elsewhereAt, listedElsewhereAt time.Time
@@ -271,20 +275,26 @@ func (p *pass) awaitsFirstCheck(ctx context.Context, kept []Member) bool {
 
 // goesOn notes what is on its way, if anything, and reports whether the members are still to be kept.
 func (w *waiting) goesOn(cause Cause, now time.Time) bool {
-	if cause != "" {
-		w.hopelessSince = time.Time{}
+	switch cause {
+	case "":
+		w.emptyAt = kit.Earlier(w.emptyAt, now.Add(emptyGrace))
+	case NoPodYet:
+		w.emptyAt = kit.Earlier(w.emptyAt, now.Add(firstPodGrace))
+	default:
+		w.emptyAt = time.Time{}
 		return true
 	}
-	w.hopelessSince = kit.Earlier(w.hopelessSince, now)
-	return now.Sub(w.hopelessSince) < emptyGrace
+	return now.Before(w.emptyAt)
 }
 
 // describeWait gives the outcome its cause, once the wait has lasted long enough to be reported.
 func (p *pass) describeWait(cause Cause, began time.Time) {
 	p.waitChangesAt = began.Add(reportAfter)
 	if !p.env.Clock.Now().Before(p.waitChangesAt) {
-		p.Wait.Cause = cause
 		p.waitChangesAt = began.Add(p.opts.ReplacementTimeout)
+		if cause != NoPodYet {
+			p.Wait.Cause = cause
+		}
 	}
 }
 
@@ -323,8 +333,8 @@ func (p *pass) nextLook() time.Time {
 	switch now := p.env.Clock.Now(); {
 	case p.waitChangesAt.IsZero(): // None is kept, but perhaps for a grace period.
 		return time.Time{}
-	case !p.waiting.hopelessSince.IsZero():
-		return p.waiting.hopelessSince.Add(emptyGrace)
+	case !p.waiting.emptyAt.IsZero():
+		return p.waiting.emptyAt
 	case p.Wait.Cause == NodeState: // Its pods and nodes are watched, and a whole cluster may be waiting.
 		return kit.Earlier(p.waitChangesAt, now.Add(3*replacementPoll))
 	default:

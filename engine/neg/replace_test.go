@@ -33,6 +33,11 @@ var _ = DescribeTable("an endpoint that awaits its first check stays until its r
 )
 
 var _ = Describe("endpoints on nodes that were cut off together", func() {
+	It("stay though Kubernetes finds those silent in rounds, 5 s apart", func() {
+		cutOff := func(node string) string { return "patch: {kind: Instance, name: " + node + ", with: {cutOff: true}}" }
+		story.Holds(served.Then(backend, "scale: {name: web, replicas: 6}", "settle",
+			cutOff("default-1"), "wait: 5s", cutOff("default-2"), cutOff("default-3"), "wait: 3m", calls("DetachNetworkEndpoints", 0)))
+	})
 	It("stay while those come back one after another", func() {
 		story.Holds(served.Then(backend, "settle", "patch: {kind: Instance, with: {cutOff: true}}", "wait: 3m",
 			"patch: {kind: Instance, name: default-1, with: {cutOff: false}}", "wait: 20s",

@@ -29,6 +29,8 @@ var _ = Describe("make before break", func() {
 			serving("").Then(green, "settle", selectGreen, waiting, old("healthy", "count: 3"),
 				"expect: {kind: Target, labels: {app: green}, where: {state: healthy}, within: 1m}", old("draining", "count: 3, within: 6s"),
 				"expect: {BINDING, where: READY, within: 1s}", "settle", noOutage)),
+		Entry("when the Service is applied some seconds before its Deployment",
+			serving("").Then(selectGreen, "wait: 8s", green, "settle", old("healthy", "count: 0"), noOutage)),
 		Entry("for no longer than the timeout",
 			stuck.Then(old("healthy", "count: 3, for: 14m55s"), old("draining", "count: 3, within: 10s"))),
 		Entry("for as long as the flag says",
@@ -67,12 +69,19 @@ var _ = Describe("make before break", func() {
 		allBack   = "patch: {kind: Instance, with: {cutOff: false}}"
 		untouched = "expect: {kind: Call, where: {operation: DeregisterTargets}, count: 0}"
 	)
+	silence := func(node string) string { return strings.Replace(cutOff, "Instance,", "Instance, name: "+node+",", 1) }
 	DescribeTable("judges a change of all nodes as a whole", story.Holds,
 		Entry("when they are tainted one after another",
 			serving("type: instance").Then(taint("default-1"), "wait: 700ms", taint("default-2"), "wait: 700ms", taint("default-3"), "wait: 1m", untouched)),
 		Entry("when their taints are taken off",
 			serving("type: instance").Then(taintAll, "wait: 1m", "patch: {kind: Node, name: default-1, with: {spec: {taints: null}}}", "wait: 700ms",
 				"patch: {kind: Node, with: {spec: {taints: null}}}", "settle", untouched)),
+		Entry("when Kubernetes finds them silent in rounds, 5 s apart",
+			serving("").Then(silence("default-1"), silence("default-2"), "wait: 5s", silence("default-3"), "wait: 3m", untouched)),
+		Entry("and likewise for instance targets that are found so",
+			serving("type: instance").Then(silence("default-1"), silence("default-2"), "wait: 5s", silence("default-3"), "wait: 3m", untouched)),
+		Entry("but waits only 6 s for the next round",
+			serving("type: instance").Then(silence("default-1"), silence("default-2"), "wait: 50s", "expect: {kind: Target, where: {state: draining}, count: 2, within: 7s}")),
 		Entry("when they fall silent, and come back one first",
 			serving("").Then(cutOff, "wait: 3m", firstBack, "wait: 20s", allBack, "settle", untouched)),
 		Entry("and likewise for instance targets",
@@ -103,7 +112,7 @@ var _ = Describe("make before break", func() {
 
 	DescribeTable("reports a group that is emptied", story.Holds,
 		Entry("by a selector that matches nothing, which it follows within seconds",
-			serving("").Then(selectGreen, old("draining", "count: 3, within: 2s"), reportsReason("NoTargets"),
+			serving("").Then(selectGreen, old("draining", "count: 3, within: 11s"), reportsReason("NoTargets"),
 				"expect: {kind: Event, where: {reason: SuccessfullyReconciled}, count: 0}", green, "settle", "expect: {BINDING, where: READY}")),
 		Entry("even if the process dies straight after the deregistration",
 			serving("").Then(`fault: {call: "elbv2:DeregisterTargets", effect: crashAfter, times: 1}`, selectGreen, "settle", reportsReason("NoTargets"))),

@@ -136,7 +136,7 @@ var _ = DescribeTable("T9-T13: changing the group", story.Holds,
 		"apply: [{kind: Target, group: web, id: 192.168.0.1, zone: all}, {kind: Target, group: other, id: 10.0.9.1}, binding.yaml]", "settle",
 		"expect: {kind: Target, where: {group: other}}", "expect: {kind: Target, count: 1}")),
 	Entry("a draining target that is wanted again is registered again", serving("").Then(
-		"patch: {kind: Service, with: {spec: {selector: {app: other}}}}", "expect: {kind: Target, where: {state: draining}, count: 3, within: 2s}",
+		"patch: {kind: Service, with: {spec: {selector: {app: other}}}}", "expect: {kind: Target, where: {state: draining}, count: 3, within: 11s}",
 		"patch: {kind: Service, with: {spec: {selector: {app: web}}}}", "expect: {kind: Target, where: {state: initial}, count: 3, within: 2s}")),
 	Entry("an unhealthy.draining target is still registered, so it is deregistered once and never registered again",
 		serving("balancer: nlb, keepUnhealthyConnections: true, unhealthyDraining: 1h").Then(
