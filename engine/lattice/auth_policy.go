@@ -103,6 +103,8 @@ func (p *authPass) release(ctx context.Context) error {
 	for _, former := range p.verdict.formers {
 		resources, _ := p.authResources(former.policyTarget) // A network that is gone has no policy.
 		switch {
+		case len(resources) == 0 && !p.inventory.showsAllOf(p.memory.createdAt):
+			p.awaitSurvey()
 		case len(resources) == 0, former.hasHeir && !former.heirPending:
 		case former.going:
 			p.inventory.await(p.self, obstaclePoll)
@@ -127,6 +129,14 @@ func (p *authPass) release(ctx context.Context) error {
 		return err
 	}
 	return p.patch(ctx, p.policy, func() { annotate(p.policy, appnet.FormerAuthResources, "") })
+}
+
+// awaitSurvey waits for a survey that is late enough to show that a resource has gone.
+func (p *authPass) awaitSurvey() {
+	p.delay = inProgress()
+	if p.memory.settled {
+		p.inventory.await(p.self, p.memory.began.Sub(p.memory.createdAt.Add(kit.Landing)))
+	}
 }
 
 func (p *authPass) enforce(ctx context.Context) error {

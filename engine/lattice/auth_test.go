@@ -103,3 +103,14 @@ var _ = DescribeTable("a target stays protected", holds,
 		denied("DeleteServiceNetworkServiceAssociation"), "delete: {"+theAuthPolicy+"}", "delete: {kind: Gateway}", "delete: {ROUTE}", "wait: 5m", answers("path: /", 403),
 		"heal", "settle", "expect: {"+theAuthPolicy+", count: 0}")),
 )
+
+var _ = DescribeTable("a deleted IAMAuthPolicy is taken off a resource that a lagging list leaves out",
+	func(target string) {
+		holds(ready.Then("delete: {kind: ServiceNetwork}", "settle", "apply: {kind: ServiceNetwork, name: mesh}", "controller: crash", authPolicy("web", target, document), web(toWeb),
+			"expect: {"+theAuthPolicy+", where: {status: {conditions: [{type: Programmed, status: 'True'}]}}, within: 1m}",
+			"controller: stop", "delete: {"+theAuthPolicy+"}", "fault: {reads: lattice, effect: stale, lag: 30s, for: 5s}", "controller: start",
+			"settle", "expect: {"+theAuthPolicy+", count: 0}", isOpen))
+	},
+	Entry("a network", ofMesh),
+	Entry("a service", ofWeb),
+)

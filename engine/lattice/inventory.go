@@ -113,6 +113,8 @@ type inventory struct {
 	waiters sets.Set[waiter]
 
 	surveyed bool
+	// surveyedAt is when the last whole survey began.
+	surveyedAt time.Time
 	// failure is that of the last survey, while none has succeeded.
 	failure error
 	askedAt time.Time
@@ -147,6 +149,13 @@ func (v *inventory) await(w waiter, maxAge time.Duration) {
 		v.askedAt = now
 		v.env.Enqueue(surveyQueue, surveyKey())
 	}
+}
+
+// showsAllOf reports whether whatever existed at a time, and still does, is listed. An earlier survey may have lagged behind it.
+func (v *inventory) showsAllOf(at time.Time) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.surveyedAt.Sub(at) >= kit.Landing
 }
 
 func (v *inventory) wakeWaiters() {

@@ -224,7 +224,9 @@ func (v *inventory) merge(found survey) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	news := !v.surveyed || !slices.Equal(v.networks, found.networks)
-	v.surveyed, v.networks = true, found.networks
+	v.surveyed = true
+	v.surveyedAt = found.began
+	v.networks = found.networks
 	if found.began.After(v.askedAt) {
 		v.askedAt = found.began
 	}
