@@ -49,7 +49,7 @@ func (r *accessLogs) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if object == nil || m.deleting && !controllerutil.ContainsFinalizer(object, appnet.AccessLogPolicyFinalizer) {
+	if object == nil || isReleased(object, appnet.AccessLogPolicyFinalizer) {
 		r.Forget(req)
 		return reconcile.Result{}, nil
 	}
@@ -59,8 +59,7 @@ func (r *accessLogs) Reconcile(ctx context.Context, req reconcile.Request) (reco
 func (r *accessLogs) pass(ctx context.Context, memory *logMemory, object *v1alpha1.AccessLogPolicy, m logModel) (reconcile.Result, error) {
 	memory.begin(r.env.Clock.Now())
 	if m.rejection != nil && !m.deleting {
-		// The timer is for a status that the cache shows as right, though a later write of ours has changed it.
-		return kit.Later(r.driftDue()), r.writeVerdict(ctx, r.events, object, object.Conditions(), standing{rejection: m.rejection}, func() {})
+		return r.reportRejection(ctx, r.events, object, object.Conditions(), m.rejection)
 	}
 	seen, unread := r.observe(ctx, memory, m)
 	if errors.Is(unread, errUnsurveyed) {

@@ -55,10 +55,12 @@ func flawOfAuthPolicy(p *v1alpha1.IAMAuthPolicy) *rejection {
 
 // judgeAuthPolicy returns the zero verdict for a policy that does not exist.
 func (s *shared) judgeAuthPolicy(ctx context.Context, from view, name key) (v authVerdict, err error) {
-	p, err := kit.Find[v1alpha1.IAMAuthPolicy](ctx, from, name)
-	if p == nil {
+	all, err := listAuthPolicies(ctx, from)
+	i := slices.IndexFunc(all, func(p *v1alpha1.IAMAuthPolicy) bool { return client.ObjectKeyFromObject(p) == name })
+	if i < 0 {
 		return v, err
 	}
+	p := all[i]
 	target, against, err := s.resolveTarget(ctx, from, p, gatewaysAndRoutes()...)
 	if err != nil {
 		return v, err
@@ -69,7 +71,7 @@ func (s *shared) judgeAuthPolicy(ctx context.Context, from view, name key) (v au
 	}
 	if against == nil {
 		v.document, _ = compactPolicy(p.Spec.Policy) // It has no flaw.
-		winner, err := s.authPolicyFor(ctx, from, target)
+		winner, err := s.authPolicyAmong(ctx, from, all, target)
 		if err != nil {
 			return v, err
 		}
@@ -88,7 +90,7 @@ func (s *shared) judgeAuthPolicy(ctx context.Context, from view, name key) (v au
 		if former.policyTarget == (policyTarget{}) || !v.deleting && s.sameTarget(former.policyTarget, target) {
 			continue
 		}
-		if err := s.judgeFormer(ctx, from, p, &former); err != nil {
+		if err := s.judgeFormer(ctx, from, all, p, &former); err != nil {
 			return v, err
 		}
 		v.formers = append(v.formers, former)
@@ -96,18 +98,14 @@ func (s *shared) judgeAuthPolicy(ctx context.Context, from view, name key) (v au
 	return v, nil
 }
 
-func (s *shared) judgeFormer(ctx context.Context, from view, p *v1alpha1.IAMAuthPolicy, former *formerTarget) (err error) {
-	heir, err := s.authPolicyFor(ctx, from, former.policyTarget)
+func (s *shared) judgeFormer(ctx context.Context, from view, all []*v1alpha1.IAMAuthPolicy, p *v1alpha1.IAMAuthPolicy, former *formerTarget) (err error) {
+	heir, err := s.authPolicyAmong(ctx, from, all, former.policyTarget)
 	if err != nil {
 		return err
 	}
 	if heir != nil {
 		former.hasHeir = true
 		former.heirPending = !s.sameTarget(s.targetOfResource(heir, heir.Annotations[appnet.AuthResourceID], former.policyTarget), former.policyTarget)
-	}
-	all, err := oldestFirst[*v1alpha1.IAMAuthPolicy](ctx, from, &v1alpha1.IAMAuthPolicyList{})
-	if err != nil {
-		return err
 	}
 	for _, other := range all {
 		if other.DeletionTimestamp == nil && flawOfAuthPolicy(other) != nil && s.sameTarget(s.opts.targetNamedBy(other), former.policyTarget) {
@@ -133,10 +131,18 @@ func (s *shared) isGoing(ctx context.Context, from view, p *v1alpha1.IAMAuthPoli
 
 // authPolicyFor returns the oldest valid policy for a target, or nil. Gateways of several namespaces can stand for one network.
 func (s *shared) authPolicyFor(ctx context.Context, from view, target policyTarget) (*v1alpha1.IAMAuthPolicy, error) {
-	all, err := oldestFirst[*v1alpha1.IAMAuthPolicy](ctx, from, &v1alpha1.IAMAuthPolicyList{})
+	all, err := listAuthPolicies(ctx, from)
 	if err != nil {
 		return nil, err
 	}
+	return s.authPolicyAmong(ctx, from, all, target)
+}
+
+func listAuthPolicies(ctx context.Context, from view) ([]*v1alpha1.IAMAuthPolicy, error) {
+	return oldestFirst[*v1alpha1.IAMAuthPolicy](ctx, from, &v1alpha1.IAMAuthPolicyList{})
+}
+
+func (s *shared) authPolicyAmong(ctx context.Context, from view, all []*v1alpha1.IAMAuthPolicy, target policyTarget) (*v1alpha1.IAMAuthPolicy, error) {
 	for _, p := range all {
 		if p.DeletionTimestamp != nil || flawOfAuthPolicy(p) != nil || !s.sameTarget(s.opts.targetNamedBy(p), target) {
 			continue

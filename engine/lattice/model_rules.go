@@ -23,6 +23,8 @@ const maxPriority, maxWeight, maxShares = 2000, 999, 10
 type ruleModel struct {
 	priority int32
 	match    types.RuleMatch
+	// requests is the same match, in the form in which matches are compared.
+	requests match
 	// shares has the valid backends. With none, the rule answers 500.
 	shares []share
 	// guarded is that of [routeRule].
@@ -78,7 +80,8 @@ func (b *builder) orderedRules() (all []ruleModel) {
 				b.unsupported = append(b.unsupported, fmt.Sprintf("spec.rules: Lattice has no priority above %d; lower those of the annotations", maxPriority))
 				return all
 			}
-			all = append(all, ruleModel{priority, test, r.shares, r.guarded})
+			requests, _ := matchFromLattice(test) // It was made from a match.
+			all = append(all, ruleModel{priority: priority, match: test, requests: requests, shares: r.shares, guarded: r.guarded})
 		}
 	}
 	return all

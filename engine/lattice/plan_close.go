@@ -53,7 +53,8 @@ func (p *planner) closedRules(l listener) []rule {
 
 // skipsFilter reports whether a live rule forwards some requests that the model gives to a guarded rule.
 func (p *planner) skipsFilter(l listener, live rule) bool {
-	if !isForward(live.action) {
+	isGuarded := func(r ruleModel) bool { return r.guarded }
+	if !isForward(live.action) || !slices.ContainsFunc(p.model.service.rules, isGuarded) {
 		return false
 	}
 	own, known := matchFromLattice(live.match)
@@ -61,9 +62,11 @@ func (p *planner) skipsFilter(l listener, live rule) bool {
 		if !r.guarded && sameMatch(r.match, live.match) {
 			return false // It is to come before the rest.
 		}
-		guarded, _ := matchFromLattice(r.match) // It is the model's.
-		first, found := l.ruleFor(guarded)
-		if r.guarded && (!known || own.overlaps(guarded)) && (!found || live.priority <= first.priority) {
+		if !r.guarded || known && !own.overlaps(r.requests) {
+			continue
+		}
+		first, found := l.ruleFor(r.requests)
+		if !found || live.priority <= first.priority {
 			return true
 		}
 	}

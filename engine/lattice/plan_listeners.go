@@ -138,8 +138,7 @@ func (r resolvedRule) sharesWhere(test func(group) bool) (shares []types.Weighte
 func (p *planner) rulesOn(l listener, resolved []resolvedRule) []rule {
 	rules := make([]rule, len(resolved))
 	for i, r := range resolved {
-		m, _ := matchFromLattice(r.match) // It is the model's.
-		live, _ := l.ruleFor(m)
+		live, _ := l.ruleFor(r.requests)
 		action := forward(r.sharesWhere(func(g group) bool { return l.canForwardTo(g.shape) }))
 		if unfit := slices.IndexFunc(r.groups, func(g group) bool { return !l.canForwardTo(g.shape) }); unfit >= 0 {
 			p.omission = cmp.Or(p.omission, needsHTTPS(r.groups[unfit], l))
@@ -147,7 +146,7 @@ func (p *planner) rulesOn(l listener, resolved []resolvedRule) []rule {
 				action = live.action
 			}
 		}
-		if _, shadowed := (listener{rules: rules[:i]}).ruleFor(m); !shadowed {
+		if _, shadowed := (listener{rules: rules[:i]}).ruleFor(r.requests); !shadowed {
 			action = p.move(live.action, action)
 		}
 		rules[i] = rule{priority: r.priority, match: r.match, action: action}

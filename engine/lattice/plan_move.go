@@ -18,25 +18,8 @@ import (
 
 // move returns the next action for requests that now get a live one, which is nil if no rule takes them.
 func (p *planner) move(live, wanted types.RuleAction) types.RuleAction {
-	old := weighted(live)
-	added := slices.DeleteFunc(weighted(wanted), func(id string) bool { return slices.Contains(old, id) })
-	if !p.mayWait || len(old) == 0 || len(added) == 0 {
-		return wanted
-	}
-	var before groupHealth
-	for _, id := range old {
-		h := p.healthOf(id)
-		before.listed = before.listed || h.listed
-		before.healthy = before.healthy || h.healthy
-	}
-	var awaited []string
-	for _, id := range added {
-		// Where both fail their checks, Lattice fails open, and there is nothing to wait for.
-		h := p.healthOf(id)
-		if before.listed && h.pending() || before.healthy && h.listed && !h.healthy {
-			awaited = append(awaited, id)
-		}
-	}
+	added := addedGroups(live, wanted)
+	awaited := p.awaitedGroups(live, added)
 	shares := slices.DeleteFunc(sharesOf(live), func(s types.WeightedTargetGroup) bool { return *s.Weight == 0 })
 	if len(awaited) == 0 || len(shares)+len(added) > maxShares {
 		return wanted
@@ -50,7 +33,35 @@ func (p *planner) move(live, wanted types.RuleAction) types.RuleAction {
 	return forward(shares)
 }
 
-// keepDeparting adds the live rules that are to go, while the wider rule that gets their requests has no checked target yet.
+// addedGroups returns the ids of the groups that get requests from the next action, and none from the live one.
+func addedGroups(live, next types.RuleAction) []string {
+	old := weighted(live)
+	return slices.DeleteFunc(weighted(next), func(id string) bool { return slices.Contains(old, id) })
+}
+
+// awaitedGroups returns those of the added groups that would serve requests worse than a live action does.
+func (p *planner) awaitedGroups(live types.RuleAction, added []string) (awaited []string) {
+	old := weighted(live)
+	if !p.mayWait || len(old) == 0 || len(added) == 0 {
+		return nil
+	}
+	var before groupHealth
+	for _, id := range old {
+		h := p.healthOf(id)
+		before.listed = before.listed || h.listed
+		before.healthy = before.healthy || h.healthy
+	}
+	for _, id := range added {
+		// Where both fail their checks, Lattice fails open, and there is nothing to wait for.
+		h := p.healthOf(id)
+		if before.listed && h.pending() || before.healthy && h.listed && !h.healthy {
+			awaited = append(awaited, id)
+		}
+	}
+	return awaited
+}
+
+// keepDeparting adds the live rules that are to go, while the wider rule that gets their requests has no healthy target yet.
 func (p *planner) keepDeparting(l listener, next []rule) []rule {
 	for _, live := range l.byPriority() {
 		own, known := matchFromLattice(live.match)
@@ -73,24 +84,16 @@ func (p *planner) keepDeparting(l listener, next []rule) []rule {
 }
 
 func (p *planner) overlapsGuard(m match) bool {
-	return slices.ContainsFunc(p.model.service.rules, func(r ruleModel) bool {
-		guarded, _ := matchFromLattice(r.match) // It is the model's.
-		return r.guarded && guarded.overlaps(m)
-	})
+	return slices.ContainsFunc(p.model.service.rules, func(r ruleModel) bool { return r.guarded && r.requests.overlaps(m) })
 }
 
 // awaitsHeir reports whether requests that an action answers had better wait for the groups of another, and notes the wait.
 func (p *planner) awaitsHeir(live, heir types.RuleAction) bool {
-	for _, id := range weighted(heir) {
-		if slices.Contains(weighted(live), id) || !p.healthOf(id).pending() {
-			continue
-		}
-		if slices.ContainsFunc(weighted(live), func(old string) bool { return p.healthOf(old).healthy }) {
-			p.awaitTargets(id, "requests stay with their old targets")
-			return true
-		}
+	awaited := p.awaitedGroups(live, addedGroups(live, heir))
+	for _, id := range awaited {
+		p.awaitTargets(id, "requests stay with their old targets")
 	}
-	return false
+	return len(awaited) > 0
 }
 
 // healthOf notes a group whose health has not been read.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -137,6 +138,17 @@ func (s *shared) nextPass(p *progress, failure error, delays ...*delay) (reconci
 		}
 	}
 	return kit.Later(again), nil
+}
+
+// reportRejection is the whole pass of an object that is not accepted.
+// Its timer is for a status that the cache shows as right, though a later write of ours has changed it.
+func (s *shared) reportRejection(ctx context.Context, events engine.Recorder, object client.Object, conditions *[]metav1.Condition, why *rejection) (reconcile.Result, error) {
+	return kit.Later(s.driftDue()), s.writeVerdict(ctx, events, object, conditions, standing{rejection: why}, func() {})
+}
+
+// isReleased reports whether an object is being deleted, and no longer has a finalizer.
+func isReleased(object client.Object, finalizer string) bool {
+	return object.GetDeletionTimestamp() != nil && !controllerutil.ContainsFinalizer(object, finalizer)
 }
 
 // A standing is what the conditions Accepted and Programmed are to say.

@@ -10,7 +10,6 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/vpclattice"
 	k8stypes "k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -70,7 +69,7 @@ func (r *serviceNetworks) Reconcile(ctx context.Context, req reconcile.Request) 
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if object == nil || m.deleting && !controllerutil.ContainsFinalizer(object, appnet.ServiceNetworkFinalizer) {
+	if object == nil || isReleased(object, appnet.ServiceNetworkFinalizer) {
 		r.Forget(req)
 		return reconcile.Result{}, nil
 	}
@@ -80,8 +79,7 @@ func (r *serviceNetworks) Reconcile(ctx context.Context, req reconcile.Request) 
 func (r *serviceNetworks) pass(ctx context.Context, memory *progress, object *v1alpha1.ServiceNetwork, m networkModel) (reconcile.Result, error) {
 	memory.begin(r.env.Clock.Now())
 	if m.rejection != nil && !m.deleting {
-		// The timer is for a status that the cache shows as right, though a later write of ours has changed it.
-		return kit.Later(r.driftDue()), r.writeVerdict(ctx, r.events, object, &object.Status.Conditions, standing{rejection: m.rejection}, func() {})
+		return r.reportRejection(ctx, r.events, object, &object.Status.Conditions, m.rejection)
 	}
 	err := r.hold(ctx, object, appnet.ServiceNetworkFinalizer, true)
 	if err != nil {

@@ -114,7 +114,7 @@ func (s *shared) readVPCPolicies(ctx context.Context, from view) ([]*v1alpha1.Vp
 		return nil, nil, err
 	}
 	objects = slices.DeleteFunc(objects, func(p *v1alpha1.VpcAssociationPolicy) bool {
-		return p.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(p, appnet.VpcAssociationPolicyFinalizer)
+		return isReleased(p, appnet.VpcAssociationPolicyFinalizer)
 	})
 	var models []vpcModel
 	for _, object := range objects {
