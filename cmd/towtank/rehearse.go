@@ -1,17 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/towtank/towtank/reports"
 	"github.com/towtank/towtank/scenarios/rehearsal"
 )
 
@@ -95,84 +90,4 @@ func (f rehearseFlags) options(cmd *cobra.Command) (rehearsal.Options, error) {
 		opts.Allow = append(opts.Allow, rehearsal.Verdict(strings.TrimSpace(name)))
 	}
 	return opts, nil
-}
-
-func (f rehearseFlags) run(cmd *cobra.Command) error {
-	opts, err := f.options(cmd)
-	if err != nil {
-		return err
-	}
-	patchFile, scenarioFile := &output{path: f.patch}, &output{}
-	if isOneFile(f.scenarios) {
-		scenarioFile.path = f.scenarios
-	}
-	outputs, err := planOutputs(f.reports, patchFile, scenarioFile)
-	if err != nil {
-		return err
-	}
-	opts.Timelines = outputs.wantTimelines()
-	loaded, err := rehearsal.Load(opts)
-	if err != nil {
-		return err
-	}
-	if err := outputs.open(cmd.OutOrStdout(), cmd.ErrOrStderr(), loaded.Files); err != nil {
-		return errors.Join(err, outputs.close())
-	}
-	collectRarely()
-	outcome, err := loaded.Run(cmd.Context())
-	if err != nil {
-		return errors.Join(failed{"interrupted; no report was written"}, outputs.close())
-	}
-	report := reports.OfRehearsal(outcome)
-	err = errors.Join(patchFile.print(patches(outcome)), f.emit(scenarioFile, outcome.Scenarios, loaded.Files), outputs.write(report), outputs.close())
-	if err == nil && !report.Passed {
-		return failed{} // The report has said it all.
-	}
-	return err
-}
-
-func isOneFile(path string) bool {
-	return path == standardOutput || slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path))
-}
-
-// patches returns each workload's patch, once.
-func patches(outcome rehearsal.Outcome) (all []string) {
-	for _, finding := range outcome.Verdicts {
-		if finding.Patch != "" && !slices.Contains(all, finding.Patch) {
-			all = append(all, finding.Patch)
-		}
-	}
-	return all
-}
-
-// print writes YAML documents, if the output is wanted.
-func (o *output) print(documents []string) error {
-	if o.writer == nil {
-		return nil
-	}
-	_, err := o.writer.WriteString(strings.Join(documents, "---\n"))
-	return err
-}
-
-func (f rehearseFlags) emit(single *output, files []rehearsal.File, inputs []string) error {
-	if f.scenarios == "" || isOneFile(f.scenarios) {
-		var texts []string
-		for _, file := range files {
-			texts = append(texts, file.Text)
-		}
-		return single.print(texts)
-	}
-	if err := os.MkdirAll(f.scenarios, 0o777); err != nil {
-		return fmt.Errorf("--emit-scenario: %w", err)
-	}
-	for _, file := range files {
-		path := filepath.Join(f.scenarios, file.Name)
-		if slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, path) }) {
-			return fmt.Errorf("%s is part of the input, and would be overwritten; write the scenarios elsewhere", path)
-		}
-		if err := os.WriteFile(path, []byte(file.Text), 0o666); err != nil {
-			return fmt.Errorf("--emit-scenario: %w", err)
-		}
-	}
-	return nil
 }

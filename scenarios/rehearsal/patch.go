@@ -1,10 +1,8 @@
 package rehearsal
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,52 +103,4 @@ func merge(into, from *document.Node) {
 func number(n *document.Node) int {
 	value, _ := strconv.Atoi(n.Text) // What is no number counts as 0.
 	return value
-}
-
-// searchPods is the most pods on which a patch is searched for.
-const searchPods = 8
-
-// A cure is a patch, and for each drill that it makes safe the causes that it removes.
-type cure struct {
-	patch  string
-	causes map[Drill][]Cause
-}
-
-// findCure tries all remedies together, and then drops each that the drills can do without. Every
-// try reads the input again with the patch's text after it, as a user's second run would.
-// A large workload is searched on fewer pods, and only the result is played on all.
-func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
-	safeOn := func(most int32, remedies []remedy, drill Drill) bool {
-		patched, ok := r.patched(t, patchOf(remedies))
-		if !ok || patched.obstacle(drill) != "" {
-			return false
-		}
-		if len(patched.Budgets) == 0 || patched.Budgets[0].Object.Spec.MinAvailable == nil { // That may be a count of pods.
-			patched.Replicas = min(patched.Replicas, most)
-		}
-		return r.player.allSafe(ctx, patched, drill, patched.cases())
-	}
-	safe := func(remedies []remedy, drill Drill) bool { return safeOn(searchPods, remedies, drill) }
-	remedies := t.remedies()
-	cured := slices.DeleteFunc(judged(), func(drill Drill) bool { return !safe(remedies, drill) })
-	for i := 0; i < len(remedies); {
-		if fewer := slices.Delete(slices.Clone(remedies), i, i+1); every(cured, func(drill Drill) bool { return safe(fewer, drill) }) {
-			remedies = fewer
-		} else {
-			i++
-		}
-	}
-	found := cure{patch: patchOf(remedies), causes: map[Drill][]Cause{}}
-	for _, drill := range cured {
-		if !safeOn(math.MaxInt32, remedies, drill) {
-			continue
-		}
-		found.causes[drill] = []Cause{}
-		for i, one := range slices.Backward(remedies) {
-			if !safe(slices.Delete(slices.Clone(remedies), i, i+1), drill) {
-				found.causes[drill] = append(found.causes[drill], one.Cause)
-			}
-		}
-	}
-	return found
 }
