@@ -34,6 +34,10 @@ func (s *survey) readBindings() error {
 			continue
 		}
 		c = s.adopt(c, madeFor(b))
+		c.Provider = SelfManaged
+		if o.Type.Group == autoModeGroup {
+			c.Provider = AutoMode
+		}
 		c.Binding, c.TargetType = b.Name, cmp.Or(TargetType(ptr.Deref(b.Spec.TargetType, "")), c.TargetType)
 		c.Balancer = cmp.Or(c.Balancer, balancerOf(string(ptr.Deref(b.Spec.TargetGroupProtocol, ""))))
 		if err := s.world.describeBound(c, b); err != nil {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
 )
 
 // An Estate is in the order of the input.
@@ -68,6 +69,12 @@ type Workload struct {
 	Budgets []Manifest[*policyv1.PodDisruptionBudget]
 	// Namespace is shared by all workloads in it.
 	Namespace *Namespace
+	// Containers are those that run while its pods serve, the injected ones included.
+	Containers []*shutdown.Container
+	Nodes      Nodes
+	Exclusives []Exclusive
+
+	injectedGates []corev1.PodConditionType
 }
 
 // An Autoscaler is a HorizontalPodAutoscaler, or KEDA's ScaledObject.
@@ -81,8 +88,8 @@ type Autoscaler struct {
 
 // A Namespace has the labels of its manifest, and those given by flag, which win.
 type Namespace struct {
-	Name   string
-	Labels map[string]string
+	Name                string
+	Labels, Annotations map[string]string
 	// Node is nil if the input has no manifest of it. It may then have any other labels.
 	Node *document.Node
 }
@@ -118,7 +125,8 @@ const (
 // A Front is one group of targets: one port of one Service, as one balancer sees it. Equal
 // ones, such as those of an Ingress's several paths to one port, are given once.
 type Front struct {
-	Cloud Cloud
+	Cloud    Cloud
+	Provider Provider
 	// Origin is Kind/name of what asks for it, and At where.
 	Origin string
 	At     document.Position

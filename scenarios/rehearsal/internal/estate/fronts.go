@@ -14,6 +14,7 @@ import (
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
 )
 
 type service struct {
@@ -180,7 +181,7 @@ func (c *claim) checkNodes() {
 }
 
 func listens(pod *corev1.PodTemplateSpec, port intstr.IntOrString) bool {
-	return port.StrVal == "" || slices.ContainsFunc(Containers(&pod.Spec), func(c *corev1.Container) bool {
+	return port.StrVal == "" || slices.ContainsFunc(shutdown.Containers(&pod.Spec), func(c *corev1.Container) bool {
 		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == port.StrVal })
 	})
 }

@@ -73,6 +73,16 @@ func Infer(sources []Source, opts Options) (*Estate, error) {
 	for _, c := range s.claims {
 		s.settle(c)
 	}
+	for _, o := range s.owners {
+		if o.workload == nil || len(o.workload.Fronts) == 0 {
+			continue
+		}
+		if err := s.readPods(o); err != nil {
+			return nil, err
+		}
+		o.workload.Nodes = s.nodesOf(o)
+		o.workload.Exclusives = s.exclusivesOf(o)
+	}
 	return s.estate(), nil
 }
 

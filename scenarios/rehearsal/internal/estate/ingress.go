@@ -76,6 +76,8 @@ func (spec ingressSpec) backends(o *intake.Object) ([]backend, error) {
 // An ingressClass is what is known of an Ingress's class.
 type ingressClass struct {
 	name, controller string
+	// guessed says that the input lacks the IngressClass.
+	guessed bool
 	// targetType is that of its parameters, and overrides the annotations.
 	targetType  TargetType
 	assumptions []string
@@ -90,6 +92,7 @@ func (s *survey) classOf(o *intake.Object, spec ingressSpec) (ingressClass, erro
 	}
 	manifest := s.Find(intake.IngressClass, "", class.name)
 	if manifest == nil {
+		class.guessed = true
 		if class.name == "alb" {
 			class.controller = albController
 		} else if hasAnnotation(o, albPrefix) && (class.name == "" || strings.Contains(class.name, "alb")) {
@@ -158,8 +161,13 @@ func (s *survey) readIngressBackend(b backend, class ingressClass) error {
 	}
 	a := annotated(albPrefix, c.service.source, b.from)
 	c.Balancer, c.Assumptions = ALB, append(c.Assumptions, class.assumptions...)
+	if class.controller == autoModeController {
+		c.Provider = AutoMode
+	} else if class.guessed {
+		c.Provider = s.providerOf(c.service)
+	}
 	if c.TargetType = cmp.Or(class.targetType, a.targetType("target-type")); c.TargetType == "" {
-		c.defaultTargetType(class.controller == autoModeController)
+		c.defaultTargetType()
 	}
 	c.Check = a.check(Check{Interval: 15 * time.Second, HealthyThreshold: 2, UnhealthyThreshold: 2},
 		"healthcheck-interval-seconds", "healthy-threshold-count", "unhealthy-threshold-count")
@@ -168,9 +176,15 @@ func (s *survey) readIngressBackend(b backend, class ingressClass) error {
 	return a.err
 }
 
-func (c *claim) defaultTargetType(autoMode bool) {
-	if c.TargetType = Instance; autoMode {
+// defaultTargetType leaves the type open if the controller is, and the Service allows both.
+func (c *claim) defaultTargetType() {
+	switch {
+	case c.Provider == SelfManaged:
+		c.TargetType = Instance
+	case c.Provider == AutoMode, !c.service.hasNodePort(c.Port):
 		c.TargetType = IP
+	default:
+		return
 	}
 	c.assume("%s gives no target type, so it has its controller's default, %s", c.Origin, c.TargetType)
 }

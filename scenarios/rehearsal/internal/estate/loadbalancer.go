@@ -40,6 +40,12 @@ func (s *survey) readLoadBalancer(svc *service) error {
 	for _, port := range svc.Spec.Ports {
 		c := s.claimPort(ELB, reference{from: svc.source, at: at}, svc, port)
 		c.Balancer = NLB
+		switch ptr.Deref(svc.Spec.LoadBalancerClass, "") {
+		case autoModeClass:
+			c.Provider = AutoMode
+		case "":
+			c.Provider = s.providerOf(svc)
+		}
 		c.readNLBTargetType(a)
 		c.readNLBCheck(a)
 		if n := a.get("cross-zone-load-balancing-enabled"); n != nil {
@@ -78,17 +84,21 @@ func (c *claim) readNLBTargetType(a *annotations) {
 	case class == "" && kind == "nlb" && c.TargetType == IP && c.service.hasNodePort(c.Port):
 		c.TargetType = ""
 		c.assume("%s asks for ip targets, but with the type nlb, rather than external, the legacy cloud provider may give it instances", c.Origin)
-	case class == "" && kind == "":
+	case class == "" && kind == "" && c.Provider == SelfManaged:
 		c.TargetType = cmp.Or(c.TargetType, Instance)
 		c.assume("%s names no class or type of balancer, and is taken for an NLB of %s targets", c.Origin, c.TargetType)
 	case c.TargetType == "":
-		c.defaultTargetType(class == autoModeClass)
+		c.defaultTargetType()
 	}
 }
 
 func (c *claim) readNLBCheck(a *annotations) {
 	defaults := Check{Interval: 10 * time.Second, HealthyThreshold: 3, UnhealthyThreshold: 3}
 	local := c.service.isLocal() && c.TargetType != IP
+	if local {
+		defaults.HealthyThreshold = 2
+		defaults.UnhealthyThreshold = 2
+	}
 	c.Check = a.check(defaults, "healthcheck-interval", "healthcheck-healthy-threshold", "healthcheck-unhealthy-threshold")
 	a.placement(c)
 	if port := a.text("healthcheck-port"); local && (port == "" || port == strconv.Itoa(int(c.service.Spec.HealthCheckNodePort))) {

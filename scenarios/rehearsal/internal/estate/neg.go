@@ -58,6 +58,7 @@ func (s *survey) claimNEG(ref reference, port intstr.IntOrString, annotation, na
 	}
 	c.negName, c.Check = name, Check{Interval: 5 * time.Second, HealthyThreshold: 2, UnhealthyThreshold: 2}
 	if annotation == gkeAnnotation {
+		c.Provider = GKE
 		c.assume("GKE's own NEGs are taken to behave as hybrid ones do")
 	} else if strings.HasSuffix(ref.namespace, "-system") {
 		c.assume("the controller is taken to run with --exclude-system-namespaces=false")

@@ -40,7 +40,11 @@ func (s *survey) readWorkload(o *intake.Object) (*Workload, error) {
 	}
 	var err error
 	w.Namespace, err = s.namespace(o.Namespace)
-	return w, err
+	if err != nil {
+		return nil, err
+	}
+	w.injectedGates = s.injectedGates(w)
+	return w, nil
 }
 
 func (w *Workload) statedReplicas() *int32 {
@@ -65,6 +69,7 @@ func (s *survey) namespace(name string) (*Namespace, error) {
 			return nil, err
 		}
 		maps.Copy(n.Labels, manifest.Labels)
+		n.Annotations = manifest.Annotations
 		n.Node = o.First
 	}
 	maps.Copy(n.Labels, s.opts.NamespaceLabels)

@@ -1,0 +1,123 @@
+package estate
+
+import (
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
+)
+
+// An Exclusive is something that keeps a workload from safely running one more pod.
+type Exclusive struct {
+	// Reason is a clause, such as "its pods use the host port 80".
+	Reason string
+	At     document.Position
+	// ForbidsReplica says that the workload must not get a second replica, and ForbidsSurge that a new pod must not start beside an old one.
+	ForbidsReplica, ForbidsSurge bool
+	// OneNode says that all its pods must be on one node, and OnePod that only one can run at all.
+	OneNode, OnePod bool
+}
+
+// UsesHostPorts reports whether two of a workload's pods cannot share a node for their ports.
+func (w *Workload) UsesHostPorts() bool {
+	return w.Template.Spec.HostNetwork || slices.ContainsFunc(shutdown.Containers(&w.Template.Spec), func(c *corev1.Container) bool {
+		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 })
+	})
+}
+
+func (s *survey) exclusivesOf(o *owner) (all []Exclusive) {
+	w := o.workload
+	for i, volume := range w.Template.Spec.Volumes {
+		if found := s.exclusiveVolume(w, volume); found.Reason != "" {
+			found.At = o.At(fmt.Sprintf("spec.template.spec.volumes[%d]", i))
+			found.ForbidsReplica = true
+			found.ForbidsSurge = true
+			all = append(all, found)
+		}
+	}
+	if set, is := w.Object.(*appsv1.StatefulSet); is && len(set.Spec.VolumeClaimTemplates) > 0 {
+		all = append(all, Exclusive{
+			Reason: "a second pod would get an empty volume of its own, and answer from other data", At: o.At("spec.volumeClaimTemplates"), ForbidsReplica: true,
+		})
+	}
+	if w.UsesHostPorts() {
+		all = append(all, Exclusive{
+			Reason: "its pods use ports of their node, so one more needs a node that may not exist", At: o.At("spec.template.spec.containers"), ForbidsReplica: true, ForbidsSurge: true,
+		})
+	}
+	if w.avoidsOwnPods() {
+		all = append(all, Exclusive{
+			Reason: "its pods must keep away from each other, so one more needs a node that may not exist", At: o.At("spec.template.spec.affinity.podAntiAffinity"), ForbidsSurge: true,
+		})
+	}
+	return all
+}
+
+// exclusiveVolume gives no reason for a volume that pods can share.
+func (s *survey) exclusiveVolume(w *Workload, v corev1.Volume) Exclusive {
+	switch {
+	case v.PersistentVolumeClaim != nil:
+		return s.exclusiveClaim(w, v.PersistentVolumeClaim.ClaimName)
+	case v.AWSElasticBlockStore != nil, v.AzureDisk != nil, v.GCEPersistentDisk != nil && !v.GCEPersistentDisk.ReadOnly:
+		return Exclusive{Reason: "the disk of volume " + v.Name + " attaches to only one node", OneNode: true}
+	case v.HostPath != nil && w.writesTo(v.Name):
+		return Exclusive{Reason: "its pods write to their node's folder, in volume " + v.Name}
+	default:
+		return Exclusive{}
+	}
+}
+
+func (s *survey) exclusiveClaim(w *Workload, name string) Exclusive {
+	for _, o := range s.Objects {
+		modes := o.Node.Get("spec", "accessModes")
+		if o.Type.Kind != "PersistentVolumeClaim" || o.Namespace != w.Namespace.Name || o.Name != name || modes == nil {
+			continue
+		}
+		has := func(mode corev1.PersistentVolumeAccessMode) bool {
+			return slices.ContainsFunc(modes.Items, func(n *document.Node) bool { return n.Text == string(mode) })
+		}
+		switch {
+		case has(corev1.ReadWriteMany), has(corev1.ReadOnlyMany) && !w.writesToClaim(name):
+			return Exclusive{}
+		case has(corev1.ReadWriteOncePod):
+			return Exclusive{Reason: "claim " + name + " is ReadWriteOncePod", OneNode: true, OnePod: true}
+		default:
+			return Exclusive{Reason: "claim " + name + " is ReadWriteOnce, so pods on two nodes cannot share it", OneNode: true}
+		}
+	}
+	if w.Replicas > 1 { // Its pods share it already.
+		return Exclusive{}
+	}
+	return Exclusive{Reason: "claim " + name + " is not in the input, and may be ReadWriteOnce"}
+}
+
+func (w *Workload) writesToClaim(claim string) bool {
+	return slices.ContainsFunc(w.Template.Spec.Volumes, func(v corev1.Volume) bool {
+		source := v.PersistentVolumeClaim
+		return source != nil && source.ClaimName == claim && !source.ReadOnly && w.writesTo(v.Name)
+	})
+}
+
+func (w *Workload) writesTo(volume string) bool {
+	return slices.ContainsFunc(shutdown.Containers(&w.Template.Spec), func(c *corev1.Container) bool {
+		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume && !m.ReadOnly })
+	})
+}
+
+// avoidsOwnPods reports whether a required anti-affinity holds between a workload's old pods and its new ones.
+func (w *Workload) avoidsOwnPods() bool {
+	affinity := w.Template.Spec.Affinity
+	if affinity == nil || affinity.PodAntiAffinity == nil {
+		return false
+	}
+	return slices.ContainsFunc(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
+		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
+		return err == nil && selector.Matches(labels.Set(w.Template.Labels)) && !slices.Contains(term.MatchLabelKeys, appsv1.DefaultDeploymentUniqueLabelKey)
+	})
+}

@@ -1,0 +1,145 @@
+package estate
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
+)
+
+const (
+	karpenterGroup = "karpenter.sh"
+	capacityLabel  = karpenterGroup + "/capacity-type"
+	nodePoolLabel  = karpenterGroup + "/nodepool"
+
+	// How long a spot node's pods have after its notice.
+	ec2SpotNotice = 2 * time.Minute
+	gkeSpotNotice = 15 * time.Second
+)
+
+// Nodes is what the input shows of the nodes that a workload runs on.
+type Nodes struct {
+	// Karpenter says that it removes them, which it also does in EKS Auto Mode.
+	Karpenter bool
+	// Deadline is nil if a node waits for its pods.
+	Deadline *Deadline
+}
+
+// A Deadline is how long after the start of its drain a node is terminated, with any pods that are left.
+type Deadline struct {
+	After time.Duration
+	// Cause completes "its nodes", and At is where the input says so.
+	Cause string
+	At    document.Position
+}
+
+func (n *Nodes) limit(after time.Duration, cause string, at document.Position) {
+	if n.Deadline == nil || after < n.Deadline.After {
+		n.Deadline = &Deadline{after, cause, at}
+	}
+}
+
+func (s *survey) nodesOf(o *owner) (n Nodes) {
+	const spot = "may be spot instances"
+	pod := &o.workload.Template.Spec
+	at := o.At("spec.template.spec")
+	capacity := slices.Concat(wantedValues(pod, capacityLabel), wantedValues(pod, autoModeGroup+"/capacityType"))
+	if slices.Contains(capacity, "spot") {
+		n.limit(ec2SpotNotice, spot, at)
+	}
+	onGKE := slices.Concat(wantedValues(pod, "cloud.google.com/gke-spot"), wantedValues(pod, "cloud.google.com/gke-preemptible"))
+	if slices.Contains(onGKE, "true") || slices.Contains(wantedValues(pod, "cloud.google.com/gke-provisioning"), "spot") {
+		n.limit(gkeSpotNotice, spot, at)
+	}
+	n.Karpenter = len(wantedValues(pod, capacityLabel))+len(wantedValues(pod, nodePoolLabel)) > 0 ||
+		slices.ContainsFunc(o.workload.Fronts, func(f *Front) bool { return f.Provider == AutoMode })
+
+	for _, pool := range s.Objects {
+		if pool.Type.Group != karpenterGroup || pool.Type.Kind != "NodePool" && pool.Type.Kind != "Provisioner" {
+			continue
+		}
+		n.Karpenter = true
+		if !mayRunOn(pod, nodePoolLabel, pool.Name) {
+			continue
+		}
+		if allowsSpot(pool) && mayRunOn(pod, capacityLabel, "spot") {
+			n.limit(ec2SpotNotice, spot, pool.First.Position)
+		}
+		grace, err := time.ParseDuration(pool.Node.TextAt("spec", "template", "spec", "terminationGracePeriod"))
+		if err == nil && grace >= 0 {
+			n.limit(grace, "have the terminationGracePeriod of "+pool.String(), pool.At("spec.template.spec.terminationGracePeriod"))
+		}
+	}
+	return n
+}
+
+// allowsSpot takes a NodePool that does not restrict the type of capacity to allow any.
+func allowsSpot(pool *intake.Object) bool {
+	list := pool.Node.Get("spec", "template", "spec", "requirements")
+	if pool.Type.Kind == "Provisioner" {
+		list = pool.Node.Get("spec", "requirements")
+	}
+	var requirements []corev1.NodeSelectorRequirement
+	if list != nil {
+		_ = json.Unmarshal(list.JSON(), &requirements) // What cannot be read restricts nothing.
+	}
+	return allows(requirements, capacityLabel, "spot")
+}
+
+func allows(requirements []corev1.NodeSelectorRequirement, key, value string) bool {
+	return !slices.ContainsFunc(requirements, func(r corev1.NodeSelectorRequirement) bool {
+		listed := slices.Contains(r.Values, value)
+		return r.Key == key && (r.Operator == corev1.NodeSelectorOpIn && !listed || r.Operator == corev1.NodeSelectorOpNotIn && listed)
+	})
+}
+
+// mayRunOn reports whether a pod's selector and required affinity allow a node with a label.
+func mayRunOn(pod *corev1.PodSpec, key, value string) bool {
+	if wanted, selects := pod.NodeSelector[key]; selects && wanted != value {
+		return false
+	}
+	terms := RequiredNodeTerms(pod)
+	return len(terms) == 0 || slices.ContainsFunc(terms, func(t corev1.NodeSelectorTerm) bool { return allows(t.MatchExpressions, key, value) })
+}
+
+// RequiredNodeTerms returns those of a pod's node affinity.
+func RequiredNodeTerms(pod *corev1.PodSpec) []corev1.NodeSelectorTerm {
+	if pod.Affinity == nil || pod.Affinity.NodeAffinity == nil || pod.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return nil
+	}
+	return pod.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+}
+
+// wantedValues returns, in lower case, the values of a node's label that a pod selects, prefers or tolerates.
+func wantedValues(pod *corev1.PodSpec, key string) (values []string) {
+	if value, selects := pod.NodeSelector[key]; selects {
+		values = append(values, value)
+	}
+	for _, t := range pod.Tolerations {
+		if t.Key == key {
+			values = append(values, t.Value)
+		}
+	}
+	terms := slices.Clone(RequiredNodeTerms(pod))
+	if pod.Affinity != nil && pod.Affinity.NodeAffinity != nil {
+		for _, preferred := range pod.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			terms = append(terms, preferred.Preference)
+		}
+	}
+	for _, term := range terms {
+		for _, r := range term.MatchExpressions {
+			if r.Key == key && r.Operator == corev1.NodeSelectorOpIn {
+				values = append(values, r.Values...)
+			}
+		}
+	}
+	for i := range values {
+		values[i] = strings.ToLower(values[i])
+	}
+	return values
+}

@@ -1,0 +1,61 @@
+package estate
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
+)
+
+// A Provider says who runs the controller that registers a front's targets.
+type Provider int
+
+// The providers.
+const (
+	// SelfManaged controllers are installed by the user: upstream's, or towtank's.
+	SelfManaged Provider = iota
+	AutoMode
+	// MaybeAutoMode is for a front that does not name its controller, in an input that shows signs of EKS Auto Mode.
+	MaybeAutoMode
+	GKE
+)
+
+// What EKS Auto Mode has in place of upstream's names.
+const (
+	AutoModeGateLabel  = autoModeGroup + "/pod-readiness-gate-inject"
+	AutoModeGatePrefix = "target-health." + autoModeGroup + "/"
+	autoModeGroup      = "eks.amazonaws.com"
+	computeTypeLabel   = autoModeGroup + "/compute-type"
+)
+
+// InjectsGate reports whether an exported pod proves that the workload's pods get a gate which begins so.
+func (w *Workload) InjectsGate(prefix string) bool {
+	return slices.ContainsFunc(w.injectedGates, func(gate corev1.PodConditionType) bool { return strings.HasPrefix(string(gate), prefix) })
+}
+
+// providerOf is for a Service whose balancer's controller is not named.
+func (s *survey) providerOf(svc *service) Provider {
+	provider := SelfManaged
+	if slices.ContainsFunc(s.Objects, showsAutoMode) {
+		provider = MaybeAutoMode
+	}
+	for _, o := range s.selected(svc) {
+		switch w := o.workload; {
+		case w == nil:
+		case w.InjectsGate(AutoModeGatePrefix):
+			return AutoMode
+		case w.InjectsGate(v1beta1.GatePrefix):
+			return SelfManaged
+		case w.Namespace.Labels[AutoModeGateLabel] != "", slices.Contains(wantedValues(&w.Template.Spec, computeTypeLabel), "auto"):
+			provider = MaybeAutoMode
+		}
+	}
+	return provider
+}
+
+func showsAutoMode(o *intake.Object) bool {
+	return o.Type.Group == autoModeGroup || o.Node.TextAt("spec", "template", "spec", "nodeClassRef", "group") == autoModeGroup
+}

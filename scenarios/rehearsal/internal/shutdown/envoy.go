@@ -1,0 +1,71 @@
+package shutdown
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/towtank/towtank/fakes/workload"
+)
+
+// This file is for Envoy, which exits at SIGTERM, and for the gateways that make its preStop hook wait.
+
+// adminCall matches a request to Envoy's admin interface, which is answered at once.
+var adminCall = regexp.MustCompile(`(\S*/)?(curl|wget) [^;|\n]*?/(healthcheck/fail|drain_listeners)([?&]\w+)*[^;&|\n]*`)
+
+func readEnvoy(pod Pod, c *Container) {
+	manager := find(&pod.Spec, "shutdown-manager")
+	if asksManager(c.Container) && slices.Contains(HookCommand(manager), "shutdown") {
+		readManager(manager, c)
+		return
+	}
+	c.rereadHook(adminCall, func(command string) string {
+		if strings.Contains(command, "drain_listeners") && !strings.Contains(command, "graceful") {
+			return "kill 1"
+		}
+		return "true"
+	})
+	// A graceful drain ends by closing the listeners.
+	hook := strings.Join(HookCommand(c.Container), " ")
+	if strings.Contains(hook, "graceful") && !strings.Contains(hook, "skip_exit") {
+		drainTime := c.timeOf("--drain-time-s", flagIn(wordsOf(c.Container), "drain-time-s"), 10*time.Minute)
+		c.Hook.Sleeps = min(c.Hook.Sleeps, drainTime)
+	}
+}
+
+func asksManager(c *corev1.Container) bool {
+	return c.Lifecycle != nil && c.Lifecycle.PreStop != nil && c.Lifecycle.PreStop.HTTPGet != nil &&
+		strings.HasPrefix(c.Lifecycle.PreStop.HTTPGet.Path, "/shutdown")
+}
+
+// readManager gives Envoy the time that the hook of its shutdown manager takes.
+func readManager(manager *corev1.Container, c *Container) {
+	command := HookCommand(manager)
+	option := func(name string, fallback time.Duration) time.Duration {
+		return c.timeOf("--"+name, flagIn(command, name), fallback)
+	}
+	c.Hook = workload.Hook{}
+	if strings.Contains(command[0], "contour") {
+		drainDelay := option("drain-delay", 0)
+		c.Program = "Contour's Envoy"
+		c.Setting = "--check-delay of its shutdown manager"
+		c.Delay = drainDelay + option("check-delay", 0)
+		c.WhileBusy = Forever
+		c.Extend = func(d time.Duration) Change {
+			return Change{Container: manager, Hook: withFlag(command, "check-delay", d-drainDelay, "s")}
+		}
+		return
+	}
+	timeout := option("drain-timeout", time.Minute)
+	c.Program = "Envoy Gateway's Envoy"
+	c.Setting = "shutdown.minDrainDuration of its EnvoyProxy"
+	c.Delay = min(option("min-drain-duration", 10*time.Second), timeout)
+	c.WhileBusy = timeout - c.Delay
+	c.Extend = func(d time.Duration) Change {
+		longer := withFlag(command, "drain-timeout", max(d, timeout), "s")
+		return Change{Container: manager, Hook: withFlag(longer, "min-drain-duration", d, "s")}
+	}
+}

@@ -1,0 +1,65 @@
+package shutdown
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// A minimalImage is a family of images without a shell.
+type minimalImage struct {
+	// image is matched against REPOSITORY:TAG. The variants that match full have the usual programs.
+	image, full *regexp.Regexp
+	hasSleep    bool
+}
+
+// minimalImages is the table of docs/rehearse-pods.md, which gives the sources.
+var minimalImages = []minimalImage{
+	{image: regexp.MustCompile(`distroless|chisell?ed`), full: regexp.MustCompile(`:.*debug`)},
+	{image: regexp.MustCompile(`^cgr\.dev/chainguard/(static|glibc-dynamic|nginx|python|jre):`), full: regexp.MustCompile(`:.*-dev$`)},
+	{image: regexp.MustCompile(`(^|/)(cloud-sql-proxy|alloydb-auth-proxy):`), full: regexp.MustCompile(`:.*-[a-z]+$`)},
+	{image: regexp.MustCompile(`(^|/)oauth2-proxy:`), full: regexp.MustCompile(`:(.*alpine|v?[1-6]\.|v?7\.[0-5]\b)`)},
+	{image: regexp.MustCompile(`(^|/)(coredns|traefik/whoami|envoyproxy/gateway):`)},
+	{image: regexp.MustCompile(`(^|/)linkerd/proxy:`), hasSleep: true},
+}
+
+func splitImage(image string) (repository, tag string) {
+	image, _, _ = strings.Cut(strings.ToLower(image), "@")
+	colon := strings.LastIndex(image, ":")
+	if colon <= strings.LastIndex(image, "/") {
+		return image, ""
+	}
+	return image[:colon], image[colon+1:]
+}
+
+// Lacks reports whether a container's image is known not to have a shell, or sleep.
+func Lacks(c *corev1.Container, program string) bool {
+	if !slices.Contains([]string{"sh", "bash", "ash", "dash", "sleep"}, program) {
+		return false
+	}
+	repository, tag := splitImage(c.Image)
+	image := repository + ":" + tag
+	return slices.ContainsFunc(minimalImages, func(m minimalImage) bool {
+		isFull := m.full != nil && m.full.MatchString(image)
+		return m.image.MatchString(image) && !isFull && (program != "sleep" || !m.hasSleep)
+	})
+}
+
+// brokenHook says why a container's preStop hook cannot start, or is "".
+func brokenHook(c *corev1.Container) string {
+	command := HookCommand(c)
+	if len(command) == 0 || !Lacks(c, path.Base(command[0])) {
+		return ""
+	}
+	isMounted := slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool {
+		return strings.HasPrefix(command[0]+"/", strings.TrimSuffix(m.MountPath, "/")+"/")
+	})
+	if isMounted {
+		return ""
+	}
+	return fmt.Sprintf("its image has no %s", path.Base(command[0]))
+}

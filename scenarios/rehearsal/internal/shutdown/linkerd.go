@@ -1,0 +1,73 @@
+package shutdown
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	linkerdProxy = "linkerd-proxy"
+	linkerdWait  = "config.alpha.linkerd.io/proxy-wait-before-exit-seconds"
+	// linkerdNative has had three prefixes.
+	linkerdNative = "linkerd.io/proxy-enable-native-sidecar"
+)
+
+// annotation returns the pod's, or else its namespace's.
+func (p Pod) annotation(key string) string {
+	return cmp.Or(p.Annotations[key], p.Namespace.Annotations[key])
+}
+
+func linkerdInjection(pod Pod) injection {
+	switch mode := pod.annotation("linkerd.io/inject"); {
+	case find(pod.Running, linkerdProxy) != nil:
+		return injected
+	case pod.Spec.HostNetwork, mode == "disabled":
+		return notInjected
+	case mode == "enabled", mode == "ingress":
+		return injected
+	case !pod.Namespace.Known && pod.Running == nil && hasKey(pod.Annotations, "linkerd.io/"):
+		return maybeInjected
+	default:
+		return notInjected
+	}
+}
+
+// withLinkerd adds Linkerd's proxy if that is injected. At SIGTERM it refuses new requests, so only its hook counts.
+func withLinkerd(pod Pod, all []*Container) []*Container {
+	const program = "Linkerd's proxy"
+	if i := slices.IndexFunc(all, func(c *Container) bool { return c.Name == linkerdProxy }); i >= 0 {
+		all[i].Role = Mesh
+		all[i].Program = program
+		return all
+	}
+	state := linkerdInjection(pod)
+	if state == notInjected {
+		return all
+	}
+	c := injectedProxy(pod, linkerdProxy)
+	c.Role = Mesh
+	c.Program = program
+	c.Setting = "the annotation " + linkerdWait
+	c.Extend = func(d time.Duration) Change {
+		return Change{Annotations: map[string]string{linkerdWait: fmt.Sprintf("%.0f", d.Seconds())}}
+	}
+	// Linkerd ignores any value that is not a whole number.
+	if wait, err := strconv.ParseUint(pod.annotation(linkerdWait), 10, 16); err == nil {
+		c.Hook.Sleeps = time.Duration(wait) * time.Second
+	}
+	native := cmp.Or(pod.annotation("config."+linkerdNative), pod.annotation("config.beta."+linkerdNative), pod.annotation("config.alpha."+linkerdNative))
+	switch running := find(pod.Running, linkerdProxy); {
+	case native != "":
+		c.Native, _ = strconv.ParseBool(native)
+	case running != nil:
+		c.Native = IsSidecar(running)
+	case state == maybeInjected:
+		c.Doubt = &Doubt{Short: "Linkerd injects linkerd-proxy as an ordinary container", Long: "it does not"}
+	default:
+		c.Doubt = &Doubt{Short: "linkerd-proxy is an ordinary container, as before Linkerd 2.20", Long: "it is a native sidecar (annotation config." + linkerdNative + ")"}
+	}
+	return append(all, c)
+}

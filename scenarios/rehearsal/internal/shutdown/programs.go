@@ -1,0 +1,168 @@
+package shutdown
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/towtank/towtank/fakes/workload"
+)
+
+// A program is one whose shutdown is well known.
+type program struct {
+	name string
+	// mark is matched against a container's image, command line, preStop hook and variables' names.
+	mark *regexp.Regexp
+	read func(Pod, *Container)
+}
+
+// programs is the table of docs/rehearse-pods.md, which gives the source of each row. The first that matches counts.
+var programs = sync.OnceValue(func() []program {
+	row := func(name, mark string, read func(Pod, *Container)) program {
+		return program{name, regexp.MustCompile("(?i)" + mark), read}
+	}
+	return []program{
+		row("ingress-nginx", `ingress-nginx/controller|/wait-shutdown|--shutdown-grace-period`, readIngressNginx),
+		row("Traefik", `^(\S*/)?traefik[:@ ]|--entrypoints\.|traefik_entrypoints_`, readTraefik),
+		row("Kong", `kong quit`, readKong),
+		row("Envoy", `^(\S*/)?envoy[^/ ]* |/drain_listeners|/healthcheck/fail|--service-cluster`, readEnvoy),
+		row("HAProxy Ingress", `--wait-before-shutdown`, delayedBy("wait-before-shutdown", "", 0)),
+		row("Skipper", `^\S*/skipper[:@ ]|-wait-for-healthcheck-interval`, delayedBy("wait-for-healthcheck-interval", "", 45*time.Second)),
+		row("Keycloak", `^\S*keycloak[:@ ]|kc_shutdown_delay`, delayedBy("shutdown-delay", "KC_SHUTDOWN_DELAY", 0)),
+		row("Mimir, Loki or Tempo", `^(\S*/)?grafana/(mimir|loki|tempo)[:@ ]`, delayedBy("shutdown-delay", "", 0)),
+		row("Quarkus", `quarkus_shutdown_delay`, readQuarkus),
+		row("Cloud SQL Auth Proxy", `cloud[-_]sql[-_]proxy|gce-proxy`, readAuthProxy("CSQL_PROXY_")),
+		row("AlloyDB Auth Proxy", `alloydb-auth-proxy`, readAuthProxy("ALLOYDB_PROXY_")),
+	}
+})
+
+func (p program) recognises(c *corev1.Container) bool {
+	texts := slices.Concat([]string{c.Image}, wordsOf(c), HookCommand(c))
+	for _, v := range c.Env {
+		texts = append(texts, v.Name)
+	}
+	return p.mark.MatchString(strings.Join(texts, " ") + " ")
+}
+
+// delayedBy is for a program that takes new requests after SIGTERM for as long as a flag, or else a variable, says.
+func delayedBy(flag, variable string, fallback time.Duration) func(Pod, *Container) {
+	return func(_ Pod, c *Container) {
+		c.delayBy("--"+flag, flagIn(wordsOf(c.Container), flag).or(variableOf(c.Container, variable)), fallback)
+	}
+}
+
+// rereadHook reads a container's hook with a well-known command replaced by the script that has the same effect on the server.
+func (c *Container) rereadHook(known *regexp.Regexp, equivalent func(command string) string) {
+	command := slices.Clone(HookCommand(c.Container))
+	if c.BrokenHook != "" || !known.MatchString(strings.Join(command, " ")) {
+		return
+	}
+	if !startsShell(command) {
+		command = []string{"sh", "-c", strings.Join(command, " ")}
+	}
+	for i := range command {
+		command[i] = known.ReplaceAllStringFunc(command[i], equivalent)
+	}
+	rewritten := c.DeepCopy()
+	rewritten.Lifecycle.PreStop.Exec.Command = command
+	c.Hook = workload.ReadHook(rewritten)
+}
+
+var waitShutdown = regexp.MustCompile(`(exec +)?/wait-shutdown\b`)
+
+// readIngressNginx knows that the stock hook only sends SIGTERM, and waits for the exit.
+func readIngressNginx(pod Pod, c *Container) {
+	const flag = "shutdown-grace-period"
+	delayedBy(flag, "", 0)(pod, c)
+	c.rereadHook(waitShutdown, func(string) string { return "kill 1" })
+	if len(c.Args) > 0 && !startsShell(slices.Concat(c.Command, c.Args)) {
+		c.Extend = func(d time.Duration) Change {
+			return Change{Container: c.Container, Args: withFlag(c.Args, flag, d-c.Hook.Sleeps, "")}
+		}
+	}
+}
+
+var kongQuit = regexp.MustCompile(`(exec +)?(\S*/)?kong quit\b[^;&|\n]*`)
+
+func readKong(_ Pod, c *Container) {
+	c.rereadHook(kongQuit, func(command string) string {
+		words := strings.Fields(command)
+		wait := c.timeOf("--wait", flagIn(words, "wait").or(flagIn(words, "w")), 0)
+		return "{ sleep " + strconv.FormatFloat(wait.Seconds(), 'f', -1, 64) + "; kill 1; }"
+	})
+	command := HookCommand(c.Container)
+	if len(command) > 0 && !startsShell(command) && !flagIn(command, "w").set {
+		c.Setting = "kong quit --wait"
+		c.Extend = func(d time.Duration) Change {
+			return Change{Container: c.Container, Hook: withFlag(command, "wait", d, "")}
+		}
+	}
+}
+
+var (
+	entryPointFlag     = regexp.MustCompile(`(?i)^--entrypoints\.([^.=]+)\.address`)
+	entryPointVariable = regexp.MustCompile(`(?i)^traefik_entrypoints_([^_]+)_address$`)
+	addressPort        = regexp.MustCompile(`:(\d+)`)
+)
+
+// readTraefik goes by the first to stop of the entry points that get requests.
+func readTraefik(pod Pod, c *Container) {
+	const name = "requestAcceptGraceTimeout"
+	words := wordsOf(c.Container)
+	option := func(entryPoint, path string) setting {
+		flag := "entrypoints." + entryPoint + "." + path
+		return flagIn(words, flag).or(variableOf(c.Container, "traefik_"+strings.ReplaceAll(flag, ".", "_")))
+	}
+	var entryPoints []string
+	for _, word := range words {
+		if match := entryPointFlag.FindStringSubmatch(word); match != nil {
+			entryPoints = append(entryPoints, match[1])
+		}
+	}
+	for _, v := range c.Env {
+		if match := entryPointVariable.FindStringSubmatch(v.Name); match != nil {
+			entryPoints = append(entryPoints, match[1])
+		}
+	}
+	c.Setting = name
+	if len(entryPoints) == 0 || flagIn(words, "configFile").set {
+		if len(c.VolumeMounts) > 0 { // Its configuration is in a file.
+			c.doubtSetting(name)
+		}
+		return
+	}
+	var delays []time.Duration
+	for _, port := range pod.Ports {
+		var delay time.Duration
+		for _, entryPoint := range entryPoints {
+			match := addressPort.FindStringSubmatch(option(entryPoint, "address").text)
+			if match != nil && match[1] == strconv.Itoa(int(port)) {
+				delay = c.timeOf(name, option(entryPoint, "transport.lifeCycle."+name), 0)
+			}
+		}
+		delays = append(delays, delay)
+	}
+	if len(delays) > 0 {
+		c.Delay = slices.Min(delays)
+	}
+}
+
+// readQuarkus doubts the delay, which needs an option of the build too.
+func readQuarkus(_ Pod, c *Container) {
+	c.Doubt = &Doubt{Short: "the image of container " + c.Name + " was built without quarkus.shutdown.delay-enabled", Long: "its delay takes effect and is long enough"}
+}
+
+// readAuthProxy is for Google's database proxies. After the least delay they exit as soon as no connection is open.
+func readAuthProxy(prefix string) func(Pod, *Container) {
+	return func(pod Pod, c *Container) {
+		delayedBy("min-sigterm-delay", prefix+"MIN_SIGTERM_DELAY", 0)(pod, c)
+		words := wordsOf(c.Container)
+		most := flagIn(words, "max-sigterm-delay").or(flagIn(words, "term_timeout")).or(variableOf(c.Container, prefix+"MAX_SIGTERM_DELAY"))
+		c.WhileBusy = c.timeOf("--max-sigterm-delay", most, 0)
+	}
+}

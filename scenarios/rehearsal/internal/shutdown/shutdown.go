@@ -1,0 +1,150 @@
+// Package shutdown works out how long each container of a terminating pod takes new requests,
+// from the pod's manifest alone. It adds the containers that a webhook would inject.
+//
+// Every time that it gives is the least that the container surely serves.
+// Where it may serve for longer, the container says why that is not known.
+package shutdown
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/towtank/towtank/fakes/workload"
+)
+
+// Forever stands for a time that only the pod's grace period limits.
+const Forever = 24 * time.Hour
+
+// A Container is one that runs while its pod serves.
+type Container struct {
+	*corev1.Container
+	Role Role
+	// Injected says that a webhook adds it, and that the manifest has no entry for it.
+	Injected bool
+	// Native says that it is a native sidecar, which gets SIGTERM only when the others have exited.
+	Native bool
+
+	// Hook is its preStop hook, and BrokenHook says why that fails at once, if it does.
+	Hook       workload.Hook
+	BrokenHook string
+	// Delay is how long it takes new requests after that.
+	Delay time.Duration
+	// WhileBusy is how much longer it does so if connections stay open.
+	WhileBusy time.Duration
+	// Abrupt says that its exit fails the requests in flight.
+	Abrupt bool
+	// Doubt, unless nil, says why it may serve for longer still.
+	Doubt *Doubt
+
+	// Program names it, if it is well known, and Setting is what sets its Delay.
+	Program, Setting string
+	// Extend, unless nil, returns the change in the program's own terms that makes it serve for a time.
+	Extend func(time.Duration) Change
+}
+
+// Serves returns how long the container surely takes new requests, if the grace period allows.
+func (c *Container) Serves() time.Duration { return c.Hook.Sleeps + c.Delay }
+
+// A Doubt is something that the input does not tell. Each field completes a sentence that begins with "if".
+type Doubt struct {
+	// Short is the case in which the container stops early, and Long the other.
+	Short, Long string
+}
+
+// A Change is an edit of a pod's template.
+type Change struct {
+	Annotations map[string]string
+	// Container is the one that gets Args, Env and Hook, of which each may be empty.
+	Container *corev1.Container
+	Args      []string
+	Env       []corev1.EnvVar
+	// Hook is the command of its preStop hook.
+	Hook []string
+}
+
+// A Pod is a template, with what decides how it is injected and served.
+type Pod struct {
+	*corev1.PodTemplateSpec
+	Namespace Namespace
+	// Ports are the numbers of the container ports that get requests.
+	Ports []int32
+	// Running is the spec of one of its pods, if the input has an export of one.
+	Running *corev1.PodSpec
+	Istio   Istio
+	// InjectedBy names an object of the input that has a webhook add a container which requests may need.
+	InjectedBy string
+}
+
+// A Namespace is a pod's.
+type Namespace struct {
+	Name                string
+	Labels, Annotations map[string]string
+	// Known says that it has no other labels or annotations.
+	Known bool
+}
+
+// Read returns a pod's containers, in the order of [Containers], and then the injected ones.
+// Its error is about the pod's annotations or variables.
+func Read(pod Pod) ([]*Container, error) {
+	var all []*Container
+	for _, spec := range Containers(&pod.Spec) {
+		all = append(all, readContainer(pod, spec))
+	}
+	all, err := withIstio(pod, all)
+	if err != nil {
+		return nil, err
+	}
+	all = withLinkerd(pod, all)
+	return withOtherInjected(pod, all), nil
+}
+
+func readContainer(pod Pod, spec *corev1.Container) *Container {
+	c := &Container{Container: spec, Role: roleOf(spec), Native: IsSidecar(spec), BrokenHook: brokenHook(spec)}
+	if c.BrokenHook == "" {
+		c.Hook = workload.ReadHook(spec)
+	}
+	c.Abrupt = c.Role == Dependency
+	for _, p := range programs() {
+		if p.recognises(spec) {
+			c.Program = p.name
+			p.read(pod, c)
+			break
+		}
+	}
+	return c
+}
+
+// Containers returns those of a spec that run while the pod serves, sidecars last.
+func Containers(spec *corev1.PodSpec) []*corev1.Container {
+	var all []*corev1.Container
+	for i := range spec.Containers {
+		all = append(all, &spec.Containers[i])
+	}
+	for i := range spec.InitContainers {
+		if IsSidecar(&spec.InitContainers[i]) {
+			all = append(all, &spec.InitContainers[i])
+		}
+	}
+	return all
+}
+
+// IsSidecar reports whether an init container runs on beside the others.
+func IsSidecar(c *corev1.Container) bool {
+	return ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
+}
+
+// find returns the container of a name, or nil. The spec may be nil.
+func find(spec *corev1.PodSpec, name string) *corev1.Container {
+	if spec == nil {
+		return nil
+	}
+	all := Containers(spec)
+	i := slices.IndexFunc(all, func(c *corev1.Container) bool { return c.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return all[i]
+}
