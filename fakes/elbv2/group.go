@@ -45,6 +45,8 @@ type Group struct {
 	DeregistrationDelay time.Duration
 	// PropagationDelay is how long a deregistered target still gets requests.
 	PropagationDelay time.Duration
+	// UnhealthyDelay is how long a healthy target that turns unhealthy still gets requests.
+	UnhealthyDelay time.Duration
 	// KeepUnhealthyConnections makes a healthy target that fails its checks
 	// unhealthy.draining for as long as UnhealthyDraining, and only then unhealthy.
 	KeepUnhealthyConnections bool
@@ -92,6 +94,7 @@ func DefaultGroup(name string, balancer Balancer, region, account, vpc string) G
 		g.Protocol, g.CrossZone, g.HealthCheck.Timeout = types.ProtocolEnumTcp, false, 10*time.Second
 		g.HealthCheck.Protocol = types.ProtocolEnumTcp
 		g.RegistrationDelay, g.PropagationDelay, g.MaxTargetsPerZone = 2*time.Minute, 2*time.Minute, 500
+		g.UnhealthyDelay = 30 * time.Second
 	}
 	return g
 }

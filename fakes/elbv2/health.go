@@ -140,6 +140,7 @@ func (f *Fake) check(t *target) {
 	case passed:
 		t.group.past.passed[t.ID] = f.kernel.Elapsed()
 		t.unhealthyDraining.Stop()
+		t.unhealthyDelay.Stop()
 		f.setState(t, types.TargetHealthStateEnumHealthy, "")
 	case t.reach.Silent || t.checksBlocked:
 		f.fail(t, types.TargetHealthReasonEnumTimeout)
@@ -150,6 +151,9 @@ func (f *Fake) check(t *target) {
 
 // fail makes a target unhealthy. One that was healthy has connections, which its group may keep for a while.
 func (f *Fake) fail(t *target, reason types.TargetHealthReasonEnum) {
+	if t.State == types.TargetHealthStateEnumHealthy {
+		f.startUnhealthyDelay(t)
+	}
 	if g := t.group; t.State == types.TargetHealthStateEnumHealthy && g.KeepUnhealthyConnections && g.UnhealthyDraining > 0 {
 		t.unhealthyDraining = f.kernel.Transition(g.UnhealthyDraining, t.activity("draining of unhealthy target"), func() {
 			f.setState(t, types.TargetHealthStateEnumUnhealthy, t.Reason)
@@ -160,6 +164,16 @@ func (f *Fake) fail(t *target, reason types.TargetHealthReasonEnum) {
 		state = types.TargetHealthStateEnumUnhealthyDraining
 	}
 	f.setState(t, state, reason)
+}
+
+// startUnhealthyDelay keeps requests going to a healthy target that has just failed its checks.
+func (f *Fake) startUnhealthyDelay(t *target) {
+	if t.group.UnhealthyDelay == 0 {
+		return
+	}
+	t.unhealthyDelay = f.kernel.Transition(t.group.UnhealthyDelay, t.activity("propagating failed checks of"), func() {
+		f.changed(t.group, t.String()+" is no longer routed to as healthy")
+	})
 }
 
 // checksToTurn returns how many such checks in a row decide the state.

@@ -13,7 +13,12 @@ func (f *Fake) instanceStopped(t *target) {
 	f.begin(t)
 	if wasHealthy {
 		t.undetected = f.kernel.Transition(wait, t.activity("failing checks of"), func() {
-			f.changed(t.group, t.String()+" has failed its checks, and gets no more requests")
+			f.startUnhealthyDelay(t)
+			text := t.String() + " has failed its checks"
+			if !t.unhealthyDelay.Pending() {
+				text += ", and gets no more requests"
+			}
+			f.changed(t.group, text)
 		})
 	}
 }

@@ -55,6 +55,8 @@ type target struct {
 	unhealthyDraining *sim.Timer
 	// While undetected is pending, the instance is off but its checks have yet to fail.
 	undetected *sim.Timer
+	// While unhealthyDelay is pending, the target has failed its checks but is routed to as if it had not.
+	unhealthyDelay *sim.Timer
 
 	// While propagation is pending, the balancer routes as before deregistration.
 	propagation *sim.Timer
@@ -146,9 +148,10 @@ func (f *Fake) deregister(g *group, key Key) bool {
 	if t == nil || !t.registered() {
 		return false
 	}
-	t.routedAs = t.routing()
+	t.routedAs = t.routingByState()
 	t.propagation.Stop()
 	t.propagation = f.kernel.Transition(g.PropagationDelay, t.activity("propagating deregistration of"), func() {
+		t.unhealthyDelay.Stop()
 		f.changed(g, key.String()+" gets no more requests")
 		f.forgetIfGone(t)
 	})
@@ -168,6 +171,7 @@ func (f *Fake) RemoveTarget(arn string, key Key) {
 		t := g.targets[key]
 		t.stopChecks()
 		t.propagation.Stop()
+		t.unhealthyDelay.Stop()
 		f.setState(t, "", "")
 		f.forgetIfGone(t)
 	}

@@ -33,6 +33,14 @@ func (f *Fake) AttributeOutages(fn traffic.Attribution) { f.traffic.Attribute = 
 func (f *Fake) EverServed() bool { return f.traffic.EverServed() }
 
 func (t *target) routing() traffic.Routing {
+	if t.unhealthyDelay.Pending() {
+		return traffic.Routed
+	}
+	return t.routingByState()
+}
+
+// routingByState leaves out [Group.UnhealthyDelay], which a deregistration does not prolong.
+func (t *target) routingByState() traffic.Routing {
 	present := traffic.Unrouted
 	switch {
 	case t.State == types.TargetHealthStateEnumHealthy || t.State == types.TargetHealthStateEnumUnavailable || t.undetected.Pending():

@@ -59,6 +59,7 @@ type TargetGroup struct {
 	RegistrationDelay        *Duration   `json:"registrationDelay,omitempty" jsonschema_description:"Before a new target's checks begin. Default 10s; nlb 120s."`
 	DeregistrationDelay      *Duration   `json:"deregistrationDelay,omitempty" jsonschema_description:"How long a target is draining. Default 300s."`
 	PropagationDelay         *Duration   `json:"propagationDelay,omitempty" jsonschema_description:"How long a deregistered target still gets new requests. Default 15s; nlb 120s."`
+	UnhealthyDelay           *Duration   `json:"unhealthyDelay,omitempty" jsonschema_description:"How long a healthy target that turns unhealthy still gets new requests. Default 0s; nlb 30s."`
 	KeepUnhealthyConnections bool        `json:"keepUnhealthyConnections,omitempty" jsonschema_description:"A healthy target that fails its checks is unhealthy.draining at first."`
 	UnhealthyDraining        *Duration   `json:"unhealthyDraining,omitempty" jsonschema_description:"For how long, with keepUnhealthyConnections. Default 300s."`
 	MaxTargets               int         `json:"maxTargets,omitempty" jsonschema:"minimum=1" jsonschema_description:"The quota, in the group and in each zone. Default 1000; nlb 500 a zone."`

@@ -32,6 +32,7 @@ func (w *World) putGroup(r record.TargetGroup) error {
 	g.RegistrationDelay = durationOr(r.RegistrationDelay, g.RegistrationDelay)
 	g.DeregistrationDelay = durationOr(r.DeregistrationDelay, g.DeregistrationDelay)
 	g.PropagationDelay = durationOr(r.PropagationDelay, g.PropagationDelay)
+	g.UnhealthyDelay = durationOr(r.UnhealthyDelay, g.UnhealthyDelay)
 	if r.KeepUnhealthyConnections {
 		g.UnhealthyDraining = durationOr(r.UnhealthyDraining, defaultUnhealthyDraining)
 	} else if r.UnhealthyDraining != nil {
@@ -78,6 +79,7 @@ func groupRecord(g elbv2.Group) record.Record {
 		RegistrationDelay:        new(record.Duration(g.RegistrationDelay)),
 		DeregistrationDelay:      new(record.Duration(g.DeregistrationDelay)),
 		PropagationDelay:         new(record.Duration(g.PropagationDelay)),
+		UnhealthyDelay:           new(record.Duration(g.UnhealthyDelay)),
 		UnhealthyDraining:        new(record.Duration(g.UnhealthyDraining)),
 		KeepUnhealthyConnections: g.KeepUnhealthyConnections, MaxTargets: g.MaxTargets,
 	}
