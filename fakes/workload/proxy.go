@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"iter"
 	"net/netip"
 	"slices"
 	"time"
@@ -28,6 +29,10 @@ type proxy struct {
 	// latest takes in the last change so far, at due. No later one may overtake it.
 	latest *sim.Timer
 	due    time.Duration
+
+	keepAlive time.Duration
+	// connections is by node port. It is empty while keepAlive is 0.
+	connections map[int32]*portConnections
 }
 
 // A routingTable is what a kube-proxy knows.
@@ -45,6 +50,7 @@ type endpointPool struct{ ready, terminating struct{ total, serving int } }
 
 func newProxy(c *Cluster) *proxy {
 	p := &proxy{Cluster: c, frozen: map[string]*routingTable{}, slices: newCollection(c.view.slices.tags)}
+	p.connections = map[int32]*portConnections{}
 	p.routingTable = routingTable{services: map[int32]*corev1.Service{}, slicesOf: p.slices.byTag, routes: map[int32]routes{}}
 	return p
 }
@@ -104,6 +110,7 @@ func (p *proxy) backendsChanged(service *corev1.Service) {
 	for _, port := range service.Spec.Ports {
 		if port.NodePort != 0 {
 			delete(p.routes, port.NodePort)
+			p.updateConnections(port.NodePort)
 			p.network.NodePortChanged(port.NodePort)
 		}
 	}
@@ -120,10 +127,7 @@ func (c *Cluster) ReachNodePort(node string, port int32) (served float64, answer
 	if service == nil {
 		return 0, true
 	}
-	if service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal {
-		node = ""
-	}
-	pool := c.proxy.pool(table, port, node)
+	pool := c.proxy.pool(table, port, poolName(service, node))
 	if pool == nil {
 		return 0, true
 	}
@@ -151,27 +155,59 @@ func (p *proxy) pool(table *routingTable, port int32, node string) *endpointPool
 
 func (p *proxy) route(table *routingTable, service *corev1.Service, nodePort int32) routes {
 	found := routes{}
-	name := service.Spec.Ports[slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.NodePort == nodePort })].Name
-	for _, slice := range table.slicesOf[ofService(keyOf(service))] {
-		i := slices.IndexFunc(slice.Ports, func(port discoveryv1.EndpointPort) bool { return *port.Name == name && port.Port != nil })
-		if i < 0 || string(slice.AddressType) != string(service.Spec.IPFamilies[0]) {
-			continue
-		}
-		for _, e := range slice.Endpoints {
-			ready := ptr.Deref(e.Conditions.Ready, true)
-			if !ready && (!ptr.Deref(e.Conditions.Serving, false) || !ptr.Deref(e.Conditions.Terminating, false)) {
-				continue
-			}
-			// Like the API server, kube-proxy takes leading zeros, and reads them as decimal.
-			ip, _ := netip.AddrFromSlice(netutils.ParseIPSloppy(e.Addresses[0]))
-			serves, _ := p.Reach(ip.Unmap(), *slice.Ports[i].Port)
-			found.count("", ready, serves)
-			if node := ptr.Deref(e.NodeName, ""); node != "" {
-				found.count(node, ready, serves)
-			}
+	for e := range table.endpoints(service, nodePort) {
+		serves := p.serves(e.address)
+		found.count("", e.ready, serves)
+		if e.node != "" {
+			found.count(e.node, e.ready, serves)
 		}
 	}
 	return found
+}
+
+func (p *proxy) serves(address netip.AddrPort) bool {
+	serves, _ := p.Reach(address.Addr(), int32(address.Port()))
+	return serves
+}
+
+// A proxyEndpoint is one that kube-proxy may use: it is ready, or else terminating and serving.
+type proxyEndpoint struct {
+	address netip.AddrPort
+	node    string
+	ready   bool
+}
+
+// endpoints yields those behind a node port, in no order.
+func (t *routingTable) endpoints(service *corev1.Service, nodePort int32) iter.Seq[proxyEndpoint] {
+	name := service.Spec.Ports[slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.NodePort == nodePort })].Name
+	return func(yield func(proxyEndpoint) bool) {
+		for _, slice := range t.slicesOf[ofService(keyOf(service))] {
+			i := slices.IndexFunc(slice.Ports, func(port discoveryv1.EndpointPort) bool { return *port.Name == name && port.Port != nil })
+			if i < 0 || string(slice.AddressType) != string(service.Spec.IPFamilies[0]) {
+				continue
+			}
+			for _, e := range slice.Endpoints {
+				ready := ptr.Deref(e.Conditions.Ready, true)
+				if !ready && (!ptr.Deref(e.Conditions.Serving, false) || !ptr.Deref(e.Conditions.Terminating, false)) {
+					continue
+				}
+				// Like the API server, kube-proxy takes leading zeros, and reads them as decimal.
+				ip, _ := netip.AddrFromSlice(netutils.ParseIPSloppy(e.Addresses[0]))
+				address := netip.AddrPortFrom(ip.Unmap(), uint16(*slice.Ports[i].Port))
+				if !yield(proxyEndpoint{address: address, node: ptr.Deref(e.NodeName, ""), ready: ready}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// poolName returns the key in [routes] of the endpoints that a node's port leads to.
+func poolName(service *corev1.Service, node string) string {
+	if service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal {
+		return node
+	}
+	return ""
 }
 
 func (r routes) count(node string, ready, serves bool) {

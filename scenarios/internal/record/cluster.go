@@ -28,7 +28,8 @@ type App struct {
 
 // KubeProxy is kube-proxy on every node.
 type KubeProxy struct {
-	Delay Duration `json:"delay,omitempty" jsonschema_description:"How long node ports take to follow EndpointSlices. Default 0s."`
+	Delay     Duration `json:"delay,omitempty" jsonschema_description:"How long node ports take to follow EndpointSlices. Default 0s."`
+	KeepAlive Duration `json:"keepAlive,omitempty" jsonschema_description:"How long kept-alive connections through a node port still carry requests to a pod that gets no new ones. Default 0s."`
 }
 
 // Describe implements [Record].

@@ -69,7 +69,10 @@ func (n network) Reach(target elbv2.Key) elbv2.Reach {
 			return elbv2.Reach{Silent: true}
 		}
 		served, answers := n.Cluster.ReachNodePort(node, target.Port)
-		return elbv2.Reach{Served: served, Silent: !answers, Vacant: !n.Cluster.HasLocalEndpoint(node, target.Port)}
+		return elbv2.Reach{
+			Served: served, Reset: n.Cluster.ResetShare(node, target.Port),
+			Silent: !answers, Vacant: !n.Cluster.HasLocalEndpoint(node, target.Port),
+		}
 	}
 	serves, answers := n.Cluster.Reach(ip, target.Port)
 	if serves {

@@ -28,7 +28,7 @@ func (w *World) Records(kind record.Kind) []record.Record {
 	case *record.App:
 		return each(w.Cluster.Apps(), appRecord)
 	case *record.KubeProxy:
-		return []record.Record{&record.KubeProxy{Delay: record.Duration(w.Cluster.ProxyDelay())}}
+		return []record.Record{&record.KubeProxy{Delay: record.Duration(w.Cluster.ProxyDelay()), KeepAlive: record.Duration(w.Cluster.KeepAlive())}}
 	case *record.LatticeTiming:
 		return []record.Record{w.latticeTiming()}
 	case *record.Instance:
@@ -123,6 +123,7 @@ func (w *World) Put(ctx context.Context, kind record.Kind, name string, fields *
 		return nil
 	case *record.KubeProxy:
 		w.Cluster.SetProxyDelay(time.Duration(r.Delay))
+		w.Cluster.SetKeepAlive(time.Duration(r.KeepAlive))
 		return nil
 	case *record.Instance:
 		return w.putInstance(ctx, r)
