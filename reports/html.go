@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/towtank/towtank/fakes/traffic"
 	"github.com/towtank/towtank/scenarios"
 	"github.com/towtank/towtank/scenarios/rehearsal"
 )
@@ -91,7 +92,7 @@ func (r Report) writeHTML(w io.Writer) error {
 
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"text": Printable, "lines": printableLines, "place": placeText, "outage": outageText, "moment": moment, "passBadge": passBadge,
-		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
+		"percent": traffic.Percent,
 	}).Parse(pageText("page.html"))
 	if err != nil {
 		return err

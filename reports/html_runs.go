@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/towtank/towtank/fakes/traffic"
 	"github.com/towtank/towtank/scenarios"
 )
 
@@ -70,6 +71,21 @@ func (r *pageRun) rank() int {
 	}
 }
 
+// A packedOutage has its figures in words, so that the script rounds nothing itself.
+type packedOutage struct {
+	scenarios.Outage
+	Percent string `json:"percent"`
+	Figures string `json:"figures"`
+}
+
+func (r *pageRun) packedOutages() []packedOutage {
+	var all []packedOutage
+	for _, o := range r.Outages {
+		all = append(all, packedOutage{Outage: o, Percent: traffic.Percent(o.Share), Figures: outageFigures(o)})
+	}
+	return all
+}
+
 // pack compresses what page/run.js reads, so that a browser unpacks only the run that is shown.
 func (r *pageRun) pack() error {
 	var b strings.Builder
@@ -77,10 +93,10 @@ func (r *pageRun) pack() error {
 	compressed := gzip.NewWriter(encoded)
 	err := json.NewEncoder(compressed).Encode(struct {
 		Timeline     *scenarios.Timeline `json:"timeline"`
-		Outages      []scenarios.Outage  `json:"outages"`
+		Outages      []packedOutage      `json:"outages"`
 		Failures     []scenarios.Failure `json:"failures"`
 		StartSeconds float64             `json:"startSeconds"`
-	}{r.Timeline, r.Outages, r.Failures, r.start()})
+	}{r.Timeline, r.packedOutages(), r.Failures, r.start()})
 	err = errors.Join(err, compressed.Close(), encoded.Close())
 	r.Packed = b.String()
 	return err
@@ -123,7 +139,7 @@ func (r *pageRun) Worst() string {
 	case r.Packed == "":
 		return r.ID
 	case len(all) > 0:
-		return slices.MaxFunc(all, func(a, b pageOutage) int { return cmp.Compare(a.Share*a.DurationSeconds, b.Share*b.DurationSeconds) }).Link
+		return slices.MaxFunc(all, func(a, b pageOutage) int { return cmp.Compare(a.TotalSeconds, b.TotalSeconds) }).Link
 	case len(r.Failures) > 0:
 		return moment(r.ID, r.Failures[0].AtSeconds)
 	default:

@@ -42,7 +42,9 @@ var _ = Describe("the HTML report", func() {
 	It("links a verdict to the worst outage since its run's mark", func() {
 		run := recorded(scenarios.Load("draining"))
 		run.MarkSeconds, run.Outages = 50, []scenarios.Outage{
-			{StartSeconds: 1, DurationSeconds: 30, Share: 1}, {StartSeconds: 60, DurationSeconds: 1, Share: 1}, {StartSeconds: 70, DurationSeconds: 15, Share: 0.5},
+			{StartSeconds: 1, DurationSeconds: 30, Share: 1, TotalSeconds: 30},
+			{StartSeconds: 55, DurationSeconds: 10, Share: 1, TotalSeconds: 2},
+			{StartSeconds: 70, DurationSeconds: 15, Share: 0.5, TotalSeconds: 7.5},
 		}
 		verdicts, _, _ := strings.Cut(render(reports.OfRehearsal(rehearsed("shop/web", run)), reports.HTML), "<article")
 		Expect(verdicts).To(ContainSubstring(`<a href="#run-1_70.000_85.000"`))

@@ -125,7 +125,7 @@ var _ = Describe("the HTML report in Chromium", Ordered, ContinueOnFailure, func
 		t.text("article h2").Should(ContainSubstring("prestop-gap"))
 		t.text("#extent").Should(ContainSubstring("17 lanes"))
 		t.click("#run-2 .outage a")
-		t.text("#cursor").Should(MatchRegexp(`Outages at 00:00:.*\s+33% lost`))
+		t.text("#cursor").Should(MatchRegexp(`Outages at 00:00:.*\s+peak 33% lost`))
 		t.painted("outage").Should(BeNumerically(">", 0.003))
 	})
 
@@ -134,7 +134,7 @@ var _ = Describe("the HTML report in Chromium", Ordered, ContinueOnFailure, func
 		t.text("#extent").Should(HavePrefix("4:"))
 		t.text("main > :first-child").Should(MatchRegexp(`(?s)^Deployment shop/web.*rollout\s+drops.*kind: Deployment`))
 		t.click(".workload a")
-		t.text("#cursor").Should(MatchRegexp(`Outages at 00:05:00.*\s+50% lost`))
+		t.text("#cursor").Should(MatchRegexp(`Outages at 00:05:00.*\s+peak 50% lost`))
 		t.eventually(`plot.getBoundingClientRect().bottom <= innerHeight`).Should(BeTrue())
 	})
 
@@ -190,7 +190,7 @@ var _ = Describe("the HTML report in Chromium", Ordered, ContinueOnFailure, func
 	It("shows what there is of a run without a timeline", func() {
 		t := open(failing, passed)
 		t.click("nav [href='#run-2']")
-		t.text("article").Should(ContainSubstring("web lost up to 50% of requests"))
+		t.text("article").Should(ContainSubstring("peak 50% for "))
 		t.text("#viewer").Should(BeEmpty())
 	})
 

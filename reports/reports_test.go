@@ -15,7 +15,7 @@ import (
 var (
 	passed = scenarios.Result{
 		Name: "calm", Source: "calm", Seed: 1, Passed: true, SimulatedSeconds: 2100, WallSeconds: 0.004,
-		Outages: []scenarios.Outage{{Group: "web", Cause: "deadTarget", StartSeconds: 40, DurationSeconds: 15.1, Share: 0.5}},
+		Outages: []scenarios.Outage{{Group: "web", Cause: "deadTarget", StartSeconds: 40, DurationSeconds: 15.1, Share: 0.5, PeakSeconds: 3.6, TotalSeconds: 4.675}},
 	}
 	failed = scenarios.Result{
 		Name: "<b>\x1b[31m", Source: "my tests/a.yaml", Seed: 7, SimulatedSeconds: 12, WallSeconds: 0.001,
@@ -35,7 +35,7 @@ func write(format reports.Format, runs ...scenarios.Result) string {
 var _ = Describe("a report", func() {
 	It("as text explains a failure, and keeps control characters off the terminal", func() {
 		Expect(write(reports.Text, passed, failed)).To(Equal(`PASS  calm         seed 1      35m0s simulated in 4ms
-      outage: web lost up to 50% of requests (deadTarget) from 40s for 15.1s
+      outage: web lost requests (deadTarget) from 40s for 15.1s: peak 50% for 3.6s, total 4.675s of all traffic
 FAIL  <b>\x1b[31m  seed 7        12s simulated in 1ms
       my tests/a.yaml:14: invariant no-leak: a target is left
         at 12s, in: settle

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/towtank/towtank/fakes/traffic"
 	"github.com/towtank/towtank/scenarios"
 )
 
@@ -99,11 +100,15 @@ func outageText(o scenarios.Outage) string {
 	if o.Ongoing {
 		lasting = "to the end"
 	}
-	text := fmt.Sprintf("%s lost up to %.0f%% of requests (%s) from %s %s", o.Group, 100*o.Share, o.Cause, duration(o.StartSeconds), lasting)
+	text := fmt.Sprintf("%s lost requests (%s) from %s %s: %s", o.Group, o.Cause, duration(o.StartSeconds), lasting, outageFigures(o))
 	if o.Blame != "" {
 		text += "; blame: " + o.Blame
 	}
 	return text
+}
+
+func outageFigures(o scenarios.Outage) string {
+	return traffic.DescribeLoss(o.Share, o.PeakSeconds, o.TotalSeconds)
 }
 
 // explanation says where and why a run failed, and how to see it again.

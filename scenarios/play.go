@@ -106,12 +106,8 @@ func (s *Scenario) perform(ctx context.Context, opts playOptions) performance {
 	for _, f := range failures {
 		p.fail(f)
 	}
-	for _, o := range r.Outages(0) {
-		p.Outages = append(p.Outages, Outage{
-			Group: o.Group, Cause: string(o.Cause), Blame: string(o.Blame), Share: o.Share, Ongoing: o.Ongoing,
-			StartSeconds: seconds(o.Start), DurationSeconds: seconds(o.End - o.Start),
-		})
-	}
+	p.Outages = append(p.Outages, reportedOutages(r.Outages(0))...)
+	p.OutagesSinceMark = reportedOutages(r.OutagesSinceMark())
 	if opts.spare || slices.ContainsFunc(s.parsed.Steps, compares) {
 		p.outcome, p.aroundFault = r.Outcome(), relevant(k.RecentTrace(), []string{"Create", "Delete", "egisterTargets", "Insert", "tachNetworkEndpoints", "fault", "crashes"})
 	}

@@ -3,9 +3,11 @@ package scenarios
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
+	"github.com/towtank/towtank/fakes/traffic"
 	"github.com/towtank/towtank/scenarios/internal/document"
 )
 
@@ -25,8 +27,10 @@ type Result struct {
 	// Calls counts the controllers' requests by API:Operation.
 	Calls map[string]int `json:"calls"`
 	// Outages lists every outage of the run, marks or not.
-	Outages  []Outage  `json:"outages"`
-	Failures []Failure `json:"failures"`
+	Outages []Outage `json:"outages"`
+	// OutagesSinceMark holds what lies after the last mark of each, with the figures of that part alone.
+	OutagesSinceMark []Outage  `json:"-"`
+	Failures         []Failure `json:"failures"`
 	// Notes says what was skipped or plays no part, and what could make a pass hollow.
 	Notes []string `json:"notes,omitempty"`
 	// Chaos is set for a run of a [Campaign].
@@ -54,10 +58,31 @@ type Outage struct {
 	DurationSeconds float64 `json:"durationSeconds"`
 	// Blame says who brought it about: the manifests, the cloud, a fault or the controller.
 	Blame string `json:"blame,omitempty"`
-	// Share is the part of the requests that failed, at worst.
+	// Share is the part of the requests that failed, at the peak.
 	Share float64 `json:"share"`
+	// PeakSeconds is for how long it was at that share, in all.
+	PeakSeconds float64 `json:"peakSeconds"`
+	// TotalSeconds is the integral of the share over time: how many seconds' worth of all of the group's requests failed.
+	TotalSeconds float64 `json:"totalSeconds"`
 	// Ongoing says that it had not ended when the run did.
 	Ongoing bool `json:"ongoing"`
+}
+
+func reportedOutages(measured []traffic.Outage) []Outage {
+	var all []Outage
+	for _, o := range measured {
+		all = append(all, Outage{
+			Group: o.Group, Cause: string(o.Cause), Blame: string(o.Blame), Ongoing: o.Ongoing,
+			StartSeconds: seconds(o.Start), DurationSeconds: seconds(o.End - o.Start),
+			Share: o.Share, PeakSeconds: roundSeconds(o.PeakSeconds), TotalSeconds: roundSeconds(o.TotalSeconds),
+		})
+	}
+	return all
+}
+
+// roundSeconds rounds as a result's other times are rounded.
+func roundSeconds(s float64) float64 {
+	return seconds(time.Duration(math.Round(s * float64(time.Second))))
 }
 
 // A Failure is a step that failed, or an invariant that was broken.

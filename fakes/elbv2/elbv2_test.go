@@ -132,7 +132,9 @@ var _ = Describe("fake ELBv2", func() {
 			block(a, true)
 			Expect(after(5*time.Minute, a)).To(Equal("healthy "))
 			block(a, false)
-			Expect(fake.Outages(0)).To(ConsistOf(Equal(elbv2.Outage{Group: "web", Cause: elbv2.Blocked, Start: 300 * time.Second, End: 610 * time.Second, Share: 0.5})))
+			Expect(fake.Outages(0)).To(ConsistOf(Equal(elbv2.Outage{
+				Group: "web", Cause: elbv2.Blocked, Start: 300 * time.Second, End: 610 * time.Second, Share: 0.5, PeakSeconds: 310, TotalSeconds: 155,
+			})))
 		})
 
 		It("loses those of a deregistered target only until that has propagated", func() {

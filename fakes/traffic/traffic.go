@@ -67,8 +67,12 @@ type Outage struct {
 	// the outage lasts.
 	Start, End time.Duration
 	Ongoing    bool
-	// Share is the part of all requests that failed, at worst.
+	// Share is the part of all requests that failed, at the peak.
 	Share float64
+	// PeakSeconds is for how long it was at that share, in all.
+	PeakSeconds float64
+	// TotalSeconds is the integral of the share over time: how many seconds' worth of all of the group's requests failed.
+	TotalSeconds float64
 
 	shares []shareChange
 }
@@ -113,14 +117,7 @@ func (l *Log) Outages(since time.Duration) []Outage {
 		} else if o.End <= o.Start {
 			continue
 		}
-		for i, c := range o.shares {
-			// A share counts if it held for some time after the start.
-			if last := i == len(o.shares)-1; last || o.shares[i+1].at > max(c.at, o.Start) {
-				o.Share = max(o.Share, c.share)
-			}
-		}
-		o.shares = nil
-		all = append(all, o)
+		all = append(all, o.summarized())
 	}
 	return all
 }
@@ -228,7 +225,7 @@ func (l *Log) RecordGap(group string, since time.Duration) {
 	}
 	at, _ := slices.BinarySearchFunc(l.outages, since+1, func(o *Outage, start time.Duration) int { return cmp.Compare(o.Start, start) })
 	l.outages = slices.Insert(l.outages, at, o)
-	l.kernel.Tracef(l.actor, "%s: outage (%s) ends after %s", group, NoTarget, (now - since).Round(time.Millisecond))
+	l.traceEnd(o)
 }
 
 // extend applies the present share of failures to a cause's latest outage.
@@ -237,7 +234,7 @@ func (l *Log) extend(group string, o *Outage, cause Cause, share float64) *Outag
 	switch ongoing := o != nil && o.Ongoing; {
 	case share == 0 && ongoing:
 		o.Ongoing, o.End = false, now
-		l.kernel.Tracef(l.actor, "%s: outage (%s) ends after %s", group, cause, (now - o.Start).Round(time.Millisecond))
+		l.traceEnd(o)
 		return o
 	case share == 0 || ongoing && o.shares[len(o.shares)-1].share == share:
 		return o
@@ -246,6 +243,6 @@ func (l *Log) extend(group string, o *Outage, cause Cause, share float64) *Outag
 		l.outages = append(l.outages, o)
 	}
 	o.Ongoing, o.shares = true, append(o.shares, shareChange{now, share})
-	l.kernel.Tracef(l.actor, "%s: outage (%s): %.0f%% of requests fail", group, cause, 100*share)
+	l.kernel.Tracef(l.actor, "%s: outage (%s): %s of requests fail", group, cause, Percent(share))
 	return o
 }

@@ -21,9 +21,9 @@ function outageSpan(o, run) {
   return {
     from: run.timeOf(o.startSeconds),
     to: run.timeOf(o.startSeconds + o.durationSeconds),
-    state: `${Math.round(100 * o.share)}% lost`,
+    state: `peak ${o.percent} lost`,
     tone: "outage",
-    detail: printable(`That share of the requests to ${o.group} fails, at worst: ${OUTAGE_CAUSES[o.cause] ?? o.cause}`),
+    detail: printable(`Requests to ${o.group} fail (${o.figures}): ${OUTAGE_CAUSES[o.cause] ?? o.cause}`),
   };
 }
 

@@ -1,6 +1,10 @@
 package record
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/towtank/towtank/fakes/traffic"
+)
 
 // A Call is a request of the controllers, as it arrived.
 type Call struct {
@@ -41,12 +45,14 @@ type Event struct {
 
 // An Outage is a span in which requests to a group can fail.
 type Outage struct {
-	Group    string   `json:"group"`
-	Cause    string   `json:"cause" jsonschema:"enum=deadTarget,enum=noTarget,enum=blocked"`
-	Blame    string   `json:"blame" jsonschema:"enum=manifests,enum=cloud,enum=fault,enum=controller"`
-	Start    Duration `json:"start"`
-	Duration Duration `json:"duration"`
-	Share    float64  `json:"share" jsonschema:"minimum=0,maximum=1" jsonschema_description:"Of requests, at worst: from 0 to 1."`
+	Group        string   `json:"group"`
+	Cause        string   `json:"cause" jsonschema:"enum=deadTarget,enum=noTarget,enum=blocked"`
+	Blame        string   `json:"blame" jsonschema:"enum=manifests,enum=cloud,enum=fault,enum=controller"`
+	Start        Duration `json:"start"`
+	Duration     Duration `json:"duration"`
+	Share        float64  `json:"share" jsonschema:"minimum=0,maximum=1" jsonschema_description:"Of requests, at the peak: from 0 to 1."`
+	PeakSeconds  float64  `json:"peakSeconds" jsonschema:"minimum=0" jsonschema_description:"For how long it was at that share."`
+	TotalSeconds float64  `json:"totalSeconds" jsonschema:"minimum=0" jsonschema_description:"How many seconds' worth of all of the group's requests failed."`
 }
 
 // Describe implements [Record].
@@ -67,5 +73,6 @@ func (r *Event) Describe() string {
 
 // Describe implements [Record].
 func (r *Outage) Describe() string {
-	return fmt.Sprintf("Outage of %s (%s, blame: %s) from %s for %s, %.0f%% of requests", r.Group, r.Cause, r.Blame, r.Start, r.Duration, 100*r.Share)
+	loss := traffic.DescribeLoss(r.Share, r.PeakSeconds, r.TotalSeconds)
+	return fmt.Sprintf("Outage of %s (%s, blame: %s) from %s for %s: %s", r.Group, r.Cause, r.Blame, r.Start, r.Duration, loss)
 }

@@ -45,10 +45,14 @@ func (w *World) Mark() { w.log = log{markedAt: w.Kernel.Elapsed(), totals: w.log
 // CallCounts returns how often the controllers have called each API:Operation.
 func (w *World) CallCounts() map[string]int { return w.log.totals }
 
+// OutagesSinceMark returns what lies after the last mark of each outage.
+func (w *World) OutagesSinceMark() []traffic.Outage { return w.Outages(w.log.markedAt) }
+
 func (w *World) outages() []record.Record {
-	return each(w.Outages(w.log.markedAt), func(o traffic.Outage) record.Record {
+	return each(w.OutagesSinceMark(), func(o traffic.Outage) record.Record {
 		return &record.Outage{
 			Group: o.Group, Cause: string(o.Cause), Blame: string(o.Blame), Share: o.Share,
+			PeakSeconds: o.PeakSeconds, TotalSeconds: o.TotalSeconds,
 			Start: record.Duration(o.Start), Duration: record.Duration(o.End - o.Start),
 		}
 	})
