@@ -62,6 +62,8 @@ type Options struct {
 	DriftInterval time.Duration
 	// ReplacementTimeout is that of [membership.Options].
 	ReplacementTimeout time.Duration
+	// GatePoll is that of [membership.Options].
+	GatePoll time.Duration
 	// DryRun says that writes are withheld, so nothing that they would create is waited for.
 	DryRun bool
 }

@@ -102,7 +102,7 @@ func (t *targets) remember(req reconcile.Request, g group) *groupMemory {
 	if m.set == nil {
 		m.remote = &remote{shared: t.shared, id: g.id, name: g.name}
 		opts := membership.Options{
-			Name: g.name, ReplacementTimeout: t.opts.ReplacementTimeout, OnKept: t.kept.For(req),
+			Name: g.name, ReplacementTimeout: t.opts.ReplacementTimeout, OnKept: t.kept.For(req), GatePoll: t.opts.GatePoll,
 			BatchSize: maxTargets, Added: healthOf(types.TargetStatusInitial), IdlePoll: unusedPoll, DriftInterval: t.opts.driftInterval(), Metrics: t.metrics,
 			Gate: appnet.Gate, Share: func(pod *corev1.Pod, own corev1.PodCondition) corev1.PodCondition {
 				return t.board.share(g.id, pod, own)

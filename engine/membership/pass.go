@@ -179,7 +179,7 @@ func (p *pass) nextRead() time.Time {
 		case state == Idle:
 			due = kit.Earlier(due, p.readAt.Add(p.opts.IdlePoll))
 		default:
-			due = kit.Earlier(due, p.readAt.Add(gatePoll))
+			due = kit.Earlier(due, p.readAt.Add(p.opts.GatePoll))
 		}
 	}
 	return due

@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -16,8 +17,8 @@ import (
 const (
 	// MaxDriftInterval bounds the time between reads of a set at rest.
 	MaxDriftInterval = 5 * time.Minute
-	// gatePoll leaves room for a read and a patch within 2 s of health.
-	gatePoll = 1500 * time.Millisecond
+	// DefaultGatePoll leaves room for a read and a patch within 2 s of health.
+	DefaultGatePoll = 1500 * time.Millisecond
 	// interimWait is how long [Options.Interim] must last to be worth a write to the pod.
 	interimWait = 15 * time.Second
 	// cacheWait is the first pause before asking again whether a cache has caught up.
@@ -58,6 +59,8 @@ type Options struct {
 	// Share is set if other sets judge the same pods by the same gate, which then
 	// stays open once it has opened. It takes this set's verdict on a pod, and returns that of all.
 	Share func(*corev1.Pod, corev1.PodCondition) corev1.PodCondition
+	// GatePoll is the time between reads while a gate is closed. 0 means [DefaultGatePoll].
+	GatePoll time.Duration
 	// IdlePoll is the time between reads while every closed gate is [Idle].
 	IdlePoll time.Duration
 	// DriftInterval, up to [MaxDriftInterval], is the most time between reads.
@@ -100,6 +103,7 @@ type Set struct {
 
 // NewSet returns a set that knows nothing yet.
 func NewSet(env engine.Env, remote Remote, opts Options) *Set {
+	opts.GatePoll = cmp.Or(opts.GatePoll, DefaultGatePoll)
 	s := &Set{env: env, remote: remote, opts: opts, ledger: newLedger(), gates: newGatekeeper(env, remote, opts)}
 	if !opts.Inherited.IsZero() {
 		s.inDoubtUntil = opts.Inherited.Add(kit.Landing)

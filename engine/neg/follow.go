@@ -61,7 +61,7 @@ func (z *zonal) sync(ctx context.Context, goal membership.Goal) (membership.Outc
 		opts := membership.Options{
 			Name: z.key.zone + "/" + z.key.name, ReplacementTimeout: z.opts.ReplacementTimeout, OnKept: z.kept.For(z.key.request()),
 			BatchSize: maxBatch, Deferred: true, Added: unjudged(), Gate: hybridneg.Gate, Share: share, ShowsChecks: z.remote.showsChecks,
-			DriftInterval: membership.MaxDriftInterval, Metrics: z.metrics,
+			GatePoll: z.opts.GatePoll, DriftInterval: membership.MaxDriftInterval, Metrics: z.metrics,
 		}
 		if !z.made {
 			opts.Inherited, z.remote.drains.inherited = z.began, true

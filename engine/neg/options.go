@@ -38,6 +38,8 @@ type Options struct {
 	DeletionLimit time.Duration
 	// ReplacementTimeout is that of [membership.Options].
 	ReplacementTimeout time.Duration
+	// GatePoll is that of [membership.Options].
+	GatePoll time.Duration
 	// RetryDelay is the wait after a failure to read or update a Service.
 	RetryDelay time.Duration
 	// An operation that takes longer than its timeout is reported, and the NEG is read again.

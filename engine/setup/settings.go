@@ -35,6 +35,8 @@ type Settings struct {
 	MaxAttempts int
 	// ReplacementTimeout bounds the wait of a balancer's last serving members for a healthy replacement. With 0, there is none.
 	ReplacementTimeout time.Duration
+	// GatePoll is the time between reads of health while a pod's readiness gate is closed.
+	GatePoll time.Duration
 	// Throttle replaces the default pacing of each API that it mentions.
 	Throttle []cloud.Rule
 	// TargetGroup.VPCID is the cluster's VPC for all controllers.
@@ -51,7 +53,7 @@ func Names() []string { return []string{targetgroup.Name, lattice.Name, neg.Name
 // Defaults returns the settings that hold unless a flag says otherwise.
 func Defaults() Settings {
 	return Settings{
-		MaxAttempts: 10, ReplacementTimeout: membership.DefaultReplacementTimeout,
+		MaxAttempts: 10, ReplacementTimeout: membership.DefaultReplacementTimeout, GatePoll: membership.DefaultGatePoll,
 		TargetGroup: targetgroup.DefaultOptions(), Lattice: lattice.DefaultOptions(),
 		ENI: eni.DefaultOptions(), NEG: neg.DefaultOptions(),
 	}
@@ -65,6 +67,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.Namespace, "watch-namespace", s.Namespace, "serve only this namespace (default: all)")
 	flags.BoolVar(&s.DryRun, "dry-run", s.DryRun, "log each change instead of making it; take no lease and serve no webhook")
 	flags.DurationVar(&s.ReplacementTimeout, "replacement-timeout", s.ReplacementTimeout, "how long a balancer's last serving members stay for want of a healthy replacement; 0s removes them at once, as upstream does")
+	flags.DurationVar(&s.GatePoll, "gate-poll-interval", s.GatePoll, "time between reads of health while a pod's readiness gate is closed, from 1s to 1m")
 	flags.StringVar(&tg.VPCID, "aws-vpc-id", tg.VPCID, "the cluster's VPC, which lattice and eni need (default: each target group's own)")
 	flags.StringVar(&tg.VPCID, "vpc-id", tg.VPCID, "the same as --aws-vpc-id")
 	flags.IntVar(&s.MaxAttempts, "aws-max-retries", s.MaxAttempts, "most attempts of one request within a pass")
@@ -117,6 +120,8 @@ func (s Settings) Validate() error {
 		return errors.New("aws-max-retries must not be negative")
 	case s.ReplacementTimeout < 0:
 		return errors.New("replacement-timeout must not be negative; 0s means no wait")
+	case s.GatePoll < time.Second || s.GatePoll > time.Minute:
+		return fmt.Errorf("gate-poll-interval must be from 1s to 1m; this is %s", s.GatePoll)
 	case s.Lattice.Retention < 0:
 		return errors.New("detached-service-retention must not be negative; 0s deletes a service at once")
 	case tg.MaxTargets < 0:

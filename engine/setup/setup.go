@@ -65,11 +65,13 @@ func (s Settings) declare(env engine.Env, account *cloud.Account, ports Ports) [
 	if slices.Contains(s.Controllers, lattice.Name) {
 		s.Lattice.ClusterName, s.Lattice.VPCID, s.Lattice.DryRun = s.ClusterName, s.TargetGroup.VPCID, s.DryRun
 		s.Lattice.ReplacementTimeout = s.ReplacementTimeout
+		s.Lattice.GatePoll = s.GatePoll
 		clients := lattice.Cloud{Account: account, Lattice: ports.Lattice, TagIndex: ports.TagIndex, Certificates: ports.Certificates}
 		all = append(all, lattice.New(env, clients, s.Lattice)...)
 	}
 	if slices.Contains(s.Controllers, neg.Name) {
 		s.NEG.Namespace, s.NEG.DryRun, s.NEG.ReplacementTimeout = s.Namespace, s.DryRun, s.ReplacementTimeout
+		s.NEG.GatePoll = s.GatePoll
 		all = append(all, neg.New(env, neg.Cloud{Account: account, Compute: ports.Compute}, s.NEG)...)
 	}
 	if slices.Contains(s.Controllers, eni.Name) {
@@ -83,6 +85,7 @@ func (s Settings) declareTargetGroups(env engine.Env, account *cloud.Account, po
 	opts := s.TargetGroup
 	opts.ClusterName, opts.AccountID, opts.DryRun = s.ClusterName, cmp.Or(opts.AccountID, s.Lattice.AccountID), s.DryRun
 	opts.ReplacementTimeout = s.ReplacementTimeout
+	opts.GatePoll = s.GatePoll
 	clients := targetgroup.Cloud{
 		Account: account, ELBv2: ports.ELBv2, EC2: ports.EC2, STS: ports.STS, Interfaces: ports.EC2, SecurityGroups: ports.SecurityGroups,
 	}

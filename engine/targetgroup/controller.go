@@ -36,6 +36,8 @@ type Options struct {
 	QuietRollouts bool
 	// ReplacementTimeout is that of [membership.Options].
 	ReplacementTimeout time.Duration
+	// GatePoll is that of [membership.Options].
+	GatePoll time.Duration
 	// MaxTargets, unless 0, stops registrations at that many in a group, draining ones included.
 	MaxTargets int
 	// ClusterName names the sessions of roles, and the owner of security-group rules.

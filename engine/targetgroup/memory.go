@@ -107,6 +107,7 @@ func (r *reconciler) newMemory(b *binding) *memory {
 			Unjudged: true,
 		},
 		Interim:       interim,
+		GatePoll:      r.opts.GatePoll,
 		IdlePoll:      r.opts.IdlePoll,
 		DriftInterval: r.opts.DriftInterval,
 		Metrics:       r.metrics,

@@ -246,6 +246,8 @@ var _ = Describe("a scenario", func() {
 		func(top, _ string) string { return top },
 		Entry(nil, "descriptn: x", `unknown field "descriptn" in scenario; did you mean "description"?`),
 		Entry(nil, "settings: {clustername: x}", `unknown setting "clustername"; did you mean "cluster-name"?`),
+		Entry(nil, "settings: {gate-poll-interval: 999ms}", "gate-poll-interval must be from 1s to 1m"),
+		Entry(nil, "settings: {gate-poll-interval: 61s}", "gate-poll-interval must be from 1s to 1m"),
 		Entry(nil, "settings: {sync-period: 0s}", "sync-period must be at least 1s"),
 		Entry(nil, "settings: {controllers: ingress}", `controllers: there is no controller "ingress"`),
 		Entry(nil, "settings: {aws-api-throttle: fast}", `the setting aws-api-throttle cannot be "fast"`),
