@@ -6,10 +6,11 @@ import (
 )
 
 const (
-	scaleIn  = "scale: {name: web, replicas: 2}"
-	noOutage = "expect: {kind: Outage, count: 0}"
-	routed   = "apply: [{kind: ServiceNetwork, name: mesh}, route.yaml, pods.yaml]"
-	local    = "patch: {kind: Service, with: {spec: {externalTrafficPolicy: Local}}}"
+	scaleIn   = "scale: {name: web, replicas: 2}"
+	noOutage  = "expect: {kind: Outage, count: 0}"
+	routed    = "apply: [{kind: ServiceNetwork, name: mesh}, route.yaml, pods.yaml]"
+	nodePorts = "apply: [{kind: TargetGroup, name: web, type: instance}, binding.yaml, pods.yaml]"
+	local     = "patch: {kind: Service, with: {spec: {externalTrafficPolicy: Local}}}"
 )
 
 func deadFor(span string) string {
@@ -37,6 +38,29 @@ var _ = DescribeTable("the timing of", passOnSeeds,
 	Entry("a check of the port turns only after that pod has ended",
 		"apply: [{kind: TargetGroup, name: web, type: instance, healthCheck: {interval: 10s}}, binding.yaml, pods.yaml]", local, "settle",
 		scaleIn, "settle", deadFor("{min: 10s, max: 20s}")),
+	Entry("an NLB routes to a node for 30 s after its check has turned, which is not the controller's fault",
+		"apply: [{kind: TargetGroup, name: web, type: instance, balancer: nlb, healthCheck: {interval: 10s, ofNode: true}}, binding.yaml, pods.yaml]", local, "settle",
+		scaleIn, "settle", deadFor("{min: 15s, max: 26s}"), "expect: {kind: Outage, where: {blame: manifests}, count: 1}"),
+	Entry("an NLB's unhealthy delay can be set",
+		"apply: [{kind: TargetGroup, name: web, type: instance, balancer: nlb, unhealthyDelay: 0s, healthCheck: {interval: 10s, ofNode: true}}, binding.yaml, pods.yaml]",
+		local, "settle", scaleIn, "settle", noOutage),
+	Entry("kept-alive connections fail for 1 s when their pod stops",
+		nodePorts, "settle", "apply: {kind: KubeProxy, keepAlive: 1m}", scaleIn, "settle", deadFor("1s"),
+		"expect: {kind: Outage, where: {blame: manifests, share: {min: 0.33, max: 0.34}, peakSeconds: 1, totalSeconds: {min: 0.33, max: 0.34}}}"),
+	Entry("kept-alive connections fail only until they close",
+		nodePorts, "settle", "apply: {kind: KubeProxy, keepAlive: 25500ms}", scaleIn, "settle", deadFor("{min: 300ms, max: 700ms}")),
+	Entry("kept-alive connections lose nothing if their pod outlasts them",
+		nodePorts, "settle", "apply: {kind: KubeProxy, keepAlive: 20s}", scaleIn, "settle", noOutage),
+	Entry("kept-alive connections count from when kube-proxy has caught up",
+		nodePorts, "settle", "apply: {kind: KubeProxy, delay: 10s, keepAlive: 20s}", scaleIn, "settle", deadFor("1s")),
+	Entry("kept-alive connections do not fail again when kube-proxy drops a pod that stopped long ago",
+		nodePorts, "settle", "apply: {kind: KubeProxy, delay: 40s, keepAlive: 1m}", scaleIn, "settle", deadFor("{min: 14500ms, max: 15500ms}")),
+	Entry("kept-alive connections reach a node's own pods under the Local policy, and leave it healthy",
+		nodePorts, local, "scale: {name: web, replicas: 6}", "settle", "apply: {kind: KubeProxy, keepAlive: 1m}", "scale: {name: web, replicas: 5}",
+		"expect: {kind: Target, where: {state: healthy}, count: 3, for: 1m}", deadFor("1s"), "expect: {kind: Outage, where: {share: {min: 0.16, max: 0.17}}}"),
+	Entry("kept-alive connections do not hold up a node's own check",
+		"apply: [{kind: TargetGroup, name: web, type: instance, healthCheck: {interval: 10s, ofNode: true}}, binding.yaml, pods.yaml]", local, "settle",
+		"apply: {kind: KubeProxy, keepAlive: 1m}", scaleIn, "expect: {kind: Target, where: {state: unhealthy}, count: 1, within: 21s}", "settle", noOutage),
 	Entry("a target group's propagation outlasts its draining",
 		"apply: [{kind: TargetGroup, name: web, deregistrationDelay: 0s, propagationDelay: 2m}, binding.yaml, pods.yaml]", "settle", scaleIn, "settle", deadFor("{min: 94s, max: 97s}")),
 	Entry("Lattice's propagation outlasts its draining",
@@ -50,6 +74,14 @@ var _ = DescribeTable("the timing of", passOnSeeds,
 		"apply: [{kind: ComputeProject, operationTime: 1s}, {kind: BackendService, name: edge, negs: [web], propagationDelay: 2m}, neg.yaml]", "settle",
 		"mark", scaleIn, "settle", deadFor("{min: 2m, max: 125s}")),
 )
+
+var _ = It("an outage's figures count from the mark, except in the list of the whole run", func() {
+	result := inline(nodePorts, "settle", "apply: {kind: KubeProxy, delay: 40s}", scaleIn, "wait: 34s", "mark", "settle",
+		"expect: {kind: Outage, where: {peakSeconds: {min: 5.5, max: 6.5}, totalSeconds: {min: 1.8, max: 2.2}}}").seeded(1)
+	Expect(result).To(pass())
+	Expect(result.Outages).To(ConsistOf(HaveField("TotalSeconds", BeNumerically("~", 5, 0.2))))
+	Expect(result.OutagesSinceMark).To(ConsistOf(HaveField("TotalSeconds", BeNumerically("~", 2, 0.2))))
+})
 
 var _ = It("only a group of instances can check their nodes", func() {
 	Expect(inline("apply: {kind: TargetGroup, name: web, healthCheck: {ofNode: true}}").seeded(1).Failures).To(

@@ -115,6 +115,60 @@ var _ = Describe("fake ELBv2", func() {
 		Expect(after(30*time.Second, a)).To(Equal("healthy "))
 	})
 
+	Describe("with an unhealthy delay", func() {
+		// fall makes a target fail just after a check, and returns when it is found unhealthy.
+		fall := func(id string) time.Duration {
+			set(id, true)
+			k.Advance(time.Minute)
+			return k.Elapsed()
+		}
+		BeforeEach(func() {
+			group.UnhealthyDelay = 40 * time.Second
+			group.RegistrationDelay = 0
+			group.HealthCheck.FirstCheck = new(time.Duration(0))
+		})
+
+		It("has one of 30 s by default only for an NLB", func() {
+			Expect(elbv2.DefaultGroup("web", elbv2.NLB, "", "", "").UnhealthyDelay).To(Equal(30 * time.Second))
+			Expect(elbv2.DefaultGroup("web", elbv2.ALB, "", "", "").UnhealthyDelay).To(BeZero())
+		})
+
+		It("routes to a target for that long after it shows as unhealthy", func() {
+			healthy(a, b)
+			turned := fall(a)
+			Expect(health(a)).To(HavePrefix("unhealthy"))
+			k.Advance(time.Hour)
+			Expect(fake.Outages(0)).To(ConsistOf(HaveField("End", turned+40*time.Second)))
+		})
+
+		It("routes to a stopped instance for that long after its checks have failed", func() {
+			group.Type = types.TargetTypeEnumInstance
+			healthy("i-0000000a", "i-0000000b")
+			turned := fall("i-0000000a")
+			k.Advance(time.Hour)
+			Expect(fake.Outages(0)).To(ConsistOf(HaveField("End", turned+40*time.Second)))
+		})
+
+		It("never routes to a target that has not been healthy", func() {
+			down[a] = true
+			healthy(a, b)
+			Expect(fake.Outages(0)).To(BeEmpty())
+		})
+
+		DescribeTable("stops routing to a target that is deregistered meanwhile",
+			func(propagation, want time.Duration) {
+				group.PropagationDelay = propagation
+				healthy(a, b)
+				turned := fall(a)
+				Expect(deregister(a)).To(Succeed())
+				k.Advance(time.Hour)
+				Expect(fake.Outages(0)).To(ConsistOf(HaveField("End", turned+want)))
+			},
+			Entry("when that has propagated, if it is sooner", 15*time.Second, 15*time.Second),
+			Entry("when the delay ends, if that is sooner", 2*time.Minute, 40*time.Second),
+		)
+	})
+
 	Describe("behind security groups", func() {
 		var blocked map[string]bool
 		block := func(id string, is bool) {
