@@ -33,6 +33,14 @@ func (f *Fake) AttributeOutages(fn traffic.Attribution) { f.traffic.Attribute = 
 func (f *Fake) EverServed() bool { return f.traffic.EverServed() }
 
 func (t *target) routing() traffic.Routing {
+	if t.unhealthyDelay.Pending() {
+		return traffic.Routed
+	}
+	return t.routingByState()
+}
+
+// routingByState leaves out [Group.UnhealthyDelay], which a deregistration does not prolong.
+func (t *target) routingByState() traffic.Routing {
 	present := traffic.Unrouted
 	switch {
 	case t.State == types.TargetHealthStateEnumHealthy || t.State == types.TargetHealthStateEnumUnavailable || t.undetected.Pending():
@@ -70,7 +78,8 @@ func (f *Fake) measure(g *group) {
 	f.noteBlockedChecks(g)
 	f.traffic.Measure(&g.meter, g.Name, func(yield func(traffic.Routing, traffic.Fate) bool) {
 		for _, t := range g.targets {
-			routing, fate := t.routing(), traffic.Fate{Member: traffic.Member(t.Key), Served: t.reach.Served}
+			routing := t.routing()
+			fate := traffic.Fate{Member: traffic.Member(t.Key), Served: t.reach.Served * (1 - t.reach.Reset)}
 			fate.Blocked = f.Blocked != nil && routing != traffic.Unrouted && fate.Served > 0 && f.Blocked(g.ARN, t.Key)
 			if !yield(routing, fate) {
 				return
