@@ -63,6 +63,8 @@ type workload struct {
 	// Patch has made the drills of patched safe.
 	Patch   string
 	patched []string
+	// patchAssumes is the condition on which it has, if any.
+	patchAssumes string
 }
 
 // workloads groups the verdicts. A drill that comes again, as in merged reports, begins another.
@@ -96,6 +98,7 @@ func (w *workload) add(f rehearsal.Finding) {
 	w.Causes, w.Assumptions = appendNew(w.Causes, f.Causes...), appendNew(w.Assumptions, f.Assumptions...)
 	if f.Patch != "" {
 		w.Patch = strings.TrimSuffix(strings.TrimPrefix(strings.TrimRight(f.Patch, "\n"), "---\n"), "\n---")
+		w.patchAssumes = f.PatchAssumes
 		w.patched = append(w.patched, string(f.Drill))
 	}
 }
@@ -105,6 +108,9 @@ func (w *workload) PatchClaim() string {
 	drills := strings.Join(w.patched, ", ")
 	if i := strings.LastIndex(drills, ", "); i >= 0 {
 		drills = drills[:i] + " and " + drills[i+2:]
+	}
+	if w.patchAssumes != "" {
+		return "With this patch, and if " + w.patchAssumes + ", a re-run of " + drills + " was safe:"
 	}
 	return "With this patch, a re-run of " + drills + " was safe:"
 }

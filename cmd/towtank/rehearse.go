@@ -50,14 +50,21 @@ func newRehearseCommand() *cobra.Command {
 	flags.IntVar(&f.Seeds, "seeds", rehearsal.DefaultSeeds, "play each case on `N` seeds")
 
 	k := &f.Known
+	flags.StringVar((*string)(&k.Controller), "controller", "", "`WHOSE` controllers you run, upstream or towtank; EKS Auto Mode and GKE are told by the input (default: upstream)")
 	flags.StringVar((*string)(&k.Balancer), "balancer", "", "the `KIND`, alb or nlb, where the manifests do not say (default: both)")
 	flags.StringVar((*string)(&k.TargetType), "target-type", "", "the `TYPE`, ip or instance, where the manifests do not say (default: both)")
 	flags.Var(rangeFlag{&k.Propagation}, "propagation", "`TIME` for which a deregistered target gets requests (default: 5s-20s for an ALB)")
 	flags.Var(rangeFlag{&k.Registration}, "registration", "`TIME` until a new target's checks begin (default: 5s-15s for an ALB)")
 	flags.Var(rangeFlag{&k.ProxyDelay}, "proxy-delay", "`TIME` by which kube-proxy lags (default: 100ms-2s)")
+	flags.Var(rangeFlag{&k.UnhealthyDelay}, "unhealthy-delay", "`TIME` for which a target that has turned unhealthy gets requests (default: 30s-40s for an NLB)")
+	flags.Var(rangeFlag{&k.KeepAlive}, "keep-alive", "`TIME` for which an open connection through a node port goes on carrying requests to a pod (default: 0s-60s)")
+	flags.Var(rangeFlag{&k.RequestTime}, "request-time", "`TIME` that a request is in flight (default: 0s-2s)")
+	flags.Var(rangeFlag{&k.NodeShutdown}, "node-shutdown", "`TIME` from a drained node's last pod until it is terminated (default: 5s-90s; 0s-10s with Karpenter)")
 	flags.Var(rangeFlag{&k.Startup}, "startup", "`TIME` from a container's start until it serves (default: 0s-10s)")
 	flags.Var(rangeFlag{&k.HookTime}, "hook-time", "`TIME` of a preStop hook that cannot be read (default: up to the grace period)")
 	flags.DurationVar(&f.shutdown, "shutdown", 0, "`DURATION` for which a container takes new requests after SIGTERM")
+	flags.StringSliceVar(&k.Needed, "needed-container", nil, "the `NAME` of a container that requests need")
+	flags.StringSliceVar(&k.Unneeded, "unneeded-container", nil, "the `NAME` of a container that requests do not need")
 	flags.IntVar(&k.Nodes, "nodes", 0, "spread the pods over `N` nodes (default: 3, or more where a pod's node matters)")
 	return cmd
 }

@@ -2,40 +2,39 @@ package rehearsal
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 
-	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
 )
 
-// proxyName matches the names and images of containers that may pass requests on to another.
-var proxyName = regexp.MustCompile(`(?i)nginx|envoy|proxy|traefik|caddy|httpd|apache|varnish|openresty`)
+// This file says which of a pod's containers its requests need.
 
-func containers(w *estate.Workload) []*corev1.Container { return estate.Containers(&w.Template.Spec) }
+// A need is how surely requests need a container.
+type need int
 
-func targetPort(front *estate.Front) intstr.IntOrString {
-	if port := front.Port.TargetPort; port.StrVal != "" || port.IntVal != 0 {
-		return port
-	}
-	return intstr.FromInt32(front.Port.Port)
-}
+const (
+	unneeded need = iota
+	// unknownNeed is for a container of which the input tells nothing.
+	unknownNeed
+	// possiblyNeeded containers may have the port, or get requests from the one that has.
+	possiblyNeeded
+	needed
+)
 
 // carries reports whether a container's port is the one that a front sends requests to.
 func carries(front *estate.Front, p corev1.ContainerPort) bool {
-	port := targetPort(front)
+	port := front.TargetPort()
 	return port == intstr.FromString(p.Name) ||
 		port == intstr.FromInt32(p.ContainerPort) && cmp.Or(p.Protocol, corev1.ProtocolTCP) == cmp.Or(front.Port.Protocol, corev1.ProtocolTCP)
 }
 
 // declarer returns the container that declares a front's port, or nil.
-func declarer(w *estate.Workload, front *estate.Front) *corev1.Container {
-	for _, c := range containers(w) {
+func declarer(w *estate.Workload, front *estate.Front) *shutdown.Container {
+	for _, c := range w.Containers {
 		if slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return carries(front, p) }) {
 			return c
 		}
@@ -43,78 +42,78 @@ func declarer(w *estate.Workload, front *estate.Front) *corev1.Container {
 	return nil
 }
 
-// listeners returns the containers that a front's requests may need: the one that declares its port and, if that
-// may be a proxy, those that it may pass them to. If none declares the port, it may be any.
-func listeners(w *estate.Workload, front *estate.Front) []*corev1.Container {
-	first := declarer(w, front)
-	if first == nil {
-		return pick(targetPort(front).Type == intstr.Int, containers(w), nil)
+// listeners returns the container that listens at a front's port or, if that is not known, each that may.
+func (t troupe) listeners(w *estate.Workload, front *estate.Front) []*shutdown.Container {
+	if c := declarer(w, front); c != nil {
+		return []*shutdown.Container{c}
 	}
-	all := []*corev1.Container{first}
-	for _, c := range containers(w) {
-		if c != first && !estate.IsSidecar(c) && (estate.IsSidecar(first) || len(c.Ports) > 0 && proxyName.MatchString(first.Name+" "+first.Image)) {
-			all = append(all, c)
+	for _, test := range []func(*shutdown.Container) bool{
+		func(c *shutdown.Container) bool {
+			return c.Role != shutdown.Auxiliary && estate.Probes(c.Container, front.TargetPort())
+		},
+		func(c *shutdown.Container) bool {
+			return (c.Role == shutdown.Unrecognised || c.Role == shutdown.Proxy) && !slices.Contains(t.known.Unneeded, c.Name)
+		},
+		func(c *shutdown.Container) bool { return c.Role != shutdown.Auxiliary && !c.Injected },
+	} {
+		if found := filtered(w.Containers, test); len(found) > 0 {
+			return found
 		}
 	}
-	return all
+	return w.Containers
 }
 
-// probes reports whether a container's readiness probe says that a front's requests are served.
-func probes(w *estate.Workload, c *corev1.Container, front *estate.Front) bool {
-	return c.ReadinessProbe != nil && slices.Contains(listeners(w, front), c)
-}
-
-// allListeners returns each container that may serve some front, once.
-func allListeners(w *estate.Workload) []*corev1.Container {
-	return slices.DeleteFunc(containers(w), func(c *corev1.Container) bool {
-		return !slices.ContainsFunc(w.Fronts, func(front *estate.Front) bool { return slices.Contains(listeners(w, front), c) })
-	})
-}
-
-func opaqueHooks(w *estate.Workload) []*corev1.Container {
-	return slices.DeleteFunc(containers(w), func(c *corev1.Container) bool { return !workload.ReadHook(c).Opaque })
-}
-
-func grace(w *estate.Workload) time.Duration {
-	seconds := ptr.Deref(w.Template.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
-	return time.Duration(min(seconds, int64(24*time.Hour/time.Second))) * time.Second
-}
-
-func usesHostPorts(w *estate.Workload) bool {
-	return slices.ContainsFunc(containers(w), func(c *corev1.Container) bool {
-		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 || w.Template.Spec.HostNetwork })
-	})
-}
-
-// hookTime returns how long a container's preStop hook takes in the stage's case.
-func (s stage) hookTime(w *estate.Workload, c *corev1.Container) time.Duration {
-	h := workload.ReadHook(c)
-	if h.Opaque {
-		h.Sleeps = max(h.Sleeps, narrow(Range{0, maxTiming}, s.known.HookTime, nil).at(!s.high(hook)))
+func (t troupe) needOf(w *estate.Workload, front *estate.Front, c *shutdown.Container) need {
+	listeners := t.listeners(w, front)
+	passesOn := func(l *shutdown.Container) bool {
+		return l.Role == shutdown.Proxy || l.Role == shutdown.Mesh || l.Native || shutdown.CallsLoopback(l.Container)
 	}
-	return min(h.Sleeps, grace(w))
-}
-
-// lifetime returns how long a container outlives the start of its pod's termination. A sidecar waits for the others.
-func (s stage) lifetime(w *estate.Workload, c *corev1.Container) time.Duration {
-	lasts := s.hookTime(w, c)
-	for _, other := range containers(w) {
-		if estate.IsSidecar(c) && !estate.IsSidecar(other) {
-			lasts = max(lasts, s.hookTime(w, other))
-		}
-	}
-	return lasts
-}
-
-// server returns the container whose end is that of a front's requests, in the stage's case, or nil.
-func (s stage) server(w *estate.Workload, front *estate.Front) *corev1.Container {
-	byLifetime := func(a, b *corev1.Container) int { return cmp.Compare(s.lifetime(w, a), s.lifetime(w, b)) }
-	switch candidates := listeners(w, front); {
-	case len(candidates) == 0:
-		return nil
-	case s.high(listener):
-		return slices.MinFunc(candidates, byLifetime)
+	switch {
+	case len(listeners) == 1 && listeners[0] == c, slices.Contains(t.known.Needed, c.Name):
+		return needed
+	case slices.Contains(listeners, c):
+		return possiblyNeeded
+	case slices.Contains(t.known.Unneeded, c.Name):
+		return unneeded
+	case c.Role == shutdown.Mesh, c.Role == shutdown.Dependency:
+		return needed
+	case c.Role == shutdown.Auxiliary, c.Native: // A native sidecar outlives the listener.
+		return unneeded
+	case slices.ContainsFunc(listeners, passesOn):
+		return possiblyNeeded
 	default:
-		return cmp.Or(declarer(w, front), slices.MaxFunc(candidates, byLifetime))
+		return unknownNeed
 	}
+}
+
+// need returns the greatest that any front has of a container.
+func (t troupe) need(c *shutdown.Container) (greatest need) {
+	for _, front := range t.Fronts {
+		greatest = max(greatest, t.needOf(t.Workload, front, c))
+	}
+	return greatest
+}
+
+// containersThatAre returns those of which some front has a need.
+func (t troupe) containersThatAre(n need) []*shutdown.Container {
+	return filtered(t.Containers, func(c *shutdown.Container) bool {
+		return slices.ContainsFunc(t.Fronts, func(front *estate.Front) bool { return t.needOf(t.Workload, front, c) == n })
+	})
+}
+
+// involved returns the containers that requests may need.
+func (t troupe) involved() []*shutdown.Container {
+	return filtered(t.Containers, func(c *shutdown.Container) bool { return t.need(c) != unneeded })
+}
+
+// probeCounts reports whether a container's probes say that a front's requests are served.
+func (t troupe) probeCounts(w *estate.Workload, front *estate.Front, c *shutdown.Container) bool {
+	listeners := t.listeners(w, front)
+	behindProxy := t.needOf(w, front, c) >= possiblyNeeded && c.Role == shutdown.Unrecognised &&
+		slices.ContainsFunc(listeners, func(l *shutdown.Container) bool { return l.Role != shutdown.Unrecognised || l.Native })
+	return slices.Contains(listeners, c) || behindProxy
+}
+
+func filtered[T any](items []T, test func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !test(item) })
 }

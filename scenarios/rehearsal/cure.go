@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 )
 
 // searchPods is the most pods on which a patch is searched for.
@@ -13,25 +14,40 @@ const searchPods = 8
 type cure struct {
 	patch  string
 	causes map[Drill][]Cause
+	// assumes is [Finding.PatchAssumes].
+	assumes string
 }
 
 // findCure tries all remedies together, and then drops each that the drills can do without. Every
 // try reads the input again with the patch's text after it, as a user's second run would.
 // A large workload is searched on fewer pods, and only the result is played on all.
 func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
+	var leftAlone []string
+	for _, c := range t.leftAlone() {
+		leftAlone = append(leftAlone, c.Name)
+	}
+	t.known.Unneeded = slices.Concat(t.known.Unneeded, leftAlone)
 	safeOn := func(most int32, remedies []remedy, drill Drill) bool {
-		patched, ok := r.patched(t, patchOf(remedies))
-		if !ok || patched.obstacle(drill) != "" {
+		patched, ok := r.patched(t.during(drill), patchOf(remedies))
+		if !ok || patched.obstacle() != "" {
 			return false
 		}
 		if len(patched.Budgets) == 0 || patched.Budgets[0].Object.Spec.MinAvailable == nil { // That may be a count of pods.
 			patched.Replicas = min(patched.Replicas, most)
 		}
-		return r.player.allSafe(ctx, patched, drill, patched.cases())
+		return r.player.allSafe(ctx, patched, patched.cases())
 	}
 	safe := func(remedies []remedy, drill Drill) bool { return safeOn(searchPods, remedies, drill) }
 	remedies := t.remedies()
-	cured := slices.DeleteFunc(judged(), func(drill Drill) bool { return !safe(remedies, drill) })
+	curedBy := func(remedies []remedy) []Drill {
+		return filtered(judged(), func(drill Drill) bool { return safe(remedies, drill) })
+	}
+	cured := curedBy(remedies)
+	// A remedy that helps one drill can spoil another.
+	if milder := filtered(remedies, func(one remedy) bool { return !one.hasSideEffects }); len(milder) < len(remedies) && len(curedBy(milder)) > len(cured) {
+		remedies = milder
+		cured = curedBy(milder)
+	}
 	for i := 0; i < len(remedies); {
 		if fewer := slices.Delete(slices.Clone(remedies), i, i+1); every(cured, func(drill Drill) bool { return safe(fewer, drill) }) {
 			remedies = fewer
@@ -40,6 +56,9 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 		}
 	}
 	found := cure{patch: patchOf(remedies), causes: map[Drill][]Cause{}}
+	if len(leftAlone) > 0 {
+		found.assumes = "no request needs container " + strings.Join(leftAlone, " or ") + " after it has stopped"
+	}
 	for _, drill := range cured {
 		if !safeOn(math.MaxInt32, remedies, drill) {
 			continue

@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/draft"
@@ -53,41 +54,30 @@ func (s *script) require(excuse, format string, args ...any) {
 
 const ownPods = `kind: Pod, labels: {` + ownLabel + `: "true"}`
 
-func (s stage) script(drill Drill) script {
+func (s stage) script() script {
 	out := script{excuses: map[int]string{}, rounds: pick(slices.ContainsFunc(s.routes, route.local), localRounds, 1), Draft: draft.Draft{
-		Name: strings.ToLower(fmt.Sprintf("%s.%s.%s.%s", s.namespace(), s.Kind, s.Object.GetName(), drill)),
-		Settings: []document.Entry{
-			{Key: "controllers", Value: draft.Text(strings.Join(s.controllers(), ","))},
-			// Users run upstream's controllers, which keep no target for want of a healthy replacement.
-			{Key: "replacement-timeout", Value: draft.Text("0s")},
-			// Upstream's Lattice controller needs no ReferenceGrant, and registers a pod as soon as it has an address.
-			{Key: "follow-gateway-api", Value: draft.Text("false")},
-			{Key: "register-unready-targets", Value: draft.Text("true")},
-		},
+		Name:     strings.ToLower(fmt.Sprintf("%s.%s.%s.%s", s.namespace(), s.Kind, s.Object.GetName(), s.drill)),
+		Settings: s.settings(),
 	}}
-	s.prepare(&out, drill)
+	s.prepare(&out)
 	out.add("mark")
-	switch drill {
+	switch s.drill {
 	case Rollout:
 		out.add("rollout: {%s}", s.reference())
 		out.add(patience)
 		out.require("its rollout does not finish", "%s, where: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: null}}}, count: 0", ownPods)
 	case ScaleIn:
 		if s.Kind == estate.DaemonSet {
-			out.add("patch: {kind: Node, name: %s, with: {metadata: {labels: {%s: null}}}}", victim, poolLabel)
+			out.removeDaemon()
 		} else {
 			out.add("scale: {%s, replicas: %d}", s.reference(), s.Replicas)
 		}
 		out.add(patience)
 		out.require("it does not scale in", "%s, count: %d", ownPods, pick(s.Kind == estate.DaemonSet, s.nodes()-1, int(s.Replicas)))
 	case Drain:
-		out.add("drain: {node: %s}", victim)
-		if out.add(patience); s.Kind != estate.DaemonSet {
-			out.require("the drain never ends, as its disruption budget allows no eviction; a node upgrade would stall, or force the pod off",
-				"%s, where: {spec: {nodeName: %s}}, count: 0", ownPods, victim)
-		}
+		s.drain(&out)
 	case LostNode:
-		out.add("patch: {kind: Instance, name: %s, with: {state: terminated}}", victim)
+		out.terminate(victim)
 		out.add(patience)
 		return out
 	case ControllerOutage:
@@ -107,19 +97,22 @@ func (s stage) reference() string {
 }
 
 // prepare brings the workload up. Its first pod starts while there is only one node, which is then sure to have one.
-func (s stage) prepare(out *script, drill Drill) {
+func (s stage) prepare(out *script) {
 	out.apply(append([]*document.Node{nodeGroup("first", 1, false)}, s.scenery()...)...)
 	out.add(patience)
 	out.apply(manifest(s.double(s.Workload, 1)))
 	out.add("wait: 1s")
 	rest := []*document.Node{nodeGroup("other", s.nodes()-1, true)}
+	if s.hasEmptyNode() {
+		rest = append(rest, item("{kind: NodeGroup, name: empty, count: 1}"))
+	}
 	for _, w := range pick(s.high(peers), nil, s.others()) {
 		rest = append(rest, manifest(s.double(w, w.Replicas)))
 	}
 	out.apply(rest...)
 	pods := s.nodes()
 	if s.Kind != estate.DaemonSet {
-		pods = int(s.Replicas) + pick(drill == ScaleIn, 1, 0)
+		pods = int(s.Replicas) + pick(s.drill == ScaleIn, 1, 0)
 		out.add("wait: 1s")
 		out.add("scale: {%s, replicas: %d}", s.reference(), pods)
 	}
@@ -136,8 +129,14 @@ func (s stage) prepare(out *script, drill Drill) {
 }
 
 // obstacle returns why a drill cannot be played at all, or "".
-func (t troupe) obstacle(drill Drill) string {
-	if drill == Drain && t.Kind != estate.DaemonSet {
+func (t troupe) obstacle() string {
+	if e := t.forbidden(func(e estate.Exclusive) bool { return e.OnePod }); e != nil && t.drill == Rollout && t.Kind == estate.Deployment && !t.stopsOldPodFirst() {
+		return "its rollout never finishes, as a new pod cannot start beside the old one: " + e.Reason
+	}
+	if t.drill == Drain && t.Kind != estate.DaemonSet {
+		if e := t.forbidden(func(e estate.Exclusive) bool { return e.OneNode }); e != nil && t.Replicas > 1 {
+			return "its pods share a node, so a drain would take them all: " + e.Reason
+		}
 		if pinned(&t.Template.Spec) {
 			return "its pods are tied to a node, or to each other's, so a drain would take them all"
 		} else if len(t.Budgets) > 1 {
@@ -151,10 +150,20 @@ func (t troupe) obstacle(drill Drill) string {
 	case *appsv1.DaemonSet:
 		manual = w.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
 	}
-	if manual && (drill == Rollout || drill == ControllerOutage) {
+	if manual && (t.drill == Rollout || t.drill == ControllerOutage) {
 		return "its update strategy is OnDelete, so the outcome depends on whoever deletes its pods"
 	}
 	return ""
+}
+
+// stopsOldPodFirst reports whether a Deployment's rollout can begin without a further pod.
+func (t troupe) stopsOldPodFirst() bool {
+	strategy := t.Object.(*appsv1.Deployment).Spec.Strategy
+	if strategy.RollingUpdate == nil || strategy.RollingUpdate.MaxUnavailable == nil {
+		return strategy.Type == appsv1.RecreateDeploymentStrategyType
+	}
+	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(strategy.RollingUpdate.MaxUnavailable, int(t.Replicas), false) // It has been validated.
+	return unavailable > 0 || isZero(strategy.RollingUpdate.MaxSurge)
 }
 
 // pinned reports whether pods are kept from spreading over nodes.
@@ -162,18 +171,13 @@ func pinned(pod *corev1.PodSpec) bool {
 	if pod.NodeName != "" || pod.NodeSelector[corev1.LabelHostname] != "" {
 		return true
 	}
-	if pod.Affinity == nil {
-		return false
-	}
-	if a := pod.Affinity.NodeAffinity; a != nil && a.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		for _, term := range a.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
-			if slices.ContainsFunc(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) bool {
-				return r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 && (r.Key == corev1.LabelHostname || r.Key == "metadata.name")
-			}) {
-				return true
-			}
+	for _, term := range estate.RequiredNodeTerms(pod) {
+		if slices.ContainsFunc(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) bool {
+			return r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 && (r.Key == corev1.LabelHostname || r.Key == "metadata.name")
+		}) {
+			return true
 		}
 	}
-	return pod.Affinity.PodAffinity != nil && slices.ContainsFunc(pod.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
+	return pod.Affinity != nil && pod.Affinity.PodAffinity != nil && slices.ContainsFunc(pod.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
 		func(term corev1.PodAffinityTerm) bool { return term.TopologyKey == corev1.LabelHostname })
 }

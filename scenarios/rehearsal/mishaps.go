@@ -8,11 +8,11 @@ import (
 
 // measure plays, in the worst case, the drills that no manifest can make safe.
 func (r *Rehearsal) measure(ctx context.Context, out *Outcome, t troupe, subject Subject) {
-	worst := func(drill Drill) trial { return r.player.play(ctx, t, drill, []aCase{worstCase})[0] }
+	worst := func(drill Drill) trial { return r.player.play(ctx, t.during(drill), []aCase{worstCase})[0] }
 	add := func(drill Drill, one trial, summary string, tolerated *float64) {
 		if one.lost || one.excuse == "" {
 			out.Mishaps = append(out.Mishaps, Mishap{
-				Subject: subject, Drill: drill, Summary: summary, Loss: one.Loss, ToleratedSeconds: tolerated, Run: r.keep(ctx, out, t, drill, one),
+				Subject: subject, Drill: drill, Summary: summary, Loss: one.Loss, ToleratedSeconds: tolerated, Run: r.keep(ctx, out, t.during(drill), one),
 			})
 		}
 	}
@@ -26,7 +26,7 @@ func (r *Rehearsal) measure(ctx context.Context, out *Outcome, t troupe, subject
 		add(LostNode, one, "no request is lost", nil)
 	}
 
-	if t.obstacle(ControllerOutage) != "" {
+	if t.during(ControllerOutage).obstacle() != "" {
 		return
 	}
 	switch one := worst(ControllerOutage); {

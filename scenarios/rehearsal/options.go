@@ -39,18 +39,37 @@ type Options struct {
 
 // Known holds what the user knows and the manifests do not say. The rest is assumed.
 type Known struct {
+	// Controller is who runs the controllers that are not a provider's. If it is empty that is [Upstream], or EKS Auto Mode where the input hints at that.
+	Controller Controller
 	Balancer   Balancer
 	TargetType TargetType
 	// Propagation is how long a deregistered target gets requests, and Registration how long a new one waits for its checks to begin.
 	Propagation, Registration *Range
 	// Startup is from a container's start until it serves, and ProxyDelay how far kube-proxy lags.
 	Startup, ProxyDelay *Range
+	// UnhealthyDelay is how long a target gets requests after it has turned unhealthy.
+	UnhealthyDelay *Range
+	// KeepAlive is how long an open connection goes on carrying requests, and RequestTime how long one takes to answer.
+	KeepAlive, RequestTime *Range
+	// NodeShutdown is from the end of a node's drain until its instance is terminated.
+	NodeShutdown *Range
+	// Needed and Unneeded name containers that requests need, and that they do not.
+	Needed, Unneeded []string
 	// HookTime is how long a preStop hook takes if that cannot be read.
 	HookTime *Range
 	// Shutdown is how long a container serves after SIGTERM.
 	Shutdown *time.Duration
 	Nodes    int
 }
+
+// A Controller is a make of the controllers that register targets.
+type Controller string
+
+// The controllers.
+const (
+	Upstream Controller = "upstream"
+	Towtank  Controller = "towtank"
+)
 
 // A Balancer is a kind of ELB.
 type Balancer = estate.Balancer
@@ -129,6 +148,10 @@ func (o Options) validate() error {
 		return fmt.Errorf("--seeds must be from 1 to %d", maxSeeds)
 	case k.Nodes < 0 || k.Nodes == 1 || k.Nodes > maxNodes:
 		return fmt.Errorf("--nodes must be from 2 to %d", maxNodes)
+	case !slices.Contains([]Controller{"", Upstream, Towtank}, k.Controller):
+		return fmt.Errorf("--controller must be %s or %s; this is %q. EKS Auto Mode and GKE are told by the input", Upstream, Towtank, k.Controller)
+	case slices.ContainsFunc(k.Needed, func(name string) bool { return slices.Contains(k.Unneeded, name) }):
+		return errors.New("--needed-container and --unneeded-container name the same container; take it out of one")
 	case !slices.Contains([]Balancer{"", ALB, NLB}, k.Balancer):
 		return fmt.Errorf("--balancer must be %s or %s; this is %q", ALB, NLB, k.Balancer)
 	case !slices.Contains([]TargetType{"", IP, Instance}, k.TargetType):
@@ -136,7 +159,7 @@ func (o Options) validate() error {
 	case k.Shutdown != nil && exactly(*k.Shutdown).validate() != nil:
 		return fmt.Errorf("--shutdown must be from 0s to %s", maxTiming)
 	}
-	for _, f := range []factor{propagation, registration, startup, proxyDelay, hook} {
+	for f := propagation; f < factors; f++ {
 		if r := *k.of(f); r != nil && r.validate() != nil {
 			return fmt.Errorf("%s: %w", f.flag(), r.validate())
 		}
@@ -155,5 +178,8 @@ func (o Options) validate() error {
 
 // of returns the field that pins a timing.
 func (k *Known) of(f factor) **Range {
-	return map[factor]**Range{propagation: &k.Propagation, registration: &k.Registration, startup: &k.Startup, proxyDelay: &k.ProxyDelay, hook: &k.HookTime}[f]
+	return map[factor]**Range{
+		propagation: &k.Propagation, registration: &k.Registration, startup: &k.Startup, proxyDelay: &k.ProxyDelay, unhealthyDelay: &k.UnhealthyDelay,
+		keepAlive: &k.KeepAlive, requestTime: &k.RequestTime, nodeShutdown: &k.NodeShutdown, unread: &k.HookTime,
+	}[f]
 }

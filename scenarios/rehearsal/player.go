@@ -37,13 +37,13 @@ type trial struct {
 func (t trial) safe() bool { return !t.lost && t.excuse == "" }
 
 // play returns a trial for each case.
-func (p *player) play(ctx context.Context, t troupe, drill Drill, cases []aCase) []trial {
+func (p *player) play(ctx context.Context, t troupe, cases []aCase) []trial {
 	trials := make([]trial, len(cases))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, c := range cases {
 		group.Go(func() error {
-			trials[i] = p.once(ctx, t.stage(c).script(drill))
+			trials[i] = p.once(ctx, t.stage(c).script())
 			trials[i].aCase = c
 			return nil
 		})
@@ -53,9 +53,9 @@ func (p *player) play(ctx context.Context, t troupe, drill Drill, cases []aCase)
 }
 
 // allSafe stops at the first cases that are not.
-func (p *player) allSafe(ctx context.Context, t troupe, drill Drill, cases []aCase) bool {
+func (p *player) allSafe(ctx context.Context, t troupe, cases []aCase) bool {
 	for some := range slices.Chunk(cases, runtime.GOMAXPROCS(0)) {
-		if !every(p.play(ctx, t, drill, some), trial.safe) {
+		if !every(p.play(ctx, t, some), trial.safe) {
 			return false
 		}
 	}
@@ -106,7 +106,7 @@ func (s script) load() (text string, loaded *scenarios.Scenario, err error) {
 func (s script) judge(text string, result scenarios.Result) trial {
 	t := trial{script: s}
 	if result.MarkSeconds > 0 {
-		t.measure(result.Outages, result.MarkSeconds)
+		t.measure(result.OutagesSinceMark, result.MarkSeconds)
 	}
 	if result.Passed {
 		return t
@@ -132,16 +132,25 @@ func stepAt(text string, line int) int {
 func (t *trial) measure(outages []scenarios.Outage, mark float64) {
 	slices.SortStableFunc(outages, func(a, b scenarios.Outage) int { return cmp.Compare(a.StartSeconds, b.StartSeconds) })
 	counted := mark
+		return o.StartSeconds >= mark || o.StartSeconds+o.DurationSeconds > mark
+	})
 	for _, o := range outages {
 		end := o.StartSeconds + o.DurationSeconds
-		if end <= mark && o.StartSeconds < mark {
-			continue
-		}
 		if !t.lost {
 			t.lost, t.firstLoss = true, thousandths(max(o.StartSeconds-mark, 0))
 		}
 		t.LostSeconds = thousandths(t.LostSeconds + max(end-max(o.StartSeconds, counted), 0))
 		t.Share, counted = max(t.Share, o.Share), max(counted, end)
+	}
+	total := map[string]float64{}
+	atPeak := map[string]float64{}
+	for _, o := range outages {
+		total[o.Group] += o.TotalSeconds
+		if o.Share == t.Share {
+			atPeak[o.Group] += o.PeakSeconds
+		}
+		t.TotalSeconds = max(t.TotalSeconds, thousandths(total[o.Group]))
+		t.PeakSeconds = max(t.PeakSeconds, thousandths(atPeak[o.Group]))
 	}
 }
 

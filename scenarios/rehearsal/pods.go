@@ -12,16 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/towtank/towtank/engine/api/appnet"
-	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
 )
 
 const (
 	// ownLabel marks the pods of the workload that is rehearsed, among others behind its Services.
 	ownLabel = "towtank/rehearsed"
-	// poolLabel is on the nodes that a DaemonSet runs on.
+	// poolLabel is on the nodes that pods run on.
 	poolLabel = "towtank/pool"
 	// spareLabel is true on the nodes that are neither drained nor lost.
 	spareLabel = "towtank/spare"
@@ -34,7 +32,7 @@ func (s stage) double(w *estate.Workload, replicas int32) client.Object {
 	kind := metav1.TypeMeta{APIVersion: "apps/v1", Kind: string(w.Kind)}
 	template := s.template(w)
 	if w != s.Workload { // What a drain does to it is for its own drill.
-		template.Spec.NodeSelector = labels.Set{spareLabel: "true"}
+		template.Spec.NodeSelector[spareLabel] = "true"
 	}
 	switch original := w.Object.(type) {
 	case *appsv1.StatefulSet:
@@ -47,7 +45,6 @@ func (s stage) double(w *estate.Workload, replicas int32) client.Object {
 		}
 		return &appsv1.StatefulSet{TypeMeta: kind, ObjectMeta: meta, Spec: spec}
 	case *appsv1.DaemonSet:
-		template.Spec.NodeSelector = labels.Merge(template.Spec.NodeSelector, labels.Set{poolLabel: "true"})
 		return &appsv1.DaemonSet{TypeMeta: kind, ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{
 			Selector: original.Spec.Selector, Template: template, UpdateStrategy: original.Spec.UpdateStrategy, MinReadySeconds: original.Spec.MinReadySeconds,
 		}}
@@ -65,55 +62,44 @@ func (s stage) template(w *estate.Workload) corev1.PodTemplateSpec {
 		ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(w.Template.Labels, labels.Set{ownLabel: strconv.FormatBool(w == s.Workload)})},
 		Spec: corev1.PodSpec{
 			HostNetwork: w.Template.Spec.HostNetwork, TerminationGracePeriodSeconds: new(int64(grace(w) / time.Second)),
-			ReadinessGates: slices.DeleteFunc(slices.Clone(w.Template.Spec.ReadinessGates), func(g corev1.PodReadinessGate) bool { return !s.opens(w, g.ConditionType) }),
+			ReadinessGates: s.templateGates(w), NodeSelector: labels.Set{poolLabel: "true"},
 		},
 	}
-	for _, c := range containers(w) {
-		double := corev1.Container{Name: c.Name, Image: c.Name, Ports: s.ports(w, c), RestartPolicy: c.RestartPolicy}
+	// Each container stands in as an ordinary one, which sleeps for as long as it answers requests.
+	for _, c := range w.Containers {
+		double := corev1.Container{Name: c.Name, Image: c.Name, Ports: s.ports(w, c)}
 		// In a drill, a probe passes once the whole pod serves. A bystander's says nothing of that.
-		if slices.ContainsFunc(s.routes, func(r route) bool { return slices.Contains(listeners(w, &r.Front), c) }) {
+		if slices.ContainsFunc(s.routes, func(r route) bool { return s.probeCounts(w, &r.Front, c) }) {
 			double.ReadinessProbe, double.StartupProbe = timingOf(c.ReadinessProbe), timingOf(c.StartupProbe)
 		}
-		if lasts := s.hookTime(w, c); lasts > 0 {
+		if lasts := s.answersFor(w, c); lasts > 0 {
 			double.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"sleep", fmt.Sprint(lasts.Seconds())}}}}
 		}
-		if estate.IsSidecar(c) {
-			t.Spec.InitContainers = append(t.Spec.InitContainers, double)
-		} else {
-			double.RestartPolicy = nil
-			t.Spec.Containers = append(t.Spec.Containers, double)
-		}
+		t.Spec.Containers = append(t.Spec.Containers, double)
 	}
 	return t
 }
 
 // ports returns a container's ports, with each one that gets requests moved to its server.
-func (s stage) ports(w *estate.Workload, c *corev1.Container) []corev1.ContainerPort {
+func (s stage) ports(w *estate.Workload, c *shutdown.Container) []corev1.ContainerPort {
 	ports := slices.Clone(c.Ports)
 	for _, r := range s.routes {
 		front := &r.Front
-		served := corev1.ContainerPort{ContainerPort: targetPort(front).IntVal, Protocol: front.Port.Protocol}
+		if !slices.Contains(front.Backends, w) {
+			continue
+		}
+		served := corev1.ContainerPort{ContainerPort: front.TargetPort().IntVal, Protocol: front.Port.Protocol}
 		if first := declarer(w, front); first != nil {
 			served = first.Ports[slices.IndexFunc(first.Ports, func(p corev1.ContainerPort) bool { return carries(front, p) })]
 		}
 		// The kubelet's model tells ports apart by number alone.
-		if server := s.server(w, front); server != nil && server != c {
+		if s.server(w, front) != c {
 			ports = slices.DeleteFunc(ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == served.ContainerPort })
-		} else if server == c && !slices.Contains(ports, served) {
+		} else if !slices.Contains(ports, served) {
 			ports = append(ports, served)
 		}
 	}
 	return ports
-}
-
-// opens reports whether something on the stage would open a gate that a template names.
-func (s stage) opens(w *estate.Workload, gate corev1.PodConditionType) bool {
-	return slices.ContainsFunc(s.routes, func(r route) bool {
-		own := map[estate.Cloud]corev1.PodConditionType{
-			estate.ELB: corev1.PodConditionType(v1beta1.GatePrefix + r.Binding), estate.Lattice: appnet.Gate, estate.NEG: hybridneg.Gate,
-		}[r.Cloud]
-		return gate == own && r.toPods() && slices.Contains(r.Backends, w)
-	})
 }
 
 // timingOf keeps when a probe asks, and not what.

@@ -3,12 +3,14 @@ package rehearsal
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/towtank/towtank/scenarios"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
 )
 
 // A Rehearsal is input that has been read and found good.
@@ -49,10 +51,10 @@ func Load(opts Options) (*Rehearsal, error) {
 
 // Run plays every drill, on all cores. It fails only if ctx ends.
 func (r *Rehearsal) Run(ctx context.Context) (Outcome, error) {
-	out := Outcome{Notes: r.estate.Notes, NotModelled: notModelled(), Runs: []scenarios.Result{}}
+	out := Outcome{Notes: slices.Concat(r.estate.Notes, r.unknownContainers()), NotModelled: notModelled(), Runs: []scenarios.Result{}}
 	for _, w := range r.estate.Workloads {
 		r.player = &player{seeds: cmp.Or(r.opts.Seeds, DefaultSeeds), played: map[string]func() trial{}}
-		if r.rehearse(ctx, &out, troupe{w, r.estate, r.opts.Known}); ctx.Err() != nil {
+		if r.rehearse(ctx, &out, troupe{Workload: w, estate: r.estate, known: r.opts.Known}); ctx.Err() != nil {
 			return Outcome{}, context.Cause(ctx)
 		}
 	}
@@ -63,6 +65,19 @@ func (r *Rehearsal) Run(ctx context.Context) (Outcome, error) {
 		out.Verdicts[i].Passed = f.Verdict == Safe || slices.Contains(r.opts.Allow, f.Verdict)
 	}
 	return out, nil
+}
+
+// unknownContainers returns a note for each name in a flag that no container has.
+func (r *Rehearsal) unknownContainers() (notes []string) {
+	for _, name := range slices.Concat(r.opts.Known.Needed, r.opts.Known.Unneeded) {
+		has := func(w *estate.Workload) bool {
+			return slices.ContainsFunc(w.Containers, func(c *shutdown.Container) bool { return c.Name == name })
+		}
+		if !slices.ContainsFunc(r.estate.Workloads, has) {
+			notes = append(notes, fmt.Sprintf("no workload that is rehearsed has a container %q, which a flag names", name))
+		}
+	}
+	return notes
 }
 
 // noteGap gives verdicts to what is not modelled. A workload that has other ways in too keeps its bad ones, but none that is safe.
@@ -87,20 +102,21 @@ func (r *Rehearsal) rehearse(ctx context.Context, out *Outcome, t troupe) {
 	subject := Subject{Workload: t.Namespace.Name + "/" + t.Object.GetName(), Kind: string(t.Kind), Place: at(t.Node)}
 	var findings []Finding
 	for _, drill := range judged() {
-		j := r.player.judge(ctx, t, drill)
+		t := t.during(drill)
+		j := r.player.judge(ctx, t)
 		f := Finding{Subject: subject, Drill: drill, Verdict: j.verdict, Summary: j.summary, BreakEven: j.breakEven}
 		if j.worst != nil {
-			f.Loss, f.Assumptions, f.Run = j.worst.Loss, t.assumptions(), r.keep(ctx, out, t, drill, *j.worst)
+			f.Loss, f.Assumptions, f.Run = j.worst.Loss, t.assumptions(), r.keep(ctx, out, t, *j.worst)
 		}
 		if j.best != nil {
 			best := j.best.script
 			best.Name += ".safe"
-			out.emit(t.stage(j.best.aCase).description(drill), best)
+			out.emit(t.stage(j.best.aCase).description(), best)
 		}
 		findings = append(findings, f)
 	}
 	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Verdict != Safe && f.Run != "" }) {
-		prescribe(findings, r.findCure(ctx, t))
+		t.prescribe(findings, r.findCure(ctx, t))
 	}
 	out.Verdicts = append(out.Verdicts, findings...)
 
@@ -108,22 +124,27 @@ func (r *Rehearsal) rehearse(ctx context.Context, out *Outcome, t troupe) {
 }
 
 // prescribe gives a cure to the findings that it makes safe.
-func prescribe(findings []Finding, c cure) {
+func (t troupe) prescribe(findings []Finding, c cure) {
 	for i := range findings {
 		f := &findings[i]
-		if causes, cured := c.causes[f.Drill]; f.Verdict == Safe {
+		causes, cured := c.causes[f.Drill]
+		switch {
+		case f.Verdict == Safe, f.Verdict == NotRehearsed && !cured:
 			continue
-		} else if cured && c.patch != "" {
-			f.Causes, f.Patch = causes, c.patch
-		} else if f.Verdict != NotRehearsed {
-			f.Causes = []Cause{{f.Place, "no patch that was tried makes the " + string(f.Drill) + " drill safe; --report html=FILE shows where requests are lost"}}
+		case cured && len(causes) > 0:
+			f.Causes = causes
+			f.Patch = c.patch
+			f.PatchAssumes = c.assumes
+		case !cured || c.assumes == "":
+			f.Causes = t.during(f.Drill).whyNoPatch()
 		}
+		f.Causes = append(f.Causes, t.leftAloneCauses()...)
 	}
 }
 
 // keep plays a trial once more for the report, and returns the run's name.
-func (r *Rehearsal) keep(ctx context.Context, out *Outcome, t troupe, drill Drill, one trial) string {
-	loaded := out.emit(t.stage(one.aCase).description(drill), one.script)
+func (r *Rehearsal) keep(ctx context.Context, out *Outcome, t troupe, one trial) string {
+	loaded := out.emit(t.stage(one.aCase).description(), one.script)
 	if loaded == nil {
 		return ""
 	}
@@ -146,8 +167,8 @@ func (r *Rehearsal) patched(t troupe, patch string) (troupe, bool) {
 	// A flag tells of a namespace as it is now, so it must not hide what the patch makes of it.
 	reading := r.reading
 	reading.NamespaceLabels = maps.Clone(reading.NamespaceLabels)
-	for _, label := range gateLabels(t.possibleRoutes()) {
-		if injects, _ := t.injects(label); !injects && strings.Contains(patch, label) {
+	for _, label := range t.missingGateLabels() {
+		if strings.Contains(patch, label) {
 			delete(reading.NamespaceLabels, label)
 		}
 	}
@@ -157,7 +178,7 @@ func (r *Rehearsal) patched(t troupe, patch string) (troupe, bool) {
 	}
 	for _, w := range after.Workloads {
 		if w.Kind == t.Kind && w.Namespace.Name == t.Namespace.Name && w.Object.GetName() == t.Object.GetName() {
-			return troupe{w, after, t.known}, true
+			return troupe{Workload: w, estate: after, known: t.known, drill: t.drill}, true
 		}
 	}
 	return t, false

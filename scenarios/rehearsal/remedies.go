@@ -3,7 +3,6 @@ package rehearsal
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,34 +14,31 @@ import (
 
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
 )
 
 const (
 	// margin is added to every wait that a patch sets.
 	margin = 5 * time.Second
-	// leastRoom is what a patch leaves of the grace period, for shutting down.
-	leastRoom = 10 * time.Second
 	// defaultProgressDeadline is a Deployment's, in seconds.
 	defaultProgressDeadline = 600
 )
-
-// plainSleep matches a command that does nothing else.
-var plainSleep = regexp.MustCompile(`^(\S*sh -\w+ )?\S*sleep [\d.]+[sm]?$`)
 
 // A remedy is a change that might help, and the cause of loss that it would remove.
 type remedy struct {
 	Cause
 	edits []edit
+	// hasSideEffects says that it changes how requests are routed.
+	hasSideEffects bool
 }
 
 // remedies returns all that apply, the most drastic first.
 func (t troupe) remedies() []remedy {
 	routes := t.possibleRoutes()
 	return slices.Concat(t.serviceRemedies(routes), t.checkRemedies(routes), t.replicaRemedies(), t.strategyRemedies(), t.paceRemedies(routes),
-		t.probeRemedies(), t.gateRemedies(routes), t.hookRemedies(routes))
+		t.probeRemedies(), t.gateRemedies(routes), t.hookRemedies())
 }
 
 // at returns the line of a field or, if the manifest lacks it, of the nearest one above it.
@@ -52,7 +48,7 @@ func at(n *document.Node, path ...string) Place {
 }
 
 func listOf(c *corev1.Container) string {
-	return pick(estate.IsSidecar(c), "initContainers", "containers")
+	return pick(shutdown.IsSidecar(c), "initContainers", "containers")
 }
 
 func (t troupe) atContainer(c *corev1.Container, path ...string) Place {
@@ -70,96 +66,32 @@ func cause(place Place, format string, args ...any) Cause {
 	return Cause{place, fmt.Sprintf(format, args...)}
 }
 
-// routedFor returns the longest that requests can come to a pod that has begun to terminate, and why.
-func (t troupe) routedFor(routes []route) (longest time.Duration, why string) {
-	for _, r := range routes {
-		lasts, reason := r.lags.propagation.High, map[estate.Cloud]string{estate.ELB: "the " + r.name(), estate.Lattice: r.name(), estate.NEG: "the balancer"}[r.Cloud]
-		if !r.toPods() {
-			lasts, reason = narrow(assumedProxyDelay, t.known.ProxyDelay, nil).High, "kube-proxy"
-		}
-		if r.local() {
-			lasts, reason = lasts+time.Duration(r.Check.UnhealthyThreshold)*r.Check.Interval, "the "+r.name()+", until its checks of the node fail,"
-		}
-		if lasts > longest {
-			longest, why = lasts, reason
-		}
-	}
-	return longest, why
-}
-
-func (t troupe) hookRemedies(routes []route) (all []remedy) {
-	routed, router := t.routedFor(routes)
-	need := (routed + margin).Round(time.Second)
-	period := grace(t.Workload)
-	for _, c := range allListeners(t.Workload) {
-		h := workload.ReadHook(c)
-		if min(h.Sleeps, period) >= need {
-			continue
-		}
-		var r remedy
-		var caveat string
-		sleeps := h.Sleeps
-		if sleeps < need {
-			var handler string
-			handler, sleeps, caveat = sleepFirst(c, need)
-			r.edits = append(r.edits, t.editContainer(c, "lifecycle: {preStop: %s}", handler))
-		}
-		if longer := sleeps + max(period-h.Sleeps, leastRoom); period < sleeps+leastRoom {
-			r.edits = append(r.edits, t.editPod("terminationGracePeriodSeconds: %.0f", longer.Seconds()))
-		}
-		routing := fmt.Sprintf("%s routes to it for up to %s", router, inWords(routed))
-		switch place := t.atContainer(c, "lifecycle", "preStop"); {
-		case h.Sleeps > period:
-			r.Cause = cause(at(t.Node, "spec", "template", "spec", "terminationGracePeriodSeconds"),
-				"the grace period cuts the preStop sleep of container %s from %s to %s, but %s", c.Name, inWords(h.Sleeps), inWords(period), routing)
-		case h.Opaque:
-			r.Cause = cause(place, "the preStop hook of container %s may end after %s, but %s", c.Name, inWords(h.Sleeps), routing)
-		case h.Sleeps > 0:
-			r.Cause = cause(place, "container %s stops after a preStop sleep of %s, but %s", c.Name, inWords(h.Sleeps), routing)
-		default:
-			r.Cause = cause(place, "container %s has no preStop sleep, so it stops while %s", c.Name, routing)
-		}
-		r.Message += caveat
-		all = append(all, r)
-	}
-	return all
-}
-
-// sleepFirst returns a hook that sleeps long enough, and how long. A command that does more than sleep is kept, and runs afterwards.
-func sleepFirst(c *corev1.Container, need time.Duration) (handler string, sleeps time.Duration, caveat string) {
-	old := corev1.LifecycleHandler{}
-	if c.Lifecycle != nil && c.Lifecycle.PreStop != nil {
-		old = *c.Lifecycle.PreStop
-	}
-	if old.Exec != nil && len(old.Exec.Command) > 0 && !plainSleep.MatchString(strings.Join(old.Exec.Command, " ")) {
-		words := append([]string{"sh", "-c", fmt.Sprintf(`sleep %.0f; exec "$0" "$@"`, need.Seconds())}, old.Exec.Command...)
-		return fmt.Sprintf("{exec: {command: %s}}", asJSON(words)), need + workload.ReadHook(c).Sleeps, "; the patch needs sh and sleep in the image"
-	}
-	replaced := pick(old.Exec != nil, "exec: null, ", "") + pick(old.HTTPGet != nil, "httpGet: null, ", "") + pick(old.TCPSocket != nil, "tcpSocket: null, ", "")
-	return fmt.Sprintf("{%ssleep: {seconds: %.0f}}", replaced, need.Seconds()), need, pick(old.HTTPGet != nil, "; the patch replaces that hook", "")
-}
-
 func (t troupe) gateRemedies(routes []route) (all []remedy) {
 	const effect = "so a pod counts as ready, and an old one is stopped, before the balancer has found it healthy"
-	for _, label := range gateLabels(routes) {
-		injects, known := t.injects(label)
-		if injects {
-			continue
+	for _, label := range t.missingGateLabels() {
+		known := !slices.Contains(t.unknownGateLabels(), label)
+		var whose string
+		if label == estate.AutoModeGateLabel {
+			whose = "; EKS Auto Mode goes only by its own label, " + label
 		}
 		place := at(t.Node, "metadata", "namespace")
 		if t.Namespace.Node != nil {
 			place = at(t.Namespace.Node, "metadata", "labels")
 		}
 		all = append(all, remedy{
-			cause(place, "namespace %s %s inject readiness gates, %s", t.Namespace.Name, pick(known, "does not", "may not"), effect),
-			[]edit{{target{"v1", "Namespace", "", t.Namespace.Name}, item("{metadata: {labels: {%s: enabled}}}", label)}},
+			Cause: cause(place, "namespace %s %s inject readiness gates, %s%s", t.Namespace.Name, pick(known, "does not", "may not"), effect, whose),
+			edits: []edit{{target{"v1", "Namespace", "", t.Namespace.Name}, item("{metadata: {labels: {%s: enabled}}}", label)}},
 		})
 	}
 	gate, own := corev1.PodReadinessGate{ConditionType: hybridneg.Gate}, t.Template.Spec.ReadinessGates
-	if slices.ContainsFunc(routes, func(r route) bool { return r.Cloud == estate.NEG }) && !slices.Contains(own, gate) {
+	needsOwnGate := func(r route) bool {
+		injects, _ := t.injects(r)
+		return r.Cloud == estate.NEG && !injects && t.opens(r, gate)
+	}
+	if slices.ContainsFunc(routes, needsOwnGate) && !slices.Contains(own, gate) {
 		all = append(all, remedy{
-			cause(at(t.Node, "spec", "template", "spec", "readinessGates"), "the pods lack the NEG readiness gate, %s", effect),
-			[]edit{t.editPod("readinessGates: %s", asJSON(append(slices.Clone(own), gate)))},
+			Cause: cause(at(t.Node, "spec", "template", "spec", "readinessGates"), "the pods lack the NEG readiness gate, %s", effect),
+			edits: []edit{t.editPod("readinessGates: %s", asJSON(append(slices.Clone(own), gate)))},
 		})
 	}
 	return all
@@ -167,22 +99,26 @@ func (t troupe) gateRemedies(routes []route) (all []remedy) {
 
 func (t troupe) probeRemedies() (all []remedy) {
 	for _, front := range t.Fronts {
-		server := cmp.Or(declarer(t.Workload, front), containers(t.Workload)[0])
+		server := t.listeners(t.Workload, front)[0].Container
 		c := cause(t.atContainer(server), "container %s has no readiness probe, so it counts as ready before it serves", server.Name)
-		probed := slices.ContainsFunc(containers(t.Workload), func(c *corev1.Container) bool { return probes(t.Workload, c, front) })
-		if !probed && !slices.ContainsFunc(all, func(r remedy) bool { return r.Cause == c }) {
-			all = append(all, remedy{c, []edit{t.editContainer(server, "readinessProbe: {tcpSocket: {port: %s}, periodSeconds: 2}", asJSON(targetPort(front)))}})
+		probed := slices.ContainsFunc(t.Containers, func(c *shutdown.Container) bool {
+			return c.ReadinessProbe != nil && t.probeCounts(t.Workload, front, c)
+		})
+		if !probed && server.Image != "auto" && front.Port.Protocol != corev1.ProtocolUDP && !slices.ContainsFunc(all, func(r remedy) bool { return r.Cause == c }) {
+			all = append(all, remedy{Cause: c, edits: []edit{t.editContainer(server, "readinessProbe: {tcpSocket: {port: %s}, periodSeconds: 2}", asJSON(front.TargetPort()))}})
 		}
 	}
 	return all
 }
 
-// paceRemedies is for balancers that learn of a new pod only by checking its node.
+// paceRemedies is for balancers that no gate can wait for: they check a new pod's node, or their controller opens no gate.
 func (t troupe) paceRemedies(routes []route) []remedy {
 	var need time.Duration
 	for _, r := range routes {
 		if r.local() {
 			need = max(need, time.Duration(r.Check.HealthyThreshold)*r.Check.Interval)
+		} else if !t.controllerOf(r).opensGate {
+			need = max(need, r.lags.registration.High+t.timing(startup, r).High+time.Duration(r.Check.HealthyThreshold)*r.Check.Interval)
 		}
 	}
 	if need == 0 {
@@ -197,32 +133,45 @@ func (t troupe) paceRemedies(routes []route) []remedy {
 		}
 	}
 	return []remedy{{
-		cause(at(t.Node, "spec", "minReadySeconds"), "an old pod is stopped before the balancer has found the new one's node healthy, which takes up to %s", inWords(need)),
-		edits,
+		Cause: cause(at(t.Node, "spec", "minReadySeconds"), "an old pod is stopped before the balancer has found the new one, or its node, healthy, which takes up to %s", inWords(need)),
+		edits: edits,
 	}}
+}
+
+func isZero(n *intstr.IntOrString) bool { return n != nil && (n.String() == "0" || n.String() == "0%") }
+
+// lacksSurge reports whether a rollout may stop an old pod before its replacement is ready, and another strategy would not.
+func (t troupe) lacksSurge() bool {
+	switch w := t.Object.(type) {
+	case *appsv1.Deployment:
+		rolling := w.Spec.Strategy.RollingUpdate
+		return rolling == nil || !isZero(rolling.MaxUnavailable)
+	case *appsv1.DaemonSet:
+		rolling := w.Spec.UpdateStrategy.RollingUpdate
+		return w.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType && (rolling == nil || !isZero(rolling.MaxUnavailable))
+	default:
+		return false
+	}
 }
 
 func (t troupe) strategyRemedies() []remedy {
 	const surge = "{type: RollingUpdate, rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}"
-	none := func(n *intstr.IntOrString) bool { return n != nil && (n.String() == "0" || n.String() == "0%") }
-	switch w := t.Object.(type) {
-	case *appsv1.Deployment:
-		if rolling := w.Spec.Strategy.RollingUpdate; rolling == nil || !none(rolling.MaxUnavailable) {
-			return []remedy{{
-				cause(at(t.Node, "spec", "strategy"), "the strategy %s stops old pods before new ones are ready", cmp.Or(w.Spec.Strategy.Type, appsv1.RollingUpdateDeploymentStrategyType)),
-				[]edit{t.editSpec("strategy: " + surge)},
-			}}
-		}
-	case *appsv1.DaemonSet:
-		rolling := w.Spec.UpdateStrategy.RollingUpdate
-		if (rolling == nil || !none(rolling.MaxUnavailable)) && !usesHostPorts(t.Workload) && t.obstacle(Rollout) == "" {
-			return []remedy{{
-				cause(at(t.Node, "spec", "updateStrategy"), "a node's old pod is stopped before its new one is ready"),
-				[]edit{t.editSpec("updateStrategy: " + surge)},
-			}}
-		}
+	if !t.lacksSurge() || t.forbidden(forbidsSurge) != nil {
+		return nil
 	}
-	return nil
+	d, isDeployment := t.Object.(*appsv1.Deployment)
+	if !isDeployment {
+		return []remedy{{
+			Cause: cause(at(t.Node, "spec", "updateStrategy"), "a node's old pod is stopped before its new one is ready"),
+			edits: []edit{t.editSpec("updateStrategy: " + surge)},
+		}}
+	}
+	strategy := cmp.Or(d.Spec.Strategy.Type, appsv1.RollingUpdateDeploymentStrategyType)
+	caveat := pick(strategy == appsv1.RecreateDeploymentStrategyType, "; with the patch two versions run side by side, so check that they can", "")
+	return []remedy{{
+		Cause: cause(at(t.Node, "spec", "strategy"), "the strategy %s stops old pods before new ones are ready%s", strategy, caveat),
+		edits: []edit{t.editSpec("strategy: " + surge)},
+	}}
 }
 
 func (t troupe) replicaRemedies() (all []remedy) {
@@ -230,7 +179,7 @@ func (t troupe) replicaRemedies() (all []remedy) {
 		return nil
 	}
 	const alone = "there is only one pod, so nothing serves while it is replaced"
-	if t.Replicas == 1 {
+	if t.Replicas == 1 && t.forbidden(forbidsReplica) == nil {
 		r := remedy{Cause: cause(at(t.Node, "spec", "replicas"), alone)}
 		if a := t.Autoscaler; a != nil && a.Min < 2 {
 			r.Cause = cause(at(a.Node, "spec", a.MinField), alone)
@@ -246,8 +195,8 @@ func (t troupe) replicaRemedies() (all []remedy) {
 	}
 	if len(t.Budgets) == 0 {
 		all = append(all, remedy{
-			cause(at(t.Node), "no disruption budget keeps a drain from evicting all of a node's pods at once"),
-			[]edit{{target{"policy/v1", "PodDisruptionBudget", t.Namespace.Name, fmt.Sprintf("%.240s-drain", t.Object.GetName())}, item("{spec: {maxUnavailable: 1, selector: %s}}", t.Node.Get("spec", "selector").JSON())}},
+			Cause: cause(at(t.Node), "no disruption budget keeps a drain from evicting all of a node's pods at once"),
+			edits: []edit{{target{"policy/v1", "PodDisruptionBudget", t.Namespace.Name, fmt.Sprintf("%.240s-drain", t.Object.GetName())}, item("{spec: {maxUnavailable: 1, selector: %s}}", t.Node.Get("spec", "selector").JSON())}},
 		})
 	}
 	return all
@@ -259,7 +208,7 @@ func (t troupe) checkRemedies(routes []route) (all []remedy) {
 		name := r.Service.Object.Name
 		c := cause(Place{r.At.File, r.At.Line}, "Lattice does not check the targets of Service %s, so a pod gets requests before it serves; give the check a path that the pods answer", name)
 		if r.Cloud == estate.Lattice && r.Check.Disabled && !slices.ContainsFunc(all, func(other remedy) bool { return other.Message == c.Message }) {
-			all = append(all, remedy{c, []edit{{target{appnet.Group + "/v1alpha1", "TargetGroupPolicy", t.Namespace.Name, name},
+			all = append(all, remedy{Cause: c, edits: []edit{{target{appnet.Group + "/v1alpha1", "TargetGroupPolicy", t.Namespace.Name, name},
 				item("{spec: {targetRef: {group: '', kind: Service, name: %q}, healthCheck: {enabled: true}}}", name)}}})
 		}
 	}
@@ -270,7 +219,7 @@ func (t troupe) serviceRemedies(routes []route) (all []remedy) {
 	add := func(service estate.Manifest[*corev1.Service], field, value, message string) {
 		c := cause(at(service.Node, "spec", field), "Service %s %s", service.Object.Name, message)
 		if !slices.ContainsFunc(all, func(r remedy) bool { return r.Cause == c }) {
-			all = append(all, remedy{c, []edit{{target{"v1", "Service", t.Namespace.Name, service.Object.Name}, item("{spec: {%s: %s}}", field, value)}}})
+			all = append(all, remedy{Cause: c, hasSideEffects: field == "externalTrafficPolicy", edits: []edit{{target{"v1", "Service", t.Namespace.Name, service.Object.Name}, item("{spec: {%s: %s}}", field, value)}}})
 		}
 	}
 	for _, r := range routes {

@@ -16,9 +16,6 @@ import (
 
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/engine/lattice"
-	"github.com/towtank/towtank/engine/neg"
-	"github.com/towtank/towtank/engine/targetgroup"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/draft"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
@@ -70,14 +67,6 @@ func (s stage) meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: s.namespace(), Name: name}
 }
 
-func (s stage) controllers() []string {
-	names := sets.New[string]()
-	for _, r := range s.routes {
-		names.Insert(map[estate.Cloud]string{estate.ELB: targetgroup.Name, estate.Lattice: lattice.Name, estate.NEG: neg.Name}[r.Cloud])
-	}
-	return sets.List(names)
-}
-
 // others returns the other workloads behind the same Services, which take a share of the requests.
 func (t troupe) others() (others []*estate.Workload) {
 	for _, front := range t.Fronts {
@@ -96,7 +85,7 @@ func (t troupe) nodes() int {
 		return max(given, 2)
 	}
 	local := slices.ContainsFunc(t.possibleRoutes(), route.local)
-	if t.Kind == estate.DaemonSet || !local && !usesHostPorts(t.Workload) && !t.Template.Spec.HostNetwork {
+	if t.Kind == estate.DaemonSet || !local && !t.UsesHostPorts() {
 		return defaultNodes
 	}
 	pods := int(t.Replicas)
@@ -104,11 +93,6 @@ func (t troupe) nodes() int {
 		pods += int(w.Replicas)
 	}
 	return 2*pods + 1
-}
-
-// local reports whether a node forwards only to its own pods.
-func (r route) local() bool {
-	return !r.toPods() && r.Service.Object.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
 }
 
 func nodeGroup(name string, count int, spare bool) *document.Node {
@@ -124,18 +108,14 @@ func (s stage) group(i int) string {
 func (s stage) scenery() []*document.Node {
 	namespace := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}}
 	namespace.Name, namespace.Labels = s.namespace(), map[string]string{}
-	for _, label := range gateLabels(s.routes) {
-		if injects, known := s.injects(label); pick(known, injects, !s.high(gates)) {
+	for _, r := range s.routes {
+		if label := s.webhookLabel(r); label != "" {
 			namespace.Labels[label] = "enabled"
 		}
 	}
-	starts, _ := s.span(startup, s.routes)
-	items := []*document.Node{
-		manifest(namespace),
-		item("{kind: App, name: all, startup: %s, shutdown: %s}", starts.at(s.high(startup)), s.shutdown()),
-	}
-	if lag, matters := s.span(proxyDelay, s.routes); matters {
-		items = append(items, item("{kind: KubeProxy, delay: %s}", lag.at(s.high(proxyDelay))))
+	items := []*document.Node{manifest(namespace), item("{kind: App, name: all, startup: %s}", s.common(startup))}
+	if _, matters := s.span(proxyDelay, s.routes); matters {
+		items = append(items, item("{kind: KubeProxy, delay: %s, keepAlive: %s}", s.common(proxyDelay), s.common(keepAlive)))
 	}
 	items = append(items, s.services()...)
 	for i, r := range s.routes {
@@ -155,10 +135,6 @@ func (s stage) scenery() []*document.Node {
 	})
 }
 
-func (t troupe) shutdown() time.Duration {
-	return ptr.Deref(cmp.Or(t.app(t.Workload).Shutdown, t.known.Shutdown), 0)
-}
-
 func (s stage) services() (items []*document.Node) {
 	for _, r := range s.routes {
 		original := r.Service.Object
@@ -171,7 +147,7 @@ func (s stage) services() (items []*document.Node) {
 			if other.Service.Object.Name != original.Name {
 				continue
 			}
-			port := corev1.ServicePort{Name: other.Port.Name, Protocol: other.Port.Protocol, Port: other.Port.Port, TargetPort: targetPort(&other.Front)}
+			port := corev1.ServicePort{Name: other.Port.Name, Protocol: other.Port.Protocol, Port: other.Port.Port, TargetPort: other.TargetPort()}
 			if !slices.Contains(service.Spec.Ports, port) {
 				service.Spec.Ports = append(service.Spec.Ports, port)
 			}
@@ -192,12 +168,19 @@ func (s stage) services() (items []*document.Node) {
 // times returns a route's lags in the stage's case, up to a target's first check. A slow registration also just misses
 // a check. That wait counts as registration, since it is only assumed that a group fails open to unchecked targets.
 func (s stage) times(r route) (propagates, registers time.Duration) {
-	late := Range{r.lags.registration.Low, r.lags.registration.High + r.Check.Interval}
-	return r.lags.propagation.at(s.slow(propagation, r)), late.at(s.slow(registration, r))
+	propagates = s.value(propagation, r)
+	if r.toPods() && s.hookIsCut() {
+		propagates += s.value(keepAlive, r)
+	}
+	registers = s.value(registration, r)
+	if s.registersSlowly(r) {
+		registers += r.Check.Interval
+	}
+	return propagates, registers
 }
 
-// slow is always so for nodes, which are registered once.
-func (s stage) slow(f factor, r route) bool { return s.high(f) || !r.toPods() }
+// registersSlowly is always so for nodes, which are registered once.
+func (s stage) registersSlowly(r route) bool { return s.high(registration) || !r.toPods() }
 
 func (s stage) elb(i int, r route) []*document.Node {
 	name := s.group(i)
@@ -209,10 +192,10 @@ func (s stage) elb(i int, r route) []*document.Node {
 		port = intstr.FromString(r.Port.Name)
 	}
 	return []*document.Node{
-		item("{kind: TargetGroup, name: %q, type: %s, balancer: %s, registrationDelay: %s, propagationDelay: %s, deregistrationDelay: %s, maxTargets: %d, "+
+		item("{kind: TargetGroup, name: %q, type: %s, balancer: %s, registrationDelay: %s, propagationDelay: %s, unhealthyDelay: %s, deregistrationDelay: %s, maxTargets: %d, "+
 			"healthCheck: {interval: %s, healthyThreshold: %d, unhealthyThreshold: %d, slowRecovery: %t, %s}}",
-			name, r.TargetType, r.Balancer, registers, propagates, ptr.Deref(r.DeregistrationDelay, 5*time.Minute), roomy,
-			r.Check.Interval, r.Check.HealthyThreshold, r.Check.UnhealthyThreshold, s.slow(registration, r), phase),
+			name, r.TargetType, r.Balancer, registers, propagates, s.value(unhealthyDelay, r), ptr.Deref(r.DeregistrationDelay, 5*time.Minute), roomy,
+			r.Check.Interval, r.Check.HealthyThreshold, r.Check.UnhealthyThreshold, s.registersSlowly(r), phase),
 		item("{apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {namespace: %q, name: %q}, spec: {targetGroupName: %q, serviceRef: {name: %q, port: %s}}}",
 			s.namespace(), cmp.Or(r.Binding, name), name, r.Service.Object.Name, asJSON(port)),
 	}

@@ -13,7 +13,7 @@ const (
 	Marginal Verdict = "marginal"
 	// Drops loses some in every case.
 	Drops Verdict = "drops"
-	// Unknown depends on a preStop hook whose length cannot be read.
+	// Unknown depends on something that the input shows but does not settle, such as a preStop hook whose length cannot be read.
 	Unknown Verdict = "unknown"
 	// NotRehearsed is for what is not modelled, and for a drill that could not be completed.
 	NotRehearsed Verdict = "not-rehearsed"
@@ -86,15 +86,20 @@ type Finding struct {
 	// Patch is YAML of strategic merge patches and new objects, with which the drill was run
 	// again and found safe. It is the same for all of a workload's findings that have one.
 	Patch string `json:"patch,omitempty"`
+	// PatchAssumes completes "if", where the patch was found safe only on a condition.
+	PatchAssumes string `json:"patchAssumes,omitempty"`
 	// Run is the name of the worst run, among the report's.
 	Run string `json:"run,omitempty"`
 }
 
 // A Loss is how much a run lost.
 type Loss struct {
-	// LostSeconds is the time in which some requests failed, and Share the part of them, at worst.
+	// LostSeconds is the time in which some requests failed, and Share the part of them at the peak.
 	LostSeconds float64 `json:"lostSeconds"`
 	Share       float64 `json:"share"`
+	// PeakSeconds is how long that peak lasted, and TotalSeconds the whole loss, as seconds' worth of all traffic. Both are of the group that fared worst.
+	PeakSeconds  float64 `json:"peakSeconds"`
+	TotalSeconds float64 `json:"totalSeconds"`
 }
 
 // A Cause is something in the manifests that leads to a loss.
