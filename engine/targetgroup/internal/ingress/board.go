@@ -387,8 +387,8 @@ func (b *Board) shields(bindings []binding) []rule {
 			continue
 		}
 		needs, _ := needsOf(one.Spec.Networking, anyPort)
-		if justBegun && served && one.Generation > 1 && !placed.read {
-			needs = onAllPorts(needs) // It may have targets on the port of an earlier spec.
+		if justBegun && served && one.Generation > 1 && !placed.read && len(needs) > 0 {
+			needs = fromAnySource(0, maxPort) // It may have targets that need the ports and sources of an earlier spec.
 		}
 		all.Insert(needs...)
 	}

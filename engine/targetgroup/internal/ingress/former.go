@@ -16,7 +16,9 @@ import (
 //  2. The old targets stay until the new ones are healthy, and the balancer routes to them for longer still.
 //  3. So what the edit has dropped is shielded until then, unless a wanted target has the old port too.
 //
-// A new process does not know the earlier spec. If it finds such targets, it shields every port of the present one's sources.
+// A new process does not know the earlier spec, whose sources may have differed too. If it finds such targets,
+// it shields every source that a group admits to their port, and the present spec's sources. It does so on
+// all ports, as the targets' health checks may use another.
 
 const (
 	// editGrace lets the rest of one change arrive after a port is closed to all sources, such as the Service that is applied after its binding.
@@ -66,9 +68,11 @@ func (m *sites) formerNeeds(posted posting, now time.Time) (needs []rule, graceE
 	}
 	if posted.Inherited && posted.generation > 1 {
 		asked, _ := needsOf(posted.spec, anyPort)
+		numbered, _ := needsOf(posted.spec, noPort) // A name may stand for another port in the old targets.
 		for port := range m.strayPorts {
-			if !wantedPorts.Has(port) && !opensPort(asked, port) {
+			if !wantedPorts.Has(port) && !opensPort(numbered, port) {
 				all.Insert(onAllPorts(asked)...)
+				all.Insert(fromAnySource(port, port)...)
 			}
 		}
 	}
@@ -77,6 +81,30 @@ func (m *sites) formerNeeds(posted posting, now time.Time) (needs []rule, graceE
 
 func opensPort(needs []rule, port int32) bool {
 	return slices.ContainsFunc(needs, func(need rule) bool { return need.from <= port && port <= need.to })
+}
+
+// fromAnySource returns the shields for a range of ports whose sources are not known.
+func fromAnySource(from, to int32) []rule {
+	return []rule{
+		{protocol: tcp, from: from, to: to, source: anySource()},
+		{protocol: udp, from: from, to: to, source: anySource()},
+	}
+}
+
+// resolveSources replaces each shield whose source is not known by all ports of the sources that a group admits to it.
+func resolveSources(shields, listed []rule) (resolved []rule) {
+	for _, shield := range shields {
+		if shield.source != anySource() {
+			resolved = append(resolved, shield)
+			continue
+		}
+		for _, r := range listed {
+			if r.overlaps(shield) {
+				resolved = append(resolved, rule{protocol: tcp, to: maxPort, source: r.source}, rule{protocol: udp, to: maxPort, source: r.source})
+			}
+		}
+	}
+	return resolved
 }
 
 func onAllPorts(needs []rule) (widened []rule) {

@@ -47,8 +47,9 @@ type retirement struct {
 
 func (s situation) plan() plan {
 	var p plan
-	wanted := sorted(s.wanted)
-	for _, r := range sorted(s.listed) {
+	wanted, listed := sorted(s.wanted), sorted(s.listed)
+	shields := resolveSources(s.shields, listed)
+	for _, r := range listed {
 		switch m := s.listed[r]; {
 		case s.wanted[r] != nil:
 			p.contested = p.contested || m.managed && !s.sole
@@ -56,7 +57,7 @@ func (s situation) plan() plan {
 				p.claim = append(p.claim, entry{r, m.with(s.us.name)})
 			}
 		case !s.ours(m):
-		case slices.ContainsFunc(s.shields, r.overlaps):
+		case slices.ContainsFunc(shields, r.overlaps):
 			p.shielded = append(p.shielded, r)
 		default:
 			heirs := slices.DeleteFunc(slices.Clone(wanted), func(w rule) bool { return !slices.ContainsFunc(s.wanted[w], r.overlaps) })

@@ -28,6 +28,19 @@ type source struct {
 	block netip.Prefix
 }
 
+// anySource stands for a source that is not known. Only a shield can have it.
+func anySource() source { return source{group: "*"} }
+
+// overlaps reports whether some address belongs to both sources.
+func (s source) overlaps(other source) bool {
+	return s == other || s == anySource() || other == anySource() || s.block.Overlaps(other.block)
+}
+
+// contains reports whether every address of the other source belongs to s.
+func (s source) contains(other source) bool {
+	return s == other || s == anySource() || s.block.Overlaps(other.block) && s.block.Bits() <= other.block.Bits()
+}
+
 func (s source) String() string {
 	if s.group != "" {
 		return string(s.group)
@@ -57,13 +70,12 @@ func (r rule) compare(other rule) int {
 
 // overlaps reports whether some request is admitted by both rules.
 func (r rule) overlaps(other rule) bool {
-	return r.protocol == other.protocol && r.from <= other.to && other.from <= r.to &&
-		(r.source == other.source || r.source.block.Overlaps(other.source.block))
+	return r.protocol == other.protocol && r.from <= other.to && other.from <= r.to && r.source.overlaps(other.source)
 }
 
 // covers reports whether r admits every request that the other does.
 func (r rule) covers(other rule) bool {
-	return r.overlaps(other) && r.from <= other.from && other.to <= r.to && r.source.block.Bits() <= other.source.block.Bits()
+	return r.overlaps(other) && r.from <= other.from && other.to <= r.to && r.source.contains(other.source)
 }
 
 func sorted[V any](rules map[rule]V) []rule {

@@ -19,6 +19,11 @@ type portNamer func(name string) (from, to int32, err error)
 // anyPort is for targets that are not known.
 func anyPort(string) (from, to int32, err error) { return 0, maxPort, nil }
 
+// noPort leaves out the ports that a spec gives by name.
+func noPort(name string) (from, to int32, err error) {
+	return 0, 0, fmt.Errorf("the port named %s is not known", name)
+}
+
 func portsOf(t Target) portNamer {
 	return func(name string) (from, to int32, err error) {
 		i := slices.IndexFunc(t.Ports, func(p corev1.ContainerPort) bool { return p.Name == name })
