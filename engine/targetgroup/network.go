@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
@@ -22,6 +23,9 @@ const (
 
 	// rulePatience is the longest that a target waits for word of its rules.
 	rulePatience = 10 * time.Second
+	// nlbLongestPropagation is the longest that an NLB is said to route to a deregistered target. Users have
+	// measured up to 180 s, and AWS support quotes 180 to 300 s. A rule that goes too soon loses requests.
+	nlbLongestPropagation = 5 * time.Minute
 	// lingerMargin is added to the time for which a balancer routes to a deregistered target.
 	lingerMargin = 15 * time.Second
 )
@@ -88,10 +92,12 @@ func (r *reconciler) demand(b *binding, m *memory, targets []ingress.Target, wan
 
 // lingerOf returns how long a target needs its rules after its deregistration.
 func lingerOf(b *binding) time.Duration {
-	if b.Spec.TargetGroupProtocol == nil {
-		return nlbPropagation + lingerMargin // The look-up has failed.
+	switch ptr.Deref(b.Spec.TargetGroupProtocol, "") {
+	case v1beta1.ProtocolHTTP, v1beta1.ProtocolHTTPS:
+		return albPropagation + lingerMargin
+	default: // Also if the look-up of the protocol has failed.
+		return nlbLongestPropagation + lingerMargin
 	}
-	return propagationOf(b) + lingerMargin
 }
 
 // conclude tells the board what the pass has changed, and returns its verdict.

@@ -16,7 +16,7 @@ const (
 	noEC2Writes = "expect: {kind: Call, where: {api: ec2, write: true}, count: 0}"
 	noOutage    = "expect: {kind: Outage, where: {group: web}, count: 0}"
 	noneBlocked = "expect: {kind: Outage, where: {cause: blocked}, count: 0}"
-	keptFor2m   = "expect: {kind: SecurityGroupRule, for: 2m}"
+	keptFor5m   = "expect: {kind: SecurityGroupRule, for: 5m}"
 	goneSoon    = "expect: {kind: SecurityGroupRule, where: {source: sg-lb}, count: 0, within: 30s}"
 	bindingGone = "expect: {BINDING, name: web, count: 0, within: 2s}"
 	noProtocol  = "patch: {BINDING, with: {spec: {targetGroupProtocol: null}}}"
@@ -103,11 +103,12 @@ var _ = DescribeTable("T11: the rules that a binding asks for", story.Holds,
 		"expect: {kind: SecurityGroupRule, for: 25s}", "expect: {kind: SecurityGroupRule, count: 0, within: 2m}")),
 	Entry("and when reads no longer show the target", behindNLB("").Then("patch: {kind: TargetGroup, with: {deregistrationDelay: 0s}}",
 		"scale: {name: web, replicas: 0}", "wait: 1s", "controller: crash",
-		keptFor2m, "expect: {kind: SecurityGroupRule, count: 0, within: 90s}")),
-	Entry("for as long as an NLB needs, if the binding has no protocol", behindNLB("").Then(noProtocol, "scale: {name: web, replicas: 0}", keptFor2m, goneSoon)),
-	Entry("also for instance targets", behindNLB(instances).Then(noProtocol, "delete: {kind: Service}", keptFor2m, goneSoon)),
+		keptFor5m, "expect: {kind: SecurityGroupRule, count: 0, within: 90s}")),
+	Entry("for as long as an NLB needs, if the binding has no protocol", behindNLB("").Then(noProtocol, "scale: {name: web, replicas: 0}", keptFor5m, goneSoon)),
+	Entry("even one that routes for 5 min", behindNLB("propagationDelay: 5m").Then("scale: {name: web, replicas: 0}", keptFor5m, goneSoon, noneBlocked)),
+	Entry("also for instance targets", behindNLB(instances).Then(noProtocol, "delete: {kind: Service}", keptFor5m, goneSoon)),
 	Entry("or if that cannot be looked up", behindNLB("").Then(`fault: {call: "elbv2:DescribeTargetGroups", effect: error, code: AccessDenied}`, noProtocol,
-		"scale: {name: web, replicas: 0}", "expect: {kind: Target, where: {state: draining}, count: 3, within: 2s}", keptFor2m, goneSoon)),
+		"scale: {name: web, replicas: 0}", "expect: {kind: Target, where: {state: draining}, count: 3, within: 2s}", keptFor5m, goneSoon)),
 	Entry("but no longer than an ALB needs", guarded("").Then(noProtocol, "scale: {name: web, replicas: 0}", "expect: {kind: SecurityGroupRule, count: 0, within: 35s}")),
 	Entry("go with spec.networking", guarded("").Then("patch: {BINDING, with: {spec: {networking: null}}}", "expect: {kind: SecurityGroupRule, count: 0, within: 2s}")),
 	Entry("or with the binding, even if no controller saw that", guarded("").Then("controller: stop", "delete: {BINDING}", "patch: {kind: Service, with: {metadata: {labels: {a: b}}}}",
@@ -116,24 +117,24 @@ var _ = DescribeTable("T11: the rules that a binding asks for", story.Holds,
 
 var _ = DescribeTable("the rules of a deleted binding", story.Holds,
 	Entry("stay while the balancer routes, but the binding does not", behindNLB("").Then("delete: {BINDING}", bindingGone,
-		keptFor2m, goneSoon, "expect: {kind: ConfigMap, count: 0, within: 1s}", noneBlocked)),
+		keptFor5m, goneSoon, "expect: {kind: ConfigMap, count: 0, within: 1s}", noneBlocked)),
 	Entry("also across a restart", behindNLB("").Then("delete: {BINDING}", bindingGone, "controller: crash").Then(
-		"apply: {kind: TargetGroup, name: admin}", "wait: 6s", newBinding("admin", "targetGroupName: admin"), "expect: {kind: SecurityGroupRule, for: 115s}", goneSoon, noneBlocked)),
+		"apply: {kind: TargetGroup, name: admin}", "wait: 6s", newBinding("admin", "targetGroupName: admin"), "expect: {kind: SecurityGroupRule, for: 295s}", goneSoon, noneBlocked)),
 	Entry("and go even if no binding is left to wake the next process", behindNLB("").Then("delete: {BINDING}", bindingGone, "controller: crash",
-		keptFor2m, "expect: {kind: SecurityGroupRule, count: 0, within: 1m}", "expect: {kind: ConfigMap, count: 0, within: 1s}")),
+		keptFor5m, "expect: {kind: SecurityGroupRule, count: 0, within: 1m}", "expect: {kind: ConfigMap, count: 0, within: 1s}")),
 	Entry("stay beside those of a successor of the same name", behindNLB("").Then("delete: {BINDING}", bindingGone,
 		newBinding("web", "targetGroupName: web, networking: {ingress: [{from: ["+fromBlock+"], ports: [{port: 8080}]}]}"),
-		"expect: {kind: SecurityGroupRule, count: 2, within: 5s}", "controller: crash", "expect: {kind: SecurityGroupRule, count: 2, for: 2m}", "settle", rules(0, "source: sg-lb"))),
+		"expect: {kind: SecurityGroupRule, count: 2, within: 5s}", "controller: crash", "expect: {kind: SecurityGroupRule, count: 2, for: 5m}", "settle", rules(0, "source: sg-lb"))),
 	Entry("pass to a successor that needs them, with no write", behindNLB("").Then("delete: {BINDING}", bindingGone,
 		newBinding("web", "targetGroupName: web, networking: {ingress: [{from: ["+fromGroup+"], ports: [{port: 8080}]}]}"), "settle", "wait: 10m", noEC2Writes)),
 	Entry("keep their part of a merged range", behindNLB("").Then(second(fromGroup, "{port: 9090}")...).Then("settle", "delete: {BINDING, name: web}",
-		"expect: {kind: SecurityGroupRule, where: {fromPort: 8080}, for: 2m}", "settle", rules(0, "fromPort: 8080"))),
+		"expect: {kind: SecurityGroupRule, where: {fromPort: 8080}, for: 5m}", "settle", rules(0, "fromPort: 8080"))),
 	Entry("stay if a user removes the finalizer", behindNLB("").Then("scale: {name: web, replicas: 0}", "wait: 1s", "fault: {watch: TargetGroupBinding, effect: drop, for: 2s}",
-		"delete: {BINDING}", "patch: {BINDING, with: {metadata: {finalizers: null}}}", keptFor2m, goneSoon)),
+		"delete: {BINDING}", "patch: {BINDING, with: {metadata: {finalizers: null}}}", keptFor5m, goneSoon)),
 	Entry("hold the finalizer if they cannot be recorded", behindNLB("").Then(`fault: {call: "kube:CreateConfigMap", effect: error, code: Forbidden}`, "delete: {BINDING}",
-		keptFor2m, "expect: {BINDING, count: 1}", "expect: {BINDING, count: 0, within: 20s}", rules(0, ""))),
+		keptFor5m, "expect: {BINDING, count: 1}", "expect: {BINDING, count: 0, within: 20s}", rules(0, ""))),
 	Entry("or if the Service has gone too", behindNLB("").Then("delete: {kind: Service}", "delete: {BINDING}",
-		keptFor2m, "expect: {BINDING, count: 1}", "expect: {BINDING, count: 0, within: 20s}", rules(0, ""))),
+		keptFor5m, "expect: {BINDING, count: 1}", "expect: {BINDING, count: 0, within: 20s}", rules(0, ""))),
 	Entry("need no record if no target gets requests", behindNLB("").Then("scale: {name: web, replicas: 0}", "settle", "wait: 1m", "mark", "delete: {BINDING}", bindingGone,
 		"expect: {kind: Call, where: {operation: CreateConfigMap}, count: 0}")),
 	Entry("are recorded in the one namespace that is served", behindNLB("").With("watch-namespace: default, controllers: targetgroup").Then("delete: {BINDING}", bindingGone,
