@@ -36,9 +36,9 @@ func (r *reconciler) finalize(ctx context.Context, b *binding) (result, error) {
 		rules = r.releaseRules(ctx, b, &outcome)
 		err = rules.Err
 	}
-	if err == nil && !outcome.InDoubt && r.recall(b).mayHaveRoster {
+	if err == nil && !outcome.InDoubt && r.recall(b).mayTrackTargets {
 		var again time.Duration
-		again, err = r.discardRoster(ctx, b)
+		again, err = r.discardTrackedTargets(ctx, b)
 		outcome.InDoubt, outcome.Recheck = again > 0, kit.Sooner(outcome.Recheck, again)
 	}
 	if err != nil {
@@ -88,7 +88,7 @@ func (r *reconciler) emptyForGood(ctx context.Context, b *binding) (membership.O
 	// After a restart, a lagging read may miss what was just registered. If the
 	// Service cannot say what that was, the read is all there is.
 	var likely selection
-	if !b.Spec.MultiClusterTargetGroup { // Else the roster says it.
+	if !b.Spec.MultiClusterTargetGroup { // Else the tracked targets say it.
 		likely, _ = r.cached().selectTargets(ctx, b)
 	}
 	r.recall(b).set.Close(likely.wanted)
@@ -117,8 +117,8 @@ func (r *reconciler) abandon(ctx context.Context, b *binding, missing error) (re
 	m := r.recall(b)
 	rules := r.askForRules(ctx, b, m, selection{}).conclude(&outcome) // The last targets still get requests.
 	done := result{Outcome: outcome, obstacle: missing, rules: rules}
-	if roster := m.remote.roster; roster != nil && roster.ours.Len() == 0 {
-		err = roster.discard(ctx)
+	if tracked := m.remote.tracked; tracked != nil && tracked.ours.Len() == 0 {
+		err = tracked.discard(ctx)
 	}
 	return done, cmp.Or(r.releaseGates(ctx, b, r.env.Client, client.MatchingFields{byGate: gateName(b)}), err)
 }

@@ -12,9 +12,9 @@ import (
 
 // listsOwnTargets reports whether the last read showed a target that is the binding's to deregister, and has not been.
 func (m *memory) listsOwnTargets() bool {
-	roster := m.remote.roster
+	tracked := m.remote.tracked
 	for member, state := range m.set.Known() {
-		if state.Present() && (roster == nil || roster.ours.Has(member)) {
+		if state.Present() && (tracked == nil || tracked.ours.Has(member)) {
 			return true
 		}
 	}

@@ -34,10 +34,10 @@ type memory struct {
 	awaited map[membership.Member]time.Time
 	// suspected holds the recorded targets that the set has been told of.
 	suspected members
-	// mayHaveRoster is set unless the binding is known to have no ConfigMap.
-	mayHaveRoster bool
-	// rosterLandsBy is the landsBy that one roster hands on to the next.
-	rosterLandsBy time.Time
+	// mayTrackTargets is set unless the binding is known to have no ConfigMap.
+	mayTrackTargets bool
+	// trackingLandsBy is the landsBy that one [trackedTargets] hands on to the next.
+	trackingLandsBy time.Time
 	// bound is the group that the binding has, whatever its spec says, and missingSince when that was first not found.
 	bound        boundGroup
 	missingSince time.Time
@@ -65,9 +65,9 @@ func (r *reconciler) recall(b *binding) *memory {
 	return r.memory[key]
 }
 
-func (m *memory) newRoster(env engine.Env, b *binding) *roster {
-	r := newRoster(env, b)
-	r.landsBy = m.rosterLandsBy
+func (m *memory) newTrackedTargets(env engine.Env, b *binding) *trackedTargets {
+	r := newTrackedTargets(env, b)
+	r.landsBy = m.trackingLandsBy
 	return r
 }
 
@@ -75,7 +75,7 @@ func (m *memory) newRoster(env engine.Env, b *binding) *roster {
 func (m *memory) follow(b *binding) {
 	m.remote.role = roleOf(&b.Spec)
 	// A cache that lags can skip the editions in which an earlier process shared the group.
-	m.mayHaveRoster = m.mayHaveRoster || b.Spec.MultiClusterTargetGroup || (m.inherited || m.generation > 0) && b.Generation > m.generation+1
+	m.mayTrackTargets = m.mayTrackTargets || b.Spec.MultiClusterTargetGroup || (m.inherited || m.generation > 0) && b.Generation > m.generation+1
 	m.generation = b.Generation
 	m.restoreConditions(b)
 }
@@ -116,8 +116,8 @@ func (r *reconciler) newMemory(b *binding) *memory {
 	}
 	return &memory{
 		uid: b.UID, remote: remote, set: membership.NewSet(r.env, remote, opts), inherited: inherited, unconfirmed: inherited,
-		rosterLandsBy: opts.Inherited.Add(kit.Landing),
-		departures:    departures{serving: map[membership.Member]departure{}},
+		trackingLandsBy: opts.Inherited.Add(kit.Landing),
+		departures:      departures{serving: map[membership.Member]departure{}},
 	}
 }
 

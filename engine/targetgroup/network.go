@@ -74,10 +74,10 @@ func (r *reconciler) askForRules(ctx context.Context, b *binding, m *memory, cho
 // demand adds what is known of the group's other members to the wanted targets.
 func (r *reconciler) demand(b *binding, m *memory, targets []ingress.Target, wanted map[membership.Member]bool, incomplete bool) ingress.Demand {
 	d := ingress.Demand{Wanted: targets, Partial: incomplete || !m.set.Read(), Read: m.set.Read(), Linger: lingerOf(b), Inherited: m.inherited}
-	// A roster forgets a target at its deregistration, so just after a start any that drains may be ours.
+	// A target is no longer tracked once it is deregistered, so just after a start any that drains may be ours.
 	justBegun := r.env.Clock.Now().Before(r.began.Add(d.Linger))
 	for member, state := range m.set.Known() {
-		switch ours := m.remote.roster == nil || m.suspected.Has(member); {
+		switch ours := m.remote.tracked == nil || m.suspected.Has(member); {
 		case wanted[member]:
 		case state != membership.Draining && ours:
 			d.Leaving = append(d.Leaving, member)

@@ -37,9 +37,9 @@ type remoteGroup struct {
 	*directory
 	nodes      client.Reader
 	arn, vpcID string
-	// role follows the binding's spec, and roster is nil unless the group is shared.
-	role   role
-	roster *roster
+	// role follows the binding's spec, and tracked is nil unless the group is shared.
+	role    role
+	tracked *trackedTargets
 	// unsure holds the recorded targets that a registration of unknown fate may yet bring back. It is nil until the first read.
 	unsure members
 	// count is the last read, and crowded says that seats were refused by it.
@@ -72,8 +72,8 @@ func (g *remoteGroup) List(ctx context.Context) (map[membership.Member]membershi
 	}
 	if g.unsure == nil {
 		g.unsure = members{}
-		if g.roster != nil { // What an earlier process recorded, and is not there, may be on its way.
-			g.unsure = g.roster.ours.Clone()
+		if g.tracked != nil { // What an earlier process recorded, and is not there, may be on its way.
+			g.unsure = g.tracked.ours.Clone()
 			maps.DeleteFunc(g.unsure, func(m membership.Member, _ sets.Empty) bool { return listed[m].State.Present() })
 		}
 	}
@@ -121,12 +121,12 @@ func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) (membe
 	if err != nil {
 		return nil, err
 	}
-	if g.roster != nil {
+	if g.tracked != nil {
 		if err := g.seats.take(g, membership.Members(batch), g.clock.Now()); err != nil {
 			g.crowded = true
 			return nil, err
 		}
-		if err := g.roster.enrol(ctx, membership.Members(batch)); err != nil {
+		if err := g.tracked.track(ctx, membership.Members(batch)); err != nil {
 			return nil, err
 		}
 	}
@@ -150,7 +150,7 @@ func (g *remoteGroup) Add(ctx context.Context, batch []membership.Wanted) (membe
 	}
 	if class := cloud.Classify(err); class == cloud.Refused {
 		g.vpcs.Remove(question{g.role, g.vpcID}) // Its blocks may have changed.
-	} else if class == cloud.Unanswered && g.roster != nil {
+	} else if class == cloud.Unanswered && g.tracked != nil {
 		g.unsure.Insert(membership.Members(batch)...)
 	}
 	return nil, g.blame(err)

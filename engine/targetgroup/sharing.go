@@ -14,16 +14,16 @@ import (
 	"github.com/towtank/towtank/engine/membership"
 )
 
-// converge moves a binding's group to the goal. Of a shared group, it removes only what the roster lists.
+// converge moves a binding's group to the goal. Of a shared group, it removes only the tracked targets.
 func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
 	if b.Spec.MultiClusterTargetGroup {
 		return r.convergeShared(ctx, b, m, goal)
 	}
 	outcome, err := m.set.Sync(ctx, goal)
-	if err == nil && m.mayHaveRoster {
+	if err == nil && m.mayTrackTargets {
 		var again time.Duration
-		if again, err = r.discardRoster(ctx, b); err == nil {
-			m.remote.roster, m.mayHaveRoster = nil, again > 0
+		if again, err = r.discardTrackedTargets(ctx, b); err == nil {
+			m.remote.tracked, m.mayTrackTargets = nil, again > 0
 			outcome.Recheck = kit.Sooner(outcome.Recheck, again)
 		}
 	}
@@ -31,51 +31,51 @@ func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal m
 }
 
 func (r *reconciler) convergeShared(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
-	if m.remote.roster == nil {
+	if m.remote.tracked == nil {
 		// If the binding has had the group to itself until now, all that it knows of is its own.
-		m.remote.roster = m.newRoster(r.env, b)
+		m.remote.tracked = m.newTrackedTargets(r.env, b)
 		for member, state := range m.set.Known() {
 			if state != membership.Draining {
-				m.remote.roster.ours.Insert(member)
+				m.remote.tracked.ours.Insert(member)
 			}
 		}
 	}
-	roster := m.remote.roster
+	tracked := m.remote.tracked
 	// A departing pod does not wait for the ConfigMap, once that has been read. Clean-up needs the last word.
 	var unread error
-	if roster.listed == nil || b.DeletionTimestamp != nil {
-		unread = roster.refresh(ctx)
+	if tracked.listed == nil || b.DeletionTimestamp != nil {
+		unread = tracked.refresh(ctx)
 	}
 	siblings, err := r.wantedBySiblings(ctx, b)
 	if err != nil {
 		return membership.Outcome{}, err
 	}
-	if m.suspect(roster.ours); m.remote.crowded {
+	if m.suspect(tracked.ours); m.remote.crowded {
 		m.set.Reread()
 	}
-	goal.Foreign = func(member membership.Member) bool { return !roster.ours.Has(member) || siblings[member] != nil }
+	goal.Foreign = func(member membership.Member) bool { return !tracked.ours.Has(member) || siblings[member] != nil }
 	outcome, err := m.set.Sync(ctx, goal)
 	if unread != nil || b.DeletionTimestamp != nil {
-		// An unread roster outranks a group that is gone: clean-up must not take that for done.
+		// An unread ConfigMap outranks a group that is gone: clean-up must not take that for done.
 		return outcome, cmp.Or(unread, err)
 	}
 
 	known, wanted := maps.Collect(m.set.Known()), sets.New(membership.Members(goal.Wanted)...)
 	for member := range wanted {
 		if known[member].Present() {
-			roster.ours.Insert(member) // Whoever registered it.
+			tracked.ours.Insert(member) // Whoever registered it.
 		}
 	}
 	if m.set.Certain() {
 		clear(m.remote.unsure)
 	}
-	handedOver, waiting := r.handOver(ctx, roster.ours.Difference(wanted), siblings)
-	outcome.Recheck = kit.Sooner(outcome.Recheck, roster.doubt())
+	handedOver, waiting := r.handOver(ctx, tracked.ours.Difference(wanted), siblings)
+	outcome.Recheck = kit.Sooner(outcome.Recheck, tracked.settleDelay())
 	if waiting {
 		outcome.Recheck = kit.Sooner(outcome.Recheck, r.opts.IdlePoll)
 	}
-	return outcome, cmp.Or(err, roster.store(ctx, func() members {
-		kept := roster.ours.Difference(handedOver)
+	return outcome, cmp.Or(err, tracked.store(ctx, func() members {
+		kept := tracked.ours.Difference(handedOver)
 		for member := range kept {
 			// Its address may soon be another cluster's, so it stays listed only while it could come back.
 			state, there := known[member]
@@ -112,17 +112,17 @@ func (r *reconciler) wantedBySiblings(ctx context.Context, b *binding) (map[memb
 // its time. It is waiting if a sibling has yet to record one.
 func (r *reconciler) handOver(ctx context.Context, unwanted members, siblings map[membership.Member]*binding) (recorded members, waiting bool) {
 	recorded = members{}
-	rosters := map[*binding]*roster{}
+	trackedBy := map[*binding]*trackedTargets{}
 	for _, member := range slices.SortedFunc(maps.Keys(unwanted), membership.Member.Compare) {
 		sibling := siblings[member]
 		if sibling == nil {
 			continue
 		}
-		if rosters[sibling] == nil {
-			rosters[sibling] = newRoster(r.env, sibling)
-			_ = rosters[sibling].refresh(ctx) // An unread one lists nothing.
+		if trackedBy[sibling] == nil {
+			trackedBy[sibling] = newTrackedTargets(r.env, sibling)
+			_ = trackedBy[sibling].refresh(ctx) // An unread one lists nothing.
 		}
-		if rosters[sibling].ours.Has(member) {
+		if trackedBy[sibling].ours.Has(member) {
 			recorded.Insert(member)
 		} else {
 			waiting = true
@@ -131,14 +131,14 @@ func (r *reconciler) handOver(ctx context.Context, unwanted members, siblings ma
 	return recorded, waiting
 }
 
-// discardRoster deletes a binding's ConfigMap. While a request to create it may be on its way, it says when to do so
+// discardTrackedTargets deletes a binding's ConfigMap. While a request to create it may be on its way, it says when to do so
 // again. A controller that may not even look for one needs none, as long as the binding is not shared.
-func (r *reconciler) discardRoster(ctx context.Context, b *binding) (again time.Duration, err error) {
+func (r *reconciler) discardTrackedTargets(ctx context.Context, b *binding) (again time.Duration, err error) {
 	m := r.recall(b)
-	roster := cmp.Or(m.remote.roster, m.newRoster(r.env, b))
-	again, m.rosterLandsBy = roster.doubt(), roster.landsBy
-	err = roster.discard(ctx)
-	if apierrors.IsForbidden(err) && !b.Spec.MultiClusterTargetGroup && roster.stored == nil {
+	tracked := cmp.Or(m.remote.tracked, m.newTrackedTargets(r.env, b))
+	again, m.trackingLandsBy = tracked.settleDelay(), tracked.landsBy
+	err = tracked.discard(ctx)
+	if apierrors.IsForbidden(err) && !b.Spec.MultiClusterTargetGroup && tracked.stored == nil {
 		return 0, nil
 	}
 	return again, err
