@@ -33,13 +33,16 @@ type Board struct {
 	// swept is set once a sweep has entered every group that holds rules of ours. Until then sweepErr may say why not.
 	swept    bool
 	sweepErr error
+	expiry   expiry
 }
 
 func newBoard(env engine.Env, opts Options) *Board {
-	return &Board{
-		env: env, bindings: opts.Bindings, retention: newRetention(env, opts), began: env.Clock.Now(),
+	b := &Board{
+		env: env, bindings: opts.Bindings, began: env.Clock.Now(),
 		claims: map[types.NamespacedName]*claim{}, groups: map[groupID]*notice{},
 	}
+	b.retention = newRetention(env, opts, b.expire)
+	return b
 }
 
 func (b *Board) isActive() bool {

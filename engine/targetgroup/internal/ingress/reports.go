@@ -141,6 +141,7 @@ func (b *Board) publish(id groupID, change func(*report)) {
 		}
 	}
 	wake(b.env, b.bindings, woken)
+	b.wakeRetention()
 }
 
 // drop forgets a group in which no binding has a part.
@@ -151,6 +152,7 @@ func (b *Board) drop(id groupID) (dropped bool) {
 		return false
 	}
 	delete(b.groups, id)
+	b.wakeRetention()
 	return true
 }
 
@@ -168,6 +170,7 @@ func (b *Board) enter(found []groupID, err error) {
 		return
 	}
 	b.swept, b.sweepErr = err == nil, err
+	b.wakeRetention()
 	var woken []types.NamespacedName
 	for key, c := range b.claims {
 		if c.untraced && c.spec == nil {

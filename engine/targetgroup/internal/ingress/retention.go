@@ -30,8 +30,9 @@ import (
 //  2. Its needs are written to the ConfigMap, with the time at which they end.
 //  3. Its finalizer is removed.
 //  4. A new process reads the ConfigMap before its first revoke.
+//  5. A need leaves the ConfigMap once it has ended and its rules are revoked. The last one takes the ConfigMap along.
 //
-// So at every moment either the binding or the ConfigMap protects the rules.
+// So at every moment either the binding or the ConfigMap protects the rules, and with neither the controller can be uninstalled.
 // It is safe for several workers. Its reconciler has one key, which is the only writer.
 type retention struct {
 	env      engine.Env
@@ -40,6 +41,8 @@ type retention struct {
 	// firstRead is when to look for a ConfigMap that was left behind, if nothing asks sooner.
 	firstRead time.Time
 	interval  time.Duration
+	// expire is [Board.expire]. It is called without mu, which the board takes while it holds its own.
+	expire func(ended deadlines) (revoked bool)
 
 	mu sync.Mutex
 	// wanted is what the ConfigMap should hold, and stored what it is known to.
@@ -58,6 +61,18 @@ func (d deadlines) extend(need rule, until time.Time) {
 	}
 }
 
+func (d deadlines) split(now time.Time) (current, ended deadlines) {
+	current, ended = deadlines{}, deadlines{}
+	for need, until := range d {
+		if now.Before(until) {
+			current[need] = until
+		} else {
+			ended[need] = until
+		}
+	}
+	return current, ended
+}
+
 // next returns the earliest deadline, or the zero time.
 func (d deadlines) next() (earliest time.Time) {
 	for _, until := range d {
@@ -66,9 +81,9 @@ func (d deadlines) next() (earliest time.Time) {
 	return earliest
 }
 
-func newRetention(env engine.Env, opts Options) *retention {
+func newRetention(env engine.Env, opts Options, expire func(deadlines) bool) *retention {
 	return &retention{
-		env: env, bindings: opts.Bindings,
+		env: env, bindings: opts.Bindings, expire: expire,
 		name:      types.NamespacedName{Namespace: cmp.Or(opts.Namespace, metav1.NamespaceSystem), Name: v1beta1.RetainedRulesConfigMap},
 		firstRead: env.Clock.Now().Add(opts.DriftInterval / 2), interval: opts.DriftInterval,
 		wanted: deadlines{}, waiting: sets.New[types.NamespacedName](),
@@ -98,11 +113,26 @@ func (r *retention) keep(key types.NamespacedName, needs []rule, until time.Time
 
 // current returns the needs that have not ended.
 func (r *retention) current() deadlines {
+	current, _ := r.all().split(r.env.Clock.Now())
+	return current
+}
+
+func (r *retention) all() deadlines {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := r.env.Clock.Now()
-	maps.DeleteFunc(r.wanted, func(_ rule, until time.Time) bool { return !now.Before(until) })
 	return maps.Clone(r.wanted)
+}
+
+// prune forgets the needs that have ended, if their rules are gone. It returns when the next one ends, or the zero time.
+func (r *retention) prune() time.Time {
+	current, ended := r.all().split(r.env.Clock.Now())
+	if r.expire(ended) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		// One that has been extended meanwhile stays.
+		maps.DeleteFunc(r.wanted, func(need rule, until time.Time) bool { return until.Equal(ended[need]) })
+	}
+	return current.next()
 }
 
 func (r *retention) isLoaded() bool {
@@ -142,14 +172,15 @@ func (r *retention) read(ctx context.Context) (*corev1.ConfigMap, error) {
 }
 
 func (r *retention) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	if wait := r.firstRead.Sub(r.env.Clock.Now()); wait > 0 && !r.isLoaded() && len(r.current()) == 0 {
+	if wait := r.firstRead.Sub(r.env.Clock.Now()); wait > 0 && !r.isLoaded() && len(r.all()) == 0 {
 		return kit.Later(wait), nil
 	}
 	found, err := r.read(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	wanted := r.current()
+	nextEnd := r.prune()
+	wanted := r.all()
 	if err := r.write(ctx, found, wanted); err != nil {
 		return reconcile.Result{}, fmt.Errorf("recording the rules of deleted bindings in ConfigMap %s; until that works, their finalizers wait for the balancer: %w", r.name, err)
 	}
@@ -162,7 +193,7 @@ func (r *retention) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 
 	// With nothing retained it still looks now and then, as a dead process's request may land late.
 	now := r.env.Clock.Now()
-	next := kit.Earlier(wanted.next(), now.Add(r.interval))
+	next := kit.Earlier(nextEnd, now.Add(r.interval))
 	return kit.Later(max(next.Sub(now), time.Millisecond)), nil
 }
 
