@@ -49,7 +49,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.AddCommand(newRunCommand(), newChaosCommand(), newRehearseCommand(), newMergeCommand(), newServeCommand(), newControllerCommand(), newListCommand(), newShowCommand(), newSchemaCommand(), newVersionCommand())
+	root.AddCommand(newRunCommand(), newChaosCommand(), newRehearseCommand(), newMergeCommand(), newServeCommand(), newControllerCommand(), newWaitForRulesCommand(), newListCommand(), newShowCommand(), newSchemaCommand(), newVersionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		why, parser, unparsed := strings.Cut(err.Error(), "strconv.")
 		if strings.HasPrefix(parser, "ParseBool") {

@@ -154,6 +154,7 @@ var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOn
 		Entry(nil, "chaos --out fine.yaml", "--out must name a folder"),
 		Entry(nil, "merge", "name the reports"),
 		Entry(nil, "merge fine.yaml", "fine.yaml is not a JSON report"),
+		Entry(nil, "wait-for-rules --timeout 0s", "--timeout must be positive"),
 		Entry(nil, "rnu", "Did you mean"),
 	)
 
