@@ -13,12 +13,15 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -99,6 +102,8 @@ var _ = Describe("the chart", func() {
 		for _, values := range []string{
 			"replicas=2", "dryRun=true", "watchNamespace=shop,upstreamLease=kube-system/other", "upstreamLease=,replicas=1",
 			"webhook.certManager=true,region=us-west-2,vpcId=vpc-01234567,extraArgs={--sync-period=1m},podAnnotations.a=b",
+			"uninstallHook=null,affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0].matchExpressions[0].key=a," +
+				"affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0].matchExpressions[0].operator=Exists",
 			"controllers={eni},clusterName=a,vpcId=vpc-1,dryRun=true", "controllers={eni},clusterName=a,vpcId=vpc-1,sweepOnly=true",
 			"controllers={lattice},clusterName=a,vpcId=vpc-1", "controllers={targetgroup,lattice,eni},clusterName=a,vpcId=vpc-1",
 			"controllers={neg}", "controllers={neg},dryRun=true,watchNamespace=shop,neg.clusterId=a,neg.federation.provider=" + provider,
@@ -159,9 +164,55 @@ var _ = Describe("the chart", func() {
 		missed := c.tryPod(podIn(metav1.NamespaceDefault, ""))
 		eventually(missed).Should(MatchError(ContainSubstring(notAdmitted)))
 		Expect(c.tryPod(podIn(own, ""))()).To(Succeed())
-		helm("uninstall", release)
+		helm("uninstall", release, "--no-hooks") // Nothing here would run the Job.
 		eventually(missed).Should(Succeed())
 	})
+
+	DescribeTable("keeps the controller at an uninstall until the retained rules are gone", func(values, namespace string) {
+		c := startCluster()
+		c.helm("install", release, chart, "--create-namespace", "--set", values)
+		record := retainedRules(namespace)
+		c.create(record)
+		env := []string{"KUBECONFIG=" + tempFile("kubeconfig", c.env.KubeConfig), "PATH=" + os.Getenv("PATH")}
+		uninstall := start(env, must(exec.LookPath("helm")), "uninstall", release, "--namespace", system)
+
+		By("running the Job's pod, as the Job controller and a kubelet would")
+		job := &batchv1.Job{ObjectMeta: named(system, release+"-uninstall")}
+		eventually(func() error { return c.Get(ctx, client.ObjectKeyFromObject(job), job) }).Should(Succeed())
+		pod := job.Spec.Template.Spec
+		hook := start(nil, must(plainBuild()), append(pod.Containers[0].Args, c.kubeconfig(pod.ServiceAccountName))...)
+		eventually(hook.Out).Should(gbytes.Say("waiting: .* still retains"))
+
+		deployment := current(c, &appsv1.Deployment{ObjectMeta: named(system, release)})
+		controller := must(deployment()).Spec
+		Expect(job.Spec.ActiveDeadlineSeconds).To(HaveValue(BeEquivalentTo(600)))
+		Expect(pod.SecurityContext).To(Equal(controller.Template.Spec.SecurityContext))
+		Expect(pod.Containers[0].SecurityContext).To(Equal(controller.Template.Spec.Containers[0].SecurityContext))
+		Expect(pod.Containers[0].Image).To(Equal(controller.Template.Spec.Containers[0].Image))
+		Expect(labels.SelectorFromSet(controller.Selector.MatchLabels).Matches(labels.Set(job.Spec.Template.Labels))).To(BeFalse())
+
+		Expect(c.Delete(ctx, record)).To(Succeed())
+		eventually(hook).Should(gexec.Exit(exitPassed))
+		job.Status = batchv1.JobStatus{StartTime: new(metav1.Now()), CompletionTime: new(metav1.Now()), Succeeded: 1, Conditions: []batchv1.JobCondition{
+			{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
+		}}
+		Expect(c.Status().Update(ctx, job)).To(Succeed())
+		eventually(uninstall).Should(gexec.Exit(0))
+		_, err := deployment()
+		Expect(err).To(MatchError(ContainSubstring("not found")))
+	},
+		Entry("of all namespaces", "clusterName=a", metav1.NamespaceSystem),
+		Entry("of the one that it serves", "clusterName=a,watchNamespace=default", metav1.NamespaceDefault),
+	)
+
+	DescribeTable("has no uninstall hook", func(values string) {
+		Expect(peer(nil, "helm", "template", release, chart, "--set", "clusterName=a,"+values)).NotTo(ContainSubstring("helm.sh/hook"))
+	},
+		Entry("if it is turned off", "uninstallHook.enabled=false"),
+		Entry("in a dry run", "dryRun=true"),
+		Entry("with no replica to revoke the rules", "replicas=0"),
+		Entry("without targetgroup", "controllers={lattice},vpcId=vpc-1"),
+	)
 
 	It("grants a dry run no write, and keeps its certificate across upgrades", func() {
 		c := startCluster()

@@ -73,6 +73,13 @@ webhook:
   # cannot be reached. Ignore starts it with no gate, so a rollout does not wait for the balancer. Fail refuses it.
   gateFailurePolicy: Ignore
 
+# With targetgroup, `helm uninstall` first waits until the security-group rules of deleted bindings are revoked.
+# That can take longer than Helm's default of 5 min, so give it --timeout 10m.
+uninstallHook:
+  enabled: true
+  # After this long the uninstall fails, and the controller stays.
+  timeoutSeconds: 570
+
 metricsPort: 8080
 probePort: 61779
 

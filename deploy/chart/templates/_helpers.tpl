@@ -73,6 +73,20 @@ namespace: {{ .Release.Namespace | quote }}
 labels: {{- include "towtank.labels" . | nindent 2 }}
 {{- end }}
 
+{{- define "towtank.podSecurityContext" -}}
+runAsNonRoot: true
+runAsUser: 65532
+runAsGroup: 65532
+fsGroup: 65532
+seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{- define "towtank.containerSecurityContext" -}}
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+capabilities: {drop: [ALL]}
+{{- end }}
+
 {{- /* A role and its binding. Takes root, name and rules, and a namespace unless it is cluster-wide. */}}
 {{- define "towtank.grant" -}}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}

@@ -40,12 +40,7 @@ spec:
                 labelSelector:
                   matchLabels: {{- include "towtank.selector" $ | nindent 20 }}
         {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{- include "towtank.podSecurityContext" . | nindent 8 }}
       containers:
         - name: controller
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag }}"
@@ -98,10 +93,7 @@ spec:
           livenessProbe: {httpGet: {path: /healthz, port: probes}, timeoutSeconds: 5}
           readinessProbe: {httpGet: {path: /readyz, port: probes}, periodSeconds: 5, timeoutSeconds: 5}
           resources: {{ toJson .Values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          securityContext: {{- include "towtank.containerSecurityContext" . | nindent 12 }}
           {{- if and $hooks (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}
           # The API server goes on calling the webhooks until it sees the pod leave.
           lifecycle: {preStop: {sleep: {seconds: 5}}}
