@@ -80,12 +80,18 @@ func (in *intent) nameAll(c config, o Options) {
 				name = o.generatedName(in.key(), port)
 			}
 			if incumbent && name != old {
-				in.notes = append(in.notes, fmt.Sprintf("port %d keeps NEG %s; to have %s instead, take the port out of the annotation until the status drops it", port, old, name))
+				in.flaws = append(in.flaws, renameFlaw(port, old, name))
 				name = old
 			}
 			in.name(port, name)
 		}
 	}
+}
+
+func renameFlaw(port int32, old, asked string) string {
+	return fmt.Sprintf("annotation %s asks for NEG %s for port %d, which keeps NEG %s, as a name cannot be changed while its port is in the status; "+
+		"give the port the name %[4]q again, or take the port out of the annotation and NEG %[4]s out of its backend services, and put the port back once the status drops it",
+		hybridneg.ConfigAnnotation, asked, port, old)
 }
 
 func (in *intent) name(port int32, name string) {

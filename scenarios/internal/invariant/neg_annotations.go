@@ -64,6 +64,8 @@ type exposure struct {
 	disputed map[string]bool
 	// faulty says that something in the annotations calls for a ConfigError.
 	faulty bool
+	// renamed says that a port asks for another name than the one that it keeps.
+	renamed bool
 	// frozen says that the config cannot be read, so that no NEG is known to be unwanted.
 	frozen   bool
 	deleting bool
@@ -90,11 +92,12 @@ func exposureOf(s *corev1.Service, cluster string) exposure {
 
 	held, asked := map[string]bool{}, map[string][]int32{}
 	for port, entry := range config.Ports {
-		if name, has := e.status.names[port]; has {
-			e.names[port], held[name] = name, true
+		name := cmp.Or(entry.Name, record.GeneratedNEG(cluster, s.Namespace, s.Name, port))
+		if kept, has := e.status.names[port]; has {
+			e.names[port], held[kept] = kept, true
+			e.renamed = e.renamed || kept != name
 			continue
 		}
-		name := cmp.Or(entry.Name, record.GeneratedNEG(cluster, s.Namespace, s.Name, port))
 		asked[name] = append(asked[name], port)
 	}
 	for name, ports := range asked {

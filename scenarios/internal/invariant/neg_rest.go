@@ -96,6 +96,9 @@ func (v *negReview) checkService(s *corev1.Service) string {
 	if e.faulty {
 		problem = v.mustReport(s, "its annotations are at fault", configError)
 	}
+	if e.renamed && !v.DropIn { // Upstream only logs it.
+		problem = cmp.Or(problem, v.mustReport(s, "a port does not get the name that it asks for", configError))
+	}
 	for _, port := range slices.Sorted(maps.Keys(e.names)) {
 		problem = cmp.Or(problem, v.checkPort(s, port, e.names[port]))
 	}
