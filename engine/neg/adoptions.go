@@ -19,14 +19,45 @@ import (
 )
 
 // adoptions remembers, in a ConfigMap, whose those NEGs are that do not show it themselves,
-// from when their Service's status stops naming them until they are gone. A NEG cannot be marked afresh.
+// from when their Service's status stops naming them, or another Service takes them over,
+// until they are gone. A NEG cannot be marked afresh.
 type adoptions struct {
 	env  engine.Env
 	opts Options
 
 	mu sync.Mutex
 	// owners is nil until the ConfigMap has been read. It leaves out the namespaces that are not served, as another release may keep those.
-	owners map[negKey]types.NamespacedName
+	owners map[negKey]adoption
+}
+
+// An adoption is one entry of the ConfigMap.
+type adoption struct {
+	owner types.NamespacedName
+	// maker is set after a takeover. It is the Service for which the NEG was made, in the owner's namespace.
+	maker types.NamespacedName
+}
+
+func parseAdoption(text string) (entry adoption, ok bool) {
+	owner, maker, takenOver := strings.Cut(text, hybridneg.TakeoverSeparator)
+	entry.owner, ok = parseService(owner)
+	if takenOver {
+		entry.maker = types.NamespacedName{Namespace: entry.owner.Namespace, Name: maker}
+	}
+	return entry, ok
+}
+
+func (a adoption) String() string {
+	if !a.isTakeover() {
+		return a.owner.String()
+	}
+	return a.owner.String() + hybridneg.TakeoverSeparator + a.maker.Name
+}
+
+func (a adoption) isTakeover() bool { return a.maker.Name != "" }
+
+// isTakeoverOf is false for a NEG that has replaced the one which was taken over, such as another cluster's.
+func (a adoption) isTakeoverOf(name string, m mark, o Options) bool {
+	return a.isTakeover() && m.madeFor(name, a.maker, o)
 }
 
 func (k negKey) entry() string { return k.zone + "." + k.name }
@@ -43,18 +74,9 @@ func (a *adoptions) load(ctx context.Context) error {
 	if loaded {
 		return nil
 	}
-	stored, err := a.read(ctx)
+	owners, err := a.readEntries(ctx)
 	if err != nil {
 		return err
-	}
-	owners := map[negKey]types.NamespacedName{}
-	if stored != nil {
-		for entry, text := range stored.Data {
-			zone, name, _ := strings.Cut(entry, ".")
-			if owner, ok := parseService(text); ok && a.opts.serves(owner.Namespace) && nameSyntax.MatchString(zone) && nameSyntax.MatchString(name) {
-				owners[negKey{zone, name}] = owner
-			}
-		}
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -64,11 +86,27 @@ func (a *adoptions) load(ctx context.Context) error {
 	return nil
 }
 
-func (a *adoptions) owner(key negKey) (service types.NamespacedName, recorded bool) {
+func (a *adoptions) readEntries(ctx context.Context) (map[negKey]adoption, error) {
+	entries := map[negKey]adoption{}
+	stored, err := a.read(ctx)
+	if stored == nil {
+		return entries, err
+	}
+	for key, text := range stored.Data {
+		zone, name, _ := strings.Cut(key, ".")
+		entry, ok := parseAdoption(text)
+		if ok && a.opts.serves(entry.owner.Namespace) && nameSyntax.MatchString(zone) && nameSyntax.MatchString(name) {
+			entries[negKey{zone, name}] = entry
+		}
+	}
+	return entries, nil
+}
+
+func (a *adoptions) entry(key negKey) (entry adoption, recorded bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	service, recorded = a.owners[key]
-	return service, recorded
+	entry, recorded = a.owners[key]
+	return entry, recorded
 }
 
 func (a *adoptions) keys() []negKey {
@@ -77,7 +115,7 @@ func (a *adoptions) keys() []negKey {
 	return slices.SortedFunc(maps.Keys(a.owners), negKey.compare)
 }
 
-// record notes that NEGs are a Service's.
+// record notes that NEGs are a Service's. It never undoes a takeover, which may have come since the caller looked.
 func (a *adoptions) record(ctx context.Context, service types.NamespacedName, keys []negKey) error {
 	if len(keys) == 0 {
 		return nil
@@ -86,15 +124,17 @@ func (a *adoptions) record(ctx context.Context, service types.NamespacedName, ke
 		return err
 	}
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key negKey) bool {
-		owner, _ := a.owner(key)
-		return owner == service
+		entry, _ := a.entry(key)
+		return entry.owner == service || entry.isTakeover()
 	})
 	if len(keys) == 0 {
 		return nil
 	}
 	err := a.edit(ctx, func(data map[string]string) {
 		for _, key := range keys {
-			data[key.entry()] = service.String()
+			if stored, _ := parseAdoption(data[key.entry()]); !stored.isTakeover() {
+				data[key.entry()] = service.String()
+			}
 		}
 	})
 	if err != nil {
@@ -103,14 +143,39 @@ func (a *adoptions) record(ctx context.Context, service types.NamespacedName, ke
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, key := range keys {
-		a.owners[key] = service
+		if !a.owners[key].isTakeover() {
+			a.owners[key] = adoption{owner: service}
+		}
 	}
+	return nil
+}
+
+// recordTakeover is only for the NEG's own key, once the ConfigMap has been loaded.
+func (a *adoptions) recordTakeover(ctx context.Context, key negKey, entry adoption) error {
+	if err := a.edit(ctx, func(data map[string]string) { data[key.entry()] = entry.String() }); err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.owners[key] = entry
+	return nil
+}
+
+// rereadTakeover finds out whether a failed [adoptions.recordTakeover] has had its effect all the same.
+func (a *adoptions) rereadTakeover(ctx context.Context, key negKey) error {
+	entries, err := a.readEntries(ctx)
+	if err != nil || !entries[key].isTakeover() {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.owners[key] = entries[key]
 	return nil
 }
 
 // drop forgets a NEG, if it is recorded.
 func (a *adoptions) drop(ctx context.Context, key negKey) error {
-	if _, recorded := a.owner(key); !recorded {
+	if _, recorded := a.entry(key); !recorded {
 		return nil
 	}
 	if err := a.edit(ctx, func(data map[string]string) { delete(data, key.entry()) }); err != nil {

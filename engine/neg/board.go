@@ -51,10 +51,14 @@ func (f fact) troubled() bool { return f.trouble != warning{} }
 
 // origin says whose a NEG is, for another Service that wants its name.
 func (f fact) origin(name string, asker types.NamespacedName, o Options) string {
-	if f.ours() {
+	switch {
+	case !f.ours():
+		return f.mark.origin(name, asker, o)
+	case f.owner.Namespace == asker.Namespace:
+		return "belongs to Service " + f.owner.String() + "; choose another name, or have that Service give it up, and this one will take it over"
+	default:
 		return "belongs to Service " + f.owner.String() + "; choose another name, or have that Service give it up and take it out of its backend services"
 	}
-	return f.mark.origin(name, asker, o)
 }
 
 // awaited reports whether the first attempt to find or create a wanted NEG is still under way.

@@ -20,7 +20,7 @@ func (z *zonal) create(ctx context.Context, mentioning []intent) (time.Duration,
 	if z.stage == creating {
 		return min(z.next(z.inDoubtUntil), landing/6), nil
 	}
-	in, found := z.claimant(mentioning)
+	in, found := z.claimant(mentioning, func(in intent) bool { return in.wants(z.key) })
 	switch {
 	case !found:
 		z.succeed()
@@ -61,10 +61,10 @@ func (z *zonal) create(ctx context.Context, mentioning []intent) (time.Duration,
 	return z.next(z.op.Due()), nil
 }
 
-// claimant returns the Service that gets a name which several want: one that has it
+// claimant returns the eligible Service that gets a name which several want: one that has it
 // in another zone, or else in its status, or else the oldest.
-func (z *zonal) claimant(mentioning []intent) (in intent, found bool) {
-	wanting := slices.DeleteFunc(slices.Clone(mentioning), func(in intent) bool { return !in.wants(z.key) })
+func (z *zonal) claimant(mentioning []intent, eligible func(intent) bool) (in intent, found bool) {
+	wanting := slices.DeleteFunc(slices.Clone(mentioning), func(in intent) bool { return !eligible(in) })
 	if len(wanting) == 0 {
 		return in, false
 	}

@@ -23,6 +23,7 @@ const (
 	reasonDelete       reason = "Delete"
 	reasonAttach       reason = "Attach"
 	reasonDetach       reason = "Detach"
+	reasonTakeOver     reason = "TakeOver"
 	reasonExitDegraded reason = "ExitDegradedMode"
 
 	reasonConfigError   reason = "ConfigError"

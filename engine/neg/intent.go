@@ -137,9 +137,17 @@ func (in intent) servicePort(number int32) (found *corev1.ServicePort) {
 
 // wants reports whether a NEG is to exist, and hold the Service's endpoints.
 func (in intent) wants(key negKey) bool {
-	_, named := in.portOf(key.name)
-	return named && !in.deleting() && slices.Contains(in.zones, key.zone)
+	return in.asksFor(key.name) && slices.Contains(in.zones, key.zone)
 }
+
+// asksFor reports whether the Service wants NEGs of a name, in whichever zones.
+func (in intent) asksFor(name string) bool {
+	_, named := in.portOf(name)
+	return named && !in.deleting()
+}
+
+// releases reports whether another Service may take over a NEG of this one.
+func (in intent) releases(key negKey) bool { return !in.asksFor(key.name) && !in.spares(key) }
 
 // spares reports whether a NEG of the Service is to stay, if only as it is.
 func (in intent) spares(key negKey) bool {

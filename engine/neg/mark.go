@@ -65,6 +65,12 @@ func (m mark) admits(name string, service types.NamespacedName, o Options) bool 
 	return o.serves(service.Namespace) && !copied && (ok && maker == service || m.blank() && o.generates(service, name))
 }
 
+// madeFor reports whether the NEG is, or may be, one that this cluster made for a Service.
+func (m mark) madeFor(name string, service types.NamespacedName, o Options) bool {
+	maker, shown := m.owner(name, o)
+	return shown && maker == service || m.admits(name, service, o)
+}
+
 // origin says whose a NEG is that is not ours, for one who wants its name.
 func (m mark) origin(name string, asker types.NamespacedName, o Options) string {
 	if d, ok := m.described(); ok {

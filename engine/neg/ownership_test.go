@@ -83,5 +83,5 @@ var _ = DescribeTable("N24: ownership", story.Holds,
 		begin.Then("controller: stop", service(namedWeb, manual),
 			`apply: {apiVersion: v1, kind: Service, metadata: {name: zoo, annotations: {CONFIG: '{"exposed_ports":{`+namedWeb+`}}'}}, spec: {`+manual+`}}`,
 			"controller: start", "settle", reports(`"80":"web"`, "abc"), "expect: {kind: Event, where: {type: Warning, object: Service/zoo}}",
-			remove, "settle", "expect: {kind: NEG, where: {annotations: {k8s-service: default/zoo}}, count: 3}")),
+			remove, "settle", "expect: {kind: Service, name: zoo, where: {metadata: {annotations: {"+statusOf(`"80":"web"`, "abc")+"}}}}")),
 )

@@ -41,6 +41,11 @@ func (z *zonal) retire(ctx context.Context, in intent) (time.Duration, error) {
 			}
 		}
 	}
+	// Another Service may have asked for it during this pass's reads, as when both are applied together.
+	mentioning, err := z.cached.mentioning(ctx, z.key.name)
+	if _, found := z.nextOwner(in, mentioning); found || err != nil {
+		return atOnce, err
+	}
 	z.retiring = true
 	outcome, err := z.sync(ctx, membership.Goal{})
 	if err != nil {

@@ -73,6 +73,10 @@ func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Durati
 
 	surveying := in.held() && len(in.wanted()) == 0 && s.board.awaitSurvey(in.key()) // Asked first, so that the facts hold what it found.
 	facts := s.board.dossier(in.key(), in.keys())
+	takingOver, err := s.hideReleased(ctx, in, facts)
+	if err != nil {
+		return 0, err
+	}
 	for _, key := range facts.keys() {
 		if s.opts.awaitsAdoption(in, key, facts[key]) {
 			facts[key] = fact{}
@@ -87,6 +91,9 @@ func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Durati
 		standing = append(standing, short)
 	}
 	again := kit.Sooner(m.warn(s.shared, in.service, standing), membership.MaxDriftInterval)
+	if takingOver {
+		again = kit.Sooner(again, obstaclePoll) // No event tells if the owner asks for the NEG again.
+	}
 	var unreported error
 	if known && m.replaced != in.service.ResourceVersion {
 		unreported = s.reportShortage(ctx, m, in.service, short)
@@ -100,6 +107,30 @@ func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Durati
 		m.refused = []warning{warningOf(err)}
 	}
 	return kit.Sooner(again, deadline), err
+}
+
+// hideReleased replaces the facts on the NEGs that a Service is about to take over with those of NEGs
+// not yet read. Its status then waits for all zones, and it is warned only if the takeover fails.
+func (s *services) hideReleased(ctx context.Context, in intent, facts dossier) (found bool, err error) {
+	for _, key := range in.wanted() {
+		f := facts[key]
+		if f.owner == in.key() || f.owner.Namespace != in.key().Namespace {
+			continue
+		}
+		owner, err := s.cached.intent(ctx, f.owner)
+		if err != nil {
+			return false, err
+		}
+		if !owner.releases(key) {
+			continue
+		}
+		found = true
+		if f.inUse {
+			f.trouble = warning{} // It will not be deleted.
+		}
+		facts[key] = fact{trouble: f.trouble}
+	}
+	return found, nil
 }
 
 // mark brings the finalizer and the status into line with the facts. It returns the time left to a deletion's limit, or 0.

@@ -40,6 +40,9 @@ func (s surveyor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 			continue
 		}
 		if owner, shown := m.owner(key.name, s.opts); shown {
+			if entry, _ := s.adoptions.entry(key); entry.isTakeoverOf(key.name, m, s.opts) {
+				owner = entry.owner
+			}
 			s.board.sight(key, owner)
 			due = append(due, key)
 		}

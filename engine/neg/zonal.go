@@ -38,6 +38,8 @@ type zonal struct {
 	fact
 	// fresh is unset when the NEG must be looked up before anything else is done.
 	fresh bool
+	// recordInDoubt is set while it is not known whether a takeover has been recorded.
+	recordInDoubt bool
 	// op is the creation or deletion under way.
 	op *operation
 	// inDoubtUntil is when a creation whose end we did not see can no longer take effect.
@@ -113,8 +115,8 @@ func (z *zonal) pass(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	_, recorded := z.adoptions.owner(z.key)
-	if !z.ours() && !recorded && !slices.ContainsFunc(mentioning, func(in intent) bool { return slices.Contains(in.keys(), z.key) }) {
+	_, recorded := z.adoptions.entry(z.key)
+	if !z.ours() && !recorded && !z.recordInDoubt && !slices.ContainsFunc(mentioning, func(in intent) bool { return slices.Contains(in.keys(), z.key) }) {
 		z.fact = fact{}
 		return 0, nil
 	}
@@ -126,8 +128,8 @@ func (z *zonal) pass(ctx context.Context) (time.Duration, error) {
 	}
 	// An operation that seemed to fail may have had its effect all the same.
 	achieved := before == creating && z.exists() || z.stage == absent && before == present
-	// A deletion that failed must not hold up a Service that has been made again meanwhile.
-	wantedAgain := before == present && slices.ContainsFunc(mentioning, func(in intent) bool { return in.key() == z.owner && in.wants(z.key) })
+	// A deletion that failed must not hold up a Service that has been made again meanwhile, or one that can take the NEG over.
+	wantedAgain := before == present && slices.ContainsFunc(mentioning, func(in intent) bool { return in.key().Namespace == z.owner.Namespace && in.wants(z.key) })
 	if failure != nil && !achieved && !wantedAgain {
 		return 0, failure
 	}
@@ -139,6 +141,9 @@ func (z *zonal) act(ctx context.Context, mentioning []intent) (time.Duration, er
 		if err := z.adopt(ctx, mentioning); err != nil {
 			return 0, err
 		}
+	}
+	if err := z.recallTakeover(ctx, mentioning); err != nil {
+		return 0, err
 	}
 	if !z.adopted && z.stage != creating {
 		if err := z.adoptions.drop(ctx, z.key); err != nil {
@@ -162,9 +167,11 @@ func (z *zonal) act(ctx context.Context, mentioning []intent) (time.Duration, er
 	case in.spares(z.key):
 		z.succeed()
 		return membership.MaxDriftInterval, nil
-	default:
-		return z.retire(ctx, in)
 	}
+	if next, found := z.nextOwner(in, mentioning); found {
+		return z.takeOver(ctx, next)
+	}
+	return z.retire(ctx, in)
 }
 
 func (z *zonal) get(ctx context.Context) (*computepb.NetworkEndpointGroup, error) {
@@ -220,14 +227,22 @@ func (z *zonal) adopt(ctx context.Context, mentioning []intent) error {
 			return nil
 		}
 	}
-	if err := z.adoptions.load(ctx); err != nil {
-		z.fact, z.fresh = fact{}, false // It is too early to call it foreign.
+	if err := z.loadAdoptions(ctx); err != nil {
 		return err
 	}
-	if owner, recorded := z.adoptions.owner(z.key); recorded && z.mark.admits(z.key.name, owner, z.opts) {
-		z.owner, z.adopted = owner, true
+	if entry, recorded := z.adoptions.entry(z.key); recorded && z.mark.admits(z.key.name, entry.owner, z.opts) {
+		z.owner, z.adopted = entry.owner, true
 	}
 	return nil
+}
+
+// loadAdoptions is for a NEG whose owner depends on them.
+func (z *zonal) loadAdoptions(ctx context.Context) error {
+	err := z.adoptions.load(ctx)
+	if err != nil {
+		z.fact, z.fresh = fact{}, false // It is too early to say whose it is.
+	}
+	return err
 }
 
 // publish posts the fact and, if it has changed, wakes the Services that it concerns.

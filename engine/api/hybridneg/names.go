@@ -50,8 +50,11 @@ const (
 )
 
 // The ConfigMap that remembers the NEGs made by upstream which no status names
-// any more, until they are gone. Its keys are ZONE.NAME, and its values NAMESPACE/SERVICE.
+// any more, and those that another Service has taken over, until they are gone.
+// Its keys are ZONE.NAME, and its values NAMESPACE/SERVICE.
 const (
 	AdoptionsNamespace = "kube-system"
 	AdoptionsConfigMap = "towtank-adopted-negs"
+	// TakeoverSeparator follows the value of a NEG that has been taken over. After it comes the name of the Service for which the NEG was made.
+	TakeoverSeparator = ", made for "
 )
