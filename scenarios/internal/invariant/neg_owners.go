@@ -36,6 +36,11 @@ type claim struct {
 }
 
 func (n *negs) claimOn(neg compute.NEG) claim {
+	return n.claimGiven(neg, n.storedAdoptions())
+}
+
+// claimOfMaker leaves takeovers aside.
+func (n *negs) claimOfMaker(neg compute.NEG) claim {
 	var c claim
 	var description hybridneg.Description
 	namespace, name, marked := strings.Cut(neg.Annotations[hybridneg.ServiceKey], "/")
@@ -92,9 +97,14 @@ func (n *negs) claimOnBlank(neg compute.NEG) claim {
 	return claim{}
 }
 
+// storedAdoptions returns the controller's ConfigMap, or nil.
+func (n *negs) storedAdoptions() *corev1.ConfigMap {
+	return kube.Stored[*corev1.ConfigMap](n.Server, key{Namespace: hybridneg.AdoptionsNamespace, Name: hybridneg.AdoptionsConfigMap})
+}
+
 // adoptions returns what the controller's ConfigMap remembers of the namespaces that it serves: NAMESPACE/SERVICE, by NEG.
 func (n *negs) adoptions() map[negID]string {
-	stored := kube.Stored[*corev1.ConfigMap](n.Server, key{Namespace: hybridneg.AdoptionsNamespace, Name: hybridneg.AdoptionsConfigMap})
+	stored := n.storedAdoptions()
 	if stored == nil {
 		return nil
 	}

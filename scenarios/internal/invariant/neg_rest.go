@@ -119,6 +119,8 @@ func (v *negReview) checkPort(s *corev1.Service, port int32, name string) (probl
 		switch hold, exists := v.holdOf(s, id); {
 		case exists && hold == foreign && v.unreadable(zone):
 			difference = fmt.Sprintf("the NEG %s is another's", id)
+		case exists && hold == foreign && v.mayTakeOver(s, id):
+			difference = fmt.Sprintf("the NEG %s has been given up by a Service of its namespace, but not taken over", id)
 		case exists && hold == foreign:
 			difference = v.mustReport(s, fmt.Sprintf("the NEG %s is another's", id), syncFailed, name)
 		case exists && hold == doubtful:

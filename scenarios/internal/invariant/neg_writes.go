@@ -129,6 +129,9 @@ func (n *negs) othersPart(object client.Object) client.Object {
 // checkWrite judges a write that [negs.isOwnChange] has passed.
 func (n *negs) checkWrite(change kube.Change) *Violation {
 	switch object := change.New.(type) {
+	case *corev1.ConfigMap:
+		old, _ := change.Old.(*corev1.ConfigMap)
+		return n.checkTakeovers(old, object)
 	case *corev1.Pod:
 		return n.checkOpening(change.Old.(*corev1.Pod), object)
 	case *corev1.Service:
@@ -174,9 +177,9 @@ func (n *negs) checkRelease(old, s *corev1.Service) *Violation {
 	if deadline, limited := n.deletionDeadline(s); limited && n.Kernel.Elapsed() >= deadline {
 		return nil
 	}
+	name := client.ObjectKeyFromObject(s)
 	for _, neg := range n.Compute.NEGs() {
-		if from := n.dropped[neg.ID]; from != nil && from.UID == s.UID && n.predatesHorizon(neg.CreatedAt) {
-			name := client.ObjectKeyFromObject(s)
+		if from := n.dropped[neg.ID]; from != nil && from.UID == s.UID && n.predatesHorizon(neg.CreatedAt) && !n.takenOverFrom(name, neg) {
 			return violation(NoLeak, []string{name.String(), neg.Name}, "the finalizer of Service %s was removed, but its NEG %s still exists", name, neg.Key)
 		}
 	}

@@ -239,7 +239,7 @@ func zonalMember(address netip.AddrPort, in negID, w compute.Write) traffic.Memb
 // negBackends is empty unless a Service has asked for the NEG throughout.
 func (t *trafficWatch) negBackends(w compute.Write, from time.Duration) []backend {
 	n := t.negs
-	name := n.claimOn(*w.Before).service
+	name := n.servedBy(*w.Before, w.AcceptedAt)
 	service, facts := n.service(name), n.services[name]
 	_, reconfiguredAt := t.Reconfigured()
 	if service == nil || facts == nil || facts.editedAt >= from || reconfiguredAt > max(from, 0) || !t.Settings.NEG.WatchPods {
