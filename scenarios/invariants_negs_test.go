@@ -128,6 +128,29 @@ func editsStatus(old, replacement string) negBug {
 	})
 }
 
+// recordsTakeover gives the NEG "web" of the first zone to a Service.
+func recordsTakeover(service string) negBug {
+	return negBug{meddle: func(m meddler) {
+		adoptions := &corev1.ConfigMap{Data: map[string]string{firstZone + ".web": service + hybridneg.TakeoverSeparator + "web"}}
+		adoptions.Namespace = hybridneg.AdoptionsNamespace
+		adoptions.Name = hybridneg.AdoptionsConfigMap
+		Expect(client.IgnoreAlreadyExists(m.Client.Create(m.ctx, adoptions))).To(Succeed())
+	}}
+}
+
+// rivalBlindClient finds no Service named "green" in a list, so that it is never offered a NEG.
+type rivalBlindClient struct{ client.Client }
+
+func (c rivalBlindClient) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	err := c.Client.List(ctx, list, opts...)
+	if services, is := list.(*corev1.ServiceList); is {
+		services.Items = slices.DeleteFunc(services.Items, func(s corev1.Service) bool { return s.Name == "green" })
+	}
+	return err
+}
+
+var neverTakesOver = negBug{env: func(env *engine.Env) { env.Client = rivalBlindClient{env.Client} }}
+
 func opensGates(reason string) negBug {
 	return negBug{meddle: func(m meddler) {
 		var pods corev1.PodList
@@ -180,6 +203,9 @@ var _ = Describe("for NEGs,", func() {
 		noLimit   = "settings: {neg-deletion-limit: 0s}"
 		restart   = "controller: crash"
 		free      = "delete: {kind: BackendService}"
+		leaveWeb  = "delete: {kind: Service, name: web}"
+		rival     = `apply: {apiVersion: v1, kind: Service, metadata: {name: green, annotations: {` + hybridneg.ConfigAnnotation +
+			`: '{"exposed_ports":{"80":{"name":"web"}}}'}}, spec: {selector: {app: web}, ports: [{port: 80, targetPort: 8080}]}}`
 		orphan    = `{"cluster-uid":"1a2b3c4d","namespace":"default","service-name":"gone","port":"80"}`
 		upstreams = "description: Kubernetes Service, annotations: {created-by: k8s-hybrid-neg-controller, k8s-service: default/web}"
 	)
@@ -205,6 +231,11 @@ var _ = Describe("for NEGs,", func() {
 		Entry(nil, "foreign-untouched", "lost an entry that is no port's", editsStatus(`,"http":"kept"`, ""),
 			"patch: {kind: Service, with: {metadata: {annotations: {"+hybridneg.StatusAnnotation+
 				`: '{"network_endpoint_groups":{"80":"web","http":"kept"},"zones":["us-west1-a","us-west1-b","us-west1-c"]}'}}}}`, wait),
+		Entry(nil, "foreign-untouched", "which Service default/web has not given up", recordsTakeover("default/green"), rival, wait),
+		Entry(nil, "foreign-untouched", "which is not of its cluster and namespace", recordsTakeover("other/green"), leave, wait),
+		Entry(nil, "foreign-untouched", "default/green, which does not ask for it", recordsTakeover("default/green"), leave, wait),
+
+		Entry(nil, "traffic-kept", "while it still served", neverTakesOver, rival, wait, leaveWeb),
 
 		Entry(nil, "serving-kept", "endpoint 10.0.0.5:8080 was detached", detachesPod, wait),
 		Entry(nil, "serving-kept", "the NEG us-west1-a/web was deleted", deletesNEG("web"), free, wait),
@@ -221,8 +252,10 @@ var _ = Describe("for NEGs,", func() {
 		Entry(nil, "status-true", "names the NEG us-west1-a/other", editsStatus(`"80":"web"`, `"80":"other"`), "apply: {kind: NEG, name: other, description: theirs}", wait),
 
 		Entry(nil, "converges", "but not wanted", idle, "scale: {name: web, replicas: 1}"),
-		Entry(nil, "converges", "is another's, but no current Warning", silent, "apply: {kind: NEG, name: other, description: theirs}", exposing(`"80":{},"81":{"name":"other"}`)),
-		Entry(nil, "converges", "it has no port 81, but no current Warning", silent, exposing(`"80":{},"81":{}`)),
+		Entry(nil, "converges", "is another's, but no current Warning", silent, "apply: {kind: NEG, name: other, description: theirs}", exposing(`"80":{"name":"web"},"81":{"name":"other"}`)),
+		Entry(nil, "converges", "but not taken over", neverTakesOver, leave, wait, rival),
+		Entry(nil, "converges", "does not get the name that it asks for, but no current Warning", silent, exposing(`"80":{"name":"other"}`)),
+		Entry(nil, "converges", "it has no port 81, but no current Warning", silent, exposing(`"80":{"name":"web"},"81":{}`)),
 		Entry(nil, "converges", "its annotations are at fault, but no current Warning", silent, exposing(`"80":`)),
 		Entry(nil, "converges", "refuses 10.0.0.6, but no current Warning", silent, "apply: {kind: ComputeProject, subnets: [10.0.0.6/32]}", grow),
 		Entry(nil, "converges", "its zone is failing, but no current Warning", silent, "apply: {kind: ComputeZone, name: us-west1-a, failing: operations}", grow),
