@@ -48,9 +48,12 @@ func (v *negReview) checkShortage(s *corev1.Service, e exposure) string {
 	}
 	if c == nil {
 		for _, name := range slices.Sorted(maps.Values(e.names)) {
-			if v.emptied(s, name) {
+			emptied, sinceEdit := v.emptied(s, name)
+			if sinceEdit {
 				return fmt.Sprintf("its NEG %s has been emptied, but no condition says so", name)
 			}
+			// What was detached before the Service asked, as under an earlier owner, may be reported or not.
+			v.verdict.undecided = v.verdict.undecided || emptied
 		}
 		return ""
 	}
@@ -66,18 +69,20 @@ func (v *negReview) checkShortage(s *corev1.Service, e exposure) string {
 	return ""
 }
 
-// emptied reports whether a Service's NEGs of one name are all empty, after a detachment that the running controller can know of.
-func (v *negReview) emptied(s *corev1.Service, name string) bool {
-	service, detached := key{Namespace: s.Namespace, Name: s.Name}, false
+// emptied reports whether a Service's NEGs of one name are all empty, after a detachment that the running controller can know of;
+// and whether that came after the Service's last edit.
+func (v *negReview) emptied(s *corev1.Service, name string) (detached, sinceEdit bool) {
+	service := key{Namespace: s.Namespace, Name: s.Name}
 	for _, zone := range v.zones() {
 		id := negID{Zone: zone, Name: name}
 		neg, exists := v.Compute.NEG(id)
 		if hold, _ := v.holdOf(s, id); !exists || hold != firm || len(v.listed(id)) > 0 {
-			return false
+			return false, false
 		}
 		// Compute tells a new process of an earlier one's operations, until they expire.
 		known := v.detachedAt[neg.ID]+v.Compute.Timing.Expiry > v.StartedAt()+driftTime
-		detached = detached || known && v.detachedAt[neg.ID] > v.services[service].editedAt
+		detached = detached || known && v.detachedAt[neg.ID] > 0
+		sinceEdit = sinceEdit || known && v.detachedAt[neg.ID] > v.services[service].editedAt
 	}
-	return detached
+	return detached, sinceEdit
 }
