@@ -162,7 +162,7 @@ func (h hybrid) change() []string {
 	if h.IntN(5) == 0 {
 		return h.apps[slices.IndexFunc(h.apps, func(a app) bool { return a.name == s.app })].cutover(s.name)
 	}
-	switch h.IntN(16) {
+	switch h.IntN(18) {
 	case 0, 1, 2:
 		steps := []string{"delete: {kind: Service, name: " + s.name + "}"}
 		if h.IntN(3) > 0 {
@@ -186,9 +186,23 @@ func (h hybrid) change() []string {
 		return []string{"settings: {" + h.zones() + "}", "controller: crash"}
 	case 11:
 		return []string{applying(h.slice(s)), h.pause(), h.pick("mark", "delete: {kind: EndpointSlice, name: by-hand}")}
+	case 12, 13:
+		return h.moveName(s, h.anyService())
 	default:
 		return []string{applying(h.service(s))}
 	}
+}
+
+// moveName gives one Service a name, and then has another ask for it, before or after the first lets go.
+func (h hybrid) moveName(from, to exposed) []string {
+	asking := annotated(`{"exposed_ports":{"81":{"name":"` + contestedName + `"}}}`)
+	ask := applying(h.serviceWith(to, asking))
+	release := h.pick(applying(h.serviceWith(from, "")), "delete: {kind: Service, name: "+from.name+"}")
+	steps := []string{applying(h.serviceWith(from, asking)), h.pause()}
+	if h.IntN(2) == 0 {
+		return append(steps, ask, h.pause(), release)
+	}
+	return append(steps, release, h.pause(), ask)
 }
 
 func (h hybrid) changePods() []string {
