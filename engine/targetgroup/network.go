@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
@@ -22,6 +23,9 @@ const (
 
 	// rulePatience is the longest that a target waits for word of its rules.
 	rulePatience = 10 * time.Second
+	// nlbLongestPropagation is the longest that an NLB is said to route to a deregistered target. Users have
+	// measured up to 180 s, and AWS support quotes 180 to 300 s. A rule that goes too soon loses requests.
+	nlbLongestPropagation = 5 * time.Minute
 	// lingerMargin is added to the time for which a balancer routes to a deregistered target.
 	lingerMargin = 15 * time.Second
 )
@@ -70,10 +74,10 @@ func (r *reconciler) askForRules(ctx context.Context, b *binding, m *memory, cho
 // demand adds what is known of the group's other members to the wanted targets.
 func (r *reconciler) demand(b *binding, m *memory, targets []ingress.Target, wanted map[membership.Member]bool, incomplete bool) ingress.Demand {
 	d := ingress.Demand{Wanted: targets, Partial: incomplete || !m.set.Read(), Read: m.set.Read(), Linger: lingerOf(b), Inherited: m.inherited}
-	// A roster forgets a target at its deregistration, so just after a start any that drains may be ours.
+	// A target is no longer tracked once it is deregistered, so just after a start any that drains may be ours.
 	justBegun := r.env.Clock.Now().Before(r.began.Add(d.Linger))
 	for member, state := range m.set.Known() {
-		switch ours := m.remote.roster == nil || m.suspected.Has(member); {
+		switch ours := m.remote.tracked == nil || m.suspected.Has(member); {
 		case wanted[member]:
 		case state != membership.Draining && ours:
 			d.Leaving = append(d.Leaving, member)
@@ -88,10 +92,12 @@ func (r *reconciler) demand(b *binding, m *memory, targets []ingress.Target, wan
 
 // lingerOf returns how long a target needs its rules after its deregistration.
 func lingerOf(b *binding) time.Duration {
-	if b.Spec.TargetGroupProtocol == nil {
-		return nlbPropagation + lingerMargin // The look-up has failed.
+	switch ptr.Deref(b.Spec.TargetGroupProtocol, "") {
+	case v1beta1.ProtocolHTTP, v1beta1.ProtocolHTTPS:
+		return albPropagation + lingerMargin
+	default: // Also if the look-up of the protocol has failed.
+		return nlbLongestPropagation + lingerMargin
 	}
-	return propagationOf(b) + lingerMargin
 }
 
 // conclude tells the board what the pass has changed, and returns its verdict.

@@ -96,6 +96,9 @@ func (v *negReview) checkService(s *corev1.Service) string {
 	if e.faulty {
 		problem = v.mustReport(s, "its annotations are at fault", configError)
 	}
+	if e.renamed && !v.DropIn { // Upstream only logs it.
+		problem = cmp.Or(problem, v.mustReport(s, "a port does not get the name that it asks for", configError))
+	}
 	for _, port := range slices.Sorted(maps.Keys(e.names)) {
 		problem = cmp.Or(problem, v.checkPort(s, port, e.names[port]))
 	}
@@ -116,6 +119,8 @@ func (v *negReview) checkPort(s *corev1.Service, port int32, name string) (probl
 		switch hold, exists := v.holdOf(s, id); {
 		case exists && hold == foreign && v.unreadable(zone):
 			difference = fmt.Sprintf("the NEG %s is another's", id)
+		case exists && hold == foreign && v.mayTakeOver(s, id):
+			difference = fmt.Sprintf("the NEG %s has been given up by a Service of its namespace, but not taken over", id)
 		case exists && hold == foreign:
 			difference = v.mustReport(s, fmt.Sprintf("the NEG %s is another's", id), syncFailed, name)
 		case exists && hold == doubtful:
