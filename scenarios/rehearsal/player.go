@@ -132,8 +132,6 @@ func stepAt(text string, line int) int {
 func (t *trial) measure(outages []scenarios.Outage, mark float64) {
 	slices.SortStableFunc(outages, func(a, b scenarios.Outage) int { return cmp.Compare(a.StartSeconds, b.StartSeconds) })
 	counted := mark
-		return o.StartSeconds >= mark || o.StartSeconds+o.DurationSeconds > mark
-	})
 	for _, o := range outages {
 		end := o.StartSeconds + o.DurationSeconds
 		if !t.lost {
