@@ -87,6 +87,15 @@ var profiles = []profile{
 	{Canary, []string{"flagger.app"}, []string{"targetRef"}, nil},
 }
 
+func profileOf(kind Kind) profile {
+	for _, p := range profiles {
+		if p.kind == kind {
+			return p
+		}
+	}
+	return profile{}
+}
+
 // identify refuses a slip for a kind that plays a part, which would otherwise be passed over.
 func identify(n *document.Node) (schema.GroupVersionKind, profile, error) {
 	apiVersion, name := n.Get("apiVersion"), n.Get("kind")

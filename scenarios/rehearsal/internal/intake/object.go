@@ -17,6 +17,8 @@ type Object struct {
 	Kind            Kind
 	Type            schema.GroupVersionKind
 	Namespace, Name string
+	// StatesNamespace is false if the manifest leaves its namespace to whoever applies it.
+	StatesNamespace bool
 	// Owner is zero unless the object was exported with one.
 	Owner Owner
 	// Node has the patches applied, and First is the document before them.
@@ -31,6 +33,9 @@ type Object struct {
 type Owner struct{ Kind, Name string }
 
 func (o *Object) String() string { return o.Type.Kind + "/" + o.Name }
+
+// FromStdin reports whether the object was piped in.
+func (o *Object) FromStdin() bool { return o.First.File == stdinName }
 
 // Annotation returns one, or nil.
 func (o *Object) Annotation(key string) *document.Node {
@@ -56,7 +61,7 @@ func (o *Object) decode(n *document.Node, into any, path string, whole bool) err
 	if o.flaw != nil {
 		return o.flaw
 	}
-	n = n.Rewrite(func(text string) string { return text })
+	n = clone(n)
 	if err := o.prune(n, reflect.TypeOf(into), path, whole); err != nil {
 		return err
 	}

@@ -32,10 +32,10 @@ func Parse(source Source) ([]*document.Node, error) {
 }
 
 var (
-	separator = regexp.MustCompile(`(?m)^---(\s|$)`)
-	directive = regexp.MustCompile(`(?m)^%YAML .*$`)
-	anyKind   = regexp.MustCompile(`(?i)\bkind["']?\s*:`)
-	outerKind = regexp.MustCompile(`(?m)^kind *:`)
+	separator     = regexp.MustCompile(`(?m)^---(\s|$)`)
+	yamlDirective = regexp.MustCompile(`(?m)^%YAML .*$`)
+	anyKind       = regexp.MustCompile(`(?i)\bkind["']?\s*:`)
+	outerKind     = regexp.MustCompile(`(?m)^kind *:`)
 	// secrecy is wide, since it is applied to text that could not be parsed.
 	secrecy = regexp.MustCompile(`(?im)\bkind\W+Secret|^\s*["']?(string)?data["']?\s*:`)
 )
@@ -50,7 +50,7 @@ func parse(source Source) ([]parsed, error) {
 		return nil, err
 	}
 	// One document's flaw must not spoil the others.
-	text = directive.ReplaceAll(text, nil)
+	text = yamlDirective.ReplaceAll(text, nil)
 	var documents []parsed
 	start, at := 0, document.Position{File: source.Name, Line: 1}
 	for _, end := range append(separator.FindAllIndex(text, -1), []int{len(text)}) {

@@ -30,12 +30,14 @@ func (p profile) isPatch(o, earlier *Object) bool {
 	}
 }
 
-// checkWhole refuses a patch that has nothing to patch.
-func (p profile) checkWhole(o *Object) error {
+// isWhole reports whether a document can stand alone.
+func (p profile) isWhole(o *Object) bool {
 	portless := o.Kind == Service && (o.Node.TextAt("spec", "clusterIP") == corev1.ClusterIPNone || o.has("externalName"))
-	if p.essentials == nil || portless || slices.ContainsFunc(p.essentials, o.has) {
-		return nil
-	}
+	return p.essentials == nil || portless || slices.ContainsFunc(p.essentials, o.has)
+}
+
+// explainPartial returns the error for a document that is not whole, and has nothing to patch.
+func (p profile) explainPartial(o *Object) error {
 	return cmp.Or(o.flaw, findSlip(o.Node, "spec"), findSlip(o.Node.Get("spec"), p.essentials[0]),
 		o.Node.Errorf("%s has no spec.%s, and there is nothing before it to patch; add that field, or give the whole object first",
 			o, p.essentials[0]))
@@ -48,7 +50,10 @@ func (p profile) merge(into, patch *Object) error {
 			return strategicpatch.StrategicMergePatch(old, change, p.strategy)
 		}
 	}
-	merged, err := apply(into.Node.JSON(), patch.Node.JSON())
+	old := clone(into.Node)
+	change := clone(patch.Node)
+	applyDirectives(old, change)
+	merged, err := apply(old.JSON(), change.JSON())
 	if err != nil {
 		return patch.Node.Errorf("this patch does not fit %s at %s: %v", into, into.First.Position, err)
 	}
@@ -56,9 +61,13 @@ func (p profile) merge(into, patch *Object) error {
 	if err != nil {
 		return err
 	}
-	trace(nodes[0], patch.Node, into.Node, into.First.Position)
+	trace(nodes[0], change, old, into.First.Position)
 	into.Node, into.flaw = nodes[0], cmp.Or(into.flaw, patch.flaw)
 	return nil
+}
+
+func clone(n *document.Node) *document.Node {
+	return n.Rewrite(func(text string) string { return text })
 }
 
 // trace gives each part of a merged node the place that it came from. patch and old may be nil.

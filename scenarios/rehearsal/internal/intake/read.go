@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"path/filepath"
@@ -22,31 +21,42 @@ type Input struct {
 
 	namespace string
 	byKey     map[key]*Object
-}
-
-type key struct {
-	group, kind, namespace, name string
+	// pending has the patches of the folder that is being read, and deletions those that have deleted an object.
+	pending, deletions []*Object
 }
 
 // Read puts objects that name no namespace into the given one.
 func Read(sources []Source, namespace string) (*Input, error) {
 	in := &Input{namespace: namespace, byKey: map[key]*Object{}}
-	for _, source := range sources {
-		documents, err := parse(source)
-		if err != nil && source.InFolder && isBystander(source) {
-			in.Note(document.Position{File: source.Name}, "this is no manifest, and is skipped")
-			continue
-		}
-		if err != nil {
+	for i, source := range sources {
+		if err := in.read(source); err != nil {
 			return nil, err
 		}
-		for _, d := range documents {
-			if err := in.add(d, source.InFolder); err != nil {
-				return nil, err
-			}
+		if i+1 < len(sources) && sources[i+1].InFolder && sources[i+1].folder == source.folder {
+			continue
+		}
+		if err := in.applyPending(); err != nil {
+			return nil, err
 		}
 	}
 	return in, nil
+}
+
+func (in *Input) read(source Source) error {
+	documents, err := parse(source)
+	if err != nil && source.InFolder && isBystander(source) {
+		in.Note(document.Position{File: source.Name}, "this is no manifest, and is skipped")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, d := range documents {
+		if err := in.add(d, source.InFolder); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // isBystander reports whether a file that cannot be parsed is plainly no manifest.
@@ -139,6 +149,10 @@ func (in *Input) addObject(d parsed, inFolder bool) error {
 		Kind: p.kind, Type: kind, Name: d.TextAt("metadata", "name"), Owner: ownerOf(d.Node),
 		First: d.Node, Node: d.Node, flaw: d.flaw, input: in,
 	}
+	if o.Name == "" && directiveOf(d.Node) == deleteDirective {
+		in.Note(d.Position, "this patch names no %s to delete, so it is skipped", kind.Kind)
+		return nil
+	}
 	if o.Name == "" && o.Kind != Other {
 		return cmp.Or(findSlip(d.Node, "metadata"), d.Errorf("this %s needs metadata with a name", kind.Kind))
 	}
@@ -147,32 +161,12 @@ func (in *Input) addObject(d parsed, inFolder bool) error {
 		return nil
 	}
 	in.tidy(o)
-
-	k := key{kind.Group, kind.Kind, o.Namespace, o.Name}
-	if o.Kind != Other {
-		k.group = "" // An Ingress, say, is the same in either of its groups.
-	}
-	earlier := in.byKey[k]
-	switch {
-	case o.Name == "":
+	if o.Name == "" {
 		o.Name = d.TextAt("metadata", "generateName")
-	case earlier == nil:
-		if err := p.checkWhole(o); err != nil {
-			return err
-		}
-		in.byKey[k] = o
-	case p.isPatch(o, earlier):
-		return p.merge(earlier, o)
-	case inFolder && o.Kind != Other && earlier.First.File != d.File && !bytes.Equal(earlier.Node.JSON(), o.Node.JSON()):
-		// The order of a folder's files means nothing, and one environment would hide another.
-		return d.Errorf("%s differs from the one at %s; rehearse one environment at a time, or name the files in the order in which they are applied", o, earlier.First.Position)
-	default:
-		in.Note(d.Position, "%s replaces the one at %s", o, earlier.First.Position)
-		*earlier = *o
+		in.Objects = append(in.Objects, o)
 		return nil
 	}
-	in.Objects = append(in.Objects, o)
-	return nil
+	return in.store(o, inFolder)
 }
 
 // isPassing reports whether Helm makes an object only for a moment. Other
@@ -207,6 +201,7 @@ func (in *Input) tidy(o *Object) {
 		metadata.Delete("namespace")
 		return
 	}
+	o.StatesNamespace = metadata.TextAt("namespace") != ""
 	o.Namespace = cmp.Or(metadata.TextAt("namespace"), in.namespace)
 	if metadata != nil && metadata.Kind == document.Map {
 		metadata.Set("namespace", o.Namespace)

@@ -23,7 +23,11 @@ type Source struct {
 	Data []byte
 	// InFolder says that nobody named this file, so that it need not be a manifest.
 	InFolder bool
+
+	folder string
 }
+
+const stdinName = "stdin"
 
 // Gather reads files, the YAML and JSON files below folders, and stdin for "-".
 func Gather(paths []string, stdin io.Reader) ([]Source, error) {
@@ -44,7 +48,7 @@ func Gather(paths []string, stdin io.Reader) ([]Source, error) {
 func gather(path string, stdin io.Reader) ([]Source, error) {
 	if path == "-" {
 		data, err := io.ReadAll(io.LimitReader(stdin, document.MaxFileSize+1))
-		return []Source{{Name: "stdin", Data: data}}, err
+		return []Source{{Name: stdinName, Data: data}}, err
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -69,7 +73,7 @@ func gather(path string, stdin io.Reader) ([]Source, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, format.Reason(err))
 		}
-		sources[i] = Source{Name: filepath.Join(path, name), Data: data, InFolder: true}
+		sources[i] = Source{Name: filepath.Join(path, name), Data: data, InFolder: true, folder: path}
 	}
 	return sources, nil
 }
