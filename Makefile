@@ -31,9 +31,9 @@ install: ## Put towtank into GOBIN
 test: ## Run the suites that need only Go and a real API server, which it fetches
 	$(WITH_ENVTEST) go test -timeout 45m ./...
 
-test-all: test ## Run those, and the ones that need moto, the AWS CLI, Helm, Chromium or the race detector
+test-all: test ## Run those, and the ones that need moto, the AWS CLI, Helm, Kustomize, Chromium or the race detector
 	peers="$$(.ci/tool peers)" && export PATH="$$peers:$$PATH" && $(WITH_ENVTEST) \
-		go test -timeout 30m -tags peers ./cmd/towtank ./fakes/wire ./fakes/workload -ginkgo.focus-file peers_test.go
+		go test -timeout 30m -tags peers ./cmd/towtank ./fakes/wire ./fakes/workload ./scenarios/rehearsal -ginkgo.focus-file peers_test.go
 	$(WITH_CHROMIUM) go test -tags peers ./reports -ginkgo.focus-file peers_test.go
 
 soak: build ## Play SEEDS chaos seeds, and sweep WRITES writes of each built-in scenario

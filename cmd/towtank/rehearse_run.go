@@ -32,6 +32,10 @@ func (f rehearseFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	destination, err := loaded.PatchDestination(patchFile.path)
+	if err != nil {
+		return err
+	}
 	if err := outputs.open(cmd.OutOrStdout(), cmd.ErrOrStderr(), loaded.Files); err != nil {
 		return errors.Join(err, outputs.close())
 	}
@@ -41,7 +45,9 @@ func (f rehearseFlags) run(cmd *cobra.Command) error {
 		return errors.Join(failed{"interrupted; no report was written"}, outputs.close())
 	}
 	report := reports.OfRehearsal(outcome)
-	err = errors.Join(patchFile.print(patches(outcome)), f.emit(scenarioFile, outcome.Scenarios, loaded.Files), outputs.write(report), outputs.close())
+	advice, err := writePatch(patchFile, destination, outcome)
+	err = errors.Join(err, f.emit(scenarioFile, outcome.Scenarios, loaded.Files), outputs.write(report), outputs.close())
+	cmd.PrintErr(advice)
 	if err == nil && !report.Passed {
 		return failed{} // The report has said it all.
 	}
@@ -52,14 +58,24 @@ func isOneFile(path string) bool {
 	return path == standardOutput || slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path))
 }
 
-// patches returns each workload's patch, once.
-func patches(outcome rehearsal.Outcome) (all []string) {
-	for _, finding := range outcome.Verdicts {
-		if finding.Patch != "" && !slices.Contains(all, finding.Patch) {
-			all = append(all, finding.Patch)
+// writePatch writes the patch, if it is wanted, and returns what the user has to do with it.
+func writePatch(file *output, destination *rehearsal.PatchDestination, outcome rehearsal.Outcome) (advice string, err error) {
+	if file.writer == nil {
+		return "", nil
+	}
+	patch, err := destination.Layout(outcome)
+	if err != nil {
+		return "", fmt.Errorf("--emit-patch: %w", err)
+	}
+	if patch.ResourcesPath != "" {
+		if err := os.WriteFile(patch.ResourcesPath, []byte(patch.Resources), 0o666); err != nil {
+			return "", fmt.Errorf("--emit-patch: %w", err)
 		}
 	}
-	return all
+	for _, line := range patch.Advice {
+		advice += reports.Printable(line) + "\n"
+	}
+	return advice, file.print([]string{patch.Text})
 }
 
 // print writes YAML documents, if the output is wanted.

@@ -20,7 +20,7 @@ type cure struct {
 // A large workload is searched on fewer pods, and only the result is played on all.
 func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 	safeOn := func(most int32, remedies []remedy, drill Drill) bool {
-		patched, ok := r.patched(t, patchOf(remedies))
+		patched, ok := r.patched(t, r.patchOf(remedies))
 		if !ok || patched.obstacle(drill) != "" {
 			return false
 		}
@@ -39,7 +39,7 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 			i++
 		}
 	}
-	found := cure{patch: patchOf(remedies), causes: map[Drill][]Cause{}}
+	found := cure{patch: r.patchOf(remedies), causes: map[Drill][]Cause{}}
 	for _, drill := range cured {
 		if !safeOn(math.MaxInt32, remedies, drill) {
 			continue

@@ -8,17 +8,18 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
 )
 
 // A target is the object that an edit is for.
 type target struct{ apiVersion, kind, namespace, name string }
 
-// isWhole reports whether an edit of the target can be applied by itself.
-func (t target) isWhole() bool {
-	return slices.Contains([]string{"Namespace", "PodDisruptionBudget", "TargetGroupPolicy"}, t.kind)
+func (t target) groupKind() schema.GroupKind {
+	return schema.FromAPIVersionAndKind(t.apiVersion, t.kind).GroupKind()
 }
 
 // An edit is part of a strategic merge patch, or of a new object.
@@ -56,31 +57,95 @@ func asJSON[T any](value T) string {
 	return text.String()
 }
 
+// A patchDocument is all that a patch has for one object.
+type patchDocument struct {
+	*document.Node
+	// object is the one in the input. It is nil if the document is a whole object.
+	object *intake.Object
+}
+
+func (d patchDocument) isNamespace() bool { return d.TextAt("kind") == string(intake.Namespace) }
+
 // patchOf returns the remedies as YAML, with a document for each object.
-func patchOf(remedies []remedy) string {
-	var order []target
-	documents := map[target]*document.Node{}
-	for _, r := range slices.Backward(remedies) {
-		for _, e := range r.edits {
-			if documents[e.target] == nil {
-				order = append(order, e.target)
-				documents[e.target] = item("{apiVersion: %q, kind: %q, metadata: {name: %q, namespace: %q}}", e.target.apiVersion, e.target.kind, e.target.name, e.target.namespace)
-				if e.target.namespace == "" {
-					documents[e.target].Get("metadata").Delete("namespace")
-				}
+func (r *Rehearsal) patchOf(remedies []remedy) string {
+	var documents []patchDocument
+	byTarget := map[target]patchDocument{}
+	for _, one := range slices.Backward(remedies) {
+		for _, e := range one.edits {
+			d, found := byTarget[e.target]
+			if !found {
+				d = newPatchDocument(r.estate.Input, e.target)
+				byTarget[e.target] = d
+				documents = append(documents, d)
 			}
-			merge(documents[e.target], e.fields.Rewrite(func(text string) string { return text }))
+			merge(d.Node, e.fields.Rewrite(func(text string) string { return text }))
 		}
 	}
-	texts := make([]string, len(order))
-	for i, object := range order {
-		texts[i] = pick(object.isWhole(), "# Not a patch: a whole object.\n", "") + draft.Block(documents[object])
+	for _, d := range documents {
+		d.dropUnchangedTargetRef()
+	}
+	return renderPatch(documents)
+}
+
+func newPatchDocument(input *intake.Input, t target) patchDocument {
+	d := patchDocument{object: input.Target(t.groupKind(), t.namespace, t.name)}
+	if d.object != nil {
+		t.apiVersion = d.object.Type.GroupVersion().String() // Kustomize matches the version too.
+	}
+	d.Node = item("{apiVersion: %q, kind: %q, metadata: {name: %q}}", t.apiVersion, t.kind, t.name)
+	if needsNamespace(input, t, d.object) {
+		d.setNamespace(t.namespace)
+	}
+	return d
+}
+
+// needsNamespace reports whether a document must state its namespace. Kustomize matches a patch before
+// an overlay sets the namespace, and most bases have none, so it is left out wherever it can be.
+func needsNamespace(input *intake.Input, t target, object *intake.Object) bool {
+	if object == nil {
+		return slices.ContainsFunc(input.Objects, func(o *intake.Object) bool { return o.Namespace == t.namespace && o.StatesNamespace })
+	}
+	if object.FromStdin() && len(input.Named(t.groupKind(), t.name)) == 1 {
+		return false
+	}
+	return object.StatesNamespace
+}
+
+func (d patchDocument) setName(name string) { *d.Get("metadata", "name") = *draft.Text(name) }
+
+// setNamespace removes the field if the namespace is empty.
+func (d patchDocument) setNamespace(namespace string) {
+	if namespace == "" {
+		d.Get("metadata").Delete("namespace")
+	} else {
+		d.Get("metadata").Set("namespace", namespace)
+	}
+}
+
+// dropUnchangedTargetRef keeps a policy's patch from being read as a replacement of the policy.
+func (d patchDocument) dropUnchangedTargetRef() {
+	if d.object != nil && d.TextAt("spec", "targetRef", "name") == d.object.Node.TextAt("spec", "targetRef", "name") {
+		d.Get("spec").Delete("targetRef")
+	}
+}
+
+func renderPatch(documents []patchDocument) string {
+	texts := make([]string, len(documents))
+	for i, d := range documents {
+		texts[i] = draft.Block(d.Node)
+		if d.object == nil {
+			texts[i] = "# Not a patch: a whole object.\n" + texts[i]
+		}
 	}
 	return strings.Join(texts, "---\n")
 }
 
-// merge joins two maps. Lists that both have are of containers, which go by name.
+// merge joins two maps. The items of lists go by name; a list of others, such as arguments, is replaced.
 func merge(into, from *document.Node) {
+	if len(from.Items) > 0 && from.Items[0].TextAt("name") == "" {
+		*into = *from
+		return
+	}
 	for _, e := range from.Entries {
 		if there := into.Get(e.Key); there == nil {
 			into.Entries = append(into.Entries, e)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
 )
 
 // An Estate is in the order of the input.
@@ -26,6 +27,8 @@ type Estate struct {
 	Apps []App
 	// Nodes is how many the world has, or 0 if it does not say.
 	Nodes int
+	// Input has the objects that all this was inferred from.
+	Input *intake.Input
 }
 
 // An App is how the program in some pods behaves.

@@ -100,7 +100,7 @@ func (s *survey) readWaysIn() error {
 }
 
 func (s *survey) estate() *Estate {
-	e := &Estate{Gaps: s.gaps, Apps: s.world.apps, Nodes: s.world.nodes}
+	e := &Estate{Input: s.Input, Gaps: s.gaps, Apps: s.world.apps, Nodes: s.world.nodes}
 	for _, o := range s.owners {
 		switch {
 		case o.workload != nil && len(o.workload.Fronts) > 0:

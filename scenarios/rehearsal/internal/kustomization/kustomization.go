@@ -1,0 +1,161 @@
+// Package kustomization works out what Kustomize calls an object before and after a build.
+//
+// It follows local resources, bases and components, and applies namespace, namePrefix
+// and nameSuffix. It fetches nothing and runs nothing: remote bases, Helm charts and
+// generators are not followed, and names that a patch or a plugin changes are not seen.
+package kustomization
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
+)
+
+// A Kustomization is a kustomization file, with all that it includes.
+type Kustomization struct {
+	Path string
+	// Namespace is the one that it sets, or "".
+	Namespace string
+
+	node      *document.Node
+	resources []*Resource
+	// files has every file that it or an included kustomization names.
+	files []string
+}
+
+// Enclosing returns the kustomizations of a folder and of those above it, the nearest first.
+func Enclosing(folder string) []*Kustomization {
+	absolute, err := filepath.Abs(folder)
+	if err != nil {
+		return nil
+	}
+	var all []*Kustomization
+	for {
+		k := load(folder, nil, nil)
+		if k != nil {
+			all = append(all, k)
+		}
+		if filepath.Dir(absolute) == absolute {
+			return all
+		}
+		absolute = filepath.Dir(absolute)
+		folder = filepath.Join(folder, "..")
+	}
+}
+
+// load returns nil if the folder has no kustomization that can be read. A component inherits
+// the resources of its parent, and parents has the files that led here, to end a cycle.
+func load(folder string, inherited []*Resource, parents []string) *Kustomization {
+	k := open(folder)
+	if k == nil || containsFile(parents, k.Path) {
+		return nil
+	}
+	parents = append(slices.Clone(parents), k.Path)
+	k.resources = inherited
+	k.files = append(namedFiles(folder, k.node), k.Path)
+	for _, entry := range slices.Concat(k.list("resources"), k.list("bases")) {
+		path := resolve(folder, entry.Text)
+		base := load(path, nil, parents)
+		if base == nil {
+			k.resources = append(k.resources, readResources(path)...)
+			continue
+		}
+		k.resources = append(k.resources, base.resources...)
+		k.files = append(k.files, base.files...)
+	}
+	if len(k.list("helmCharts"))+len(k.list("generators")) > 0 {
+		k.resources = append(k.resources, unfollowed())
+	}
+	for _, entry := range k.list("components") {
+		component := load(resolve(folder, entry.Text), k.resources, parents)
+		if component == nil {
+			k.resources = append(k.resources, unfollowed())
+			continue
+		}
+		k.resources = component.resources
+		k.files = append(k.files, component.files...)
+	}
+	for _, r := range k.resources {
+		r.ids = append(r.ids, k.rename(r.kind, r.Built()))
+	}
+	return k
+}
+
+func open(folder string) *Kustomization {
+	for _, name := range []string{"kustomization.yaml", "kustomization.yml", "Kustomization"} {
+		path := filepath.Join(folder, name)
+		nodes, ok := parseFile(path)
+		if ok && len(nodes) == 1 {
+			return &Kustomization{Path: path, Namespace: nodes[0].TextAt("namespace"), node: nodes[0]}
+		}
+	}
+	return nil
+}
+
+func parseFile(path string) ([]*document.Node, bool) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, false
+	}
+	sources, err := intake.Gather([]string{path}, strings.NewReader(""))
+	if err != nil {
+		return nil, false
+	}
+	nodes, err := intake.Parse(sources[0])
+	return nodes, err == nil
+}
+
+func resolve(folder, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
+}
+
+func (k *Kustomization) list(field string) []*document.Node {
+	n := k.node.Get(field)
+	if n == nil {
+		return nil
+	}
+	return n.Items
+}
+
+// namedFiles takes every text for a path, since many fields can hold one. A generator's can be KEY=PATH.
+func namedFiles(folder string, n *document.Node) []string {
+	var files []string
+	if n.Kind == document.String {
+		files = append(files, resolve(folder, n.Text[strings.Index(n.Text, "=")+1:]))
+	}
+	for _, item := range n.Items {
+		files = append(files, namedFiles(folder, item)...)
+	}
+	for _, e := range n.Entries {
+		files = append(files, namedFiles(folder, e.Value)...)
+	}
+	return files
+}
+
+// Uses reports whether a file is part of the build.
+func (k *Kustomization) Uses(path string) bool { return containsFile(k.files, path) }
+
+// SetsReplicas reports whether the replicas field, which wins over any patch, names a resource.
+func (k *Kustomization) SetsReplicas(r *Resource) bool {
+	return slices.ContainsFunc(k.list("replicas"), func(entry *document.Node) bool {
+		return slices.ContainsFunc(r.ids, func(id ID) bool { return id.Name == entry.TextAt("name") })
+	})
+}
+
+func containsFile(paths []string, path string) bool {
+	wanted, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	return slices.ContainsFunc(paths, func(other string) bool {
+		info, err := os.Stat(other)
+		return err == nil && os.SameFile(info, wanted)
+	})
+}
