@@ -28,7 +28,7 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 	}
 	t.known.Unneeded = slices.Concat(t.known.Unneeded, leftAlone)
 	safeOn := func(most int32, remedies []remedy, drill Drill) bool {
-		patched, ok := r.patched(t.during(drill), patchOf(remedies))
+		patched, ok := r.patched(t.during(drill), r.patchOf(remedies))
 		if !ok || patched.obstacle() != "" {
 			return false
 		}
@@ -55,7 +55,7 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 			i++
 		}
 	}
-	found := cure{patch: patchOf(remedies), causes: map[Drill][]Cause{}}
+	found := cure{patch: r.patchOf(remedies), causes: map[Drill][]Cause{}}
 	if len(leftAlone) > 0 {
 		found.assumes = "no request needs container " + strings.Join(leftAlone, " or ") + " after it has stopped"
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
 )
 
@@ -208,11 +209,26 @@ func (t troupe) checkRemedies(routes []route) (all []remedy) {
 		name := r.Service.Object.Name
 		c := cause(Place{r.At.File, r.At.Line}, "Lattice does not check the targets of Service %s, so a pod gets requests before it serves; give the check a path that the pods answer", name)
 		if r.Cloud == estate.Lattice && r.Check.Disabled && !slices.ContainsFunc(all, func(other remedy) bool { return other.Message == c.Message }) {
-			all = append(all, remedy{Cause: c, edits: []edit{{target{appnet.Group + "/v1alpha1", "TargetGroupPolicy", t.Namespace.Name, name},
+			all = append(all, remedy{Cause: c, edits: []edit{{target{appnet.Group + "/v1alpha1", "TargetGroupPolicy", t.Namespace.Name, t.policyFor(name)},
 				item("{spec: {targetRef: {group: '', kind: Service, name: %q}, healthCheck: {enabled: true}}}", name)}}})
 		}
 	}
 	return all
+}
+
+// policyFor returns the name of a Service's TargetGroupPolicy or, if it has none, a name that no other has.
+func (t troupe) policyFor(service string) string {
+	for _, o := range t.estate.Input.All(intake.TargetGroupPolicy) {
+		target := o.Node.Get("spec", "targetRef")
+		if o.Namespace == t.Namespace.Name && target.TextAt("kind") == string(intake.Service) && target.TextAt("name") == service {
+			return o.Name
+		}
+	}
+	name := service
+	for t.estate.Input.Find(intake.TargetGroupPolicy, t.Namespace.Name, name) != nil {
+		name += "-check"
+	}
+	return name
 }
 
 func (t troupe) serviceRemedies(routes []route) (all []remedy) {

@@ -19,6 +19,9 @@ type shop struct {
 	service, front, extra                               string
 	// namespace is "plain" for one that injects no gates, and "absent" for no manifest of it.
 	namespace string
+	// labels and annotations are the pods'.
+	labels, annotations string
+	known               rehearsal.Known
 }
 
 const (
@@ -27,6 +30,7 @@ const (
 	binding = `{apiVersion: elbv2.k8s.aws/v1beta1, kind: TargetGroupBinding, metadata: {name: web}, spec: {targetGroupARN: "${ARN}", targetType: ip, serviceRef: {name: web, port: 80}}}`
 	route   = `{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: web}, spec: {parentRefs: [{name: mesh}], rules: [{backendRefs: [{name: web, port: 80}]}]}}`
 	probe   = "readinessProbe: {httpGet: {port: 8080}, periodSeconds: 2}, "
+	patient = "terminationGracePeriodSeconds: 400, "
 	nothing = "{apiVersion: v1, kind: ConfigMap, metadata: {name: nothing}}"
 )
 
@@ -49,7 +53,7 @@ func (s shop) String() string {
 	if s.kind != "DaemonSet" && !strings.Contains(s.spec, "replicas") {
 		s.spec += "replicas: 2, "
 	}
-	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: web}, spec: {%s selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}},
+	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: web}, spec: {%s selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web, %s}, annotations: {%s}},
   spec: {%s containers: [
     %s {name: server, %s image: %s, ports: [{name: http, containerPort: 8080}]}, %s]}}}}
 ---
@@ -60,7 +64,7 @@ func (s shop) String() string {
 %s
 ---
 %s
-`, cmp.Or(s.kind, "Deployment"), s.spec, s.pod, s.before, s.container, cmp.Or(s.image, "server"), s.sidecars,
+`, cmp.Or(s.kind, "Deployment"), s.spec, s.labels, s.annotations, s.pod, s.before, s.container, cmp.Or(s.image, "server"), s.sidecars,
 		cmp.Or(s.service, service("", "type: NodePort")), cmp.Or(s.front, albOfPods), namespace, s.extra)
 }
 
@@ -90,3 +94,35 @@ func verdicts(outcome rehearsal.Outcome) string {
 }
 
 func causes(f rehearsal.Finding) string { return fmt.Sprint(f.Causes) }
+
+// findings returns all that a report would tell of the verdicts.
+func findings(outcome rehearsal.Outcome) (text string) {
+	for _, f := range outcome.Verdicts {
+		text += fmt.Sprintln(f.Drill, f.Verdict, f.Summary, causes(f), f.Assumptions)
+	}
+	return text + patchOf(outcome) + strings.Join(outcome.Notes, "\n")
+}
+
+func patchOf(outcome rehearsal.Outcome) (patch string) {
+	for _, f := range outcome.Verdicts {
+		patch = max(patch, f.Patch)
+	}
+	return patch
+}
+
+// namespace is a patch of the shop's, and takes the inside of its metadata.
+func namespace(metadata string) string {
+	return "{apiVersion: v1, kind: Namespace, metadata: {name: default, " + metadata + "}}"
+}
+
+// exportedPod takes the inside of its spec.
+func exportedPod(spec string) string {
+	return "{apiVersion: v1, kind: Pod, metadata: {name: web-5d-x, labels: {app: web}, ownerReferences: [{kind: ReplicaSet, name: web-5d}]}, spec: {" + spec + "}}"
+}
+
+func between(low, high int) *rehearsal.Range {
+	return &rehearsal.Range{Low: time.Duration(low) * time.Second, High: time.Duration(high) * time.Second}
+}
+
+// otherPort is a Service that leads to a port which the shop does not declare.
+var otherPort = strings.Replace(service("", ""), "8080", "9090", 1)

@@ -23,17 +23,15 @@ func readEnvoy(pod Pod, c *Container) {
 		return
 	}
 	c.rereadHook(adminCall, func(command string) string {
-		if strings.Contains(command, "drain_listeners") && !strings.Contains(command, "graceful") {
+		switch {
+		case !strings.Contains(command, "drain_listeners"):
+			return "true"
+		case strings.Contains(command, "graceful"):
+			return command // It closes connections that the balancer is using, and errors have been seen. So what follows is in doubt.
+		default:
 			return "kill 1"
 		}
-		return "true"
 	})
-	// A graceful drain ends by closing the listeners.
-	hook := strings.Join(HookCommand(c.Container), " ")
-	if strings.Contains(hook, "graceful") && !strings.Contains(hook, "skip_exit") {
-		drainTime := c.timeOf("--drain-time-s", flagIn(wordsOf(c.Container), "drain-time-s"), 10*time.Minute)
-		c.Hook.Sleeps = min(c.Hook.Sleeps, drainTime)
-	}
 }
 
 func asksManager(c *corev1.Container) bool {
