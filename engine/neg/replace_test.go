@@ -64,6 +64,10 @@ var _ = Describe("NEGs that are empty", func() {
 	DescribeTable("are reported", story.Holds,
 		Entry("though the process that emptied them never said so",
 			served.Then(silent, scaleDown, "wait: 1m", "controller: stop", "wait: 10m", "controller: start", reported+", within: 10s}")),
+		Entry("while the quota keeps failing the creation of another zone's",
+			begin.Then("apply: [web.yaml, {kind: ComputeProject, negQuota: 2}]", service(namedWeb, selecting), "settle",
+				"apply: {kind: ComputeProject, operationTime: 1m}", "mark", "expect: {kind: Call, where: {operation: Insert}, within: 3m}",
+				"apply: {kind: ComputeProject, operationTime: 1s}", scaleDown, reported+", within: 20s}")),
 		Entry("once their operations can be listed",
 			served.Then(silent, scaleDown, "wait: 1m", `fault: {call: "compute:ListOperations", effect: error, for: 3m}`, "controller: crash", reported+", within: 5m}")),
 	)

@@ -27,8 +27,8 @@ func shortage(in intent, facts dossier) (found warning, known bool) {
 		switch {
 		case f.awaited() || f.owner == in.key() && !f.occupancy.Known && !f.troubled():
 			return warning{}, false
-		case f.stage == absent || f.exists() && f.owner != in.key():
-			continue
+		case f.stage == absent || f.stage == creating || f.exists() && f.owner != in.key():
+			continue // It holds none of the Service's endpoints.
 		case f.occupancy.Wait != "" && found == warning{}:
 			found = warning{membership.ReasonAwaitingReplacement, key.String() + ": " + f.occupancy.Wait}
 		}
