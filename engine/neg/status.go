@@ -9,49 +9,21 @@ import (
 // in each of its zones, it cannot always list all that exist. Tools build backends from it,
 // so it then keeps what it has: a new port does not cost the old ones a zone.
 func nextStatus(in intent, facts dossier) status {
-	zonesOf := func(name string, among []string) []string {
-		return slices.DeleteFunc(slices.Clone(among), func(zone string) bool {
-			key := negKey{zone, name}
-			f := facts[key]
-			// What cannot be read is as the status says.
-			vouched := f.stage == unknown && in.status.lists(key)
-			return !vouched && (!f.exists() || f.owner != in.key())
-		})
-	}
-	// A port that is no longer wanted stays until one of its NEGs is deleted.
+	// A port that is no longer wanted stays until one of its NEGs is deleted, or another port has their name.
 	reported := in.status.ports()
-	ports, among := maps.Clone(reported), sorted(slices.Concat(in.status.Zones, in.zones))
-	leading := ports
+	ports := maps.Clone(reported)
+	next := status{Names: in.status.oddities()}
 	if len(in.wanted()) > 0 {
 		maps.DeleteFunc(ports, func(_ int32, name string) bool { return hasValue(in.ports, name) })
 		maps.Copy(ports, in.ports)
-		leading, among = in.ports, in.zones
+		next.Zones = zonesToList(in, facts, in.ports, in.zones)
 	}
-
-	var kept, widest []string
-	for _, port := range slices.Sorted(maps.Keys(leading)) {
-		name := leading[port]
-		zones := zonesOf(name, among)
-		if len(zones) > len(widest) {
-			widest = zones
-		}
-		if common := zonesOf(name, kept); len(common) > 0 && in.status.names(name) {
-			kept = common
-		} else if kept == nil && len(zones) > 0 && in.status.names(name) {
-			kept = zones
-		}
-	}
-	next := status{Names: in.status.oddities(), Zones: kept}
-	if kept == nil {
-		next.Zones = widest
-	}
-	if next.Zones == nil && len(in.wanted()) > 0 {
-		// Nothing that is wanted exists, so the old ports stay as they are listed.
-		in.ports = nil
-		return nextStatus(in, facts)
+	if next.Zones == nil {
+		// Nothing that is wanted exists, so the zones are those of the NEGs that are listed already.
+		next.Zones = zonesToList(in, facts, reported, sorted(slices.Concat(in.status.Zones, in.zones)))
 	}
 	for port, name := range ports {
-		if next.Zones != nil && slices.Equal(zonesOf(name, next.Zones), next.Zones) {
+		if next.Zones != nil && slices.Equal(zonesWith(in, facts, name, next.Zones), next.Zones) {
 			next.Names[portKey(port)] = name
 		}
 	}
@@ -59,6 +31,44 @@ func nextStatus(in intent, facts dossier) status {
 		next.Zones = in.status.Zones
 	}
 	return next
+}
+
+// zonesToList returns the zones that the names in the status have in common, or else those of the name that is in most.
+// It looks only at the given ports and zones, and returns nil if none of their NEGs exists.
+func zonesToList(in intent, facts dossier, ports map[int32]string, among []string) []string {
+	var kept, widest []string
+	for _, port := range slices.Sorted(maps.Keys(ports)) {
+		name := ports[port]
+		zones := zonesWith(in, facts, name, among)
+		if len(zones) > len(widest) {
+			widest = zones
+		}
+		if len(zones) == 0 || !in.status.names(name) {
+			continue
+		}
+		common := zonesWith(in, facts, name, kept)
+		switch {
+		case kept == nil:
+			kept = zones
+		case len(common) > 0:
+			kept = common
+		}
+	}
+	if kept == nil {
+		return widest
+	}
+	return kept
+}
+
+// zonesWith returns those of the given zones in which the Service has a NEG of a name.
+func zonesWith(in intent, facts dossier, name string, among []string) []string {
+	return slices.DeleteFunc(slices.Clone(among), func(zone string) bool {
+		key := negKey{zone, name}
+		f := facts[key]
+		// What cannot be read is as the status says.
+		vouched := f.stage == unknown && in.status.lists(key)
+		return !vouched && (!f.exists() || f.owner != in.key())
+	})
 }
 
 // unsettled reports whether something is under way that will soon change the status, which then waits to be written once.

@@ -228,7 +228,7 @@ func (v *negReview) checkFinalizer(s *corev1.Service, e exposure) string {
 		return "" // Each NEG that holds the finalizer is judged as a leak.
 	case slices.ContainsFunc(v.Compute.Zones, v.unreadable):
 		return v.mustReport(s, "its finalizer waits for a failing zone", anyReason)
-	case e.faulty && s.DeletionTimestamp == nil:
+	case v.DropIn && e.faulty && s.DeletionTimestamp == nil: // Upstream stops at an annotation that it cannot read.
 		return ""
 	default:
 		return "it has no NEG and needs none, but still has its finalizer"
@@ -243,6 +243,9 @@ func (n *negs) wants(e exposure, id negID) bool {
 // checkStatus requires a status that is true, and to which no port or zone could be added.
 func (v *negReview) checkStatus(s *corev1.Service, e exposure) string {
 	status := e.status
+	if status.garbled && !v.DropIn {
+		return "its status cannot be read, but has been neither written anew nor removed"
+	}
 	if status.present && !status.garbled && !e.deleting && len(status.negs())+len(status.others) == 0 {
 		return "its status names no NEG, but has not been removed"
 	}
