@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/hybridneg"
@@ -28,6 +29,8 @@ type adoptions struct {
 	mu sync.Mutex
 	// owners is nil until the ConfigMap has been read. It leaves out the namespaces that are not served, as another release may keep those.
 	owners map[negKey]adoption
+	// doubted are the NEGs for which the ConfigMap has shown a takeover that owners lacks.
+	doubted sets.Set[negKey]
 }
 
 // An adoption is one entry of the ConfigMap.
@@ -84,6 +87,35 @@ func (a *adoptions) load(ctx context.Context) error {
 		a.owners = owners
 	}
 	return nil
+}
+
+// resync reads the ConfigMap, and returns the NEGs whose takeovers have been recorded unnoticed. The read may
+// be older than a write of a NEG's own key, so it only raises a doubt, which that key settles.
+func (a *adoptions) resync(ctx context.Context) (doubted []negKey, err error) {
+	stored, err := a.readEntries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.owners == nil {
+		a.owners = stored
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(stored), negKey.compare) {
+		if stored[key].isTakeover() && stored[key] != a.owners[key] {
+			doubted = append(doubted, key)
+		}
+	}
+	a.doubted = a.doubted.Union(sets.New(doubted...))
+	return doubted, nil
+}
+
+// takeDoubt reports whether [adoptions.resync] has returned a NEG since the last call.
+func (a *adoptions) takeDoubt(key negKey) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	defer a.doubted.Delete(key)
+	return a.doubted.Has(key)
 }
 
 func (a *adoptions) readEntries(ctx context.Context) (map[negKey]adoption, error) {
@@ -161,7 +193,7 @@ func (a *adoptions) recordTakeover(ctx context.Context, key negKey, entry adopti
 	return nil
 }
 
-// rereadTakeover finds out whether a failed [adoptions.recordTakeover] has had its effect all the same.
+// rereadTakeover finds out whether a failed [adoptions.recordTakeover], or an earlier process's, has had its effect all the same.
 func (a *adoptions) rereadTakeover(ctx context.Context, key negKey) error {
 	entries, err := a.readEntries(ctx)
 	if err != nil || !entries[key].isTakeover() {

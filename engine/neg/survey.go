@@ -29,8 +29,8 @@ func surveyKey() reconcile.Request {
 }
 
 func (s surveyor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	unloaded := s.adoptions.load(ctx)
-	due := s.adoptions.keys()
+	due, unloaded := s.adoptions.resync(ctx)
+	due = append(due, s.adoptions.keys()...)
 	listed, unlisted := s.list(ctx)
 	if unlisted == nil {
 		due = append(due, s.board.contradict(listed)...)

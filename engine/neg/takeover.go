@@ -19,7 +19,8 @@ import (
 //  2. The new owner is recorded in the [adoptions]. From then on that outranks the mark and any status.
 //  3. The same [membership.Set] follows the new owner, so the old endpoints wait for healthy replacements.
 //
-// A process that ends before step 2 has changed nothing, and the next begins again.
+// A process that ends before step 2 has changed nothing, and the next begins again. The write of
+// step 2 can also land after its sender has died or given up, so each survey reads the record again.
 
 // nextOwner returns the Service that is to take over the NEG, if there is one. A NEG in a
 // dropped zone is taken over too, since it may still serve in place of the other zones'.

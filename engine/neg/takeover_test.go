@@ -69,6 +69,9 @@ var _ = DescribeTable("a NEG passes to another Service of its namespace", story.
 	Entry("if it serves in a dropped zone",
 		contested.Then("apply: {kind: ComputeZone, name: us-east1-b, failing: operations}", moved, "controller: crash", "wait: 2m", webLetsGo,
 			throughout(endpoints("health: HEALTHY", 3), "5m"), "apply: {kind: ComputeZone, name: us-east1-b, failing: none}", "settle", greenServes, noOutage)),
+	Entry("when a dead process's record lands late, though its own has asked again",
+		contested.Then(`fault: {call: "kube:CreateConfigMap", effect: crashInFlight, by: 20s, times: 1}`, webLetsGo, "wait: 500ms", expose(namedWeb), "wait: 3m", "settle",
+			"mark", "controller: crash", "settle", untouched, noOutage)),
 	Entry("only once that is recorded; meanwhile it loses only the pods that end",
 		contested.Then(`fault: {call: "kube:CreateConfigMap", effect: error}`, webLetsGo, "expect: {kind: Event, where: {type: Warning, object: Service/green}, within: 1m}",
 			"scale: {name: web, replicas: 2}", "wait: 3m", endpoints("neg: web", 2), greenIsOut, "heal", "settle", greenServes, endpoints("neg: web", 1))),
@@ -90,4 +93,9 @@ var _ = DescribeTable("a NEG does not pass", story.Holds,
 var _ = It("serves a NEG that only its own Service asks for while the record of takeovers cannot be read", func() {
 	story.Holds(served.Then(`fault: {call: "kube:GetConfigMap", effect: error}`, "controller: crash", "scale: {name: web, replicas: 4}",
 		within(endpoints("neg: web", 4), "1m"), "heal"))
+})
+
+var _ = It("drops the record of a takeover that lands after its NEG has gone", func() {
+	story.Holds(served.Then(greenAsks, "settle", `fault: {call: "kube:CreateConfigMap", effect: crashInFlight, by: 25s, times: 1}`,
+		webLetsGo, "wait: 500ms", removeGreen, "wait: 3m", noNEGs, noRecord))
 })

@@ -115,6 +115,9 @@ func (z *zonal) pass(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
+	if z.adoptions.takeDoubt(z.key) {
+		z.recordInDoubt = true
+	}
 	_, recorded := z.adoptions.entry(z.key)
 	if !z.ours() && !recorded && !z.recordInDoubt && !slices.ContainsFunc(mentioning, func(in intent) bool { return slices.Contains(in.keys(), z.key) }) {
 		z.fact = fact{}
