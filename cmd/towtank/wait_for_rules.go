@@ -29,8 +29,8 @@ func newWaitForRulesCommand() *cobra.Command {
 		Short: "Wait until the security-group rules of deleted bindings are revoked",
 		Long: "The rules of a deleted TargetGroupBinding stay while its balancer may still route to its\n" +
 			"targets, and only a running controller revokes them. Run this before you uninstall the\n" +
-			"controller, as the Helm chart does. It returns once there is no ConfigMap\n" +
-			v1beta1.RetainedRulesConfigMap + ", and writes nothing.",
+			"controller, as the Helm chart does. It returns once no binding is being deleted and\n" +
+			"there is no ConfigMap " + v1beta1.RetainedRulesConfigMap + ", and writes nothing.",
 		Example: "  towtank wait-for-rules && kubectl delete -f towtank.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -43,8 +43,7 @@ func newWaitForRulesCommand() *cobra.Command {
 			}
 			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			defer cancel()
-			name := client.ObjectKey{Namespace: cmp.Or(namespace, metav1.NamespaceSystem), Name: v1beta1.RetainedRulesConfigMap}
-			return waitForRules(ctx, cluster, name, cmd.OutOrStdout())
+			return waitForRules(ctx, cluster, namespace, cmd.OutOrStdout())
 		},
 	}
 	cmd.Flags().StringVar(&options.Kubeconfig, "kubeconfig", "", "path to a kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)")
@@ -54,18 +53,38 @@ func newWaitForRulesCommand() *cobra.Command {
 	return cmd
 }
 
-// waitForRules polls until the ConfigMap is gone or the context ends. It retries the reads that fail, unless they are forbidden.
-func waitForRules(ctx context.Context, cluster *kube.Cluster, name client.ObjectKey, out io.Writer) error {
+// pendingCleanup says what the controller has yet to do, or is "".
+// A binding's rules pass to the ConfigMap before the binding goes, so the bindings are read first.
+func pendingCleanup(ctx context.Context, cluster *kube.Cluster, namespace string) (string, error) {
+	deleting, err := cluster.BindingsBeingDeleted(ctx, namespace)
+	if err != nil {
+		return "", fmt.Errorf("cannot list TargetGroupBindings: %w", err)
+	}
+	if len(deleting) > 0 {
+		return fmt.Sprintf("binding %s is still being deleted", deleting[0]), nil
+	}
+	name := client.ObjectKey{Namespace: cmp.Or(namespace, metav1.NamespaceSystem), Name: v1beta1.RetainedRulesConfigMap}
+	exists, err := cluster.HasConfigMap(ctx, name)
+	if err != nil {
+		return "", fmt.Errorf("cannot read ConfigMap %s: %w", name, err)
+	}
+	if exists {
+		return fmt.Sprintf("ConfigMap %s still retains the rules of deleted bindings", name), nil
+	}
+	return "", nil
+}
+
+// waitForRules polls until nothing is pending or the context ends. It retries the reads that fail, unless they are forbidden.
+func waitForRules(ctx context.Context, cluster *kube.Cluster, namespace string, out io.Writer) error {
 	var reported string
 	for {
-		exists, err := cluster.HasConfigMap(ctx, name)
-		state := fmt.Sprintf("ConfigMap %s still retains the rules of deleted bindings", name)
+		state, err := pendingCleanup(ctx, cluster, namespace)
 		switch {
 		case apierrors.IsForbidden(err):
-			return failed{fmt.Sprintf("cannot read ConfigMap %s: %v; grant that, or check --watch-namespace", name, err)}
+			return failed{err.Error() + "; grant that, or check --watch-namespace"}
 		case err != nil:
-			state = fmt.Sprintf("cannot read ConfigMap %s: %v", name, err)
-		case !exists:
+			state = err.Error()
+		case state == "":
 			_, err = fmt.Fprintln(out, "no rules are retained")
 			return err
 		}

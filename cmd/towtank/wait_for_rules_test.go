@@ -7,6 +7,8 @@ import (
 	"github.com/onsi/gomega/gexec"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 )
@@ -19,7 +21,7 @@ var _ = Describe("wait-for-rules", Ordered, ContinueOnFailure, func() {
 	var c cluster
 	var admin string
 	BeforeAll(func() {
-		c = startCluster()
+		c = startCluster(ourCRDs)
 		admin = "--kubeconfig=" + tempFile("kubeconfig", c.env.KubeConfig)
 	})
 	wait := func(args ...string) *gexec.Session {
@@ -38,6 +40,17 @@ var _ = Describe("wait-for-rules", Ordered, ContinueOnFailure, func() {
 		session := wait(admin)
 		eventually(session.Out).Should(gbytes.Say("waiting: ConfigMap kube-system/"))
 		Expect(c.Delete(ctx, record)).To(Succeed())
+		eventually(session).Should(gexec.Exit(exitPassed))
+	})
+
+	It("waits for a binding that is being deleted, whose rules may not be recorded yet", func() {
+		binding := c.newApp("leaving", "10.9.0.").newBinding()
+		binding.Finalizers = []string{v1beta1.Finalizer}
+		c.create(binding)
+		Expect(c.Delete(ctx, binding)).To(Succeed())
+		session := wait(admin)
+		eventually(session.Out).Should(gbytes.Say("waiting: binding leaving/web"))
+		Expect(c.Patch(ctx, binding, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))).To(Succeed())
 		eventually(session).Should(gexec.Exit(exitPassed))
 	})
 
