@@ -76,7 +76,11 @@ func (v *negReview) emptied(s *corev1.Service, name string) (detached, sinceEdit
 	for _, zone := range v.zones() {
 		id := negID{Zone: zone, Name: name}
 		neg, exists := v.Compute.NEG(id)
-		if hold, _ := v.holdOf(s, id); !exists || hold != firm || len(v.listed(id)) > 0 {
+		hold, _ := v.holdOf(s, id)
+		if !exists || hold == foreign {
+			continue
+		}
+		if hold != firm || len(v.listed(id)) > 0 {
 			return false, false
 		}
 		// Compute tells a new process of an earlier one's operations, until they expire.
