@@ -23,6 +23,8 @@ const (
 	poolLabel = "towtank/pool"
 	// spareLabel is true on the nodes that are neither drained nor lost.
 	spareLabel = "towtank/spare"
+	// unusedPort is one that no program listens at.
+	unusedPort = 4
 )
 
 // double returns the stand-in for a workload. It has only what decides when pods come, serve and
@@ -76,6 +78,10 @@ func (s stage) template(w *estate.Workload) corev1.PodTemplateSpec {
 			double.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"sleep", fmt.Sprint(lasts.Seconds())}}}}
 		}
 		t.Spec.Containers = append(t.Spec.Containers, double)
+	}
+	if s.keepsPodsApart() {
+		first := &t.Spec.Containers[0]
+		first.Ports = append(first.Ports, corev1.ContainerPort{Name: "one-per-node", ContainerPort: unusedPort, HostPort: unusedPort})
 	}
 	return t
 }

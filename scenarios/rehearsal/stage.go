@@ -88,11 +88,20 @@ func (t troupe) nodes() int {
 	if t.Kind == estate.DaemonSet || !local && !t.UsesHostPorts() {
 		return defaultNodes
 	}
+	return t.nodesForAllToMove()
+}
+
+func (t troupe) nodesForAllToMove() int {
 	pods := int(t.Replicas)
 	for _, w := range t.others() {
 		pods += int(w.Replicas)
 	}
 	return 2*pods + 1
+}
+
+// keepsPodsApart reports whether each pod gets a node of its own. A new pod on an old one's node would find that healthy already, which hides a loss.
+func (s stage) keepsPodsApart() bool {
+	return s.Kind != estate.DaemonSet && slices.ContainsFunc(s.routes, route.local) && s.nodes() >= s.nodesForAllToMove()
 }
 
 func nodeGroup(name string, count int, spare bool) *document.Node {
