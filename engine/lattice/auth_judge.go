@@ -55,7 +55,7 @@ func flawOfAuthPolicy(p *v1alpha1.IAMAuthPolicy) *rejection {
 
 // judgeAuthPolicy returns the zero verdict for a policy that does not exist.
 func (s *shared) judgeAuthPolicy(ctx context.Context, from view, name key) (v authVerdict, err error) {
-	all, err := listAuthPolicies(ctx, from)
+	all, err := oldestFirst[*v1alpha1.IAMAuthPolicy](ctx, from, &v1alpha1.IAMAuthPolicyList{})
 	i := slices.IndexFunc(all, func(p *v1alpha1.IAMAuthPolicy) bool { return client.ObjectKeyFromObject(p) == name })
 	if i < 0 {
 		return v, err
@@ -129,19 +129,7 @@ func (s *shared) isGoing(ctx context.Context, from view, p *v1alpha1.IAMAuthPoli
 	return route == nil || route.deleting(), err
 }
 
-// authPolicyFor returns the oldest valid policy for a target, or nil. Gateways of several namespaces can stand for one network.
-func (s *shared) authPolicyFor(ctx context.Context, from view, target policyTarget) (*v1alpha1.IAMAuthPolicy, error) {
-	all, err := listAuthPolicies(ctx, from)
-	if err != nil {
-		return nil, err
-	}
-	return s.authPolicyAmong(ctx, from, all, target)
-}
-
-func listAuthPolicies(ctx context.Context, from view) ([]*v1alpha1.IAMAuthPolicy, error) {
-	return oldestFirst[*v1alpha1.IAMAuthPolicy](ctx, from, &v1alpha1.IAMAuthPolicyList{})
-}
-
+// authPolicyAmong returns the oldest valid policy for a target, or nil. Gateways of several namespaces can stand for one network.
 func (s *shared) authPolicyAmong(ctx context.Context, from view, all []*v1alpha1.IAMAuthPolicy, target policyTarget) (*v1alpha1.IAMAuthPolicy, error) {
 	for _, p := range all {
 		if p.DeletionTimestamp != nil || flawOfAuthPolicy(p) != nil || !s.sameTarget(s.opts.targetNamedBy(p), target) {

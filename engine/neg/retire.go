@@ -60,7 +60,10 @@ func (z *zonal) retire(ctx context.Context, in intent) (time.Duration, error) {
 	if len(outcome.Removed) > 0 && !z.opts.DryRun {
 		return atOnce, nil // Draining takes long: the next pass asks again whether to go on.
 	}
+	return z.startDeletion(ctx)
+}
 
+func (z *zonal) startDeletion(ctx context.Context) (time.Duration, error) {
 	accepted, err := compute.Call(ctx, z.Account, compute.Delete, z.Compute.Delete, &computepb.DeleteNetworkEndpointGroupRequest{
 		Project: z.opts.Project, Zone: z.key.zone, NetworkEndpointGroup: z.key.name, RequestId: z.requestID(),
 	}, cloud.Change{Action: "delete", Subject: z.key.String()})
