@@ -34,3 +34,11 @@ func ReadHook(c *corev1.Container) Hook {
 		return Hook{Opaque: hook.HTTPGet != nil}
 	}
 }
+
+// HookMayStop reports whether a container's preStop hook may stop its server, without waiting for SIGTERM.
+func HookMayStop(c *corev1.Container) bool {
+	if c.Lifecycle == nil || c.Lifecycle.PreStop == nil || c.Lifecycle.PreStop.Exec == nil {
+		return false
+	}
+	return shell.MayStop(c.Lifecycle.PreStop.Exec.Command, shell.EnvOf(c))
+}

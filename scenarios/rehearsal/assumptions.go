@@ -61,6 +61,9 @@ func (t troupe) assumeOfRoute(all *assumptions, r route) {
 	if r.Cloud == estate.ELB && (r.toPods() || r.local()) && !ptr.Deref(r.CrossZone, r.Balancer == ALB) {
 		all.add("", "requests reach a target in any zone, although the %s does not balance across zones; keep pods in each", r.name())
 	}
+	if r.local() && r.Balancer == NLB && r.Attributes.Kind == "" {
+		all.add("", "the target group does not reset the connections of a node that turns unhealthy")
+	}
 	if slices.ContainsFunc(t.Fronts, func(f *estate.Front) bool { return f.Origin == r.Origin && f.Check == estate.Check{} }) && r.Cloud == estate.ELB {
 		all.add("--world", "targets are checked every %s", inWords(r.Check.Interval))
 	}
@@ -92,6 +95,9 @@ func (t troupe) assumeOfPods(all *assumptions) {
 	if t.Namespace.Node == nil && !slices.ContainsFunc(t.Containers, func(c *shutdown.Container) bool { return c.Role == shutdown.Mesh }) {
 		all.add("", "namespace %s injects no mesh's proxy; if it does, add its manifest", t.Namespace.Name)
 	}
+	if e := t.forbidden(func(e estate.Exclusive) bool { return e.OneNode }); e != nil && t.drill == Rollout && t.Kind == estate.Deployment && !t.stopsOldPodFirst() {
+		all.add("", "a new pod lands on the old one's node; elsewhere it waits for good, and the rollout stalls, as %s", e.Reason)
+	}
 	if t.open(peers) {
 		all.add("", "%s, behind the same Service, may or may not be serving meanwhile", t.namesOfOthers())
 	}
@@ -109,7 +115,7 @@ func (t troupe) assumeOfPods(all *assumptions) {
 func (t troupe) assumeOfContainer(all *assumptions, c *shutdown.Container) {
 	switch t.need(c) {
 	case unneeded:
-		if c.Role == shutdown.Auxiliary && !c.Native && !slices.Contains(t.known.Unneeded, c.Name) {
+		if c.Role.IsAuxiliary() && !c.Native && !slices.Contains(t.known.Unneeded, c.Name) {
 			all.add("--needed-container", "requests do not need container %s, to judge by its name or its image", c.Name)
 		}
 		return
@@ -124,7 +130,7 @@ func (t troupe) assumeOfContainer(all *assumptions, c *shutdown.Container) {
 	case c.Program != "":
 		all.add("", "%s, in container %s, takes new requests for %s", c.Program, c.Name, Range{min(c.Serves(), period), min(c.Serves()+c.WhileBusy, period)})
 	case t.givenDelay(t.Workload, c) == nil && c.Role != shutdown.Dependency:
-		all.add("--shutdown", "it takes no new request after SIGTERM")
+		all.add("--shutdown", "container %s takes no new request after SIGTERM", c.Name)
 	}
 	if c.Hook.Opaque && t.known.HookTime == nil {
 		all.add(unread.flag(), "the preStop hook of container %s takes %s", c.Name, Range{min(c.Hook.Sleeps, period), period})

@@ -49,12 +49,12 @@ func (t troupe) listeners(w *estate.Workload, front *estate.Front) []*shutdown.C
 	}
 	for _, test := range []func(*shutdown.Container) bool{
 		func(c *shutdown.Container) bool {
-			return c.Role != shutdown.Auxiliary && estate.Probes(c.Container, front.TargetPort())
+			return !c.Role.IsAuxiliary() && estate.Probes(c.Container, front.TargetPort())
 		},
 		func(c *shutdown.Container) bool {
 			return (c.Role == shutdown.Unrecognised || c.Role == shutdown.Proxy) && !slices.Contains(t.known.Unneeded, c.Name)
 		},
-		func(c *shutdown.Container) bool { return c.Role != shutdown.Auxiliary && !c.Injected },
+		func(c *shutdown.Container) bool { return !c.Role.IsAuxiliary() && !c.Injected },
 	} {
 		if found := filtered(w.Containers, test); len(found) > 0 {
 			return found
@@ -65,9 +65,6 @@ func (t troupe) listeners(w *estate.Workload, front *estate.Front) []*shutdown.C
 
 func (t troupe) needOf(w *estate.Workload, front *estate.Front, c *shutdown.Container) need {
 	listeners := t.listeners(w, front)
-	passesOn := func(l *shutdown.Container) bool {
-		return l.Role == shutdown.Proxy || l.Role == shutdown.Mesh || l.Native || shutdown.CallsLoopback(l.Container)
-	}
 	switch {
 	case len(listeners) == 1 && listeners[0] == c, slices.Contains(t.known.Needed, c.Name):
 		return needed
@@ -79,10 +76,33 @@ func (t troupe) needOf(w *estate.Workload, front *estate.Front, c *shutdown.Cont
 		return needed
 	case c.Role == shutdown.Auxiliary, c.Native: // A native sidecar outlives the listener.
 		return unneeded
-	case slices.ContainsFunc(listeners, passesOn):
+	}
+	greatest := pick(c.Role == shutdown.LikelyAuxiliary, unneeded, unknownNeed)
+	for _, l := range listeners {
+		greatest = max(greatest, needOfListener(w, l, c))
+	}
+	return greatest
+}
+
+// needOfListener returns what a listener's own manifest shows of its need for another container.
+func needOfListener(w *estate.Workload, l, c *shutdown.Container) need {
+	isProxy := l.Role == shutdown.Proxy || l.Role == shutdown.Mesh || shutdown.IsSidecar(l.Container)
+	called := l.LoopbackPorts()
+	nobodyDeclares := func(port int32) bool {
+		return !slices.ContainsFunc(w.Containers, func(other *shutdown.Container) bool { return other.Declares(port) })
+	}
+	switch {
+	case slices.ContainsFunc(called, c.Declares):
+		return pick(isProxy, needed, possiblyNeeded)
+	case c.Role == shutdown.LikelyAuxiliary:
+		// It may be the application, or have the port that is called, only if no other container can.
+		alone := !slices.ContainsFunc(w.Containers, func(other *shutdown.Container) bool { return other != l && other.Role == shutdown.Unrecognised })
+		hasPort := func(port int32) bool { return port != 0 && nobodyDeclares(port) }
+		return pick(alone && (isProxy && len(c.Ports) > 0 || slices.ContainsFunc(called, hasPort)), possiblyNeeded, unneeded)
+	case isProxy, slices.ContainsFunc(called, nobodyDeclares):
 		return possiblyNeeded
 	default:
-		return unknownNeed
+		return unneeded
 	}
 }
 
@@ -109,7 +129,7 @@ func (t troupe) involved() []*shutdown.Container {
 // probeCounts reports whether a container's probes say that a front's requests are served.
 func (t troupe) probeCounts(w *estate.Workload, front *estate.Front, c *shutdown.Container) bool {
 	listeners := t.listeners(w, front)
-	behindProxy := t.needOf(w, front, c) >= possiblyNeeded && c.Role == shutdown.Unrecognised &&
+	behindProxy := t.needOf(w, front, c) >= possiblyNeeded && (c.Role == shutdown.Unrecognised || c.Role == shutdown.LikelyAuxiliary) &&
 		slices.ContainsFunc(listeners, func(l *shutdown.Container) bool { return l.Role != shutdown.Unrecognised || l.Native })
 	return slices.Contains(listeners, c) || behindProxy
 }

@@ -21,6 +21,10 @@ const (
 
 var inIstio = namespace("labels: {istio-injection: enabled}")
 
+func meshConfig(name string) string {
+	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + ", namespace: istio-system}, data: {mesh: 'defaultConfig: {terminationDrainDuration: 40s}'}}"
+}
+
 var _ = DescribeTable("a mesh's proxy", judged,
 	Entry("written in the pod", shop{container: sleeps(25), sidecars: "{name: istio-proxy, image: proxyv2}"}, allDrop, "name: PROXY_CONFIG"),
 	Entry("injected", shop{container: sleeps(25), annotations: ordinaryIstio, extra: inIstio}, allDrop, "proxy.istio.io/config: 'terminationDrainDuration: 27s'"),
@@ -30,6 +34,10 @@ var _ = DescribeTable("a mesh's proxy", judged,
 	Entry("that drains for long enough", shop{container: sleeps(25), annotations: `proxy.istio.io/config: "terminationDrainDuration: 30s"`, extra: inIstio}, allSafe, ""),
 	Entry("that exits with its last connection", shop{container: sleeps(25), extra: inIstio,
 		annotations: ordinaryIstio + `proxy.istio.io/config: '{"proxyMetadata": {"EXIT_ON_ZERO_ACTIVE_CONNECTIONS": "true"}}'`}, allMarginal, "MINIMUM_DRAIN_DURATION: 25s"),
+	Entry("whose drain is long only in another revision", shop{container: sleeps(25), annotations: ordinaryIstio, extra: join(inIstio, meshConfig("istio-canary"))}, allDrop, "istio-proxy"),
+	Entry("whose drain is long in its own", shop{container: sleeps(25), annotations: ordinaryIstio, extra: join(inIstio, meshConfig("istio"))}, allSafe, ""),
+	Entry("that every namespace gets", shop{container: sleeps(25), annotations: ordinaryIstio,
+		extra: "{apiVersion: install.istio.io/v1alpha1, kind: IstioOperator, metadata: {name: a}, spec: {values: {sidecarInjectorWebhook: {enableNamespacesByDefault: true}}}}"}, allDrop, "istio-proxy"),
 	Entry("that only an exported pod shows", shop{container: sleeps(25), extra: exportedPod("containers: [{name: server}, {name: istio-proxy}]")}, allDrop, "istio-proxy"),
 	Entry("of Linkerd", shop{container: sleeps(25), annotations: ordinaryLinkerd}, allDrop, `proxy-wait-before-exit-seconds: "25"`),
 	Entry("of Linkerd, which waits", shop{container: sleeps(25), annotations: ordinaryLinkerd + `config.alpha.linkerd.io/proxy-wait-before-exit-seconds: "25"`}, allSafe, ""),
@@ -42,6 +50,12 @@ var _ = DescribeTable("another container", judged,
 	Entry("one that waits only for open connections", shop{container: sleeps(25), sidecars: databaseProxy + "args: [--max-sigterm-delay=30s]}"}, allMarginal, "safe if connections stay open"),
 	Entry("one that the server calls", shop{container: sleeps(25) + "env: [{name: CACHE, value: 'localhost:6379'}], ", sidecars: "{name: cache, image: redis}"},
 		allMarginal, "safe if requests need only container server"),
+	Entry("one that a proxy names as its upstream, whatever it is called", shop{image: "oauth2-proxy", container: sleeps(25) + "args: ['--upstream=http://127.0.0.1:9090'], ",
+		sidecars: "{name: prometheus, image: prometheus, ports: [{containerPort: 9090}]}"}, allDrop, "container prometheus has no preStop sleep"),
+	Entry("the only one that a proxy can lead to", shop{image: "nginx", container: sleeps(25), sidecars: "{name: stats, image: stats, ports: [{containerPort: 3000}]}"}, allMarginal, "container stats"),
+	Entry("a worker, beside a server that sends traces to its own pod", shop{container: sleeps(25) + "env: [{name: OTLP, value: 'localhost:4317'}], ", sidecars: "{name: sidekiq, image: server}"}, allSafe, ""),
+	Entry("a native sidecar that its own hook stops", shop{container: sleeps(25),
+		pod: "initContainers: [{name: pool, image: pgbouncer, " + runs("killall -INT pgbouncer && sleep 20") + "restartPolicy: Always}],"}, allDrop, "stops it after 0 s"),
 	Entry("a log shipper", shop{container: sleeps(25), sidecars: "{name: ship, image: fluent/fluent-bit}"}, allSafe, "requests do not need container ship"),
 	Entry("one that the user says is needed", shop{container: sleeps(25), sidecars: "{name: logs, image: logs}", known: rehearsal.Known{Needed: []string{"logs"}}}, allDrop, "container logs"),
 	Entry("one that the user says is not", shop{container: sleeps(25), sidecars: databaseProxy + "}", known: rehearsal.Known{Unneeded: []string{"sql", "slq"}}}, allSafe, `a container "slq"`),

@@ -18,6 +18,7 @@ var (
 	autoModeLabel = namespace("labels: {eks.amazonaws.com/pod-readiness-gate-inject: enabled}")
 	hybridNEGs    = service(`solutions.cloud.google.com/hybrid-neg: '{"exposed_ports":{"80":{}}}'`, "")
 	gkeNEGs       = service(`cloud.google.com/neg: '{"exposed_ports":{"80":{}}}'`, "")
+	gceIngress    = strings.Replace(albOfPods, "alb,", "gce,", 1)
 	withTowtank   = rehearsal.Known{Controller: rehearsal.Towtank}
 )
 
@@ -38,6 +39,10 @@ var _ = DescribeTable("whose controller", judged,
 	Entry("an exported pod proves that gates are injected", shop{container: sleeps(25), namespace: "absent", extra: podWithGate("target-health.elbv2.k8s.aws/k8s-web")}, allSafe, ""),
 	Entry("and by whom", shop{container: sleeps(25), namespace: "plain", extra: podWithGate("target-health.eks.amazonaws.com/k8s-web")}, allSafe, ""),
 	Entry("GKE injects its gate unasked", shop{container: sleeps(95), pod: patient, front: nothing, service: gkeNEGs}, allSafe, ""),
+	Entry("an Ingress shares the NEGs of an exposed port", shop{container: sleeps(95), pod: patient, front: gceIngress,
+		service: service(`cloud.google.com/neg: '{"ingress":true,"exposed_ports":{"80":{}}}'`, "")}, allSafe, ""),
+	Entry("a LoadBalancer Service on GKE is no NLB", shop{service: service("", "type: LoadBalancer"), front: "{apiVersion: cloud.google.com/v1, kind: BackendConfig, metadata: {name: web}}"},
+		"not-rehearsed not-rehearsed not-rehearsed", "GKE's"),
 	Entry("towtank opens the gate of hybrid NEGs", shop{front: nothing, service: hybridNEGs, known: withTowtank}, allDrop, "lack the NEG readiness gate"),
 	Entry("upstream does not, so its rollouts need pacing", shop{front: nothing, service: hybridNEGs}, allDrop, "minReadySeconds"),
 )

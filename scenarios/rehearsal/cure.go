@@ -16,6 +16,8 @@ type cure struct {
 	causes map[Drill][]Cause
 	// assumes is [Finding.PatchAssumes].
 	assumes string
+	// harmful says that a patch was found, and given up for what it does to rollouts.
+	harmful bool
 }
 
 // findCure tries all remedies together, and then drops each that the drills can do without. Every
@@ -29,7 +31,7 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 	t.known.Unneeded = slices.Concat(t.known.Unneeded, leftAlone)
 	safeOn := func(most int32, remedies []remedy, drill Drill) bool {
 		patched, ok := r.patched(t.during(drill), r.patchOf(remedies))
-		if !ok || patched.obstacle() != "" {
+		if !ok || patched.obstacle() != "" || len(patched.resets()) > 0 {
 			return false
 		}
 		if len(patched.Budgets) == 0 || patched.Budgets[0].Object.Spec.MinAvailable == nil { // That may be a count of pods.
@@ -55,6 +57,9 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 			i++
 		}
 	}
+	if !slices.Contains(cured, Rollout) && r.worsensRollout(ctx, t, r.patchOf(remedies)) {
+		return cure{harmful: true}
+	}
 	found := cure{patch: r.patchOf(remedies), causes: map[Drill][]Cause{}}
 	if len(leftAlone) > 0 {
 		found.assumes = "no request needs container " + strings.Join(leftAlone, " or ") + " after it has stopped"
@@ -71,4 +76,16 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 		}
 	}
 	return found
+}
+
+// worsensRollout reports whether a patch makes a rollout lose more, as a sleep does where the only pod is stopped before its successor starts.
+func (r *Rehearsal) worsensRollout(ctx context.Context, t troupe, patch string) bool {
+	const noise = 1 // Seconds of all traffic.
+	t = t.during(Rollout)
+	patched, ok := r.patched(t, patch)
+	if !ok || t.obstacle() != "" {
+		return false
+	}
+	loss := func(t troupe) float64 { return r.player.play(ctx, t, []aCase{worstCase})[0].TotalSeconds }
+	return loss(patched) > loss(t)+noise
 }

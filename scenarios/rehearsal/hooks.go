@@ -72,6 +72,9 @@ func (t troupe) hookRemedies() (all []remedy) {
 			continue
 		}
 		r.Cause = t.whyItStops(c)
+		if c.Doubt != nil {
+			r.Message += ", if " + c.Doubt.Short
+		}
 		r.Message += caveat
 		if t.need(c) == possiblyNeeded {
 			r.Message += "; if requests do not need that container, pass --unneeded-container " + c.Name
@@ -98,6 +101,8 @@ func (t troupe) whyItStops(c *shutdown.Container) Cause {
 		return cause(atHook, "the preStop hook of container %s may end after %s, but %s", c.Name, serves, t.routing())
 	case c.Setting != "" && (c.Extend != nil || c.Delay > 0):
 		return cause(t.atContainer(c.Container), "%s, in container %s, takes new requests for only %s (%s), but %s", c.Program, c.Name, serves, c.Setting, t.routing())
+	case c.HookStops:
+		return cause(atHook, "the preStop hook of container %s stops it after %s, but %s", c.Name, serves, t.routing())
 	case c.Hook.Sleeps > 0:
 		return cause(atHook, "container %s stops after a preStop sleep of %s, but %s", c.Name, serves, t.routing())
 	case c.Role == shutdown.Mesh, c.Role == shutdown.Dependency:
@@ -110,7 +115,7 @@ func (t troupe) whyItStops(c *shutdown.Container) Cause {
 // extend returns the edits that make a container serve for some time, and how long it then does. There are none if that cannot be done.
 func (t troupe) extend(c *shutdown.Container, wanted time.Duration) (edits []edit, serves time.Duration, caveat string) {
 	if c.Extend != nil {
-		return t.editsOf(c.Extend(wanted)), wanted, ""
+		return t.editsOf(c.Extend(wanted)), wanted, pick(c.ExtendNote == "", "", "; "+c.ExtendNote)
 	}
 	if c.Injected {
 		return nil, 0, ""

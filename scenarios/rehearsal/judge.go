@@ -53,7 +53,7 @@ func (p *player) judge(ctx context.Context, t troupe) judgement {
 		j.breakEven = "safe if " + p.breakEven(ctx, t, quick)
 		j.summary = "at worst " + worst.inWords() + "; " + j.breakEven
 	}
-	return j
+	return t.withResets(j)
 }
 
 // verdictOf needs every case for [Safe], but a safe end for [Marginal]: it is no comfort

@@ -92,6 +92,9 @@ func (o *Outcome) noteGap(gap estate.Gap) {
 			continue
 		}
 		f := &o.Verdicts[i]
+		if f.Patch != "" {
+			f.PatchAssumes = strings.TrimPrefix(f.PatchAssumes+" and the way in that is not modelled loses nothing", " and ")
+		}
 		if f.Causes = append(f.Causes, Cause{subject.Place, gap.Reason}); f.Verdict == Safe {
 			f.Verdict, f.Summary = NotRehearsed, "safe by the ways in that are modelled, but it has another"
 		}
@@ -136,7 +139,7 @@ func (t troupe) prescribe(findings []Finding, c cure) {
 			f.Patch = c.patch
 			f.PatchAssumes = c.assumes
 		case !cured || c.assumes == "":
-			f.Causes = t.during(f.Drill).whyNoPatch()
+			f.Causes = t.during(f.Drill).whyNoPatch(c)
 		}
 		f.Causes = append(f.Causes, t.leftAloneCauses()...)
 	}

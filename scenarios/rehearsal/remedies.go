@@ -39,7 +39,7 @@ type remedy struct {
 func (t troupe) remedies() []remedy {
 	routes := t.possibleRoutes()
 	return slices.Concat(t.serviceRemedies(routes), t.checkRemedies(routes), t.replicaRemedies(), t.strategyRemedies(), t.paceRemedies(routes),
-		t.probeRemedies(), t.gateRemedies(routes), t.hookRemedies())
+		t.probeRemedies(), t.gateRemedies(routes), t.resetRemedies(), t.hookRemedies())
 }
 
 // at returns the line of a field or, if the manifest lacks it, of the nearest one above it.

@@ -42,8 +42,16 @@ func (t troupe) leftAloneCauses() (all []Cause) {
 }
 
 // whyNoPatch returns at least one cause.
-func (t troupe) whyNoPatch() []Cause {
+func (t troupe) whyNoPatch(found cure) []Cause {
 	all := slices.Concat(t.exclusiveCauses(), t.nodeCauses())
+	if found.harmful && len(all) == 0 {
+		all = append(all, cause(at(t.Node), "there is no patch, as the one that makes the %s drill safe would lengthen the outage of each rollout", t.drill))
+	}
+	for _, r := range t.resets() {
+		if r.edits == nil {
+			all = append(all, Cause{r.Place, r.Message + "; there is no patch, as the group is made elsewhere"})
+		}
+	}
 	for _, c := range t.involved() {
 		edits, _, _ := t.extend(c, t.mustServe(c))
 		if edits == nil && !c.Injected && t.stopsEarly(c) {

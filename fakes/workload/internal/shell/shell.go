@@ -24,9 +24,17 @@ const (
 
 // Time returns how long the server surely runs beside a command, and whether it may run for longer.
 func Time(command []string, env Env) (sleeps time.Duration, opaque bool) {
+	s := read(command, env)
+	return min(s.now, s.doubted), s.opaque || s.steps > maxSteps || s.doubted < min(s.now, s.stopped)
+}
+
+// MayStop reports whether a command may stop the server by itself.
+func MayStop(command []string, env Env) bool { return read(command, env).doubted < forever }
+
+func read(command []string, env Env) *shell {
 	s := &shell{reading: &reading{doubted: forever, stopped: forever}, env: env}
 	s.command(command, true)
-	return min(s.now, s.doubted), s.opaque || s.steps > maxSteps || s.doubted < min(s.now, s.stopped)
+	return s
 }
 
 // A reading is what all the processes of a command share.

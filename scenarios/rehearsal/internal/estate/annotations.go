@@ -82,6 +82,25 @@ func (a *annotations) check(defaults Check, interval, healthy, unhealthy string)
 	}
 }
 
+// The attributes of a target group that decide when its connections are closed.
+const (
+	DeregistrationTimeout     = "deregistration_delay.timeout_seconds"
+	deregistrationTermination = "deregistration_delay.connection_termination.enabled"
+	UnhealthyTermination      = "target_health_state.unhealthy.connection_termination.enabled"
+	UnhealthyDraining         = "target_health_state.unhealthy.draining_interval_seconds"
+)
+
+// groupAttributes reads those of a front's group, and notes which object has them, or else the last.
+func (a *annotations) groupAttributes(into *Front) {
+	const name = "target-group-attributes"
+	a.attributes(name, into)
+	holder := a.objects[len(a.objects)-1]
+	if i := slices.IndexFunc(a.objects, func(o *intake.Object) bool { return o.Annotation(a.prefix+name) != nil }); i >= 0 {
+		holder = a.objects[i]
+	}
+	into.Attributes = Annotation{APIVersion: holder.Type.GroupVersion().String(), Kind: holder.Type.Kind, Name: holder.Name, Key: a.prefix + name, Text: a.text(name)}
+}
+
 // attributes reads the annotations of that name, as key=value pairs. Those of all the objects count.
 func (a *annotations) attributes(name string, into *Front) {
 	for _, o := range slices.Backward(a.objects) {
@@ -91,7 +110,11 @@ func (a *annotations) attributes(name string, into *Front) {
 			switch {
 			case !paired && key != "":
 				a.refuse(name, n, key, "write key=value pairs, with commas between")
-			case key == "deregistration_delay.timeout_seconds":
+			case key == deregistrationTermination:
+				into.ResetsDeregistered = *a.truth(name, n, value)
+			case key == UnhealthyTermination:
+				into.ResetsUnhealthy = *a.truth(name, n, value)
+			case key == DeregistrationTimeout:
 				into.DeregistrationDelay = new(seconds(a.within(name, n, value, 0, 3600)))
 			case key == "load_balancing.cross_zone.enabled" && value != "use_load_balancer_configuration":
 				into.CrossZone = a.truth(name, n, value)

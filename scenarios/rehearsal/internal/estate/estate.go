@@ -151,9 +151,16 @@ type Front struct {
 	// are its backend service's drainingTimeout and firstCheck.
 	DeregistrationDelay, RegistrationDelay, PropagationDelay *time.Duration
 	CrossZone                                                *bool
+	// ResetsUnhealthy and ResetsDeregistered say that the manifests have an NLB close the connections of such a target.
+	ResetsUnhealthy, ResetsDeregistered bool
+	// Attributes is where the group's attributes are set. It is zero for a group that is made elsewhere.
+	Attributes Annotation
 	// Assumptions are sentences on what had to be guessed about this front, with no full stop.
 	Assumptions []string
 }
+
+// An Annotation is one of an object in the front's namespace. Its text is "" if the object lacks it.
+type Annotation struct{ APIVersion, Kind, Name, Key, Text string }
 
 // A Check is a balancer's health check.
 type Check struct {

@@ -2,6 +2,7 @@ package estate
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -64,12 +65,31 @@ func (s *survey) exclusiveVolume(w *Workload, v corev1.Volume) Exclusive {
 	switch {
 	case v.PersistentVolumeClaim != nil:
 		return s.exclusiveClaim(w, v.PersistentVolumeClaim.ClaimName)
-	case v.AWSElasticBlockStore != nil, v.AzureDisk != nil, v.GCEPersistentDisk != nil && !v.GCEPersistentDisk.ReadOnly:
+	case isBlockDevice(v):
 		return Exclusive{Reason: "the disk of volume " + v.Name + " attaches to only one node", OneNode: true}
-	case v.HostPath != nil && w.writesTo(v.Name):
+	case v.HostPath != nil && !socketFolder.MatchString(v.HostPath.Path) && w.writesTo(v.Name):
 		return Exclusive{Reason: "its pods write to their node's folder, in volume " + v.Name}
 	default:
 		return Exclusive{}
+	}
+}
+
+// socketFolder matches where a node's agents have their sockets, which pods can share.
+var socketFolder = regexp.MustCompile(`^(/var)?/run/|\.sock(et)?$`)
+
+// isBlockDevice reports whether a volume is a disk that is written to.
+func isBlockDevice(v corev1.Volume) bool {
+	switch {
+	case v.GCEPersistentDisk != nil:
+		return !v.GCEPersistentDisk.ReadOnly
+	case v.ISCSI != nil:
+		return !v.ISCSI.ReadOnly
+	case v.FC != nil:
+		return !v.FC.ReadOnly
+	case v.RBD != nil:
+		return !v.RBD.ReadOnly
+	default:
+		return v.AWSElasticBlockStore != nil || v.AzureDisk != nil || v.Cinder != nil || v.VsphereVolume != nil || v.PortworxVolume != nil
 	}
 }
 

@@ -171,7 +171,7 @@ func (s *survey) readIngressBackend(b backend, class ingressClass) error {
 	}
 	c.Check = a.check(Check{Interval: 15 * time.Second, HealthyThreshold: 2, UnhealthyThreshold: 2},
 		"healthcheck-interval-seconds", "healthy-threshold-count", "unhealthy-threshold-count")
-	a.attributes("target-group-attributes", &c.Front)
+	a.groupAttributes(&c.Front)
 	a.placement(c)
 	return a.err
 }

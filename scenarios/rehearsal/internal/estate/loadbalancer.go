@@ -3,6 +3,7 @@ package estate
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,7 +34,7 @@ func (s *survey) readLoadBalancer(svc *service) error {
 		return nil
 	}
 	at := svc.source.At("spec.type")
-	if other := otherBalancer(svc, a); other != "" {
+	if other := s.otherBalancer(svc, a); other != "" {
 		s.serviceGap(svc, at, fmt.Sprintf("it is behind %s, whose balancer is %s and is not modelled", svc.source, other))
 		return nil
 	}
@@ -51,14 +52,15 @@ func (s *survey) readLoadBalancer(svc *service) error {
 		if n := a.get("cross-zone-load-balancing-enabled"); n != nil {
 			c.CrossZone = a.truth("cross-zone-load-balancing-enabled", n, n.Text)
 		}
+		c.ResetsUnhealthy = true
 		a.attributes("attributes", &c.Front)
-		a.attributes("target-group-attributes", &c.Front)
+		a.groupAttributes(&c.Front)
 	}
 	return a.err
 }
 
 // otherBalancer describes a Service's balancer, unless that is an NLB.
-func otherBalancer(svc *service, a *annotations) string {
+func (s *survey) otherBalancer(svc *service, a *annotations) string {
 	switch class, kind := ptr.Deref(svc.Spec.LoadBalancerClass, ""), a.text("type"); {
 	case class == nlbClass, class == autoModeClass:
 		return ""
@@ -70,6 +72,8 @@ func otherBalancer(svc *service, a *annotations) string {
 		return fmt.Sprintf("of type %q, rather than external, nlb-ip or nlb,", kind)
 	case !hasAnnotation(svc.source, nlbPrefix) && hasAnnotation(svc.source, otherProviders...):
 		return "another provider's, to judge by its annotations,"
+	case !hasAnnotation(svc.source, nlbPrefix) && slices.ContainsFunc(s.Objects, showsGKE):
+		return "GKE's, to judge by the rest of the input,"
 	default:
 		return ""
 	}

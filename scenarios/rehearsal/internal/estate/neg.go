@@ -56,6 +56,13 @@ func (s *survey) claimNEG(ref reference, port intstr.IntOrString, annotation, na
 	if c == nil {
 		return
 	}
+	// An Ingress uses the NEGs that its port is exposed with.
+	if slices.ContainsFunc(s.claims, func(other *claim) bool {
+		return other != c && other.Cloud == NEG && other.service == c.service && other.Port.Port == c.Port.Port
+	}) {
+		s.claims = s.claims[:len(s.claims)-1]
+		return
+	}
 	c.negName, c.Check = name, Check{Interval: 5 * time.Second, HealthyThreshold: 2, UnhealthyThreshold: 2}
 	if annotation == gkeAnnotation {
 		c.Provider = GKE

@@ -2,6 +2,7 @@ package estate
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -48,12 +49,11 @@ func (s *survey) nodesOf(o *owner) (n Nodes) {
 	const spot = "may be spot instances"
 	pod := &o.workload.Template.Spec
 	at := o.At("spec.template.spec")
-	capacity := slices.Concat(wantedValues(pod, capacityLabel), wantedValues(pod, autoModeGroup+"/capacityType"))
-	if slices.Contains(capacity, "spot") {
+	if wantsSpot(pod) {
 		n.limit(ec2SpotNotice, spot, at)
 	}
 	onGKE := slices.Concat(wantedValues(pod, "cloud.google.com/gke-spot"), wantedValues(pod, "cloud.google.com/gke-preemptible"))
-	if slices.Contains(onGKE, "true") || slices.Contains(wantedValues(pod, "cloud.google.com/gke-provisioning"), "spot") {
+	if slices.Contains(onGKE, "true") || slices.Contains(onGKE, "") || slices.Contains(wantedValues(pod, "cloud.google.com/gke-provisioning"), "spot") {
 		n.limit(gkeSpotNotice, spot, at)
 	}
 	n.Karpenter = len(wantedValues(pod, capacityLabel))+len(wantedValues(pod, nodePoolLabel)) > 0 ||
@@ -115,31 +115,54 @@ func RequiredNodeTerms(pod *corev1.PodSpec) []corev1.NodeSelectorTerm {
 	return pod.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
 }
 
-// wantedValues returns, in lower case, the values of a node's label that a pod selects, prefers or tolerates.
-func wantedValues(pod *corev1.PodSpec, key string) (values []string) {
-	if value, selects := pod.NodeSelector[key]; selects {
-		values = append(values, value)
+var (
+	spotValue     = regexp.MustCompile(`(?i)^(ec2)?spot$`)
+	onDemandValue = regexp.MustCompile(`(?i)^on[-_]?demand$`)
+)
+
+// wantsSpot allows for the labels and taints that teams make up for their spot nodes.
+func wantsSpot(pod *corev1.PodSpec) bool {
+	return slices.ContainsFunc(nodeWishes(pod), func(r corev1.NodeSelectorRequirement) bool {
+		namesSpot := strings.Contains(strings.ToLower(r.Key), "spot")
+		switch r.Operator {
+		case corev1.NodeSelectorOpIn:
+			return slices.ContainsFunc(r.Values, spotValue.MatchString) || namesSpot && !slices.Contains(r.Values, "false")
+		case corev1.NodeSelectorOpNotIn:
+			return slices.ContainsFunc(r.Values, onDemandValue.MatchString)
+		default:
+			return namesSpot && r.Operator == corev1.NodeSelectorOpExists
+		}
+	})
+}
+
+// nodeWishes returns all that a pod selects, prefers or tolerates in a node.
+func nodeWishes(pod *corev1.PodSpec) (all []corev1.NodeSelectorRequirement) {
+	wish := func(key, value string) {
+		all = append(all, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}})
+	}
+	for key, value := range pod.NodeSelector {
+		wish(key, value)
 	}
 	for _, t := range pod.Tolerations {
-		if t.Key == key {
-			values = append(values, t.Value)
-		}
+		wish(t.Key, t.Value)
 	}
-	terms := slices.Clone(RequiredNodeTerms(pod))
+	for _, term := range RequiredNodeTerms(pod) {
+		all = append(all, term.MatchExpressions...)
+	}
 	if pod.Affinity != nil && pod.Affinity.NodeAffinity != nil {
 		for _, preferred := range pod.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
-			terms = append(terms, preferred.Preference)
+			all = append(all, preferred.Preference.MatchExpressions...)
 		}
 	}
-	for _, term := range terms {
-		for _, r := range term.MatchExpressions {
-			if r.Key == key && r.Operator == corev1.NodeSelectorOpIn {
-				values = append(values, r.Values...)
-			}
+	return all
+}
+
+// wantedValues returns the values of a node's label that a pod wishes for.
+func wantedValues(pod *corev1.PodSpec, key string) (values []string) {
+	for _, r := range nodeWishes(pod) {
+		if r.Key == key && r.Operator == corev1.NodeSelectorOpIn {
+			values = append(values, r.Values...)
 		}
-	}
-	for i := range values {
-		values[i] = strings.ToLower(values[i])
 	}
 	return values
 }

@@ -1,6 +1,7 @@
 package estate
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -63,7 +64,9 @@ func (s *survey) noteUnusedPorts(o *owner) {
 	for _, front := range o.workload.Fronts {
 		port := front.TargetPort()
 		used := slices.ContainsFunc(o.workload.Containers, func(c *shutdown.Container) bool {
-			return Probes(c.Container, port) || slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port.IntVal })
+			// A gateway's listeners come from its control plane.
+			isGateway := c.Role == shutdown.Mesh && len(o.workload.Containers) == 1 || strings.HasSuffix(c.Program, "'s Envoy")
+			return Probes(c.Container, port) || c.Declares(port.IntVal) || isGateway
 		})
 		if port.Type == intstr.Int && !used {
 			s.Note(front.Service.Node.Locate("spec.ports"), "Service/%s sends requests to port %d, which no container of %s declares or probes; "+
@@ -122,6 +125,7 @@ const istioRoot = "istio-system"
 
 func (s *survey) istioFor(w *Workload) (mesh shutdown.Istio) {
 	var resources []shutdown.ProxyConfig
+	revision := istioRevision(w)
 	for _, o := range s.Objects {
 		mesh.InUse = mesh.InUse || strings.HasSuffix(o.Type.Group, ".istio.io")
 		var config struct {
@@ -130,12 +134,18 @@ func (s *survey) istioFor(w *Workload) (mesh shutdown.Istio) {
 		}
 		// What cannot be read leaves Istio's defaults, which are the shortest that are likely.
 		switch {
-		case o.Type.Kind == "ConfigMap" && strings.HasPrefix(o.Name, "istio") && o.Node.Get("data", "mesh") != nil:
+		case o.Type.Kind == "ConfigMap" && o.Name == strings.TrimSuffix("istio-"+revision, "-") && o.Node.Get("data", "mesh") != nil:
 			_ = yaml.Unmarshal([]byte(o.Node.TextAt("data", "mesh")), &config)
 			mesh.Defaults = append(mesh.Defaults, config.Default)
-		case o.Type.Kind == "IstioOperator" && o.Node.Get("spec", "meshConfig") != nil:
-			_ = yaml.Unmarshal(o.Node.Get("spec", "meshConfig").JSON(), &config)
-			mesh.Defaults = append(mesh.Defaults, config.Default)
+		case o.Type.Kind == "IstioOperator" && o.Node.Get("spec") != nil && o.Node.TextAt("spec", "revision") == revision:
+			var spec struct {
+				Mesh struct {
+					Default shutdown.ProxyConfig `json:"defaultConfig"`
+				} `json:"meshConfig"`
+			}
+			_ = yaml.Unmarshal(o.Node.Get("spec").JSON(), &spec)
+			mesh.Defaults = append(mesh.Defaults, spec.Mesh.Default)
+			mesh.InjectsByDefault = o.Node.TextAt("spec", "values", "sidecarInjectorWebhook", "enableNamespacesByDefault") == "true"
 		case o.Type.Kind == "ProxyConfig" && o.Node.Get("spec") != nil && (o.Namespace == istioRoot || o.Namespace == w.Namespace.Name):
 			_ = yaml.Unmarshal(o.Node.Get("spec").JSON(), &config)
 			if w.hasLabels(o.Node.Get("spec", "selector", "matchLabels")) {
@@ -145,6 +155,16 @@ func (s *survey) istioFor(w *Workload) (mesh shutdown.Istio) {
 	}
 	mesh.Defaults = append(mesh.Defaults, resources...)
 	return mesh
+}
+
+// istioRevision returns that of the control plane which injects a workload's pods, or "" for the default one.
+func istioRevision(w *Workload) string {
+	const label = "istio.io/rev"
+	revision := cmp.Or(w.Namespace.Labels[label], w.Template.Labels[label])
+	if w.Namespace.Labels["istio-injection"] != "" || revision == "default" {
+		return ""
+	}
+	return revision
 }
 
 // hasLabels reports whether a workload's pods have all of a map, which may be nil.

@@ -1,6 +1,7 @@
 package estate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -58,4 +59,10 @@ func (s *survey) providerOf(svc *service) Provider {
 
 func showsAutoMode(o *intake.Object) bool {
 	return o.Type.Group == autoModeGroup || o.Node.TextAt("spec", "template", "spec", "nodeClassRef", "group") == autoModeGroup
+}
+
+func showsGKE(o *intake.Object) bool {
+	class := cmp.Or(o.Annotation("kubernetes.io/ingress.class").TextAt(), o.Node.TextAt("spec", "ingressClassName"))
+	return strings.HasSuffix(o.Type.Group, ".gke.io") || o.Type.Group == "cloud.google.com" || class == "gce" || class == "gce-internal" ||
+		hasAnnotation(o, "cloud.google.com/", "networking.gke.io/")
 }

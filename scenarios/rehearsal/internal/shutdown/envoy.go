@@ -60,6 +60,7 @@ func readManager(manager *corev1.Container, c *Container) {
 	timeout := option("drain-timeout", time.Minute)
 	c.Program = "Envoy Gateway's Envoy"
 	c.Setting = "shutdown.minDrainDuration of its EnvoyProxy"
+	c.ExtendNote = "Envoy Gateway makes this workload and would undo the patch, so set that field, and shutdown.drainTimeout, in the EnvoyProxy"
 	c.Delay = min(option("min-drain-duration", 10*time.Second), timeout)
 	c.WhileBusy = timeout - c.Delay
 	c.Extend = func(d time.Duration) Change {

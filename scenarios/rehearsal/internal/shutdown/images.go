@@ -22,9 +22,19 @@ var minimalImages = []minimalImage{
 	{image: regexp.MustCompile(`distroless|chisell?ed`), full: regexp.MustCompile(`:.*debug`)},
 	{image: regexp.MustCompile(`^cgr\.dev/chainguard/(static|glibc-dynamic|nginx|python|jre):`), full: regexp.MustCompile(`:.*-dev$`)},
 	{image: regexp.MustCompile(`(^|/)(cloud-sql-proxy|alloydb-auth-proxy):`), full: regexp.MustCompile(`:.*-[a-z]+$`)},
+	{image: regexp.MustCompile(`(^|/)gce-proxy:`), full: regexp.MustCompile(`:(.*-[a-z]+$|1\.(\d|1[0-5])\b)`)},
 	{image: regexp.MustCompile(`(^|/)oauth2-proxy:`), full: regexp.MustCompile(`:(.*alpine|v?[1-6]\.|v?7\.[0-5]\b)`)},
 	{image: regexp.MustCompile(`(^|/)(coredns|traefik/whoami|envoyproxy/gateway):`)},
 	{image: regexp.MustCompile(`(^|/)linkerd/proxy:`), hasSleep: true},
+}
+
+// withoutBash matches Docker's official images that have only BusyBox's shell.
+var withoutBash = regexp.MustCompile(`(^|^docker\.io/|/library/)((alpine|busybox):|(nginx|httpd|caddy|haproxy|node|python|ruby|php|golang|redis):.*alpine)`)
+
+// mayLackBash reports whether a container's hook needs bash in an image that is built on Alpine, which has none unless it was added.
+func mayLackBash(c *corev1.Container) bool {
+	command := HookCommand(c)
+	return len(command) > 0 && path.Base(command[0]) == "bash" && strings.Contains(c.Image, "alpine")
 }
 
 func splitImage(image string) (repository, tag string) {
@@ -38,11 +48,14 @@ func splitImage(image string) (repository, tag string) {
 
 // Lacks reports whether a container's image is known not to have a shell, or sleep.
 func Lacks(c *corev1.Container, program string) bool {
-	if !slices.Contains([]string{"sh", "bash", "ash", "dash", "sleep"}, program) {
+	if !slices.Contains([]string{"sh", "bash", "ash", "dash", "env", "sleep"}, program) {
 		return false
 	}
 	repository, tag := splitImage(c.Image)
 	image := repository + ":" + tag
+	if program == "bash" && withoutBash.MatchString(image) {
+		return true
+	}
 	return slices.ContainsFunc(minimalImages, func(m minimalImage) bool {
 		isFull := m.full != nil && m.full.MatchString(image)
 		return m.image.MatchString(image) && !isFull && (program != "sleep" || !m.hasSleep)

@@ -34,6 +34,8 @@ const (
 type Istio struct {
 	// InUse says that it has objects of Istio's kinds.
 	InUse bool
+	// InjectsByDefault says that a namespace needs no label.
+	InjectsByDefault bool
 	// Defaults are the settings that apply to the pod, the weakest first.
 	Defaults []ProxyConfig
 }
@@ -71,19 +73,19 @@ func istioInjection(pod Pod) injection {
 		return notInjected
 	case namespaceLabelled && namespaceLabel != "enabled", pod.Namespace.Name == "kube-system":
 		return notInjected
-	case namespaceLabelled, label == "true", pod.Namespace.Labels["istio.io/rev"] != "", pod.Labels["istio.io/rev"] != "":
+	case namespaceLabelled, pod.Istio.InjectsByDefault, label == "true", pod.Namespace.Labels["istio.io/rev"] != "", pod.Labels["istio.io/rev"] != "":
 		return injected
 	case pod.Annotations[istioInject] == "true": // That is enough only where every namespace is injected by default.
 		return maybeInjected
-	case !pod.Namespace.Known && pod.Running == nil && (pod.Istio.InUse || hasKey(pod.Annotations, "istio.io/")):
+	case !pod.Namespace.Known && pod.Running == nil && (pod.Istio.InUse || hasKey(pod.Annotations, istioConfigAnnotation) || hasKey(pod.Annotations, "sidecar.istio.io/")):
 		return maybeInjected
 	default:
 		return notInjected
 	}
 }
 
-func hasKey(m map[string]string, part string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(m)), func(key string) bool { return strings.Contains(key, part) })
+func hasKey(m map[string]string, prefix string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(m)), func(key string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 // withIstio adds Istio's proxy if that is injected, and gives it its times.

@@ -9,8 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/towtank/towtank/fakes/workload"
 )
 
 // A program is one whose shutdown is well known.
@@ -32,8 +30,8 @@ var programs = sync.OnceValue(func() []program {
 		row("Kong", `kong quit`, readKong),
 		row("Envoy", `^(\S*/)?envoy[^/ ]* |/drain_listeners|/healthcheck/fail|--service-cluster`, readEnvoy),
 		row("HAProxy Ingress", `--wait-before-shutdown`, delayedBy("wait-before-shutdown", "", 0)),
-		row("Skipper", `^\S*/skipper[:@ ]|-wait-for-healthcheck-interval`, delayedBy("wait-for-healthcheck-interval", "", 45*time.Second)),
-		row("Keycloak", `^\S*keycloak[:@ ]|kc_shutdown_delay`, delayedBy("shutdown-delay", "KC_SHUTDOWN_DELAY", 0)),
+		row("Skipper", `^\S*(zalando|teapot)/skipper[:@ ]|-wait-for-healthcheck-interval`, delayedBy("wait-for-healthcheck-interval", "", 45*time.Second)),
+		row("Keycloak", `^\S*keycloak[:@ ]|kc_shutdown_delay`, readKeycloak),
 		row("Mimir, Loki or Tempo", `^(\S*/)?grafana/(mimir|loki|tempo)[:@ ]`, delayedBy("shutdown-delay", "", 0)),
 		row("Quarkus", `quarkus_shutdown_delay`, readQuarkus),
 		row("Cloud SQL Auth Proxy", `cloud[-_]sql[-_]proxy|gce-proxy`, readAuthProxy("CSQL_PROXY_")),
@@ -70,7 +68,7 @@ func (c *Container) rereadHook(known *regexp.Regexp, equivalent func(command str
 	}
 	rewritten := c.DeepCopy()
 	rewritten.Lifecycle.PreStop.Exec.Command = command
-	c.Hook = workload.ReadHook(rewritten)
+	c.readHook(rewritten)
 }
 
 var waitShutdown = regexp.MustCompile(`(exec +)?/wait-shutdown\b`)
@@ -104,51 +102,14 @@ func readKong(_ Pod, c *Container) {
 	}
 }
 
-var (
-	entryPointFlag     = regexp.MustCompile(`(?i)^--entrypoints\.([^.=]+)\.address`)
-	entryPointVariable = regexp.MustCompile(`(?i)^traefik_entrypoints_([^_]+)_address$`)
-	addressPort        = regexp.MustCompile(`:(\d+)`)
-)
+var keycloakWithDelay = regexp.MustCompile(`^(26\.([6-9]|\d\d)|2[7-9]|[3-9]\d)\b`)
 
-// readTraefik goes by the first to stop of the entry points that get requests.
-func readTraefik(pod Pod, c *Container) {
-	const name = "requestAcceptGraceTimeout"
-	words := wordsOf(c.Container)
-	option := func(entryPoint, path string) setting {
-		flag := "entrypoints." + entryPoint + "." + path
-		return flagIn(words, flag).or(variableOf(c.Container, "traefik_"+strings.ReplaceAll(flag, ".", "_")))
-	}
-	var entryPoints []string
-	for _, word := range words {
-		if match := entryPointFlag.FindStringSubmatch(word); match != nil {
-			entryPoints = append(entryPoints, match[1])
-		}
-	}
-	for _, v := range c.Env {
-		if match := entryPointVariable.FindStringSubmatch(v.Name); match != nil {
-			entryPoints = append(entryPoints, match[1])
-		}
-	}
-	c.Setting = name
-	if len(entryPoints) == 0 || flagIn(words, "configFile").set {
-		if len(c.VolumeMounts) > 0 { // Its configuration is in a file.
-			c.doubtSetting(name)
-		}
-		return
-	}
-	var delays []time.Duration
-	for _, port := range pod.Ports {
-		var delay time.Duration
-		for _, entryPoint := range entryPoints {
-			match := addressPort.FindStringSubmatch(option(entryPoint, "address").text)
-			if match != nil && match[1] == strconv.Itoa(int(port)) {
-				delay = c.timeOf(name, option(entryPoint, "transport.lifeCycle."+name), 0)
-			}
-		}
-		delays = append(delays, delay)
-	}
-	if len(delays) > 0 {
-		c.Delay = slices.Min(delays)
+// readKeycloak doubts the delay unless the image's tag is of a version that has the option.
+func readKeycloak(pod Pod, c *Container) {
+	delayedBy("shutdown-delay", "KC_SHUTDOWN_DELAY", 0)(pod, c)
+	if _, tag := splitImage(c.Image); c.Delay > 0 && !keycloakWithDelay.MatchString(tag) {
+		c.Delay = 0
+		c.Doubt = &Doubt{Short: "container " + c.Name + " has a Keycloak that is too old for its shutdown delay", Long: "the delay takes effect and is long enough"}
 	}
 }
 

@@ -2,6 +2,8 @@ package shutdown
 
 import (
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,8 +16,10 @@ type Role int
 const (
 	// Unrecognised containers may or may not be needed.
 	Unrecognised Role = iota
-	// Auxiliary containers ship logs, export metrics and the like. No request needs them.
+	// Auxiliary containers run a program that ships logs, exports metrics or the like. No request needs them.
 	Auxiliary
+	// LikelyAuxiliary containers only have a name that suggests so. Behind a proxy, one can be the application.
+	LikelyAuxiliary
 	// Proxy containers may pass requests on to another.
 	Proxy
 	// Dependency containers, such as database proxies, are needed until the last request has been answered.
@@ -24,14 +28,21 @@ const (
 	Mesh
 )
 
-// These are matched against a container's name and the last part of its image's.
+// IsAuxiliary is true of both such roles.
+func (r Role) IsAuxiliary() bool { return r == Auxiliary || r == LikelyAuxiliary }
+
 var (
-	auxiliaryNames = regexp.MustCompile(`exporter|fluent|filebeat|metricbeat|promtail|logstash|logrotate|splunk|telegraf|statsd|datadog|newrelic|cloudwatch|` +
-		`opentelemetry|jaeger|zipkin|reloader|config-?(map-)?reload|git-?sync|k8s-sidecar|consul-template|vault-agent|shutdown-manager|` +
-		`\b(logs?|logger|logging|tail|vector|alloy|metrics|stats|prometheus|monitor|monitoring|otel|otelcol|adot|x-?ray|tracing|profiler|debug|debugger|backup)\b`)
+	// These three are matched against a container's name and the last part of its image's.
+	auxiliaryNames = regexp.MustCompile(`exporter|fluent|filebeat|metricbeat|promtail|logrotate|splunk|telegraf|statsd|datadog|newrelic|cloudwatch|` +
+		`opentelemetry|jaeger-agent|reloader|config-?(map-)?reload|git-?sync|k8s-sidecar|consul-template|shutdown-manager|kubernetes-ingress-controller|` +
+		`\b(otel|otelcol|adot|x-?ray)\b`)
 	dependencyNames = regexp.MustCompile(`cloud-?sql|gce-proxy|alloydb|pgbouncer|pgpool|pgcat|odyssey|proxysql|maxscale|mysql-?router|twemproxy|mcrouter|` +
 		`(sql|db|database|postgres|rds|redis|sigv4|signing)-?proxy`)
 	proxyNames = regexp.MustCompile(`nginx|envoy|proxy|traefik|caddy|httpd|apache|varnish|openresty|\besp\b|endpoints-runtime`)
+
+	// auxiliaryWords is matched against its name alone.
+	auxiliaryWords = regexp.MustCompile(`\b(logs?|logger|logging|logstash|tail|vector|alloy|metrics|stats|prometheus|monitor|monitoring|jaeger|zipkin|tracing|` +
+		`profiler|debug|debugger|backup|vault-agent|sidekiq|celery|cron)\b`)
 )
 
 func roleOf(c *corev1.Container) Role {
@@ -44,18 +55,36 @@ func roleOf(c *corev1.Container) Role {
 		return Dependency
 	case proxyNames.MatchString(names), proxyNames.MatchString(repository):
 		return Proxy
+	case auxiliaryWords.MatchString(c.Name):
+		return LikelyAuxiliary
 	default:
 		return Unrecognised
 	}
 }
 
-var loopback = regexp.MustCompile(`localhost|127\.0\.0\.1|\[::1\]`)
+var (
+	loopback = regexp.MustCompile(`(?:localhost|127\.0\.0\.1|\[::1\])(?::(\d{1,5}))?`)
+	// telemetryPorts are those of X-Ray, OpenTelemetry, Jaeger, StatsD, Datadog, Zipkin and Fluentd.
+	telemetryPorts = []int32{2000, 4317, 4318, 5778, 6831, 6832, 8125, 8126, 9411, 14250, 14268, 24224}
+)
 
-// CallsLoopback reports whether a container's arguments or variables name an address in its own pod.
-func CallsLoopback(c *corev1.Container) bool {
-	texts := wordsOf(c)
+// LoopbackPorts returns the ports of its own pod that a container's arguments and variables name, with 0 for an address that has none.
+// It leaves out the container's own, and those to which only telemetry goes.
+func (c *Container) LoopbackPorts() (ports []int32) {
+	texts := wordsOf(c.Container)
 	for _, v := range c.Env {
 		texts = append(texts, v.Value)
 	}
-	return loopback.MatchString(strings.Join(texts, " "))
+	for _, match := range loopback.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
+		number, _ := strconv.ParseInt(match[1], 10, 32) // It is digits, or empty.
+		if port := int32(number); !c.Declares(port) && !slices.Contains(telemetryPorts, port) {
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}
+
+// Declares reports whether a container lists a port.
+func (c *Container) Declares(port int32) bool {
+	return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port })
 }

@@ -24,12 +24,14 @@ type Container struct {
 	Role Role
 	// Injected says that a webhook adds it, and that the manifest has no entry for it.
 	Injected bool
-	// Native says that it is a native sidecar, which gets SIGTERM only when the others have exited.
+	// Native says that it is a native sidecar, which runs until the others have exited. That is not so if its own hook stops it.
 	Native bool
 
 	// Hook is its preStop hook, and BrokenHook says why that fails at once, if it does.
 	Hook       workload.Hook
 	BrokenHook string
+	// HookStops says that the hook may itself stop the program.
+	HookStops bool
 	// Delay is how long it takes new requests after that.
 	Delay time.Duration
 	// WhileBusy is how much longer it does so if connections stay open.
@@ -43,6 +45,8 @@ type Container struct {
 	Program, Setting string
 	// Extend, unless nil, returns the change in the program's own terms that makes it serve for a time.
 	Extend func(time.Duration) Change
+	// ExtendNote is what the user must know of that change.
+	ExtendNote string
 }
 
 // Serves returns how long the container surely takes new requests, if the grace period allows.
@@ -104,7 +108,7 @@ func Read(pod Pod) ([]*Container, error) {
 func readContainer(pod Pod, spec *corev1.Container) *Container {
 	c := &Container{Container: spec, Role: roleOf(spec), Native: IsSidecar(spec), BrokenHook: brokenHook(spec)}
 	if c.BrokenHook == "" {
-		c.Hook = workload.ReadHook(spec)
+		c.readHook(spec)
 	}
 	c.Abrupt = c.Role == Dependency
 	for _, p := range programs() {
@@ -114,7 +118,17 @@ func readContainer(pod Pod, spec *corev1.Container) *Container {
 			break
 		}
 	}
+	// A sidecar's hook runs at once. Only its SIGTERM waits.
+	c.Native = c.Native && !c.HookStops
 	return c
+}
+
+func (c *Container) readHook(spec *corev1.Container) {
+	c.Hook = workload.ReadHook(spec)
+	c.HookStops = workload.HookMayStop(spec)
+	if mayLackBash(c.Container) {
+		c.Hook = workload.Hook{Opaque: true}
+	}
 }
 
 // Containers returns those of a spec that run while the pod serves, sidecars last.
