@@ -68,16 +68,18 @@ func (t troupe) needOf(w *estate.Workload, front *estate.Front, c *shutdown.Cont
 	switch {
 	case len(listeners) == 1 && listeners[0] == c, slices.Contains(t.known.Needed, c.Name):
 		return needed
+	case isLocal(front) && t.known.TargetType != IP && !c.Native:
+		return needed // A pod with an exited container is not ready, and its node then has nowhere to send requests.
 	case slices.Contains(listeners, c):
 		return possiblyNeeded
 	case slices.Contains(t.known.Unneeded, c.Name):
 		return unneeded
 	case c.Role == shutdown.Mesh, c.Role == shutdown.Dependency:
 		return needed
-	case c.Role == shutdown.Auxiliary, c.Native: // A native sidecar outlives the listener.
+	case c.Native: // It outlives the listener.
 		return unneeded
 	}
-	greatest := pick(c.Role == shutdown.LikelyAuxiliary, unneeded, unknownNeed)
+	greatest := pick(c.Role.IsAuxiliary(), unneeded, unknownNeed)
 	for _, l := range listeners {
 		greatest = max(greatest, needOfListener(w, l, c))
 	}
@@ -87,18 +89,22 @@ func (t troupe) needOf(w *estate.Workload, front *estate.Front, c *shutdown.Cont
 // needOfListener returns what a listener's own manifest shows of its need for another container.
 func needOfListener(w *estate.Workload, l, c *shutdown.Container) need {
 	isProxy := l.Role == shutdown.Proxy || l.Role == shutdown.Mesh || shutdown.IsSidecar(l.Container)
-	called := l.LoopbackPorts()
+	called := filtered(l.LoopbackPorts(), func(port int32) bool { return !shutdown.IsForTelemetry(port) })
 	nobodyDeclares := func(port int32) bool {
 		return !slices.ContainsFunc(w.Containers, func(other *shutdown.Container) bool { return other.Declares(port) })
 	}
+	// What looks auxiliary may be the application, if no other container can be.
+	alone := !slices.ContainsFunc(w.Containers, func(other *shutdown.Container) bool { return other != l && other.Role == shutdown.Unrecognised })
 	switch {
+	case slices.ContainsFunc(called, c.Declares) && isProxy:
+		return needed
+	case c.Role == shutdown.Auxiliary:
+		return pick(alone && isProxy && slices.ContainsFunc(l.LoopbackPorts(), c.Declares), possiblyNeeded, unneeded)
 	case slices.ContainsFunc(called, c.Declares):
-		return pick(isProxy, needed, possiblyNeeded)
+		return possiblyNeeded
 	case c.Role == shutdown.LikelyAuxiliary:
-		// It may be the application, or have the port that is called, only if no other container can.
-		alone := !slices.ContainsFunc(w.Containers, func(other *shutdown.Container) bool { return other != l && other.Role == shutdown.Unrecognised })
 		hasPort := func(port int32) bool { return port != 0 && nobodyDeclares(port) }
-		return pick(alone && (isProxy && len(c.Ports) > 0 || slices.ContainsFunc(called, hasPort)), possiblyNeeded, unneeded)
+		return pick(alone && (isProxy || slices.ContainsFunc(called, hasPort)), possiblyNeeded, unneeded)
 	case isProxy, slices.ContainsFunc(called, nobodyDeclares):
 		return possiblyNeeded
 	default:
@@ -133,6 +139,9 @@ func (t troupe) probeCounts(w *estate.Workload, front *estate.Front, c *shutdown
 		slices.ContainsFunc(listeners, func(l *shutdown.Container) bool { return l.Role != shutdown.Unrecognised || l.Native })
 	return slices.Contains(listeners, c) || behindProxy
 }
+
+// isLocal reports whether a front's targets may be nodes that forward only to their own pods.
+func isLocal(front *estate.Front) bool { return route{Front: *front}.local() }
 
 func filtered[T any](items []T, test func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !test(item) })

@@ -21,6 +21,11 @@ const (
 
 var inIstio = namespace("labels: {istio-injection: enabled}")
 
+func minimumDrain(namespace, lasts string) string {
+	return "{apiVersion: networking.istio.io/v1beta1, kind: ProxyConfig, metadata: {name: drain, namespace: " + namespace + "}, " +
+		`spec: {environmentVariables: {EXIT_ON_ZERO_ACTIVE_CONNECTIONS: "true", MINIMUM_DRAIN_DURATION: ` + lasts + "}}}"
+}
+
 func meshConfig(name string) string {
 	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + ", namespace: istio-system}, data: {mesh: 'defaultConfig: {terminationDrainDuration: 40s}'}}"
 }
@@ -36,6 +41,8 @@ var _ = DescribeTable("a mesh's proxy", judged,
 		annotations: ordinaryIstio + `proxy.istio.io/config: '{"proxyMetadata": {"EXIT_ON_ZERO_ACTIVE_CONNECTIONS": "true"}}'`}, allMarginal, "MINIMUM_DRAIN_DURATION: 25s"),
 	Entry("whose drain is long only in another revision", shop{container: sleeps(25), annotations: ordinaryIstio, extra: join(inIstio, meshConfig("istio-canary"))}, allDrop, "istio-proxy"),
 	Entry("whose drain is long in its own", shop{container: sleeps(25), annotations: ordinaryIstio, extra: join(inIstio, meshConfig("istio"))}, allSafe, ""),
+	Entry("whose namespace has a shorter drain than the mesh", shop{container: sleeps(25), annotations: ordinaryIstio,
+		extra: join(inIstio, minimumDrain("default", "2s"), minimumDrain("istio-system", "30s"))}, allMarginal, "for only 2 s"),
 	Entry("that every namespace gets", shop{container: sleeps(25), annotations: ordinaryIstio,
 		extra: "{apiVersion: install.istio.io/v1alpha1, kind: IstioOperator, metadata: {name: a}, spec: {values: {sidecarInjectorWebhook: {enableNamespacesByDefault: true}}}}"}, allDrop, "istio-proxy"),
 	Entry("that only an exported pod shows", shop{container: sleeps(25), extra: exportedPod("containers: [{name: server}, {name: istio-proxy}]")}, allDrop, "istio-proxy"),
@@ -52,6 +59,10 @@ var _ = DescribeTable("another container", judged,
 		allMarginal, "safe if requests need only container server"),
 	Entry("one that a proxy names as its upstream, whatever it is called", shop{image: "oauth2-proxy", container: sleeps(25) + "args: ['--upstream=http://127.0.0.1:9090'], ",
 		sidecars: "{name: prometheus, image: prometheus, ports: [{containerPort: 9090}]}"}, allDrop, "container prometheus has no preStop sleep"),
+	Entry("even if its program is often a sidecar", shop{image: "oauth2-proxy", container: sleeps(25) + "args: ['--upstream=http://127.0.0.1:8000'], ",
+		sidecars: "{name: splunk, image: splunk, ports: [{containerPort: 8000}]}"}, allDrop, "container splunk has no preStop sleep"),
+	Entry("an application with such a word in its image", shop{image: "nginx", container: sleeps(25), sidecars: "{name: app, image: invoice-exporter}"}, allMarginal, "container app"),
+	Entry("but not a proxy's exporter", shop{image: "nginx", container: sleeps(25), sidecars: "{name: metrics, image: nginx-prometheus-exporter, ports: [{containerPort: 9113}]}"}, allSafe, ""),
 	Entry("the only one that a proxy can lead to", shop{image: "nginx", container: sleeps(25), sidecars: "{name: stats, image: stats, ports: [{containerPort: 3000}]}"}, allMarginal, "container stats"),
 	Entry("a worker, beside a server that sends traces to its own pod", shop{container: sleeps(25) + "env: [{name: OTLP, value: 'localhost:4317'}], ", sidecars: "{name: sidekiq, image: server}"}, allSafe, ""),
 	Entry("a native sidecar that its own hook stops", shop{container: sleeps(25),
@@ -74,6 +85,8 @@ var _ = DescribeTable("a container of which the input tells too little", func(s 
 	Expect(verdicts(rehearse(patched, rehearsal.Options{Known: rehearsal.Known{Unneeded: []string{name}}}))).To(Equal(allSafe))
 },
 	Entry("gets no sleep, and leaves the verdicts unknown", shop{sidecars: "{name: helper, image: helper}"}, "helper"),
+	Entry("so does Vault's cache", shop{annotations: `vault.hashicorp.com/agent-cache-enable: "true"`}, "vault-agent"),
+	Entry("and Dapr, though an exported pod is older", shop{annotations: `dapr.io/enabled: "true"`, extra: exportedPod("containers: [{name: server}]")}, "daprd"),
 	Entry("as does one that an unmodelled webhook adds", shop{annotations: `consul.hashicorp.com/connect-inject: "true"`}, "consul-dataplane"),
 )
 
@@ -100,3 +113,18 @@ var _ = It("a sleep goes to no log shipper, though no container declares the por
 	Expect(patchOf(outcome)).To(And(ContainSubstring("name: server"), Not(ContainSubstring("logs"))))
 	Expect(outcome.Notes).To(ContainElement(ContainSubstring("port 9090, which no container")))
 })
+
+var _ = DescribeTable("with the policy Local, a pod gets requests only while it is ready", func(s shop, told string) {
+	s.front = nothing
+	s.spec = "minReadySeconds: 25, "
+	s.pod = patient
+	s.service = nlbWith("instance", nlb+"target-group-attributes: target_health_state.unhealthy.connection_termination.enabled=false", "externalTrafficPolicy: Local")
+	s.known = rehearsal.Known{KeepAlive: between(0, 0), ProxyDelay: between(2, 2), UnhealthyDelay: between(40, 40), Propagation: between(60, 60)}
+	judged(s, allDrop, told)
+	Expect(patchOf(rehearse(s.String(), rehearsal.Options{Known: s.known}))).NotTo(ContainSubstring("externalTrafficPolicy"))
+},
+	Entry("so a log shipper must not exit", shop{container: probe + sleeps(70), sidecars: "{name: ship, image: fluent-bit}"}, "container ship stops after 0 s"),
+	Entry("so a program's own drain is not enough", shop{image: nginxImage, container: probe + nginxHook + "args: [--shutdown-grace-period=70], "}, "fails its readiness probe"),
+	Entry("so Contour must delay its drain", shop{image: "envoyproxy/envoy", container: probe + "lifecycle: {preStop: {httpGet: {path: /shutdown, port: 8090}}}, ",
+		sidecars: "{name: shutdown-manager, image: contour, lifecycle: {preStop: {exec: {command: [/bin/contour, envoy, shutdown]}}}}"}, "--drain-delay=67s"),
+)

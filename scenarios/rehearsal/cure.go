@@ -16,8 +16,8 @@ type cure struct {
 	causes map[Drill][]Cause
 	// assumes is [Finding.PatchAssumes].
 	assumes string
-	// harmful says that a patch was found, and given up for what it does to rollouts.
-	harmful bool
+	// worsens is the drill for whose sake a patch was given up, if one was.
+	worsens Drill
 }
 
 // findCure tries all remedies together, and then drops each that the drills can do without. Every
@@ -57,8 +57,12 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 			i++
 		}
 	}
-	if !slices.Contains(cured, Rollout) && r.worsensRollout(ctx, t, r.patchOf(remedies)) {
-		return cure{harmful: true}
+	for _, drill := range judged() {
+		// A drain that has no patch is no reason to withhold the one for rollouts, unless it takes the only pod.
+		counts := drill == Rollout || drill == Drain && t.Replicas == 1
+		if counts && !slices.Contains(cured, drill) && r.worsens(ctx, t.during(drill), r.patchOf(remedies)) {
+			return cure{worsens: drill}
+		}
 	}
 	found := cure{patch: r.patchOf(remedies), causes: map[Drill][]Cause{}}
 	if len(leftAlone) > 0 {
@@ -78,14 +82,18 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 	return found
 }
 
-// worsensRollout reports whether a patch makes a rollout lose more, as a sleep does where the only pod is stopped before its successor starts.
-func (r *Rehearsal) worsensRollout(ctx context.Context, t troupe, patch string) bool {
+// worsens reports whether a patch makes a drill lose more, as a sleep does where the only pod is stopped before its successor starts.
+func (r *Rehearsal) worsens(ctx context.Context, t troupe, patch string) bool {
 	const noise = 1 // Seconds of all traffic.
-	t = t.during(Rollout)
 	patched, ok := r.patched(t, patch)
 	if !ok || t.obstacle() != "" {
 		return false
 	}
-	loss := func(t troupe) float64 { return r.player.play(ctx, t, []aCase{worstCase})[0].TotalSeconds }
-	return loss(patched) > loss(t)+noise
+	greatestLoss := func(t troupe) (greatest float64) {
+		for _, one := range r.player.play(ctx, t, t.cases()) {
+			greatest = max(greatest, one.TotalSeconds)
+		}
+		return greatest
+	}
+	return greatestLoss(patched) > greatestLoss(t)+noise
 }

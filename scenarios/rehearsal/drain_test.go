@@ -26,6 +26,8 @@ var _ = DescribeTable("a drain ends with the node", judged,
 		"{nodeSelectorTerms: [{matchExpressions: [{key: karpenter.sh/capacity-type, operator: NotIn, values: [on-demand]}]}]}}},"}, "safe safe marginal", "may be spot instances"),
 	Entry("as are those that select a team's own label", shop{front: nothing, service: nlbOfPods, container: sleeps(305), pod: patient + "nodeSelector: {lifecycle: Ec2Spot},"},
 		"safe safe marginal", "may be spot instances"),
+	Entry("but not those that only tolerate them", shop{front: nothing, service: nlbOfPods, container: sleeps(305),
+		pod: patient + "nodeSelector: {karpenter.sh/capacity-type: on-demand}, tolerations: [{key: spot, operator: Exists}],"}, allSafe, ""),
 	Entry("GKE's give 15 s", shop{front: nothing, service: gkeNEGs, container: sleeps(95), pod: patient + `nodeSelector: {cloud.google.com/gke-spot: "true"},`}, "safe safe marginal", "a pod has only 15 s"),
 	Entry("a DaemonSet's pod may be left on it", shop{kind: "DaemonSet", container: sleeps(25)}, "safe safe marginal", "safe if its pod is evicted"),
 	Entry("but not by Karpenter", shop{kind: "DaemonSet", container: sleeps(25), extra: nodePool("on-demand")}, allSafe, ""),
@@ -50,6 +52,7 @@ var _ = DescribeTable("no further pod is advised",
 	},
 	Entry("for a ReadWriteOnce claim", shop{spec: single, pod: claiming, extra: claim("ReadWriteOnce")}, "is ReadWriteOnce"),
 	Entry("or one that may be", shop{spec: single, pod: claiming}, "not in the input"),
+	Entry("for one pod that is recreated", shop{spec: single}, "must not run at once"),
 	Entry("for a disk", shop{spec: single, pod: "volumes: [{name: data, awsElasticBlockStore: {volumeID: v}}], "}, "only one node"),
 	Entry("for one by iSCSI", shop{spec: single, pod: "volumes: [{name: data, iscsi: {targetPortal: a, iqn: iqn.2001-04.com.example:a, lun: 0}}], "}, "only one node"),
 	Entry("for the node's ports", shop{spec: single, pod: "hostNetwork: true, "}, "ports of their node"),
@@ -60,13 +63,24 @@ var _ = DescribeTable("no further pod is advised",
 )
 
 var _ = DescribeTable("a claim", judged,
-	Entry("that pods can share allows a second one", shop{spec: single, pod: claiming, extra: claim("ReadWriteMany")}, allDrop, "replicas: 2"),
+	Entry("that pods can share allows a second one", shop{spec: "replicas: 1, ", pod: claiming, extra: claim("ReadWriteMany")}, allDrop, "replicas: 2"),
 	Entry("that holds them on one node leaves no drain to rehearse", shop{container: sleeps(25), pod: claiming, extra: claim("ReadWriteOnce")}, "safe safe not-rehearsed", "share a node"),
 	Entry("for one pod stalls a rollout that surges", shop{spec: "replicas: 1, ", container: sleeps(25), pod: claiming, extra: claim("ReadWriteOncePod")}, "not-rehearsed safe drops", "never finishes"),
 )
 
-var _ = It("no sleep is advised that would lengthen the outage of the only pod's rollouts", func() {
-	outcome := rehearse(shop{spec: single, pod: claiming}.String(), rehearsal.Options{})
+var _ = DescribeTable("no sleep is advised that would lengthen the outage of the only pod's rollouts",
+	func(s shop) {
+		outcome := rehearse(s.String(), rehearsal.Options{})
+		Expect(patchOf(outcome)).To(BeEmpty())
+		Expect(causes(outcome.Verdicts[1])).To(ContainSubstring("would lengthen the outage"))
+	},
+	Entry("of a Deployment", shop{spec: single, pod: claiming}),
+	Entry("of a StatefulSet", shop{kind: "StatefulSet", namespace: "absent", spec: "replicas: 1, ", pod: claiming}),
+)
+
+var _ = It("no patch goes past an autoscaler's maximum", func() {
+	outcome := rehearse(shop{spec: "replicas: 1, ", container: sleeps(25), extra: "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web}, " +
+		"spec: {scaleTargetRef: {kind: Deployment, name: web}, maxReplicas: 1}}"}.String(), rehearsal.Options{})
 	Expect(patchOf(outcome)).To(BeEmpty())
-	Expect(causes(outcome.Verdicts[1])).To(ContainSubstring("would lengthen the outage"))
+	Expect(causes(outcome.Verdicts[2])).To(ContainSubstring("allows only one"))
 })

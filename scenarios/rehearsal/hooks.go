@@ -52,13 +52,13 @@ func (t troupe) hookRemedies() (all []remedy) {
 	room := max(leastRoom, t.timing(requestTime, t.slowestRoute()).High+margin)
 	for _, c := range t.Containers {
 		passesOn := slices.ContainsFunc(t.Containers, func(main *shutdown.Container) bool { return !main.Native && t.need(main) >= possiblyNeeded })
-		if t.need(c) < possiblyNeeded || c.Native && passesOn {
+		if t.need(c) < possiblyNeeded || c.Native && passesOn || c.FollowsAnother {
 			continue
 		}
 		var r remedy
 		var caveat string
 		serves := c.Serves()
-		if serves < t.mustServe(c) {
+		if t.serves(c) < t.mustServe(c) {
 			r.edits, serves, caveat = t.extend(c, t.mustServe(c))
 			if r.edits == nil {
 				continue
@@ -93,6 +93,11 @@ func (t troupe) whyItStops(c *shutdown.Container) Cause {
 	case c.Hook.Sleeps > period:
 		return cause(atGrace, "the grace period cuts the preStop sleep of container %s from %s to %s, so its connections are not closed in order, and %s",
 			c.Name, inWords(c.Hook.Sleeps), inWords(period), t.routing())
+	case t.serves(c) < c.Serves():
+		return cause(atHook, "%s, in container %s, fails its readiness probe while it drains, so its node sends it no request after %s, but %s",
+			c.Program, c.Name, inWords(t.serves(c)), t.routing())
+	case c.Role.IsAuxiliary() && t.mayBeLocal():
+		return cause(atHook, "container %s stops after %s; its pod is then not ready, and its node sends it no request, but %s; a native sidecar would need no sleep", c.Name, serves, t.routing())
 	case c.Serves() >= t.mustServe(c):
 		return cause(atGrace, "container %s is killed after the grace period of %s, with the requests that it has in flight, but %s", c.Name, inWords(period), t.routing())
 	case c.BrokenHook != "":
@@ -114,13 +119,15 @@ func (t troupe) whyItStops(c *shutdown.Container) Cause {
 
 // extend returns the edits that make a container serve for some time, and how long it then does. There are none if that cannot be done.
 func (t troupe) extend(c *shutdown.Container, wanted time.Duration) (edits []edit, serves time.Duration, caveat string) {
-	if c.Extend != nil {
+	// A program that drains fails its readiness probe, so with the policy Local a sleep must come first.
+	sleepFirst := t.mayBeLocal() && !c.Injected && !c.WaitsForManager
+	if c.Extend != nil && !sleepFirst {
 		return t.editsOf(c.Extend(wanted)), wanted, pick(c.ExtendNote == "", "", "; "+c.ExtendNote)
 	}
 	if c.Injected {
 		return nil, 0, ""
 	}
-	sleeps := (wanted - c.Delay).Round(time.Second)
+	sleeps := (wanted - pick(sleepFirst, 0, c.Delay)).Round(time.Second)
 	hook := func(format string, args ...any) []edit {
 		return []edit{t.editContainer(c.Container, "lifecycle: {preStop: {"+format+"}}", args...)}
 	}
@@ -131,14 +138,14 @@ func (t troupe) extend(c *shutdown.Container, wanted time.Duration) (edits []edi
 			return nil, 0, ""
 		}
 		words := append([]string{"sh", "-c", fmt.Sprintf(`sleep %.0f; exec "$0" "$@"`, sleeps.Seconds())}, command...)
-		return hook("exec: {command: %s}", asJSON(words)), wanted + c.Hook.Sleeps, "; the patch needs sh and sleep in the image"
+		return hook("exec: {command: %s}", asJSON(words)), sleeps + c.Serves(), "; the patch needs sh and sleep in the image"
 	}
 	old := corev1.LifecycleHandler{}
 	if c.Lifecycle != nil && c.Lifecycle.PreStop != nil {
 		old = *c.Lifecycle.PreStop
 	}
 	replaced := pick(old.Exec != nil, "exec: null, ", "") + pick(old.HTTPGet != nil, "httpGet: null, ", "") + pick(old.TCPSocket != nil, "tcpSocket: null, ", "")
-	return hook("%ssleep: {seconds: %.0f}", replaced, sleeps.Seconds()), wanted, pick(old.HTTPGet != nil, "; the patch replaces that hook", "")
+	return hook("%ssleep: {seconds: %.0f}", replaced, sleeps.Seconds()), sleeps + c.Delay, pick(old.HTTPGet != nil, "; the patch replaces that hook", "")
 }
 
 func (t troupe) editsOf(change shutdown.Change) (all []edit) {

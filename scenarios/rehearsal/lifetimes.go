@@ -49,10 +49,20 @@ func (t troupe) doubtOf(c *shutdown.Container) *shutdown.Doubt {
 	}
 }
 
+// serves returns how long a container surely answers the requests of every possible route.
+func (t troupe) serves(c *shutdown.Container) time.Duration {
+	if t.mayBeLocal() {
+		return min(c.Serves(), c.ReadyFor())
+	}
+	return c.Serves()
+}
+
+func (t troupe) mayBeLocal() bool { return slices.ContainsFunc(t.possibleRoutes(), route.local) }
+
 // stopsEarly reports whether a container may stop while requests still come.
 func (t troupe) stopsEarly(c *shutdown.Container) bool {
 	slowest := t.slowestRoute()
-	return !c.Native && c.Serves() < t.routedFor(slowest)+t.timing(requestTime, slowest).High+margin
+	return !c.Native && t.serves(c) < t.routedFor(slowest)+t.timing(requestTime, slowest).High+margin
 }
 
 // doubts lists what cannot be read, and may decide a verdict.
@@ -98,10 +108,13 @@ func (s stage) lifetime(w *estate.Workload, c *shutdown.Container) time.Duration
 }
 
 // answersFor returns until when a request can come, and a container still see it through.
-// A program finishes the requests that it has taken, unless it is killed first.
+// A program finishes the requests that it has taken, unless it is killed first. With the policy Local, they come only while it is ready.
 func (s stage) answersFor(w *estate.Workload, c *shutdown.Container) time.Duration {
 	lasts := s.lifetime(w, c)
 	killedAt := pick(c.Abrupt && !c.Native, lasts, grace(w))
+	if slices.ContainsFunc(s.routes, route.local) {
+		lasts = min(lasts, c.ReadyFor())
+	}
 	return max(min(lasts, killedAt-s.common(requestTime)), 0)
 }
 

@@ -185,9 +185,6 @@ func (t troupe) replicaRemedies() (all []remedy) {
 		if a := t.Autoscaler; a != nil && a.Min < 2 {
 			r.Cause = cause(at(a.Node, "spec", a.MinField), alone)
 			r.edits = []edit{{target{a.APIVersion, a.Kind, t.Namespace.Name, a.Name}, item("{spec: {%s: 2}}", a.MinField)}}
-			if a.Max == 1 {
-				r.edits = append(r.edits, edit{r.edits[0].target, item("{spec: {%s: 2}}", strings.Replace(a.MinField, "min", "max", 1))})
-			}
 		}
 		if t.Autoscaler == nil || t.Node.TextAt("spec", "replicas") == "1" {
 			r.edits = append(r.edits, t.editSpec("replicas: 2"))

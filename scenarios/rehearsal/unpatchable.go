@@ -44,8 +44,8 @@ func (t troupe) leftAloneCauses() (all []Cause) {
 // whyNoPatch returns at least one cause.
 func (t troupe) whyNoPatch(found cure) []Cause {
 	all := slices.Concat(t.exclusiveCauses(), t.nodeCauses())
-	if found.harmful && len(all) == 0 {
-		all = append(all, cause(at(t.Node), "there is no patch, as the one that makes the %s drill safe would lengthen the outage of each rollout", t.drill))
+	if found.worsens != "" && len(all) == 0 {
+		all = append(all, cause(at(t.Node), "there is no patch, as the one that makes the %s drill safe would lengthen the outage of each %s", t.drill, found.worsens))
 	}
 	for _, r := range t.resets() {
 		if r.edits == nil {
@@ -54,7 +54,7 @@ func (t troupe) whyNoPatch(found cure) []Cause {
 	}
 	for _, c := range t.involved() {
 		edits, _, _ := t.extend(c, t.mustServe(c))
-		if edits == nil && !c.Injected && t.stopsEarly(c) {
+		if edits == nil && !c.Injected && !c.FollowsAnother && t.stopsEarly(c) {
 			all = append(all, cause(t.atContainer(c.Container, "lifecycle", "preStop"),
 				"there is no patch, as the image of container %s has no shell to sleep before its preStop hook; make the hook wait for %s first", c.Name, inWords(t.mustServe(c))))
 		}

@@ -47,6 +47,9 @@ func (s *survey) exclusivesOf(o *owner) (all []Exclusive) {
 			Reason: "a second pod would get an empty volume of its own, and answer from other data", At: o.At("spec.volumeClaimTemplates"), ForbidsReplica: true,
 		})
 	}
+	if a := w.Autoscaler; a != nil && a.Max == 1 {
+		all = append(all, Exclusive{Reason: a.Kind + " " + a.Name + " allows only one", At: a.Node.Position, ForbidsReplica: true})
+	}
 	if w.UsesHostPorts() {
 		all = append(all, Exclusive{
 			Reason: "its pods use ports of their node, so one more needs a node that may not exist", At: o.At("spec.template.spec.containers"), ForbidsReplica: true, ForbidsSurge: true,
@@ -55,6 +58,11 @@ func (s *survey) exclusivesOf(o *owner) (all []Exclusive) {
 	if w.avoidsOwnPods() {
 		all = append(all, Exclusive{
 			Reason: "its pods must keep away from each other, so one more needs a node that may not exist", At: o.At("spec.template.spec.affinity.podAntiAffinity"), ForbidsSurge: true,
+		})
+	}
+	if d, is := w.Object.(*appsv1.Deployment); is && w.Replicas == 1 && d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		all = append(all, Exclusive{
+			Reason: "one replica and the strategy Recreate say that two pods must not run at once; if they may, change both", At: o.At("spec.strategy"), ForbidsReplica: true, ForbidsSurge: true,
 		})
 	}
 	return all

@@ -2,6 +2,7 @@ package estate
 
 import (
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,12 +50,14 @@ func (s *survey) nodesOf(o *owner) (n Nodes) {
 	const spot = "may be spot instances"
 	pod := &o.workload.Template.Spec
 	at := o.At("spec.template.spec")
-	if wantsSpot(pod) {
-		n.limit(ec2SpotNotice, spot, at)
-	}
-	onGKE := slices.Concat(wantedValues(pod, "cloud.google.com/gke-spot"), wantedValues(pod, "cloud.google.com/gke-preemptible"))
-	if slices.Contains(onGKE, "true") || slices.Contains(onGKE, "") || slices.Contains(wantedValues(pod, "cloud.google.com/gke-provisioning"), "spot") {
-		n.limit(gkeSpotNotice, spot, at)
+	for _, wish := range nodeWishes(pod) {
+		switch {
+		case !isForSpot(wish) || requiresOnDemand(pod):
+		case strings.HasPrefix(wish.Key, "cloud.google.com/"):
+			n.limit(gkeSpotNotice, spot, at)
+		default:
+			n.limit(ec2SpotNotice, spot, at)
+		}
 	}
 	n.Karpenter = len(wantedValues(pod, capacityLabel))+len(wantedValues(pod, nodePoolLabel)) > 0 ||
 		slices.ContainsFunc(o.workload.Fronts, func(f *Front) bool { return f.Provider == AutoMode })
@@ -67,7 +70,7 @@ func (s *survey) nodesOf(o *owner) (n Nodes) {
 		if !mayRunOn(pod, nodePoolLabel, pool.Name) {
 			continue
 		}
-		if allowsSpot(pool) && mayRunOn(pod, capacityLabel, "spot") {
+		if allowsSpot(pool) && !requiresOnDemand(pod) {
 			n.limit(ec2SpotNotice, spot, pool.First.Position)
 		}
 		grace, err := time.ParseDuration(pool.Node.TextAt("spec", "template", "spec", "terminationGracePeriod"))
@@ -116,23 +119,26 @@ func RequiredNodeTerms(pod *corev1.PodSpec) []corev1.NodeSelectorTerm {
 }
 
 var (
-	spotValue     = regexp.MustCompile(`(?i)^(ec2)?spot$`)
+	spotKey       = regexp.MustCompile(`(?i)(spot|preemptible)[^/]*$`)
+	spotValue     = regexp.MustCompile(`(?i)(^|-|^ec2)spot$`)
 	onDemandValue = regexp.MustCompile(`(?i)^on[-_]?demand$`)
 )
 
-// wantsSpot allows for the labels and taints that teams make up for their spot nodes.
-func wantsSpot(pod *corev1.PodSpec) bool {
-	return slices.ContainsFunc(nodeWishes(pod), func(r corev1.NodeSelectorRequirement) bool {
-		namesSpot := strings.Contains(strings.ToLower(r.Key), "spot")
-		switch r.Operator {
-		case corev1.NodeSelectorOpIn:
-			return slices.ContainsFunc(r.Values, spotValue.MatchString) || namesSpot && !slices.Contains(r.Values, "false")
-		case corev1.NodeSelectorOpNotIn:
-			return slices.ContainsFunc(r.Values, onDemandValue.MatchString)
-		default:
-			return namesSpot && r.Operator == corev1.NodeSelectorOpExists
-		}
-	})
+// isForSpot allows for the labels and taints that teams make up for their spot nodes.
+func isForSpot(r corev1.NodeSelectorRequirement) bool {
+	switch r.Operator {
+	case corev1.NodeSelectorOpIn:
+		return slices.ContainsFunc(r.Values, spotValue.MatchString) || spotKey.MatchString(r.Key) && !slices.Contains(r.Values, "false")
+	case corev1.NodeSelectorOpNotIn:
+		return slices.ContainsFunc(r.Values, onDemandValue.MatchString)
+	default:
+		return spotKey.MatchString(r.Key) && r.Operator == corev1.NodeSelectorOpExists
+	}
+}
+
+func requiresOnDemand(pod *corev1.PodSpec) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(pod.NodeSelector)), onDemandValue.MatchString) ||
+		!mayRunOn(pod, capacityLabel, "spot") || !mayRunOn(pod, autoModeGroup+"/capacityType", "SPOT")
 }
 
 // nodeWishes returns all that a pod selects, prefers or tolerates in a node.

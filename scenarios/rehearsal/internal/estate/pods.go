@@ -124,7 +124,8 @@ func (s *survey) injectedGates(w *Workload) (gates []corev1.PodConditionType) {
 const istioRoot = "istio-system"
 
 func (s *survey) istioFor(w *Workload) (mesh shutdown.Istio) {
-	var resources []shutdown.ProxyConfig
+	// A ProxyConfig of the mesh yields to the namespace's, and that to one with a selector.
+	var ofMesh, ofNamespace, ofPods []shutdown.ProxyConfig
 	revision := istioRevision(w)
 	for _, o := range s.Objects {
 		mesh.InUse = mesh.InUse || strings.HasSuffix(o.Type.Group, ".istio.io")
@@ -148,12 +149,18 @@ func (s *survey) istioFor(w *Workload) (mesh shutdown.Istio) {
 			mesh.InjectsByDefault = o.Node.TextAt("spec", "values", "sidecarInjectorWebhook", "enableNamespacesByDefault") == "true"
 		case o.Type.Kind == "ProxyConfig" && o.Node.Get("spec") != nil && (o.Namespace == istioRoot || o.Namespace == w.Namespace.Name):
 			_ = yaml.Unmarshal(o.Node.Get("spec").JSON(), &config)
-			if w.hasLabels(o.Node.Get("spec", "selector", "matchLabels")) {
-				resources = append(resources, shutdown.ProxyConfig{ProxyMetadata: config.Variables})
+			layer := shutdown.ProxyConfig{ProxyMetadata: config.Variables}
+			switch selector := o.Node.Get("spec", "selector", "matchLabels"); {
+			case selector == nil && o.Namespace == istioRoot:
+				ofMesh = append(ofMesh, layer)
+			case selector == nil:
+				ofNamespace = append(ofNamespace, layer)
+			case o.Namespace == w.Namespace.Name && w.hasLabels(selector):
+				ofPods = append(ofPods, layer)
 			}
 		}
 	}
-	mesh.Defaults = append(mesh.Defaults, resources...)
+	mesh.Defaults = slices.Concat(mesh.Defaults, ofMesh, ofNamespace, ofPods)
 	return mesh
 }
 

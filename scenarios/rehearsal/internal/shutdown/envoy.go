@@ -13,14 +13,21 @@ import (
 
 // This file is for Envoy, which exits at SIGTERM, and for the gateways that make its preStop hook wait.
 
+const managerName = "shutdown-manager"
+
 // adminCall matches a request to Envoy's admin interface, which is answered at once.
 var adminCall = regexp.MustCompile(`(\S*/)?(curl|wget) [^;|\n]*?/(healthcheck/fail|drain_listeners)([?&]\w+)*[^;&|\n]*`)
 
 func readEnvoy(pod Pod, c *Container) {
-	manager := find(&pod.Spec, "shutdown-manager")
+	manager := find(&pod.Spec, managerName)
 	if asksManager(c.Container) && slices.Contains(HookCommand(manager), "shutdown") {
 		readManager(manager, c)
 		return
+	}
+	if adminCall.MatchString(strings.Join(HookCommand(c.Container), " ")) {
+		untilCall := *c
+		untilCall.rereadHook(adminCall, func(string) string { return "kill 1" })
+		c.FailsProbeAfter = new(untilCall.Hook.Sleeps)
 	}
 	c.rereadHook(adminCall, func(command string) string {
 		switch {
@@ -46,14 +53,16 @@ func readManager(manager *corev1.Container, c *Container) {
 		return c.timeOf("--"+name, flagIn(command, name), fallback)
 	}
 	c.Hook = workload.Hook{}
+	c.WaitsForManager = true
 	if strings.Contains(command[0], "contour") {
 		drainDelay := option("drain-delay", 0)
 		c.Program = "Contour's Envoy"
-		c.Setting = "--check-delay of its shutdown manager"
+		c.Setting = "--drain-delay of its shutdown manager"
+		c.FailsProbeAfter = &drainDelay
 		c.Delay = drainDelay + option("check-delay", 0)
 		c.WhileBusy = Forever
 		c.Extend = func(d time.Duration) Change {
-			return Change{Container: manager, Hook: withFlag(command, "check-delay", d-drainDelay, "s")}
+			return Change{Container: manager, Hook: withFlag(command, "drain-delay", d, "s")}
 		}
 		return
 	}
@@ -67,4 +76,18 @@ func readManager(manager *corev1.Container, c *Container) {
 		longer := withFlag(command, "drain-timeout", max(d, timeout), "s")
 		return Change{Container: manager, Hook: withFlag(longer, "min-drain-duration", d, "s")}
 	}
+}
+
+// timeManager makes a shutdown manager's hook last for as long as its Envoy serves.
+func timeManager(all []*Container) {
+	envoy := slices.IndexFunc(all, func(c *Container) bool { return c.WaitsForManager })
+	if envoy < 0 {
+		return
+	}
+	manager := all[slices.IndexFunc(all, func(c *Container) bool { return c.Name == managerName })]
+	manager.Hook = workload.Hook{}
+	manager.HookStops = false
+	manager.Delay = all[envoy].Delay
+	manager.WhileBusy = all[envoy].WhileBusy
+	manager.FollowsAnother = true
 }

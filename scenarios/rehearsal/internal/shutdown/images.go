@@ -24,12 +24,12 @@ var minimalImages = []minimalImage{
 	{image: regexp.MustCompile(`(^|/)(cloud-sql-proxy|alloydb-auth-proxy):`), full: regexp.MustCompile(`:.*-[a-z]+$`)},
 	{image: regexp.MustCompile(`(^|/)gce-proxy:`), full: regexp.MustCompile(`:(.*-[a-z]+$|1\.(\d|1[0-5])\b)`)},
 	{image: regexp.MustCompile(`(^|/)oauth2-proxy:`), full: regexp.MustCompile(`:(.*alpine|v?[1-6]\.|v?7\.[0-5]\b)`)},
-	{image: regexp.MustCompile(`(^|/)(coredns|traefik/whoami|envoyproxy/gateway):`)},
+	{image: regexp.MustCompile(`(^|/)(coredns|traefik/whoami|envoyproxy/gateway|opentelemetry-collector(-contrib|-k8s)?):`)},
 	{image: regexp.MustCompile(`(^|/)linkerd/proxy:`), hasSleep: true},
 }
 
 // withoutBash matches Docker's official images that have only BusyBox's shell.
-var withoutBash = regexp.MustCompile(`(^|^docker\.io/|/library/)((alpine|busybox):|(nginx|httpd|caddy|haproxy|node|python|ruby|php|golang|redis):.*alpine)`)
+var withoutBash = regexp.MustCompile(`(^|^docker\.io/|/library/)((alpine|busybox|traefik):|(nginx|httpd|caddy|haproxy|node|python|ruby|php|golang|redis):.*alpine)`)
 
 // mayLackBash reports whether a container's hook needs bash in an image that is built on Alpine, which has none unless it was added.
 func mayLackBash(c *corev1.Container) bool {

@@ -19,6 +19,7 @@ var injectors = []injector{
 	{"kuma.io/sidecar-injection", "Kuma", "kuma-sidecar"},
 	{"appmesh.k8s.aws/sidecarInjectorWebhook", "App Mesh", "appmesh-envoy"},
 	{"openservicemesh.io/sidecar-injection", "Open Service Mesh", "osm-envoy"},
+	{"vault.hashicorp.com/agent-cache-enable", "Vault", "vault-agent"},
 	{"dapr.io/enabled", "Dapr", "daprd"},
 }
 
@@ -27,6 +28,7 @@ func withOtherInjected(pod Pod, all []*Container) []*Container {
 	has := func(name string) bool {
 		return slices.ContainsFunc(all, func(c *Container) bool { return c.Name == name })
 	}
+	declared := len(all)
 	if pod.Running != nil {
 		for _, spec := range Containers(pod.Running) {
 			if !has(spec.Name) {
@@ -36,6 +38,8 @@ func withOtherInjected(pod Pod, all []*Container) []*Container {
 				all = append(all, c)
 			}
 		}
+	}
+	if len(all) > declared { // An export with none may be older than the request for one.
 		return all
 	}
 	for _, in := range injectors {

@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	istioProgram          = "Istio's proxy"
 	istioProxy            = "istio-proxy"
 	istioInject           = "sidecar.istio.io/inject"
 	istioNative           = "sidecar.istio.io/nativeSidecar"
@@ -101,8 +102,16 @@ func withIstio(pod Pod, all []*Container) ([]*Container, error) {
 	}
 	c := all[i]
 	c.Role = Mesh
-	c.Program = "Istio's proxy"
+	c.Program = istioProgram
 	byWebhook := c.Injected || c.Image == "auto"
+	if byWebhook && pod.Annotations["sidecar.istio.io/proxyImageType"] == "distroless" {
+		asInjected := c.DeepCopy()
+		asInjected.Image = "proxyv2:distroless"
+		c.BrokenHook = brokenHook(asInjected)
+	}
+	if c.BrokenHook != "" {
+		c.Hook = workload.Hook{}
+	}
 	isGateway := len(all) == 1 || strings.Contains(pod.Annotations["inject.istio.io/templates"], "gateway")
 	native, stated := pod.Annotations[istioNative]
 	running := find(pod.Running, istioProxy)
@@ -145,6 +154,7 @@ func readIstioDrain(pod Pod, c *Container, byWebhook bool) error {
 	} else {
 		c.delayBy("terminationDrainDuration", given(config.TerminationDrainDuration), istioDrain)
 	}
+	c.FailsProbeAfter = new(c.Hook.Sleeps)
 	listens := c.timeOf("drainDuration", given(config.DrainDuration), istioListenerDrain)
 	c.Abrupt = !untilIdle && c.Delay <= listens
 	if c.Delay > listens {

@@ -40,8 +40,12 @@ var (
 		`(sql|db|database|postgres|rds|redis|sigv4|signing)-?proxy`)
 	proxyNames = regexp.MustCompile(`nginx|envoy|proxy|traefik|caddy|httpd|apache|varnish|openresty|\besp\b|endpoints-runtime`)
 
-	// auxiliaryWords is matched against its name alone.
-	auxiliaryWords = regexp.MustCompile(`\b(logs?|logger|logging|logstash|tail|vector|alloy|metrics|stats|prometheus|monitor|monitoring|jaeger|zipkin|tracing|` +
+	auxiliaryImages = regexp.MustCompile(`timberio/vector$|grafana/(alloy|agent)$`)
+
+	// These are matched against its name alone.
+	applicationNames = regexp.MustCompile(`^(app|application|api|web|server|main|backend)$`)
+	logWords         = regexp.MustCompile(`\b(logs?|logger|logging|tail)\b`)
+	auxiliaryWords   = regexp.MustCompile(`\b(logstash|vector|alloy|metrics|stats|prometheus|monitor|monitoring|jaeger|zipkin|tracing|` +
 		`profiler|debug|debugger|backup|vault-agent|sidekiq|celery|cron)\b`)
 )
 
@@ -49,13 +53,15 @@ func roleOf(c *corev1.Container) Role {
 	repository, _ := splitImage(c.Image)
 	names := strings.ToLower(c.Name + " " + repository[strings.LastIndex(repository, "/")+1:])
 	switch {
-	case auxiliaryNames.MatchString(names):
+	case auxiliaryNames.MatchString(names) && !applicationNames.MatchString(c.Name), auxiliaryImages.MatchString(repository):
 		return Auxiliary
 	case dependencyNames.MatchString(names):
 		return Dependency
 	case proxyNames.MatchString(names), proxyNames.MatchString(repository):
 		return Proxy
-	case auxiliaryWords.MatchString(c.Name):
+	case logWords.MatchString(c.Name) && len(c.Ports) == 0:
+		return Auxiliary
+	case logWords.MatchString(c.Name), auxiliaryWords.MatchString(c.Name):
 		return LikelyAuxiliary
 	default:
 		return Unrecognised
@@ -69,7 +75,7 @@ var (
 )
 
 // LoopbackPorts returns the ports of its own pod that a container's arguments and variables name, with 0 for an address that has none.
-// It leaves out the container's own, and those to which only telemetry goes.
+// It leaves out the container's own.
 func (c *Container) LoopbackPorts() (ports []int32) {
 	texts := wordsOf(c.Container)
 	for _, v := range c.Env {
@@ -77,12 +83,15 @@ func (c *Container) LoopbackPorts() (ports []int32) {
 	}
 	for _, match := range loopback.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
 		number, _ := strconv.ParseInt(match[1], 10, 32) // It is digits, or empty.
-		if port := int32(number); !c.Declares(port) && !slices.Contains(telemetryPorts, port) {
+		if port := int32(number); !c.Declares(port) {
 			ports = append(ports, port)
 		}
 	}
 	return ports
 }
+
+// IsForTelemetry reports whether a port is one at which agents take metrics, traces or logs.
+func IsForTelemetry(port int32) bool { return slices.Contains(telemetryPorts, port) }
 
 // Declares reports whether a container lists a port.
 func (c *Container) Declares(port int32) bool {

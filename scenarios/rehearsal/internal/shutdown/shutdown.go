@@ -6,6 +6,7 @@
 package shutdown
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,6 +37,8 @@ type Container struct {
 	Delay time.Duration
 	// WhileBusy is how much longer it does so if connections stay open.
 	WhileBusy time.Duration
+	// FailsProbeAfter, unless nil, is when it begins to fail its readiness probe, though it still serves.
+	FailsProbeAfter *time.Duration
 	// Abrupt says that its exit fails the requests in flight.
 	Abrupt bool
 	// Doubt, unless nil, says why it may serve for longer still.
@@ -47,10 +50,27 @@ type Container struct {
 	Extend func(time.Duration) Change
 	// ExtendNote is what the user must know of that change.
 	ExtendNote string
+	// FollowsAnother says that its times are those of another container, and need no change of their own.
+	FollowsAnother bool
+	// WaitsForManager says that it is an Envoy whose hook waits for a shutdown manager.
+	WaitsForManager bool
 }
 
 // Serves returns how long the container surely takes new requests, if the grace period allows.
 func (c *Container) Serves() time.Duration { return c.Hook.Sleeps + c.Delay }
+
+// ReadyFor returns how long the container surely counts as ready, if it runs.
+func (c *Container) ReadyFor() time.Duration {
+	probe := c.ReadinessProbe
+	if c.Program == istioProgram && probe == nil {
+		probe = &corev1.Probe{PeriodSeconds: 15, FailureThreshold: 4} // As injected.
+	}
+	if c.FailsProbeAfter == nil || probe == nil || probe.TCPSocket != nil {
+		return Forever
+	}
+	period := time.Duration(cmp.Or(probe.PeriodSeconds, 10)) * time.Second
+	return *c.FailsProbeAfter + time.Duration(cmp.Or(probe.FailureThreshold, 3)-1)*period
+}
 
 // A Doubt is something that the input does not tell. Each field completes a sentence that begins with "if".
 type Doubt struct {
@@ -97,6 +117,7 @@ func Read(pod Pod) ([]*Container, error) {
 	for _, spec := range Containers(&pod.Spec) {
 		all = append(all, readContainer(pod, spec))
 	}
+	timeManager(all)
 	all, err := withIstio(pod, all)
 	if err != nil {
 		return nil, err
@@ -115,6 +136,9 @@ func readContainer(pod Pod, spec *corev1.Container) *Container {
 		if p.recognises(spec) {
 			c.Program = p.name
 			p.read(pod, c)
+			if c.Delay > 0 && c.FailsProbeAfter == nil && c.Role != Dependency { // That is what their delays are for.
+				c.FailsProbeAfter = new(c.Hook.Sleeps)
+			}
 			break
 		}
 	}

@@ -68,6 +68,8 @@ var _ = DescribeTable("a program takes new requests",
 	Entry(nil, traefik+"volumeMounts: [{name: config, mountPath: /etc/traefik}]", "0?"),
 	Entry(nil, traefik+"args: ['--entrypoints.web.address=:8080'], env: [{name: TRAEFIK_ENTRYPOINTS_WEB_TRANSPORT_LIFECYCLE_REQUESTACCEPTGRACETIMEOUT, value: '42'}]", "0"),
 	Entry(nil, "image: 'quay.io/keycloak/keycloak:24.0', env: [{name: KC_SHUTDOWN_DELAY, value: 30s}]", "0?"),
+	Entry(nil, "image: otel/opentelemetry-collector-contrib, "+hook("sh, -c, sleep 30"), "0"),
+	Entry(nil, traefik+hook("bash, -c, sleep 30"), "0"),
 	Entry(nil, "image: shop/skipper", "0"),
 	Entry(nil, "image: 'gcr.io/cloudsql-docker/gce-proxy:1.33.2', "+hook("/bin/sh, -c, sleep 30"), "0"),
 	Entry(nil, "image: 'nginx:1.27-alpine', "+hook("/bin/bash, -c, sleep 30"), "0"),
@@ -146,6 +148,11 @@ var _ = Describe("Istio's proxy", func() {
 	It("keeps its other settings when its drain is extended past that of its listeners", func() {
 		c := read(pod("annotations: {proxy.istio.io/config: 'concurrency: 2'}", "{name: istio-proxy, image: auto}"))[0]
 		Expect(c.Extend(time.Minute).Annotations["proxy.istio.io/config"]).To(MatchYAML("{concurrency: 2, drainDuration: 60s, terminationDrainDuration: 60s}"))
+	})
+
+	It("cannot run a shell's hook in its distroless image", func() {
+		c := read(pod("annotations: {sidecar.istio.io/proxyImageType: distroless}", "{name: istio-proxy, image: auto, "+hook("sh, -c, sleep 30")+"}"))[0]
+		Expect(describe(c)).To(Equal("5"))
 	})
 
 	It("is refused with settings that are no YAML map", func() {
