@@ -140,6 +140,17 @@ var _ = Describe("a kernel", func() {
 		Expect(joined).To(Equal(3 * time.Second))
 	})
 
+	It("is busy until a periodic task ends whose child has written", func() {
+		var busy bool
+		process.GoPeriodic(sim.Activity{}, func() {
+			k.Parallel(func() { Expect(write()).To(Succeed()) })
+			busy = k.Busy()
+		})
+		k.Advance(time.Minute)
+		Expect(busy).To(BeTrue())
+		Expect(k.Busy()).To(BeFalse())
+	})
+
 	It("tells a caller that the process it invoked was slow, or died", func() {
 		var outcomes []error
 		k.NewProcess("caller").Go(sim.Activity{}, func() {

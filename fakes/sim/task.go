@@ -35,6 +35,8 @@ type task struct {
 	client   *task      // For a request: the task that sent it.
 	// sentAt is when it did.
 	sentAt time.Duration
+	// parent is the task that waits for it in [Kernel.Parallel].
+	parent *task
 }
 
 // A coroutine runs one task after another, so that its grown stack is reused.
@@ -80,6 +82,9 @@ func (p *Process) spawn(after time.Duration, a Activity, fn func()) *task {
 func (t *task) markUnderWay() {
 	if !t.exited && t.hold.list == nil {
 		t.process.kernel.Begin(&t.hold, t.activity)
+	}
+	if t.parent != nil { // It has yet to act on what the child finds.
+		t.parent.markUnderWay()
 	}
 }
 
@@ -174,7 +179,9 @@ func (k *Kernel) Parallel(fns ...func()) {
 	parent := k.mustBeTask("Parallel")
 	running := len(fns)
 	for _, fn := range fns {
-		parent.process.spawn(0, parent.activity, fn).onExit = func() {
+		child := parent.process.spawn(0, parent.activity, fn)
+		child.parent = parent
+		child.onExit = func() {
 			if running--; running == 0 {
 				parent.wakeAfter(0)
 			}
