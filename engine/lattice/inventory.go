@@ -47,6 +47,8 @@ type group struct {
 	check healthCheck
 	// madeAt is when this process created it, and readAt when the last read of it began.
 	madeAt, readAt time.Time
+	// usedAt is when the last read began that showed it in a service.
+	usedAt time.Time
 
 	// The rest is only for a group of ours.
 	ours    bool
@@ -72,6 +74,11 @@ func (g group) checked() bool {
 }
 
 func (g group) usedBy(service string) bool { return g.user != "" && g.user == service }
+
+// mayGetRequests allows for a read that lags behind an earlier one.
+func (g group) mayGetRequests(now time.Time) bool {
+	return g.user != "" || now.Sub(g.usedAt) < kit.Landing
+}
 
 // ready reports whether a rule can forward to the group.
 func (g group) ready() bool {

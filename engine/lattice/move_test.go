@@ -64,3 +64,9 @@ var _ = DescribeTable("make before break also holds", holds,
 	Entry("for a new name, though a network that the last service lacks too is missing", ready.Then(gateway("edge", plainListener), webOn("{name: mesh}, {name: edge}"), "settle", "mark",
 		annotate("HTTPRoute", "P/service-name-override: front"), "settle", "expect: {SERVICE, count: 1}", "expect: {SERVICE, name: front}", noOutage)),
 )
+
+var _ = It("a group keeps its serving targets though a lagging read shows it in no service", func() {
+	holds(ready.Then(web(toWeb), "expect: {kind: LatticeTarget, where: {state: HEALTHY}, within: 3m}", "expect: {SERVICE, where: {networks: [mesh]}, within: 1m}", slowChecks,
+		"patch: {kind: Service, name: web, with: {spec: {selector: {app: api}}}}", "fault: {reads: lattice, effect: stale, lag: 15s, for: 30s}",
+		gateway("other", plainListener), "wait: 30s", "expect: {kind: Call, where: {operation: DeregisterTargets}, count: 0}"))
+})

@@ -279,6 +279,9 @@ func (v *inventory) mergeGroups(found survey) (news bool) {
 
 // observe takes in a read, unless a later one has been.
 func (g *group) observe(began time.Time, status types.TargetGroupStatus, user string) {
+	if user != "" && began.After(g.usedAt) {
+		g.usedAt = began
+	}
 	if !began.Before(g.readAt) {
 		g.readAt, g.status, g.user = began, status, user
 	}

@@ -139,8 +139,9 @@ func (t *targets) follow(ctx context.Context, g group, m *groupMemory) (time.Dur
 	t.board.keep(g.id, goal.Wanted)
 	if g.user != "" {
 		t.board.expect(g.id, goal.Wanted)
-	} else {
-		goal.Workload = nil // No request reaches the group.
+	}
+	if !g.mayGetRequests(t.env.Clock.Now()) {
+		goal.Workload = nil
 	}
 	return t.sync(ctx, g, m, goal)
 }
