@@ -44,7 +44,9 @@ func (p *pass) replacements() (r Replacements, listedAt time.Time) {
 		if !state.Present() || state != Healthy && !w.MayServe() {
 			continue
 		}
-		if p.isHealthy(m) && (ours || p.goal.Foreign != nil && p.goal.Foreign(m)) {
+		// A lagging read can show a member that has just been put back with the health of its earlier life.
+		doubtful := state == Healthy && p.ledger.justFell(m)
+		if p.isHealthy(m) && !doubtful && (ours || p.goal.Foreign != nil && p.goal.Foreign(m)) {
 			r.Healthy = true
 			r.HealthyIn.Insert(e.HealthyIn...)
 		}
