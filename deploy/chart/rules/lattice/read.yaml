@@ -8,4 +8,4 @@
 - {apiGroups: [application-networking.k8s.aws], resources: [serviceexports, serviceimports], verbs: [get, list, watch]}
 - {apiGroups: [application-networking.k8s.aws], resources: [targetgrouppolicies], verbs: [list, watch]}
 - {apiGroups: [externaldns.k8s.io], resources: [dnsendpoints], verbs: [list, watch]}
-- {apiGroups: [application-networking.k8s.aws], resources: [iamauthpolicies], verbs: [get, list, watch]}
+- {apiGroups: [application-networking.k8s.aws], resources: [iamauthpolicies], verbs: [list, watch]}
