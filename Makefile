@@ -79,4 +79,4 @@ generate: ## Regenerate deep copies, and the chart's CRDs
 
 picture: build ## Make docs/images/report.png again
 	bin/towtank run prestop-gap --report html=bin/report.html
-	$(WITH_CHROMIUM) go run docs/images/screenshot.go 'bin/report.html#run-1_372.759_407.357' docs/images/report.png
+	$(WITH_CHROMIUM) go run docs/images/screenshot.go 'bin/report.html#run-1_356.9_404.8' docs/images/report.png
