@@ -89,7 +89,8 @@ func (t troupe) needOf(w *estate.Workload, front *estate.Front, c *shutdown.Cont
 // needOfListener returns what a listener's own manifest shows of its need for another container.
 func needOfListener(w *estate.Workload, l, c *shutdown.Container) need {
 	isProxy := l.Role == shutdown.Proxy || l.Role == shutdown.Mesh || shutdown.IsSidecar(l.Container)
-	called := filtered(l.LoopbackPorts(), func(port int32) bool { return !shutdown.IsForTelemetry(port) })
+	named := l.LoopbackPorts()
+	called := filtered(named, func(port int32) bool { return !shutdown.IsForTelemetry(port) })
 	nobodyDeclares := func(port int32) bool {
 		return !slices.ContainsFunc(w.Containers, func(other *shutdown.Container) bool { return other.Declares(port) })
 	}
@@ -99,7 +100,7 @@ func needOfListener(w *estate.Workload, l, c *shutdown.Container) need {
 	case slices.ContainsFunc(called, c.Declares) && isProxy:
 		return needed
 	case c.Role == shutdown.Auxiliary:
-		return pick(alone && isProxy && slices.ContainsFunc(l.LoopbackPorts(), c.Declares), possiblyNeeded, unneeded)
+		return pick(alone && isProxy && slices.ContainsFunc(named, c.Declares), possiblyNeeded, unneeded)
 	case slices.ContainsFunc(called, c.Declares):
 		return possiblyNeeded
 	case c.Role == shutdown.LikelyAuxiliary:

@@ -46,9 +46,12 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 	}
 	cured := curedBy(remedies)
 	// A remedy that helps one drill can spoil another.
-	if milder := filtered(remedies, func(one remedy) bool { return !one.hasSideEffects }); len(milder) < len(remedies) && len(curedBy(milder)) > len(cured) {
-		remedies = milder
-		cured = curedBy(milder)
+	milder := filtered(remedies, func(one remedy) bool { return !one.hasSideEffects })
+	if len(milder) < len(remedies) {
+		if more := curedBy(milder); len(more) > len(cured) {
+			remedies = milder
+			cured = more
+		}
 	}
 	for i := 0; i < len(remedies); {
 		if fewer := slices.Delete(slices.Clone(remedies), i, i+1); every(cured, func(drill Drill) bool { return safe(fewer, drill) }) {
@@ -57,14 +60,15 @@ func (r *Rehearsal) findCure(ctx context.Context, t troupe) cure {
 			i++
 		}
 	}
+	patch := r.patchOf(remedies)
 	for _, drill := range judged() {
 		// A drain that has no patch is no reason to withhold the one for rollouts, unless it takes the only pod.
 		counts := drill == Rollout || drill == Drain && t.Replicas == 1
-		if counts && !slices.Contains(cured, drill) && r.worsens(ctx, t.during(drill), r.patchOf(remedies)) {
+		if counts && !slices.Contains(cured, drill) && r.worsens(ctx, t.during(drill), patch) {
 			return cure{worsens: drill}
 		}
 	}
-	found := cure{patch: r.patchOf(remedies), causes: map[Drill][]Cause{}}
+	found := cure{patch: patch, causes: map[Drill][]Cause{}}
 	if len(leftAlone) > 0 {
 		found.assumes = "no request needs container " + strings.Join(leftAlone, " or ") + " after it has stopped"
 	}

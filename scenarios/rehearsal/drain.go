@@ -27,16 +27,12 @@ func (s stage) drain(out *script) {
 		return
 	}
 	deadline := s.Nodes.Deadline
-	waited := s.common(nodeShutdown)
-	if deadline != nil {
-		waited = min(waited, deadline.After)
-	}
+	var waited time.Duration
 	if s.hasEmptyNode() {
+		waited = s.untilDeadline(s.common(nodeShutdown))
 		out.exclude(emptyNode)
 		out.add("wait: %s", waited)
 		out.terminate(emptyNode)
-	} else {
-		waited = 0
 	}
 	if deadline != nil {
 		out.add("wait: %s", deadline.After-waited)
@@ -47,6 +43,14 @@ func (s stage) drain(out *script) {
 	}
 	out.terminate(victim)
 	out.add(patience)
+}
+
+// untilDeadline cuts a time since the start of the drain to the nodes' deadline, if they have one.
+func (s stage) untilDeadline(d time.Duration) time.Duration {
+	if s.Nodes.Deadline == nil {
+		return d
+	}
+	return min(d, s.Nodes.Deadline.After)
 }
 
 func (s stage) hasEmptyNode() bool {
@@ -64,10 +68,7 @@ func (s stage) removeDaemonsNode(out *script) {
 		}
 		lasts += longest
 	}
-	if deadline := s.Nodes.Deadline; deadline != nil {
-		lasts = min(lasts, deadline.After)
-	}
-	out.add("wait: %s", lasts)
+	out.add("wait: %s", s.untilDeadline(lasts))
 	out.terminate(victim)
 	out.add(patience)
 }

@@ -50,9 +50,10 @@ func (t troupe) routing() string {
 func (t troupe) hookRemedies() (all []remedy) {
 	period := grace(t.Workload)
 	room := max(leastRoom, t.timing(requestTime, t.slowestRoute()).High+margin)
+	// A native sidecar then needs no sleep of its own, as it waits for that container.
+	needsOrdinary := slices.ContainsFunc(t.Containers, func(main *shutdown.Container) bool { return !main.Native && t.need(main) >= possiblyNeeded })
 	for _, c := range t.Containers {
-		passesOn := slices.ContainsFunc(t.Containers, func(main *shutdown.Container) bool { return !main.Native && t.need(main) >= possiblyNeeded })
-		if t.need(c) < possiblyNeeded || c.Native && passesOn || c.FollowsAnother {
+		if t.need(c) < possiblyNeeded || c.Native && needsOrdinary || c.FollowsAnother {
 			continue
 		}
 		var r remedy

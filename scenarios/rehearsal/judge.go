@@ -28,8 +28,8 @@ func (p *player) judge(ctx context.Context, t troupe) judgement {
 	}
 	trials := p.play(ctx, t, t.cases())
 	atAnEnd := t.atAnEnd()
-	quick := slices.DeleteFunc(slices.Clone(trials), func(one trial) bool { return !one.high(unread) })
-	slow := slices.DeleteFunc(slices.Clone(trials), func(one trial) bool { return one.high(unread) })
+	quick := filtered(trials, func(one trial) bool { return one.high(unread) })
+	slow := filtered(trials, func(one trial) bool { return !one.high(unread) })
 	worst := slices.MaxFunc(trials, func(a, b trial) int {
 		return cmp.Or(cmp.Compare(a.TotalSeconds, b.TotalSeconds), cmp.Compare(pick(a.lost, 1, 0), pick(b.lost, 1, 0)))
 	})

@@ -77,7 +77,8 @@ type Workload struct {
 	Nodes      Nodes
 	Exclusives []Exclusive
 
-	injectedGates []corev1.PodConditionType
+	// exportedPod is nil unless the input has one of its pods.
+	exportedPod *corev1.PodSpec
 }
 
 // An Autoscaler is a HorizontalPodAutoscaler, or KEDA's ScaledObject.

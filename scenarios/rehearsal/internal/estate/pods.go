@@ -29,7 +29,7 @@ func (f *Front) TargetPort() intstr.IntOrString {
 func (s *survey) readPods(o *owner) error {
 	w := o.workload
 	pod := shutdown.Pod{
-		PodTemplateSpec: w.Template, Running: s.exportedPod(w), Istio: s.istioFor(w), InjectedBy: s.injectorFor(w), Ports: servedPorts(w),
+		PodTemplateSpec: w.Template, Running: w.exportedPod, Istio: s.istioFor(w), InjectedBy: s.injectorFor(w), Ports: servedPorts(w),
 		Namespace: shutdown.Namespace{Name: w.Namespace.Name, Labels: w.Namespace.Labels, Annotations: w.Namespace.Annotations, Known: w.Namespace.Node != nil},
 	}
 	var err error
@@ -65,7 +65,7 @@ func (s *survey) noteUnusedPorts(o *owner) {
 		port := front.TargetPort()
 		used := slices.ContainsFunc(o.workload.Containers, func(c *shutdown.Container) bool {
 			// A gateway's listeners come from its control plane.
-			isGateway := c.Role == shutdown.Mesh && len(o.workload.Containers) == 1 || strings.HasSuffix(c.Program, "'s Envoy")
+			isGateway := c.Role == shutdown.Mesh && len(o.workload.Containers) == 1 || c.WaitsForManager
 			return Probes(c.Container, port) || c.Declares(port.IntVal) || isGateway
 		})
 		if port.Type == intstr.Int && !used {
@@ -104,20 +104,6 @@ func (s *survey) exportedPod(w *Workload) *corev1.PodSpec {
 		}
 	}
 	return nil
-}
-
-// injectedGates returns the readiness gates that an exported pod has, and its template lacks.
-func (s *survey) injectedGates(w *Workload) (gates []corev1.PodConditionType) {
-	pod := s.exportedPod(w)
-	if pod == nil {
-		return nil
-	}
-	for _, gate := range pod.ReadinessGates {
-		if !slices.Contains(w.Template.Spec.ReadinessGates, gate) {
-			gates = append(gates, gate.ConditionType)
-		}
-	}
-	return gates
 }
 
 // istioRoot is the namespace whose settings hold for the whole mesh.

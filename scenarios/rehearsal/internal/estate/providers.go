@@ -34,7 +34,9 @@ const (
 
 // InjectsGate reports whether an exported pod proves that the workload's pods get a gate which begins so.
 func (w *Workload) InjectsGate(prefix string) bool {
-	return slices.ContainsFunc(w.injectedGates, func(gate corev1.PodConditionType) bool { return strings.HasPrefix(string(gate), prefix) })
+	return w.exportedPod != nil && slices.ContainsFunc(w.exportedPod.ReadinessGates, func(gate corev1.PodReadinessGate) bool {
+		return strings.HasPrefix(string(gate.ConditionType), prefix) && !slices.Contains(w.Template.Spec.ReadinessGates, gate)
+	})
 }
 
 // providerOf is for a Service whose balancer's controller is not named.

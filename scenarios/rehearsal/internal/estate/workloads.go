@@ -43,7 +43,7 @@ func (s *survey) readWorkload(o *intake.Object) (*Workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.injectedGates = s.injectedGates(w)
+	w.exportedPod = s.exportedPod(w)
 	return w, nil
 }
 

@@ -54,15 +54,6 @@ func (c *ProxyConfig) overlay(other ProxyConfig) {
 	maps.Copy(c.ProxyMetadata, other.ProxyMetadata)
 }
 
-// An injection says whether a webhook adds a mesh's proxy.
-type injection int
-
-const (
-	notInjected injection = iota
-	maybeInjected
-	injected
-)
-
 // istioInjection follows the selectors of Istio's webhook.
 func istioInjection(pod Pod) injection {
 	label, labelled := pod.Labels[istioInject]
@@ -83,10 +74,6 @@ func istioInjection(pod Pod) injection {
 	default:
 		return notInjected
 	}
-}
-
-func hasKey(m map[string]string, prefix string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(m)), func(key string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 // withIstio adds Istio's proxy if that is injected, and gives it its times.
@@ -114,29 +101,18 @@ func withIstio(pod Pod, all []*Container) ([]*Container, error) {
 	}
 	isGateway := len(all) == 1 || strings.Contains(pod.Annotations["inject.istio.io/templates"], "gateway")
 	native, stated := pod.Annotations[istioNative]
-	running := find(pod.Running, istioProxy)
 	switch {
 	case !byWebhook || isGateway:
 	case stated:
 		c.Native = native != "false"
-	case running != nil:
-		c.Native = IsSidecar(running)
-	case state == maybeInjected:
-		c.Doubt = &Doubt{Short: "Istio injects istio-proxy as an ordinary container", Long: "it does not"}
 	default:
-		c.Doubt = &Doubt{Short: "istio-proxy is an ordinary container, as before Istio 1.27", Long: "it is a native sidecar (annotation " + istioNative + ")"}
+		mesh{name: "Istio", nativeSince: "1.27", nativeAnnotation: istioNative}.inferNative(pod, c, istioProxy, state)
 	}
 	if c.Native {
 		c.Hook = workload.Hook{} // Its own only asks clients to close their connections.
 		return all, nil
 	}
 	return all, readIstioDrain(pod, c, byWebhook)
-}
-
-// injectedProxy returns a mesh's proxy as an exported pod has it, or else with no settings of its own.
-func injectedProxy(pod Pod, name string) *Container {
-	spec := cmp.Or(find(pod.Running, name), &corev1.Container{Name: name})
-	return &Container{Container: spec, Injected: true, Hook: workload.ReadHook(spec)}
 }
 
 func readIstioDrain(pod Pod, c *Container, byWebhook bool) error {

@@ -59,15 +59,10 @@ func withLinkerd(pod Pod, all []*Container) []*Container {
 		c.Hook.Sleeps = time.Duration(wait) * time.Second
 	}
 	native := cmp.Or(pod.annotation("config."+linkerdNative), pod.annotation("config.beta."+linkerdNative), pod.annotation("config.alpha."+linkerdNative))
-	switch running := find(pod.Running, linkerdProxy); {
-	case native != "":
+	if native != "" {
 		c.Native, _ = strconv.ParseBool(native)
-	case running != nil:
-		c.Native = IsSidecar(running)
-	case state == maybeInjected:
-		c.Doubt = &Doubt{Short: "Linkerd injects linkerd-proxy as an ordinary container", Long: "it does not"}
-	default:
-		c.Doubt = &Doubt{Short: "linkerd-proxy is an ordinary container, as before Linkerd 2.20", Long: "it is a native sidecar (annotation config." + linkerdNative + ")"}
+	} else {
+		mesh{name: "Linkerd", nativeSince: "2.20", nativeAnnotation: "config." + linkerdNative}.inferNative(pod, c, linkerdProxy, state)
 	}
 	return append(all, c)
 }

@@ -1,0 +1,56 @@
+package shutdown
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/towtank/towtank/fakes/workload"
+)
+
+// This file has what Istio and Linkerd have in common.
+
+// An injection says whether a webhook adds a mesh's proxy.
+type injection int
+
+const (
+	notInjected injection = iota
+	maybeInjected
+	injected
+)
+
+func hasKey(m map[string]string, prefix string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(m)), func(key string) bool { return strings.HasPrefix(key, prefix) })
+}
+
+// injectedProxy returns a mesh's proxy as an exported pod has it, or else with no settings of its own.
+func injectedProxy(pod Pod, name string) *Container {
+	spec := cmp.Or(find(pod.Running, name), &corev1.Container{Name: name})
+	return &Container{Container: spec, Injected: true, Hook: workload.ReadHook(spec)}
+}
+
+// A mesh describes when its webhook makes the proxy a native sidecar.
+type mesh struct {
+	name string
+	// nativeSince is the version from which it does so by default, and nativeAnnotation overrides that.
+	nativeSince, nativeAnnotation string
+}
+
+// inferNative is for a proxy whose pod does not say whether it is a native sidecar. Only an exported pod can then tell.
+func (m mesh) inferNative(pod Pod, c *Container, name string, state injection) {
+	switch running := find(pod.Running, name); {
+	case running != nil:
+		c.Native = IsSidecar(running)
+	case state == maybeInjected:
+		c.Doubt = &Doubt{Short: fmt.Sprintf("%s injects %s as an ordinary container", m.name, name), Long: "it does not"}
+	default:
+		c.Doubt = &Doubt{
+			Short: fmt.Sprintf("%s is an ordinary container, as before %s %s", name, m.name, m.nativeSince),
+			Long:  fmt.Sprintf("it is a native sidecar (annotation %s)", m.nativeAnnotation),
+		}
+	}
+}
