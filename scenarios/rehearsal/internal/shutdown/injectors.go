@@ -23,12 +23,11 @@ var injectors = []injector{
 	{"dapr.io/enabled", "Dapr", "daprd"},
 }
 
-// withOtherInjected adds the containers that an exported pod has and its template lacks, or else those that are asked for.
+// withOtherInjected adds the containers that an exported pod has and its template lacks, and those that are asked for: the export may be older than the request.
 func withOtherInjected(pod Pod, all []*Container) []*Container {
 	has := func(name string) bool {
 		return slices.ContainsFunc(all, func(c *Container) bool { return c.Name == name })
 	}
-	declared := len(all)
 	if pod.Running != nil {
 		for _, spec := range Containers(pod.Running) {
 			if !has(spec.Name) {
@@ -38,9 +37,6 @@ func withOtherInjected(pod Pod, all []*Container) []*Container {
 				all = append(all, c)
 			}
 		}
-	}
-	if len(all) > declared { // An export with none may be older than the request for one.
-		return all
 	}
 	for _, in := range injectors {
 		value := cmp.Or(pod.Labels[in.key], pod.annotation(in.key), pod.Namespace.Labels[in.key])

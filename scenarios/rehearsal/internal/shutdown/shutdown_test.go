@@ -130,6 +130,12 @@ var _ = DescribeTable("a mesh's proxy",
 	Entry(nil, "kuma.io/sidecar-injection: enabled", "", "kuma-sidecar 0?"),
 )
 
+var _ = It("a sidecar that is asked for counts, though an exported pod has only another", func() {
+	p := pod("annotations: {dapr.io/enabled: 'true'}", "{name: app, image: app}")
+	p.Running = &pod("", "{name: app, image: app}, {name: logs, image: fluent-bit}").Spec
+	Expect(read(p)).To(HaveExactElements(HaveField("Name", "app"), HaveField("Name", "logs"), HaveField("Name", "daprd")))
+})
+
 var _ = Describe("Istio's proxy", func() {
 	It("is never a native sidecar in a gateway, and has the mesh's defaults", func() {
 		p := pod("", "{name: istio-proxy, image: auto}")
