@@ -47,7 +47,7 @@ linters:
           deny:
             - {pkg: sigs.k8s.io/controller-runtime/pkg/envtest, desc: it panics at the start of a program that has no writable folder}
         core:
-          files: ["**/engine/*.go", "**/engine/api/**", "**/engine/membership/**", "**/engine/cloud/*.go", "!$test"]
+          files: ["**/engine/*.go", "**/engine/api/**", "**/engine/internal/membership/**", "**/engine/internal/reconciler/**", "**/engine/internal/consistency/**", "**/engine/cloud/*.go", "!$test"]
           deny:
             - {pkg: github.com/aws, desc: only ports and controllers import a cloud SDK}
             - {pkg: cloud.google.com, desc: only ports and controllers import a cloud SDK}
@@ -58,7 +58,7 @@ linters:
             - {pkg: github.com/towtank/towtank/engine/eni, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/lattice, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/neg, desc: "take the engine's ports and types, never a controller"}
-            - {pkg: github.com/towtank/towtank/engine/membership, desc: "take the engine's ports and types, never a controller"}
+            - {pkg: github.com/towtank/towtank/engine/internal/membership, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/setup, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/backends, desc: fakes and backends do not know each other}
             - {pkg: github.com/towtank/towtank/scenarios, desc: scenarios put the fakes together}
@@ -70,7 +70,7 @@ linters:
             - {pkg: github.com/towtank/towtank/engine/eni, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/lattice, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/neg, desc: "take the engine's ports and types, never a controller"}
-            - {pkg: github.com/towtank/towtank/engine/membership, desc: "take the engine's ports and types, never a controller"}
+            - {pkg: github.com/towtank/towtank/engine/internal/membership, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/engine/setup, desc: "take the engine's ports and types, never a controller"}
             - {pkg: github.com/towtank/towtank/fakes, desc: fakes and backends do not know each other}
             - {pkg: github.com/towtank/towtank/scenarios, desc: scenarios put the parts together}
@@ -79,7 +79,7 @@ linters:
           files: ["**/scenarios/internal/invariant/**"]
           deny:
             - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: the checks share no logic with the controllers}
-            - {pkg: github.com/towtank/towtank/engine/membership, desc: the checks share no logic with the controllers}
+            - {pkg: github.com/towtank/towtank/engine/internal/membership, desc: the checks share no logic with the controllers}
             - {pkg: github.com/towtank/towtank/engine/eni, desc: the checks share no logic with the controllers}
             - {pkg: github.com/towtank/towtank/engine/lattice, desc: the checks share no logic with the controllers}
             - {pkg: github.com/towtank/towtank/engine/neg, desc: the checks share no logic with the controllers}

@@ -35,6 +35,9 @@ type Env struct {
 	Parallel func(ctx context.Context, fns ...func(context.Context) error) error
 	// Enqueue wakes a key of the named controller.
 	Enqueue func(controller string, key reconcile.Request)
+	// Retrying, if not nil, is told at the end of a reconcile of a failure that the controller
+	// retries on a timer of its own, or that there is none. A simulation counts that key as being retried.
+	Retrying func(controller string, key reconcile.Request, failure error)
 }
 
 // A Clock tells the time and waits.

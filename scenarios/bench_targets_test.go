@@ -15,7 +15,6 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/towtank/towtank/engine/membership"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
@@ -119,7 +118,7 @@ func (m *rolloutMeter) observe() {
 		if old.DeletionTimestamp == nil && pod.DeletionTimestamp != nil {
 			m.terminated[pod.Status.PodIP], m.unsent[pod.Status.PodIP] = m.Kernel.Elapsed(), m.Kernel.Elapsed()
 		}
-		if gate := pod.Spec.ReadinessGates[0].ConditionType; !membership.ConditionTrue(old, gate) && membership.ConditionTrue(pod, gate) {
+		if gate := pod.Spec.ReadinessGates[0].ConditionType; !ConditionTrue(old, gate) && ConditionTrue(pod, gate) {
 			m.gateDelays = append(m.gateDelays, m.Kernel.Elapsed()-m.healthy[pod.Status.PodIP])
 		}
 	})

@@ -66,7 +66,7 @@ type Cloud struct {
 // Ports returns the fakes as [setup.Controllers] takes them.
 func (c Cloud) Ports() setup.Ports {
 	return setup.Ports{
-		ELBv2: c.ELBv2, EC2: c.EC2, SecurityGroups: c.EC2, STS: c.STS,
+		ELBv2: c.ELBv2, EC2: c.EC2, STS: c.STS,
 		Lattice: c.Lattice, TagIndex: c.Lattice, Certificates: c.Lattice, Compute: c.Compute,
 	}
 }

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gcustom"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/setup"
@@ -87,4 +89,10 @@ func shared(path string) string {
 		Skip("there is no " + path)
 	}
 	return path
+}
+
+func ConditionTrue(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == kind && c.Status == corev1.ConditionTrue
+	})
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/engine/cloud/compute"
-	"github.com/towtank/towtank/engine/membership"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
@@ -155,8 +154,16 @@ func opensGates(reason string) negBug {
 	return negBug{meddle: func(m meddler) {
 		var pods corev1.PodList
 		Expect(m.Live.List(m.ctx, &pods)).To(Succeed())
-		closed := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return membership.ConditionTrue(&pod, hybridneg.Gate) })
-		Expect(membership.Open(m.ctx, m.Env, closed, hybridneg.Gate, reason, "")).To(Succeed())
+		for _, pod := range pods.Items {
+			gated := slices.Contains(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: hybridneg.Gate})
+			if !gated || ConditionTrue(&pod, hybridneg.Gate) {
+				continue
+			}
+			before := pod.DeepCopy()
+			pod.Status.Conditions = slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == hybridneg.Gate })
+			pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: hybridneg.Gate, Status: corev1.ConditionTrue, Reason: reason})
+			Expect(m.Client.Status().Patch(m.ctx, &pod, client.StrategicMergeFrom(before))).To(Succeed())
+		}
 	}}
 }
 

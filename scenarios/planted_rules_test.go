@@ -24,7 +24,7 @@ const ourRule = v1beta1.RuleLabel + "," + v1beta1.RuleOwnersKey + "=sim"
 
 // A sharingTwist bends what the real target-group controller has in common with others. Every part is optional.
 type sharingTwist struct {
-	groups   func(ec2.SecurityGroups) ec2.SecurityGroups
+	groups   func(ec2.Port) ec2.Port
 	client   func(client.Client) client.Client
 	settings func(*setup.Settings)
 }
@@ -33,7 +33,7 @@ func (t sharingTwist) harness() scenarios.Harness {
 	return scenarios.Harness{Replaces: []string{"targetgroup"}, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
 		ports := c.Ports()
 		if t.groups != nil {
-			ports.SecurityGroups = t.groups(ports.SecurityGroups)
+			ports.EC2 = t.groups(ports.EC2)
 		}
 		if t.client != nil {
 			env.Client = t.client(env.Client)
@@ -63,9 +63,9 @@ func (t sharingTwist) in(generator string) func() planted {
 }
 
 // revokingFirstPort makes room for a new range by revoking the old one.
-type revokingFirstPort struct{ ec2.SecurityGroups }
+type revokingFirstPort struct{ ec2.Port }
 
-func revokesFirst(p ec2.SecurityGroups) ec2.SecurityGroups { return revokingFirstPort{p} }
+func revokesFirst(p ec2.Port) ec2.Port { return revokingFirstPort{p} }
 
 func (p revokingFirstPort) AuthorizeSecurityGroupIngress(ctx context.Context, in *sdk.AuthorizeSecurityGroupIngressInput, _ ...func(*sdk.Options)) (*sdk.AuthorizeSecurityGroupIngressOutput, error) {
 	read, err := p.DescribeSecurityGroups(ctx, &sdk.DescribeSecurityGroupsInput{GroupIds: []string{*in.GroupId}})
@@ -86,16 +86,16 @@ func (p revokingFirstPort) AuthorizeSecurityGroupIngress(ctx context.Context, in
 			}
 		}
 	}
-	return p.SecurityGroups.AuthorizeSecurityGroupIngress(ctx, in)
+	return p.Port.AuthorizeSecurityGroupIngress(ctx, in)
 }
 
 // possessivePort shows every rule of bindings as this cluster's.
-type possessivePort struct{ ec2.SecurityGroups }
+type possessivePort struct{ ec2.Port }
 
-func ignoresOwners(p ec2.SecurityGroups) ec2.SecurityGroups { return possessivePort{p} }
+func ignoresOwners(p ec2.Port) ec2.Port { return possessivePort{p} }
 
 func (p possessivePort) DescribeSecurityGroups(ctx context.Context, in *sdk.DescribeSecurityGroupsInput, _ ...func(*sdk.Options)) (*sdk.DescribeSecurityGroupsOutput, error) {
-	out, err := p.SecurityGroups.DescribeSecurityGroups(ctx, in)
+	out, err := p.Port.DescribeSecurityGroups(ctx, in)
 	if err != nil {
 		return nil, err
 	}
@@ -113,13 +113,13 @@ func (p possessivePort) DescribeSecurityGroups(ctx context.Context, in *sdk.Desc
 
 // idlePort answers one kind of write without sending it.
 type idlePort struct {
-	ec2.SecurityGroups
+	ec2.Port
 	authorizes bool
 }
 
 func (p idlePort) AuthorizeSecurityGroupIngress(ctx context.Context, in *sdk.AuthorizeSecurityGroupIngressInput, _ ...func(*sdk.Options)) (*sdk.AuthorizeSecurityGroupIngressOutput, error) {
 	if p.authorizes {
-		return p.SecurityGroups.AuthorizeSecurityGroupIngress(ctx, in)
+		return p.Port.AuthorizeSecurityGroupIngress(ctx, in)
 	}
 	return &sdk.AuthorizeSecurityGroupIngressOutput{}, nil
 }
@@ -128,8 +128,8 @@ func (idlePort) RevokeSecurityGroupIngress(context.Context, *sdk.RevokeSecurityG
 	return &sdk.RevokeSecurityGroupIngressOutput{}, nil
 }
 
-func neverAuthorizes(p ec2.SecurityGroups) ec2.SecurityGroups { return idlePort{p, false} }
-func neverRevokes(p ec2.SecurityGroups) ec2.SecurityGroups    { return idlePort{p, true} }
+func neverAuthorizes(p ec2.Port) ec2.Port { return idlePort{p, false} }
+func neverRevokes(p ec2.Port) ec2.Port    { return idlePort{p, true} }
 
 // selfishClient shows a deleted binding as the only user of its group.
 type selfishClient struct{ client.Client }
@@ -179,7 +179,7 @@ var _ = DescribeTable("an invariant of what bindings share fires on a planted bu
 )
 
 // anonymousPort describes new rules as upstream does.
-type anonymousPort struct{ ec2.SecurityGroups }
+type anonymousPort struct{ ec2.Port }
 
 func (p anonymousPort) AuthorizeSecurityGroupIngress(ctx context.Context, in *sdk.AuthorizeSecurityGroupIngressInput, _ ...func(*sdk.Options)) (*sdk.AuthorizeSecurityGroupIngressOutput, error) {
 	for _, permission := range in.IpPermissions {
@@ -187,15 +187,15 @@ func (p anonymousPort) AuthorizeSecurityGroupIngress(ctx context.Context, in *sd
 			permission.UserIdGroupPairs[i].Description = new(v1beta1.RuleLabel)
 		}
 	}
-	return p.SecurityGroups.AuthorizeSecurityGroupIngress(ctx, in)
+	return p.Port.AuthorizeSecurityGroupIngress(ctx, in)
 }
 
 var _ = Describe("a rule that names no owner", func() {
-	under := func(wrap func(ec2.SecurityGroups) ec2.SecurityGroups) *scenarios.Scenario {
-		twist := sharingTwist{groups: func(p ec2.SecurityGroups) ec2.SecurityGroups { return anonymousPort{wrap(p)} }}
+	under := func(wrap func(ec2.Port) ec2.Port) *scenarios.Scenario {
+		twist := sharingTwist{groups: func(p ec2.Port) ec2.Port { return anonymousPort{wrap(p)} }}
 		return twist.story("", opening("8080"), "settle", opening("9090"))
 	}
-	sound := func(p ec2.SecurityGroups) ec2.SecurityGroups { return p }
+	sound := func(p ec2.Port) ec2.Port { return p }
 
 	It("is a leak if towtank makes it", func() {
 		Expect(under(sound).Run(ctx, scenarios.Options{Seed: 1}).Err()).To(MatchError(ContainSubstring("does not say that it is this controller's")))

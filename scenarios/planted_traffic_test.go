@@ -15,7 +15,6 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
-	"github.com/towtank/towtank/engine/membership"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios"
 )
@@ -67,7 +66,7 @@ type silenceClient struct{ client.Client }
 
 func (c silenceClient) Get(ctx context.Context, key client.ObjectKey, object client.Object, opts ...client.GetOption) error {
 	err := c.Client.Get(ctx, key, object, opts...)
-	if pod, is := object.(*corev1.Pod); is && len(pod.Spec.ReadinessGates) == 0 && !membership.ConditionTrue(pod, corev1.PodReady) {
+	if pod, is := object.(*corev1.Pod); is && len(pod.Spec.ReadinessGates) == 0 && !scenarios.ConditionTrue(pod, corev1.PodReady) {
 		pod.Status.Phase = corev1.PodFailed
 	}
 	return err

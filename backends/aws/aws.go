@@ -105,28 +105,23 @@ func IsOutage(err error) bool {
 // ErrRefused marks a failure of [Account.Probe] that will not pass by itself.
 var ErrRefused = errors.New("AWS refuses these credentials")
 
-// Probe makes one read. Any error but [ErrRefused] may be an outage.
-func (a *Account) Probe(ctx context.Context) error {
+// Probe makes one read of an API. Any error but [ErrRefused] may be an outage.
+func (a *Account) Probe(ctx context.Context, api cloud.API) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	_, err := a.ELBv2.DescribeTargetGroups(ctx, &elbv2.DescribeTargetGroupsInput{PageSize: new(int32(1))})
-	return probed(elbv2port.DescribeTargetGroups, err)
-}
-
-// ProbeEC2 is [Account.Probe] for one who has no business with ELBv2.
-func (a *Account) ProbeEC2(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	_, err := a.EC2.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{MaxResults: new(int32(5))})
-	return probed(ec2port.DescribeNetworkInterfaces, err)
-}
-
-// ProbeLattice is [Account.Probe] for VPC Lattice.
-func (a *Account) ProbeLattice(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	_, err := a.Lattice.ListServices(ctx, &vpclattice.ListServicesInput{MaxResults: new(int32(1))})
-	return probed(latticeport.ListServices, err)
+	switch api {
+	case elbv2port.API:
+		_, err := a.ELBv2.DescribeTargetGroups(ctx, &elbv2.DescribeTargetGroupsInput{PageSize: new(int32(1))})
+		return probed(elbv2port.DescribeTargetGroups, err)
+	case ec2port.API:
+		_, err := a.EC2.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{MaxResults: new(int32(5))})
+		return probed(ec2port.DescribeNetworkInterfaces, err)
+	case latticeport.API:
+		_, err := a.Lattice.ListServices(ctx, &vpclattice.ListServicesInput{MaxResults: new(int32(1))})
+		return probed(latticeport.ListServices, err)
+	default:
+		return fmt.Errorf("%w: there is no read with which to test the API %q", ErrRefused, api)
+	}
 }
 
 // ID returns that of the credentials' account. It needs no permission.

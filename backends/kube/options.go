@@ -15,18 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// The leases of the controllers that towtank replaces.
-const (
-	// UpstreamLease is that of the AWS Load Balancer Controller.
-	UpstreamLease = "aws-load-balancer-controller-leader"
-	// LatticeLease is that of the AWS Gateway API Controller.
-	LatticeLease = "amazon-vpc-lattice.io"
-	// HybridNEGLease is that of k8s-hybrid-neg-controller.
-	HybridNEGLease = "hybrid-neg-controller-manager"
-	// VPCResourceLease is that of the VPC resource controller.
-	VPCResourceLease = "kube-system/cp-vpc-resource-controller"
-)
-
 // off, as an address, turns a listener off.
 const off = "0"
 
@@ -60,10 +48,10 @@ type Options struct {
 	MetricsAddress, ProbeAddress string
 }
 
-// DefaultOptions returns the defaults of the flags, which are upstream's.
+// DefaultOptions returns the defaults of the flags, which are upstream's. The leases depend on the controllers, and are left empty.
 func DefaultOptions() Options {
 	return Options{
-		LeaderElection: true, LeaseName: UpstreamLease, LeaseDuration: defaultLease, UpstreamLease: UpstreamLease,
+		LeaderElection: true, LeaseDuration: defaultLease,
 		Webhooks: true, WebhookPort: 9443, CertFile: "tls.crt", KeyFile: "tls.key",
 		CertDir:        filepath.Join(os.TempDir(), "k8s-webhook-server", "serving-certs"),
 		MetricsAddress: ":8080", ProbeAddress: ":61779",
@@ -76,7 +64,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", o.Kubeconfig, "path to a kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)")
 	flags.StringVar(&o.Context, "context", o.Context, "the kubeconfig's context to use (default: its current one)")
 	flags.BoolVar(&o.LeaderElection, "enable-leader-election", o.LeaderElection, "let only the replica that holds the lease reconcile")
-	flags.StringVar(&o.LeaseName, "leader-election-id", o.LeaseName, "name of that lease; without targetgroup, the default is towtank- and the controllers' names")
+	flags.StringVar(&o.LeaseName, "leader-election-id", o.LeaseName, "name of that lease (default: with targetgroup, aws-load-balancer-controller-leader; otherwise towtank- and the controllers' names)")
 	flags.StringVar(&o.LeaseNamespace, "leader-election-namespace", o.LeaseNamespace, "namespace of that lease (default: the pod's, or the kubeconfig's)")
 	flags.DurationVar(&o.LeaseDuration, "leader-election-lease-duration", o.LeaseDuration, "how long a standby waits for a leader that has stopped renewing that lease")
 	flags.StringVar(&o.UpstreamLease, "upstream-lease", o.UpstreamLease, "write nothing while another controller holds one of these leases, as `[NAMESPACE/]NAME,...`; empty for none; the default follows --controllers")

@@ -134,7 +134,7 @@ var _ = Describe("the right to write", func() {
 	})
 
 	It("needs a read of upstream's lease that was sent in the last 15 s", func() {
-		p = newPermit(Options{UpstreamLease: UpstreamLease}, clock.now)
+		p = newPermit(Options{UpstreamLease: "upstream-leader"}, clock.now)
 		g := &guard{permit: p}
 		sent := clock.now()
 		g.decide("", sent)

@@ -7,23 +7,19 @@ import (
 	"slices"
 
 	"github.com/towtank/towtank/backends/aws"
-	"github.com/towtank/towtank/engine/eni"
-	"github.com/towtank/towtank/engine/lattice"
-	"github.com/towtank/towtank/engine/targetgroup"
+	"github.com/towtank/towtank/engine/setup"
 )
 
-func (f controllerFlags) usesAWS() bool {
-	return slices.ContainsFunc([]string{targetgroup.Name, lattice.Name, eni.Name}, f.runs)
+// awsControllers describes the controllers that are to run, and call AWS.
+func (f controllerFlags) awsControllers() []setup.Description {
+	return slices.DeleteFunc(f.settings.Running(), func(c setup.Description) bool { return c.API == "" || callsGoogle(c) })
 }
 
-// probeAWS makes one read for each controller, as each has a policy of its own.
+// probeAWS makes one read for each controller, as each has an IAM policy of its own.
 func (f controllerFlags) probeAWS(ctx context.Context, account *aws.Account) error {
-	probes := map[string]func(context.Context) error{targetgroup.Name: account.Probe, lattice.Name: account.ProbeLattice, eni.Name: account.ProbeEC2}
-	for _, name := range f.settings.Controllers {
-		if probe, onAWS := probes[name]; onAWS {
-			if err := probe(ctx); err != nil {
-				return err
-			}
+	for _, c := range f.awsControllers() {
+		if err := account.Probe(ctx, c.API); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -39,26 +35,30 @@ func (f controllerFlags) connectAWS(ctx context.Context, w *wiring) error {
 	if errors.Is(outage, aws.ErrRefused) {
 		return outage
 	}
+	vpcNeed, accountNeed := setup.Unused, setup.Unused
+	for _, c := range f.awsControllers() {
+		vpcNeed = max(vpcNeed, c.VPC)
+		accountNeed = max(accountNeed, c.Account)
+	}
 	s := &w.settings
-	// Without the VPC, each target group's own is taken.
-	s.TargetGroup.VPCID, err = account.FindVPC(ctx, s.TargetGroup.VPCID, f.aws.VPCTags)
-	if err != nil && (!aws.IsOutage(err) || s.TargetGroup.VPCID == "" && (f.runs(eni.Name) || f.runs(lattice.Name))) {
+	s.VPCID, err = account.FindVPC(ctx, s.VPCID, f.aws.VPCTags)
+	if err != nil && (!aws.IsOutage(err) || s.VPCID == "" && vpcNeed == setup.Required) {
 		return err
 	}
 	w.noteOutage("AWS", cmp.Or(outage, err))
-	if s.Lattice.AccountID == "" && (f.runs(lattice.Name) || f.runs(targetgroup.Name)) {
-		// lattice tags with it. targetgroup can do without: roles in its own account then get a budget of their own.
-		if s.Lattice.AccountID, err = account.ID(ctx); err != nil && f.runs(lattice.Name) {
+	if s.AccountID == "" && accountNeed != setup.Unused {
+		s.AccountID, err = account.ID(ctx)
+		if err != nil && accountNeed == setup.Required {
 			return err
 		}
 	}
-	s.TargetGroup.AccountID = s.Lattice.AccountID
-	p := &w.ports
-	p.ELBv2, p.EC2, p.Lattice, p.TagIndex, p.Certificates = account.ELBv2, account.EC2, account.Lattice, account.Tagging, account.ACM
-	p.SecurityGroups, p.STS = account.EC2, account.STS
+	w.ports = setup.Ports{
+		ELBv2: account.ELBv2, EC2: account.EC2, STS: account.STS,
+		Lattice: account.Lattice, TagIndex: account.Tagging, Certificates: account.ACM,
+	}
 	w.facts = append(w.facts, "cluster", s.ClusterName, "region", account.Region)
-	if f.runs(lattice.Name) || f.runs(targetgroup.Name) {
-		w.facts = append(w.facts, "account", cmp.Or(s.Lattice.AccountID, "unknown"))
+	if accountNeed != setup.Unused {
+		w.facts = append(w.facts, "account", cmp.Or(s.AccountID, "unknown"))
 	}
 	return nil
 }

@@ -9,8 +9,12 @@ import (
 
 	"github.com/towtank/towtank/backends/gcp"
 	"github.com/towtank/towtank/backends/kube"
+	"github.com/towtank/towtank/engine/cloud/compute"
 	"github.com/towtank/towtank/engine/neg"
+	"github.com/towtank/towtank/engine/setup"
 )
+
+func callsGoogle(c setup.Description) bool { return c.API == compute.API }
 
 // connectGoogle adds the Compute client, and the project, the cluster's id and the zones unless they were given.
 func (f controllerFlags) connectGoogle(ctx context.Context, cluster *kube.Cluster, w *wiring) error {
@@ -48,7 +52,7 @@ func (f controllerFlags) connectGoogle(ctx context.Context, cluster *kube.Cluste
 
 // locateNEGs fills in the project, and returns the local region. It asks the
 // metadata server only for want of a project or a zone mapping.
-func locateNEGs(ctx context.Context, opts gcp.Options, n *neg.Options) (region string, err error) {
+func locateNEGs(ctx context.Context, opts gcp.Options, n *neg.Settings) (region string, err error) {
 	var missing []string
 	if n.Project == "" {
 		missing = append(missing, "--project-id")

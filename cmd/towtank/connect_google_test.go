@@ -15,7 +15,7 @@ import (
 )
 
 var _ = DescribeTable("on Google Cloud, the NEGs' place",
-	func(given neg.Options, project, region string) {
+	func(given neg.Settings, project, region string) {
 		var asked atomic.Bool
 		metadata := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			asked.Store(true)
@@ -28,7 +28,7 @@ var _ = DescribeTable("on Google Cloud, the NEGs' place",
 		Expect(given.Project).To(Equal(project))
 		Expect(asked.Load()).To(Equal(region != ""))
 	},
-	Entry("is the local project and region", neg.Options{}, "local", "us-east4"),
-	Entry("may be another project", neg.Options{Project: "other"}, "other", "us-east4"),
-	Entry("is not looked up if it is given", neg.Options{Project: "other", ZoneMapping: map[string]string{"rack-1": zoneA}}, "other", ""),
+	Entry("is the local project and region", neg.Settings{}, "local", "us-east4"),
+	Entry("may be another project", neg.Settings{Project: "other"}, "other", "us-east4"),
+	Entry("is not looked up if it is given", neg.Settings{Project: "other", ZoneMapping: map[string]string{"rack-1": zoneA}}, "other", ""),
 )

@@ -19,11 +19,7 @@ import (
 	"github.com/towtank/towtank/backends/gcp"
 	"github.com/towtank/towtank/backends/kube"
 	"github.com/towtank/towtank/backends/logging"
-	"github.com/towtank/towtank/engine/eni"
-	"github.com/towtank/towtank/engine/lattice"
-	"github.com/towtank/towtank/engine/neg"
 	"github.com/towtank/towtank/engine/setup"
-	"github.com/towtank/towtank/engine/targetgroup"
 )
 
 type controllerFlags struct {
@@ -41,28 +37,21 @@ func newControllerCommand() *cobra.Command {
 		Short: "Run controllers against a real cluster and cloud",
 		Long: "Run controllers against a real cluster and cloud. Begin with --dry-run. Nothing is written\n" +
 			"while a controller that is replaced holds its lease.\n\n" +
-			"  targetgroup  serves TargetGroupBindings, not Ingresses or LoadBalancer Services.\n" +
-			"  lattice      serves Gateway API's routes on VPC Lattice. It also reads the variables of the\n" +
-			"               AWS Gateway API Controller, such as CLUSTER_NAME and CLUSTER_VPC_ID.\n" +
-			"  neg          serves Services that ask for hybrid network endpoint groups on Google Cloud. It also\n" +
-			"               reads the variables of k8s-hybrid-neg-controller, such as PROJECT_ID and ZONE_MAPPING.\n" +
-			"  eni          serves SecurityGroupPolicies and Windows nodes, and deletes leaked network\n" +
-			"               interfaces. On EKS, AWS runs that itself, and only --disable-controller is of use.\n\n" +
-			"All but neg need --cluster-name and AWS credentials. Only neg needs Google's.",
-		Example: "  towtank controller --controllers targetgroup --cluster-name prod --dry-run\n" +
-			"  towtank controller --controllers lattice --cluster-name prod --vpc-id vpc-0123 --dry-run\n" +
-			"  towtank controller --controllers neg --project-id shop --zone-mapping rack-1=us-west1-a --dry-run\n" +
-			"  towtank controller --controllers eni --disable-controller --cluster-name prod --vpc-id vpc-0123 --dry-run",
+			describeControllers() + "\n" +
+			"A controller that calls AWS needs --cluster-name and AWS credentials. One that calls Google Cloud needs Google's.",
+		Example: controllerExamples(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("controller takes only flags, not %q; a switch is written --NAME=false, and a list A,B", args[0])
 			}
-			if err := inheritVariables(cmd.Flags(), f.settings.Controllers, os.Getenv); err != nil {
+			if err := inheritVariables(cmd.Flags(), f.settings.Running(), os.Getenv); err != nil {
 				return err
 			}
 			f.chooseLeases(cmd.Flags())
 			f.chooseProbeAddress(cmd.Flags())
-			f.settings.TargetGroup.WebhooksOff = !f.cluster.Webhooks
+			f.settings.WebhooksOff = !f.cluster.Webhooks
+			f.settings.RealCluster = true
+			f.settings.Version = currentVersion()
 			if err := f.validate(); err != nil {
 				return fmt.Errorf("--%w; see `%s --help`", err, cmd.CommandPath())
 			}
@@ -86,25 +75,38 @@ func newControllerCommand() *cobra.Command {
 	return cmd
 }
 
-func (f controllerFlags) runs(name string) bool { return slices.Contains(f.settings.Controllers, name) }
+func describeControllers() string {
+	const indent = "\n               "
+	var text strings.Builder
+	for _, c := range setup.Defaults().Descriptions() {
+		fmt.Fprintf(&text, "  %-12s %s\n", c.Name, strings.ReplaceAll(c.Help, "\n", indent))
+	}
+	return text.String()
+}
+
+func controllerExamples() string {
+	var lines []string
+	for _, c := range setup.Defaults().Descriptions() {
+		lines = append(lines, fmt.Sprintf("  towtank controller --controllers %s %s --dry-run", c.Name, c.Example))
+	}
+	return strings.Join(lines, "\n")
+}
 
 // chooseLeases makes the defaults those of the controllers that run, so that one
 // never shuts out, or waits for, an upstream that it does not replace.
 func (f *controllerFlags) chooseLeases(flags *pflag.FlagSet) {
+	own := "towtank-" + strings.Join(slices.Sorted(slices.Values(f.settings.Controllers)), "-")
 	var upstreams []string
-	if f.runs(targetgroup.Name) {
-		upstreams = append(upstreams, kube.UpstreamLease)
-	} else if !flags.Changed("leader-election-id") {
-		f.cluster.LeaseName = strings.Join(append([]string{"towtank"}, slices.Sorted(slices.Values(f.settings.Controllers))...), "-")
+	for _, c := range f.settings.Running() {
+		if c.UpstreamLease != "" {
+			upstreams = append(upstreams, c.UpstreamLease)
+		}
+		if c.TakesUpstreamLease {
+			own = c.UpstreamLease
+		}
 	}
-	if f.runs(lattice.Name) {
-		upstreams = append(upstreams, kube.LatticeLease)
-	}
-	if f.runs(neg.Name) {
-		upstreams = append(upstreams, kube.HybridNEGLease)
-	}
-	if f.runs(eni.Name) && !f.settings.ENI.SweepOnly {
-		upstreams = append(upstreams, kube.VPCResourceLease)
+	if !flags.Changed("leader-election-id") {
+		f.cluster.LeaseName = own
 	}
 	if !flags.Changed("upstream-lease") {
 		f.cluster.UpstreamLease = strings.Join(upstreams, ",")
@@ -112,8 +114,9 @@ func (f *controllerFlags) chooseLeases(flags *pflag.FlagSet) {
 }
 
 func (f *controllerFlags) chooseProbeAddress(flags *pflag.FlagSet) {
-	if !f.usesAWS() && !flags.Changed("health-probe-bind-addr") {
-		f.cluster.ProbeAddress = negProbeAddress
+	running := f.settings.Running()
+	if len(running) == 1 && !flags.Changed("health-probe-bind-addr") {
+		f.cluster.ProbeAddress = cmp.Or(running[0].ProbeAddress, f.cluster.ProbeAddress)
 	}
 }
 
@@ -122,18 +125,16 @@ func (f controllerFlags) validate() error {
 		return fmt.Errorf("controllers is required, so that nothing is taken over by accident; choose from %s", strings.Join(setup.Names(), ", "))
 	}
 	err := cmp.Or(f.settings.Validate(), f.cluster.Validate(), f.aws.Validate(), f.google.Validate(), f.log.Validate())
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case f.usesAWS() && f.settings.ClusterName == "":
-		return errors.New("cluster-name is required")
-	case f.runs(eni.Name) && f.settings.TargetGroup.VPCID == "" && len(f.aws.VPCTags) == 0:
-		return errors.New("vpc-id is required by the eni controller, which deletes interfaces only there; or pass --aws-vpc-tags")
-	case f.runs(lattice.Name) && f.settings.TargetGroup.VPCID == "" && len(f.aws.VPCTags) == 0:
-		return errors.New("vpc-id is required by the lattice controller, which makes its target groups there; or pass --aws-vpc-tags")
-	case !f.runs(eni.Name) && f.settings.ENI.SweepOnly:
-		return errors.New("disable-controller concerns only the eni controller; add that to --controllers, or drop the flag")
-	default:
-		return nil
 	}
+	for _, c := range f.awsControllers() {
+		if f.settings.ClusterName == "" {
+			return errors.New("cluster-name is required")
+		}
+		if c.VPC == setup.Required && f.settings.VPCID == "" && len(f.aws.VPCTags) == 0 {
+			return fmt.Errorf("vpc-id is required by the %s controller, which works only in the cluster's VPC; or pass --aws-vpc-tags", c.Name)
+		}
+	}
+	return nil
 }

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/towtank/towtank/backends/kube"
+	"github.com/towtank/towtank/engine/targetgroup"
 )
 
 const noWebhooks = "--enable-webhooks=false"
@@ -28,7 +28,7 @@ var _ = Describe("the controller", func() {
 	It("writes nothing while upstream holds its lease, before or after it starts", func() {
 		in, cloud := installFiles(startCluster(ourCRDs), choice{}), serve(plainBuild, anyPort, quickGroup)
 		web, targets := in.newApp("shop", "10.0.1."), cloud.targets()
-		lease := &coordinationv1.Lease{ObjectMeta: named("kube-system", kube.UpstreamLease)}
+		lease := &coordinationv1.Lease{ObjectMeta: named("kube-system", targetgroup.UpstreamLease)}
 		in.create(lease)
 		holdFor := func(seconds int32) {
 			lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: new("upstream-1"), RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: &seconds}
@@ -40,7 +40,7 @@ var _ = Describe("the controller", func() {
 
 		r := in.start(plainBuild, cloud, noWebhooks).ready()
 		held := r.metric("towtank_upstream_lease_held")
-		Expect(r.log()).To(ContainSubstring("refusing to write: the upstream controller (upstream-1) holds the lease kube-system/" + kube.UpstreamLease))
+		Expect(r.log()).To(ContainSubstring("refusing to write: the upstream controller (upstream-1) holds the lease kube-system/" + targetgroup.UpstreamLease))
 		Consistently(targets, "3s", "250ms").Should(BeEmpty())
 		Expect(web.binding()).To(HaveField("Finalizers", BeEmpty()))
 

@@ -16,7 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/towtank/towtank/backends/kube"
+	"github.com/towtank/towtank/engine/eni"
+	"github.com/towtank/towtank/engine/lattice"
+	"github.com/towtank/towtank/engine/neg"
+	"github.com/towtank/towtank/engine/targetgroup"
 )
 
 // The namespace and the name of the release, its Service and its service account.
@@ -58,18 +61,18 @@ func installFiles(c cluster, values choice) installation {
 		in.controllers, upstreams, in.args = append(in.controllers, controller), append(upstreams, path.Base(upstream)), append(in.args, args...)
 	}
 	if values.targetgroup || !values.lattice && !values.neg && !values.eni {
-		add("targetgroup", kube.UpstreamLease)
+		add("targetgroup", targetgroup.UpstreamLease)
 	}
 	if values.lattice {
-		add("lattice", kube.LatticeLease, "--vpc-id="+simVPC)
+		add("lattice", lattice.UpstreamLease, "--vpc-id="+simVPC)
 	}
 	folders := slices.Clone(in.controllers)
 	if values.neg {
-		add("neg", kube.HybridNEGLease, "--project-id="+simProject, "--zone-mapping="+racks)
+		add("neg", neg.UpstreamLease, "--project-id="+simProject, "--zone-mapping="+racks)
 		folders = append(folders, "neg", "neg-pods")
 	}
 	if values.eni {
-		add("eni", kube.VPCResourceLease, "--vpc-id="+simVPC, "--controller-users=system:serviceaccount:"+system+":"+release)
+		add("eni", eni.UpstreamLease, "--vpc-id="+simVPC, "--controller-users=system:serviceaccount:"+system+":"+release)
 		folders = append(folders, "eni-sweep", "eni")
 	}
 	if values.sweepOnly {

@@ -16,10 +16,10 @@ import (
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/gateway-api/apis/v1alpha2"
 
-	"github.com/towtank/towtank/backends/kube"
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
 	externaldns "github.com/towtank/towtank/engine/api/externaldns/v1alpha1"
+	latticecontroller "github.com/towtank/towtank/engine/lattice"
 )
 
 var _ = It("the controller takes a route through its life, beside a binding, under the chart's RBAC", func() {
@@ -163,7 +163,7 @@ var _ = Describe("the lattice controller alone", Ordered, func() {
 
 	It("takes upstream's variables and flags, and waits for its lease", func() {
 		web, m, metrics, probes := in.newApp("heir", "10.0.2."), serveMesh(), loopback(freePort()), loopback(freePort())
-		lease := &coordinationv1.Lease{ObjectMeta: named("kube-system", kube.LatticeLease), Spec: coordinationv1.LeaseSpec{
+		lease := &coordinationv1.Lease{ObjectMeta: named("kube-system", latticecontroller.UpstreamLease), Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: new("upstream-1"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro()),
 		}}
 		in.create(lease)

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/towtank/towtank/backends/kube"
 	"github.com/towtank/towtank/engine/api/hybridneg"
+	"github.com/towtank/towtank/engine/neg"
 )
 
 const (
@@ -136,7 +136,7 @@ var _ = Describe("the neg controller alone", Ordered, func() {
 var _ = It("the neg controller takes upstream's variables and GKE's id, and waits for upstream's lease, beside targetgroup", func() {
 	in := installFiles(startCluster(ourCRDs), choice{neg: true, targetgroup: true})
 	cloud, web, metrics, probes := serve(plainBuild, anyPort, quickProject, quickGroup), in.newApp("heir", "10.0.2."), loopback(freePort()), loopback(freePort())
-	lease := &coordinationv1.Lease{ObjectMeta: named("heir", kube.HybridNEGLease), Spec: coordinationv1.LeaseSpec{
+	lease := &coordinationv1.Lease{ObjectMeta: named("heir", neg.UpstreamLease), Spec: coordinationv1.LeaseSpec{
 		HolderIdentity: new("upstream-1"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro()),
 	}}
 	in.create(lease, &corev1.ConfigMap{ObjectMeta: named("kube-system", "ingress-uid"), Data: map[string]string{"uid": "1a2b3c4d5e6f7a8b"}})

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/towtank/towtank/backends/kube"
+	"github.com/towtank/towtank/engine/setup"
 )
 
 // heir returns a function that gives a controller one variable and some arguments.
@@ -15,7 +16,9 @@ func heir(controller string) func(name, value string, args ...string) (*pflag.Fl
 	return func(name, value string, args ...string) (*pflag.FlagSet, error) {
 		flags := newControllerCommand().Flags()
 		Expect(flags.Parse(args)).To(Succeed())
-		return flags, inheritVariables(flags, []string{controller}, func(asked string) string { return map[string]string{name: value}[asked] })
+		settings := setup.Defaults()
+		settings.Controllers = []string{controller}
+		return flags, inheritVariables(flags, settings.Running(), func(asked string) string { return map[string]string{name: value}[asked] })
 	}
 }
 
@@ -86,5 +89,5 @@ var _ = DescribeTable("the defaults follow the controllers",
 	},
 	Entry("of neg alone", "neg", ":8081", "towtank-neg", "hybrid-neg-controller-manager"),
 	Entry("of neg beside lattice", "neg,lattice", ":61779", "towtank-lattice-neg", "amazon-vpc-lattice.io,hybrid-neg-controller-manager"),
-	Entry("without neg", "targetgroup", ":61779", kube.UpstreamLease, kube.UpstreamLease),
+	Entry("without neg", "targetgroup", ":61779", "aws-load-balancer-controller-leader", "aws-load-balancer-controller-leader"),
 )

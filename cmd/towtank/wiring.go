@@ -3,11 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/go-logr/logr"
 
 	"github.com/towtank/towtank/backends/kube"
-	"github.com/towtank/towtank/engine/neg"
 	"github.com/towtank/towtank/engine/setup"
 )
 
@@ -35,8 +35,8 @@ func (w *wiring) noteOutage(cloud string, err error) {
 // run touches only the clouds of the controllers that are named.
 func (f controllerFlags) run(ctx context.Context, log logr.Logger) error {
 	s := f.settings
-	s.ENI.Version = currentVersion()
-	s.LogChanges, f.cluster.Namespace, f.cluster.ReadOnly = true, s.Namespace, s.DryRun
+	f.cluster.Namespace = s.Namespace
+	f.cluster.ReadOnly = s.DryRun
 	cluster, err := kube.Connect(ctx, f.cluster)
 	if err != nil {
 		return err
@@ -45,12 +45,12 @@ func (f controllerFlags) run(ctx context.Context, log logr.Logger) error {
 	w := &wiring{settings: s, facts: []any{
 		"version", currentVersion(), "controllers", s.Controllers, "dryRun", s.DryRun, "namespace", cmp.Or(s.Namespace, "*"),
 	}}
-	if f.usesAWS() {
+	if len(f.awsControllers()) > 0 {
 		if err := f.connectAWS(ctx, w); err != nil {
 			return err
 		}
 	}
-	if f.runs(neg.Name) {
+	if slices.ContainsFunc(s.Running(), callsGoogle) {
 		if err := f.connectGoogle(ctx, cluster, w); err != nil {
 			return err
 		}

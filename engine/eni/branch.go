@@ -18,7 +18,7 @@ import (
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
 )
 
 // deletedMemory is how long a deleted branch is told from a new one.
@@ -102,7 +102,7 @@ func (p *pass) absorbBranches(s sighting) (leak bool) {
 		if b.knownAt.IsZero() {
 			b.knownAt = now
 		}
-		b.missing = !shown[b.ID] && s.began.After(b.knownAt.Add(kit.Landing))
+		b.missing = !shown[b.ID] && s.began.After(b.knownAt.Add(consistency.RequestLanding))
 	}
 	return leak
 }

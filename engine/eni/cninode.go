@@ -14,7 +14,7 @@ import (
 
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 type cniNode = v1alpha1.CNINode
@@ -105,7 +105,7 @@ func (p *pass) patchCNINode(ctx context.Context, wanted *cniNode) error {
 	if equality.Semantic.DeepEqual(p.cni, wanted) {
 		return nil
 	}
-	return p.env.Client.Patch(ctx, wanted, kit.LockedPatch(p.cni))
+	return p.env.Client.Patch(ctx, wanted, reconciler.LockedPatch(p.cni))
 }
 
 func (p *pass) freeCNINode(ctx context.Context) error {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 const defaultCoolDown, minCoolDown = time.Minute, 30 * time.Second
@@ -68,12 +68,12 @@ func systemKey(name string) client.ObjectKey {
 }
 
 func readConfig(ctx context.Context, cache client.Reader) (config, error) {
-	shared, err := kit.Find[corev1.ConfigMap](ctx, cache, systemKey(vpc.ConfigMap))
+	shared, err := reconciler.Find[corev1.ConfigMap](ctx, cache, systemKey(vpc.ConfigMap))
 	if shared == nil {
 		return config{coolDown: defaultCoolDown}, err
 	}
 	c, _ := parseConfig(shared.Data) // The configWatcher reports what is wrong.
-	legacy, err := kit.Find[appsv1.Deployment](ctx, cache, systemKey(vpc.LegacyDeployment))
+	legacy, err := reconciler.Find[appsv1.Deployment](ctx, cache, systemKey(vpc.LegacyDeployment))
 	c.windowsIPAM = c.windowsIPAM && legacy == nil
 	return c, err
 }
@@ -93,7 +93,7 @@ func (w configWatcher) Reconcile(ctx context.Context, _ reconcile.Request) (reco
 	for i := range nodes.Items {
 		w.env.Enqueue(Name, keyOf(nodes.Items[i].Name))
 	}
-	shared, err := kit.Find[corev1.ConfigMap](ctx, w.env.Client, systemKey(vpc.ConfigMap))
+	shared, err := reconciler.Find[corev1.ConfigMap](ctx, w.env.Client, systemKey(vpc.ConfigMap))
 	if shared != nil {
 		c, wrong := parseConfig(shared.Data)
 		if c.prefixes && !w.opts.PrefixDelegation {

@@ -12,13 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
+	"github.com/towtank/towtank/engine/internal/registration"
 )
-
-// Name is the name of the whole, and of the node manager within it.
-const Name = "eni"
 
 // The controllers that work beside the node manager.
 const (
@@ -38,35 +35,6 @@ const (
 	maxLag = 20 * time.Second
 )
 
-// Options are the controller's settings.
-type Options struct {
-	ClusterName, VPCID string
-	// Version is what the version event tells.
-	Version string
-	// SweepOnly runs the sweep of stray interfaces, and nothing else.
-	SweepOnly bool
-	// DryRun says that writes are withheld, so the sweep keeps no record.
-	DryRun bool
-	// PrefixDelegation lets the ConfigMap switch Windows nodes to prefixes.
-	PrefixDelegation bool
-	// BranchLimits adds to [ec2.BranchLimit], and wins over it.
-	BranchLimits map[string]int
-	// Users may set pods' annotations, besides upstream's accounts.
-	Users []string
-
-	Workers   int
-	PageLimit int
-	// HealthTimeout is how long all workers may stand still, beyond what their
-	// requests can take, before the health check fails.
-	HealthTimeout time.Duration
-}
-
-// DefaultOptions returns the defaults of the controller's flags. The workers do
-// the job of upstream's 10 for nodes and 30 for branches.
-func DefaultOptions() Options {
-	return Options{Version: "dev", Workers: 40, PageLimit: 1000, HealthTimeout: 28 * time.Second}
-}
-
 func (o Options) branchLimit(instanceType string) int {
 	limit, given := o.BranchLimits[instanceType]
 	if !given {
@@ -75,16 +43,10 @@ func (o Options) branchLimit(instanceType string) int {
 	return min(limit, MaxVLAN)
 }
 
-// Cloud is the controller's access to AWS.
-type Cloud struct {
-	Account *cloud.Account
-	EC2     ec2.Interfaces
-}
-
-// New declares the controllers. Unless only the sweep runs, the node manager is first.
-func New(env engine.Env, aws Cloud, opts Options) []engine.Controller {
+// declare returns the work queues. Unless only the sweep runs, that of the nodes is first.
+func declare(env engine.Env, aws registration.Cloud, opts Options) []engine.Controller {
 	region := newRegion(env, aws, opts)
-	sweep := engine.Controller{Name: sweepName, Reconciler: newSweeper(env, region, opts), Start: []reconcile.Request{only()}, Keeps: kit.KeepNothing()}
+	sweep := engine.Controller{Name: sweepName, Reconciler: newSweeper(env, region, opts), Start: []reconcile.Request{only()}, Keeps: reconciler.KeepNothing()}
 	if opts.SweepOnly {
 		return []engine.Controller{sweep}
 	}
@@ -95,9 +57,9 @@ func New(env engine.Env, aws Cloud, opts Options) []engine.Controller {
 			Name: Name, Reconciler: m, Workers: opts.Workers, Health: m.health.check,
 			Watches: watches(env), Indexes: indexes(), Keeps: keeps(), Hooks: admission{env, opts}.hooks(),
 		},
-		{Name: surveyName, Reconciler: m.surveyor, Keeps: kit.KeepNothing()},
+		{Name: surveyName, Reconciler: m.surveyor, Keeps: reconciler.KeepNothing()},
 		{Name: configName, Reconciler: configWatcher{env, m.events, opts}, Watches: configWatches(), Keeps: configKeeps()},
-		{Name: policyName, Reconciler: policyChecker{env.Client, m.events}, Watches: policyWatches(), Keeps: kit.KeepNothing()},
+		{Name: policyName, Reconciler: policyChecker{env.Client, m.events}, Watches: policyWatches(), Keeps: reconciler.KeepNothing()},
 		{Name: missedName, Reconciler: missed, Watches: missed.watches(), Keeps: missedPodKeeps()},
 		{Name: orphanName, Reconciler: &orphans{env: env, region: region, passes: env.Passes(orphanName)}, Start: []reconcile.Request{only()}, Keeps: orphanKeeps()},
 		sweep,

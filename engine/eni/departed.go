@@ -13,7 +13,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 const (
@@ -33,7 +33,7 @@ type departed struct {
 
 // read returns nil if there is no record yet.
 func (d departed) read(ctx context.Context) (*corev1.ConfigMap, error) {
-	stored, err := kit.Find[corev1.ConfigMap](ctx, d.env.Live, systemKey(vpc.DepartedConfigMap))
+	stored, err := reconciler.Find[corev1.ConfigMap](ctx, d.env.Live, systemKey(vpc.DepartedConfigMap))
 	return stored, doing("reading the record of departed instances", err)
 }
 

@@ -30,7 +30,7 @@ var _ = DescribeTable("a change of a Node",
 
 var _ = DescribeTable("a pod's annotation may be set",
 	func(user string, allowed bool) {
-		Expect(admission{opts: Options{Users: []string{"ours"}}}.isController(user)).To(Equal(allowed))
+		Expect(admission{opts: Options{Settings: Settings{Users: []string{"ours"}}}}.isController(user)).To(Equal(allowed))
 	},
 	Entry("by the controller that EKS runs", "eks:vpc-resource-controller", true),
 	Entry("by upstream's account", "system:serviceaccount:kube-system:eks-vpc-resource-controller", true),

@@ -14,7 +14,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 const systemAccount = "system:serviceaccount:kube-system:"
@@ -97,8 +97,8 @@ func requestOne(pod *corev1.Pod, name corev1.ResourceName) {
 		return
 	}
 	needs, one := &pod.Spec.Containers[0].Resources, corev1.ResourceList{name: resource.MustParse("1")}
-	kit.KeepKey(&needs.Requests, one, name)
-	kit.KeepKey(&needs.Limits, one, name)
+	reconciler.KeepKey(&needs.Requests, one, name)
+	reconciler.KeepKey(&needs.Limits, one, name)
 }
 
 // guardPod keeps others from giving a pod an interface or an address, as the CNI trusts the annotations.

@@ -15,7 +15,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A manager reconciles nodes, by name.
@@ -186,10 +186,10 @@ func (p *pass) readSurroundings(ctx context.Context, instance string) (err error
 // readObjects reads the Node last, so that it is no older than the CNINode's owner.
 func (p *pass) readObjects(ctx context.Context, from client.Reader) (err error) {
 	key := client.ObjectKey{Name: p.name}
-	if p.cni, err = kit.Find[cniNode](ctx, from, key); err != nil {
+	if p.cni, err = reconciler.Find[cniNode](ctx, from, key); err != nil {
 		return err
 	}
-	if p.node, err = kit.Find[corev1.Node](ctx, from, key); p.node != nil && !present(p.node) {
+	if p.node, err = reconciler.Find[corev1.Node](ctx, from, key); p.node != nil && !present(p.node) {
 		p.node = nil
 	}
 	return err

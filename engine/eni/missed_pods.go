@@ -11,7 +11,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/vpcresources/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // missedPods reports the pods that a SecurityGroupPolicy selects but that have their
@@ -23,7 +23,7 @@ type missedPods struct {
 }
 
 func (m missedPods) Reconcile(ctx context.Context, key reconcile.Request) (reconcile.Result, error) {
-	pod, err := kit.Find[corev1.Pod](ctx, m.env.Client, key.NamespacedName)
+	pod, err := reconciler.Find[corev1.Pod](ctx, m.env.Client, key.NamespacedName)
 	if pod == nil || !hasNodeGroups(pod) {
 		return reconcile.Result{}, err
 	}
@@ -40,17 +40,17 @@ func (m missedPods) Reconcile(ctx context.Context, key reconcile.Request) (recon
 			"A SecurityGroupPolicy selects the pod, but it lacks the security groups %v, as it was created before that or without the webhook; replace the pod", groups))
 	}
 	// The next look repeats the Warning, and notices a ServiceAccount's new labels, which are not watched.
-	return kit.Later(noticeLifetime), nil
+	return reconciler.PollAfter(noticeLifetime), nil
 }
 
-func hasNodeGroups(pod *corev1.Pod) bool { return !kit.Finished(pod) && lacksOwnGroups(pod) }
+func hasNodeGroups(pod *corev1.Pod) bool { return !reconciler.Finished(pod) && lacksOwnGroups(pod) }
 
 func (m missedPods) watches() []engine.Watch {
-	relabelled := kit.OnUpdate(func(old, pod client.Object) bool { return !maps.Equal(old.GetLabels(), pod.GetLabels()) })
-	edited := kit.OnUpdate(func(old, policy client.Object) bool { return old.GetGeneration() != policy.GetGeneration() })
+	relabelled := reconciler.OnUpdate(func(old, pod client.Object) bool { return !maps.Equal(old.GetLabels(), pod.GetLabels()) })
+	edited := reconciler.OnUpdate(func(old, policy client.Object) bool { return old.GetGeneration() != policy.GetGeneration() })
 	return []engine.Watch{
-		kit.Watch(&corev1.Pod{}, m.podIfSelectable, relabelled),
-		kit.Watch(&v1beta1.SecurityGroupPolicy{}, m.podsOfPolicy, edited),
+		reconciler.Watch(&corev1.Pod{}, m.podIfSelectable, relabelled),
+		reconciler.Watch(&v1beta1.SecurityGroupPolicy{}, m.podsOfPolicy, edited),
 	}
 }
 
@@ -63,7 +63,7 @@ func (m missedPods) podIfSelectable(ctx context.Context, object client.Object) [
 	if err == nil && !anyMaySelect(policies, pod) {
 		return nil
 	}
-	return kit.Itself(ctx, pod)
+	return reconciler.OwnKey(ctx, pod)
 }
 
 func (m missedPods) podsOfPolicy(ctx context.Context, object client.Object) (keys []reconcile.Request) {
@@ -74,7 +74,7 @@ func (m missedPods) podsOfPolicy(ctx context.Context, object client.Object) (key
 	}
 	for i := range pods.Items {
 		if pod := &pods.Items[i]; hasNodeGroups(pod) && maySelect(policy.Spec, pod) {
-			keys = append(keys, kit.Itself(ctx, pod)...)
+			keys = append(keys, reconciler.OwnKey(ctx, pod)...)
 		}
 	}
 	return keys

@@ -13,7 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // This file is for when names and instances do not pair up: an instance has
@@ -94,7 +95,7 @@ func (p *pass) succeed(ctx context.Context) error {
 
 // runFormer cleans up after an instance whose name another has now.
 func (p *pass) runFormer(ctx context.Context, instance string) (err error) {
-	if p.node, err = kit.Find[corev1.Node](ctx, p.env.Live, client.ObjectKey{Name: p.name}); err != nil {
+	if p.node, err = reconciler.Find[corev1.Node](ctx, p.env.Live, client.ObjectKey{Name: p.name}); err != nil {
 		return err
 	}
 	key := vpc.FormerInstancePrefix + instance
@@ -102,7 +103,7 @@ func (p *pass) runFormer(ctx context.Context, instance string) (err error) {
 	if p.node != nil && instanceOf(p.node) == instance { // It is back.
 		p.abandon()
 	} else if recorded && p.estate == nil {
-		p.estate = newEstate(instance, false, p.started.Add(kit.Landing))
+		p.estate = newEstate(instance, false, p.started.Add(consistency.RequestLanding))
 	}
 	if err := p.readSurroundings(ctx, instance); err != nil || p.estate != nil && !p.clear(ctx) {
 		return err

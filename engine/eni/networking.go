@@ -14,7 +14,7 @@ import (
 	eniconfig "github.com/towtank/towtank/engine/api/eniconfig/v1alpha1"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // customize follows the node's ENIConfig, if it names one. After an error no new
@@ -30,7 +30,7 @@ func (p *pass) customize(ctx context.Context) error {
 		return engine.Stalled(reasonNoConfigName, fmt.Errorf(
 			"the node asks for custom networking, but names no ENIConfig; set its label %s, or ENI_CONFIG_LABEL_DEF in the CNI", vpc.ENIConfigLabel))
 	}
-	found, err := kit.Find[eniconfig.ENIConfig](ctx, p.env.Client, client.ObjectKey{Name: name})
+	found, err := reconciler.Find[eniconfig.ENIConfig](ctx, p.env.Client, client.ObjectKey{Name: name})
 	switch {
 	case err != nil:
 		return err

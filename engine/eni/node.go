@@ -16,7 +16,7 @@ import (
 
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
 )
 
 // osOf reads a Node's labels, or a pod's node selector.
@@ -98,7 +98,7 @@ func (p *pass) enrol(managed, windows bool) {
 		p.abandon()
 	}
 	if p.estate == nil && (managed || hadTrunk && !windows && instanceOf(p.node) != "") {
-		p.estate = newEstate(instanceOf(p.node), windows, p.started.Add(kit.Landing))
+		p.estate = newEstate(instanceOf(p.node), windows, p.started.Add(consistency.RequestLanding))
 	}
 	switch {
 	case managed && !p.managed:

@@ -14,7 +14,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/vpcresources/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 func policiesIn(ctx context.Context, from client.Reader, namespace string) ([]v1beta1.SecurityGroupPolicy, error) {
@@ -45,7 +45,7 @@ func groupsAmong(ctx context.Context, policies []v1beta1.SecurityGroupPolicy, ac
 		}
 		if spec.ServiceAccountSelector != nil && account == nil {
 			key := client.ObjectKey{Namespace: pod.Namespace, Name: cmp.Or(pod.Spec.ServiceAccountName, "default")}
-			found, err := kit.Find[corev1.ServiceAccount](ctx, accounts, key)
+			found, err := reconciler.Find[corev1.ServiceAccount](ctx, accounts, key)
 			if err != nil {
 				return nil, fmt.Errorf("reading ServiceAccount %s, for SecurityGroupPolicy %s: %w", key, policies[i].Name, err)
 			}
@@ -74,7 +74,7 @@ type policyChecker struct {
 }
 
 func (c policyChecker) Reconcile(ctx context.Context, key reconcile.Request) (reconcile.Result, error) {
-	policy, err := kit.Find[v1beta1.SecurityGroupPolicy](ctx, c.cache, key.NamespacedName)
+	policy, err := reconciler.Find[v1beta1.SecurityGroupPolicy](ctx, c.cache, key.NamespacedName)
 	if policy != nil {
 		if flaw := flawOf(policy.Spec); flaw != nil {
 			c.events.Event(policy, corev1.EventTypeWarning, reasonBadPolicy, "The policy is ignored: "+flaw.Error())

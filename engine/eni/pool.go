@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
 )
 
 // A pool is the part of an estate that Windows nodes have: the addresses of the primary interface.
@@ -64,13 +64,13 @@ func (p *pass) absorbAddresses(s sighting) {
 		switch b := p.blocks[prefix]; {
 		case b == nil && p.returned[prefix].IsZero():
 			p.blocks[prefix], p.mustAudit = &block{since: p.now()}, true
-		case b != nil && !b.trusted && !s.began.Before(b.since.Add(kit.Landing)):
+		case b != nil && !b.trusted && !s.began.Before(b.since.Add(consistency.RequestLanding)):
 			b.trusted, p.mustAudit = true, true
 		}
 	}
 	for _, b := range p.blocks {
 		if !b.trusted {
-			p.readBy(b.since.Add(kit.Landing))
+			p.readBy(b.since.Add(consistency.RequestLanding))
 		}
 	}
 }

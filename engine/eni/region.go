@@ -23,6 +23,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/internal/instances"
+	"github.com/towtank/towtank/engine/internal/registration"
 )
 
 const (
@@ -47,7 +48,7 @@ func inUse(err error) bool {
 
 // A region is the calls that the controllers share. It is safe for several workers.
 type region struct {
-	Cloud
+	registration.Cloud
 	live           client.Reader
 	cluster, vpcID string
 	pageLimit      int32
@@ -56,7 +57,7 @@ type region struct {
 	known *cache.LRUExpireCache
 }
 
-func newRegion(env engine.Env, aws Cloud, opts Options) *region {
+func newRegion(env engine.Env, aws registration.Cloud, opts Options) *region {
 	return &region{
 		Cloud: aws, live: env.Live, cluster: opts.ClusterName, vpcID: opts.VPCID, pageLimit: int32(opts.PageLimit),
 		instances: instances.NewReader(env, aws.Account, aws.EC2), known: cache.NewLRUExpireCacheWithClock(4096, env.Clock),

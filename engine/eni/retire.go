@@ -11,7 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // retirement is the part of an estate whose Node is gone.
@@ -30,14 +31,14 @@ type retirement struct {
 func (p *pass) retire(ctx context.Context) error {
 	holds := p.cni != nil && held(p.cni)
 	if holds && p.estate == nil && p.instance() != "" {
-		p.estate = newEstate(p.instance(), osOf(p.cni.Labels) == corev1.Windows, p.started.Add(kit.Landing))
+		p.estate = newEstate(p.instance(), osOf(p.cni.Labels) == corev1.Windows, p.started.Add(consistency.RequestLanding))
 	}
 	if p.estate != nil && !p.clear(ctx) {
 		return nil
 	}
 	if holds {
 		// A successor's CNI may have come to rely on this CNINode meanwhile.
-		if successor, err := kit.Find[corev1.Node](ctx, p.env.Live, client.ObjectKey{Name: p.name}); err != nil {
+		if successor, err := reconciler.Find[corev1.Node](ctx, p.env.Live, client.ObjectKey{Name: p.name}); err != nil {
 			return err
 		} else if successor != nil && present(successor) {
 			p.again = true

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // concerns reports whether a pod is on a node, and asks for or has one of our resources.
@@ -24,7 +24,7 @@ func concerns(pod *corev1.Pod) bool {
 }
 
 func waits(pod *corev1.Pod, resource corev1.ResourceName) bool {
-	return pod.DeletionTimestamp == nil && !kit.Finished(pod) && !vpc.Annotated(pod, resource) && vpc.Requested(pod, resource) > 0
+	return pod.DeletionTimestamp == nil && !reconciler.Finished(pod) && !vpc.Annotated(pod, resource) && vpc.Requested(pod, resource) > 0
 }
 
 // An asset is what an annotation can name: a branch, or else an address.
@@ -48,7 +48,7 @@ func newRoster(node string, pods []corev1.Pod) roster {
 	r := roster{users: map[asset]*corev1.Pod{}, unserved: map[types.UID]bool{}, waiting: map[corev1.ResourceName][]*corev1.Pod{}}
 	var unfinished []*corev1.Pod
 	for i := range pods {
-		if pod := &pods[i]; concerns(pod) && !kit.Finished(pod) {
+		if pod := &pods[i]; concerns(pod) && !reconciler.Finished(pod) {
 			unfinished = append(unfinished, pod)
 		}
 	}

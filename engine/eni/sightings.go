@@ -12,7 +12,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // maxSightings keeps the record well within the size of a ConfigMap.
@@ -30,7 +30,7 @@ type sightings struct {
 }
 
 func (s *sightings) read(ctx context.Context) (*corev1.ConfigMap, error) {
-	stored, err := kit.Find[corev1.ConfigMap](ctx, s.env.Live, systemKey(vpc.SightingsConfigMap))
+	stored, err := reconciler.Find[corev1.ConfigMap](ctx, s.env.Live, systemKey(vpc.SightingsConfigMap))
 	if err != nil {
 		return nil, fmt.Errorf("reading the sweep's record: %w", err)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/engine/internal/instances"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A sighting is what EC2 showed of one instance. It may be up to maxLag older than began.
@@ -148,7 +148,7 @@ func (s *surveyor) deliver(e errand, r *report) {
 
 // zoneOf returns "" for a Node that is gone.
 func (s *surveyor) zoneOf(ctx context.Context, name string) string {
-	node, _ := kit.Find[corev1.Node](ctx, s.env.Client, client.ObjectKey{Name: name})
+	node, _ := reconciler.Find[corev1.Node](ctx, s.env.Client, client.ObjectKey{Name: name})
 	if node == nil {
 		return ""
 	}

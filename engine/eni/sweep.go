@@ -15,7 +15,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
 )
 
 const (
@@ -44,7 +44,7 @@ func newSweeper(env engine.Env, region *region, opts Options) *sweeper {
 	return &sweeper{
 		env: env, region: region, passes: env.Passes(sweepName), since: map[string]time.Time{}, logged: map[string]bool{},
 		byInstance: !opts.SweepOnly && !opts.DryRun,
-		record:     &sightings{env: env, off: opts.DryRun, inDoubtUntil: env.Clock.Now().Add(kit.Landing)},
+		record:     &sightings{env: env, off: opts.DryRun, inDoubtUntil: env.Clock.Now().Add(consistency.RequestLanding)},
 		strays:     env.Instrument(engine.Metric{Kind: engine.Gauge, Name: "towtank_stray_interfaces", Help: "Network interfaces that are deleted unless something comes to use them."}),
 	}
 }

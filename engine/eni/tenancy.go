@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A tenancy is one pod's hold on an asset. Only a live list ends it.
@@ -107,7 +107,7 @@ func (p *pass) cooled(a asset, t *tenancy, coolDown time.Duration) bool {
 
 // confirm returns a pod as it is now, or nil if it no longer waits.
 func (p *pass) confirm(ctx context.Context, cached *corev1.Pod) (*corev1.Pod, error) {
-	pod, err := kit.Find[corev1.Pod](ctx, p.env.Live, client.ObjectKeyFromObject(cached))
+	pod, err := reconciler.Find[corev1.Pod](ctx, p.env.Live, client.ObjectKeyFromObject(cached))
 	if err != nil || pod != nil && pod.UID == cached.UID && waits(pod, p.resource()) {
 		return pod, err
 	}
@@ -123,7 +123,7 @@ func (p *pass) announce(ctx context.Context, pod *corev1.Pod, value string) erro
 	for retried := false; ; retried = true {
 		annotated := pod.DeepCopy()
 		metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, string(p.resource()), value)
-		err := p.env.Client.Patch(ctx, annotated, kit.LockedPatch(pod))
+		err := p.env.Client.Patch(ctx, annotated, reconciler.LockedPatch(pod))
 		if err == nil {
 			p.served[pod.UID] = true
 			p.tell(pod, reasonAllocated, fmt.Sprintf("Allocated %s to the pod", value))

@@ -19,7 +19,7 @@ import (
 	eniconfig "github.com/towtank/towtank/engine/api/eniconfig/v1alpha1"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 	"github.com/towtank/towtank/engine/api/vpcresources/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // byNode is the same field in the cache and in the API server. The cache files
@@ -101,7 +101,7 @@ func wakeNodeOf(object client.Object, q queue) {
 }
 
 func podChanged(old, pod *corev1.Pod) bool {
-	return old.UID != pod.UID || old.Spec.NodeName != pod.Spec.NodeName || kit.Finished(old) != kit.Finished(pod) ||
+	return old.UID != pod.UID || old.Spec.NodeName != pod.Spec.NodeName || reconciler.Finished(old) != reconciler.Finished(pod) ||
 		!old.DeletionTimestamp.Equal(pod.DeletionTimestamp) || !maps.Equal(old.Annotations, pod.Annotations)
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // keeps lists every field that the node manager reads from the cache. Custom
@@ -16,7 +16,7 @@ func keeps() []engine.Projection {
 		engine.Keep(&corev1.Pod{}, func(to, from *corev1.Pod) {
 			to.Spec.NodeName, to.Status.Phase = from.Spec.NodeName, from.Status.Phase
 			for _, name := range []corev1.ResourceName{vpc.PodENI, vpc.WindowsAddress} {
-				kit.KeepKey(&to.Annotations, from.Annotations, string(name))
+				reconciler.KeepKey(&to.Annotations, from.Annotations, string(name))
 				if n := vpc.Requested(from, name); n > 0 {
 					requests := corev1.ResourceList{name: *resource.NewQuantity(int64(n), resource.DecimalSI)}
 					to.Spec.Containers = append(to.Spec.Containers, corev1.Container{Resources: corev1.ResourceRequirements{Requests: requests}})
@@ -26,12 +26,12 @@ func keeps() []engine.Projection {
 		engine.Keep(&corev1.Node{}, func(to, from *corev1.Node) {
 			to.Spec.ProviderID, to.Finalizers = from.Spec.ProviderID, from.Finalizers
 			to.Status.Conditions = from.Status.Conditions
-			kit.KeepKey(&to.Annotations, from.Annotations, vpc.SavedSpecAnnotation)
+			reconciler.KeepKey(&to.Annotations, from.Annotations, vpc.SavedSpecAnnotation)
 			for _, instance := range formerInstances(from) {
-				kit.KeepKey(&to.Annotations, from.Annotations, vpc.FormerInstancePrefix+instance)
+				reconciler.KeepKey(&to.Annotations, from.Annotations, vpc.FormerInstancePrefix+instance)
 			}
-			kit.KeepKey(&to.Status.Capacity, from.Status.Capacity, vpc.PodENI)
-			kit.KeepKey(&to.Status.Capacity, from.Status.Capacity, vpc.WindowsAddress)
+			reconciler.KeepKey(&to.Status.Capacity, from.Status.Capacity, vpc.PodENI)
+			reconciler.KeepKey(&to.Status.Capacity, from.Status.Capacity, vpc.WindowsAddress)
 		}),
 	}
 }
@@ -40,7 +40,7 @@ func keeps() []engine.Projection {
 func missedPodKeeps() []engine.Projection {
 	return []engine.Projection{engine.Keep(&corev1.Pod{}, func(to, from *corev1.Pod) {
 		to.Spec.HostNetwork, to.Spec.ServiceAccountName = from.Spec.HostNetwork, from.Spec.ServiceAccountName
-		kit.KeepKey(&to.Annotations, from.Annotations, vpc.FargateGroupsAnnotation)
+		reconciler.KeepKey(&to.Annotations, from.Annotations, vpc.FargateGroupsAnnotation)
 		if onWindows(from) {
 			to.Spec.NodeSelector = from.Spec.NodeSelector
 		}
@@ -48,7 +48,7 @@ func missedPodKeeps() []engine.Projection {
 }
 
 func configKeeps() []engine.Projection {
-	return append(kit.KeepNothing(), engine.Keep(&corev1.ConfigMap{}, func(to, from *corev1.ConfigMap) { to.Data = from.Data }))
+	return append(reconciler.KeepNothing(), engine.Keep(&corev1.ConfigMap{}, func(to, from *corev1.ConfigMap) { to.Data = from.Data }))
 }
 
 func orphanKeeps() []engine.Projection {

@@ -15,7 +15,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
 )
 
 // addressCoolDown is how long an ended pod's address goes to no other.
@@ -83,7 +83,7 @@ func (p *pass) shortage() string {
 	case slices.ContainsFunc(slices.Collect(maps.Values(p.leases)), (*tenancy).ended):
 		return "those of ended pods are cooling down, and it will start when one has"
 	case slices.ContainsFunc(slices.Collect(maps.Values(p.blocks)), func(b *block) bool { return !b.trusted }):
-		return fmt.Sprintf("the free ones were found, not assigned by this process, and are used after %s", kit.Landing)
+		return fmt.Sprintf("the free ones were found, not assigned by this process, and are used after %s", consistency.RequestLanding)
 	default:
 		return "other pods hold all that the node takes; end one of them, or move this pod"
 	}
@@ -225,7 +225,7 @@ func (p *pass) unassign(ctx context.Context, blocks []netip.Prefix) error {
 			p.returned[b] = p.now()
 		} else if cloud.Classify(err) != cloud.Throttled {
 			p.blocks[b] = &block{since: p.now()}
-			p.readAgain(kit.Landing)
+			p.readAgain(consistency.RequestLanding)
 		}
 	}
 	if err != nil {

@@ -22,7 +22,8 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
 	"github.com/towtank/towtank/engine/cloud"
 	port "github.com/towtank/towtank/engine/cloud/lattice"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // Anyone who can edit a policy can edit its annotations, so what they name is checked before it is sent.
@@ -35,7 +36,7 @@ var (
 type accessLogs struct {
 	*shared
 	events engine.Recorder
-	kit.Memories[logMemory]
+	reconciler.States[logMemory]
 }
 
 type logMemory struct {
@@ -53,7 +54,7 @@ func (r *accessLogs) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		r.Forget(req)
 		return reconcile.Result{}, nil
 	}
-	return ending(r.pass(ctx, r.Recall(req), object, m))
+	return ending(r.pass(ctx, r.Get(req), object, m))
 }
 
 func (r *accessLogs) pass(ctx context.Context, memory *logMemory, object *v1alpha1.AccessLogPolicy, m logModel) (reconcile.Result, error) {
@@ -63,7 +64,7 @@ func (r *accessLogs) pass(ctx context.Context, memory *logMemory, object *v1alph
 	}
 	seen, unread := r.observe(ctx, memory, m)
 	if errors.Is(unread, errUnsurveyed) {
-		return kit.Later(obstaclePoll), nil
+		return reconciler.PollAfter(obstaclePoll), nil
 	}
 	p := logPlan{record: m.record}
 	if unread == nil {
@@ -187,7 +188,7 @@ func (r *accessLogs) observe(ctx context.Context, memory *logMemory, m logModel)
 	if seen.absence != nil && !m.deleting {
 		r.inventory.await(m.waiter(), max(memory.last, transitionPoll))
 	}
-	if memory.began.Sub(memory.wroteAt) > 2*kit.Landing {
+	if memory.began.Sub(memory.wroteAt) > 2*consistency.RequestLanding {
 		memory.deleted = nil
 	}
 	places := append(strings.Fields(m.record.resources), seen.resource.id)

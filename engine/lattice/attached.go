@@ -12,7 +12,7 @@ import (
 
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A rejection says why a policy for a Gateway or a route is not accepted.
@@ -84,7 +84,7 @@ func (s *shared) resolveTarget(ctx context.Context, from view, p v1alpha1.Attach
 		}
 		return target, nil, nil
 	}
-	g, err := kit.Find[gateway.Gateway](ctx, from, name)
+	g, err := reconciler.Find[gateway.Gateway](ctx, from, name)
 	if g == nil {
 		return target, missing, err
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // An authVerdict is what an IAMAuthPolicy asks for, by the cluster's objects.
@@ -119,7 +119,7 @@ func (s *shared) judgeFormer(ctx context.Context, from view, all []*v1alpha1.IAM
 // isGoing reports whether a former target's route is being deleted, or the Gateway that a policy names for it.
 func (s *shared) isGoing(ctx context.Context, from view, p *v1alpha1.IAMAuthPolicy, former policyTarget) (bool, error) {
 	if former.network != "" {
-		g, err := kit.Find[gateway.Gateway](ctx, from, attachedTo(p).key)
+		g, err := reconciler.Find[gateway.Gateway](ctx, from, attachedTo(p).key)
 		return g != nil && g.DeletionTimestamp != nil && s.sameTarget(s.opts.targetNamedBy(p), former), err
 	}
 	if _, served := from.source(former.route.kind); !served {

@@ -13,7 +13,8 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
 	"github.com/towtank/towtank/engine/cloud"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // unprotectGrace lets the rest of one deletion arrive. A route that goes with its policy is then never left open.
@@ -24,7 +25,7 @@ const unprotectGrace = 10 * time.Second
 type authPolicies struct {
 	*shared
 	events engine.Recorder
-	kit.Memories[progress]
+	reconciler.States[progress]
 }
 
 // An authPass is one turn of one policy.
@@ -39,12 +40,12 @@ type authPass struct {
 }
 
 func (r *authPolicies) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	cached, err := kit.Find[v1alpha1.IAMAuthPolicy](ctx, r.cached, req.NamespacedName)
+	cached, err := reconciler.Find[v1alpha1.IAMAuthPolicy](ctx, r.cached, req.NamespacedName)
 	if cached == nil {
 		r.Forget(req)
 		return reconcile.Result{}, err
 	}
-	p := authPass{authPolicies: r, memory: r.Recall(req), self: waiter{authQueue, req}, policy: cached.DeepCopy()}
+	p := authPass{authPolicies: r, memory: r.Get(req), self: waiter{authQueue, req}, policy: cached.DeepCopy()}
 	return ending(p.run(ctx))
 }
 
@@ -52,7 +53,7 @@ func (p *authPass) run(ctx context.Context) (_ reconcile.Result, err error) {
 	p.memory.begin(p.env.Clock.Now())
 	failure := p.inventory.open(p.self)
 	if errors.Is(failure, errUnsurveyed) {
-		return kit.Later(obstaclePoll), nil
+		return reconciler.PollAfter(obstaclePoll), nil
 	}
 	p.verdict, err = p.judgeAuthPolicy(ctx, p.cached, p.self.NamespacedName)
 	if err != nil {
@@ -135,7 +136,7 @@ func (p *authPass) release(ctx context.Context) error {
 func (p *authPass) awaitSurvey() {
 	p.delay = inProgress()
 	if p.memory.settled {
-		p.inventory.await(p.self, p.memory.began.Sub(p.memory.createdAt.Add(kit.Landing)))
+		p.inventory.await(p.self, p.memory.began.Sub(p.memory.createdAt.Add(consistency.RequestLanding)))
 	}
 }
 

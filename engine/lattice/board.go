@@ -8,7 +8,7 @@ import (
 	k8stypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/towtank/towtank/engine/api/appnet"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 // A board holds each group's verdict on the pods whose gates are closed. A pod has

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/gateway-api/pkg/features"
 
 	"github.com/towtank/towtank/engine/api/appnet"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // classes accepts GatewayClasses, and holds one while a Gateway names it: without
@@ -22,7 +22,7 @@ import (
 type classes struct{ *shared }
 
 func (r classes) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	class, err := kit.Find[gateway.GatewayClass](ctx, r.cached, req.NamespacedName)
+	class, err := reconciler.Find[gateway.GatewayClass](ctx, r.cached, req.NamespacedName)
 	if class == nil || class.Spec.ControllerName != appnet.ControllerName {
 		return reconcile.Result{}, err
 	}
@@ -32,7 +32,7 @@ func (r classes) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 	var result reconcile.Result
 	if err == nil && len(users) == 0 && controllerutil.ContainsFinalizer(class, finalizer) {
 		users, err = r.live.gatewaysOf(ctx, class.Name)
-		result = kit.Later(cacheRetry) // The cache may never see the Gateway that it lacks.
+		result = reconciler.PollAfter(cacheRetry) // The cache may never see the Gateway that it lacks.
 	}
 	if err == nil {
 		err = r.hold(ctx, class, finalizer, len(users) > 0)

@@ -20,15 +20,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/cloud"
-	port "github.com/towtank/towtank/engine/cloud/lattice"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/registration"
 )
 
-// Name is the controller's name, and that of its queue of sources.
-const Name = "lattice"
-
-// Its other queues.
+// The work queues beside [Name].
 const (
 	targetsQueue   = Name + "-targets"
 	surveyQueue    = Name + "-survey"
@@ -39,56 +35,14 @@ const (
 	leftoversQueue = Name + "-leftovers"
 )
 
-// Options are the controller's settings.
-type Options struct {
-	// These three mark what the controller owns.
-	AccountID, ClusterName, VPCID string
-	// DefaultNetwork, if set, is created and joined to the VPC at the start.
-	DefaultNetwork string
-	// NetworkOverride makes every Gateway stand for DefaultNetwork.
-	NetworkOverride bool
-	// NoTagIndex reads tags from Lattice, one resource at a time.
-	NoTagIndex bool
-	// FollowSpec follows Gateway API where upstream routes otherwise: ReferenceGrants,
-	// the precedence of rules, prefixes that end at a segment, and the case of header values.
-	FollowSpec bool
-	// RegisterUnready puts pods into groups that have no health check before their containers are ready, as upstream does.
-	RegisterUnready bool
-	// Retention is how long the service of a route that no parent accepts is kept.
-	Retention time.Duration
-	// Workers is how many sources of each kind are reconciled at once.
-	Workers int
-	// DriftInterval, unless it is 0 or more than 5 minutes, is the most time between reads of the cloud.
-	DriftInterval time.Duration
-	// ReplacementTimeout is that of [membership.Options].
-	ReplacementTimeout time.Duration
-	// GatePoll is that of [membership.Options].
-	GatePoll time.Duration
-	// DryRun says that writes are withheld, so nothing that they would create is waited for.
-	DryRun bool
-}
-
-// DefaultOptions returns the defaults of the controller's flags.
-func DefaultOptions() Options {
-	return Options{FollowSpec: true, Retention: 24 * time.Hour, Workers: 1, ReplacementTimeout: membership.DefaultReplacementTimeout}
-}
-
 func (o Options) driftInterval() time.Duration {
 	return min(cmp.Or(o.DriftInterval, membership.MaxDriftInterval), membership.MaxDriftInterval)
-}
-
-// Cloud is the controller's access to AWS.
-type Cloud struct {
-	Account      *cloud.Account
-	Lattice      port.Port
-	TagIndex     port.TagIndex
-	Certificates port.Certificates
 }
 
 // shared is what all of the queues work with.
 type shared struct {
 	env engine.Env
-	Cloud
+	registration.Cloud
 	opts         Options
 	cached, live view
 	inventory    *inventory
@@ -97,8 +51,8 @@ type shared struct {
 	cacheWaits sync.Map
 }
 
-// New declares the controller's queues.
-func New(env engine.Env, clients Cloud, opts Options) []engine.Controller {
+// declare returns the controller's work queues.
+func declare(env engine.Env, clients registration.Cloud, opts Options) []engine.Controller {
 	kinds := servedKinds(env, opts)
 	s := &shared{
 		env: env, Cloud: clients, opts: opts, inventory: newInventory(env, opts),

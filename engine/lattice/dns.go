@@ -13,7 +13,7 @@ import (
 
 	"github.com/towtank/towtank/engine/api/appnet"
 	externaldns "github.com/towtank/towtank/engine/api/externaldns/v1alpha1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 const dnsTTL = 300
@@ -39,7 +39,7 @@ func (p *pass) publish(ctx context.Context) error {
 		return nil
 	}
 	route, name := p.source.object, key{Namespace: p.source.Namespace, Name: appnet.DNSEndpointFor(p.source.Name)}
-	record, err := kit.Find[externaldns.DNSEndpoint](ctx, p.cached, name)
+	record, err := reconciler.Find[externaldns.DNSEndpoint](ctx, p.cached, name)
 	owned := record != nil && metav1.IsControlledBy(record, route)
 	served := p.plan.serving()
 	wanted := []externaldns.Endpoint{{DNSName: served.domain, Targets: []string{served.assigned}, RecordType: "CNAME", RecordTTL: dnsTTL}}

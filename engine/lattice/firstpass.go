@@ -8,8 +8,8 @@ import (
 
 	port "github.com/towtank/towtank/engine/cloud/lattice"
 	"github.com/towtank/towtank/engine/internal/firstpass"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // inTurns returns the reconciler with the first passes paced, of the groups that an earlier process made.
@@ -33,6 +33,6 @@ func (t *targets) describeSet(ctx context.Context, req reconcile.Request) (first
 	if !known || !g.madeAt.IsZero() {
 		return firstpass.Set{}, false
 	}
-	service, _ := kit.Find[corev1.Service](ctx, t.cached, g.backend.service) // The pass reports an error.
+	service, _ := reconciler.Find[corev1.Service](ctx, t.cached, g.backend.service) // The pass reports an error.
 	return firstpass.Set{Service: g.backend.service, Outdated: service == nil, Account: t.Account}, true
 }

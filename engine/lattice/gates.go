@@ -18,8 +18,8 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/appnet"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // gateGrace is how long a pod to which nothing leads waits for a route, and gatePoll how often that is looked for.
@@ -28,7 +28,7 @@ const gateGrace, gatePoll = time.Minute, 30 * time.Second
 // gates gives new pods the readiness gate, and opens one that no target group will ever judge.
 type gates struct {
 	*shared
-	kit.Memories[orphan]
+	reconciler.States[orphan]
 }
 
 // An orphan is a pod to which nothing has led since a time.
@@ -67,7 +67,7 @@ func (g *gates) fronts(ctx context.Context, from view, pod *corev1.Pod) (found [
 	}
 	slices.SortFunc(services.Items, func(a, b corev1.Service) int { return cmp.Compare(a.Name, b.Name) })
 	for i := range services.Items {
-		if !kit.Selects(&services.Items[i], pod) {
+		if !reconciler.Selects(&services.Items[i], pod) {
 			continue
 		}
 		name := client.ObjectKeyFromObject(&services.Items[i])
@@ -116,31 +116,31 @@ func unserved(s *source, m model) bool {
 // Reconcile releases a pod whose routes have gone. One that names the gate by itself
 // is left to wait for its first.
 func (g *gates) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	pod, err := kit.Find[corev1.Pod](ctx, g.cached, req.NamespacedName)
+	pod, err := reconciler.Find[corev1.Pod](ctx, g.cached, req.NamespacedName)
 	if !gateClosed(pod) || pod.DeletionTimestamp != nil {
 		g.Forget(req)
 		return reconcile.Result{}, err
 	}
-	namespace, err := kit.Find[corev1.Namespace](ctx, g.cached, key{Name: pod.Namespace})
+	namespace, err := reconciler.Find[corev1.Namespace](ctx, g.cached, key{Name: pod.Namespace})
 	injected := namespace != nil && namespace.Labels[appnet.InjectLabel] == "enabled"
 	if err != nil || !injected && membership.Condition(pod, appnet.Gate) == nil {
-		return ending(kit.Later(gatePoll), err)
+		return ending(reconciler.PollAfter(gatePoll), err)
 	}
-	memory, now := g.Recall(req), g.env.Clock.Now()
+	memory, now := g.Get(req), g.env.Clock.Now()
 	for _, from := range []view{g.cached, g.live} {
 		if fronts, err := g.fronts(ctx, from, pod); err != nil {
 			return reconcile.Result{}, err
 		} else if len(fronts) > 0 {
 			g.Forget(req)
-			return kit.Later(gatePoll), nil
+			return reconciler.PollAfter(gatePoll), nil
 		}
 		if memory.uid != pod.UID {
 			*memory = orphan{pod.UID, now}
 		}
 		// A route that is deleted and made anew must not open the gates of its sick pods.
 		if left := gateGrace - now.Sub(memory.since); left > 0 {
-			return kit.Later(min(left, gatePoll)), nil
+			return reconciler.PollAfter(min(left, gatePoll)), nil
 		}
 	}
-	return ending(kit.Later(gatePoll), membership.Release(ctx, g.env, []corev1.Pod{*pod}, appnet.Gate, "No route or export leads to this pod"))
+	return ending(reconciler.PollAfter(gatePoll), membership.Release(ctx, g.env, []corev1.Pod{*pod}, appnet.Gate, "No route or export leads to this pod"))
 }

@@ -17,20 +17,20 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/appnet"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // gateways reports on Gateways. One stands for a service network, but creates none.
 type gateways struct {
 	*shared
 	events engine.Recorder
-	kit.Memories[backoff]
+	reconciler.States[backoff]
 }
 
 func newGateways(s *shared) *gateways { return &gateways{shared: s, events: s.env.Events("gateway")} }
 
 func (r *gateways) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	g, err := kit.Find[gateway.Gateway](ctx, r.cached, req.NamespacedName)
+	g, err := reconciler.Find[gateway.Gateway](ctx, r.cached, req.NamespacedName)
 	if g == nil {
 		r.Forget(req)
 		return reconcile.Result{}, err
@@ -64,11 +64,11 @@ func (r *gateways) isNeeded(ctx context.Context, from view, g *gateway.Gateway) 
 }
 
 func (r *gateways) report(ctx context.Context, req reconcile.Request, g *gateway.Gateway, routes []*source) (reconcile.Result, error) {
-	self, pause := waiter{gatewayQueue, req}, r.Recall(req)
+	self, pause := waiter{gatewayQueue, req}, r.Get(req)
 	var found network
 	missing := r.inventory.open(self)
 	if errors.Is(missing, errUnsurveyed) {
-		return kit.Later(obstaclePoll), nil
+		return reconciler.PollAfter(obstaclePoll), nil
 	} else if missing == nil {
 		found, missing = pickNetwork(r.inventory.listNetworks(), r.opts.networkOf(g))
 	}
@@ -93,7 +93,7 @@ func (r *gateways) report(ctx context.Context, req reconcile.Request, g *gateway
 	if accepted.Status == metav1.ConditionFalse {
 		programmed = condition(g, gateway.GatewayConditionProgrammed, false, gateway.GatewayReasonInvalid, accepted.Message)
 	}
-	return kit.Later(again), r.patchStatus(ctx, g, func() {
+	return reconciler.PollAfter(again), r.patchStatus(ctx, g, func() {
 		r.env.SetCondition(&g.Status.Conditions, accepted)
 		r.env.SetCondition(&g.Status.Conditions, programmed)
 		if g.Status.Addresses = nil; address != "" {

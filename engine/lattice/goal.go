@@ -8,14 +8,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // goal returns the addresses of a group's backend that are not terminating. Lattice
 // sends requests to every target of a group that it does not check, so such a one gets only those that are ready.
 func (v view) goal(ctx context.Context, g group, opts Options) (goal membership.Goal, err error) {
-	service, err := kit.Find[corev1.Service](ctx, v, g.backend.service)
+	service, err := reconciler.Find[corev1.Service](ctx, v, g.backend.service)
 	if service == nil {
 		return goal, err
 	}
@@ -78,7 +78,7 @@ func (v view) podOf(ctx context.Context, e membership.Endpoint, needed bool) (*c
 	if !needed || e.Pod.Name == "" {
 		return nil, nil
 	}
-	pod, err := kit.Find[corev1.Pod](ctx, v, e.Pod)
+	pod, err := reconciler.Find[corev1.Pod](ctx, v, e.Pod)
 	if pod != nil && cmp.Or(e.PodUID, pod.UID) != pod.UID {
 		return nil, nil
 	}

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 const (
@@ -77,7 +77,7 @@ func (g group) usedBy(service string) bool { return g.user != "" && g.user == se
 
 // mayGetRequests allows for a read that lags behind an earlier one.
 func (g group) mayGetRequests(now time.Time) bool {
-	return g.user != "" || now.Sub(g.usedAt) < kit.Landing
+	return g.user != "" || now.Sub(g.usedAt) < consistency.RequestLanding
 }
 
 // ready reports whether a rule can forward to the group.
@@ -162,7 +162,7 @@ func (v *inventory) await(w waiter, maxAge time.Duration) {
 func (v *inventory) showsAllOf(at time.Time) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.surveyedAt.Sub(at) >= kit.Landing
+	return v.surveyedAt.Sub(at) >= consistency.RequestLanding
 }
 
 func (v *inventory) wakeWaiters() {
@@ -234,7 +234,7 @@ func (v *inventory) putService(s listing) {
 func (v *inventory) dropService(s listing) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	gone := v.env.Clock.Now().Sub(s.madeAt) > kit.Landing
+	gone := v.env.Clock.Now().Sub(s.madeAt) > consistency.RequestLanding
 	if gone {
 		delete(v.services, s.id)
 	}
@@ -283,7 +283,7 @@ func (v *inventory) dropGroup(id string) bool {
 
 func (v *inventory) drop(id string, readAt time.Time) bool {
 	g, known := v.groups[id]
-	if known && readAt.Sub(g.madeAt) <= kit.Landing {
+	if known && readAt.Sub(g.madeAt) <= consistency.RequestLanding {
 		return false
 	} else if known {
 		delete(v.groups, id)

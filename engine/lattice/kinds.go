@@ -16,7 +16,7 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
 	externaldns "github.com/towtank/towtank/engine/api/externaldns/v1alpha1"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 type key = k8stypes.NamespacedName

@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A groupHealth says whether requests can be moved to a target group, or had better stay with it.
@@ -52,7 +52,7 @@ func (s *shared) readHealth(ctx context.Context, st *state, ids []string) error 
 }
 
 func (v view) selectsPods(ctx context.Context, name key) (bool, error) {
-	service, err := kit.Find[corev1.Service](ctx, v, name)
+	service, err := reconciler.Find[corev1.Service](ctx, v, name)
 	if service == nil || len(service.Spec.Selector) == 0 {
 		return false, err
 	}

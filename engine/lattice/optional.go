@@ -9,7 +9,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // The queues that exist only if the cluster serves their kind.
@@ -31,7 +31,7 @@ func (s *shared) optionalQueues() (all []engine.Controller) {
 	if s.env.Serves(&v1alpha1.ServiceNetwork{}) {
 		all = append(all, engine.Controller{
 			Name: networkQueue, Reconciler: &serviceNetworks{shared: s, events: s.env.Events("service-network-controller")},
-			Watches: []engine.Watch{kit.Watch(&v1alpha1.ServiceNetwork{}, kit.Itself, kit.OnUpdate(editedOrReleased))},
+			Watches: []engine.Watch{reconciler.Watch(&v1alpha1.ServiceNetwork{}, reconciler.OwnKey, reconciler.OnUpdate(editedOrReleased))},
 		})
 	}
 	if s.env.Serves(&v1alpha1.VpcAssociationPolicy{}) {
@@ -63,9 +63,9 @@ func (t triggers) vpcPolicies() []engine.Watch {
 		return always(ctx, o)
 	}
 	return []engine.Watch{
-		kit.Watch(&v1alpha1.VpcAssociationPolicy{}, always, kit.OnUpdate(editedOrReleased)),
-		kit.Watch(&gateway.Gateway{}, ifAny, kit.OnUpdate(edited)),
-		kit.Watch(&gateway.GatewayClass{}, ifAny, kit.OnUpdate(edited)),
+		reconciler.Watch(&v1alpha1.VpcAssociationPolicy{}, always, reconciler.OnUpdate(editedOrReleased)),
+		reconciler.Watch(&gateway.Gateway{}, ifAny, reconciler.OnUpdate(edited)),
+		reconciler.Watch(&gateway.GatewayClass{}, ifAny, reconciler.OnUpdate(edited)),
 	}
 }
 
@@ -76,7 +76,7 @@ func (t triggers) accessLogs() []engine.Watch {
 			t.logged(err)
 			for _, p := range all {
 				if test(attachedTo(p), o) {
-					keys = append(keys, kit.Itself(ctx, p)...)
+					keys = append(keys, reconciler.OwnKey(ctx, p)...)
 				}
 			}
 			return keys
@@ -84,13 +84,13 @@ func (t triggers) accessLogs() []engine.Watch {
 	}
 	byName := attached(func(target reference, changed client.Object) bool { return target.Name == changed.GetName() })
 	all := []engine.Watch{
-		kit.Watch(&v1alpha1.AccessLogPolicy{}, kit.Itself, kit.OnUpdate(editedOrReleased)),
-		kit.Watch(&gateway.Gateway{}, byName, kit.OnUpdate(edited)),
-		kit.Watch(&gateway.GatewayClass{}, attached(func(target reference, _ client.Object) bool { return target.kind == gatewayKind }), kit.OnUpdate(edited)),
+		reconciler.Watch(&v1alpha1.AccessLogPolicy{}, reconciler.OwnKey, reconciler.OnUpdate(editedOrReleased)),
+		reconciler.Watch(&gateway.Gateway{}, byName, reconciler.OnUpdate(edited)),
+		reconciler.Watch(&gateway.GatewayClass{}, attached(func(target reference, _ client.Object) bool { return target.kind == gatewayKind }), reconciler.OnUpdate(edited)),
 	}
 	for _, s := range t.cached.sources {
 		if s.kind == httpRoute || s.kind == grpcRoute {
-			all = append(all, kit.Watch(s.object, byName, kit.OnUpdate(edited)))
+			all = append(all, reconciler.Watch(s.object, byName, reconciler.OnUpdate(edited)))
 		}
 	}
 	return all
@@ -104,7 +104,7 @@ func (t triggers) authPolicies() []engine.Watch {
 			t.logged(err)
 			for _, p := range all {
 				if test(changed, p) {
-					keys = append(keys, kit.Itself(ctx, p)...)
+					keys = append(keys, reconciler.OwnKey(ctx, p)...)
 				}
 			}
 			return keys
@@ -118,13 +118,13 @@ func (t triggers) authPolicies() []engine.Watch {
 		return t.sameTarget(t.opts.targetNamedBy(p), t.opts.targetNamedBy(changed.(*v1alpha1.IAMAuthPolicy)))
 	})
 	all := []engine.Watch{
-		kit.Watch(&v1alpha1.IAMAuthPolicy{}, kit.Itself),
-		kit.Watch(&v1alpha1.IAMAuthPolicy{}, rivals, kit.OnUpdate(edited)),
-		kit.Watch(&gateway.Gateway{}, forGateways, kit.OnUpdate(edited)),
-		kit.Watch(&gateway.GatewayClass{}, forGateways, kit.OnUpdate(edited)),
+		reconciler.Watch(&v1alpha1.IAMAuthPolicy{}, reconciler.OwnKey),
+		reconciler.Watch(&v1alpha1.IAMAuthPolicy{}, rivals, reconciler.OnUpdate(edited)),
+		reconciler.Watch(&gateway.Gateway{}, forGateways, reconciler.OnUpdate(edited)),
+		reconciler.Watch(&gateway.GatewayClass{}, forGateways, reconciler.OnUpdate(edited)),
 	}
 	for _, s := range t.cached.sources {
-		all = append(all, kit.Watch(s.object, naming, kit.OnUpdate(edited)))
+		all = append(all, reconciler.Watch(s.object, naming, reconciler.OnUpdate(edited)))
 	}
 	return all
 }

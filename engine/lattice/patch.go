@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 var errCacheBehind = errors.New("the cache is behind the API server")
@@ -36,7 +36,7 @@ func patchWith(object client.Object, edit func(), send func(client.Patch) error)
 	if edit(); reflect.DeepEqual(before, object) || equality.Semantic.DeepEqual(before, object) {
 		return nil
 	}
-	err := send(kit.LockedPatch(before))
+	err := send(reconciler.LockedPatch(before))
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return errCacheBehind
 	}
@@ -58,7 +58,7 @@ func (s *shared) hold(ctx context.Context, object client.Object, finalizer strin
 // ending turns the error of a pass that only concerns the cluster into its result.
 func ending(result reconcile.Result, err error) (reconcile.Result, error) {
 	if errors.Is(err, errCacheBehind) {
-		return kit.Later(cacheRetry), nil
+		return reconciler.PollAfter(cacheRetry), nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
 
 	"github.com/towtank/towtank/engine/api/appnet"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // This file looks after the services that a route has, but no longer asks for. A service's DNS
@@ -57,7 +57,7 @@ func (p *planner) keepFor(s service, keptFor time.Duration) {
 		p.do(retag{arn: s.arn, subject: "service " + s.name, set: tags{appnet.UnusedSinceTag: since.UTC().Format(time.RFC3339)}})
 	}
 	p.standing = append(p.standing, s.assigned)
-	p.expiry = kit.Earlier(p.expiry, since.Add(keptFor))
+	p.expiry = reconciler.Earlier(p.expiry, since.Add(keptFor))
 }
 
 // planDetached takes the services of a route that no parent accepts off their networks.

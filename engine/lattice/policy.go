@@ -14,7 +14,7 @@ import (
 
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 func targetOf(p *v1alpha1.TargetGroupPolicy) reference {
@@ -57,7 +57,7 @@ func winner(all []v1alpha1.TargetGroupPolicy, target reference) (best *v1alpha1.
 type policies struct{ *shared }
 
 func (r policies) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	p, err := kit.Find[v1alpha1.TargetGroupPolicy](ctx, r.cached, req.NamespacedName)
+	p, err := reconciler.Find[v1alpha1.TargetGroupPolicy](ctx, r.cached, req.NamespacedName)
 	if p == nil || p.DeletionTimestamp != nil {
 		return reconcile.Result{}, err
 	}
@@ -77,10 +77,10 @@ func (r policies) judge(ctx context.Context, p *v1alpha1.TargetGroupPolicy) (_ g
 	}
 	target, exists := targetOf(p), false
 	if target.kind == serviceKind {
-		service, failure := kit.Find[corev1.Service](ctx, r.cached, target.key)
+		service, failure := reconciler.Find[corev1.Service](ctx, r.cached, target.key)
 		exists, err = service != nil, failure
 	} else if _, served := r.cached.source(serviceExport); served {
-		export, failure := kit.Find[v1alpha1.ServiceExport](ctx, r.cached, target.key)
+		export, failure := reconciler.Find[v1alpha1.ServiceExport](ctx, r.cached, target.key)
 		exists, err = export != nil, failure
 	}
 	if !exists {

@@ -20,7 +20,8 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/cloud"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // This file holds what the passes over IAMAuthPolicies, AccessLogPolicies, VpcAssociationPolicies and ServiceNetworks share.
@@ -65,7 +66,7 @@ func delayOf(failure error) *delay {
 // progress is what one pass over a key hands on to the next.
 //
 // A finalizer comes off only after a read that shows nothing left, and that began at
-// least [kit.Landing] after the last creation which may have been sent. Otherwise:
+// least [consistency.RequestLanding] after the last creation which may have been sent. Otherwise:
 //
 //  1. A creation is sent, and times out, or the process ends.
 //  2. The object is deleted.
@@ -85,7 +86,7 @@ type progress struct {
 func (p *progress) begin(now time.Time) {
 	p.began = now
 	p.createdAt = cmp.Or(p.createdAt, now)
-	p.settled = now.Sub(p.createdAt) >= kit.Landing
+	p.settled = now.Sub(p.createdAt) >= consistency.RequestLanding
 }
 
 // perform makes changes in order, up to the first that fails.
@@ -121,7 +122,7 @@ func (s *shared) nextPass(p *progress, failure error, delays ...*delay) (reconci
 	var again time.Duration
 	switch {
 	case s.opts.DryRun:
-		return kit.Later(s.driftDue()), nil
+		return reconciler.PollAfter(s.driftDue()), nil
 	case failure == nil && slices.ContainsFunc(delays, func(d *delay) bool { return d != nil && d.brief }):
 		again = p.next(transitionPoll)
 	case failure != nil || cmp.Or(delays...) != nil:
@@ -132,18 +133,18 @@ func (s *shared) nextPass(p *progress, failure error, delays ...*delay) (reconci
 	}
 	// A write that is late, or that a read has yet to show, is found by one more pass.
 	for _, sent := range []time.Time{p.createdAt, p.wroteAt} {
-		landed := sent.Add(kit.Landing)
+		landed := sent.Add(consistency.RequestLanding)
 		if p.began.Before(landed) {
 			again = min(again, max(landed.Sub(s.env.Clock.Now()), time.Second))
 		}
 	}
-	return kit.Later(again), nil
+	return reconciler.PollAfter(again), nil
 }
 
 // reportRejection is the whole pass of an object that is not accepted.
 // Its timer is for a status that the cache shows as right, though a later write of ours has changed it.
 func (s *shared) reportRejection(ctx context.Context, events engine.Recorder, object client.Object, conditions *[]metav1.Condition, why *rejection) (reconcile.Result, error) {
-	return kit.Later(s.driftDue()), s.writeVerdict(ctx, events, object, conditions, standing{rejection: why}, func() {})
+	return reconciler.PollAfter(s.driftDue()), s.writeVerdict(ctx, events, object, conditions, standing{rejection: why}, func() {})
 }
 
 // isReleased reports whether an object is being deleted, and no longer has a finalizer.

@@ -18,7 +18,7 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
 	"github.com/towtank/towtank/engine/cloud"
 	port "github.com/towtank/towtank/engine/cloud/lattice"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // Reasons for which a ServiceNetwork is still there after its deletion.
@@ -31,7 +31,7 @@ const (
 type serviceNetworks struct {
 	*shared
 	events engine.Recorder
-	kit.Memories[progress]
+	reconciler.States[progress]
 }
 
 // A networkModel is what the cluster asks of one network.
@@ -73,7 +73,7 @@ func (r *serviceNetworks) Reconcile(ctx context.Context, req reconcile.Request) 
 		r.Forget(req)
 		return reconcile.Result{}, nil
 	}
-	return ending(r.pass(ctx, r.Recall(req), object, m))
+	return ending(r.pass(ctx, r.Get(req), object, m))
 }
 
 func (r *serviceNetworks) pass(ctx context.Context, memory *progress, object *v1alpha1.ServiceNetwork, m networkModel) (reconcile.Result, error) {
@@ -146,7 +146,7 @@ func (r *serviceNetworks) share(seen network, name string) {
 
 // read returns a copy of the object, or nil, and its model.
 func (r *serviceNetworks) read(ctx context.Context, from view, name key) (*v1alpha1.ServiceNetwork, networkModel, error) {
-	object, err := kit.Find[v1alpha1.ServiceNetwork](ctx, from, name)
+	object, err := reconciler.Find[v1alpha1.ServiceNetwork](ctx, from, name)
 	if object == nil {
 		return nil, networkModel{}, err
 	}

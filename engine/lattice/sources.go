@@ -13,8 +13,9 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // patience is how long the cloud may refuse a step as too early before that counts as a failure.
@@ -25,7 +26,7 @@ type sources struct {
 	*shared
 	certificates *certificates
 	passes       *engine.Passes
-	kit.Memories[sourceMemory]
+	reconciler.States[sourceMemory]
 }
 
 type sourceMemory struct {
@@ -65,7 +66,7 @@ type pass struct {
 func (r *sources) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	failed := true // It stays so after a panic.
 	defer func() { r.passes.Record(req, failed) }()
-	p := pass{sources: r, sourceMemory: r.Recall(req), waiter: waiter{Name, req}}
+	p := pass{sources: r, sourceMemory: r.Get(req), waiter: waiter{Name, req}}
 	again, err := p.run(ctx, sourceKeyOf(req))
 	if errors.Is(err, errCacheBehind) {
 		last, _ := r.cacheWaits.LoadOrStore(req, time.Duration(0))
@@ -81,7 +82,7 @@ func (r *sources) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 		r.Forget(req)
 		return reconcile.Result{}, nil
 	}
-	return kit.Later(again), nil
+	return reconciler.PollAfter(again), nil
 }
 
 // run returns when the next pass is due, or 0 if there is nothing left to look after.
@@ -171,7 +172,7 @@ func (p *pass) makePlan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !p.forcedAt.IsZero() && seen.now.Sub(p.forcedAt) >= kit.Landing {
+	if !p.forcedAt.IsZero() && seen.now.Sub(p.forcedAt) >= consistency.RequestLanding {
 		p.forgetMove()
 	}
 	seen.noRoomForGuards = p.noRoomForGuards
@@ -311,13 +312,13 @@ func (p *pass) schedule() time.Duration {
 	case !p.plan.done():
 		return p.next(transitionPoll)
 	case p.plan.lacks:
-		return kit.Sooner(p.next(obstaclePoll), untilExpiry)
+		return reconciler.Sooner(p.next(obstaclePoll), untilExpiry)
 	case p.letGo():
 		return 0 // The key of a group that is left wakes it if need be.
 	default:
 		p.lastChanges = nil
 		p.reset()
-		return kit.Sooner(p.driftDue(), untilExpiry)
+		return reconciler.Sooner(p.driftDue(), untilExpiry)
 	}
 }
 

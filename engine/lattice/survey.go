@@ -19,11 +19,12 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/cloud"
 	port "github.com/towtank/towtank/engine/cloud/lattice"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // secondSurvey follows the first, for what the last process had sent when it ended.
-const secondSurvey = kit.Landing + 15*time.Second
+const secondSurvey = consistency.RequestLanding + 15*time.Second
 
 func surveyKey() reconcile.Request { return reconcile.Request{NamespacedName: key{Name: "account"}} }
 
@@ -71,9 +72,9 @@ func (s *surveyor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 		return reconcile.Result{}, err
 	}
 	if early := s.began.Add(secondSurvey).Sub(found.began); early > 0 {
-		return kit.Later(early), nil
+		return reconciler.PollAfter(early), nil
 	}
-	return kit.Later(s.driftDue()), nil
+	return reconciler.PollAfter(s.driftDue()), nil
 }
 
 // pages joins the pages of a list.
@@ -248,7 +249,7 @@ func (v *inventory) mergeServices(found survey) (news bool) {
 		listed.Insert(s.id)
 	}
 	for id, s := range v.services {
-		if !listed.Has(id) && found.began.Sub(s.madeAt) > kit.Landing {
+		if !listed.Has(id) && found.began.Sub(s.madeAt) > consistency.RequestLanding {
 			delete(v.services, id)
 			news = true
 		}

@@ -16,8 +16,8 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/cloud"
 	port "github.com/towtank/towtank/engine/cloud/lattice"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // unusedPoll is the time between reads for the gates of a group that no service uses.
@@ -31,7 +31,7 @@ type targets struct {
 	metrics membership.Metrics
 	passes  *engine.Passes
 	began   time.Time
-	kit.Memories[groupMemory]
+	reconciler.States[groupMemory]
 }
 
 type groupMemory struct {
@@ -57,7 +57,7 @@ func (t *targets) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	if failed = err != nil; err != nil {
 		return reconcile.Result{}, err
 	}
-	return kit.Later(again), nil
+	return reconciler.PollAfter(again), nil
 }
 
 func (t *targets) pass(ctx context.Context, req reconcile.Request) (again time.Duration, err error) {
@@ -69,7 +69,7 @@ func (t *targets) pass(ctx context.Context, req reconcile.Request) (again time.D
 		g, known = t.inventory.group(req.Name)
 	}
 	if !known {
-		t.Recall(req).set.Forget()
+		t.Get(req).set.Forget()
 		t.Forget(req)
 		t.board.keep(req.Name, nil)
 		return 0, nil
@@ -98,7 +98,7 @@ func (g group) awaitsSource() bool {
 }
 
 func (t *targets) remember(req reconcile.Request, g group) *groupMemory {
-	m := t.Recall(req)
+	m := t.Get(req)
 	if m.set == nil {
 		m.remote = &remote{shared: t.shared, id: g.id, name: g.name}
 		opts := membership.Options{

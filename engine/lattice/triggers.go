@@ -20,8 +20,8 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
 	externaldns "github.com/towtank/towtank/engine/api/externaldns/v1alpha1"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // triggers maps changes in the cluster to the keys that they concern.
@@ -91,22 +91,22 @@ func (t triggers) gatewaysOf(ctx context.Context, class client.Object) (keys []r
 func (t triggers) sources() []engine.Watch {
 	inNamespace := t.referring(func(o client.Object) reference { return backendsIn(o.GetNamespace()) })
 	all := []engine.Watch{
-		kit.Watch(&gateway.Gateway{}, t.referring(as(gatewayKind)), kit.OnUpdate(edited)),
-		kit.Watch(&gateway.GatewayClass{}, func(ctx context.Context, class client.Object) (keys []reconcile.Request) {
+		reconciler.Watch(&gateway.Gateway{}, t.referring(as(gatewayKind)), reconciler.OnUpdate(edited)),
+		reconciler.Watch(&gateway.GatewayClass{}, func(ctx context.Context, class client.Object) (keys []reconcile.Request) {
 			for _, g := range t.gatewaysOf(ctx, class) {
 				keys = append(keys, t.requests(t.cached.referring(ctx, reference{gatewayKind, g.NamespacedName}))...)
 			}
 			return keys
-		}, kit.OnUpdate(edited)),
-		kit.Watch(&corev1.Namespace{}, func(ctx context.Context, o client.Object) []reconcile.Request {
+		}, reconciler.OnUpdate(edited)),
+		reconciler.Watch(&corev1.Namespace{}, func(ctx context.Context, o client.Object) []reconcile.Request {
 			return t.requests(t.cached.listSources(ctx, client.InNamespace(o.GetName())))
-		}, kit.OnUpdate(relabelled)),
-		kit.Watch(&corev1.Service{}, t.referring(as(serviceKind)), kit.OnUpdate(func(old, object client.Object) bool {
+		}, reconciler.OnUpdate(relabelled)),
+		reconciler.Watch(&corev1.Service{}, t.referring(as(serviceKind)), reconciler.OnUpdate(func(old, object client.Object) bool {
 			a, b := old.(*corev1.Service).Spec, object.(*corev1.Service).Spec
 			return !slices.Equal(a.IPFamilies, b.IPFamilies) || (len(a.Selector) == 0) != (len(b.Selector) == 0) ||
 				!slices.EqualFunc(a.Ports, b.Ports, func(x, y corev1.ServicePort) bool { return x.Port == y.Port && x.Protocol == y.Protocol })
 		})),
-		kit.Watch(&discoveryv1.EndpointSlice{}, t.judgedBySlice, kit.OnUpdate(func(old, object client.Object) bool {
+		reconciler.Watch(&discoveryv1.EndpointSlice{}, t.judgedBySlice, reconciler.OnUpdate(func(old, object client.Object) bool {
 			isEmpty := func(o client.Object) bool { return len(o.(*discoveryv1.EndpointSlice).Endpoints) == 0 }
 			return relabelled(old, object) || isEmpty(old) != isEmpty(object)
 		})),
@@ -116,7 +116,7 @@ func (t triggers) sources() []engine.Watch {
 			return sourceKey{s.kind, client.ObjectKeyFromObject(o)}.request()
 		}
 		keys := func(_ context.Context, o client.Object) []reconcile.Request { return []reconcile.Request{request(o)} }
-		all = append(all, kit.Watch(s.object, keys, kit.OnUpdate(func(old, object client.Object) bool {
+		all = append(all, reconciler.Watch(s.object, keys, reconciler.OnUpdate(func(old, object client.Object) bool {
 			_, waits := t.cacheWaits.Load(request(object)) // Then even our own write is what it waits for.
 			return waits || sourceChanged(old, object)
 		})))
@@ -126,17 +126,17 @@ func (t triggers) sources() []engine.Watch {
 			all = append(all, w)
 		}
 	}
-	optional(t.cached.imports, kit.Watch(&v1alpha1.ServiceImport{}, t.referring(as(importKind)), kit.OnUpdate(edited)))
-	optional(t.cached.policies, kit.Watch(&v1alpha1.TargetGroupPolicy{}, inNamespace, kit.OnUpdate(edited)))
-	optional(t.cached.authPolicies, kit.Watch(&v1alpha1.IAMAuthPolicy{}, t.protectedBy))
-	optional(t.cached.grants, kit.Watch(&grant.ReferenceGrant{}, inNamespace))
-	optional(t.cached.dns, kit.Watch(&externaldns.DNSEndpoint{}, func(_ context.Context, o client.Object) []reconcile.Request {
+	optional(t.cached.imports, reconciler.Watch(&v1alpha1.ServiceImport{}, t.referring(as(importKind)), reconciler.OnUpdate(edited)))
+	optional(t.cached.policies, reconciler.Watch(&v1alpha1.TargetGroupPolicy{}, inNamespace, reconciler.OnUpdate(edited)))
+	optional(t.cached.authPolicies, reconciler.Watch(&v1alpha1.IAMAuthPolicy{}, t.protectedBy))
+	optional(t.cached.grants, reconciler.Watch(&grant.ReferenceGrant{}, inNamespace))
+	optional(t.cached.dns, reconciler.Watch(&externaldns.DNSEndpoint{}, func(_ context.Context, o client.Object) []reconcile.Request {
 		owner := ptr.Deref(metav1.GetControllerOf(o), metav1.OwnerReference{})
 		if _, isSource := t.cached.source(sourceKind(owner.Kind)); !isSource {
 			return nil
 		}
 		return []reconcile.Request{sourceKey{sourceKind(owner.Kind), key{Namespace: o.GetNamespace(), Name: owner.Name}}.request()}
-	}, kit.OnUpdate(edited)))
+	}, reconciler.OnUpdate(edited)))
 	return all
 }
 
@@ -152,7 +152,7 @@ func (t triggers) protectedBy(ctx context.Context, policy client.Object) []recon
 // judgedBySlice returns the sources of a Service whose IP family only its slices tell.
 func (t triggers) judgedBySlice(ctx context.Context, slice client.Object) []reconcile.Request {
 	name := key{Namespace: slice.GetNamespace(), Name: slice.GetLabels()[discoveryv1.LabelServiceName]}
-	service, err := kit.Find[corev1.Service](ctx, t.cached, name)
+	service, err := reconciler.Find[corev1.Service](ctx, t.cached, name)
 	if service == nil || !hasOnlySlices(service) {
 		t.logged(err)
 		return nil
@@ -179,16 +179,16 @@ func (t triggers) targets() []engine.Watch {
 		}
 	}
 	return []engine.Watch{
-		kit.Watch(&corev1.Service{}, named(client.Object.GetName)),
-		kit.Watch(&discoveryv1.EndpointSlice{}, named(func(o client.Object) string { return o.GetLabels()[discoveryv1.LabelServiceName] })),
+		reconciler.Watch(&corev1.Service{}, named(client.Object.GetName)),
+		reconciler.Watch(&discoveryv1.EndpointSlice{}, named(func(o client.Object) string { return o.GetLabels()[discoveryv1.LabelServiceName] })),
 		// No slice changes for a pod that another gate keeps unready.
-		kit.Watch(&corev1.Pod{}, func(_ context.Context, o client.Object) (keys []reconcile.Request) {
+		reconciler.Watch(&corev1.Pod{}, func(_ context.Context, o client.Object) (keys []reconcile.Request) {
 			for _, g := range t.inventory.findGroups(func(g group) bool { return g.ours && !g.checked() && g.backend.service.Namespace == o.GetNamespace() }) {
 				keys = append(keys, g.request())
 			}
 			return keys
-		}, kit.OnUpdate(containersReadinessChanged)),
-		kit.Watch(&corev1.Pod{}, func(ctx context.Context, o client.Object) []reconcile.Request {
+		}, reconciler.OnUpdate(containersReadinessChanged)),
+		reconciler.Watch(&corev1.Pod{}, func(ctx context.Context, o client.Object) []reconcile.Request {
 			pod := o.(*corev1.Pod)
 			if pod.DeletionTimestamp == nil && !gateClosed(pod) {
 				return nil // The slices tell all.
@@ -197,9 +197,9 @@ func (t triggers) targets() []engine.Watch {
 				if name.Namespace != pod.Namespace {
 					return false
 				}
-				service, err := kit.Find[corev1.Service](ctx, t.cached, name)
+				service, err := reconciler.Find[corev1.Service](ctx, t.cached, name)
 				t.logged(err)
-				return service != nil && (kit.Selects(service, pod) || len(service.Spec.Selector) == 0)
+				return service != nil && (reconciler.Selects(service, pod) || len(service.Spec.Selector) == 0)
 			})
 		}),
 	}
@@ -216,32 +216,32 @@ func parentsOf(_ context.Context, o client.Object) (keys []reconcile.Request) {
 
 func (t triggers) gateways() []engine.Watch {
 	all := []engine.Watch{
-		kit.Watch(&gateway.Gateway{}, kit.Itself),
-		kit.Watch(&gateway.GatewayClass{}, t.gatewaysOf, kit.OnUpdate(edited)),
-		kit.Watch(&corev1.Namespace{}, func(ctx context.Context, o client.Object) (keys []reconcile.Request) {
+		reconciler.Watch(&gateway.Gateway{}, reconciler.OwnKey),
+		reconciler.Watch(&gateway.GatewayClass{}, t.gatewaysOf, reconciler.OnUpdate(edited)),
+		reconciler.Watch(&corev1.Namespace{}, func(ctx context.Context, o client.Object) (keys []reconcile.Request) {
 			routes, err := t.cached.listSources(ctx, client.InNamespace(o.GetName()))
 			t.logged(err)
 			for _, route := range routes {
 				keys = append(keys, parentsOf(ctx, route.object)...)
 			}
 			return keys
-		}, kit.OnUpdate(relabelled)),
+		}, reconciler.OnUpdate(relabelled)),
 	}
 	for _, s := range t.cached.sources {
-		all = append(all, kit.Watch(s.object, parentsOf, kit.OnUpdate(edited)))
+		all = append(all, reconciler.Watch(s.object, parentsOf, reconciler.OnUpdate(edited)))
 	}
 	if t.cached.grants {
-		all = append(all, kit.Watch(&grant.ReferenceGrant{}, t.grantees))
+		all = append(all, reconciler.Watch(&grant.ReferenceGrant{}, t.grantees))
 	}
 	return all
 }
 
 func (t triggers) classes() []engine.Watch {
 	return []engine.Watch{
-		kit.Watch(&gateway.GatewayClass{}, kit.Itself),
-		kit.Watch(&gateway.Gateway{}, func(_ context.Context, o client.Object) []reconcile.Request {
+		reconciler.Watch(&gateway.GatewayClass{}, reconciler.OwnKey),
+		reconciler.Watch(&gateway.Gateway{}, func(_ context.Context, o client.Object) []reconcile.Request {
 			return []reconcile.Request{{NamespacedName: key{Name: string(o.(*gateway.Gateway).Spec.GatewayClassName)}}}
-		}, kit.OnUpdate(edited)),
+		}, reconciler.OnUpdate(edited)),
 	}
 }
 
@@ -253,26 +253,26 @@ func (t triggers) policies() []engine.Watch {
 		all, err := t.cached.listPolicies(ctx, o.GetNamespace())
 		t.logged(err)
 		for i := range all {
-			keys = append(keys, kit.Itself(ctx, &all[i])...)
+			keys = append(keys, reconciler.OwnKey(ctx, &all[i])...)
 		}
 		return keys
 	}
-	existence := kit.OnUpdate(func(_, _ client.Object) bool { return false })
-	all := []engine.Watch{kit.Watch(&v1alpha1.TargetGroupPolicy{}, neighbours), kit.Watch(&corev1.Service{}, neighbours, existence)}
+	existence := reconciler.OnUpdate(func(_, _ client.Object) bool { return false })
+	all := []engine.Watch{reconciler.Watch(&v1alpha1.TargetGroupPolicy{}, neighbours), reconciler.Watch(&corev1.Service{}, neighbours, existence)}
 	if exports, served := t.cached.source(serviceExport); served {
-		all = append(all, kit.Watch(exports.object, neighbours, existence))
+		all = append(all, reconciler.Watch(exports.object, neighbours, existence))
 	}
 	return all
 }
 
 func (t triggers) gates() []engine.Watch {
-	return []engine.Watch{kit.Watch(&corev1.Pod{}, kit.Itself, predicate.NewPredicateFuncs(func(o client.Object) bool { return gateClosed(o.(*corev1.Pod)) }))}
+	return []engine.Watch{reconciler.Watch(&corev1.Pod{}, reconciler.OwnKey, predicate.NewPredicateFuncs(func(o client.Object) bool { return gateClosed(o.(*corev1.Pod)) }))}
 }
 
 func (t triggers) leftovers() []engine.Watch {
-	all := []engine.Watch{kit.Watch(&corev1.Service{}, kit.Itself, predicate.NewPredicateFuncs(isLeftOver))}
+	all := []engine.Watch{reconciler.Watch(&corev1.Service{}, reconciler.OwnKey, predicate.NewPredicateFuncs(isLeftOver))}
 	if t.cached.imports {
-		all = append(all, kit.Watch(&v1alpha1.ServiceImport{}, kit.Itself, predicate.NewPredicateFuncs(isLeftOver)))
+		all = append(all, reconciler.Watch(&v1alpha1.ServiceImport{}, reconciler.OwnKey, predicate.NewPredicateFuncs(isLeftOver)))
 	}
 	return all
 }

@@ -17,7 +17,7 @@ import (
 
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A view reads the cluster, from the cache or live.
@@ -66,7 +66,7 @@ func (v view) referring(ctx context.Context, to reference) ([]*source, error) {
 
 // isOurs reports whether a Gateway's class names this controller.
 func (v view) isOurs(ctx context.Context, g *gateway.Gateway) (bool, error) {
-	class, err := kit.Find[gateway.GatewayClass](ctx, v, key{Name: string(g.Spec.GatewayClassName)})
+	class, err := reconciler.Find[gateway.GatewayClass](ctx, v, key{Name: string(g.Spec.GatewayClassName)})
 	return class != nil && class.Spec.ControllerName == appnet.ControllerName, err
 }
 
@@ -74,7 +74,7 @@ func (v view) isOurs(ctx context.Context, g *gateway.Gateway) (bool, error) {
 func (v view) attach(ctx context.Context, route *source, ref gateway.ParentReference, parent *gateway.Gateway) (attachment, error) {
 	var set labels.Set
 	if slices.ContainsFunc(parent.Spec.Listeners, func(l gateway.Listener) bool { return allowedNamespaces(l).Selector != nil }) {
-		namespace, err := kit.Find[corev1.Namespace](ctx, v, key{Name: route.Namespace})
+		namespace, err := reconciler.Find[corev1.Namespace](ctx, v, key{Name: route.Namespace})
 		if err != nil {
 			return attachment{}, err
 		} else if namespace != nil {
@@ -113,7 +113,7 @@ func (v view) gather(ctx context.Context, s *source) (facts, error) {
 		case r.kind == serviceKind:
 			err = v.gatherService(ctx, &f, r.key)
 		case r.kind == importKind && v.imports:
-			f.imports[r.key], err = kit.Find[v1alpha1.ServiceImport](ctx, v, r.key)
+			f.imports[r.key], err = reconciler.Find[v1alpha1.ServiceImport](ctx, v, r.key)
 		case r == backendsIn(r.Namespace):
 			err = v.gatherNamespace(ctx, &f, r.Namespace)
 		}
@@ -138,7 +138,7 @@ func (v view) gatherParents(ctx context.Context, f *facts) error {
 		if !isGateway {
 			continue
 		}
-		parent, err := kit.Find[gateway.Gateway](ctx, v, name)
+		parent, err := reconciler.Find[gateway.Gateway](ctx, v, name)
 		ours := false
 		if parent != nil {
 			ours, err = v.isOurs(ctx, parent)
@@ -156,7 +156,7 @@ func (v view) gatherParents(ctx context.Context, f *facts) error {
 }
 
 func (v view) gatherService(ctx context.Context, f *facts, name key) error {
-	service, err := kit.Find[corev1.Service](ctx, v, name)
+	service, err := reconciler.Find[corev1.Service](ctx, v, name)
 	f.services[name] = service
 	if service == nil || !hasOnlySlices(service) {
 		return err

@@ -20,7 +20,7 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
 	"github.com/towtank/towtank/engine/cloud"
 	port "github.com/towtank/towtank/engine/cloud/lattice"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // maxSecurityGroups is the most that an association can have.
@@ -33,7 +33,7 @@ func vpcKey() reconcile.Request { return reconcile.Request{NamespacedName: key{N
 type vpcPolicies struct {
 	*shared
 	events engine.Recorder
-	kit.Memories[progress]
+	reconciler.States[progress]
 }
 
 func (r *vpcPolicies) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
@@ -45,7 +45,7 @@ func (r *vpcPolicies) Reconcile(ctx context.Context, req reconcile.Request) (rec
 		r.Forget(req)
 		return reconcile.Result{}, nil
 	}
-	return ending(r.pass(ctx, r.Recall(req), objects, models))
+	return ending(r.pass(ctx, r.Get(req), objects, models))
 }
 
 func (r *vpcPolicies) pass(ctx context.Context, memory *progress, objects []*v1alpha1.VpcAssociationPolicy, models []vpcModel) (reconcile.Result, error) {

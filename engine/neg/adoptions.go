@@ -16,7 +16,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // adoptions remembers, in a ConfigMap, whose those NEGs are that do not show it themselves,
@@ -66,7 +66,7 @@ func (a adoption) isTakeoverOf(name string, m mark, o Options) bool {
 func (k negKey) entry() string { return k.zone + "." + k.name }
 
 func (a *adoptions) read(ctx context.Context) (*corev1.ConfigMap, error) {
-	return kit.Find[corev1.ConfigMap](ctx, a.env.Live, types.NamespacedName{Namespace: hybridneg.AdoptionsNamespace, Name: hybridneg.AdoptionsConfigMap})
+	return reconciler.Find[corev1.ConfigMap](ctx, a.env.Live, types.NamespacedName{Namespace: hybridneg.AdoptionsNamespace, Name: hybridneg.AdoptionsConfigMap})
 }
 
 // load reads the ConfigMap, unless that has been done.

@@ -10,7 +10,7 @@ import (
 
 var _ = DescribeTable("a generated name",
 	func(id, namespace, name string, port int, want string) {
-		o, service := Options{ClusterID: id}, types.NamespacedName{Namespace: namespace, Name: name}
+		o, service := Options{Settings: Settings{ClusterID: id}}, types.NamespacedName{Namespace: namespace, Name: name}
 		Expect(o.generatedName(service, int32(port))).To(Equal(want))
 		Expect(o.generates(service, want)).To(BeTrue())
 		Expect(o.generates(types.NamespacedName{Namespace: namespace, Name: name + "-2"}, want)).To(BeFalse())
@@ -46,6 +46,6 @@ var _ = DescribeTable("N10: a status cannot be read",
 
 var _ = DescribeTable("the NEG zones",
 	func(o Options, want ...string) { Expect(o.NEGZones()).To(Equal(want)) },
-	Entry("are the mapping's, each once", Options{ZoneMapping: map[string]string{"x": "z-b", "y": "z-a", "z": "z-b"}}, "z-a", "z-b"),
-	Entry("are those listed, if any are", Options{Zones: []string{"z-c", "z-a"}, ZoneMapping: map[string]string{"x": "z-a"}}, "z-a", "z-c"),
+	Entry("are the mapping's, each once", Options{Settings: Settings{ZoneMapping: map[string]string{"x": "z-b", "y": "z-a", "z": "z-b"}}}, "z-a", "z-b"),
+	Entry("are those listed, if any are", Options{Settings: Settings{Zones: []string{"z-c", "z-a"}, ZoneMapping: map[string]string{"x": "z-a"}}}, "z-a", "z-c"),
 )

@@ -19,15 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/cloud"
-	"github.com/towtank/towtank/engine/cloud/compute"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/registration"
 )
 
-// Name is the controller's name, and that of its queue of Services.
-const Name = "neg"
-
-// Its other queues.
+// The work queues beside [Name].
 const (
 	zonalQueue  = Name + "-zonal"
 	surveyQueue = Name + "-survey"
@@ -38,16 +34,10 @@ const (
 // obstaclePoll is how often what someone else must change is looked at.
 const obstaclePoll = time.Minute
 
-// Cloud is the controller's access to Google Cloud.
-type Cloud struct {
-	Account *cloud.Account
-	Compute compute.Port
-}
-
 // shared is what all of the queues work with.
 type shared struct {
 	env engine.Env
-	Cloud
+	registration.Cloud
 	opts         Options
 	cached, live view
 	events       engine.Recorder
@@ -59,8 +49,8 @@ type shared struct {
 	detaching *cache.LRUExpireCache
 }
 
-// New declares the controller's queues.
-func New(env engine.Env, clients Cloud, opts Options) []engine.Controller {
+// declare returns the controller's work queues.
+func declare(env engine.Env, clients registration.Cloud, opts Options) []engine.Controller {
 	opts = opts.resolved()
 	s := &shared{
 		env: env, Cloud: clients, opts: opts, events: env.Events(eventSource), board: newBoard(), adoptions: &adoptions{env: env, opts: opts},

@@ -15,8 +15,9 @@ import (
 
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/compute"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // Where Envoy checks, an endpoint that drains is listed like any other, and only its detach tells of it:
@@ -120,7 +121,7 @@ func (d *detaches) observe(zone string, running []*computepb.Operation, at time.
 
 // findLostDetaches has a zone searched for a detach that was sent by the given time.
 func (s *shared) findLostDetaches(zone string, sentBy time.Time) {
-	if s.detaches.expect(zone, sentBy.Add(kit.Landing)) {
+	if s.detaches.expect(zone, sentBy.Add(consistency.RequestLanding)) {
 		s.env.Enqueue(drainQueue, reconcile.Request{NamespacedName: types.NamespacedName{Name: zone}})
 	}
 }
@@ -143,7 +144,7 @@ func (f drainFinder) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if again.IsZero() {
 		return reconcile.Result{}, nil
 	}
-	return kit.Later(f.next(again)), nil
+	return reconciler.PollAfter(f.next(again)), nil
 }
 
 func (f drainFinder) list(ctx context.Context, zone string) (running []*computepb.Operation, err error) {

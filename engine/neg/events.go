@@ -10,7 +10,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/compute"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 const eventSource = "hybrid-neg-controller"
@@ -95,7 +95,7 @@ func (h *herald) warn(s *shared, service *corev1.Service, standing []warning) (a
 			said[w] = now
 			s.events.Event(service, corev1.EventTypeWarning, string(w.reason), engine.Clip(w.message))
 		}
-		again = kit.Sooner(again, said[w].Add(reminder).Sub(now))
+		again = reconciler.Sooner(again, said[w].Add(reminder).Sub(now))
 		degraded = degraded || w.reason == reasonEnterDegraded
 	}
 	if h.degraded && !degraded {

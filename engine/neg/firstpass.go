@@ -9,7 +9,7 @@ import (
 
 	"github.com/towtank/towtank/engine/cloud/compute"
 	"github.com/towtank/towtank/engine/internal/firstpass"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 // inTurns returns the reconciler with the first passes of the wanted NEGs paced.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 var errReplaced = errors.New("it has been deleted or replaced")
@@ -52,7 +52,7 @@ func (z *zonal) follow(ctx context.Context, in intent) (time.Duration, error) {
 	z.filled = z.filled || !z.set.Busy() && !outcome.Unfinished && len(outcome.Refused) == 0
 	z.occupancy = z.occupancy.After(outcome)
 	z.noteRefusals(outcome.Refused)
-	return kit.Sooner(z.recheck(outcome), z.recallUse(ctx, in, chosen.published)), nil
+	return reconciler.Sooner(z.recheck(outcome), z.recallUse(ctx, in, chosen.published)), nil
 }
 
 func (z *zonal) sync(ctx context.Context, goal membership.Goal) (membership.Outcome, error) {

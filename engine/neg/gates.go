@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // gateTimeout is how long after its creation a pod stops waiting for the load balancer.
@@ -31,12 +31,12 @@ const (
 )
 
 func (g gates) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	pod, err := kit.Find[corev1.Pod](ctx, g.cached, req.NamespacedName)
-	if !gateClosed(pod) || pod.DeletionTimestamp != nil || kit.Finished(pod) || !g.opts.serves(pod.Namespace) {
+	pod, err := reconciler.Find[corev1.Pod](ctx, g.cached, req.NamespacedName)
+	if !gateClosed(pod) || pod.DeletionTimestamp != nil || reconciler.Finished(pod) || !g.opts.serves(pod.Namespace) {
 		return reconcile.Result{}, err
 	}
 	left := g.until(pod.CreationTimestamp.Add(gateTimeout + time.Second)) // Timestamps are rounded down.
-	again := kit.Later(kit.Sooner(obstaclePoll, max(left, 0)))
+	again := reconciler.PollAfter(reconciler.Sooner(obstaclePoll, max(left, 0)))
 	var found front
 	for _, from := range []view{g.cached, g.live} {
 		if found, err = from.frontOf(ctx, pod); err != nil {
@@ -68,7 +68,7 @@ func (v view) frontOf(ctx context.Context, pod *corev1.Pod) (found front, err er
 		if exposed, err := v.exposes(ctx, v.opts.intentOf(service), pod); err != nil || exposed {
 			return ourFront, err
 		}
-		if askedOfGKE(service) && kit.Selects(service, pod) {
+		if askedOfGKE(service) && reconciler.Selects(service, pod) {
 			found = gkeFront
 		}
 	}
@@ -82,7 +82,7 @@ func (v view) exposes(ctx context.Context, in intent, pod *corev1.Pod) (bool, er
 	}
 	for _, port := range slices.Sorted(maps.Keys(in.ports)) {
 		if len(in.service.Spec.Selector) > 0 {
-			if in.servicePort(port) != nil && kit.Selects(in.service, pod) {
+			if in.servicePort(port) != nil && reconciler.Selects(in.service, pod) {
 				return true, nil
 			}
 			continue

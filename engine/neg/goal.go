@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // endpoints returns the IPv4 endpoints behind a port of a Service, in all zones.
@@ -93,7 +93,7 @@ func (v view) podOf(ctx context.Context, e membership.Endpoint) (*corev1.Pod, er
 	if !v.opts.WatchPods || e.Pod.Name == "" {
 		return nil, nil
 	}
-	pod, err := kit.Find[corev1.Pod](ctx, v, e.Pod)
+	pod, err := reconciler.Find[corev1.Pod](ctx, v, e.Pod)
 	if pod != nil && cmp.Or(e.PodUID, pod.UID) != pod.UID {
 		return nil, nil
 	}
@@ -117,7 +117,7 @@ func disagreement(e membership.Endpoint, pod *corev1.Pod) string {
 		return ""
 	case pod == nil:
 		return "pod " + e.Pod.Name + " is gone"
-	case kit.Finished(pod):
+	case reconciler.Finished(pod):
 		return "pod " + e.Pod.Name + " has finished"
 	case pod.Status.PodIP != e.ID && !slices.Contains(pod.Status.PodIPs, corev1.PodIP{IP: e.ID}):
 		return "pod " + e.Pod.Name + " has another address"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 const (

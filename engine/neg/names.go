@@ -62,7 +62,7 @@ func (o Options) generatedName(service types.NamespacedName, port int32) string 
 func (o Options) otherCluster(service types.NamespacedName, name string) (id string, found bool) {
 	rest, generated := strings.CutPrefix(name, "k8s1-")
 	for length := 1; generated && length <= idLength; length++ {
-		if id = cut(rest, length); id != cut(o.ClusterID, idLength) && (Options{ClusterID: id}).generates(service, name) {
+		if id = cut(rest, length); id != cut(o.ClusterID, idLength) && (Options{Settings: Settings{ClusterID: id}}).generates(service, name) {
 			return id, true
 		}
 	}

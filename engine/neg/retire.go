@@ -12,7 +12,7 @@ import (
 
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/compute"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 // retire empties a NEG of ours that is not wanted, and deletes it once nothing uses it.

@@ -18,15 +18,15 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // services keeps each Service's finalizer and status, and emits its warnings.
 type services struct {
 	*shared
 	passes *engine.Passes
-	kit.Memories[serviceMemory]
+	reconciler.States[serviceMemory]
 }
 
 type serviceMemory struct {
@@ -49,9 +49,9 @@ func (s *services) Reconcile(ctx context.Context, req reconcile.Request) (reconc
 		s.env.Log.Error(err, "retrying", "service", req.String())
 	}
 	if err != nil {
-		again = kit.Sooner(again, min(max(s.opts.RetryDelay, time.Second), engine.MaxBackoff))
+		again = reconciler.Sooner(again, min(max(s.opts.RetryDelay, time.Second), engine.MaxBackoff))
 	}
-	return kit.Later(again), nil
+	return reconciler.PollAfter(again), nil
 }
 
 func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Duration, error) {
@@ -60,7 +60,7 @@ func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Durati
 		s.Forget(req)
 		return 0, err
 	}
-	m := s.Recall(req)
+	m := s.Get(req)
 	if m.uid != in.service.UID {
 		*m = serviceMemory{uid: in.service.UID}
 	}
@@ -90,9 +90,9 @@ func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Durati
 	if short != (warning{}) {
 		standing = append(standing, short)
 	}
-	again := kit.Sooner(m.warn(s.shared, in.service, standing), membership.MaxDriftInterval)
+	again := reconciler.Sooner(m.warn(s.shared, in.service, standing), membership.MaxDriftInterval)
 	if takingOver {
-		again = kit.Sooner(again, obstaclePoll) // No event tells if the owner asks for the NEG again.
+		again = reconciler.Sooner(again, obstaclePoll) // No event tells if the owner asks for the NEG again.
 	}
 	var unreported error
 	if known && m.replaced != in.service.ResourceVersion {
@@ -106,7 +106,7 @@ func (s *services) pass(ctx context.Context, req reconcile.Request) (time.Durati
 	if m.refused = nil; err != nil && !apierrors.IsConflict(err) {
 		m.refused = []warning{warningOf(err)}
 	}
-	return kit.Sooner(again, deadline), err
+	return reconciler.Sooner(again, deadline), err
 }
 
 // hideReleased replaces the facts on the NEGs that a Service is about to take over with those of NEGs
@@ -211,7 +211,7 @@ func (s *services) write(ctx context.Context, m *serviceMemory, cached *corev1.S
 	if edit(service); !marksDiffer(cached, service) {
 		return nil
 	}
-	if err := s.env.Client.Patch(ctx, service, kit.LockedPatch(cached)); client.IgnoreNotFound(err) != nil {
+	if err := s.env.Client.Patch(ctx, service, reconciler.LockedPatch(cached)); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("updating Service %s: %w", client.ObjectKeyFromObject(cached), err)
 	}
 	m.replaced = cached.ResourceVersion

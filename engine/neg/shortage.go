@@ -14,8 +14,8 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // shortage describes the Service's ports whose NEGs have been emptied in all zones, or else a NEG that waits
@@ -64,7 +64,7 @@ func (s *services) reportShortage(ctx context.Context, m *serviceMemory, cached 
 	}
 	service := cached.DeepCopy()
 	service.Status.Conditions = conditions
-	if err := s.env.Client.Status().Patch(ctx, service, kit.LockedPatch(cached)); client.IgnoreNotFound(err) != nil {
+	if err := s.env.Client.Status().Patch(ctx, service, reconciler.LockedPatch(cached)); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("updating the conditions of Service %s: %w", client.ObjectKeyFromObject(cached), err)
 	}
 	m.replaced = cached.ResourceVersion

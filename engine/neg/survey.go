@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine/cloud/compute"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 const surveyInterval = 2 * time.Minute
@@ -55,7 +55,7 @@ func (s surveyor) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	if err := errors.Join(unloaded, unlisted); err != nil {
 		return reconcile.Result{}, err
 	}
-	return kit.Later(surveyInterval), nil
+	return reconciler.PollAfter(surveyInterval), nil
 }
 
 // A listing has the NEGs of all zones that answer.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // triggers maps changes in the cluster to the keys that they concern.
@@ -28,11 +28,11 @@ func (t triggers) logged(err error) {
 }
 
 func (t triggers) services() []engine.Watch {
-	return []engine.Watch{kit.Watch(&corev1.Service{}, func(ctx context.Context, o client.Object) []reconcile.Request {
+	return []engine.Watch{reconciler.Watch(&corev1.Service{}, func(ctx context.Context, o client.Object) []reconcile.Request {
 		if !concerns(o.(*corev1.Service)) {
 			return nil
 		}
-		return kit.Itself(ctx, o)
+		return reconciler.OwnKey(ctx, o)
 	})}
 }
 
@@ -45,10 +45,10 @@ func requests(keys []negKey) (all []reconcile.Request) {
 
 func (t triggers) zonals() []engine.Watch {
 	all := []engine.Watch{
-		kit.Watch(&corev1.Service{}, func(_ context.Context, o client.Object) []reconcile.Request {
+		reconciler.Watch(&corev1.Service{}, func(_ context.Context, o client.Object) []reconcile.Request {
 			return requests(t.board.dossier(client.ObjectKeyFromObject(o), t.opts.intentOf(o.(*corev1.Service)).keys()).keys())
 		}),
-		kit.Watch(&discoveryv1.EndpointSlice{}, func(ctx context.Context, o client.Object) []reconcile.Request {
+		reconciler.Watch(&discoveryv1.EndpointSlice{}, func(ctx context.Context, o client.Object) []reconcile.Request {
 			service := types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetLabels()[discoveryv1.LabelServiceName]}
 			in, err := t.cached.intent(ctx, service)
 			t.logged(err)
@@ -60,7 +60,7 @@ func (t triggers) zonals() []engine.Watch {
 		matters := predicate.NewPredicateFuncs(func(o client.Object) bool {
 			return t.opts.DegradedMode || membership.HasGate(o.(*corev1.Pod), hybridneg.Gate)
 		})
-		all = append(all, kit.Watch(&corev1.Pod{}, t.groupsOf, matters, kit.OnUpdate(podMoved)), t.kept.Watch())
+		all = append(all, reconciler.Watch(&corev1.Pod{}, t.groupsOf, matters, reconciler.OnUpdate(podMoved)), t.kept.Watch())
 	}
 	return all
 }
@@ -68,7 +68,7 @@ func (t triggers) zonals() []engine.Watch {
 // podMoved passes the changes that decide whether a pod's endpoint is wanted.
 func podMoved(old, object client.Object) bool {
 	a, b := old.(*corev1.Pod), object.(*corev1.Pod)
-	return !a.DeletionTimestamp.Equal(b.DeletionTimestamp) || kit.Finished(a) != kit.Finished(b) || a.Status.PodIP != b.Status.PodIP
+	return !a.DeletionTimestamp.Equal(b.DeletionTimestamp) || reconciler.Finished(a) != reconciler.Finished(b) || a.Status.PodIP != b.Status.PodIP
 }
 
 // groupsOf returns the NEGs that a pod may be in.
@@ -76,7 +76,7 @@ func (t triggers) groupsOf(ctx context.Context, o client.Object) (all []reconcil
 	services, err := t.cached.fronts(ctx, o.GetNamespace())
 	t.logged(err)
 	for i := range services {
-		if service := &services[i]; len(service.Spec.Selector) == 0 || kit.Selects(service, o.(*corev1.Pod)) {
+		if service := &services[i]; len(service.Spec.Selector) == 0 || reconciler.Selects(service, o.(*corev1.Pod)) {
 			all = append(all, requests(t.opts.intentOf(service).wanted())...)
 		}
 	}
@@ -86,8 +86,8 @@ func (t triggers) groupsOf(ctx context.Context, o client.Object) (all []reconcil
 func (t triggers) gates() []engine.Watch {
 	closed := predicate.NewPredicateFuncs(func(o client.Object) bool { return gateClosed(o.(*corev1.Pod)) })
 	return []engine.Watch{
-		kit.Watch(&corev1.Pod{}, kit.Itself, closed),
-		kit.Watch(&corev1.Service{}, t.waitingPods, kit.OnUpdate(func(old, object client.Object) bool {
+		reconciler.Watch(&corev1.Pod{}, reconciler.OwnKey, closed),
+		reconciler.Watch(&corev1.Service{}, t.waitingPods, reconciler.OnUpdate(func(old, object client.Object) bool {
 			a, b := old.(*corev1.Service), object.(*corev1.Service)
 			return marksDiffer(a, b) || !maps.Equal(a.Spec.Selector, b.Spec.Selector) || !slices.Equal(a.Spec.Ports, b.Spec.Ports) || !a.DeletionTimestamp.Equal(b.DeletionTimestamp)
 		})),
@@ -104,7 +104,7 @@ func (t triggers) waitingPods(ctx context.Context, o client.Object) (all []recon
 	t.logged(t.cached.List(ctx, &pods, client.InNamespace(service.Namespace), client.MatchingLabels(service.Spec.Selector), client.UnsafeDisableDeepCopy))
 	for i := range pods.Items {
 		if gateClosed(&pods.Items[i]) {
-			all = append(all, kit.Itself(ctx, &pods.Items[i])...)
+			all = append(all, reconciler.OwnKey(ctx, &pods.Items[i])...)
 		}
 	}
 	return all

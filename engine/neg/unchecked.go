@@ -12,8 +12,8 @@ import (
 
 	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/engine/cloud/compute"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // unchecked takes endpoints that have long shown no health, and returns those whose pods no check will
@@ -108,7 +108,7 @@ func (s *shared) negsOfPods(ctx context.Context, services []corev1.Service, pods
 	for i := range services {
 		service := &services[i]
 		in := s.opts.intentOf(service)
-		mayLead := len(service.Spec.Selector) == 0 || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return kit.Selects(service, pod) })
+		mayLead := len(service.Spec.Selector) == 0 || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return reconciler.Selects(service, pod) })
 		if in.deleting() || !mayLead {
 			continue
 		}
@@ -131,6 +131,6 @@ func (s *shared) negsOfPods(ctx context.Context, services []corev1.Service, pods
 // by GKE's status, since a manifest can bring the request to a cluster where nothing heeds it.
 func inNEGsOfGKE(services []corev1.Service, pod *corev1.Pod) bool {
 	return slices.ContainsFunc(services, func(service corev1.Service) bool {
-		return askedOfGKE(&service) && service.Annotations[hybridneg.GKEStatusAnnotation] != "" && kit.Selects(&service, pod)
+		return askedOfGKE(&service) && service.Annotations[hybridneg.GKEStatusAnnotation] != "" && reconciler.Selects(&service, pod)
 	})
 }

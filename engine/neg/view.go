@@ -12,7 +12,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A view reads the cluster, from the cache or live.
@@ -42,7 +42,7 @@ func askedOfGKE(service *corev1.Service) bool {
 }
 
 func (v view) intent(ctx context.Context, name types.NamespacedName) (intent, error) {
-	service, err := kit.Find[corev1.Service](ctx, v, name)
+	service, err := reconciler.Find[corev1.Service](ctx, v, name)
 	return v.opts.intentOf(service), err
 }
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud/compute"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // atOnce asks for another pass, after other keys have had their turn.
@@ -28,7 +28,7 @@ type zonals struct {
 	passes  *engine.Passes
 	lanes   *lanes
 	began   time.Time
-	kit.Memories[zonal]
+	reconciler.States[zonal]
 }
 
 // A zonal is one zonal NEG, and what its passes hand on.
@@ -81,7 +81,7 @@ func (all *zonals) Reconcile(ctx context.Context, req reconcile.Request) (reconc
 	}()
 	failed := true // It stays so after a panic.
 	defer func() { all.passes.Record(req, failed) }()
-	z := all.Recall(req)
+	z := all.Get(req)
 	z.zonals, z.key = all, key
 	again, err := z.pass(ctx)
 	if err != nil {
@@ -92,7 +92,7 @@ func (all *zonals) Reconcile(ctx context.Context, req reconcile.Request) (reconc
 		z.set.Forget()
 		all.Forget(req)
 	}
-	return kit.Later(again), nil
+	return reconciler.PollAfter(again), nil
 }
 
 // pass returns when the next is due, or 0 if the NEG is of no more concern.

@@ -3,7 +3,6 @@
 package setup
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 
@@ -13,26 +12,12 @@ import (
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	latticeport "github.com/towtank/towtank/engine/cloud/lattice"
-	"github.com/towtank/towtank/engine/cloud/sts"
-	"github.com/towtank/towtank/engine/eni"
 	"github.com/towtank/towtank/engine/internal/dryrun"
-	"github.com/towtank/towtank/engine/lattice"
-	"github.com/towtank/towtank/engine/neg"
-	"github.com/towtank/towtank/engine/targetgroup"
+	"github.com/towtank/towtank/engine/internal/registration"
 )
 
 // Ports are the cloud clients, real or fake.
-type Ports struct {
-	ELBv2        elbv2.Port
-	EC2          ec2.Port
-	Lattice      latticeport.Port
-	TagIndex     latticeport.TagIndex
-	Certificates latticeport.Certificates
-	Compute      compute.Port
-	// Without these two, a binding that needs security-group rules, or a role, reports that it cannot have them.
-	SecurityGroups ec2.SecurityGroups
-	STS            sts.Port
-}
+type Ports = registration.Ports
 
 // Controllers returns the factory of the controllers that the settings name.
 func Controllers(s Settings, ports Ports) engine.Factory {
@@ -41,7 +26,7 @@ func Controllers(s Settings, ports Ports) engine.Factory {
 			env.Live = scopedReader{env.Live, s.Namespace}
 		}
 		account := cloud.NewAccount(env, s.pacing(), s.MaxAttempts)
-		if s.LogChanges {
+		if s.RealCluster { // A simulation has its trace for this.
 			account.Observe(func(c cloud.Change) { env.Log.Info(c.Action, "subject", c.Subject, "detail", c.Detail) })
 		}
 		if s.DryRun {
@@ -49,51 +34,17 @@ func Controllers(s Settings, ports Ports) engine.Factory {
 			env, journal = dryrun.Withhold(env)
 			account.Withhold(journal.Note)
 		}
-		all := s.declare(env, account, ports)
+		var all []engine.Controller
+		for _, controller := range s.registered() {
+			if s.Runs(controller.Describe().Name) {
+				all = append(all, controller.Declare(env, s.Common, registration.Cloud{Account: account, Ports: ports})...)
+			}
+		}
 		for i := range all {
 			s.limitHooks(&all[i])
 		}
 		return all
 	}
-}
-
-func (s Settings) declare(env engine.Env, account *cloud.Account, ports Ports) []engine.Controller {
-	var all []engine.Controller
-	if slices.Contains(s.Controllers, targetgroup.Name) {
-		all = s.declareTargetGroups(env, account, ports)
-	}
-	if slices.Contains(s.Controllers, lattice.Name) {
-		s.Lattice.ClusterName, s.Lattice.VPCID, s.Lattice.DryRun = s.ClusterName, s.TargetGroup.VPCID, s.DryRun
-		s.Lattice.ReplacementTimeout = s.ReplacementTimeout
-		s.Lattice.GatePoll = s.GatePoll
-		clients := lattice.Cloud{Account: account, Lattice: ports.Lattice, TagIndex: ports.TagIndex, Certificates: ports.Certificates}
-		all = append(all, lattice.New(env, clients, s.Lattice)...)
-	}
-	if slices.Contains(s.Controllers, neg.Name) {
-		s.NEG.Namespace, s.NEG.DryRun, s.NEG.ReplacementTimeout = s.Namespace, s.DryRun, s.ReplacementTimeout
-		s.NEG.GatePoll = s.GatePoll
-		all = append(all, neg.New(env, neg.Cloud{Account: account, Compute: ports.Compute}, s.NEG)...)
-	}
-	if slices.Contains(s.Controllers, eni.Name) {
-		s.ENI.ClusterName, s.ENI.VPCID, s.ENI.DryRun = s.ClusterName, s.TargetGroup.VPCID, s.DryRun
-		all = append(all, eni.New(env, eni.Cloud{Account: account, EC2: ports.EC2}, s.ENI)...)
-	}
-	return all
-}
-
-func (s Settings) declareTargetGroups(env engine.Env, account *cloud.Account, ports Ports) []engine.Controller {
-	opts := s.TargetGroup
-	opts.ClusterName, opts.AccountID, opts.DryRun = s.ClusterName, cmp.Or(opts.AccountID, s.Lattice.AccountID), s.DryRun
-	opts.ReplacementTimeout = s.ReplacementTimeout
-	opts.GatePoll = s.GatePoll
-	clients := targetgroup.Cloud{
-		Account: account, ELBv2: ports.ELBv2, EC2: ports.EC2, STS: ports.STS, Interfaces: ports.EC2, SecurityGroups: ports.SecurityGroups,
-	}
-	if ports.SecurityGroups == nil {
-		return []engine.Controller{targetgroup.New(env, clients, opts)}
-	}
-	s.Rules.Namespace = s.Namespace
-	return targetgroup.NewWithRules(env, clients, opts, s.Rules)
 }
 
 func (s Settings) limitHooks(c *engine.Controller) {

@@ -13,8 +13,8 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/cloud"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 	"github.com/towtank/towtank/engine/targetgroup/internal/ingress"
 )
 
@@ -23,7 +23,7 @@ const releaseMessage = "Target Group Binding is deleted"
 // finalize cleans up after a deleted binding and lets it go. It does not wait
 // for the targets to drain, but does for a registration or a ConfigMap that may be
 // on its way: nothing would ever remove that.
-func (r *reconciler) finalize(ctx context.Context, b *binding) (result, error) {
+func (r *bindingReconciler) finalize(ctx context.Context, b *binding) (result, error) {
 	if !controllerutil.ContainsFinalizer(b, v1beta1.Finalizer) {
 		return result{}, nil
 	}
@@ -39,7 +39,7 @@ func (r *reconciler) finalize(ctx context.Context, b *binding) (result, error) {
 	if err == nil && !outcome.InDoubt && r.recall(b).mayTrackTargets {
 		var again time.Duration
 		again, err = r.discardTrackedTargets(ctx, b)
-		outcome.InDoubt, outcome.Recheck = again > 0, kit.Sooner(outcome.Recheck, again)
+		outcome.InDoubt, outcome.Recheck = again > 0, reconciler.Sooner(outcome.Recheck, again)
 	}
 	if err != nil {
 		return result{}, &engine.Problem{Reason: reasonFailedCleanup, Stalled: isStalled(err), Err: fmt.Errorf("cleaning up: %w", err)}
@@ -54,15 +54,15 @@ func (r *reconciler) finalize(ctx context.Context, b *binding) (result, error) {
 }
 
 // releaseRules gives up the rules of a binding whose group has been emptied. The verdict is pending while the binding must stay.
-func (r *reconciler) releaseRules(ctx context.Context, b *binding, outcome *membership.Outcome) ingress.Verdict {
+func (r *bindingReconciler) releaseRules(ctx context.Context, b *binding, outcome *membership.Outcome) ingress.Verdict {
 	if wait := r.retainRules(ctx, b); wait > 0 {
-		outcome.Recheck = kit.Sooner(outcome.Recheck, wait)
+		outcome.Recheck = reconciler.Sooner(outcome.Recheck, wait)
 		return ingress.Verdict{Pending: true}
 	}
 	return r.withdrawRules(b)
 }
 
-func (r *reconciler) cleanUp(ctx context.Context, b *binding) (outcome membership.Outcome, err error) {
+func (r *bindingReconciler) cleanUp(ctx context.Context, b *binding) (outcome membership.Outcome, err error) {
 	if err := r.directory.roles.unsupported(b); err != nil {
 		return outcome, fmt.Errorf("%w, or deregister its targets and remove the finalizer yourself", err)
 	}
@@ -78,7 +78,7 @@ func (r *reconciler) cleanUp(ctx context.Context, b *binding) (outcome membershi
 }
 
 // emptyForGood empties the binding's group, if it has one that is its own.
-func (r *reconciler) emptyForGood(ctx context.Context, b *binding) (membership.Outcome, error) {
+func (r *bindingReconciler) emptyForGood(ctx context.Context, b *binding) (membership.Outcome, error) {
 	switch err := r.checkOwnership(ctx, b); {
 	case hasReason(err, reasonGroupInUse):
 		return membership.Outcome{}, nil
@@ -100,7 +100,7 @@ func (r *reconciler) emptyForGood(ctx context.Context, b *binding) (membership.O
 }
 
 // abandon empties the group of a binding whose backend is missing.
-func (r *reconciler) abandon(ctx context.Context, b *binding, missing error) (result, error) {
+func (r *bindingReconciler) abandon(ctx context.Context, b *binding, missing error) (result, error) {
 	if err := r.confirmCurrent(ctx, b); err != nil {
 		return result{}, err
 	}
@@ -124,7 +124,7 @@ func (r *reconciler) abandon(ctx context.Context, b *binding, missing error) (re
 }
 
 // empty deregisters every target of ours. A group that is gone or was never valid has none.
-func (r *reconciler) empty(ctx context.Context, b *binding) (membership.Outcome, error) {
+func (r *bindingReconciler) empty(ctx context.Context, b *binding) (membership.Outcome, error) {
 	m := r.recall(b)
 	clear(m.departures.serving)
 	outcome, err := r.converge(ctx, b, m, membership.Goal{})
@@ -136,7 +136,7 @@ func (r *reconciler) empty(ctx context.Context, b *binding) (membership.Outcome,
 	return outcome, err
 }
 
-func (r *reconciler) releaseGates(ctx context.Context, b *binding, from client.Reader, opts ...client.ListOption) error {
+func (r *bindingReconciler) releaseGates(ctx context.Context, b *binding, from client.Reader, opts ...client.ListOption) error {
 	var pods corev1.PodList
 	if err := from.List(ctx, &pods, append(opts, client.InNamespace(b.Namespace), client.UnsafeDisableDeepCopy)...); err != nil {
 		return fmt.Errorf("listing pods to release their gates: %w", err)

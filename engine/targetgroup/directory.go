@@ -17,6 +17,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/engine/internal/registration"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 
 // A directory looks up what rarely changes: target groups and VPC blocks.
 type directory struct {
-	Cloud
+	registration.Cloud
 	clock        engine.Clock
 	roles        *roles
 	seats        *seats
@@ -42,7 +43,7 @@ type question struct {
 	id string
 }
 
-func newDirectory(env engine.Env, aws Cloud, opts Options) *directory {
+func newDirectory(env engine.Env, aws registration.Cloud, opts Options) *directory {
 	d := &directory{
 		Cloud:  aws,
 		clock:  env.Clock,

@@ -13,12 +13,12 @@ import (
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/engine/internal/firstpass"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // inTurns returns the reconciler with the bindings' first passes paced.
-func (r *reconciler) inTurns() reconcile.Reconciler {
+func (r *bindingReconciler) inTurns() reconcile.Reconciler {
 	return firstpass.Wrap(r.env, firstpass.Config{
 		Controller: Name, Workers: r.opts.Workers, Read: elbv2.DescribeTargetHealth,
 		Source: membership.Source{Reader: r.env.Client, Cached: true, Legacy: !r.opts.EndpointSlices}, PodsCached: true,
@@ -29,13 +29,13 @@ func (r *reconciler) inTurns() reconcile.Reconciler {
 	}, r)
 }
 
-func (r *reconciler) describeSet(ctx context.Context, key reconcile.Request) (firstpass.Set, bool) {
-	b, _ := kit.Find[binding](ctx, r.env.Client, key.NamespacedName) // The pass reports an error.
+func (r *bindingReconciler) describeSet(ctx context.Context, key reconcile.Request) (firstpass.Set, bool) {
+	b, _ := reconciler.Find[binding](ctx, r.env.Client, key.NamespacedName) // The pass reports an error.
 	if b == nil || b.DeletionTimestamp != nil {
 		return firstpass.Set{}, false
 	}
 	name := client.ObjectKey{Namespace: b.Namespace, Name: b.Spec.ServiceRef.Name}
-	service, _ := kit.Find[corev1.Service](ctx, r.env.Client, name)
+	service, _ := reconciler.Find[corev1.Service](ctx, r.env.Client, name)
 	ready := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady)
 	lostService := service == nil && (ready == nil || ready.Reason != reasonBackendNotFound)
 	edited := ptr.Deref(b.Status.ObservedGeneration, b.Generation) != b.Generation

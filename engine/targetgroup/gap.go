@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 // How long balancers go on sending new requests to a deregistered target, as
@@ -37,7 +37,7 @@ type departure struct {
 }
 
 // reportGaps warns of each pod that exits while the balancer may still route to it.
-func (r *reconciler) reportGaps(ctx context.Context, b *binding, d *departures, wanted []membership.Wanted, removed []membership.Member) {
+func (r *bindingReconciler) reportGaps(ctx context.Context, b *binding, d *departures, wanted []membership.Wanted, removed []membership.Member) {
 	now, gate := r.env.Clock.Now(), b.Gate()
 	for _, m := range removed {
 		if left, wasServing := d.serving[m]; wasServing {
@@ -69,7 +69,7 @@ func (r *reconciler) reportGaps(ctx context.Context, b *binding, d *departures, 
 	})
 }
 
-func (r *reconciler) exited(ctx context.Context, d departure) bool {
+func (r *bindingReconciler) exited(ctx context.Context, d departure) bool {
 	var pod corev1.Pod
 	if err := r.env.Client.Get(ctx, d.pod, &pod, client.UnsafeDisableDeepCopy); err != nil {
 		return apierrors.IsNotFound(err)

@@ -18,7 +18,8 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // Only the webhook keeps a binding's group, target type, address family and VPC from being edited,
@@ -117,7 +118,7 @@ type edit struct {
 }
 
 // undoEdit makes a pass's copy of a binding, and its memory, agree with the record.
-func (r *reconciler) undoEdit(b *binding) edit {
+func (r *bindingReconciler) undoEdit(b *binding) edit {
 	e := edit{specified: specifiedGroup(b)}
 	bound, recorded := recordedGroup(b)
 	if !recorded || b.Generation <= 1 {
@@ -144,7 +145,7 @@ func (r *reconciler) undoEdit(b *binding) edit {
 }
 
 // startOver replaces a binding's memory, which is about another group.
-func (r *reconciler) startOver(b *binding) *memory {
+func (r *bindingReconciler) startOver(b *binding) *memory {
 	r.recall(b).set.Forget()
 	m := r.newMemory(b)
 	r.mu.Lock()
@@ -160,7 +161,7 @@ func (m *memory) claim(object client.Object, finalizer string) bool {
 }
 
 // syncEdited is [reconciler.sync], followed by the verdict on any edit.
-func (r *reconciler) syncEdited(ctx context.Context, b *binding, e edit) (result, error) {
+func (r *bindingReconciler) syncEdited(ctx context.Context, b *binding, e edit) (result, error) {
 	done, err := r.sync(ctx, b)
 	m := r.recall(b)
 	if !hasReason(err, reasonGroupNotFound) {
@@ -175,11 +176,11 @@ func (r *reconciler) syncEdited(ctx context.Context, b *binding, e edit) (result
 	if corrects {
 		before := b.DeepCopy()
 		e.specified.record(b)
-		return done, cmp.Or(behindOnConflict(r.env.Client.Patch(ctx, b, kit.LockedPatch(before))), errUnfinished)
+		return done, cmp.Or(behindOnConflict(r.env.Client.Patch(ctx, b, reconciler.LockedPatch(before))), errUnfinished)
 	}
 	if lookupErr != nil {
 		r.env.Log.Error(lookupErr, "comparing an edited binding with its target group", "binding", client.ObjectKeyFromObject(b).String())
-		done.Recheck = kit.Sooner(done.Recheck, r.opts.IdlePoll)
+		done.Recheck = reconciler.Sooner(done.Recheck, r.opts.IdlePoll)
 	}
 	done.obstacle = joinProblems(engine.Stalled(reasonImmutableFieldChanged, fmt.Errorf(
 		"%s, and cannot be changed, so the binding is served as it was; undo the edit, and create a new binding instead",
@@ -189,12 +190,12 @@ func (r *reconciler) syncEdited(ctx context.Context, b *binding, e edit) (result
 
 // corrects reports whether an edit puts a mistake right, and so is safe to follow: it says what is
 // true of the same group, or it leaves a group that has been missing for longer than reads lag.
-func (r *reconciler) corrects(ctx context.Context, m *memory, specified boundGroup) (bool, error) {
+func (r *bindingReconciler) corrects(ctx context.Context, m *memory, specified boundGroup) (bool, error) {
 	if !specified.complete() {
 		return false, nil
 	}
 	if specified.ARN != m.bound.ARN {
-		return !m.missingSince.IsZero() && r.env.Clock.Now().Sub(m.missingSince) >= kit.Landing, nil
+		return !m.missingSince.IsZero() && r.env.Clock.Now().Sub(m.missingSince) >= consistency.RequestLanding, nil
 	}
 	group, err := r.directory.group(ctx, m.remote.role, m.bound.ARN)
 	if err != nil {

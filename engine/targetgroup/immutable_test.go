@@ -36,7 +36,7 @@ func editing(spec string) string {
 var _ = DescribeTable("with the webhooks off, an edit of an immutable field",
 	func(spec string, steps ...string) {
 		harness := scenarios.Harness{Replaces: []string{"targetgroup"}, Waive: []string{"converges"}, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
-			c.Settings.TargetGroup.WebhooksOff = true
+			c.Settings.WebhooksOff = true
 			all := setup.Controllers(c.Settings, c.Ports())(env)
 			for i := range all {
 				all[i].Hooks = nil

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 // The cloud answers ValidationError or InvalidTarget for a group or a target that is not there, and

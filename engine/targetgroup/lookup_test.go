@@ -14,9 +14,8 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/cloud"
-	port "github.com/towtank/towtank/engine/cloud/elbv2"
 	"github.com/towtank/towtank/engine/internal/story"
+	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/engine/targetgroup"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/kube"
@@ -47,8 +46,9 @@ var _ = Describe("bindings that are created at once", func() {
 			calls[call.Result]++
 		})
 		kube.NewManager(server, func(env engine.Env) []engine.Controller {
-			aws := targetgroup.Cloud{Account: cloud.NewAccount(env, port.Pacing(), 10), ELBv2: fake}
-			return []engine.Controller{targetgroup.New(env, aws, targetgroup.DefaultOptions())}
+			settings := setup.Defaults()
+			settings.Controllers = []string{targetgroup.Name}
+			return setup.Controllers(settings, setup.Ports{ELBv2: fake})(env)
 		}).Start()
 	})
 	// create sends a binding of each group, a gap apart, and returns the answers. Every other one gives the ARN.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 // memory is what passes over one binding hand on to the next.
@@ -55,7 +55,7 @@ type memory struct {
 	emptiedAt time.Time
 }
 
-func (r *reconciler) recall(b *binding) *memory {
+func (r *bindingReconciler) recall(b *binding) *memory {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	key := client.ObjectKeyFromObject(b)
@@ -80,7 +80,7 @@ func (m *memory) follow(b *binding) {
 	m.restoreConditions(b)
 }
 
-func (r *reconciler) newMemory(b *binding) *memory {
+func (r *bindingReconciler) newMemory(b *binding) *memory {
 	var interim string
 	if r.opts.QuietRollouts {
 		interim = string(types.TargetHealthReasonEnumInitialHealthChecking)
@@ -117,12 +117,12 @@ func (r *reconciler) newMemory(b *binding) *memory {
 	}
 	return &memory{
 		uid: b.UID, remote: remote, set: membership.NewSet(r.env, remote, opts), inherited: inherited, unconfirmed: inherited,
-		trackingLandsBy: opts.Inherited.Add(kit.Landing),
+		trackingLandsBy: opts.Inherited.Add(consistency.RequestLanding),
 		departures:      departures{serving: map[membership.Member]departure{}},
 	}
 }
 
-func (r *reconciler) forget(key k8stypes.NamespacedName) {
+func (r *bindingReconciler) forget(key k8stypes.NamespacedName) {
 	if r.board != nil {
 		r.board.Forget(key)
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/api/vpcresources"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 	"github.com/towtank/towtank/engine/targetgroup/internal/ingress"
 )
 
@@ -39,7 +39,7 @@ type ruleRequest struct {
 }
 
 // askForRules tells the board of a binding's targets, before any is registered.
-func (r *reconciler) askForRules(ctx context.Context, b *binding, m *memory, chosen selection) ruleRequest {
+func (r *bindingReconciler) askForRules(ctx context.Context, b *binding, m *memory, chosen selection) ruleRequest {
 	if r.board == nil || b.Spec.Networking == nil {
 		return ruleRequest{post: func() ingress.Verdict { return r.withdrawRules(b) }}
 	}
@@ -62,9 +62,9 @@ func (r *reconciler) askForRules(ctx context.Context, b *binding, m *memory, cho
 	verdict := request.post()
 	now, since := r.env.Clock.Now(), map[membership.Member]time.Time{}
 	for _, member := range verdict.Awaited {
-		since[member] = kit.Earlier(m.awaited[member], now)
+		since[member] = reconciler.Earlier(m.awaited[member], now)
 		if left := since[member].Add(rulePatience).Sub(now); left > 0 {
-			request.postponed[member], request.recheck = true, kit.Sooner(request.recheck, left)
+			request.postponed[member], request.recheck = true, reconciler.Sooner(request.recheck, left)
 		}
 	}
 	m.awaited = since
@@ -72,7 +72,7 @@ func (r *reconciler) askForRules(ctx context.Context, b *binding, m *memory, cho
 }
 
 // demand adds what is known of the group's other members to the wanted targets.
-func (r *reconciler) demand(b *binding, m *memory, targets []ingress.Target, wanted map[membership.Member]bool, incomplete bool) ingress.Demand {
+func (r *bindingReconciler) demand(b *binding, m *memory, targets []ingress.Target, wanted map[membership.Member]bool, incomplete bool) ingress.Demand {
 	d := ingress.Demand{Wanted: targets, Partial: incomplete || !m.set.Read(), Read: m.set.Read(), Linger: lingerOf(b), Inherited: m.inherited}
 	// A target is no longer tracked once it is deregistered, so just after a start any that drains may be ours.
 	justBegun := r.env.Clock.Now().Before(r.began.Add(d.Linger))
@@ -102,7 +102,7 @@ func lingerOf(b *binding) time.Duration {
 
 // conclude tells the board what the pass has changed, and returns its verdict.
 func (q ruleRequest) conclude(outcome *membership.Outcome) ingress.Verdict {
-	outcome.Recheck = kit.Sooner(outcome.Recheck, q.recheck)
+	outcome.Recheck = reconciler.Sooner(outcome.Recheck, q.recheck)
 	verdict := q.post()
 	verdict.Pending = verdict.Pending || len(q.postponed) > 0
 	return verdict
@@ -110,12 +110,12 @@ func (q ruleRequest) conclude(outcome *membership.Outcome) ingress.Verdict {
 
 // retainRules keeps the rules of a deleted binding, whose targets are all deregistered, for as long as
 // the balancer may route to those. It returns how long the binding itself must stay for that, at most.
-func (r *reconciler) retainRules(ctx context.Context, b *binding) (wait time.Duration) {
+func (r *bindingReconciler) retainRules(ctx context.Context, b *binding) (wait time.Duration) {
 	if r.board == nil || b.Spec.Networking == nil {
 		return 0
 	}
 	m, now := r.recall(b), r.env.Clock.Now()
-	m.emptiedAt = kit.Earlier(m.emptiedAt, now)
+	m.emptiedAt = reconciler.Earlier(m.emptiedAt, now)
 	until := m.emptiedAt.Add(lingerOf(m.withProtocol(ctx, b)))
 	switch r.board.Retain(b, m.inherited, until) {
 	case ingress.NotNeeded:
@@ -123,7 +123,7 @@ func (r *reconciler) retainRules(ctx context.Context, b *binding) (wait time.Dur
 	case ingress.Recorded:
 		// A successor should not wait. Without a Service none is likely, and the controller may
 		// be the next thing to be uninstalled, which would leave the rules for good.
-		service, _ := kit.Find[corev1.Service](ctx, r.env.Client, client.ObjectKey{Namespace: b.Namespace, Name: b.Spec.ServiceRef.Name})
+		service, _ := reconciler.Find[corev1.Service](ctx, r.env.Client, client.ObjectKey{Namespace: b.Namespace, Name: b.Spec.ServiceRef.Name})
 		if service != nil && service.DeletionTimestamp == nil {
 			return 0
 		}
@@ -132,7 +132,7 @@ func (r *reconciler) retainRules(ctx context.Context, b *binding) (wait time.Dur
 	return until.Sub(now)
 }
 
-func (r *reconciler) withdrawRules(b *binding) ingress.Verdict {
+func (r *bindingReconciler) withdrawRules(b *binding) ingress.Verdict {
 	if r.board == nil {
 		return ingress.Verdict{}
 	}
@@ -140,7 +140,7 @@ func (r *reconciler) withdrawRules(b *binding) ingress.Verdict {
 }
 
 // targetOf says where a member's network interface is to be found, unless no security group guards it.
-func (r *reconciler) targetOf(ctx context.Context, w membership.Wanted) (target ingress.Target, guarded bool) {
+func (r *bindingReconciler) targetOf(ctx context.Context, w membership.Wanted) (target ingress.Target, guarded bool) {
 	if w.Pod == nil {
 		return ingress.Target{Member: w.Member, Name: "instance " + w.ID, Place: ingress.Place{Instance: w.ID, Zone: w.Zone}}, true
 	}
@@ -156,7 +156,7 @@ func (r *reconciler) targetOf(ctx context.Context, w membership.Wanted) (target 
 		}
 	}
 	// Without a node, the address alone must do.
-	node, _ := kit.Find[corev1.Node](ctx, r.env.Client, client.ObjectKey{Name: w.Pod.Spec.NodeName})
+	node, _ := reconciler.Find[corev1.Node](ctx, r.env.Client, client.ObjectKey{Name: w.Pod.Spec.NodeName})
 	if node == nil {
 		return target, true
 	}
@@ -183,7 +183,7 @@ func containersOf(pod *corev1.Pod) iter.Seq[*corev1.Container] {
 func isNamed(port corev1.ContainerPort) bool { return port.Name != "" }
 
 // networkingCaveat returns why a binding's networking does less than it seems to, or "".
-func (r *reconciler) networkingCaveat(b *binding) string {
+func (r *bindingReconciler) networkingCaveat(b *binding) string {
 	switch {
 	case b.Spec.Networking == nil:
 		return ""

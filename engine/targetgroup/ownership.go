@@ -12,7 +12,7 @@ import (
 )
 
 // rivals returns the other bindings of b's group, oldest first.
-func (r *reconciler) rivals(ctx context.Context, b *binding) ([]binding, error) {
+func (r *bindingReconciler) rivals(ctx context.Context, b *binding) ([]binding, error) {
 	if b.Spec.TargetGroupARN == "" {
 		return nil, nil
 	}
@@ -29,7 +29,7 @@ func compareAge(a, b *binding) int {
 // checkOwnership fails if an older binding has b's group, unless both share it. Admission
 // refuses a second one, but cannot when both are created at once; they would
 // then deregister each other's targets without end.
-func (r *reconciler) checkOwnership(ctx context.Context, b *binding) error {
+func (r *bindingReconciler) checkOwnership(ctx context.Context, b *binding) error {
 	rivals, err := r.rivals(ctx, b)
 	for i := range rivals {
 		if rival := &rivals[i]; compareAge(rival, b) < 0 && !share(rival, b) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // Before version 3.0, upstream's CRD has no status.conditions, so the API server drops them from every write.
@@ -18,9 +18,9 @@ func (m *memory) restoreConditions(b *binding) {
 }
 
 // patchStatus writes the status, and remembers its conditions if the reply lacks them.
-func (r *reconciler) patchStatus(ctx context.Context, b, before *binding) error {
+func (r *bindingReconciler) patchStatus(ctx context.Context, b, before *binding) error {
 	sent := slices.Clone(b.Status.Conditions)
-	if err := r.env.Client.Status().Patch(ctx, b, kit.LockedPatch(before)); err != nil {
+	if err := r.env.Client.Status().Patch(ctx, b, reconciler.LockedPatch(before)); err != nil {
 		return behindOnConflict(err)
 	}
 	m := r.recall(b)

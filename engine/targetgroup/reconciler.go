@@ -18,8 +18,8 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 	"github.com/towtank/towtank/engine/targetgroup/internal/ingress"
 )
 
@@ -31,7 +31,7 @@ var (
 	errUnfinished  = errors.New("more passes are needed")
 )
 
-type reconciler struct {
+type bindingReconciler struct {
 	env       engine.Env
 	events    engine.Recorder
 	directory *directory
@@ -67,8 +67,8 @@ func (r result) trouble() error {
 	return joinProblems(r.obstacle, engine.Failed(reasonFailedNetwork, r.rules.Err))
 }
 
-func newReconciler(env engine.Env, directory *directory, board *ingress.Board, opts Options) *reconciler {
-	r := &reconciler{
+func newReconciler(env engine.Env, directory *directory, board *ingress.Board, opts Options) *bindingReconciler {
+	r := &bindingReconciler{
 		env: env, events: env.Events("targetGroupBinding"), directory: directory, board: board, opts: opts,
 		passes: env.Passes(Name), began: env.Clock.Now(), memory: map[k8stypes.NamespacedName]*memory{},
 	}
@@ -78,7 +78,7 @@ func newReconciler(env engine.Env, directory *directory, board *ingress.Board, o
 	return r
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *bindingReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	failed := true // It stays so after a panic.
 	defer func() { r.passes.Record(req, failed) }()
 	done, err := r.pass(ctx, req.NamespacedName)
@@ -89,21 +89,21 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		r.env.Enqueue(Name, req) // Other keys go first.
 		return reconcile.Result{}, nil
 	case errors.Is(err, errCacheBehind):
-		return kit.Later(done.Recheck), nil
+		return reconciler.PollAfter(done.Recheck), nil
 	case err != nil && done.polling():
 		// Only a write to the cluster failed. Backing off would stop the polls
 		// that other pods' gates are waiting for.
 		r.env.Log.Error(err, "retrying with the next poll", "binding", req.String())
-		return kit.Later(done.Recheck), nil
+		return reconciler.PollAfter(done.Recheck), nil
 	case err != nil:
 		return reconcile.Result{}, err
 	default:
-		return kit.Later(done.Recheck), nil
+		return reconciler.PollAfter(done.Recheck), nil
 	}
 }
 
 // pass does a binding's work and reports on it. Its error is what is left to retry.
-func (r *reconciler) pass(ctx context.Context, key k8stypes.NamespacedName) (done result, err error) {
+func (r *bindingReconciler) pass(ctx context.Context, key k8stypes.NamespacedName) (done result, err error) {
 	b := &binding{}
 	if err := r.env.Client.Get(ctx, key, b); err != nil {
 		r.forget(key)
@@ -139,7 +139,7 @@ func (r *reconciler) pass(ctx context.Context, key k8stypes.NamespacedName) (don
 	}
 }
 
-func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
+func (r *bindingReconciler) sync(ctx context.Context, b *binding) (result, error) {
 	if err := r.directory.roles.unsupported(b); err != nil {
 		return result{}, err
 	}
@@ -197,13 +197,13 @@ func (r *reconciler) sync(ctx context.Context, b *binding) (result, error) {
 	return result{Outcome: outcome, obstacle: joinProblems(refusals(outcome.Refused), chosen.obstacle), rules: verdict}, err
 }
 
-func (r *reconciler) cached() selector {
+func (r *bindingReconciler) cached() selector {
 	source := membership.Source{Reader: r.env.Client, Cached: true, Legacy: !r.opts.EndpointSlices}
 	return selector{Source: source, failOpen: r.opts.FailOpen}
 }
 
 // live returns a selector that asks the API server about a few members.
-func (r *reconciler) live(members []membership.Member) selector {
+func (r *bindingReconciler) live(members []membership.Member) selector {
 	only := map[string]bool{}
 	for _, m := range members {
 		only[m.ID] = true
@@ -212,7 +212,7 @@ func (r *reconciler) live(members []membership.Member) selector {
 }
 
 // stillWanted returns those of the members that live reads show to be wanted.
-func (r *reconciler) stillWanted(ctx context.Context, b *binding, members []membership.Member) ([]membership.Member, error) {
+func (r *bindingReconciler) stillWanted(ctx context.Context, b *binding, members []membership.Member) ([]membership.Member, error) {
 	if err := r.confirmCurrent(ctx, b); err != nil {
 		return nil, err
 	}
@@ -226,7 +226,7 @@ func (r *reconciler) stillWanted(ctx context.Context, b *binding, members []memb
 }
 
 // confirmCurrent checks that the cached binding is still the real one.
-func (r *reconciler) confirmCurrent(ctx context.Context, b *binding) error {
+func (r *bindingReconciler) confirmCurrent(ctx context.Context, b *binding) error {
 	var live binding
 	if err := r.env.Live.Get(ctx, client.ObjectKeyFromObject(b), &live); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading the binding: %w", err)
@@ -238,24 +238,24 @@ func (r *reconciler) confirmCurrent(ctx context.Context, b *binding) error {
 	return nil
 }
 
-func (r *reconciler) patchFinalizer(ctx context.Context, b *binding, change func(client.Object, string) bool) error {
+func (r *bindingReconciler) patchFinalizer(ctx context.Context, b *binding, change func(client.Object, string) bool) error {
 	before := b.DeepCopy()
 	if !change(b, v1beta1.Finalizer) {
 		return nil
 	}
-	return behindOnConflict(r.env.Client.Patch(ctx, b, kit.LockedPatch(before)))
+	return behindOnConflict(r.env.Client.Patch(ctx, b, reconciler.LockedPatch(before)))
 }
 
 // dropCheckpoint removes what tells upstream that the group is as it left it. Were
 // it there after a switch back, upstream could skip the pass that mends the group.
-func (r *reconciler) dropCheckpoint(ctx context.Context, b *binding) error {
+func (r *bindingReconciler) dropCheckpoint(ctx context.Context, b *binding) error {
 	if !hasCheckpoint(b) {
 		return nil
 	}
 	before := b.DeepCopy()
 	delete(b.Annotations, v1beta1.CheckpointAnnotation)
 	delete(b.Annotations, v1beta1.CheckpointTimeAnnotation)
-	if err := behindOnConflict(r.env.Client.Patch(ctx, b, kit.LockedPatch(before))); err != nil {
+	if err := behindOnConflict(r.env.Client.Patch(ctx, b, reconciler.LockedPatch(before))); err != nil {
 		return fmt.Errorf("removing upstream's checkpoint: %w", err)
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/sts"
+	"github.com/towtank/towtank/engine/internal/registration"
 )
 
 const (
@@ -51,7 +52,7 @@ type roles struct {
 	accounts map[string]*cloud.Account
 }
 
-func newRoles(env engine.Env, aws Cloud, opts Options) *roles {
+func newRoles(env engine.Env, aws registration.Cloud, opts Options) *roles {
 	name := "AWS-LBC-" + notInSessionName.ReplaceAllString(opts.ClusterName, "-")
 	return &roles{
 		clock: env.Clock, sts: aws.STS, home: aws.Account, sessionName: name[:min(len(name), maxSessionName)],

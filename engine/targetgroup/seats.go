@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 // seatLag is how long a registration may take to land and to show in reads.

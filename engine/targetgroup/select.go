@@ -13,7 +13,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 // A selector decides which targets a binding wants, from one view of the cluster.

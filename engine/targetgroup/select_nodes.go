@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 func (s selector) selectNodes(ctx context.Context, b *binding, service *corev1.Service, port corev1.ServicePort) (selection, error) {

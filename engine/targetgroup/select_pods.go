@@ -12,7 +12,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 func (s selector) selectPods(ctx context.Context, b *binding, service *corev1.Service, port corev1.ServicePort) (selection, error) {

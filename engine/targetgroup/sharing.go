@@ -10,12 +10,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // converge moves a binding's group to the goal. Of a shared group, it removes only the tracked targets.
-func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
+func (r *bindingReconciler) converge(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
 	if b.Spec.MultiClusterTargetGroup {
 		return r.convergeShared(ctx, b, m, goal)
 	}
@@ -24,13 +24,13 @@ func (r *reconciler) converge(ctx context.Context, b *binding, m *memory, goal m
 		var again time.Duration
 		if again, err = r.discardTrackedTargets(ctx, b); err == nil {
 			m.remote.tracked, m.mayTrackTargets = nil, again > 0
-			outcome.Recheck = kit.Sooner(outcome.Recheck, again)
+			outcome.Recheck = reconciler.Sooner(outcome.Recheck, again)
 		}
 	}
 	return outcome, err
 }
 
-func (r *reconciler) convergeShared(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
+func (r *bindingReconciler) convergeShared(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
 	if m.remote.tracked == nil {
 		// If the binding has had the group to itself until now, all that it knows of is its own.
 		m.remote.tracked = m.newTrackedTargets(r.env, b)
@@ -70,9 +70,9 @@ func (r *reconciler) convergeShared(ctx context.Context, b *binding, m *memory, 
 		clear(m.remote.unsure)
 	}
 	handedOver, waiting := r.handOver(ctx, tracked.ours.Difference(wanted), siblings)
-	outcome.Recheck = kit.Sooner(outcome.Recheck, tracked.settleDelay())
+	outcome.Recheck = reconciler.Sooner(outcome.Recheck, tracked.settleDelay())
 	if waiting {
-		outcome.Recheck = kit.Sooner(outcome.Recheck, r.opts.IdlePoll)
+		outcome.Recheck = reconciler.Sooner(outcome.Recheck, r.opts.IdlePoll)
 	}
 	return outcome, cmp.Or(err, tracked.store(ctx, func() members {
 		kept := tracked.ours.Difference(handedOver)
@@ -94,7 +94,7 @@ func (m *memory) suspect(recorded members) {
 }
 
 // wantedBySiblings maps each target that another binding of the group in this cluster wants to that binding.
-func (r *reconciler) wantedBySiblings(ctx context.Context, b *binding) (map[membership.Member]*binding, error) {
+func (r *bindingReconciler) wantedBySiblings(ctx context.Context, b *binding) (map[membership.Member]*binding, error) {
 	rivals, err := r.rivals(ctx, b)
 	wanted := map[membership.Member]*binding{}
 	for i := range rivals {
@@ -110,7 +110,7 @@ func (r *reconciler) wantedBySiblings(ctx context.Context, b *binding) (map[memb
 
 // handOver returns the unwanted targets that a sibling has recorded, and so will remove in
 // its time. It is waiting if a sibling has yet to record one.
-func (r *reconciler) handOver(ctx context.Context, unwanted members, siblings map[membership.Member]*binding) (recorded members, waiting bool) {
+func (r *bindingReconciler) handOver(ctx context.Context, unwanted members, siblings map[membership.Member]*binding) (recorded members, waiting bool) {
 	recorded = members{}
 	trackedBy := map[*binding]*trackedTargets{}
 	for _, member := range slices.SortedFunc(maps.Keys(unwanted), membership.Member.Compare) {
@@ -133,7 +133,7 @@ func (r *reconciler) handOver(ctx context.Context, unwanted members, siblings ma
 
 // discardTrackedTargets deletes a binding's ConfigMap. While a request to create it may be on its way, it says when to do so
 // again. A controller that may not even look for one needs none, as long as the binding is not shared.
-func (r *reconciler) discardTrackedTargets(ctx context.Context, b *binding) (again time.Duration, err error) {
+func (r *bindingReconciler) discardTrackedTargets(ctx context.Context, b *binding) (again time.Duration, err error) {
 	m := r.recall(b)
 	tracked := cmp.Or(m.remote.tracked, m.newTrackedTargets(r.env, b))
 	again, m.trackingLandsBy = tracked.settleDelay(), tracked.landsBy

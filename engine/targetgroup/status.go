@@ -14,7 +14,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
 )
 
 // Reasons of events, and of the Ready condition.
@@ -71,7 +71,7 @@ func eventReason(conditionReason string) string {
 
 // report publishes a pass's result in the status and as events, and returns the
 // error that should be retried, if any.
-func (r *reconciler) report(ctx context.Context, b *binding, done result, failure error) error {
+func (r *bindingReconciler) report(ctx context.Context, b *binding, done result, failure error) error {
 	ready, retry := readyCondition(b, done, failure)
 	r.recall(b).restoreConditions(b)
 	before := b.DeepCopy()
@@ -129,7 +129,7 @@ func readyCondition(b *binding, done result, failure error) (ready metav1.Condit
 }
 
 // announces reports whether it is time to tell of changed targets.
-func (r *reconciler) announces(m *memory, done result) bool {
+func (r *bindingReconciler) announces(m *memory, done result) bool {
 	return m.unannounced && (!r.opts.QuietRollouts || !done.polling())
 }
 

@@ -17,8 +17,9 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // trackedTargetsLifetime is how long a ConfigMap is taken to be as we last saw it.
@@ -54,7 +55,7 @@ func (t *trackedTargets) refresh(ctx context.Context) error {
 	if overtaken := t.seenAt.Before(t.landsBy) && t.settleDelay() == 0; !overtaken && !t.seenAt.IsZero() && began.Sub(t.seenAt) < trackedTargetsLifetime {
 		return nil
 	}
-	stored, err := kit.Find[corev1.ConfigMap](ctx, t.env.Live, t.name)
+	stored, err := reconciler.Find[corev1.ConfigMap](ctx, t.env.Live, t.name)
 	if err != nil {
 		return err
 	}
@@ -113,7 +114,7 @@ func (t *trackedTargets) write(ctx context.Context, listed members) (err error) 
 func (t *trackedTargets) create(ctx context.Context, first *corev1.ConfigMap) error {
 	err := t.env.Client.Create(ctx, first)
 	if reason := apierrors.ReasonForError(err); err != nil && (reason == metav1.StatusReasonUnknown || reason == metav1.StatusReasonTimeout) {
-		t.landsBy = t.env.Clock.Now().Add(kit.Landing)
+		t.landsBy = t.env.Clock.Now().Add(consistency.RequestLanding)
 	}
 	return err
 }

@@ -18,27 +18,27 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // triggers maps changes in the cluster to the bindings that they concern.
 type triggers struct{ env engine.Env }
 
 func (t triggers) watches(opts Options) []engine.Watch {
-	endpoints := kit.Watch(&corev1.Endpoints{}, t.forService)
+	endpoints := reconciler.Watch(&corev1.Endpoints{}, t.forService)
 	if opts.EndpointSlices {
-		endpoints = kit.Watch(&discoveryv1.EndpointSlice{}, t.forSlice)
+		endpoints = reconciler.Watch(&discoveryv1.EndpointSlice{}, t.forSlice)
 	}
 	return []engine.Watch{
 		{Object: &binding{}, Handler: &handler.EnqueueRequestForObject{}, Predicates: []predicate.Predicate{predicate.Funcs{UpdateFunc: bindingChanged}}},
-		kit.Watch(&corev1.Service{}, t.forService),
+		reconciler.Watch(&corev1.Service{}, t.forService),
 		endpoints,
-		kit.Watch(&corev1.Pod{}, t.forPod, podMatters()),
-		kit.Hasten(&corev1.Pod{}, t.forPod, podLeaves),
-		kit.Watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeInstance), predicate.Funcs{UpdateFunc: nodeChanged}),
+		reconciler.Watch(&corev1.Pod{}, t.forPod, podMatters()),
+		reconciler.WatchUrgent(&corev1.Pod{}, t.forPod, podLeaves),
+		reconciler.Watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeInstance), predicate.Funcs{UpdateFunc: nodeChanged}),
 		// A node's readiness decides whether its unready pods count.
-		kit.Watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeIP), predicate.Funcs{
+		reconciler.Watch(&corev1.Node{}, t.ofType(v1beta1.TargetTypeIP), predicate.Funcs{
 			CreateFunc: func(event.CreateEvent) bool { return false },
 			UpdateFunc: nodeReadinessChanged,
 		}),

@@ -9,8 +9,8 @@ import (
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/api/vpcresources"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // keeps lists every field that the controller reads from the cache. Bindings
@@ -21,8 +21,8 @@ func keeps() []engine.Projection {
 		engine.Keep(&corev1.Pod{}, func(to, from *corev1.Pod) {
 			to.Spec.NodeName, to.Spec.ReadinessGates = from.Spec.NodeName, from.Spec.ReadinessGates
 			to.Status.Phase, to.Status.PodIP, to.Status.Conditions = from.Status.Phase, from.Status.PodIP, from.Status.Conditions
-			kit.KeepKey(&to.Annotations, from.Annotations, string(vpcresources.PodENI))
-			kit.KeepKey(&to.Annotations, from.Annotations, v1beta1.QUICContainersAnnotation)
+			reconciler.KeepKey(&to.Annotations, from.Annotations, string(vpcresources.PodENI))
+			reconciler.KeepKey(&to.Annotations, from.Annotations, v1beta1.QUICContainersAnnotation)
 			_, quic := from.Annotations[v1beta1.QUICContainersAnnotation]
 			for c := range containersOf(from) {
 				if quic || slices.ContainsFunc(c.Ports, isNamed) {

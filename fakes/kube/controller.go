@@ -25,6 +25,8 @@ type controller struct {
 	ctx     context.Context // Carries the log.
 	// failing holds the last error of each key that waits for a retry.
 	failing map[reconcile.Request]error
+	// retriedByTimer holds what a reconcile that is under way has given to Env.Retrying.
+	retriedByTimer map[reconcile.Request]error
 }
 
 var errRequeued = errors.New("its pass returned Requeue")
@@ -32,7 +34,7 @@ var errRequeued = errors.New("its pass returned Requeue")
 func newController(k *sim.Kernel, process *sim.Process, log logr.Logger, declared engine.Controller) *controller {
 	c := &controller{
 		Controller: declared, kernel: k, process: process,
-		ctx: logr.NewContext(context.Background(), log), failing: map[reconcile.Request]error{},
+		ctx: logr.NewContext(context.Background(), log), failing: map[reconcile.Request]error{}, retriedByTimer: map[reconcile.Request]error{},
 	}
 	c.queue = newQueue(k, declared.RateLimiter(), c.dispatch)
 	return c
@@ -58,6 +60,10 @@ func (c *controller) work(key reconcile.Request, priority int) {
 	result, err := c.Reconciler.Reconcile(c.ctx, key)
 	again := priorityqueue.AddOpts{Priority: new(ptr.Deref(result.Priority, priority))}
 	delete(c.failing, key)
+	if failure := c.retriedByTimer[key]; failure != nil {
+		c.failing[key] = failure
+		delete(c.retriedByTimer, key)
+	}
 	if err != nil {
 		c.kernel.Tracef(c.process.Name, "%s %s failed: %v", c.Name, keyText(key.NamespacedName), err)
 	}

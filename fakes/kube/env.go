@@ -50,6 +50,13 @@ func (m *Manager) env() engine.Env {
 				}
 			}
 		},
+		Retrying: func(name string, key reconcile.Request, failure error) {
+			for _, c := range m.controllers {
+				if c.Name == name && c.process == process && failure != nil {
+					c.retriedByTimer[key] = failure
+				}
+			}
+		},
 	}
 }
 

@@ -42,7 +42,7 @@ func controllerSettings() setup.Settings {
 	s := setup.Defaults()
 	s.Controllers = []string{lattice.Name}
 	s.ClusterName = record.ClusterName
-	s.TargetGroup.VPCID = record.ClusterVPC
+	s.VPCID = record.ClusterVPC
 	// The suite's Gateways have many names, and its client's VPC can be in only one network.
 	s.Lattice.DefaultNetwork = "conformance"
 	s.Lattice.NetworkOverride = true

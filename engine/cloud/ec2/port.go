@@ -43,18 +43,16 @@ type SecurityGroups interface {
 	UpdateSecurityGroupRuleDescriptionsIngress(context.Context, *sdk.UpdateSecurityGroupRuleDescriptionsIngressInput, ...func(*sdk.Options)) (*sdk.UpdateSecurityGroupRuleDescriptionsIngressOutput, error)
 }
 
-// Port is all of EC2 that the controllers use, but for [SecurityGroups].
+// Port is all of EC2 that the controllers use.
 type Port interface {
 	VPCs
 	Interfaces
+	SecurityGroups
 }
 
-var (
-	_ Port           = (*sdk.Client)(nil)
-	_ SecurityGroups = (*sdk.Client)(nil)
-)
+var _ Port = (*sdk.Client)(nil)
 
-// The operations of [Port] and [SecurityGroups].
+// The operations of [Port].
 const (
 	DescribeVpcs                     cloud.Operation = "ec2:DescribeVpcs"
 	DescribeInstances                cloud.Operation = "ec2:DescribeInstances"

@@ -21,8 +21,8 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // recheck is the timer of a key that will be woken when it is next.
@@ -87,7 +87,7 @@ type queue struct {
 func (q *queue) Reconcile(ctx context.Context, key reconcile.Request) (reconcile.Result, error) {
 	wait, tookTurn := q.admit(ctx, key)
 	if wait > 0 {
-		return kit.Later(wait), nil
+		return reconciler.PollAfter(wait), nil
 	}
 	if tookTurn {
 		defer q.finish()

@@ -53,8 +53,8 @@ func settingFlags(s *setup.Settings) (all, host *pflag.FlagSet) {
 // defaultSettings are those of the world at the start.
 func defaultSettings() setup.Settings {
 	s := setup.Defaults()
-	s.ClusterName, s.Controllers, s.TargetGroup.VPCID = record.ClusterName, setup.Names(), record.ClusterVPC
-	s.Lattice.AccountID, s.TargetGroup.AccountID = record.Account, record.Account
+	s.ClusterName, s.Controllers, s.VPCID = record.ClusterName, setup.Names(), record.ClusterVPC
+	s.AccountID = record.Account
 	s.NEG.Project, s.NEG.ClusterID, s.NEG.ZoneMapping = record.Project, record.ClusterID, map[string]string{}
 	for _, zone := range record.ComputeZones() {
 		s.NEG.ZoneMapping[record.Region+strings.TrimPrefix(zone, record.ComputeRegion+"-")] = zone

@@ -34,7 +34,7 @@ func (e *enis) marks(i ec2.Interface) (ours, others bool) {
 }
 
 func (e *enis) hasOwner(i ec2.Interface) bool {
-	return i.VPC == e.Settings.TargetGroup.VPCID && (i.Tags[vpc.OwnerTag] == vpc.OwnerController || i.Tags[vpc.OwnerTag] == vpc.OwnerCNI)
+	return i.VPC == e.Settings.VPCID && (i.Tags[vpc.OwnerTag] == vpc.OwnerController || i.Tags[vpc.OwnerTag] == vpc.OwnerCNI)
 }
 
 func (e *enis) checkForeignInterface(old, current *ec2.Interface) *Violation {

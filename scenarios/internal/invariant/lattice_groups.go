@@ -42,7 +42,7 @@ type groupNeed struct {
 }
 
 func (l *routes) owner() string {
-	return l.Settings.Lattice.AccountID + "/" + l.Settings.ClusterName + "/" + l.Settings.TargetGroup.VPCID
+	return l.Settings.AccountID + "/" + l.Settings.ClusterName + "/" + l.Settings.VPCID
 }
 
 // sourceOf returns the route or export that a resource's tags make it ours for, or "".

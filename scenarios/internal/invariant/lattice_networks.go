@@ -125,7 +125,7 @@ func (l *routes) vpcReason(p *v1alpha1.VpcAssociationPolicy) string {
 }
 
 func (l *routes) vpcAssociations() []lattice.VPCAssociation {
-	return without(l.Lattice.VPCAssociations(), func(a lattice.VPCAssociation) bool { return *a.VpcId != l.Settings.TargetGroup.VPCID })
+	return without(l.Lattice.VPCAssociations(), func(a lattice.VPCAssociation) bool { return *a.VpcId != l.Settings.VPCID })
 }
 
 func (l *routes) isFor(p *v1alpha1.VpcAssociationPolicy, a lattice.VPCAssociation) bool {

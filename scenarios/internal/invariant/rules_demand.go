@@ -76,7 +76,7 @@ func (r *rules) endpointGroups(holder ec2.Interface) (found []string) {
 	}
 	for _, g := range r.EC2.SecurityGroups() {
 		_, fits := g.Tags[v1beta1.ClusterTagPrefix+r.Settings.ClusterName]
-		for name, value := range r.Settings.Rules.GroupTags {
+		for name, value := range r.Settings.TargetGroup.SecurityGroupTags {
 			fits = fits && g.Tags[name] == value
 		}
 		if fits && slices.Contains(holder.Groups, g.ID) {

@@ -100,7 +100,7 @@ func (r *rules) merge(asks map[ask]bool) map[ec2.Rule][]ask {
 	sharing := map[ec2.Rule][]ask{}
 	for c := range asks {
 		line := c.Rule
-		if _, isBlock := c.Block(); !isBlock && !r.Settings.Rules.Unmerged {
+		if _, isBlock := c.Block(); !isBlock && !r.Settings.TargetGroup.UnmergedRules {
 			line.FromPort, line.ToPort = 0, 0
 		}
 		sharing[line] = append(sharing[line], c)

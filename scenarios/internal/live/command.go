@@ -76,7 +76,7 @@ func (c Command) ServesWebhooks() bool { return c.names("webhook-port") }
 func (s *Site) values(settings setup.Settings, endpoint string) map[string]string {
 	return map[string]string{
 		"kubeconfig": s.kubeconfig, "aws-endpoint": endpoint, "compute-endpoint": endpoint,
-		"region": record.Region, "vpc-id": settings.TargetGroup.VPCID, "account-id": record.Account,
+		"region": record.Region, "vpc-id": settings.VPCID, "account-id": record.Account,
 		"cluster-name": settings.ClusterName, "project-id": settings.NEG.Project,
 		"webhook-port": strconv.Itoa(s.webhook), "webhook-cert-dir": s.certDir,
 		"metrics-port": strconv.Itoa(s.metrics), "health-port": strconv.Itoa(s.health),

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // This file keeps the rules that an earlier spec asked for, while targets need them:
@@ -59,7 +59,7 @@ func (m *sites) formerNeeds(posted posting, now time.Time) (needs []rule, graceE
 		if len(s.former) > 0 && wantedPorts.Has(s.Member.Port) {
 			end := s.closedAt.Add(editGrace)
 			if now.Before(end) {
-				graceEnds = kit.Earlier(graceEnds, end)
+				graceEnds = reconciler.Earlier(graceEnds, end)
 			} else {
 				s.former = nil
 			}

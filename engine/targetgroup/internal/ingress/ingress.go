@@ -17,7 +17,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/engine/internal/instances"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 const (
@@ -59,9 +59,9 @@ func New(env engine.Env, aws Cloud, opts Options) (*Board, []engine.Controller) 
 	us := newParty(opts.Cluster, opts.Namespace)
 	return s.board, []engine.Controller{
 		{Name: placerName, Reconciler: newPlacer(s), Workers: opts.Workers, Keeps: vpcKeeps()},
-		{Name: keeperName, Reconciler: newKeeper(s, us), Workers: opts.Workers, Keeps: kit.KeepNothing()},
+		{Name: keeperName, Reconciler: newKeeper(s, us), Workers: opts.Workers, Keeps: reconciler.KeepNothing()},
 		{Name: sweepName, Reconciler: newSweeper(s, us), Start: []reconcile.Request{sweepKey()}, Keeps: vpcKeeps()},
-		{Name: retentionName, Reconciler: s.board.retention, Start: []reconcile.Request{retentionKey()}, Keeps: kit.KeepNothing()},
+		{Name: retentionName, Reconciler: s.board.retention, Start: []reconcile.Request{retentionKey()}, Keeps: reconciler.KeepNothing()},
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
 )
 
 const (
@@ -51,7 +51,7 @@ func (j *journal) correct(read map[rule]mark, wanted map[rule][]rule, at time.Ti
 		m, shown := read[r]
 		agrees := shown != w.revoked && (!w.mark.managed || m.String() == w.mark.String())
 		switch age := at.Sub(w.at); {
-		case agrees && age >= kit.Landing || age >= longLag:
+		case agrees && age >= consistency.RequestLanding || age >= longLag:
 			delete(j.writes, r)
 		case agrees:
 		case w.revoked:

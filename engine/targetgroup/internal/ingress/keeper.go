@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 const (
@@ -25,7 +25,7 @@ type keeper struct {
 	shared
 	us       party
 	passes   *engine.Passes
-	memories kit.Memories[keeping]
+	memories reconciler.States[keeping]
 }
 
 // keeping is what passes over one group hand on to the next.
@@ -41,7 +41,7 @@ func newKeeper(s shared, us party) *keeper {
 }
 
 func (k *keeper) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	p := &pass{keeper: k, keeping: k.memories.Recall(req), id: groupID(req.Name), leftovers: map[rule]error{}}
+	p := &pass{keeper: k, keeping: k.memories.Get(req), id: groupID(req.Name), leftovers: map[rule]error{}}
 	failed := true // It stays so after a panic.
 	defer func() { k.passes.Record(req, failed) }()
 	if err := p.run(ctx); err != nil {
@@ -55,13 +55,13 @@ func (k *keeper) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 		return reconcile.Result{}, nil
 	}
 	now := k.env.Clock.Now()
-	return kit.Later(max(kit.Earlier(p.next, now.Add(k.drift())).Sub(now), time.Millisecond)), nil
+	return reconciler.PollAfter(max(reconciler.Earlier(p.next, now.Add(k.drift())).Sub(now), time.Millisecond)), nil
 }
 
 // fail tells the bindings that wait for a verdict at once, and the others if it lasts.
 func (p *pass) fail(err error) {
 	now := p.env.Clock.Now()
-	p.failingSince = kit.Earlier(p.failingSince, now)
+	p.failingSince = reconciler.Earlier(p.failingSince, now)
 	needs, _ := p.board.needs(p.id)
 	p.board.publish(p.id, func(r *report) {
 		r.failure, r.verdicts = err, maps.Clone(r.verdicts)

@@ -11,8 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A pass is one turn of a group's keeper.
@@ -85,7 +86,7 @@ func (p *pass) read(ctx context.Context) error {
 	is := p.us.standing(read)
 	if p.journal == nil {
 		if p.journal = newJournal(); is.named || is.inheritance {
-			p.revokesLand = p.began.Add(kit.Landing) // An earlier process has been here.
+			p.revokesLand = p.began.Add(consistency.RequestLanding) // An earlier process has been here.
 		}
 	}
 	needs, _ := p.board.needs(p.id)
@@ -145,7 +146,7 @@ func (p *pass) due(todo plan) []retirement {
 			earliest = slices.MaxFunc([]time.Time{earliest, p.releaseDue(t.rule, now)}, time.Time.Compare)
 		}
 		if now.Before(earliest) {
-			p.next = kit.Earlier(p.next, earliest)
+			p.next = reconciler.Earlier(p.next, earliest)
 		} else if p.mayTry(t.rule, now) {
 			return false
 		}
@@ -191,7 +192,7 @@ func (p *pass) retire(ctx context.Context, due []retirement) error {
 		if err := p.refusals[e.rule].err; err != nil {
 			p.leftovers[e.rule] = err
 		} else if p.seen.listed[e.rule].releasedBy == p.us.name {
-			p.leftovers[e.rule], p.next = nil, kit.Earlier(p.next, p.releaseDue(e.rule, p.env.Clock.Now()))
+			p.leftovers[e.rule], p.next = nil, reconciler.Earlier(p.next, p.releaseDue(e.rule, p.env.Clock.Now()))
 		}
 	}
 	return nil
@@ -199,7 +200,7 @@ func (p *pass) retire(ctx context.Context, due []retirement) error {
 
 func (p *pass) schedule(todo plan) {
 	now := p.env.Clock.Now()
-	after := func(d time.Duration) { p.next = kit.Earlier(p.next, now.Add(d)) }
+	after := func(d time.Duration) { p.next = reconciler.Earlier(p.next, now.Add(d)) }
 	if len(p.writes) > 0 || todo.contested || len(p.leftovers) > 0 || now.Before(p.addsLand) || now.Before(p.revokesLand) {
 		after(watchInterval)
 	}
@@ -212,5 +213,5 @@ func (p *pass) schedule(todo plan) {
 	}
 	p.shieldWait = membership.CacheBackoff(p.shieldWait)
 	after(p.shieldWait)
-	p.next = kit.Earlier(p.next, p.retained.next())
+	p.next = reconciler.Earlier(p.next, p.retained.next())
 }

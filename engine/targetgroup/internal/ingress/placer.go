@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
-	"github.com/towtank/towtank/engine/membership"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // readLag is how long EC2's reads may miss what is new, before that means anything.
@@ -23,7 +23,7 @@ const readLag = 10 * time.Second
 // A placer turns each binding's demand into needs of security groups. Its keys are the bindings'.
 type placer struct {
 	*locator
-	memories kit.Memories[sites]
+	memories reconciler.States[sites]
 }
 
 func newPlacer(s shared) *placer { return &placer{locator: newLocator(s)} }
@@ -70,7 +70,7 @@ type placement struct {
 
 func (p *placer) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	posted, found := p.board.posting(req.NamespacedName)
-	m := p.memories.Recall(req)
+	m := p.memories.Get(req)
 	if !found || posted.spec == nil {
 		p.memories.Forget(req)
 		return reconcile.Result{}, nil
@@ -93,17 +93,17 @@ func (p *placer) Reconcile(ctx context.Context, req reconcile.Request) (reconcil
 	placed.former = former
 	p.board.place(req.NamespacedName, posted, placed)
 
-	next := kit.Earlier(m.surveyAt, m.retryAt)
-	next = kit.Earlier(next, graceEnds)
+	next := reconciler.Earlier(m.surveyAt, m.retryAt)
+	next = reconciler.Earlier(next, graceEnds)
 	if m.straysGone.After(now) {
-		next = kit.Earlier(next, m.straysGone)
+		next = reconciler.Earlier(next, m.straysGone)
 	}
 	for _, s := range m.bySpot {
 		if !s.leftAt.IsZero() {
-			next = kit.Earlier(next, s.leftAt.Add(posted.Linger))
+			next = reconciler.Earlier(next, s.leftAt.Add(posted.Linger))
 		}
 	}
-	return kit.Later(max(next.Sub(now), time.Millisecond)), nil
+	return reconciler.PollAfter(max(next.Sub(now), time.Millisecond)), nil
 }
 
 // lookUp finds the groups of the targets that are new, and of the others when they are due.

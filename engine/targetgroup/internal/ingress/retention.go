@@ -20,7 +20,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A retention holds what deleted bindings asked for, while their balancers may still route to
@@ -76,7 +76,7 @@ func (d deadlines) split(now time.Time) (current, ended deadlines) {
 // next returns the earliest deadline, or the zero time.
 func (d deadlines) next() (earliest time.Time) {
 	for _, until := range d {
-		earliest = kit.Earlier(earliest, until)
+		earliest = reconciler.Earlier(earliest, until)
 	}
 	return earliest
 }
@@ -156,7 +156,7 @@ func (r *retention) load(ctx context.Context) error {
 // read returns the ConfigMap, or nil, and adds its needs to the wanted ones.
 // A controller that may not read ConfigMaps has written none.
 func (r *retention) read(ctx context.Context) (*corev1.ConfigMap, error) {
-	found, err := kit.Find[corev1.ConfigMap](ctx, r.env.Live, r.name)
+	found, err := reconciler.Find[corev1.ConfigMap](ctx, r.env.Live, r.name)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
@@ -173,7 +173,7 @@ func (r *retention) read(ctx context.Context) (*corev1.ConfigMap, error) {
 
 func (r *retention) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	if wait := r.firstRead.Sub(r.env.Clock.Now()); wait > 0 && !r.isLoaded() && len(r.all()) == 0 {
-		return kit.Later(wait), nil
+		return reconciler.PollAfter(wait), nil
 	}
 	found, err := r.read(ctx)
 	if err != nil {
@@ -193,8 +193,8 @@ func (r *retention) Reconcile(ctx context.Context, _ reconcile.Request) (reconci
 
 	// With nothing retained it still looks now and then, as a dead process's request may land late.
 	now := r.env.Clock.Now()
-	next := kit.Earlier(nextEnd, now.Add(r.interval))
-	return kit.Later(max(next.Sub(now), time.Millisecond)), nil
+	next := reconciler.Earlier(nextEnd, now.Add(r.interval))
+	return reconciler.PollAfter(max(next.Sub(now), time.Millisecond)), nil
 }
 
 func (r *retention) write(ctx context.Context, found *corev1.ConfigMap, wanted deadlines) error {

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A sweeper finds the groups that hold rules of ours, whether or not a binding has targets there.
@@ -34,7 +34,7 @@ func sweepKey() reconcile.Request { return groupKey("security-groups") }
 
 func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	if wait := s.began.Add(s.opts.DriftInterval / 2).Sub(s.env.Clock.Now()); wait > 0 && !s.board.isActive() {
-		return kit.Later(wait), nil // Until a binding comes, nothing waits for the first sweep.
+		return reconciler.PollAfter(wait), nil // Until a binding comes, nothing waits for the first sweep.
 	}
 	groups, err := s.groups(ctx)
 	if err != nil {
@@ -45,7 +45,7 @@ func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 			s.env.Log.Info("retrying quietly", "error", err.Error())
 		}
 		s.backoff = min(max(2*s.backoff, time.Second), engine.MaxBackoff)
-		return kit.Later(s.backoff), nil
+		return reconciler.PollAfter(s.backoff), nil
 	}
 	var found []groupID
 	for _, g := range groups {
@@ -57,5 +57,5 @@ func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	slices.Sort(found)
 	s.board.enter(found, nil)
 	s.backoff = 0
-	return kit.Later(s.drift()), nil
+	return reconciler.PollAfter(s.drift()), nil
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/towtank/towtank/engine/cloud"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
 )
 
 func (p *pass) authorize(ctx context.Context, rules []rule) error {
@@ -33,7 +33,7 @@ func (p *pass) authorize(ctx context.Context, rules []rule) error {
 		return true
 	})
 	if cloud.Classify(err) == cloud.Unanswered {
-		p.addsLand = p.env.Clock.Now().Add(kit.Landing)
+		p.addsLand = p.env.Clock.Now().Add(consistency.RequestLanding)
 	}
 	return err
 }
@@ -75,7 +75,7 @@ func (p *pass) revoke(ctx context.Context, entries []entry) error {
 		return true
 	})
 	if cloud.Classify(err) == cloud.Unanswered {
-		p.revokesLand = p.env.Clock.Now().Add(kit.Landing)
+		p.revokesLand = p.env.Clock.Now().Add(consistency.RequestLanding)
 	}
 	return err
 }

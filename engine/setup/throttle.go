@@ -2,12 +2,9 @@ package setup
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/engine/cloud/compute"
@@ -75,46 +72,4 @@ func parseRule(text string) (rule cloud.Rule, err error) {
 	}
 	rule.Burst = int(burst)
 	return rule, nil
-}
-
-// A secondsFlag is a duration that is written as a number.
-type secondsFlag time.Duration
-
-func (f *secondsFlag) Type() string   { return "int" }
-func (f *secondsFlag) String() string { return fmt.Sprint(time.Duration(*f).Seconds()) }
-
-func (f *secondsFlag) Set(value string) error {
-	seconds, err := strconv.ParseUint(value, 10, 16)
-	if err != nil {
-		return fmt.Errorf("write a number of seconds, up to %d", 1<<16-1)
-	}
-	*f = secondsFlag(time.Duration(seconds) * time.Second)
-	return nil
-}
-
-type featureGates map[string]*bool
-
-func (f featureGates) Type() string { return "gates" }
-
-func (f featureGates) String() string {
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(f)) {
-		pairs = append(pairs, name+"="+strconv.FormatBool(*f[name]))
-	}
-	return strings.Join(pairs, ",")
-}
-
-func (f featureGates) Set(value string) error {
-	for pair := range strings.SplitSeq(value, ",") {
-		name, text, _ := strings.Cut(strings.TrimSpace(pair), "=")
-		if f[name] == nil {
-			return fmt.Errorf("unknown feature %q; there is %s", name, f)
-		}
-		on, err := strconv.ParseBool(text)
-		if err != nil {
-			return fmt.Errorf("write %s=true or %[1]s=false", name)
-		}
-		*f[name] = on
-	}
-	return nil
 }

@@ -9,7 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // This file is make before break: a set keeps the members that it no longer wants,
@@ -140,7 +141,7 @@ func (p *pass) stillServing(ctx context.Context, unwanted []Member) (ended, serv
 
 // mayHaveMissedAddition reports whether an unanswered request may have added a member that no read has shown.
 func (p *pass) mayHaveMissedAddition() bool {
-	gaveUpAt := p.inDoubtUntil.Add(-kit.Landing)
+	gaveUpAt := p.inDoubtUntil.Add(-consistency.RequestLanding)
 	return p.inDoubt() || p.readAt.Before(gaveUpAt)
 }
 
@@ -217,7 +218,7 @@ func (p *pass) lastServing(ctx context.Context, serving []Member) ([]Member, err
 	}
 
 	others := p.replacementsElsewhere(ctx)
-	kept = p.withoutReplacedByTime(ctx, kept, kit.Earlier(listedAt, p.waiting.listedElsewhereAt))
+	kept = p.withoutReplacedByTime(ctx, kept, reconciler.Earlier(listedAt, p.waiting.listedElsewhereAt))
 	kept = p.unreplaced(kept, own, others)
 	if len(kept) == 0 {
 		return nil, nil
@@ -241,10 +242,10 @@ func (p *pass) withinTimeout(serving []Member) (kept []Member, began time.Time) 
 	now := p.env.Clock.Now()
 	for _, m := range serving {
 		e := p.ledger.entries[m]
-		e.keptSince = kit.Earlier(e.keptSince, now)
+		e.keptSince = reconciler.Earlier(e.keptSince, now)
 		if now.Sub(e.keptSince) < p.opts.ReplacementTimeout {
 			kept = append(kept, m)
-			began = kit.Earlier(began, e.keptSince)
+			began = reconciler.Earlier(began, e.keptSince)
 		}
 	}
 	return kept, began
@@ -277,9 +278,9 @@ func (p *pass) awaitsFirstCheck(ctx context.Context, kept []Member) bool {
 func (w *waiting) goesOn(cause Cause, now time.Time) bool {
 	switch cause {
 	case "":
-		w.emptyAt = kit.Earlier(w.emptyAt, now.Add(emptyGrace))
+		w.emptyAt = reconciler.Earlier(w.emptyAt, now.Add(emptyGrace))
 	case NoPodYet:
-		w.emptyAt = kit.Earlier(w.emptyAt, now.Add(firstPodGrace))
+		w.emptyAt = reconciler.Earlier(w.emptyAt, now.Add(firstPodGrace))
 	default:
 		w.emptyAt = time.Time{}
 		return true
@@ -336,8 +337,8 @@ func (p *pass) nextLook() time.Time {
 	case !p.waiting.emptyAt.IsZero():
 		return p.waiting.emptyAt
 	case p.Wait.Cause == NodeState: // Its pods and nodes are watched, and a whole cluster may be waiting.
-		return kit.Earlier(p.waitChangesAt, now.Add(3*replacementPoll))
+		return reconciler.Earlier(p.waitChangesAt, now.Add(3*replacementPoll))
 	default:
-		return kit.Earlier(p.waitChangesAt, now.Add(replacementPoll))
+		return reconciler.Earlier(p.waitChangesAt, now.Add(replacementPoll))
 	}
 }

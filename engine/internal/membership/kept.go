@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // KeptPods wakes the key of a set when a pod that the set keeps changes. Nothing else leads
@@ -23,7 +23,7 @@ type KeptPods struct {
 
 // Watch is for the controller whose keys those are. A pod wakes them once; the pass notes it again if it still serves.
 func (k *KeptPods) Watch() engine.Watch {
-	return kit.Watch(&corev1.Pod{}, func(_ context.Context, pod client.Object) []reconcile.Request {
+	return reconciler.Watch(&corev1.Pod{}, func(_ context.Context, pod client.Object) []reconcile.Request {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		keys := k.keys[pod.GetUID()]

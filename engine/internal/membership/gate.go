@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // ReasonAwaitingFreshCheck keeps a gate closed while its member's health may
@@ -136,7 +136,7 @@ func (g *gatekeeper) canWait(pod *corev1.Pod, next corev1.PodCondition, readAt t
 		m.interimAt = time.Time{}
 		return false
 	}
-	m.interimAt = kit.Earlier(m.interimAt, readAt)
+	m.interimAt = reconciler.Earlier(m.interimAt, readAt)
 	return readAt.Sub(m.interimAt) < interimWait
 }
 

@@ -9,5 +9,5 @@ import (
 
 func TestMembership(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "engine/membership")
+	RunSpecs(t, "engine/internal/membership")
 }

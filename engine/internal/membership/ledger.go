@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 const (
@@ -89,7 +89,7 @@ func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time
 		health, shown := listed[m]
 		if !e.wroteAt.IsZero() && health.State.Present() != e.State.Present() {
 			if believedUntil := e.wroteAt.Add(readLag); at.Before(believedUntil) {
-				lookAgain = kit.Earlier(lookAgain, believedUntil)
+				lookAgain = reconciler.Earlier(lookAgain, believedUntil)
 				continue
 			}
 			l.laggedAt = at
@@ -107,7 +107,7 @@ func (l *ledger) observe(listed map[Member]Health, at time.Time) (lookAgain time
 		e.Health, e.wroteAt = health, time.Time{}
 		e.vouched = e.vouched && health.State != Draining
 		if health.State.Present() {
-			e.listedAt = kit.Earlier(e.listedAt, at)
+			e.listedAt = reconciler.Earlier(e.listedAt, at)
 		}
 	}
 	for m, health := range listed {
@@ -290,7 +290,7 @@ func (l *ledger) refused() (all []Refusal, retryAt time.Time) {
 	for m, r := range l.refusals {
 		all = append(all, Refusal{Member: m, Err: r.err})
 		if !l.flying[m] {
-			retryAt = kit.Earlier(retryAt, r.retryAt)
+			retryAt = reconciler.Earlier(retryAt, r.retryAt)
 		}
 	}
 	slices.SortFunc(all, func(a, b Refusal) int { return a.Compare(b.Member) })

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/towtank/towtank/engine/cloud"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A pass is one call of [Set.Sync].
@@ -165,21 +166,21 @@ func (p *pass) inDoubt() bool {
 func (p *pass) nextRead() time.Time {
 	due := p.readDue
 	if p.inDoubt() {
-		due = kit.Earlier(due, p.inDoubtUntil)
+		due = reconciler.Earlier(due, p.inDoubtUntil)
 	}
 	if len(p.capped) > 0 {
-		due = kit.Earlier(due, p.readAt.Add(p.opts.IdlePoll))
+		due = reconciler.Earlier(due, p.readAt.Add(p.opts.IdlePoll))
 	}
 	if p.waiting.active && (len(p.goal.Wanted)+len(p.goal.Held) > 0 || p.waiting.elsewhere.Listed) {
-		due = kit.Earlier(due, p.readAt.Add(replacementPoll))
+		due = reconciler.Earlier(due, p.readAt.Add(replacementPoll))
 	}
 	for _, w := range p.goal.Wanted {
 		switch state := p.ledger.health(w.Member).State; {
 		case !state.Present() || !p.gates.closed(w, state):
 		case state == Idle:
-			due = kit.Earlier(due, p.readAt.Add(p.opts.IdlePoll))
+			due = reconciler.Earlier(due, p.readAt.Add(p.opts.IdlePoll))
 		default:
-			due = kit.Earlier(due, p.readAt.Add(p.opts.GatePoll))
+			due = reconciler.Earlier(due, p.readAt.Add(p.opts.GatePoll))
 		}
 	}
 	return due
@@ -199,7 +200,7 @@ func (p *pass) read(ctx context.Context) error {
 	if p.inDoubt() && lookAgain.After(p.inDoubtUntil) {
 		p.inDoubtUntil = lookAgain
 	}
-	p.trusted, p.readAt, p.readDue = true, began, kit.Earlier(driftDue, lookAgain)
+	p.trusted, p.readAt, p.readDue = true, began, reconciler.Earlier(driftDue, lookAgain)
 	p.readFirst, p.informed = false, true
 	p.gates.witness(p.goal.Wanted, listed, p.ledger, began)
 	return nil
@@ -239,7 +240,7 @@ func (p *pass) remove(ctx context.Context, members []Member) error {
 func (p *pass) removed(members []Member, err error) {
 	if err != nil {
 		if p.readFirst = cloud.Classify(err) == cloud.Unanswered; p.readFirst && p.opts.Deferred {
-			p.inDoubtUntil = p.env.Clock.Now().Add(kit.Landing)
+			p.inDoubtUntil = p.env.Clock.Now().Add(consistency.RequestLanding)
 		}
 		return
 	}
@@ -270,7 +271,7 @@ func (p *pass) add(ctx context.Context, wanted []Wanted) error {
 // added records how an addition ended.
 func (p *pass) added(members []Member, err error) {
 	if cloud.Classify(err) == cloud.Unanswered {
-		p.inDoubtUntil = p.env.Clock.Now().Add(kit.Landing)
+		p.inDoubtUntil = p.env.Clock.Now().Add(consistency.RequestLanding)
 	}
 	for _, m := range members {
 		if err == nil {
@@ -315,18 +316,18 @@ func (p *pass) schedule() {
 		next = now.Add(p.addWait)
 	}
 	if p.pollWait > 0 {
-		next = kit.Earlier(next, now.Add(p.pollWait))
+		next = reconciler.Earlier(next, now.Add(p.pollWait))
 	} else {
-		next = kit.Earlier(next, p.nextRead())
+		next = reconciler.Earlier(next, p.nextRead())
 	}
-	next = kit.Earlier(next, p.nextLook())
-	next = kit.Earlier(next, p.graceEndsAt)
+	next = reconciler.Earlier(next, p.nextLook())
+	next = reconciler.Earlier(next, p.graceEndsAt)
 	for _, f := range p.flights {
-		next = kit.Earlier(next, f.op.Due())
+		next = reconciler.Earlier(next, f.op.Due())
 	}
 	if p.goal.Incomplete || len(p.goal.Held) > 0 {
 		p.cacheWait = CacheBackoff(p.cacheWait)
-		next = kit.Earlier(next, now.Add(p.cacheWait))
+		next = reconciler.Earlier(next, now.Add(p.cacheWait))
 	} else {
 		p.cacheWait = 0
 	}

@@ -1,10 +1,8 @@
-package kit
+package reconciler
 
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
@@ -21,8 +19,8 @@ func Watch(object client.Object, keys handler.MapFunc, predicates ...predicate.P
 	return engine.Watch{Object: object, Handler: handler.EnqueueRequestsFromMapFunc(keys), Predicates: predicates}
 }
 
-// Hasten puts the keys of the updates that pass a test at the head of the queue.
-func Hasten[T client.Object](object T, keys handler.MapFunc, test func(old, current T) bool) engine.Watch {
+// WatchUrgent puts the keys of the updates that pass a test at the head of the queue.
+func WatchUrgent[T client.Object](object T, keys handler.MapFunc, test func(old, current T) bool) engine.Watch {
 	const urgent = 100
 	return engine.Watch{Object: object, Handler: handler.Funcs{
 		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
@@ -33,8 +31,8 @@ func Hasten[T client.Object](object T, keys handler.MapFunc, test func(old, curr
 	}}
 }
 
-// Itself maps an object to its own key.
-func Itself(_ context.Context, o client.Object) []reconcile.Request {
+// OwnKey maps an object to its own key.
+func OwnKey(_ context.Context, o client.Object) []reconcile.Request {
 	return []reconcile.Request{{NamespacedName: client.ObjectKeyFromObject(o)}}
 }
 
@@ -43,14 +41,4 @@ func OnUpdate(test func(old, object client.Object) bool) predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || test(e.ObjectOld, e.ObjectNew)
 	}}
-}
-
-// Selects reports whether a Service's selector takes in a pod of its namespace.
-func Selects(service *corev1.Service, pod *corev1.Pod) bool {
-	return len(service.Spec.Selector) > 0 && labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
-}
-
-// Finished reports whether all of a pod's containers have ended for good.
-func Finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A PodRef names one pod. The zero value names none.
@@ -71,7 +71,7 @@ func (w *Pods) Judge(ctx context.Context, m Member, ref *PodRef) (Standing, erro
 	if !Serving(pod) || w.TrustNodeState && unreadyForNode(pod) {
 		return Ended, nil
 	}
-	if !kit.Selects(w.Service, pod) {
+	if !reconciler.Selects(w.Service, pod) {
 		return StillServing, nil
 	}
 	w.nodeState = w.nodeState || unreadyForNode(pod)
@@ -86,7 +86,7 @@ func (w *Pods) Judge(ctx context.Context, m Member, ref *PodRef) (Standing, erro
 // podAt returns the pod that a member was wanted for or, if that is not known, the one that has its address. It may be nil.
 func (w *Pods) podAt(ctx context.Context, address string, ref PodRef) (*corev1.Pod, error) {
 	if ref != (PodRef{}) {
-		pod, err := kit.Find[corev1.Pod](ctx, w.Reader, ref.NamespacedName)
+		pod, err := reconciler.Find[corev1.Pod](ctx, w.Reader, ref.NamespacedName)
 		if pod == nil || pod.UID != ref.UID || !hasAddress(pod, address) {
 			return nil, err
 		}
@@ -96,7 +96,7 @@ func (w *Pods) podAt(ctx context.Context, address string, ref PodRef) (*corev1.P
 	for i := range pods {
 		// On its node's network, an address says nothing of which pod is meant.
 		pod := &pods[i]
-		if hasAddress(pod, address) && !ending(pod) && (!pod.Spec.HostNetwork || kit.Selects(w.Service, pod)) {
+		if hasAddress(pod, address) && !ending(pod) && (!pod.Spec.HostNetwork || reconciler.Selects(w.Service, pod)) {
 			return pod, nil
 		}
 	}
@@ -163,7 +163,7 @@ func Selected(ctx context.Context, cache client.Reader, service *corev1.Service)
 	if err := cache.List(ctx, &pods, client.InNamespace(service.Namespace), client.MatchingLabels(service.Spec.Selector), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing the pods of Service %s: %w", client.ObjectKeyFromObject(service), err)
 	}
-	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return kit.Finished(&pod) && pod.DeletionTimestamp == nil }), nil
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return reconciler.Finished(&pod) && pod.DeletionTimestamp == nil }), nil
 }
 
 // Serving reports whether a pod's kubelet last found it able to answer requests.
@@ -172,7 +172,7 @@ func Serving(pod *corev1.Pod) bool { return !ending(pod) && ConditionTrue(pod, c
 // MayServe reports whether a wanted member can be counted on where no check says so.
 func (w Wanted) MayServe() bool { return w.Pod == nil || Serving(w.Pod) }
 
-func ending(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || kit.Finished(pod) }
+func ending(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || reconciler.Finished(pod) }
 
 func hasAddress(pod *corev1.Pod, address string) bool {
 	return slices.Contains(pod.Status.PodIPs, corev1.PodIP{IP: address})

@@ -11,7 +11,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud"
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/consistency"
 )
 
 const (
@@ -106,7 +106,7 @@ func NewSet(env engine.Env, remote Remote, opts Options) *Set {
 	opts.GatePoll = cmp.Or(opts.GatePoll, DefaultGatePoll)
 	s := &Set{env: env, remote: remote, opts: opts, ledger: newLedger(), gates: newGatekeeper(env, remote, opts)}
 	if !opts.Inherited.IsZero() {
-		s.inDoubtUntil = opts.Inherited.Add(kit.Landing)
+		s.inDoubtUntil = opts.Inherited.Add(consistency.RequestLanding)
 	}
 	return s
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A change of all nodes arrives one node at a time. Were each judged as it comes:
@@ -53,10 +53,10 @@ func (p *pass) inGrace(removable []Member) (held []Member) {
 	}
 	for _, m := range members {
 		e := p.ledger.entries[m]
-		e.graceSince = kit.Earlier(e.graceSince, p.began)
+		e.graceSince = reconciler.Earlier(e.graceSince, p.began)
 		if p.hasGrace(m) {
 			held = append(held, m)
-			p.graceEndsAt = kit.Earlier(p.graceEndsAt, p.graceEnd(m))
+			p.graceEndsAt = reconciler.Earlier(p.graceEndsAt, p.graceEnd(m))
 		}
 	}
 	return held
@@ -74,12 +74,12 @@ func (p *pass) graceEnd(m Member) time.Time {
 	if e.standing == NodeNotReady && p.nodeChanges.silent > 1 && p.isHealthy(m) {
 		quiet = silenceQuiet
 	}
-	end := kit.Earlier(p.nodeChanges.changedAt.Add(quiet), e.graceSince.Add(maxNodeGrace))
+	end := reconciler.Earlier(p.nodeChanges.changedAt.Add(quiet), e.graceSince.Add(maxNodeGrace))
 	// A new process has not seen what came before. It may itself have been cut off with the nodes.
 	mayBeRecovering := e.standing == NodeNotReady && (e.lastResort || !e.vouched)
 	if mayBeRecovering && (p.isHealthy(m) || e.Unjudged) {
 		end = e.graceSince.Add(recoveryGrace)
 	}
-	timeout := kit.Earlier(e.keptSince, e.graceSince).Add(p.opts.ReplacementTimeout)
-	return kit.Earlier(end, timeout)
+	timeout := reconciler.Earlier(e.keptSince, e.graceSince).Add(p.opts.ReplacementTimeout)
+	return reconciler.Earlier(end, timeout)
 }

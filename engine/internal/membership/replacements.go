@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // Replacements describes the wanted members of a set, or of several.
@@ -51,7 +51,7 @@ func (p *pass) replacements() (r Replacements, listedAt time.Time) {
 			r.HealthyIn.Insert(e.HealthyIn...)
 		}
 		if ours {
-			r.Listed, listedAt = true, kit.Earlier(listedAt, w.servingSince(e.listedAt))
+			r.Listed, listedAt = true, reconciler.Earlier(listedAt, w.servingSince(e.listedAt))
 		}
 	}
 	return r, listedAt
@@ -78,7 +78,7 @@ func (p *pass) replacementsElsewhere(ctx context.Context) Replacements {
 		w.elsewhere, w.elsewhereAt = p.goal.Elsewhere(ctx), now
 	}
 	if w.elsewhere.Listed {
-		w.listedElsewhereAt = kit.Earlier(w.listedElsewhereAt, now)
+		w.listedElsewhereAt = reconciler.Earlier(w.listedElsewhereAt, now)
 	} else {
 		w.listedElsewhereAt = time.Time{}
 	}

@@ -1,4 +1,4 @@
-package kit
+package reconciler
 
 import (
 	appsv1 "k8s.io/api/apps/v1"

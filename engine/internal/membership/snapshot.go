@@ -10,7 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/towtank/towtank/engine/internal/kit"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // A Snapshot sums up the endpoints of all of a Service's ports. It is for choosing
@@ -59,7 +59,7 @@ func (s Source) Snapshot(ctx context.Context, service types.NamespacedName, pods
 		}
 	}
 	if s.Legacy {
-		endpoints, _ := kit.Find[corev1.Endpoints](ctx, s.Reader, service)
+		endpoints, _ := reconciler.Find[corev1.Endpoints](ctx, s.Reader, service)
 		if endpoints == nil {
 			return snapshot
 		}
@@ -95,7 +95,7 @@ func (s Source) podEnded(ctx context.Context, namespace string, ref *corev1.Obje
 	if ref.Namespace != "" {
 		namespace = ref.Namespace
 	}
-	pod, _ := kit.Find[corev1.Pod](ctx, s.Reader, client.ObjectKey{Namespace: namespace, Name: ref.Name})
+	pod, _ := reconciler.Find[corev1.Pod](ctx, s.Reader, client.ObjectKey{Namespace: namespace, Name: ref.Name})
 	return pod == nil || pod.DeletionTimestamp != nil || ref.UID != "" && ref.UID != pod.UID
 }
 
