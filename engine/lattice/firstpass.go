@@ -7,14 +7,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	port "github.com/towtank/towtank/engine/cloud/lattice"
-	"github.com/towtank/towtank/engine/internal/firstpass"
+	"github.com/towtank/towtank/engine/internal/initialsync"
 	"github.com/towtank/towtank/engine/internal/membership"
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // inTurns returns the reconciler with the first passes paced, of the groups that an earlier process made.
 func (t *targets) inTurns(workers int) reconcile.Reconciler {
-	return firstpass.Wrap(t.env, firstpass.Config{
+	return initialsync.Wrap(t.env, initialsync.Config{
 		Controller: targetsQueue, Workers: workers, Read: port.ListTargets,
 		Source: membership.Source{Reader: t.env.Client, Cached: true}, PodsCached: true,
 		Keys: t.ownGroups, Describe: t.describeSet,
@@ -28,11 +28,11 @@ func (t *targets) ownGroups(context.Context) (keys []reconcile.Request) {
 	return keys
 }
 
-func (t *targets) describeSet(ctx context.Context, req reconcile.Request) (firstpass.Set, bool) {
+func (t *targets) describeSet(ctx context.Context, req reconcile.Request) (initialsync.Set, bool) {
 	g, known := t.inventory.group(req.Name)
 	if !known || !g.madeAt.IsZero() {
-		return firstpass.Set{}, false
+		return initialsync.Set{}, false
 	}
 	service, _ := reconciler.Find[corev1.Service](ctx, t.cached, g.backend.service) // The pass reports an error.
-	return firstpass.Set{Service: g.backend.service, Outdated: service == nil, Account: t.Account}, true
+	return initialsync.Set{Service: g.backend.service, Outdated: service == nil, Account: t.Account}, true
 }

@@ -142,5 +142,5 @@ func (g *gates) Reconcile(ctx context.Context, req reconcile.Request) (reconcile
 			return reconciler.PollAfter(min(left, gatePoll)), nil
 		}
 	}
-	return ending(reconciler.PollAfter(gatePoll), membership.Release(ctx, g.env, []corev1.Pod{*pod}, appnet.Gate, "No route or export leads to this pod"))
+	return ending(reconciler.PollAfter(gatePoll), membership.OpenGates(ctx, g.env, []corev1.Pod{*pod}, appnet.Gate, "No route or export leads to this pod"))
 }

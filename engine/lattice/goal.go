@@ -14,7 +14,7 @@ import (
 
 // goal returns the addresses of a group's backend that are not terminating. Lattice
 // sends requests to every target of a group that it does not check, so such a one gets only those that are ready.
-func (v view) goal(ctx context.Context, g group, opts Options) (goal membership.Goal, err error) {
+func (v view) goal(ctx context.Context, g group, opts Options) (goal membership.Desired, err error) {
 	service, err := reconciler.Find[corev1.Service](ctx, v, g.backend.service)
 	if service == nil {
 		return goal, err
@@ -25,7 +25,7 @@ func (v view) goal(ctx context.Context, g group, opts Options) (goal membership.
 	})
 	vague := g.backend.vague && (len(ports) > 1 || g.tags.source().kind == serviceExport)
 	onlyReady := !g.checked() && !opts.RegisterUnready
-	goal.Held = map[string]bool{}
+	goal.Undecided = map[string]bool{}
 	pods := &membership.Pods{Source: membership.Source{Reader: v, Cached: v.indexed, Podless: true}, Service: service}
 	for _, p := range ports {
 		backend.PortName = p.Name
@@ -43,7 +43,7 @@ func (v view) goal(ctx context.Context, g group, opts Options) (goal membership.
 			case e.Terminating || pod != nil && pod.DeletionTimestamp != nil: // The pod often shows it first.
 			case onlyReady && !containersReady(e, pod):
 			case e.Port == 0 || vague:
-				goal.Held[e.ID] = true
+				goal.Undecided[e.ID] = true
 			default:
 				goal.Wanted = append(goal.Wanted, membership.Wanted{Member: e.Member, Pod: pod})
 			}

@@ -38,7 +38,7 @@ func (s *shared) readHealth(ctx context.Context, st *state, ids []string) error 
 		for _, target := range targets {
 			h.listed = h.listed || target.State.Present()
 			h.healthy = h.healthy || target.State == membership.Healthy || target.State == membership.Unchecked
-			h.unjudged = h.unjudged || target.Unjudged || target.State == membership.Idle
+			h.unjudged = h.unjudged || target.FirstCheckPending || target.State == membership.Idle
 		}
 		if i := slices.IndexFunc(st.groups, func(g group) bool { return g.id == id }); i >= 0 && !h.listed {
 			h.podsComing, err = s.cached.selectsPods(ctx, st.groups[i].backend.service)

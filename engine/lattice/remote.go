@@ -51,7 +51,7 @@ func healthOf(status types.TargetStatus) membership.Health {
 	case types.TargetStatusUnhealthy:
 		return membership.Health{State: membership.Checking, Reason: gateUnhealthy, Message: "The target fails its health check"}
 	default:
-		return membership.Health{State: membership.Checking, Reason: gateInitial, Message: "The target has yet to be checked", Unjudged: true}
+		return membership.Health{State: membership.Checking, Reason: gateInitial, Message: "The target has yet to be checked", FirstCheckPending: true}
 	}
 }
 
@@ -110,13 +110,13 @@ func (r *remote) refusals(op cloud.Operation, sent int, failed []types.TargetFai
 	if cloud.Code(err) == codeQuota {
 		return blame(err)
 	}
-	return fmt.Errorf("%w: %w", membership.ErrSpoiled, err)
+	return fmt.Errorf("%w: %w", membership.ErrBadMember, err)
 }
 
 func blame(err error) error {
 	switch cloud.Code(err) {
 	case codeValidation:
-		return fmt.Errorf("%w: %w", membership.ErrSpoiled, err)
+		return fmt.Errorf("%w: %w", membership.ErrBadMember, err)
 	case codeQuota:
 		return fmt.Errorf("%w: %w", membership.ErrFull, err)
 	default:

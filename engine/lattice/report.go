@@ -229,7 +229,7 @@ func (p *pass) writeStatus(ctx context.Context, shortage error) error {
 				}
 				p.setConditions(&status.Parents[i].Conditions, v)
 				if p.failure == nil && p.plan.informed {
-					membership.SetShortage(p.env, &status.Parents[i].Conditions, membership.ConditionHealthyTargets, p.source.object.GetGeneration(), shortage)
+					membership.SetProblemCondition(p.env, &status.Parents[i].Conditions, membership.ConditionHealthyTargets, p.source.object.GetGeneration(), shortage)
 				}
 			}
 		})

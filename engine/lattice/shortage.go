@@ -90,7 +90,7 @@ func isShortage(c v1alpha1.ServiceExportCondition) bool {
 // writeExportStatus patches the export itself, as its CRD has no status subresource.
 func (p *pass) writeExportStatus(ctx context.Context, export *v1alpha1.ServiceExport, shortage error) error {
 	conditions := conditionsOfExport(export)
-	if p.failure != nil || !p.plan.informed || !membership.SetShortage(p.env, &conditions, membership.ConditionHealthyTargets, 0, shortage) {
+	if p.failure != nil || !p.plan.informed || !membership.SetProblemCondition(p.env, &conditions, membership.ConditionHealthyTargets, 0, shortage) {
 		return nil
 	}
 	err := p.write(func() error {

@@ -103,13 +103,13 @@ func (t *targets) remember(req reconcile.Request, g group) *groupMemory {
 		m.remote = &remote{shared: t.shared, id: g.id, name: g.name}
 		opts := membership.Options{
 			Name: g.name, ReplacementTimeout: t.opts.ReplacementTimeout, OnKept: t.kept.For(req), GatePoll: t.opts.GatePoll,
-			BatchSize: maxTargets, Added: healthOf(types.TargetStatusInitial), IdlePoll: unusedPoll, DriftInterval: t.opts.driftInterval(), Metrics: t.metrics,
-			Gate: appnet.Gate, Share: func(pod *corev1.Pod, own corev1.PodCondition) corev1.PodCondition {
+			BatchSize: maxTargets, AddedHealth: healthOf(types.TargetStatusInitial), IdlePoll: unusedPoll, DriftInterval: t.opts.driftInterval(), Metrics: t.metrics,
+			Gate: appnet.Gate, MergeGate: func(pod *corev1.Pod, own corev1.PodCondition) corev1.PodCondition {
 				return t.board.share(g.id, pod, own)
 			},
 		}
 		if g.madeAt.IsZero() {
-			opts.Inherited = t.began
+			opts.TakenOverAt = t.began
 		}
 		m.set = membership.NewSet(t.env, m.remote, opts)
 	}
@@ -130,10 +130,10 @@ func (t *targets) follow(ctx context.Context, g group, m *groupMemory) (time.Dur
 	if err != nil {
 		return 0, err
 	}
-	goal.Spare = func(ctx context.Context, strangers []membership.Member) ([]membership.Member, error) {
+	goal.StillWanted = func(ctx context.Context, strangers []membership.Member) ([]membership.Member, error) {
 		live, err := t.live.goal(ctx, g, t.opts)
 		return slices.DeleteFunc(slices.Clone(strangers), func(stranger membership.Member) bool {
-			return !live.Held[stranger.ID] && !slices.ContainsFunc(live.Wanted, func(w membership.Wanted) bool { return w.Member == stranger })
+			return !live.Undecided[stranger.ID] && !slices.ContainsFunc(live.Wanted, func(w membership.Wanted) bool { return w.Member == stranger })
 		}), err
 	}
 	t.board.keep(g.id, goal.Wanted)
@@ -146,7 +146,7 @@ func (t *targets) follow(ctx context.Context, g group, m *groupMemory) (time.Dur
 	return t.sync(ctx, g, m, goal)
 }
 
-func (t *targets) sync(ctx context.Context, g group, m *groupMemory, goal membership.Goal) (again time.Duration, err error) {
+func (t *targets) sync(ctx context.Context, g group, m *groupMemory, goal membership.Desired) (again time.Duration, err error) {
 	outcome, err := m.set.Sync(ctx, goal)
 	if m.remote.partial {
 		m.remote.partial = false
@@ -186,7 +186,7 @@ func (t *targets) dispose(ctx context.Context, g group, m *groupMemory) (time.Du
 	t.board.keep(g.id, nil)
 	if g.status == types.TargetGroupStatusActive {
 		m.set.Reread()
-		if _, err := t.sync(ctx, g, m, membership.Goal{}); err != nil || !m.set.Empty() && !t.opts.DryRun {
+		if _, err := t.sync(ctx, g, m, membership.Desired{}); err != nil || !m.set.Empty() && !t.opts.DryRun {
 			return m.next(transitionPoll), err
 		}
 	}

@@ -24,7 +24,7 @@ func (z *zonal) follow(ctx context.Context, in intent) (time.Duration, error) {
 		z.degraded = fmt.Sprintf("%s is kept without %s, first %s", z.key, count(len(chosen.dropped)), chosen.dropped[0])
 	}
 	replaced := false
-	chosen.Spare = func(ctx context.Context, strangers []membership.Member) ([]membership.Member, error) {
+	chosen.StillWanted = func(ctx context.Context, strangers []membership.Member) ([]membership.Member, error) {
 		// Strangers are also what a NEG shows that someone else has made under our name.
 		found, err := z.get(ctx)
 		if replaced = err == nil && markOf(found) != z.mark; replaced {
@@ -38,7 +38,7 @@ func (z *zonal) follow(ctx context.Context, in intent) (time.Duration, error) {
 	chosen.Elsewhere = func(ctx context.Context) membership.Replacements {
 		return z.replacementsElsewhere(ctx, in, chosen.published)
 	}
-	outcome, err := z.sync(ctx, chosen.Goal)
+	outcome, err := z.sync(ctx, chosen.Desired)
 	z.fresh = z.fresh && !replaced
 	switch {
 	case err == nil:
@@ -55,16 +55,16 @@ func (z *zonal) follow(ctx context.Context, in intent) (time.Duration, error) {
 	return reconciler.Sooner(z.recheck(outcome), z.recallUse(ctx, in, chosen.published)), nil
 }
 
-func (z *zonal) sync(ctx context.Context, goal membership.Goal) (membership.Outcome, error) {
+func (z *zonal) sync(ctx context.Context, goal membership.Desired) (membership.Outcome, error) {
 	if z.set == nil {
 		z.remote = &remote{shared: z.shared, key: z.key, gone: map[membership.Member]bool{}}
 		opts := membership.Options{
 			Name: z.key.zone + "/" + z.key.name, ReplacementTimeout: z.opts.ReplacementTimeout, OnKept: z.kept.For(z.key.request()),
-			BatchSize: maxBatch, Deferred: true, Added: unjudged(), Gate: hybridneg.Gate, Share: share, ShowsChecks: z.remote.showsChecks,
+			BatchSize: maxBatch, Async: true, AddedHealth: unjudged(), Gate: hybridneg.Gate, MergeGate: share, ShowsChecks: z.remote.showsChecks,
 			GatePoll: z.opts.GatePoll, DriftInterval: membership.MaxDriftInterval, Metrics: z.metrics,
 		}
 		if !z.made {
-			opts.Inherited, z.remote.drains.inherited = z.began, true
+			opts.TakenOverAt, z.remote.drains.inherited = z.began, true
 		}
 		z.set = membership.NewSet(z.env, z.remote, opts)
 	}

@@ -52,7 +52,7 @@ func (g gates) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.
 	if found == ourFront {
 		reason, message = hybridneg.ReasonTimeout, "No backend service has found the pod healthy within "+gateTimeout.String()
 	}
-	if err := membership.Open(ctx, g.env, []corev1.Pod{*pod}, hybridneg.Gate, reason, message); err != nil {
+	if err := membership.OpenSharedGates(ctx, g.env, []corev1.Pod{*pod}, hybridneg.Gate, reason, message); err != nil {
 		return reconcile.Result{}, err
 	}
 	return again, nil

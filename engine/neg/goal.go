@@ -30,12 +30,12 @@ func (v view) endpoints(ctx context.Context, in intent, port int32) ([]membershi
 }
 
 func (v view) source() membership.Source {
-	return membership.Source{Reader: v, Cached: v.indexed, Podless: true, Verbatim: true}
+	return membership.Source{Reader: v, Cached: v.indexed, Podless: true, AllAddresses: true}
 }
 
 // A selection is what belongs in one zonal NEG.
 type selection struct {
-	membership.Goal
+	membership.Desired
 	// published is the endpoints of all zones, from which it was chosen.
 	published []membership.Endpoint
 	// dropped says which endpoints degraded mode has left out, and why.
@@ -59,7 +59,7 @@ func (s *shared) choose(ctx context.Context, from view, in intent, key negKey, m
 }
 
 func (s *shared) chooseAmong(ctx context.Context, from view, endpoints []membership.Endpoint, zone string, matters func(membership.Endpoint) bool) (selection, error) {
-	chosen := selection{published: endpoints, Goal: membership.Goal{Held: map[string]bool{}}}
+	chosen := selection{published: endpoints, Desired: membership.Desired{Undecided: map[string]bool{}}}
 	for _, e := range endpoints {
 		if s.opts.zoneOf(e.Zone) != zone || e.Terminating && !e.Ready || !matters(e) {
 			continue
@@ -70,7 +70,7 @@ func (s *shared) chooseAmong(ctx context.Context, from view, endpoints []members
 		}
 		gated := pod != nil && membership.HasGate(pod, hybridneg.Gate) && pod.DeletionTimestamp == nil
 		// Whether a pod that the cache lacks has the gate is yet to be seen.
-		chosen.Incomplete = chosen.Incomplete || pod == nil && e.Pod.Name != "" && s.opts.WatchPods && !e.Ready
+		chosen.CacheIncomplete = chosen.CacheIncomplete || pod == nil && e.Pod.Name != "" && s.opts.WatchPods && !e.Ready
 		if !e.Ready && !gated {
 			continue
 		}
@@ -80,7 +80,7 @@ func (s *shared) chooseAmong(ctx context.Context, from view, endpoints []members
 		case flaw != "":
 			chosen.dropped = append(chosen.dropped, fmt.Sprintf("%s, as %s", e.Member, flaw))
 		case e.Port == 0:
-			chosen.Held[e.ID] = true
+			chosen.Undecided[e.ID] = true
 		default:
 			chosen.Wanted = append(chosen.Wanted, membership.Wanted{Member: e.Member, Pod: pod})
 		}
@@ -140,5 +140,5 @@ func (s *shared) spare(ctx context.Context, cached intent, key negKey, strangers
 	}
 	live, err := s.choose(ctx, s.live, in, key, func(e membership.Endpoint) bool { return ids[e.ID] })
 	wanted := membership.Members(live.Wanted)
-	return slices.DeleteFunc(slices.Clone(strangers), func(m membership.Member) bool { return !live.Held[m.ID] && !slices.Contains(wanted, m) }), err
+	return slices.DeleteFunc(slices.Clone(strangers), func(m membership.Member) bool { return !live.Undecided[m.ID] && !slices.Contains(wanted, m) }), err
 }

@@ -103,7 +103,7 @@ func (z *zonal) successors(ctx context.Context, in intent, heirs []negKey) (succ
 		for _, w := range chosen.Wanted {
 			next.of[w.Member] = heir
 		}
-		maps.Copy(next.held, chosen.Held)
+		maps.Copy(next.held, chosen.Undecided)
 	}
 	return next, nil
 }
@@ -134,7 +134,7 @@ func (z *zonal) prune(ctx context.Context, in intent, heirs []negKey, next succe
 	elsewhere := func(ctx context.Context) membership.Replacements {
 		return z.replacementsElsewhere(ctx, in, next.published)
 	}
-	return z.sync(ctx, membership.Goal{Foreign: stays, Spare: spare, Workload: next.workload, Elsewhere: elsewhere})
+	return z.sync(ctx, membership.Desired{Foreign: stays, StillWanted: spare, Workload: next.workload, Elsewhere: elsewhere})
 }
 
 // obstacleToHandover says why an endpoint would lose its requests if it left the NEG now, or returns "".

@@ -57,7 +57,7 @@ func notReady() membership.Health {
 
 func unjudged() membership.Health {
 	health := notReady()
-	health.Unjudged = true
+	health.FirstCheckPending = true
 	return health
 }
 

@@ -147,7 +147,7 @@ func (r *remote) blame(err error) error {
 	case code == "QUOTA_EXCEEDED" || code == "quotaExceeded":
 		return fmt.Errorf("%w: %w", membership.ErrFull, err)
 	case status == http.StatusBadRequest && code != "resourceNotReady" && code != "RESOURCE_NOT_READY":
-		return fmt.Errorf("%w: %w", membership.ErrSpoiled, err)
+		return fmt.Errorf("%w: %w", membership.ErrBadMember, err)
 	case status == http.StatusNotFound:
 		r.suspect = true
 	}
@@ -175,7 +175,7 @@ func (r *remote) excuse(ctx context.Context, members []membership.Member, err er
 	if left == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w: %w", membership.ErrSpoiled, err)
+	return fmt.Errorf("%w: %w", membership.ErrBadMember, err)
 }
 
 func (r *remote) PollWait() time.Duration {

@@ -47,12 +47,12 @@ func (z *zonal) retire(ctx context.Context, in intent) (time.Duration, error) {
 		return atOnce, err
 	}
 	z.retiring = true
-	outcome, err := z.sync(ctx, membership.Goal{})
+	outcome, err := z.sync(ctx, membership.Desired{})
 	if err != nil {
 		return 0, err
 	}
 	// Only endpoints that Compute will never detach go with their NEG.
-	passing := slices.ContainsFunc(outcome.Refused, func(r membership.Refusal) bool { return !errors.Is(r.Err, membership.ErrSpoiled) })
+	passing := slices.ContainsFunc(outcome.Refused, func(r membership.Refusal) bool { return !errors.Is(r.Err, membership.ErrBadMember) })
 	if z.set.Busy() || outcome.Unfinished || passing || !z.fresh {
 		z.noteRefusals(outcome.Refused)
 		return z.recheck(outcome), nil

@@ -59,7 +59,7 @@ func (s *services) reportShortage(ctx context.Context, m *serviceMemory, cached 
 		problem = engine.Stalled(string(short.reason), errors.New(short.message))
 	}
 	conditions := slices.Clone(cached.Status.Conditions)
-	if !membership.SetShortage(s.env, &conditions, hybridneg.ConditionHealthyTargets, cached.Generation, problem) {
+	if !membership.SetProblemCondition(s.env, &conditions, hybridneg.ConditionHealthyTargets, cached.Generation, problem) {
 		return nil
 	}
 	service := cached.DeepCopy()

@@ -70,7 +70,7 @@ func (z *zonal) detachEnded(ctx context.Context, next intent) error {
 	}
 	wanted := membership.Members(chosen.Wanted)
 	stays := func(m membership.Member) bool { return slices.Contains(wanted, m) }
-	_, err = z.sync(ctx, membership.Goal{Foreign: stays, Held: chosen.Held, Workload: chosen.Workload})
+	_, err = z.sync(ctx, membership.Desired{Foreign: stays, Undecided: chosen.Undecided, Workload: chosen.Workload})
 	return err
 }
 

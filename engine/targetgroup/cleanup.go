@@ -36,15 +36,15 @@ func (r *bindingReconciler) finalize(ctx context.Context, b *binding) (result, e
 		rules = r.releaseRules(ctx, b, &outcome)
 		err = rules.Err
 	}
-	if err == nil && !outcome.InDoubt && r.recall(b).mayTrackTargets {
+	if err == nil && !outcome.AwaitingLateAdd && r.recall(b).mayTrackTargets {
 		var again time.Duration
 		again, err = r.discardTrackedTargets(ctx, b)
-		outcome.InDoubt, outcome.Recheck = again > 0, reconciler.Sooner(outcome.Recheck, again)
+		outcome.AwaitingLateAdd, outcome.Recheck = again > 0, reconciler.Sooner(outcome.Recheck, again)
 	}
 	if err != nil {
 		return result{}, &engine.Problem{Reason: reasonFailedCleanup, Stalled: isStalled(err), Err: fmt.Errorf("cleaning up: %w", err)}
 	}
-	if outcome.InDoubt || rules.Pending {
+	if outcome.AwaitingLateAdd || rules.Pending {
 		return result{Outcome: outcome}, nil
 	}
 	if err := r.patchFinalizer(ctx, b, controllerutil.RemoveFinalizer); err != nil {
@@ -127,10 +127,10 @@ func (r *bindingReconciler) abandon(ctx context.Context, b *binding, missing err
 func (r *bindingReconciler) empty(ctx context.Context, b *binding) (membership.Outcome, error) {
 	m := r.recall(b)
 	clear(m.departures.serving)
-	outcome, err := r.converge(ctx, b, m, membership.Goal{})
+	outcome, err := r.converge(ctx, b, m, membership.Desired{})
 	if code := cloud.Code(err); code == codeGroupNotFound || code == codeValidation && !m.listsOwnTargets() {
 		return membership.Outcome{
-			Removed: outcome.Removed, Empty: true, Used: outcome.Used, InDoubt: outcome.InDoubt, Recheck: cmp.Or(outcome.Recheck, engine.MaxBackoff),
+			Removed: outcome.Removed, Empty: true, Used: outcome.Used, AwaitingLateAdd: outcome.AwaitingLateAdd, Recheck: cmp.Or(outcome.Recheck, engine.MaxBackoff),
 		}, nil
 	}
 	return outcome, err
@@ -141,5 +141,5 @@ func (r *bindingReconciler) releaseGates(ctx context.Context, b *binding, from c
 	if err := from.List(ctx, &pods, append(opts, client.InNamespace(b.Namespace), client.UnsafeDisableDeepCopy)...); err != nil {
 		return fmt.Errorf("listing pods to release their gates: %w", err)
 	}
-	return membership.Release(ctx, r.env, pods.Items, b.Gate(), releaseMessage)
+	return membership.OpenGates(ctx, r.env, pods.Items, b.Gate(), releaseMessage)
 }

@@ -12,14 +12,14 @@ import (
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
-	"github.com/towtank/towtank/engine/internal/firstpass"
+	"github.com/towtank/towtank/engine/internal/initialsync"
 	"github.com/towtank/towtank/engine/internal/membership"
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 // inTurns returns the reconciler with the bindings' first passes paced.
 func (r *bindingReconciler) inTurns() reconcile.Reconciler {
-	return firstpass.Wrap(r.env, firstpass.Config{
+	return initialsync.Wrap(r.env, initialsync.Config{
 		Controller: Name, Workers: r.opts.Workers, Read: elbv2.DescribeTargetHealth,
 		Source: membership.Source{Reader: r.env.Client, Cached: true, Legacy: !r.opts.EndpointSlices}, PodsCached: true,
 		Keys: func(ctx context.Context) []reconcile.Request {
@@ -29,17 +29,17 @@ func (r *bindingReconciler) inTurns() reconcile.Reconciler {
 	}, r)
 }
 
-func (r *bindingReconciler) describeSet(ctx context.Context, key reconcile.Request) (firstpass.Set, bool) {
+func (r *bindingReconciler) describeSet(ctx context.Context, key reconcile.Request) (initialsync.Set, bool) {
 	b, _ := reconciler.Find[binding](ctx, r.env.Client, key.NamespacedName) // The pass reports an error.
 	if b == nil || b.DeletionTimestamp != nil {
-		return firstpass.Set{}, false
+		return initialsync.Set{}, false
 	}
 	name := client.ObjectKey{Namespace: b.Namespace, Name: b.Spec.ServiceRef.Name}
 	service, _ := reconciler.Find[corev1.Service](ctx, r.env.Client, name)
 	ready := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady)
 	lostService := service == nil && (ready == nil || ready.Reason != reasonBackendNotFound)
 	edited := ptr.Deref(b.Status.ObservedGeneration, b.Generation) != b.Generation
-	set := firstpass.Set{
+	set := initialsync.Set{
 		UID: b.UID, Account: r.directory.roles.account(roleOf(&b.Spec)),
 		New: !controllerutil.ContainsFinalizer(b, v1beta1.Finalizer), Outdated: lostService || edited,
 	}

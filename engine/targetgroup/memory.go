@@ -100,24 +100,24 @@ func (r *bindingReconciler) newMemory(b *binding) *memory {
 		BatchSize:  batchSize,
 		MaxMembers: r.opts.MaxTargets,
 		Gate:       b.Gate(),
-		Added: membership.Health{
-			State:    membership.Checking,
-			Reason:   string(types.TargetHealthReasonEnumRegistrationInProgress),
-			Message:  "Target registration is in progress",
-			Unjudged: true,
+		AddedHealth: membership.Health{
+			State:             membership.Checking,
+			Reason:            string(types.TargetHealthReasonEnumRegistrationInProgress),
+			Message:           "Target registration is in progress",
+			FirstCheckPending: true,
 		},
-		Interim:       interim,
+		InterimReason: interim,
 		GatePoll:      r.opts.GatePoll,
 		IdlePoll:      r.opts.IdlePoll,
 		DriftInterval: r.opts.DriftInterval,
 		Metrics:       r.metrics,
 	}
 	if inherited {
-		opts.Inherited = r.began
+		opts.TakenOverAt = r.began
 	}
 	return &memory{
 		uid: b.UID, remote: remote, set: membership.NewSet(r.env, remote, opts), inherited: inherited, unconfirmed: inherited,
-		trackingLandsBy: opts.Inherited.Add(consistency.RequestLanding),
+		trackingLandsBy: opts.TakenOverAt.Add(consistency.RequestLanding),
 		departures:      departures{serving: map[membership.Member]departure{}},
 	}
 }

@@ -73,7 +73,7 @@ func (r *bindingReconciler) askForRules(ctx context.Context, b *binding, m *memo
 
 // demand adds what is known of the group's other members to the wanted targets.
 func (r *bindingReconciler) demand(b *binding, m *memory, targets []ingress.Target, wanted map[membership.Member]bool, incomplete bool) ingress.Demand {
-	d := ingress.Demand{Wanted: targets, Partial: incomplete || !m.set.Read(), Read: m.set.Read(), Linger: lingerOf(b), Inherited: m.inherited}
+	d := ingress.Demand{Wanted: targets, Partial: incomplete || !m.set.HasRead(), Read: m.set.HasRead(), Linger: lingerOf(b), Inherited: m.inherited}
 	// A target is no longer tracked once it is deregistered, so just after a start any that drains may be ours.
 	justBegun := r.env.Clock.Now().Before(r.began.Add(d.Linger))
 	for member, state := range m.set.Known() {

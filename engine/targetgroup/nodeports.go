@@ -28,7 +28,7 @@ type nodePorts struct {
 
 type nodesByInstance map[string]*corev1.Node
 
-func (w *nodePorts) Judge(ctx context.Context, m membership.Member, _ *membership.PodRef) (membership.Standing, error) {
+func (w *nodePorts) StateOf(ctx context.Context, m membership.Member, _ *membership.PodRef) (membership.ServingState, error) {
 	if w.answering[m.Port] == nil {
 		instances, err := w.instancesAnswering(ctx, m.Port)
 		if err != nil {

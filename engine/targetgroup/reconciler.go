@@ -181,14 +181,14 @@ func (r *bindingReconciler) sync(ctx context.Context, b *binding) (result, error
 		return result{}, err
 	}
 	rules := r.askForRules(ctx, b, m, chosen)
-	outcome, err := r.converge(ctx, b, m, membership.Goal{
-		Wanted:     chosen.wanted,
-		LastResort: chosen.lastResort,
-		Held:       chosen.held,
-		Postponed:  rules.postponed,
-		Incomplete: chosen.incomplete,
-		Workload:   chosen.workload,
-		Spare: func(ctx context.Context, strangers []membership.Member) ([]membership.Member, error) {
+	outcome, err := r.converge(ctx, b, m, membership.Desired{
+		Wanted:          chosen.wanted,
+		LastResort:      chosen.lastResort,
+		Undecided:       chosen.held,
+		Postponed:       rules.postponed,
+		CacheIncomplete: chosen.incomplete,
+		Workload:        chosen.workload,
+		StillWanted: func(ctx context.Context, strangers []membership.Member) ([]membership.Member, error) {
 			return r.stillWanted(ctx, b, strangers)
 		},
 	})

@@ -98,7 +98,7 @@ func health(h *types.TargetHealth) membership.Health {
 	case types.TargetHealthStateEnumHealthy:
 		result.State = membership.Healthy
 	case types.TargetHealthStateEnumInitial:
-		result.Unjudged = true
+		result.FirstCheckPending = true
 	case types.TargetHealthStateEnumDraining:
 		result.State = membership.Draining
 	case types.TargetHealthStateEnumUnhealthyDraining:
@@ -231,7 +231,7 @@ func (g *remoteGroup) changes(action string, targets []types.TargetDescription) 
 func (g *remoteGroup) blame(err error) error {
 	switch cloud.Code(err) {
 	case "InvalidTarget", "TooManyRegistrationsForTargetId", codeValidation:
-		return fmt.Errorf("%w: %w", membership.ErrSpoiled, err)
+		return fmt.Errorf("%w: %w", membership.ErrBadMember, err)
 	case "TooManyTargets":
 		return fmt.Errorf("%w: %w", membership.ErrFull, err)
 	case codeGroupNotFound:

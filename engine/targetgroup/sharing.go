@@ -15,7 +15,7 @@ import (
 )
 
 // converge moves a binding's group to the goal. Of a shared group, it removes only the tracked targets.
-func (r *bindingReconciler) converge(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
+func (r *bindingReconciler) converge(ctx context.Context, b *binding, m *memory, goal membership.Desired) (membership.Outcome, error) {
 	if b.Spec.MultiClusterTargetGroup {
 		return r.convergeShared(ctx, b, m, goal)
 	}
@@ -30,7 +30,7 @@ func (r *bindingReconciler) converge(ctx context.Context, b *binding, m *memory,
 	return outcome, err
 }
 
-func (r *bindingReconciler) convergeShared(ctx context.Context, b *binding, m *memory, goal membership.Goal) (membership.Outcome, error) {
+func (r *bindingReconciler) convergeShared(ctx context.Context, b *binding, m *memory, goal membership.Desired) (membership.Outcome, error) {
 	if m.remote.tracked == nil {
 		// If the binding has had the group to itself until now, all that it knows of is its own.
 		m.remote.tracked = m.newTrackedTargets(r.env, b)
@@ -66,7 +66,7 @@ func (r *bindingReconciler) convergeShared(ctx context.Context, b *binding, m *m
 			tracked.ours.Insert(member) // Whoever registered it.
 		}
 	}
-	if m.set.Certain() {
+	if m.set.Settled() {
 		clear(m.remote.unsure)
 	}
 	handedOver, waiting := r.handOver(ctx, tracked.ours.Difference(wanted), siblings)
@@ -89,7 +89,7 @@ func (r *bindingReconciler) convergeShared(ctx context.Context, b *binding, m *m
 
 // suspect tells the set, once each, of recorded targets: a lagging read may not show them.
 func (m *memory) suspect(recorded members) {
-	m.set.Suspect(recorded.Difference(m.suspected).UnsortedList())
+	m.set.AssumePresent(recorded.Difference(m.suspected).UnsortedList())
 	m.suspected = recorded.Clone()
 }
 

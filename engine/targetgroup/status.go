@@ -77,7 +77,7 @@ func (r *bindingReconciler) report(ctx context.Context, b *binding, done result,
 	before := b.DeepCopy()
 	changed := r.env.SetCondition(&b.Status.Conditions, ready)
 	if failure == nil {
-		changed = membership.SetShortage(r.env, &b.Status.Conditions, membership.ConditionHealthyTargets, b.Generation, done.shortage) || changed
+		changed = membership.SetProblemCondition(r.env, &b.Status.Conditions, membership.ConditionHealthyTargets, b.Generation, done.shortage) || changed
 	}
 	newGeneration := failure == nil && ptr.Deref(b.Status.ObservedGeneration, 0) != b.Generation
 	if newGeneration {

@@ -63,4 +63,4 @@ func (b batcher) refuse(queue []Wanted, err error) []Wanted {
 	})
 }
 
-func blamesBatch(err error) bool { return errors.Is(err, ErrSpoiled) || errors.Is(err, ErrFull) }
+func blamesBatch(err error) bool { return errors.Is(err, ErrBadMember) || errors.Is(err, ErrFull) }

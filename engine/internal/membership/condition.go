@@ -42,15 +42,15 @@ func ConditionTrue(pod *corev1.Pod, kind corev1.PodConditionType) bool {
 
 func isTrue(c *corev1.PodCondition) bool { return c != nil && c.Status == corev1.ConditionTrue }
 
-// Release opens a gate on those of the pods that have it, for a set that no
+// OpenGates opens a gate on those of the pods that have it, for a set that no
 // longer judges them.
-func Release(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1.PodConditionType, message string) error {
+func OpenGates(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1.PodConditionType, message string) error {
 	return patchGates(ctx, env, openings(env, pods, gate, "", message))
 }
 
-// Open is [Release] for a shared gate, which keeps the reason for which it first opened.
+// OpenSharedGates is [Release] for a shared gate, which keeps the reason for which it first opened.
 // It may pass over a pod that is changing, so call it for as long as the gate is closed.
-func Open(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1.PodConditionType, reason, message string) error {
+func OpenSharedGates(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1.PodConditionType, reason, message string) error {
 	writes := slices.DeleteFunc(openings(env, pods, gate, reason, message), func(w gateWrite) bool { return ConditionTrue(w.pod, gate) })
 	return patchGates(ctx, env, lock(writes))
 }

@@ -71,8 +71,8 @@ type Source struct {
 	Legacy bool
 	// Podless also takes the addresses that name no pod.
 	Podless bool
-	// Verbatim takes every address of an endpoint and not only the first, even one that is no IP address. Otherwise that is skipped.
-	Verbatim bool
+	// AllAddresses takes every address of an endpoint and not only the first, even one that is no IP address. Otherwise that is skipped.
+	AllAddresses bool
 }
 
 // Endpoints returns the backend's endpoints that name a pod, unless Podless, sorted by member.
@@ -104,7 +104,7 @@ func (c *collector) add(address string, port int32, ref *corev1.ObjectReference,
 		return
 	}
 	address, family := canonical(address)
-	if family != c.backend.Family && (family != corev1.IPFamilyUnknown || !c.Verbatim) {
+	if family != c.backend.Family && (family != corev1.IPFamilyUnknown || !c.AllAddresses) {
 		return
 	}
 	e.Member = Member{ID: address, Port: port}
@@ -154,7 +154,7 @@ func (s Source) fromSlices(ctx context.Context, found *collector) error {
 		found.endpoints = slices.Grow(found.endpoints, len(slice.Endpoints))
 		for _, e := range slice.Endpoints {
 			addresses := e.Addresses
-			if !s.Verbatim {
+			if !s.AllAddresses {
 				addresses = addresses[:min(len(addresses), 1)]
 			}
 			state := Endpoint{

@@ -46,8 +46,8 @@ type gatedPod struct {
 
 func newGatekeeper(env engine.Env, remote Remote, opts Options) gatekeeper {
 	return gatekeeper{
-		env: env, remote: remote, gate: opts.Gate, share: opts.Share, metrics: opts.Metrics, inherited: opts.Inherited,
-		pods: map[types.UID]*gatedPod{}, added: opts.Added.Reason, interim: opts.Interim,
+		env: env, remote: remote, gate: opts.Gate, share: opts.MergeGate, metrics: opts.Metrics, inherited: opts.TakenOverAt,
+		pods: map[types.UID]*gatedPod{}, added: opts.AddedHealth.Reason, interim: opts.InterimReason,
 	}
 }
 

@@ -77,7 +77,7 @@ func (p *pass) graceEnd(m Member) time.Time {
 	end := reconciler.Earlier(p.nodeChanges.changedAt.Add(quiet), e.graceSince.Add(maxNodeGrace))
 	// A new process has not seen what came before. It may itself have been cut off with the nodes.
 	mayBeRecovering := e.standing == NodeNotReady && (e.lastResort || !e.vouched)
-	if mayBeRecovering && (p.isHealthy(m) || e.Unjudged) {
+	if mayBeRecovering && (p.isHealthy(m) || e.FirstCheckPending) {
 		end = e.graceSince.Add(recoveryGrace)
 	}
 	timeout := reconciler.Earlier(e.keptSince, e.graceSince).Add(p.opts.ReplacementTimeout)

@@ -50,7 +50,7 @@ type entry struct {
 	// pod is the one that it was last wanted for, if that is known.
 	pod PodRef
 	// standing is the last judgement of a member that is not wanted.
-	standing Standing
+	standing ServingState
 	// listedAt is when a read first showed it, and keptSince since when it has been kept though it is not wanted.
 	listedAt, keptSince time.Time
 	// graceSince is since when only its grace period has kept it.
@@ -157,7 +157,7 @@ type plan struct {
 }
 
 // plan leaves out members whose refusal is too recent to try again.
-func (l *ledger) plan(goal Goal, now time.Time) plan {
+func (l *ledger) plan(goal Desired, now time.Time) plan {
 	var p plan
 	wanted := goal.Wanted
 	isWanted := make(map[Member]bool, len(wanted))
@@ -171,7 +171,7 @@ func (l *ledger) plan(goal Goal, now time.Time) plan {
 	}
 	for m, e := range l.entries {
 		switch {
-		case isWanted[m] || goal.Held[m.ID] || e.State == Draining:
+		case isWanted[m] || goal.Undecided[m.ID] || e.State == Draining:
 		case goal.Foreign != nil && goal.Foreign(m):
 			if l.forgive(m); e.State == Unlisted {
 				delete(l.entries, m)
@@ -191,7 +191,7 @@ func (l *ledger) plan(goal Goal, now time.Time) plan {
 
 // vouch notes the wanted members, and forgets refusals of changes that are no
 // longer needed.
-func (l *ledger) vouch(goal Goal) {
+func (l *ledger) vouch(goal Desired) {
 	for _, w := range goal.Wanted {
 		if e := l.entries[w.Member]; e != nil {
 			e.vouched, e.pod, e.keptSince = true, refOf(w.Pod), time.Time{}

@@ -21,9 +21,9 @@ var _ = DescribeTable("a member",
 	func(state State, addedIfWanted, removedIfNot int) {
 		l := newLedger()
 		l.observe(listing(state), epoch)
-		l.vouch(Goal{Wanted: wanted})
-		Expect(l.plan(Goal{Wanted: wanted}, epoch).add).To(HaveLen(addedIfWanted))
-		Expect(l.plan(Goal{}, epoch).remove).To(HaveLen(removedIfNot))
+		l.vouch(Desired{Wanted: wanted})
+		Expect(l.plan(Desired{Wanted: wanted}, epoch).add).To(HaveLen(addedIfWanted))
+		Expect(l.plan(Desired{}, epoch).remove).To(HaveLen(removedIfNot))
 	},
 	Entry("that is healthy is present", Healthy, 0, 1),
 	Entry("that awaits its first check is present", Checking, 0, 1),
@@ -35,16 +35,16 @@ var _ = Describe("a ledger", func() {
 	It("calls a member that no pass has wanted a stranger", func() {
 		l := newLedger()
 		l.observe(listing(Healthy), epoch)
-		Expect(l.plan(Goal{}, epoch)).To(Equal(plan{strangers: []Member{member}}))
+		Expect(l.plan(Desired{}, epoch)).To(Equal(plan{strangers: []Member{member}}))
 	})
 
 	It("believes its own write over a read, for a while", func() {
 		l := newLedger()
 		l.wrote(member, Health{State: Checking}, epoch)
 		Expect(l.observe(nil, epoch.Add(time.Second))).To(Equal(epoch.Add(readLag)))
-		Expect(l.plan(Goal{Wanted: wanted}, epoch).add).To(BeEmpty())
+		Expect(l.plan(Desired{Wanted: wanted}, epoch).add).To(BeEmpty())
 		Expect(l.observe(nil, epoch.Add(readLag))).To(BeZero())
-		Expect(l.plan(Goal{Wanted: wanted}, epoch).add).To(Equal(wanted))
+		Expect(l.plan(Desired{Wanted: wanted}, epoch).add).To(Equal(wanted))
 	})
 
 	It("forgets a member that has drained", func() {
@@ -57,12 +57,12 @@ var _ = Describe("a ledger", func() {
 	It("backs a refused member off, until it is no longer wanted", func() {
 		l := newLedger()
 		for range 20 {
-			l.refuse(member, ErrSpoiled, epoch)
+			l.refuse(member, ErrBadMember, epoch)
 		}
-		Expect(l.plan(Goal{Wanted: wanted}, epoch.Add(119*time.Second)).add).To(BeEmpty())
-		Expect(l.plan(Goal{Wanted: wanted}, epoch.Add(2*time.Minute)).add).To(Equal(wanted))
+		Expect(l.plan(Desired{Wanted: wanted}, epoch.Add(119*time.Second)).add).To(BeEmpty())
+		Expect(l.plan(Desired{Wanted: wanted}, epoch.Add(2*time.Minute)).add).To(Equal(wanted))
 		l.limits[member] = 1
-		l.vouch(Goal{})
+		l.vouch(Desired{})
 		Expect(l.refusals).To(BeEmpty())
 	})
 })
@@ -95,7 +95,7 @@ var _ = DescribeTable("of 64 changes in two zones, in batches of 32",
 	},
 	Entry("all go in two calls", func(_, _ []Wanted) error { return nil }, 0, 2),
 	Entry("one that spoils its batch is found by halving", func(batch, _ []Wanted) error {
-		return failIf(slices.ContainsFunc(batch, func(w Wanted) bool { return w.Port == 7 }), ErrSpoiled)
+		return failIf(slices.ContainsFunc(batch, func(w Wanted) bool { return w.Port == 7 }), ErrBadMember)
 	}, 1, 12),
 	Entry("those that fit are applied, and the rest not tried", func(batch, applied []Wanted) error {
 		return failIf(len(applied)+len(batch) > 16, ErrFull)

@@ -76,8 +76,8 @@ func (s State) Present() bool { return s != Unlisted && s != Draining }
 type Health struct {
 	State           State
 	Reason, Message string
-	// Unjudged says that no check has reported on a [Checking] member yet.
-	Unjudged bool
+	// FirstCheckPending says that no check has reported on a [Checking] member yet.
+	FirstCheckPending bool
 	// HealthyIn names the balancers whose checks it has passed, where a set can have several.
 	HealthyIn []string
 }
@@ -108,8 +108,8 @@ type Operation interface {
 
 // A [Remote] or an [Operation] wraps these to say that a batch failed for what was in it.
 var (
-	// ErrSpoiled blames some member of the batch.
-	ErrSpoiled = errors.New("refused")
+	// ErrBadMember blames some member of the batch.
+	ErrBadMember = errors.New("refused")
 	// ErrFull means that the batch does not fit into the set.
 	ErrFull = errors.New("no room")
 )

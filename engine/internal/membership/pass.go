@@ -16,7 +16,7 @@ import (
 type pass struct {
 	*Set
 	Outcome
-	goal     Goal
+	goal     Desired
 	began    time.Time
 	pollWait time.Duration // Set if a read was due and had to wait its turn.
 	// addWait is the answer of [Options.AddWait], once asked is set.
@@ -116,7 +116,7 @@ func (p *pass) takeStock() {
 		wanted = memberSet(p.goal.Wanted)
 	}
 	var states stateCounts
-	p.Outcome.Empty = p.Read() && !slices.ContainsFunc(p.flights, func(f *flight) bool { return !f.removal && p.firstTry(f.members[0]) })
+	p.Outcome.Empty = p.HasRead() && !slices.ContainsFunc(p.flights, func(f *flight) bool { return !f.removal && p.firstTry(f.members[0]) })
 	for m, e := range p.ledger.entries {
 		states[e.State]++
 		if p.goal.Foreign == nil || wanted[m] || !p.goal.Foreign(m) {
@@ -125,7 +125,7 @@ func (p *pass) takeStock() {
 		}
 	}
 	p.Used = p.used
-	if p.Read() {
+	if p.HasRead() {
 		p.opts.Metrics.countMembers(p.opts.Name, states)
 	}
 }
@@ -144,7 +144,7 @@ func (p *pass) inTurn(additions []Wanted) []Wanted {
 // needsRead reports whether a read must come before an addition. It is the proof that the
 // health seen afterwards was earned by this member, and not by its address's last holder.
 func (p *pass) needsRead(w Wanted) bool {
-	if !p.opts.Deferred {
+	if !p.opts.Async {
 		return !p.missing[w.Member]
 	}
 	// While a member waited to be tried again, an operation that we know nothing of may have added it.
@@ -160,7 +160,7 @@ func (p *pass) pollNow() bool {
 }
 
 func (p *pass) inDoubt() bool {
-	return (p.closed || p.opts.Deferred || p.goal.Foreign != nil) && p.readAt.Before(p.inDoubtUntil)
+	return (p.closed || p.opts.Async || p.goal.Foreign != nil) && p.readAt.Before(p.inDoubtUntil)
 }
 
 func (p *pass) nextRead() time.Time {
@@ -171,7 +171,7 @@ func (p *pass) nextRead() time.Time {
 	if len(p.capped) > 0 {
 		due = reconciler.Earlier(due, p.readAt.Add(p.opts.IdlePoll))
 	}
-	if p.waiting.active && (len(p.goal.Wanted)+len(p.goal.Held) > 0 || p.waiting.elsewhere.Listed) {
+	if p.waiting.active && (len(p.goal.Wanted)+len(p.goal.Undecided) > 0 || p.waiting.elsewhere.Listed) {
 		due = reconciler.Earlier(due, p.readAt.Add(replacementPoll))
 	}
 	for _, w := range p.goal.Wanted {
@@ -208,14 +208,14 @@ func (p *pass) read(ctx context.Context) error {
 
 // confirm returns the strangers that may go.
 func (p *pass) confirm(ctx context.Context, strangers []Member) ([]Member, error) {
-	if len(strangers) == 0 || p.goal.Spare == nil {
+	if len(strangers) == 0 || p.goal.StillWanted == nil {
 		return strangers, nil
 	}
-	spared, err := p.goal.Spare(ctx, strangers)
+	spared, err := p.goal.StillWanted(ctx, strangers)
 	if err != nil {
 		return nil, err
 	}
-	p.goal.Incomplete = p.goal.Incomplete || len(spared) > 0
+	p.goal.CacheIncomplete = p.goal.CacheIncomplete || len(spared) > 0
 	return slices.DeleteFunc(slices.Clone(strangers), func(m Member) bool { return slices.Contains(spared, m) }), nil
 }
 
@@ -239,7 +239,7 @@ func (p *pass) remove(ctx context.Context, members []Member) error {
 // removed records how a removal ended.
 func (p *pass) removed(members []Member, err error) {
 	if err != nil {
-		if p.readFirst = cloud.Classify(err) == cloud.Unanswered; p.readFirst && p.opts.Deferred {
+		if p.readFirst = cloud.Classify(err) == cloud.Unanswered; p.readFirst && p.opts.Async {
 			p.inDoubtUntil = p.env.Clock.Now().Add(consistency.RequestLanding)
 		}
 		return
@@ -278,7 +278,7 @@ func (p *pass) added(members []Member, err error) {
 			if p.ledger.vanished(m) {
 				p.opts.Metrics.record(p.opts.Metrics.drift, 1, repairAdded)
 			}
-			p.ledger.wrote(m, p.opts.Added, p.env.Clock.Now())
+			p.ledger.wrote(m, p.opts.AddedHealth, p.env.Clock.Now())
 			delete(p.missing, m)
 			p.Added = append(p.Added, m)
 		} else if !blamesBatch(err) {
@@ -325,12 +325,12 @@ func (p *pass) schedule() {
 	for _, f := range p.flights {
 		next = reconciler.Earlier(next, f.op.Due())
 	}
-	if p.goal.Incomplete || len(p.goal.Held) > 0 {
+	if p.goal.CacheIncomplete || len(p.goal.Undecided) > 0 {
 		p.cacheWait = CacheBackoff(p.cacheWait)
 		next = reconciler.Earlier(next, now.Add(p.cacheWait))
 	} else {
 		p.cacheWait = 0
 	}
-	p.InDoubt = p.closed && p.inDoubt()
+	p.AwaitingLateAdd = p.closed && p.inDoubt()
 	p.Recheck = max(next.Sub(now), time.Millisecond)
 }

@@ -51,8 +51,8 @@ type Pods struct {
 	nodeState bool
 }
 
-// Judge implements [Workload].
-func (w *Pods) Judge(ctx context.Context, m Member, ref *PodRef) (Standing, error) {
+// StateOf implements [Workload].
+func (w *Pods) StateOf(ctx context.Context, m Member, ref *PodRef) (ServingState, error) {
 	published := func(test func(Endpoint) bool) bool {
 		return slices.ContainsFunc(w.Published, func(e Endpoint) bool { return e.ID == m.ID && test(e) })
 	}

@@ -51,13 +51,13 @@ const (
 	NoPodYet Cause = "the Service selects no pod"
 )
 
-// A Standing is what the cluster shows of a member that is no longer wanted.
-type Standing int
+// A ServingState is what the cluster shows of a member that is no longer wanted.
+type ServingState int
 
 // The standings.
 const (
 	// Ended members answer no more requests, or are about to stop.
-	Ended Standing = iota
+	Ended ServingState = iota
 	// Unverified members are no pod and no node, so only the balancer's checks can tell.
 	Unverified
 	// StillServing members can answer requests.
@@ -68,12 +68,12 @@ const (
 	NodeNotReady
 )
 
-func (s Standing) concernsNode() bool { return s == NodeExcluded || s == NodeNotReady }
+func (s ServingState) concernsNode() bool { return s == NodeExcluded || s == NodeNotReady }
 
 // A Workload is the pods or the nodes behind a set, as the cache shows them.
 type Workload interface {
-	// Judge is given a member that is no longer wanted, and the pod that it was last wanted for. It may fill that in if it is empty.
-	Judge(ctx context.Context, m Member, pod *PodRef) (Standing, error)
+	// StateOf is given a member that is no longer wanted, and the pod that it was last wanted for. It may fill that in if it is empty.
+	StateOf(ctx context.Context, m Member, pod *PodRef) (ServingState, error)
 	// Awaited says what may yet give the set a wanted member, or is "" if nothing will.
 	Awaited(ctx context.Context) (Cause, error)
 }
@@ -103,7 +103,7 @@ type waiting struct {
 	active bool
 	// emptyAt is when the set is emptied, if nothing is on its way.
 	emptyAt time.Time
-	// elsewhere is the last answer of [Goal.Elsewhere], and listedElsewhereAt when one first showed a replacement.
+	// elsewhere is the last answer of [Desired.Elsewhere], and listedElsewhereAt when one first showed a replacement.
 	elsewhere                      Replacements
 	elsewhereAt, listedElsewhereAt time.Time
 }
@@ -123,7 +123,7 @@ func (p *pass) stillServing(ctx context.Context, unwanted []Member) (ended, serv
 			ended = append(ended, m)
 			continue
 		}
-		e.standing, err = p.goal.Workload.Judge(ctx, m, &e.pod)
+		e.standing, err = p.goal.Workload.StateOf(ctx, m, &e.pod)
 		switch {
 		case err != nil:
 			return nil, nil, fmt.Errorf("finding out whether %s still serves: %w", m, err)
@@ -270,7 +270,7 @@ func (p *pass) withoutReplacedByTime(ctx context.Context, kept []Member, listedA
 
 // awaitsFirstCheck reports whether one of the old members has yet to be checked. It then may well be healthy before any new one is.
 func (p *pass) awaitsFirstCheck(ctx context.Context, kept []Member) bool {
-	unjudged := slices.ContainsFunc(kept, func(m Member) bool { return p.ledger.health(m).Unjudged })
+	unjudged := slices.ContainsFunc(kept, func(m Member) bool { return p.ledger.health(m).FirstCheckPending })
 	return unjudged && (p.opts.ShowsChecks == nil || p.opts.ShowsChecks(ctx))
 }
 

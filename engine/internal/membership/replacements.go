@@ -30,7 +30,7 @@ func (p *pass) unreplaced(members []Member, own, others Replacements) []Member {
 
 // replacements describes the members that are to stay in the set, and says since when reads have listed one.
 func (p *pass) replacements() (r Replacements, listedAt time.Time) {
-	r.Wanted = len(p.goal.Wanted)+len(p.goal.Held) > 0
+	r.Wanted = len(p.goal.Wanted)+len(p.goal.Undecided) > 0
 	r.HealthyIn = sets.New[string]()
 	wanted := make(map[Member]Wanted, len(p.goal.Wanted))
 	for _, w := range p.goal.Wanted {
@@ -38,7 +38,7 @@ func (p *pass) replacements() (r Replacements, listedAt time.Time) {
 	}
 	for m, e := range p.ledger.entries {
 		w, ours := wanted[m]
-		ours = ours || p.goal.Held[m.ID]
+		ours = ours || p.goal.Undecided[m.ID]
 		// Some sets take a pod in before it has started, and only a check that it has passed proves more than that.
 		state := p.ledger.health(m).State
 		if !state.Present() || state != Healthy && !w.MayServe() {
@@ -68,7 +68,7 @@ func (w Wanted) servingSince(listedAt time.Time) time.Time {
 	return listedAt
 }
 
-// replacementsElsewhere asks [Goal.Elsewhere], no more often than the set reads its own members.
+// replacementsElsewhere asks [Desired.Elsewhere], no more often than the set reads its own members.
 func (p *pass) replacementsElsewhere(ctx context.Context) Replacements {
 	w, now := &p.waiting, p.env.Clock.Now()
 	if p.goal.Elsewhere == nil {

@@ -38,27 +38,27 @@ type Options struct {
 	ReplacementTimeout time.Duration
 	// OnKept, if set, is told of each pod that is no longer wanted but still serves. See [KeptPods].
 	OnKept func(pod types.UID)
-	// ShowsChecks, if set, reports whether a check will ever show on the members that are [Health.Unjudged]. Otherwise one will.
+	// ShowsChecks, if set, reports whether a check will ever show on the members that are [Health.FirstCheckPending]. Otherwise one will.
 	ShowsChecks func(context.Context) bool
 	// BatchSize is the most members in one call.
 	BatchSize int
 	// MaxMembers, unless 0, stops additions once the set lists that many, whoever's they are and draining or not.
 	MaxMembers int
-	// Deferred is for a remote that answers with an [Operation], and budgets its reads apart from its writes. A first
+	// Async is for a remote that answers with an [Operation], and budgets its reads apart from its writes. A first
 	// attempt to add then needs no read but for a gate's proof, and a change in doubt is looked for once it must have landed.
-	Deferred bool
+	Async bool
 	// AddWait, if set, returns how long additions must wait, so that other sets' removals go first.
 	AddWait func() time.Duration
-	// Added is the health of a member between adding it and the next read.
-	Added Health
-	// Interim, if set, is a reason that most members soon pass through after that of Added.
+	// AddedHealth is the health of a member between adding it and the next read.
+	AddedHealth Health
+	// InterimReason, if set, is a reason that most members soon pass through after that of Added.
 	// A gate tells of it only if it lasts.
-	Interim string
+	InterimReason string
 	// Gate is the readiness gate that reports health to the pods that have it.
 	Gate corev1.PodConditionType
-	// Share is set if other sets judge the same pods by the same gate, which then
+	// MergeGate is set if other sets judge the same pods by the same gate, which then
 	// stays open once it has opened. It takes this set's verdict on a pod, and returns that of all.
-	Share func(*corev1.Pod, corev1.PodCondition) corev1.PodCondition
+	MergeGate func(*corev1.Pod, corev1.PodCondition) corev1.PodCondition
 	// GatePoll is the time between reads while a gate is closed. 0 means [DefaultGatePoll].
 	GatePoll time.Duration
 	// IdlePoll is the time between reads while every closed gate is [Idle].
@@ -66,8 +66,8 @@ type Options struct {
 	// DriftInterval, up to [MaxDriftInterval], is the most time between reads.
 	DriftInterval time.Duration
 	Metrics       Metrics
-	// Inherited, if an earlier process may have written to the set, is when ours began.
-	Inherited time.Time
+	// TakenOverAt, if an earlier process may have written to the set, is when ours began.
+	TakenOverAt time.Time
 }
 
 // A Set remembers one remote set between passes. It belongs to one key, so it
@@ -105,30 +105,30 @@ type Set struct {
 func NewSet(env engine.Env, remote Remote, opts Options) *Set {
 	opts.GatePoll = cmp.Or(opts.GatePoll, DefaultGatePoll)
 	s := &Set{env: env, remote: remote, opts: opts, ledger: newLedger(), gates: newGatekeeper(env, remote, opts)}
-	if !opts.Inherited.IsZero() {
-		s.inDoubtUntil = opts.Inherited.Add(consistency.RequestLanding)
+	if !opts.TakenOverAt.IsZero() {
+		s.inDoubtUntil = opts.TakenOverAt.Add(consistency.RequestLanding)
 	}
 	return s
 }
 
-// A Goal is what one pass aims for.
-type Goal struct {
+// A Desired is what one pass aims for.
+type Desired struct {
 	Wanted []Wanted
 	// LastResort says that those are on nodes that do not report, and are wanted only as there are no others.
 	LastResort bool
-	// Held lists the ids whose members stay as they are, whatever their ports,
+	// Undecided lists the ids whose members stay as they are, whatever their ports,
 	// since it cannot yet be told which are wanted.
-	Held map[string]bool
+	Undecided map[string]bool
 	// Postponed lists wanted members that are not to be added yet.
 	Postponed map[Member]bool
 	// Foreign, for a set that is shared, reports whether an unwanted member is another's to remove.
 	Foreign func(Member) bool
-	// Incomplete says that a cache lacked something needed to judge an endpoint.
-	Incomplete bool
-	// Spare is asked before removing members that no pass has seen wanted, which
+	// CacheIncomplete says that a cache lacked something needed to judge an endpoint.
+	CacheIncomplete bool
+	// StillWanted is asked before removing members that no pass has seen wanted, which
 	// may only mean that the cache is behind. From live reads, it returns those
 	// that must stay. If nil, none must.
-	Spare func(ctx context.Context, strangers []Member) ([]Member, error)
+	StillWanted func(ctx context.Context, strangers []Member) ([]Member, error)
 	// Workload tells which unwanted members still serve. If nil, the set is meant to lose them, whatever that leaves.
 	Workload Workload
 	// Elsewhere, if set, describes the wanted members of the other sets that share this one's requests.
@@ -150,8 +150,8 @@ type Outcome struct {
 	Wait Wait
 	// Empty says that none of our members will be left in the set once its operations have ended. Used says that this process has known of one.
 	Empty, Used bool
-	// InDoubt says that an addition may still land in a closed set.
-	InDoubt bool
+	// AwaitingLateAdd says that an addition may still land in a closed set.
+	AwaitingLateAdd bool
 	// Recheck is when the next pass is due.
 	Recheck time.Duration
 }
@@ -175,8 +175,8 @@ func (s *Set) Close(likely []Wanted) {
 	}
 }
 
-// Suspect takes members to be present even if reads do not show them, so that they are removed unless wanted.
-func (s *Set) Suspect(members []Member) {
+// AssumePresent takes members to be present even if reads do not show them, so that they are removed unless wanted.
+func (s *Set) AssumePresent(members []Member) {
 	for _, m := range members {
 		if s.ledger.entries[m] == nil {
 			s.ledger.entries[m] = &entry{}
@@ -195,11 +195,11 @@ func (s *Set) Known() iter.Seq2[Member, State] {
 	}
 }
 
-// Read reports whether the remote set has been read at all.
-func (s *Set) Read() bool { return !s.readAt.IsZero() }
+// HasRead reports whether the remote set has been read at all.
+func (s *Set) HasRead() bool { return !s.readAt.IsZero() }
 
-// Certain reports whether a read has come since any addition of unknown fate must have landed.
-func (s *Set) Certain() bool { return s.Read() && !s.readAt.Before(s.inDoubtUntil) }
+// Settled reports whether a read has come since any addition of unknown fate must have landed.
+func (s *Set) Settled() bool { return s.HasRead() && !s.readAt.Before(s.inDoubtUntil) }
 
 // Reread makes the next pass begin with a read, for one who knows that the last is out of date.
 func (s *Set) Reread() { s.trusted = false }
@@ -220,17 +220,17 @@ func (s *Set) Forget() {
 func (s *Set) Busy() bool { return len(s.flights) > 0 }
 
 // Sync moves the remote set to the goal, and reports health to the pods' gates.
-func (s *Set) Sync(ctx context.Context, goal Goal) (Outcome, error) {
+func (s *Set) Sync(ctx context.Context, goal Desired) (Outcome, error) {
 	p := pass{Set: s, goal: goal, began: s.env.Clock.Now()}
 	err := p.converge(ctx)
 	p.takeStock()
 	// A throttled request changed nothing. Were it followed by a read, that
 	// could take every token from the write, unless it has a budget of its own.
 	if s.throttled = cloud.Classify(err) == cloud.Throttled; err != nil {
-		s.trusted = s.trusted && s.throttled && !s.opts.Deferred
+		s.trusted = s.trusted && s.throttled && !s.opts.Async
 		s.ledger.unbroken = s.ledger.unbroken && cloud.Classify(err) != cloud.Unanswered
 		if doubt := s.inDoubtUntil.Sub(s.env.Clock.Now()); s.closed && doubt > 0 {
-			p.InDoubt, p.Recheck = true, doubt
+			p.AwaitingLateAdd, p.Recheck = true, doubt
 		}
 		// One member's trouble must not keep the news of the others from their gates.
 		if p.informed {

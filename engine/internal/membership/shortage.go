@@ -40,9 +40,9 @@ func (o Occupancy) After(outcome Outcome) Occupancy {
 // Emptied reports whether the set has had members, and has none.
 func (o Occupancy) Emptied() bool { return o.Empty && o.Used }
 
-// SetShortage puts an [engine.Problem] into a condition of the given type, or takes the condition out
+// SetProblemCondition puts an [engine.Problem] into a condition of the given type, or takes the condition out
 // if there is no problem. It reports whether that changed anything.
-func SetShortage(env engine.Env, conditions *[]metav1.Condition, kind string, generation int64, shortage error) bool {
+func SetProblemCondition(env engine.Env, conditions *[]metav1.Condition, kind string, generation int64, shortage error) bool {
 	if shortage == nil {
 		return meta.RemoveStatusCondition(conditions, kind)
 	}

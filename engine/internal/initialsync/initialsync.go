@@ -1,4 +1,4 @@
-// Package firstpass decides when each set of targets gets its first pass.
+// Package initialsync decides when each set of targets gets its first pass.
 //
 // A first pass reads its set from the cloud, and hundreds of those take a minute of the
 // request budget: after a start, or when many sets are created together. So they take
@@ -8,7 +8,7 @@
 //
 // The order comes from the cluster's objects alone, so it costs no write. It can be
 // wrong, which only delays a set: every set gets its pass.
-package firstpass
+package initialsync
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package firstpass
+package initialsync
 
 import (
 	"cmp"
