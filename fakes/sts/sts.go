@@ -33,13 +33,8 @@ const minSession, defaultSession, maxSession = 900, 3600, 43200
 
 // A Fake is STS as one account's user sees it.
 type Fake struct {
-	kernel  *sim.Kernel
-	account string
-	*memory
-}
-
-// memory is all that changes.
-type memory struct {
+	kernel   *sim.Kernel
+	account  string
 	roles    map[string]Role    // By ARN.
 	sessions map[string]session // By access key.
 	revision int64
@@ -49,7 +44,7 @@ var _ port.Port = (*Fake)(nil)
 
 // New returns the service for a user of that account.
 func New(k *sim.Kernel, account string) *Fake {
-	return &Fake{kernel: k, account: account, memory: &memory{roles: map[string]Role{}, sessions: map[string]session{}}}
+	return &Fake{kernel: k, account: account, roles: map[string]Role{}, sessions: map[string]session{}}
 }
 
 func (f *Fake) user() string { return "arn:aws:iam::" + f.account + ":user/towtank" }
