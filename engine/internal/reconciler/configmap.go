@@ -54,6 +54,21 @@ func (c ConfigMap) Write(ctx context.Context, stored *corev1.ConfigMap, data map
 	return next, nil
 }
 
+// Merge is like [ConfigMap.Write], but patches only the entries that differ from what was read, and is not conditional.
+// It suits entries that are independent of each other, as many workers can then write at once.
+func (c ConfigMap) Merge(ctx context.Context, stored *corev1.ConfigMap, data map[string]string) error {
+	if stored == nil {
+		_, err := c.Write(ctx, nil, data)
+		return err
+	}
+	next := stored.DeepCopy()
+	next.Data = data
+	if err := c.Env.Client.Patch(ctx, next, client.MergeFrom(stored)); err != nil {
+		return fmt.Errorf("writing ConfigMap %s: %w", c.Name, err)
+	}
+	return nil
+}
+
 // Edit reads the data, changes it and writes it. It starts over if another writer came between.
 func (c ConfigMap) Edit(ctx context.Context, change func(data map[string]string)) error {
 	for attempt := 1; ; attempt++ {

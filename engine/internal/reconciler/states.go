@@ -16,14 +16,17 @@ type States[S any] struct {
 }
 
 // Get returns a key's state, which starts as the zero value.
-func (s *States[S]) Get(key reconcile.Request) *S {
+func (s *States[S]) Get(key reconcile.Request) *S { return s.GetOr(key, new(S)) }
+
+// GetOr returns a key's state, which starts as initial. One key can use it to hand work to another.
+func (s *States[S]) GetOr(key reconcile.Request, initial *S) *S {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byKey == nil {
 		s.byKey = map[reconcile.Request]*S{}
 	}
 	if s.byKey[key] == nil {
-		s.byKey[key] = new(S)
+		s.byKey[key] = initial
 	}
 	return s.byKey[key]
 }
