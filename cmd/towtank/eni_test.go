@@ -149,7 +149,7 @@ var _ = Describe("beside the VPC resource controller", func() {
 
 	It("the sweep runs alone, and goes on from its record", func() {
 		long := time.Now().Add(-time.Hour).Format(time.RFC3339)
-		record := &corev1.ConfigMap{ObjectMeta: named("kube-system", vpc.SightingsConfigMap), Data: map[string]string{"eni-test": long, "eni-other": long}}
+		record := &corev1.ConfigMap{ObjectMeta: named("kube-system", vpc.SweepConfigMap), Data: map[string]string{"eni-test": long, "eni-other": long}}
 		c.create(record)
 		installFiles(c, choice{eni: true, sweepOnly: true}).start(plainBuild, cloud).ready()
 		eventually(cloud.interfaces("status", "available")).Should(ConsistOf("eni-other"))

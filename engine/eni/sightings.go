@@ -30,7 +30,7 @@ type sightings struct {
 }
 
 func (s *sightings) read(ctx context.Context) (*corev1.ConfigMap, error) {
-	stored, err := reconciler.Find[corev1.ConfigMap](ctx, s.env.Live, systemKey(vpc.SightingsConfigMap))
+	stored, err := reconciler.Find[corev1.ConfigMap](ctx, s.env.Live, systemKey(vpc.SweepConfigMap))
 	if err != nil {
 		return nil, fmt.Errorf("reading the sweep's record: %w", err)
 	}
@@ -64,7 +64,7 @@ func (s *sightings) save(ctx context.Context, since map[string]time.Time) error 
 	s.empty = false
 	began := s.env.Clock.Now()
 	stored, err := s.read(ctx)
-	switch key := systemKey(vpc.SightingsConfigMap); {
+	switch key := systemKey(vpc.SweepConfigMap); {
 	case err != nil:
 		return err
 	case stored == nil && len(data) > 0:

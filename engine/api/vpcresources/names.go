@@ -73,8 +73,8 @@ const (
 	ConfigMap = "amazon-vpc-cni"
 	// LegacyDeployment is the older controller of Windows addresses.
 	LegacyDeployment = "vpc-resource-controller"
-	// SightingsConfigMap holds since when each stray interface has been available.
-	SightingsConfigMap = "towtank-eni-sweep"
+	// SweepConfigMap holds since when each leaked interface has been available.
+	SweepConfigMap = "towtank-eni-sweep"
 	// DepartedConfigMap holds the instances whose Nodes have left the cluster.
 	DepartedConfigMap = "towtank-eni-departed"
 )

@@ -63,7 +63,7 @@ func playsPart(kind schema.GroupVersionKind, object client.Object) bool {
 	switch object.(type) {
 	case *corev1.ConfigMap:
 		return strings.HasPrefix(object.GetName(), v1beta1.TargetsPrefix) ||
-			object.GetNamespace() == metav1.NamespaceSystem && (object.GetName() == vpc.ConfigMap || object.GetName() == vpc.SightingsConfigMap)
+			object.GetNamespace() == metav1.NamespaceSystem && (object.GetName() == vpc.ConfigMap || object.GetName() == vpc.SweepConfigMap)
 	case *corev1.ServiceAccount:
 		return len(object.GetLabels()) > 0
 	default:

@@ -164,7 +164,7 @@ func (e *enis) checkInterfaceLeaks() *Violation {
 			return violation(NoLeak, []string{i.ID}, "branch %s is still on the trunk of %s, but no pod has it", i.ID, e.InstanceOf(i))
 		}
 	}
-	record := cmp.Or(kube.Stored[*corev1.ConfigMap](e.Server, system(vpc.SightingsConfigMap)), &corev1.ConfigMap{})
+	record := cmp.Or(kube.Stored[*corev1.ConfigMap](e.Server, system(vpc.SweepConfigMap)), &corev1.ConfigMap{})
 	if ids := slices.Sorted(maps.Keys(record.Data)); len(ids) > 0 {
 		return violation(NoLeak, ids[:1], "ConfigMap %s still lists %s, which is no stray", record.Name, ids[0])
 	}

@@ -129,7 +129,7 @@ func (e *enis) checkCapacity(change kube.Change) *Violation {
 // isOwnChange reports whether a write changed only what is the ENI controller's.
 func isOwnChange(change kube.Change) bool {
 	object := change.Object()
-	if name := client.ObjectKeyFromObject(object); name == system(vpc.SightingsConfigMap) || name == system(vpc.DepartedConfigMap) {
+	if name := client.ObjectKeyFromObject(object); name == system(vpc.SweepConfigMap) || name == system(vpc.DepartedConfigMap) {
 		return change.Kind.Kind == "ConfigMap"
 	} else if cni, is := object.(*cniNode); is && (change.Old == nil || change.New == nil) {
 		return change.Old == nil || cni.DeletionTimestamp != nil && len(cni.Finalizers) == 0

@@ -109,7 +109,7 @@ func (w *World) Outcome() Outcome {
 func bookkeeping(kind string, object client.Object) bool {
 	return kind == "EndpointSlice" || kind == "ReplicaSet" ||
 		kind == "ConfigMap" && slices.Contains([]string{
-			vpcresources.SightingsConfigMap, vpcresources.DepartedConfigMap, hybridneg.AdoptionsConfigMap, v1beta1.RetainedRulesConfigMap,
+			vpcresources.SweepConfigMap, vpcresources.DepartedConfigMap, hybridneg.AdoptionsConfigMap, v1beta1.RetainedRulesConfigMap,
 		}, object.GetName())
 }
 
