@@ -28,20 +28,13 @@ type key = types.NamespacedName
 
 // A Network gives pods their addresses, and hears of changes in what serves.
 type Network interface {
-	// Assign returns a new pod's addresses, the primary one first.
-	Assign(zone string) ([]netip.Addr, error)
+	// Assign returns the addresses of a new pod on a machine, the primary one first.
+	Assign(Machine) ([]netip.Addr, error)
 	Release(addresses []netip.Addr)
 	// AddressChanged follows each change in who holds an address or serves there.
 	AddressChanged(ip netip.Addr)
 	// NodePortChanged follows each change in what is behind a node port.
 	NodePortChanged(port int32)
-}
-
-// A MachineNetwork is a [Network] that needs to know where a pod runs.
-type MachineNetwork interface {
-	Network
-	// AssignOn is called in place of Assign.
-	AssignOn(Machine) ([]netip.Addr, error)
 }
 
 // A Cluster runs the workloads of one API server.

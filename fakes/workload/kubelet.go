@@ -123,7 +123,7 @@ func (k *kubelet) launch(pod *corev1.Pod, m *machine) (*sandbox, error) {
 	fromCNI := addresses == nil
 	if fromCNI {
 		var err error
-		if addresses, err = k.assign(m); err != nil {
+		if addresses, err = k.network.Assign(m.Machine); err != nil {
 			return nil, err
 		}
 	}
@@ -136,13 +136,6 @@ func (k *kubelet) launch(pod *corev1.Pod, m *machine) (*sandbox, error) {
 	}
 	k.announce(s)
 	return s, nil
-}
-
-func (k *kubelet) assign(m *machine) ([]netip.Addr, error) {
-	if network, is := k.network.(MachineNetwork); is {
-		return network.AssignOn(m.Machine)
-	}
-	return k.network.Assign(m.Zone)
 }
 
 func (k *kubelet) containerExited(s *sandbox) {

@@ -17,13 +17,9 @@ import (
 // requests reach the cluster's machines.
 type network struct{ *World }
 
-func (n network) Assign(zone string) ([]netip.Addr, error) {
-	return n.EC2.AssignAddresses(record.ClusterVPC, zone)
-}
-
-func (n network) AssignOn(m workload.Machine) ([]netip.Addr, error) {
+func (n network) Assign(m workload.Machine) ([]netip.Addr, error) {
 	if m.Labels[corev1.LabelOSStable] == string(corev1.Windows) {
-		return n.Assign(m.Zone) // The addresses of its interface are the eni controller's pool.
+		return n.EC2.AssignAddresses(record.ClusterVPC, m.Zone) // The addresses of its interface are the eni controller's pool.
 	}
 	return n.EC2.AssignPodAddresses(path.Base(m.ProviderID))
 }
