@@ -48,7 +48,7 @@ func (r *run) apply(ctx context.Context, items []format.Item) error {
 				return err
 			}
 		}
-		if err := r.insist(func() error { return r.applyItem(ctx, item) }); err != nil {
+		if err := r.writeOrSkip(func() error { return r.applyItem(ctx, item) }); err != nil {
 			return err
 		}
 	}

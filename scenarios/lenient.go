@@ -3,19 +3,24 @@ package scenarios
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/towtank/towtank/scenarios/internal/format"
 )
 
-// In a lenient run, a write that a webhook fails is sent again, as a deployment
-// tool would.
-const insistTries, insistPause = 24, 5 * time.Second
+// In a lenient run, a write that fails at admission is sent again, as a deployment tool would do.
+const (
+	admissionTries      = 24
+	admissionRetryDelay = 5 * time.Second
+)
 
 // attempt performs a step. In a lenient run, only a broken invariant fails it.
 func (r *run) attempt(step *format.Step) error {
-	kind, skipped := r.disturbance(step), len(r.skipped)
+	kind := r.disturbance(step)
+	skipped := len(r.skipped)
 	err := r.perform(step)
 	if err == nil && kind != "" && len(r.skipped) == skipped {
 		r.disturbed[kind]++
@@ -24,34 +29,43 @@ func (r *run) attempt(step *format.Step) error {
 	case err == nil || !r.scenario.Lenient || r.Kernel.Err() != nil:
 		return err
 	case step.Settle != nil && !r.Kernel.Faulty() && r.Manager.Running():
-		return r.converge() // Nothing excuses the wait.
+		return r.converge() // No fault is on and the controller runs, so the world should have settled.
 	case step.Settle == nil && step.Expect == nil && step.Request == nil:
 		r.skip(err)
 	}
 	return nil
 }
 
+// skip records that a lenient run has left out a step, or one write of it.
 func (r *run) skip(why error) {
 	text := why.Error()
 	if failed, ok := errors.AsType[*itemError](why); ok {
-		text = fmt.Sprintf("%s: %v", failed.item, failed.err) // Where it was written must not reach the trace.
+		text = fmt.Sprintf("%s: %v", failed.item, failed.err) // A file's path must not change the trace.
 	}
 	r.Kernel.Trace("step", "skips "+text)
 	r.skipped = append(r.skipped, Failure{File: r.step.Node.File, Line: r.step.Node.Line, Message: why.Error()})
 }
 
-// insist makes one write of a step. It must be called from a task.
-func (r *run) insist(write func() error) error {
+// writeOrSkip makes one write of a step. A lenient run retries it while admission fails, and skips it after any other
+// error. It must be called from a task.
+func (r *run) writeOrSkip(write func() error) error {
 	err := write()
 	if !r.scenario.Lenient {
 		return err
 	}
-	for try := 1; try < insistTries && err != nil && strings.Contains(err.Error(), "webhook"); try++ {
-		r.Kernel.Sleep(insistPause)
+	for try := 1; try < admissionTries && failedAtAdmission(err); try++ {
+		r.Kernel.Sleep(admissionRetryDelay)
 		err = write()
 	}
 	if err != nil {
 		r.skip(err)
 	}
 	return nil
+}
+
+// failedAtAdmission goes by the status that an API server returns, so that it holds for a real one too.
+// A webhook that cannot be called gives an internal error. A denial, by a webhook or by the policy that
+// stands in for a missed one, is Forbidden, as otherwise only a write to a terminating namespace is.
+func failedAtAdmission(err error) bool {
+	return apierrors.IsInternalError(err) || apierrors.IsForbidden(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }

@@ -75,7 +75,7 @@ func (r *run) forEach(s *format.Selector, act func(context.Context, thing) error
 	}
 	return r.do(func(ctx context.Context) error {
 		for _, t := range matched {
-			if err := r.insist(func() error { return act(ctx, t) }); err != nil {
+			if err := r.writeOrSkip(func() error { return act(ctx, t) }); err != nil {
 				return fmt.Errorf("%s: %w", t.describe(s.Kind), err)
 			}
 		}

@@ -64,8 +64,10 @@ func (s *Server) checkNamespace(t *table, object client.Object) error {
 	}
 	namespace, err := s.table(namespaceKind).get(types.NamespacedName{Name: object.GetNamespace()})
 	if err == nil && namespace.GetDeletionTimestamp() != nil {
-		return apierrors.NewForbidden(t.resource.GroupResource(), object.GetName(),
+		refusal := apierrors.NewForbidden(t.resource.GroupResource(), object.GetName(),
 			fmt.Errorf("namespace %s is being terminated", object.GetNamespace()))
+		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause, Field: "metadata.namespace"}}
+		return refusal
 	}
 	return err
 }
