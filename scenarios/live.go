@@ -12,6 +12,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/towtank/towtank/engine/api/appnet"
@@ -79,7 +80,7 @@ func (l *Live) Check(s *Scenario) error {
 	}
 	var refusals []error
 	for i := range s.parsed.Steps {
-		refusals = append(refusals, l.checkStep(&s.parsed.Steps[i]))
+		refusals = append(refusals, l.checkStep(&s.parsed.Steps[i], s.parsed.Settings))
 	}
 	if err := errors.Join(refusals...); err != nil || len(l.settings(s).Controllers) > 0 {
 		return err
@@ -91,7 +92,7 @@ func (l *Live) Check(s *Scenario) error {
 	return fmt.Errorf("%s needs Gateway API's CRDs; %s", s.Source, gatewayRemedy)
 }
 
-func (l *Live) checkStep(step *format.Step) error {
+func (l *Live) checkStep(step *format.Step, initial setup.Settings) error {
 	const remedy = "remove it, or run without --live"
 	switch f := step.Fault; {
 	case f != nil && f.Watch != "":
@@ -102,6 +103,8 @@ func (l *Live) checkStep(step *format.Step) error {
 		return step.Node.Errorf("only a simulation can play a fault with compare, which needs two equal runs; %s", remedy)
 	case step.Settings != nil && l.dropIn():
 		return step.Node.Errorf("a settings step changes only towtank's own controllers; remove it, or run without --controller-command")
+	case step.Settings != nil && !sameAdmission(initial, step.Settings.Settings):
+		return step.Node.Errorf("only a simulation can change controllers, dry-run or disable-controller, as the API server's webhooks are set up once; %s", remedy)
 	case step.Apply == nil:
 		return nil
 	}
@@ -117,6 +120,11 @@ func (l *Live) checkStep(step *format.Step) error {
 		}
 	}
 	return nil
+}
+
+// sameAdmission reports whether two settings call for the same webhooks and admission policies.
+func sameAdmission(a, b setup.Settings) bool {
+	return sets.New(a.Controllers...).Equal(sets.New(b.Controllers...)) && a.DryRun == b.DryRun && a.ENI.SweepOnly == b.ENI.SweepOnly
 }
 
 // settings leaves out the controllers that cannot run, or are not replaced.

@@ -34,6 +34,8 @@ type run struct {
 	lingers     bool
 	mostObjects int
 
+	// fixedControllers says that a harness or a live run decides which controllers are under test, whatever a step says.
+	fixedControllers bool
 	// needsNodes is set until the default NodeGroup, if there is to be one, exists.
 	needsNodes bool
 	applied    map[objectID][]byte // What was last applied, as kubectl remembers it.
@@ -57,6 +59,7 @@ func (s *Scenario) newRun(ctx context.Context, opts playOptions) *run {
 	r := &run{
 		World: w, playOptions: opts, ctx: ctx, scenario: s.parsed, checker: s.rig.checker(ctx, w), user: w.Kernel.NewProcess("scenario"),
 		applied: map[objectID][]byte{}, needsNodes: !bringsNodes(s.parsed), lingers: s.rig.lingers(), recorder: recorder,
+		fixedControllers: s.rig != nil || opts.live != nil,
 	}
 	r.checker.DropIn = opts.dropIn
 	if r.startTally(); r.live != nil {

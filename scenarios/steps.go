@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios/internal/format"
 )
 
@@ -36,7 +37,7 @@ func (r *run) perform(step *format.Step) error {
 	case step.Controller != nil:
 		r.control(*step.Controller)
 	case step.Settings != nil:
-		r.Reconfigure(step.Settings.Settings)
+		r.reconfigure(step.Settings.Settings)
 	case step.Fault != nil && (!r.spare || !step.Fault.Compare):
 		if injection := r.Kernel.Inject(step.Fault.Sim()); injection.Call != "" || injection.Webhook != "" {
 			r.scripted = append(r.scripted, scriptedFault{injection, step})
@@ -55,6 +56,14 @@ func (r *run) perform(step *format.Step) error {
 		return r.request(step.Request)
 	}
 	return nil
+}
+
+// reconfigure changes the settings from the controllers' next start on.
+func (r *run) reconfigure(settings setup.Settings) {
+	if r.fixedControllers {
+		settings.Controllers = r.Settings.Controllers
+	}
+	r.Reconfigure(settings)
 }
 
 func (r *run) control(what format.Lifecycle) {

@@ -20,7 +20,7 @@ const RestartDelay = 5 * time.Second
 // A Manager runs controllers as the process under test. Its hooks stay
 // registered while it is down, and then follow their failure policies.
 type Manager struct {
-	// Namespace, if set, is the only one that the caches hold.
+	// Namespace, if set, is the only one that the caches hold. It is read at each start, after the factory has run.
 	Namespace string
 
 	server    *Server
@@ -81,7 +81,7 @@ func (m *Manager) Start() {
 		m.dismantle()
 		m.restart = k.Transition(RestartDelay, sim.Activity{What: "controller restart"}, m.Start)
 	}
-	m.cache = &cache{kernel: k, process: m.process, informers: map[*table]*informer{}, namespace: m.Namespace, trim: engine.Trimmer(nil), rewinds: m.rewinds}
+	m.cache = &cache{kernel: k, process: m.process, informers: map[*table]*informer{}, trim: engine.Trimmer(nil), rewinds: m.rewinds}
 	k.Trace(m.process.Name, "starts")
 	if m.proxy != nil {
 		m.proxy.begin(m.process)
@@ -97,6 +97,7 @@ func (m *Manager) Start() {
 func (m *Manager) assemble(declared []engine.Controller, log logr.Logger) error {
 	s := m.server
 	s.hooks, s.hookHost = nil, m.process
+	m.cache.namespace = m.Namespace
 	m.cache.declared, m.cache.trim = declared, engine.Trimmer(declared)
 	// Handlers may use any controller's index, and wake any controller.
 	for _, d := range declared {

@@ -13,7 +13,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
@@ -107,8 +106,8 @@ type loader struct {
 	// groups lists the target groups that the scenario applies.
 	groups []string
 	noted  map[string]bool
-	// settings are the scenario's, with those of the steps so far.
-	settings setup.Settings
+	// settings holds the last value of each flag that the scenario and its steps so far have set, oldest first.
+	settings []setting
 }
 
 func (l *loader) load(n *document.Node) error {
@@ -124,7 +123,9 @@ func (l *loader) load(n *document.Node) error {
 	if len(s.Steps) == 0 {
 		return n.Get("steps").Errorf("the scenario has no steps, so it would test nothing")
 	}
-	if err := l.loadSettings(n.Get("settings")); err != nil {
+	var err error
+	s.Settings, err = l.changeSettings(cmp.Or(n.Get("settings"), &document.Node{}))
+	if err != nil {
 		return err
 	}
 	// Selectors may name any kind that the scenario applies, so those come first.
@@ -143,7 +144,7 @@ func (l *loader) load(n *document.Node) error {
 	return nil
 }
 
-func (l *loader) check(step Step) error {
+func (l *loader) check(step Step) (err error) {
 	switch {
 	case step.Patch != nil:
 		return l.compilePatch(step.Patch, step.Node.Get("patch"))
@@ -154,7 +155,8 @@ func (l *loader) check(step Step) error {
 	case step.Fault != nil:
 		return l.checkFault(step.Fault, step.Node.Get("fault"))
 	case step.Settings != nil:
-		return l.reconfigure(step.Settings)
+		step.Settings.Settings, err = l.changeSettings(step.Settings.node)
+		return err
 	case step.Request != nil:
 		return checkRequest(step.Request, step.Node.Get("request"))
 	case step.Expect != nil && step.Expect.Within != nil && step.Expect.For != nil:

@@ -3,7 +3,6 @@ package format
 import (
 	"net/netip"
 	"reflect"
-	"slices"
 
 	"github.com/invopop/jsonschema"
 	"github.com/spf13/pflag"
@@ -19,7 +18,7 @@ func Schema() *jsonschema.Schema {
 	root.Version, root.Title = jsonschema.Version, "towtank scenario"
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": jsonschema.TrueSchema}
 	root.Definitions = jsonschema.Definitions{"item": itemSchema()}
-	root.Properties.Set("settings", settingsSchema(func(string) bool { return true }))
+	root.Properties.Set("settings", settingsSchema())
 	return root
 }
 
@@ -45,7 +44,7 @@ func unionSchema(t reflect.Type) *jsonschema.Schema {
 	case reflect.TypeFor[Apply]():
 		return itemReference()
 	case reflect.TypeFor[Reconfiguration]():
-		return settingsSchema(func(flag string) bool { return slices.Contains(changeableFlags, flag) })
+		return settingsSchema()
 	case reflect.TypeFor[Count]():
 		return anyOf(&jsonschema.Schema{Type: "integer", Minimum: "0"}, schemaOf(reflect.TypeFor[Bounds]()))
 	case reflect.TypeFor[document.Node]():
@@ -93,13 +92,11 @@ func itemSchema() *jsonschema.Schema {
 	return item
 }
 
-func settingsSchema(takes func(flag string) bool) *jsonschema.Schema {
+func settingsSchema() *jsonschema.Schema {
 	s := &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
 	flags, _ := settingFlags(new(defaultSettings()))
 	flags.VisitAll(func(f *pflag.Flag) {
-		if takes(f.Name) {
-			s.Properties.Set(f.Name, &jsonschema.Schema{Description: f.Usage + " (default " + f.DefValue + ")"})
-		}
+		s.Properties.Set(f.Name, &jsonschema.Schema{Description: f.Usage + " (default " + f.DefValue + ")"})
 	})
 	return s
 }

@@ -26,16 +26,17 @@ type Reconfiguration struct {
 
 // DecodeNode implements [document.Decoder]. The loader reads the node later.
 func (r *Reconfiguration) DecodeNode(n *document.Node, path string) error {
-	if r.node = n; n.Kind != document.Map || len(n.Entries) == 0 {
+	r.node = n
+	if n.Kind != document.Map || len(n.Entries) == 0 {
 		return n.Errorf("%s must be a map of the flags to change, such as {neg-zones: [us-west1-a]}", path)
 	}
 	return nil
 }
 
-const zoneMappingFlag, zonesFlag = "zone-mapping", "neg-zones"
-
-// changeableFlags are those whose change in the course of a run the invariants can follow.
-var changeableFlags = []string{zoneMappingFlag, zonesFlag, "default-neg-zone", "enable-degraded-mode", "neg-deletion-limit"}
+const (
+	zoneMappingFlag = "zone-mapping"
+	zonesFlag       = "neg-zones"
+)
 
 // settingFlags returns the flags of `towtank controller`, and those among them
 // that concern only a real cluster or account.
@@ -62,77 +63,102 @@ func defaultSettings() setup.Settings {
 	return s
 }
 
-func (l *loader) loadSettings(n *document.Node) (err error) {
-	l.settings = defaultSettings()
-	if n.TextAt("watch-namespace") != "" {
-		if l.settings.Controllers = []string{targetgroup.Name}; n.Get("controllers") == nil {
-			l.scenario.Notes = append(l.scenario.Notes, "with watch-namespace only the targetgroup controller runs, as the others must see every namespace")
-		}
-	}
-	if n != nil {
-		err = l.setFlags(n)
-	}
-	l.scenario.Settings = l.settings
-	return err
+// A setting is one flag, and the map of settings in which it is written.
+type setting struct {
+	document.Entry
+	within *document.Node
 }
 
-func (l *loader) reconfigure(r *Reconfiguration) error {
-	for _, e := range r.node.Entries {
-		if !slices.Contains(changeableFlags, e.Key) {
-			return e.Errorf("a step cannot change the setting %q, only %s; put it in the scenario's own settings", e.Key, strings.Join(changeableFlags, ", "))
-		}
+// changeSettings returns the settings that hold once a map of flags is added to the earlier ones.
+//
+// It starts from the defaults each time, and sets only the last value of each flag. So a value always
+// replaces the earlier one, even where a flag that is given twice would add to it, and no two
+// results share a map or a list.
+func (l *loader) changeSettings(n *document.Node) (setup.Settings, error) {
+	l.settings = slices.DeleteFunc(l.settings, func(s setting) bool { return n.Get(s.Key) != nil })
+	for _, e := range n.Entries {
+		l.settings = append(l.settings, setting{e, n})
 	}
-	err := l.setFlags(r.node)
-	r.Settings = l.settings
-	return err
-}
+	settings := defaultSettings()
+	l.limitControllers(&settings)
+	flags, hostFlags := settingFlags(&settings)
 
-// setFlags changes the loader's settings. They need only be valid together, and
-// if they are not, the entry since which that has been so gets the blame.
-func (l *loader) setFlags(n *document.Node) error {
-	flags, hostFlags := settingFlags(&l.settings)
+	// The flags need only be valid together. If they are not, the error points at the one since which that has been so.
 	var problem string
 	var culprit document.Entry
-	for _, e := range n.Entries {
-		if err := l.setFlag(flags, e); err != nil {
-			return err
+	for _, s := range l.settings {
+		if err := setFlag(flags, s.Entry); err != nil {
+			return settings, err
 		}
-		if options := &l.settings.NEG; e.Key == zonesFlag && n.Get(zoneMappingFlag) == nil && len(options.Zones) > 0 {
-			options.ZoneMapping = maps.Clone(options.ZoneMapping)
-			maps.DeleteFunc(options.ZoneMapping, func(_, to string) bool { return !slices.Contains(options.Zones, to) })
+		adjustZones(&settings, s.Key, s.within)
+		if s.within != n {
+			continue
 		}
-		switch err := l.settings.Validate(); {
+		switch err := settings.Validate(); {
 		case err == nil:
 			problem = ""
 		case err.Error() != problem:
-			problem, culprit = err.Error(), e
+			problem = err.Error()
+			culprit = s.Entry
 		}
-		if hostFlags.Lookup(e.Key) != nil {
-			l.scenario.Notes = append(l.scenario.Notes, "the setting "+e.Key+" plays no part in a simulation")
+		if hostFlags.Lookup(s.Key) != nil {
+			l.noteOnce("the setting " + s.Key + " plays no part in a simulation")
 		}
 	}
 	if problem != "" {
-		return culprit.Errorf("%s", problem)
+		return settings, culprit.Errorf("%s", problem)
 	}
-	if len(l.settings.NEG.NEGZones()) == 0 {
-		return n.Errorf("there is no zone for NEGs; give %s or %s", zoneMappingFlag, zonesFlag)
+	if len(settings.NEG.NEGZones()) == 0 {
+		return settings, n.Errorf("there is no zone for NEGs; give %s or %s", zoneMappingFlag, zonesFlag)
 	}
-	return nil
+	return settings, nil
 }
 
-func (l *loader) setFlag(flags *pflag.FlagSet, e document.Entry) error {
+func adjustZones(s *setup.Settings, flag string, given *document.Node) {
+	mapping := given.Get(zoneMappingFlag)
+	switch {
+	case flag == zoneMappingFlag && mapping.Text == "" && len(mapping.Entries)+len(mapping.Items) == 0:
+		s.NEG.ZoneMapping = nil // As if the flag were left out, which is not the default here.
+	case flag == zonesFlag && mapping == nil && len(s.NEG.Zones) > 0:
+		maps.DeleteFunc(s.NEG.ZoneMapping, func(_, to string) bool { return !slices.Contains(s.NEG.Zones, to) })
+	}
+}
+
+// limitControllers changes which controllers run by default, if only one namespace is watched.
+func (l *loader) limitControllers(settings *setup.Settings) {
+	limited := slices.ContainsFunc(l.settings, func(s setting) bool { return s.Key == "watch-namespace" && s.Value.Text != "" })
+	chosen := slices.ContainsFunc(l.settings, func(s setting) bool { return s.Key == "controllers" })
+	if !limited {
+		return
+	}
+	settings.Controllers = []string{targetgroup.Name}
+	if !chosen {
+		l.noteOnce("with watch-namespace only the targetgroup controller runs, as the others must see every namespace")
+	}
+}
+
+func (l *loader) noteOnce(text string) {
+	if !slices.Contains(l.scenario.Notes, text) {
+		l.scenario.Notes = append(l.scenario.Notes, text)
+	}
+}
+
+func setFlag(flags *pflag.FlagSet, e document.Entry) error {
 	flag := flags.Lookup(e.Key)
 	if flag == nil {
 		var names []string
 		flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 		return e.Errorf("unknown setting %q; %s", e.Key, document.Suggest(e.Key, names))
 	}
-	text, err := flagText(e, flag.Value.Type())
+	flagType := flag.Value.Type()
+	text, err := flagText(e, flagType)
 	if err != nil {
 		return err
 	}
-	if e.Key == zoneMappingFlag && text == "" {
-		l.settings.NEG.ZoneMapping = nil // As if the flag were left out, which is not the default here.
+	// A command line cannot spell an empty map or an empty set of rules, except by leaving the flag out.
+	_, isList := flag.Value.(pflag.SliceValue)
+	isCollection := e.Value.Kind == document.Map || e.Value.Kind == document.List || strings.HasPrefix(flagType, "stringTo")
+	if text == "" && isCollection && !isList {
 		return nil
 	}
 	if err := flag.Value.Set(text); err != nil {

@@ -25,7 +25,7 @@ type Verbs struct {
 	Rollout    *Workload        `json:"rollout,omitempty" jsonschema_description:"As kubectl rollout restart, without waiting."`
 	Drain      *Drain           `json:"drain,omitempty" jsonschema_description:"Cordon nodes and evict their pods, without waiting."`
 	Controller *Lifecycle       `json:"controller,omitempty" jsonschema:"enum=stop,enum=start,enum=crash" jsonschema_description:"After a crash it starts again in 5s."`
-	Settings   *Reconfiguration `json:"settings,omitempty" jsonschema_description:"Change some of the NEG controller's flags, from the next start on."`
+	Settings   *Reconfiguration `json:"settings,omitempty" jsonschema_description:"Change some of the controllers' flags, from the next start on."`
 	Fault      *Fault           `json:"fault,omitempty"`
 	Heal       *Nothing         `json:"heal,omitempty" jsonschema_description:"End all faults."`
 	Wait       *Duration        `json:"wait,omitempty" jsonschema_description:"Let time pass."`

@@ -7,7 +7,7 @@ import (
 	"github.com/towtank/towtank/engine/setup"
 )
 
-// Reconfigure gives the NEG controller other settings, from its next start on.
+// Reconfigure gives the controllers other settings, from their next start on.
 func (w *World) Reconfigure(s setup.Settings) { w.nextSettings = &s }
 
 // restartable builds the controllers anew at each start, from the settings that hold then.
@@ -15,10 +15,12 @@ func (w *World) restartable(controllers func(*World) engine.Factory) engine.Fact
 	return func(env engine.Env) []engine.Controller {
 		w.startedAt = w.Kernel.Elapsed()
 		if w.nextSettings != nil {
-			w.Settings.NEG, w.nextSettings = w.nextSettings.NEG, nil
+			w.Settings = *w.nextSettings
+			w.nextSettings = nil
 			w.reconfiguredAt = w.Kernel.Elapsed()
 			w.reconfigurations++
 		}
+		w.Manager.Namespace = w.Settings.Namespace
 		return controllers(w)(env)
 	}
 }

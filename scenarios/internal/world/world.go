@@ -112,7 +112,6 @@ func New(opts Options) *World {
 	})
 	if !w.cloudOnly {
 		w.Manager = kube.NewManager(w.Server, w.restartable(opts.Controllers))
-		w.Manager.Namespace = opts.Settings.Namespace
 		w.EC2.ReadLag = ec2.UsualReadLag()
 		w.log.attach(w)
 		w.raiseFirewall()
