@@ -17,7 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/scenarios/internal/domains/common"
 	"github.com/towtank/towtank/scenarios/internal/format"
+	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
 type objectID struct {
@@ -37,7 +39,7 @@ func bringsNodes(s *format.Scenario) bool {
 
 func (r *run) addDefaultNodes(ctx context.Context) error {
 	r.needsNodes = false
-	return r.AddDefaultNodes(ctx)
+	return common.AddDefaultNodes(ctx, r.World)
 }
 
 func (r *run) apply(ctx context.Context, items []format.Item) error {
@@ -57,7 +59,7 @@ func (r *run) apply(ctx context.Context, items []format.Item) error {
 
 func (r *run) applyItem(ctx context.Context, item format.Item) (err error) {
 	if item.Record != nil {
-		err = r.Put(ctx, *item.Record, item.Node.TextAt("name"), item.Node)
+		err = item.Record.Apply(world.Edit{World: r.World, Context: ctx, Fields: item.Node})
 	} else if err = r.applyManifest(ctx, item); err == nil {
 		r.applied[idOf(item.Manifest)] = item.Node.JSON()
 	}
@@ -84,7 +86,8 @@ func idOf(m *format.Manifest) objectID { return objectID{m.Kind, client.ObjectKe
 // applyManifest does what kubectl apply does: it sets what the manifest says,
 // removes what only the last one said, and keeps the rest.
 func (r *run) applyManifest(ctx context.Context, item format.Item) error {
-	c, manifest := r.Server.Client(), item.Manifest
+	c := r.Server.Client()
+	manifest := item.Manifest
 	if name := manifest.Object.GetNamespace(); name != "" && kube.Stored[*corev1.Namespace](r.Server, types.NamespacedName{Name: name}) == nil {
 		if err := c.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
 			return err

@@ -14,8 +14,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/towtank/towtank/scenarios/internal/domains"
+	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/generate"
-	"github.com/towtank/towtank/scenarios/internal/havoc"
+	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
 // MaxSeeds bounds a campaign, which keeps every run's result.
@@ -69,24 +71,14 @@ type Generator struct {
 
 // Generators returns the generators for towtank's own controllers.
 func Generators() []Generator {
-	return []Generator{
-		{Name: "generated-target-groups", Write: generate.TargetGroups},
-		{Name: "generated-routes", Write: generate.Routes},
-		{Name: "generated-trunks", Write: generate.Trunks},
-		{Name: "generated-windows", Write: generate.Windows},
-		{Name: "generated-negs", Write: generate.NEGs},
-		{Name: "generated-rules", Write: generate.Rules},
-		{Name: "generated-shared-groups", Write: generate.SharedGroups},
-	}
+	return world.Map(domains.Generators(), func(g generate.Generator) Generator {
+		return Generator{Name: g.Name, Write: func(random *rand.Rand) string { return g.Write(generate.Random{Rand: random}) }}
+	})
 }
 
 // FaultKinds lists the kinds of fault that a campaign injects.
 func FaultKinds() []string {
-	var names []string
-	for _, kind := range havoc.Kinds() {
-		names = append(names, string(kind))
-	}
-	return names
+	return world.Map(faults.Kinds(), func(kind faults.Kind) string { return string(kind) })
 }
 
 // A Shard is one of several parts of a campaign, counted from 0.
@@ -153,7 +145,9 @@ func (c Campaign) Run(ctx context.Context) (*Summary, error) {
 		}
 	}
 	var mu sync.Mutex
-	summary, progress, stuck := &Summary{Plan: p.describe(), Shard: c.Shard}, Progress{Total: len(indexes)}, false
+	summary := &Summary{Plan: p.describe(), Shard: c.Shard}
+	progress := Progress{Total: len(indexes)}
+	stuck := false
 	err = inParallel(indexes, func() bool {
 		mu.Lock()
 		defer mu.Unlock()
@@ -166,8 +160,10 @@ func (c Campaign) Run(ctx context.Context) (*Summary, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		// Each further run that blocks would cost as long again, and a goroutine.
-		summary.Runs, stuck = append(summary.Runs, played.Result), stuck || played.blocked()
-		if progress.Done++; !played.Passed {
+		summary.Runs = append(summary.Runs, played.Result)
+		stuck = stuck || played.blocked()
+		progress.Done++
+		if !played.Passed {
 			progress.Failed++
 		}
 		c.report(progress)

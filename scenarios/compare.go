@@ -28,9 +28,12 @@ func (s *Scenario) compare(ctx context.Context, p *performance, opts playOptions
 		return
 	}
 	if opts.clean == nil {
-		opts.Trace, opts.Timeline, opts.spare = nil, false, true
+		opts.Trace = nil
+		opts.Timeline = false
+		opts.spare = true
 		twin := s.playOnce(ctx, opts)
-		if p.effort += twin.effort; !twin.Passed {
+		p.effort += twin.effort
+		if !twin.Passed {
 			f := twin.Failures[0]
 			f.Message += ", in the run without the fault"
 			p.fail(f)

@@ -6,14 +6,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/towtank/towtank/scenarios/internal/draft"
 	"github.com/towtank/towtank/scenarios/library"
 )
 
 var _ = Describe("a scenario that is written out as a draft", func() {
 	rewritten := func(s *Scenario) (*Scenario, string) {
 		GinkgoHelper()
-		text, err := draft.Of(s.parsed).YAML()
+		text, err := s.parsed.Draft().YAML()
 		Expect(err).NotTo(HaveOccurred())
 		again, err := Parse("nowhere/draft.yaml", []byte(text))
 		Expect(err).NotTo(HaveOccurred(), text)

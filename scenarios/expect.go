@@ -19,12 +19,14 @@ func (r *run) expect(e *format.Expect) error {
 		if r.runUntil(time.Duration(*e.Within), holds) {
 			return nil
 		}
-		timing, found = " within "+e.Within.String(), " by then"
+		timing = " within " + e.Within.String()
+		found = " by then"
 	case e.For != nil:
 		if !r.runUntil(time.Duration(*e.For), func() bool { return !holds() }) {
 			return nil
 		}
-		timing, found = " for "+e.For.String(), " after "+format.Duration(r.Kernel.Elapsed()-began).String()
+		timing = " for " + e.For.String()
+		found = " after " + format.Duration(r.Kernel.Elapsed()-began).String()
 	case holds():
 		return nil
 	}
@@ -52,11 +54,12 @@ func (r *run) counter(s *format.Selector) func() int {
 		}
 		return func() int { return count }
 
-	case s.Kind == "Call" || s.Kind == "Strike" || s.Kind == "Event":
+	case s.Record.Traits().Log:
 		seen := 0
 		return func() int {
-			for log := r.Records(*s.Record); seen < len(log); seen++ {
-				if (thing{record: log[seen]}).matches(s) {
+			for _, logged := range s.Record.List(r.World, seen) {
+				seen++
+				if (thing{record: logged}).matches(s) {
 					count++
 				}
 			}
@@ -66,8 +69,9 @@ func (r *run) counter(s *format.Selector) func() int {
 	default:
 		judged := int64(-1)
 		return func() int {
-			if revision := r.Revision(*s.Record); revision != judged {
-				count, judged = len(r.matching(s)), revision
+			if revision := s.Record.Revision(r.World); revision != judged {
+				count = len(r.matching(s))
+				judged = revision
 			}
 			return count
 		}

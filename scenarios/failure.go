@@ -42,19 +42,28 @@ func (r *run) failure(at document.Position, step string, err error) Failure {
 	f := Failure{Step: step, Message: err.Error(), AtSeconds: seconds(r.Kernel.Elapsed())}
 	var subjects []string
 	if e, ok := errors.AsType[*stepError](err); ok {
-		f.Invariant, f.Details, subjects = string(e.invariant), e.details, e.subjects
+		f.Invariant = string(e.invariant)
+		f.Details = e.details
+		subjects = e.subjects
 	} else if v, ok := errors.AsType[*invariant.Violation](err); ok {
-		f.Invariant, f.Message, subjects = string(v.Invariant), v.Message, v.Subjects
+		f.Invariant = string(v.Invariant)
+		f.Message = v.Message
+		subjects = v.Subjects
 	} else if p, ok := errors.AsType[*sim.PanicError](err); ok {
-		if f.Details = stackLines(p.Stack); p.Process.UnderTest {
+		f.Details = stackLines(p.Stack)
+		if p.Process.UnderTest {
 			f.Invariant = string(invariant.NoPanic)
 		}
 	} else if stray, ok := errors.AsType[*sim.StrayError](err); ok {
-		f.Invariant, f.Details = string(invariant.Deterministic), stackLines(stray.Stack)
+		f.Invariant = string(invariant.Deterministic)
+		f.Details = stackLines(stray.Stack)
 	}
 	_, overLimit := errors.AsType[*limitError](err)
-	f.File, f.Line, f.OverLimit = at.File, at.Line, overLimit || errors.Is(err, kube.ErrTooManyObjects)
-	f.Trace, f.subjects = relevant(r.Kernel.RecentTrace(), subjects), subjects
+	f.File = at.File
+	f.Line = at.Line
+	f.OverLimit = overLimit || errors.Is(err, kube.ErrTooManyObjects)
+	f.Trace = relevant(r.Kernel.RecentTrace(), subjects)
+	f.subjects = subjects
 	return f
 }
 
@@ -83,7 +92,8 @@ func relevant(lines []sim.Line, subjects []string) []string {
 			continue
 		}
 		seen[text] = true
-		if picked = append(picked, line.String()); len(picked) == maxTraceLines {
+		picked = append(picked, line.String())
+		if len(picked) == maxTraceLines {
 			break
 		}
 	}

@@ -69,7 +69,8 @@ func causeOf(f Failure) string {
 
 // findingsOf groups runs, which are in order, by the causes of their failures.
 func findingsOf(runs []Result) []Finding {
-	findings, byCause := []Finding{}, map[string]int{}
+	findings := []Finding{}
+	byCause := map[string]int{}
 	for _, run := range runs {
 		if run.Passed {
 			continue
@@ -91,7 +92,8 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	if err != nil {
 		return err
 	}
-	d, name := t.draft, invariant.Name(f.Failure.Invariant)
+	d := t.draft
+	name := invariant.Name(f.Failure.Invariant)
 	// What blocks, or differs each time, cannot be played again to any purpose.
 	replays := name != invariant.NoBlocking && name != invariant.Deterministic
 	if replays {
@@ -100,8 +102,11 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	digest := sha256.Sum256([]byte(f.Cause))
 	d.Name = fmt.Sprintf("%.40s-%x", unsafeInName.ReplaceAllString(cmp.Or(string(name), "failure"), "-"), digest[:3])
 	d.Description = fmt.Sprintf("Found by chaos in %s, %s.", t.name, cmp.Or(t.sweep, fmt.Sprint("seed ", t.draft.Seed)))
-	f.File, f.Steps, f.StepsBefore = d.Name+".yaml", len(d.Steps), len(t.draft.Steps)
-	if f.Scenario, err = d.YAML(); err != nil || !replays {
+	f.File = d.Name + ".yaml"
+	f.Steps = len(d.Steps)
+	f.StepsBefore = len(t.draft.Steps)
+	f.Scenario, err = d.YAML()
+	if err != nil || !replays {
 		return err
 	}
 	// The failure shown is that of the very text that users get.
@@ -123,9 +128,12 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 
 // judge returns a function that tells whether a draft fails for a cause, and for no other.
 func (p *plan) judge(ctx context.Context, t trial, cause string) func(draft.Draft) shrink.Verdict {
-	runs, events, failing := 0, 0, ""
+	runs := 0
+	events := 0
+	failing := ""
 	return func(d draft.Draft) shrink.Verdict {
-		if runs++; ctx.Err() != nil || d.Lenient && (runs > shrinkRuns || events > shrinkEvents) {
+		runs++
+		if ctx.Err() != nil || d.Lenient && (runs > shrinkRuns || events > shrinkEvents) {
 			return shrink.GiveUp
 		}
 		scenario, err := t.load(d)
@@ -133,7 +141,8 @@ func (p *plan) judge(ctx context.Context, t trial, cause string) func(draft.Draf
 			return shrink.Invalid
 		}
 		played := scenario.play(ctx, playOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents}})
-		switch events += played.effort; {
+		events += played.effort
+		switch {
 		case played.blocked():
 			return shrink.GiveUp
 		// A strict run may fail sooner, at a settle that its own fault keeps from ending.

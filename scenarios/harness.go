@@ -129,7 +129,8 @@ func (h Harness) rig() (*rig, error) {
 		}
 	}
 	for _, name := range h.Waive {
-		if r.waived = append(r.waived, invariant.Name(name)); !slices.Contains(invariant.Waivable(), invariant.Name(name)) {
+		r.waived = append(r.waived, invariant.Name(name))
+		if !slices.Contains(invariant.Waivable(), invariant.Name(name)) {
 			return nil, fmt.Errorf("the harness waives %q, but only these can be: %v", name, invariant.Waivable())
 		}
 	}
@@ -147,7 +148,8 @@ func (r *rig) furnish(opts *world.Options) {
 		}
 		return
 	}
-	opts.Settings.Controllers, opts.CatchStrays = r.Replaces, true
+	opts.Settings.Controllers = r.Replaces
+	opts.CatchStrays = true
 	opts.Cluster = kube.Options{Scheme: r.scheme, ClusterScoped: r.ClusterScoped}
 	opts.Controllers = func(w *world.World) engine.Factory {
 		return func(env engine.Env) []engine.Controller { return r.Controllers(env, cloudOf(w)) }
@@ -166,7 +168,8 @@ func (r *rig) checker(ctx context.Context, w *world.World) *invariant.Checker {
 	if r == nil {
 		return invariant.Watch(w)
 	}
-	c, truth := invariant.Watch(w, r.waived...), World{Cluster: w.Server.Client(), Cloud: cloudOf(w)}
+	c := invariant.Watch(w, r.waived...)
+	truth := World{Cluster: w.Server.Client(), Cloud: cloudOf(w)}
 	bind := func(check func(context.Context, World) error) func() error {
 		if check == nil {
 			return nil

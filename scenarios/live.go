@@ -148,7 +148,8 @@ func (l *Live) play(ctx context.Context, s *Scenario, opts playOptions) (p perfo
 	if err := l.Check(s); err != nil {
 		return p, err
 	}
-	if opts.live, err = l.newStage(ctx, s); err != nil {
+	opts.live, err = l.newStage(ctx, s)
+	if err != nil {
 		return p, err
 	}
 	defer func() { err = opts.live.close() }()
@@ -157,6 +158,7 @@ func (l *Live) play(ctx context.Context, s *Scenario, opts playOptions) (p perfo
 	if stack := opts.live.panicked; p.Passed && stack != nil { // It came just before the process was ended.
 		p.fail(Failure{File: s.Source, Invariant: string(invariant.NoPanic), Message: "the controller panicked", AtSeconds: p.SimulatedSeconds, Details: stack})
 	}
-	p.Live, p.Notes = opts.live.meter.usage(), append(p.Notes, opts.live.notes(s)...)
+	p.Live = opts.live.meter.usage()
+	p.Notes = append(p.Notes, opts.live.notes(s)...)
 	return p, nil
 }

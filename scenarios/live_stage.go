@@ -45,10 +45,12 @@ type stage struct {
 
 func (l *Live) newStage(ctx context.Context, s *Scenario) (st *stage, err error) {
 	st = &stage{Live: l, settings: l.settings(s)}
-	if st.cluster, err = live.StartCluster(ctx, l.crds); err != nil {
+	st.cluster, err = live.StartCluster(ctx, l.crds)
+	if err != nil {
 		return nil, err
 	}
-	if st.site, err = st.cluster.NewSite(); err != nil {
+	st.site, err = st.cluster.NewSite()
+	if err != nil {
 		return nil, errors.Join(err, st.cluster.Close())
 	}
 	if st.command(st.settings).ServesWebhooks() {
@@ -86,7 +88,9 @@ func (st *stage) command(settings setup.Settings) live.Command {
 }
 
 func (st *stage) furnish(opts *world.Options) {
-	opts.Start, opts.Settings, opts.Cluster.ClusterScoped = time.Now(), st.settings, st.crds.ClusterScoped()
+	opts.Start = time.Now()
+	opts.Settings = st.settings
+	opts.Cluster.ClusterScoped = st.crds.ClusterScoped()
 	opts.Controllers = func(*world.World) engine.Factory {
 		return func(engine.Env) []engine.Controller {
 			st.starting = true
@@ -98,9 +102,12 @@ func (st *stage) furnish(opts *world.Options) {
 // attach connects a world that has not begun.
 func (st *stage) attach(r *run) {
 	w := r.World
-	st.world, st.wall, st.meter = w, sim.NewWall(w.Kernel), newMeter(w)
+	st.world = w
+	st.wall = sim.NewWall(w.Kernel)
+	st.meter = newMeter(w)
 	var err error
-	if st.proxy, err = kube.NewProxy(w.Manager, st.wall, st.cluster.Admin, st.cluster.Controller, st.supervise); err != nil {
+	st.proxy, err = kube.NewProxy(w.Manager, st.wall, st.cluster.Admin, st.cluster.Controller, st.supervise)
+	if err != nil {
 		w.Kernel.Abort(err)
 		return
 	}
@@ -132,14 +139,16 @@ func (st *stage) awaitReaction() {
 
 // supervise is a task that lasts as long as one start of the controller.
 func (st *stage) supervise() {
-	k, settings := st.world.Kernel, st.world.Settings
+	k := st.world.Kernel
+	settings := st.world.Settings
 	process, err := st.site.Start(st.command(settings), settings, st.opts.Log)
 	if err != nil {
 		k.Abort(err)
 		return
 	}
 	defer func() {
-		if st.meter.addProcess(process.Kill()); process.Log.Panicked() {
+		st.meter.addProcess(process.Kill())
+		if process.Log.Panicked() {
 			st.panicked = process.Log.End()
 		}
 	}()
@@ -185,7 +194,8 @@ func (r *run) advance(deadline time.Duration) bool {
 
 // startController returns once the controller is ready, which in a simulation it is at once.
 func (r *run) startController() {
-	if r.Manager.Start(); r.live != nil {
+	r.Manager.Start()
+	if r.live != nil {
 		// The process has a limit of its own.
 		r.runUntil(2*live.Patience, func() bool { return !r.live.starting })
 	}

@@ -118,6 +118,7 @@ func (m *meter) addProcess(cpu time.Duration, peakBytes int64) {
 
 func (m *meter) usage() *Usage {
 	u := m.counts
-	u.CPUSeconds, u.GateDelaySeconds = seconds(m.cpu), seconds(m.gateDelays/time.Duration(max(u.Gates, 1)))
+	u.CPUSeconds = seconds(m.cpu)
+	u.GateDelaySeconds = seconds(m.gateDelays / time.Duration(max(u.Gates, 1)))
 	return &u
 }

@@ -7,16 +7,18 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/towtank/towtank/scenarios/internal/domains"
 	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/format"
-	"github.com/towtank/towtank/scenarios/internal/havoc"
 	"github.com/towtank/towtank/scenarios/internal/invariant"
 )
 
 const (
 	// A scenario gets up to maxTurns seeds in each round, and fewer if its runs
 	// take more than fairEvents, so that one large scenario does not take all the time.
-	maxTurns, fairEvents = 16, 4000
+	maxTurns   = 16
+	fairEvents = 4000
 	// samples is how many of a generator's scenarios make its profile.
 	samples = 8
 )
@@ -25,7 +27,7 @@ const (
 // what lets shards agree, and a failure be played again without being kept.
 type plan struct {
 	Campaign
-	kinds    []havoc.Kind
+	kinds    []faults.Kind
 	subjects []*subject
 	notes    []string
 	// written and generated are the subjects, in the order in which seeds go to them.
@@ -45,16 +47,16 @@ type subject struct {
 	// hashes are those of the clean runs, and clean is the last of them.
 	hashes  []string
 	clean   performance
-	profile havoc.Profile
+	profile faults.Profile
 	swept   int
 }
 
 func (c Campaign) plan(ctx context.Context) (*plan, error) {
-	p := &plan{Campaign: c, kinds: slices.DeleteFunc(havoc.Kinds(), func(k havoc.Kind) bool { return slices.Contains(c.Without, string(k)) })}
+	p := &plan{Campaign: c, kinds: slices.DeleteFunc(faults.Kinds(), func(k faults.Kind) bool { return slices.Contains(c.Without, string(k)) })}
 	for _, s := range c.Scenarios {
-		actions := draft.Of(s.parsed).Actions()
+		actions := s.parsed.Draft().Actions()
 		p.notes = append(p.notes, s.parsed.Notes...)
-		if c.Seeds > 0 && havoc.Confines(actions) {
+		if c.Seeds > 0 && faults.ExceedsBounds(actions) {
 			p.notes = append(p.notes, s.Name+": under seeded faults, its own longer delays and lags are shortened to those of chaos")
 		}
 		p.subjects = append(p.subjects, &subject{
@@ -93,7 +95,8 @@ func (g Generator) subject() (*subject, error) {
 	s := &subject{name: g.Name, source: g.Name, lenient: true}
 	if g.Harness != nil {
 		var err error
-		if s.rig, err = g.Harness.rig(); err != nil {
+		s.rig, err = g.Harness.rig()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -102,7 +105,7 @@ func (g Generator) subject() (*subject, error) {
 		if err != nil {
 			return draft.Draft{}, fmt.Errorf("on seed %d: %w", seed, err)
 		}
-		return draft.Of(written[0].parsed).Actions(), nil
+		return written[0].parsed.Draft().Actions(), nil
 	}
 	return s, nil
 }
@@ -133,7 +136,8 @@ func (p *plan) study(ctx context.Context, s *subject) error {
 		case len(s.clean.skipped) > 0 && !s.lenient:
 			return &CleanRunError{s.clean.skipped[0]}
 		}
-		s.hashes, s.profile = append(s.hashes, s.clean.TraceHash), s.profile.Union(s.clean.profile)
+		s.hashes = append(s.hashes, s.clean.TraceHash)
+		s.profile = s.profile.Union(s.clean.profile)
 	}
 	return nil
 }
@@ -162,7 +166,8 @@ func (p *plan) trial(index int) (trial, error) {
 		return p.sweep[index].trial()
 	}
 	seed := p.Seed + uint64(index-len(p.sweep))
-	pool, turn := p.written, seed-1
+	pool := p.written
+	turn := seed - 1
 	if len(p.written) == 0 || len(p.generated) > 0 && seed%2 == 0 {
 		pool = p.generated
 	}
@@ -171,7 +176,7 @@ func (p *plan) trial(index int) (trial, error) {
 	}
 	s := pool[turn%uint64(len(pool))]
 	d, err := s.actions(seed)
-	return trial{subject: s, draft: havoc.Weave(d, s.profile, p.kinds, seed)}, err
+	return trial{subject: s, draft: faults.Inject(d, s.profile, p.kinds, domains.Faults(), seed)}, err
 }
 
 func (p *plan) play(ctx context.Context, index int) (performance, error) {

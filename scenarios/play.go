@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/format"
-	"github.com/towtank/towtank/scenarios/internal/havoc"
 	"github.com/towtank/towtank/scenarios/internal/invariant"
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
@@ -58,14 +58,16 @@ type performance struct {
 	aroundFault []string
 	struck      map[string]int
 	reached     []string
-	profile     havoc.Profile
+	profile     faults.Profile
 	writes      []write
 	// skipped holds the steps that a lenient run could not do.
 	skipped []Failure
 }
 
 func (p *performance) fail(f Failure) {
-	if p.Passed, p.Failures = false, append(p.Failures, f); len(p.Failures) == 1 {
+	p.Passed = false
+	p.Failures = append(p.Failures, f)
+	if len(p.Failures) == 1 {
 		p.cause = causeOf(f)
 	}
 }
@@ -107,9 +109,10 @@ func (s *Scenario) perform(ctx context.Context, opts playOptions) performance {
 		p.fail(f)
 	}
 	p.Outages = append(p.Outages, reportedOutages(r.Outages(0))...)
-	p.OutagesSinceMark = reportedOutages(r.OutagesSinceMark())
+	p.OutagesSinceMark = reportedOutages(r.Outages(r.MarkedAt()))
 	if opts.spare || slices.ContainsFunc(s.parsed.Steps, compares) {
-		p.outcome, p.aroundFault = r.Outcome(), relevant(k.RecentTrace(), []string{"Create", "Delete", "egisterTargets", "Insert", "tachNetworkEndpoints", "fault", "crashes"})
+		p.outcome = r.Outcome()
+		p.aroundFault = relevant(k.RecentTrace(), []string{"Create", "Delete", "egisterTargets", "Insert", "tachNetworkEndpoints", "fault", "crashes"})
 	}
 	p.WallSeconds = time.Since(began).Seconds()
 	return p

@@ -51,7 +51,8 @@ func (r *run) request(asked *format.Request) error {
 	case asked.Reaches != nil && len(fate.Targets) == 0:
 		failure.message = fmt.Sprintf("expected the request to reach a pod, but by %s it gets the answer %d", rule, fate.Status)
 	case len(strays) > 0:
-		failure.message, failure.details = fmt.Sprintf("by %s, the request can reach %d target(s) that it should not", rule, len(strays)), abridge(strays)
+		failure.message = fmt.Sprintf("by %s, the request can reach %d target(s) that it should not", rule, len(strays))
+		failure.details = abridge(strays)
 	default:
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/domains"
 	"github.com/towtank/towtank/scenarios/internal/format"
 	"github.com/towtank/towtank/scenarios/internal/invariant"
 	"github.com/towtank/towtank/scenarios/internal/timeline"
@@ -52,17 +53,20 @@ type scriptedFault struct {
 
 func (s *Scenario) newRun(ctx context.Context, opts playOptions) *run {
 	options := world.Options{Seed: opts.Seed, Trace: opts.Trace, Settings: s.parsed.Settings}
-	if s.rig.furnish(&options); opts.live != nil {
+	s.rig.furnish(&options)
+	if opts.live != nil {
 		opts.live.furnish(&options)
 	}
 	w, recorder := newWorld(options, opts.Timeline)
+	domains.Observe(w)
 	r := &run{
 		World: w, playOptions: opts, ctx: ctx, scenario: s.parsed, checker: s.rig.checker(ctx, w), user: w.Kernel.NewProcess("scenario"),
 		applied: map[objectID][]byte{}, needsNodes: !bringsNodes(s.parsed), lingers: s.rig.lingers(), recorder: recorder,
 		fixedControllers: s.rig != nil || opts.live != nil,
 	}
 	r.checker.DropIn = opts.dropIn
-	if r.startTally(); r.live != nil {
+	r.startTally()
+	if r.live != nil {
 		r.live.attach(r)
 	}
 	w.Server.Observe(func(c kube.Change) {
@@ -79,7 +83,8 @@ func (r *run) play() []Failure {
 	steps := r.scenario.Steps
 	for i := range steps {
 		step := &steps[i]
-		if r.step = step; step.Heal != nil {
+		r.step = step
+		if step.Heal != nil {
 			r.healed = i + 1
 		}
 		r.Kernel.Trace("step", step.String())

@@ -80,7 +80,8 @@ func (r *rig) loadAll(names []string) ([]*Scenario, error) {
 	var problems []error
 	for _, name := range names {
 		loaded, err := r.load(name)
-		all, problems = append(all, loaded...), append(problems, err)
+		all = append(all, loaded...)
+		problems = append(problems, err)
 	}
 	return all, errors.Join(problems...)
 }

@@ -25,7 +25,7 @@ func (t thing) copy() client.Object { return t.object.DeepCopyObject().(client.O
 
 func (t thing) describe(kind string) string {
 	if t.record != nil {
-		return t.record.Describe()
+		return record.Describe(t.record)
 	}
 	return kind + " " + strings.TrimPrefix(client.ObjectKeyFromObject(t.object).String(), "/")
 }
@@ -34,13 +34,10 @@ func (t thing) identity() (name string, subject record.Subject) {
 	if t.object != nil {
 		return t.object.GetName(), record.Subject{Namespace: t.object.GetNamespace(), Labels: t.object.GetLabels()}
 	}
-	if named, ok := t.record.(record.Named); ok {
-		name = named.RecordName()
-	}
 	if about, ok := t.record.(record.About); ok {
 		subject = about.About()
 	}
-	return name, subject
+	return record.Name(t.record), subject
 }
 
 // content returns what the selector's pattern was compiled for.
@@ -84,7 +81,7 @@ func (t thing) differences(s *format.Selector) []string {
 func (r *run) things(s *format.Selector) []thing {
 	var all []thing
 	if s.Record != nil {
-		for _, listed := range r.Records(*s.Record) {
+		for _, listed := range s.Record.List(r.World, 0) {
 			all = append(all, thing{record: listed})
 		}
 		return all
@@ -130,22 +127,11 @@ func (r *run) nearest(s *format.Selector) []string {
 
 // traceSubjects returns the words that mark trace lines about a selector's kind.
 func traceSubjects(s *format.Selector) []string {
-	switch s.Kind {
-	case "Target", "TargetGroup":
-		return []string{"elbv2", "failed"}
-	case "SecurityGroupRule":
-		return []string{"rule ", "SecurityGroup", "failed"}
-	case "NEG", "NetworkEndpoint", "BackendService":
-		return []string{"compute", "failed"}
-	case "Outage":
-		return []string{"outage", "does not serve", "DeregisterTargets", "no more requests", "is revoked"}
-	case "Call":
-		return []string{cmp.Or(s.Where.TextAt("operation"), " -> ")}
-	case "Event":
-		return []string{"Normal ", "Warning "}
-	case "Instance", "NodeGroup":
-		return []string{"ec2", "Node "}
-	default:
-		return []string{s.Kind + " ", "failed"}
+	if operation := s.Where.TextAt("operation"); s.Kind == "Call" && operation != "" {
+		return []string{operation}
 	}
+	if s.Record != nil && s.Record.Traits().TraceWords != nil {
+		return s.Record.Traits().TraceWords
+	}
+	return []string{s.Kind + " ", "failed"}
 }

@@ -50,7 +50,8 @@ func NewCloudServer(ctx context.Context, s *Scenario, trace io.Writer) (*CloudSe
 		}
 		return r.addDefaultNodes(ctx)
 	})
-	if err = cmp.Or(err, w.Kernel.Err()); err != nil {
+	err = cmp.Or(err, w.Kernel.Err())
+	if err != nil {
 		w.Kernel.Close()
 		return nil, err
 	}
@@ -88,7 +89,7 @@ func startOf(s *format.Scenario) cloudStart {
 		switch f := step.Fault; {
 		case step.Apply != nil:
 			for _, item := range step.Apply.Items {
-				if item.Record == nil || isRecord(item, "App") {
+				if item.Record == nil || item.Record.Traits().InCluster {
 					skip("what it applies to the cluster")
 				} else {
 					start.records = append(start.records, item)

@@ -21,7 +21,8 @@ func (r *run) unsettled(limit time.Duration) error {
 	failure := &stepError{message: fmt.Sprintf("did not settle within %s", limit)}
 	if v := r.checker.Unsettled(); v != nil {
 		failure.message += ": " + v.Message
-		failure.invariant, failure.subjects = v.Invariant, v.Subjects
+		failure.invariant = v.Invariant
+		failure.subjects = v.Subjects
 	}
 	for _, activity := range r.Kernel.UnderWay() {
 		failure.details = append(failure.details, "under way: "+activity.String())
@@ -69,7 +70,8 @@ const lingerPeriod, lingerRounds = 10 * time.Minute, 6
 func (r *run) linger() error {
 	for range lingerRounds {
 		writes := len(r.writes)
-		if r.runUntil(r.watchFor(lingerPeriod), never); len(r.writes) == writes {
+		r.runUntil(r.watchFor(lingerPeriod), never)
+		if len(r.writes) == writes {
 			break
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios/internal/format"
+	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
 func (r *run) perform(step *format.Step) error {
@@ -26,7 +27,7 @@ func (r *run) perform(step *format.Step) error {
 	case step.Patch != nil:
 		return r.forEach(&step.Patch.Selector, func(ctx context.Context, t thing) error { return r.patch(ctx, t, step.Patch) })
 	case step.Delete != nil:
-		return r.forEach(step.Delete, r.delete)
+		return r.forEach(step.Delete, func(ctx context.Context, t thing) error { return r.delete(ctx, t, step.Delete) })
 	case step.Scale != nil:
 		return r.patchWorkload(step.Scale.Workload, fmt.Sprintf(`{"spec":{"replicas":%d}}`, step.Scale.Replicas))
 	case step.Rollout != nil:
@@ -98,9 +99,10 @@ func (r *run) noMatch(s *format.Selector) error {
 
 func (r *run) patch(ctx context.Context, t thing, p *format.Patch) error {
 	if t.record != nil {
-		return r.Patch(ctx, *p.Record, t.record, p.With)
+		return p.Record.Patch(world.Edit{World: r.World, Context: ctx, Fields: p.With}, t.record)
 	}
-	c, patch := r.Server.Client(), client.RawPatch(types.MergePatchType, p.With.JSON())
+	c := r.Server.Client()
+	patch := client.RawPatch(types.MergePatchType, p.With.JSON())
 	if p.With.Get("status") != nil {
 		if err := c.Status().Patch(ctx, t.copy(), patch); err != nil || len(p.With.Entries) == 1 {
 			return client.IgnoreNotFound(err)
@@ -109,9 +111,9 @@ func (r *run) patch(ctx context.Context, t thing, p *format.Patch) error {
 	return client.IgnoreNotFound(c.Patch(ctx, t.copy(), patch))
 }
 
-func (r *run) delete(ctx context.Context, t thing) error {
+func (r *run) delete(ctx context.Context, t thing, s *format.Selector) error {
 	if t.record != nil {
-		return r.Delete(ctx, t.record)
+		return s.Record.Delete(world.Edit{World: r.World, Context: ctx}, t.record)
 	}
 	return client.IgnoreNotFound(r.Server.Client().Delete(ctx, t.object))
 }

@@ -68,7 +68,11 @@ type Trial struct {
 // count derives all that follows from the runs.
 func (s *Summary) count() *Summary {
 	slices.SortFunc(s.Runs, byIndex)
-	s.Faults, s.Reached, s.Repeated, s.Warnings, s.Findings = map[string]int{}, map[string]int{}, 0, []string{}, []Finding{}
+	s.Faults = map[string]int{}
+	s.Reached = map[string]int{}
+	s.Repeated = 0
+	s.Warnings = []string{}
+	s.Findings = []Finding{}
 	for _, kind := range FaultKinds() {
 		s.Faults[kind] = 0
 	}
@@ -110,7 +114,8 @@ func (s *Summary) checkExercise() {
 }
 
 func (s *Summary) checkSweep() {
-	unplayed, missed := 0, 0
+	unplayed := 0
+	missed := 0
 	for index := range s.Plan.SweepRuns {
 		if s.Shard.has(index) {
 			unplayed++
@@ -120,7 +125,8 @@ func (s *Summary) checkSweep() {
 		if run.Chaos.Sweep == "" {
 			continue
 		}
-		if unplayed--; run.Passed && run.Chaos.Sweep != cleanRun && len(run.Chaos.Faults) == 0 {
+		unplayed--
+		if run.Passed && run.Chaos.Sweep != cleanRun && len(run.Chaos.Faults) == 0 {
 			missed++
 		}
 	}
@@ -153,8 +159,10 @@ func Merge(shards []*Summary) (*Summary, error) {
 	if len(shards) == 0 {
 		return nil, errors.New("there is nothing to merge")
 	}
-	merged, count := &Summary{Plan: shards[0].Plan}, max(shards[0].Shard.Count, 1)
-	seen, shrunk := map[int]bool{}, map[int]Finding{}
+	merged := &Summary{Plan: shards[0].Plan}
+	count := max(shards[0].Shard.Count, 1)
+	seen := map[int]bool{}
+	shrunk := map[int]Finding{}
 	for _, s := range shards {
 		switch {
 		case s.Plan.ID == "":
@@ -167,7 +175,8 @@ func Merge(shards []*Summary) (*Summary, error) {
 			return nil, fmt.Errorf("shard %d/%d holds a run that no campaign wrote", s.Shard.Index, count)
 		}
 		seen[s.Shard.Index] = true
-		merged.Runs, merged.Interrupted = append(merged.Runs, s.Runs...), merged.Interrupted || s.Interrupted
+		merged.Runs = append(merged.Runs, s.Runs...)
+		merged.Interrupted = merged.Interrupted || s.Interrupted
 		for _, f := range s.Findings {
 			shrunk[f.First] = f
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/draft"
-	"github.com/towtank/towtank/scenarios/internal/havoc"
+	"github.com/towtank/towtank/scenarios/internal/faults"
 )
 
 // sweepBase returns the clean run of a sweep. An expectation waits long enough
@@ -36,7 +36,7 @@ type sweepRun struct {
 	effect sim.Effect
 }
 
-func (s *subject) sweepRuns(limit int, kinds []havoc.Kind) []sweepRun {
+func (s *subject) sweepRuns(limit int, kinds []faults.Kind) []sweepRun {
 	runs := []sweepRun{{subject: s}}
 	if !s.clean.Passed {
 		return runs // There is nothing to compare with.
@@ -44,7 +44,7 @@ func (s *subject) sweepRuns(limit int, kinds []havoc.Kind) []sweepRun {
 	writes := spread(s.clean.writes, limit)
 	for _, w := range writes {
 		for _, effect := range []sim.Effect{sim.CrashBefore, sim.CrashAfter, sim.LostReply, sim.Error} {
-			if slices.Contains(kinds, havoc.Kind(effect)) {
+			if slices.Contains(kinds, faults.Kind(effect)) {
 				runs = append(runs, sweepRun{s, w, effect})
 			}
 		}
@@ -65,7 +65,8 @@ func spread(writes []write, limit int) []write {
 	for _, w := range writes {
 		i := slices.IndexFunc(groups, func(g []write) bool { return g[0].operation == w.operation })
 		if i < 0 {
-			i, groups = len(groups), append(groups, nil)
+			i = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[i] = append(groups[i], w)
 	}
@@ -92,7 +93,8 @@ func (r sweepRun) trial() (trial, error) {
 	}
 	// Until the fault strikes, the run is the clean one, so it strikes that very write.
 	fault := draft.Stepf("fault: {call: %q, effect: %s,%s times: 1, compare: true}", r.operation, r.effect, skip)
-	t.draft, t.sweep = t.draft.Splice(r.since, r.since, fault), fmt.Sprintf("%s on %s no. %d", r.effect, r.operation, r.n+1)
+	t.draft = t.draft.Splice(r.since, r.since, fault)
+	t.sweep = fmt.Sprintf("%s on %s no. %d", r.effect, r.operation, r.n+1)
 	if r.since > 0 {
 		t.sweep += fmt.Sprint(" after step ", r.since)
 	}

@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/format"
-	"github.com/towtank/towtank/scenarios/internal/havoc"
 )
 
 // A tally is what a run notes for a campaign.
@@ -15,7 +16,7 @@ type tally struct {
 	// injected and disturbed hold only what a campaign has added to the scenario:
 	// faults, and counts of the steps that are faults in themselves.
 	injected  []*sim.Injection
-	disturbed map[havoc.Kind]int
+	disturbed map[faults.Kind]int
 	// isWrite has every operation that was called.
 	isWrite map[string]bool
 	writes  []write
@@ -32,8 +33,10 @@ type write struct {
 func added(step *format.Step) bool { return step.Node.File == draft.Added }
 
 func (r *run) startTally() {
-	t, k := &r.tally, r.Kernel
-	t.disturbed, t.isWrite = map[havoc.Kind]int{}, map[string]bool{}
+	t := &r.tally
+	k := r.Kernel
+	t.disturbed = map[faults.Kind]int{}
+	t.isWrite = map[string]bool{}
 	k.ObserveFaults(func(in *sim.Injection) {
 		if added(r.step) {
 			t.injected = append(t.injected, in)
@@ -45,7 +48,8 @@ func (r *run) startTally() {
 			return
 		}
 		w := write{operation: c.API.Name + ":" + c.Name, since: t.healed}
-		if t.isWrite[w.operation] = c.Write; c.Write {
+		t.isWrite[w.operation] = c.Write
+		if c.Write {
 			t.writes = append(t.writes, write{w.operation, w.since, counts[w]})
 			counts[w]++
 		}
@@ -53,26 +57,30 @@ func (r *run) startTally() {
 }
 
 // disturbance returns the kind of fault that a step is about to be, or "".
-func (r *run) disturbance(step *format.Step) havoc.Kind {
+func (r *run) disturbance(step *format.Step) faults.Kind {
 	switch {
 	case !added(step):
 		return ""
 	case step.Controller != nil && *step.Controller == format.Crash && r.Manager.Running():
-		return havoc.Crash
+		return faults.Crash
 	case step.Controller != nil && *step.Controller == format.Stop && r.Manager.Running():
-		return havoc.Stop
-	case step.Patch != nil && step.Patch.Kind == "Instance" && step.Patch.With.TextAt("cutOff") == "true":
-		return havoc.CutOff
-	case step.Patch != nil && step.Patch.Kind == "Instance" && slices.Contains([]string{"stopped", "terminated"}, step.Patch.With.TextAt("state")),
-		step.Delete != nil && step.Delete.Kind == "Instance":
-		return havoc.LostMachine
-	case step.Delete != nil && slices.Contains([]string{
-		"Target", "TargetGroup", "Pod", "Node", "CNINode", "NetworkInterface", "NEG", "NetworkEndpoint", "Service", "AccessLogSubscription", "LatticeVPCAssociation",
-	}, step.Delete.Kind),
-		step.Apply != nil && slices.ContainsFunc(step.Apply.Items, func(item format.Item) bool {
-			return isRecord(item, "Target", "NetworkInterface", "NEG", "NetworkEndpoint", "BackendService", "ComputeZone")
-		}):
-		return havoc.OutsideChange
+		return faults.Stop
+	case step.Patch != nil && step.Patch.Kind == "Instance":
+		return instanceFault(step.Patch.With)
+	case step.Apply != nil || step.Patch != nil || step.Delete != nil:
+		return faults.OutsideChange
+	default:
+		return ""
+	}
+}
+
+// instanceFault returns the kind of fault that a patch of instances is, or "" if it ends one.
+func instanceFault(patch *document.Node) faults.Kind {
+	switch {
+	case patch.TextAt("cutOff") == "true":
+		return faults.CutOff
+	case patch.TextAt("state") == "stopped" || patch.TextAt("state") == "terminated":
+		return faults.LostMachine
 	default:
 		return ""
 	}
@@ -86,14 +94,14 @@ func (t *tally) struck() map[string]int {
 	}
 	for _, in := range t.injected {
 		if in.Strikes() > 0 {
-			counts[string(havoc.KindOf(in.Fault))] += in.Strikes()
+			counts[string(faults.KindOf(in.Fault))] += in.Strikes()
 		}
 	}
 	return counts
 }
 
-func (r *run) profile() havoc.Profile {
-	p := havoc.Profile{Watched: r.Manager.Watched(), Webhooks: r.Server.CalledHooks()}
+func (r *run) profile() faults.Profile {
+	p := faults.Profile{Watched: r.Manager.Watched(), Webhooks: r.Server.CalledHooks()}
 	for _, operation := range slices.Sorted(maps.Keys(r.isWrite)) {
 		if r.isWrite[operation] {
 			p.Writes = append(p.Writes, operation)

@@ -43,7 +43,8 @@ func (s *Scenario) watched(ctx context.Context, opts playOptions) performance {
 		p := performance{Result: Result{Name: s.Name, Source: s.Source, Seed: opts.Seed, Calls: map[string]int{}, Outages: []Outage{}}}
 		f := s.verdict(invariant.NoBlocking, message, details...)
 		if step := opts.pulse.step.Load(); step != nil && !added(step) {
-			f.File, f.Line = step.Node.File, step.Node.Line
+			f.File = step.Node.File
+			f.Line = step.Node.Line
 		}
 		p.fail(f)
 		return p
@@ -65,7 +66,8 @@ func (s *Scenario) watched(ctx context.Context, opts playOptions) performance {
 		case <-ticker.C:
 		}
 		now := opts.pulse.events.Load()
-		if still++; float64(now-last) > crawl*tick.Seconds() {
+		still++
+		if float64(now-last) > crawl*tick.Seconds() {
 			still = 0
 		}
 		last = now

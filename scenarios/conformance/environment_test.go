@@ -20,6 +20,7 @@ import (
 	latticefake "github.com/towtank/towtank/fakes/lattice"
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/fakes/wire"
+	"github.com/towtank/towtank/scenarios/internal/domains/common"
 	"github.com/towtank/towtank/scenarios/internal/live"
 	"github.com/towtank/towtank/scenarios/internal/record"
 	"github.com/towtank/towtank/scenarios/internal/world"
@@ -92,7 +93,7 @@ func startEnvironment(t *testing.T) *environment {
 	e.world.Manager.Start()
 	e.run(t, ready)
 	g.Expect(<-ready).To(Succeed())
-	g.Expect(e.wall.Request(t.Context(), "setup", func() { err = e.world.AddDefaultNodes(t.Context()) })).To(Succeed())
+	g.Expect(e.wall.Request(t.Context(), "setup", func() { err = common.AddDefaultNodes(t.Context(), e.world) })).To(Succeed())
 	g.Expect(err).NotTo(HaveOccurred())
 	return e
 }

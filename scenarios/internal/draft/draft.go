@@ -4,12 +4,16 @@ package draft
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/format"
+)
+
+// What marks a document as a scenario.
+const (
+	APIVersion = "towtank/v1"
+	Kind       = "Scenario"
 )
 
 // A Draft is a scenario as nodes. They are shared between drafts, and never changed.
@@ -28,26 +32,8 @@ type Step struct {
 	At   document.Position
 }
 
-// Of returns a scenario as a draft, with all that it applies inline.
-func Of(s *format.Scenario) Draft {
-	d := Draft{Name: s.Name, Description: s.Description, Lenient: s.Lenient}
-	for _, key := range slices.Sorted(maps.Keys(s.Flags)) {
-		d.Settings = append(d.Settings, document.Entry{Key: key, Value: s.Flags[key]})
-	}
-	for _, step := range s.Steps {
-		own := stepOf(step.Node)
-		if step.Apply != nil {
-			own.Arg = &document.Node{Kind: document.List}
-			for _, item := range step.Apply.Items {
-				own.Arg.Items = append(own.Arg.Items, itemOf(item))
-			}
-		}
-		d.Steps = append(d.Steps, own)
-	}
-	return d
-}
-
-func stepOf(n *document.Node) Step {
+// StepOf returns the step that a node spells.
+func StepOf(n *document.Node) Step {
 	if n.Kind == document.String {
 		return Step{Verb: n.Text, At: n.Position}
 	}
@@ -56,16 +42,6 @@ func stepOf(n *document.Node) Step {
 		step.Arg = arg
 	}
 	return step
-}
-
-// itemOf gives a record its kind back.
-func itemOf(item format.Item) *document.Node {
-	if item.Record == nil {
-		return item.Node
-	}
-	n := *item.Node
-	n.Entries = slices.Insert(slices.Clone(n.Entries), 0, document.Entry{Key: "kind", Value: Text(item.Record.Name())})
-	return &n
 }
 
 // Added is the file of the steps that [Stepf] makes.
@@ -78,7 +54,7 @@ func Stepf(text string, args ...any) Step {
 	if err != nil {
 		panic(err)
 	}
-	return stepOf(parsed[0])
+	return StepOf(parsed[0])
 }
 
 // Text returns a node of text.
@@ -155,8 +131,8 @@ func (d Draft) node() *document.Node {
 		n.Position = s.At
 		steps.Items = append(steps.Items, n)
 	}
-	add("apiVersion", Text(format.APIVersion), true)
-	add("kind", Text(format.Kind), true)
+	add("apiVersion", Text(APIVersion), true)
+	add("kind", Text(Kind), true)
 	add("name", Text(d.Name), d.Name != "")
 	add("description", Text(d.Description), d.Description != "")
 	add("seed", Number(d.Seed), true)

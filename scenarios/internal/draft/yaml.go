@@ -22,7 +22,8 @@ func (d Draft) YAML() (string, error) {
 	root := toYAML(d.node())
 	// The file, its list of steps and each step begin on lines of their own.
 	steps := root.Content[len(root.Content)-1]
-	root.Style, steps.Style = 0, 0
+	root.Style = 0
+	steps.Style = 0
 	for _, step := range steps.Content {
 		if step.Kind == yaml.MappingNode {
 			step.Style = 0
@@ -64,11 +65,13 @@ func toYAML(n *document.Node) *yaml.Node {
 		out.Value = "null"
 	case document.Bool, document.Number:
 	case document.String:
-		if out.Tag = "!!str"; n.Written == "" && oldBoolean.MatchString(n.Text) {
+		out.Tag = "!!str"
+		if n.Written == "" && oldBoolean.MatchString(n.Text) {
 			out.Style = yaml.DoubleQuotedStyle
 		}
 	case document.List, document.Map:
-		if out.Kind = yaml.SequenceNode; n.Kind == document.Map {
+		out.Kind = yaml.SequenceNode
+		if n.Kind == document.Map {
 			out.Kind = yaml.MappingNode
 		}
 		for _, item := range n.Items {

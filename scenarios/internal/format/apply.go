@@ -5,18 +5,13 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"regexp"
-	"slices"
+	"reflect"
 	"strconv"
 	"strings"
-	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/record"
+	"github.com/towtank/towtank/scenarios/internal/domains"
+	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
 // Apply creates or updates its items, in order.
@@ -30,7 +25,7 @@ type Item struct {
 	// Node is the item as written; for a record, without its kind.
 	Node     *document.Node
 	Manifest *Manifest
-	Record   *record.Kind
+	Record   world.Kind
 }
 
 func (i Item) String() string {
@@ -79,7 +74,7 @@ type source struct {
 
 // expand adds what a node stands for to the apply.
 func (l *loader) expand(into *Apply, n *document.Node, from source) error {
-	if err := l.spend(n, 0); err != nil {
+	if err := l.countContent(n, 0); err != nil {
 		return err
 	}
 	kind := n.TextAt("kind")
@@ -147,7 +142,7 @@ func (l *loader) expandRepeat(into *Apply, n *document.Node, from source) error 
 	if err := document.Decode(n, &repeat, repeatKind); err != nil {
 		return err
 	}
-	if err := l.spend(n, repeat.Count*repeat.Items.Size()); err != nil {
+	if err := l.countContent(n, repeat.Count*repeat.Items.Size()); err != nil {
 		return err
 	}
 	for i := range repeat.Count {
@@ -181,7 +176,7 @@ func (l *loader) expandPath(into *Apply, n *document.Node) error {
 		if err != nil {
 			return n.Errorf("cannot read %s: %v", file, Reason(err))
 		}
-		if err := l.spend(n, len(data)); err != nil {
+		if err := l.countContent(n, len(data)); err != nil {
 			return err
 		}
 		l.scenario.Files = append(l.scenario.Files, file)
@@ -211,16 +206,18 @@ func (l *loader) suggestPath(name string) string {
 	return "paths are relative to the scenario file"
 }
 
-// spend counts content against the scenario's limit.
-func (l *loader) spend(n *document.Node, size int) error {
-	if l.content += size + 1; l.content > MaxContent {
+// countContent counts content against the scenario's limit.
+func (l *loader) countContent(n *document.Node, size int) error {
+	l.content += size + 1
+	if l.content > MaxContent {
 		return n.Errorf("the scenario applies more than the limit of %d MiB", MaxContent>>20)
 	}
 	return nil
 }
 
 func (l *loader) add(into *Apply, item Item) error {
-	if l.items++; l.items > MaxItems {
+	l.items++
+	if l.items > MaxItems {
 		return item.Node.Errorf("the scenario applies more than the limit of %d manifests and records", MaxItems)
 	}
 	into.Items = append(into.Items, item)
@@ -228,73 +225,23 @@ func (l *loader) add(into *Apply, item Item) error {
 }
 
 func (l *loader) addRecord(into *Apply, n *document.Node) error {
-	kind, known := record.KindNamed(n.TextAt("kind"))
-	if !known {
+	kind := domains.KindNamed(n.TextAt("kind"))
+	if kind == nil {
 		return unknownRecord(n)
 	}
-	if err := checkAccess(kind, n, record.Apply); err != nil {
+	if err := checkAccess(kind, n, world.Apply); err != nil {
 		return err
 	}
 	n.Delete("kind")
-	decoded := kind.New()
+	decoded := reflect.New(kind.Type()).Interface()
 	if err := document.Decode(n, decoded, kind.Name()); err != nil {
 		return err
 	}
-	if err := checkValues(decoded, n); err != nil {
+	if err := kind.Validate(decoded, n, world.Apply); err != nil {
 		return err
 	}
-	switch r := decoded.(type) {
-	case *record.SecurityGroupRule:
-		if n.Get("fromPort") == nil && slices.Contains([]string{"", "tcp", "udp"}, r.Protocol) {
-			return n.Errorf("a rule for tcp or udp needs a fromPort")
-		}
-	case *record.TargetGroup, *record.LatticeTargetGroup, *record.BackendService:
+	if kind.Traits().IsBackendGroup {
 		l.groups = append(l.groups, n.TextAt("name"))
 	}
-	return l.add(into, Item{Node: n, Record: &kind})
-}
-
-var accountID = regexp.MustCompile(`^\d{12}$`)
-
-// checkValues holds the rules that a struct tag cannot state. The value may be
-// a patch, with most fields unset.
-func checkValues(value any, n *document.Node) error {
-	switch v := value.(type) {
-	case *record.TargetGroup:
-		if v.ARN != "" && !elbv2.ValidARN(v.ARN) {
-			return n.Get("arn").Errorf("arn must look like arn:aws:elasticloadbalancing:REGION:ACCOUNT:targetgroup/NAME/ID; leave it out to have one made")
-		}
-		if v.Account != "" && !accountID.MatchString(v.Account) {
-			return n.Get("account").Errorf("account must be 12 digits, such as 444455556666; this is %q", v.Account)
-		}
-		if strings.Contains(v.Name, "/") {
-			return n.Get("name").Errorf("a target group's name cannot hold a slash")
-		}
-		if d := v.HealthCheck.Interval; d != nil && (*d < Duration(5*time.Second) || *d > Duration(300*time.Second)) {
-			return n.Get("healthCheck", "interval").Errorf("the interval is %s, but ELBv2 takes 5s to 300s", *d)
-		}
-		if d := v.DeregistrationDelay; d != nil && *d > Duration(time.Hour) {
-			return n.Get("deregistrationDelay").Errorf("deregistrationDelay is %s, but ELBv2 takes at most 1h", *d)
-		}
-	case *record.NodeGroup:
-		if problems := validation.IsDNS1123Label(v.Name); v.Name != "" && len(problems) > 0 {
-			return n.Get("name").Errorf("%q cannot begin a Node's name: %s", v.Name, problems[0])
-		}
-	case *record.NEG, *record.NetworkEndpoint, *record.BackendService, *record.ComputeZone:
-		return checkComputeValues(v, n)
-	case *appsv1.Deployment:
-		return checkReplicas(v.Spec.Replicas, n)
-	case *appsv1.StatefulSet:
-		return checkReplicas(v.Spec.Replicas, n)
-	case *appsv1.ReplicaSet:
-		return checkReplicas(v.Spec.Replicas, n)
-	}
-	return nil
-}
-
-func checkReplicas(replicas *int32, n *document.Node) error {
-	if replicas != nil && *replicas > MaxReplicas {
-		return n.Get("spec", "replicas").Errorf("replicas is %d, but the limit is %d", *replicas, MaxReplicas)
-	}
-	return nil
+	return l.add(into, Item{Node: n, Record: kind})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
 // A Fault hits the controllers' calls, one of their watches, their reads, or their webhooks.
@@ -56,7 +57,8 @@ func (l *loader) checkFault(f *Fault, n *document.Node) error {
 	case len(targets) != 1:
 		return n.Errorf("a fault needs exactly one of call, watch, reads and webhook")
 	case f.Call != "":
-		target, effects = "call", []string{"error", "throttle", "delay", "lostReply", "crashBefore", "crashAfter", "crashInFlight"}
+		target = "call"
+		effects = []string{"error", "throttle", "delay", "lostReply", "crashBefore", "crashAfter", "crashInFlight"}
 		takes = []string{"skip", "probability", "times"}
 		switch f.Effect {
 		case sim.Error, sim.Throttle:
@@ -65,11 +67,16 @@ func (l *loader) checkFault(f *Fault, n *document.Node) error {
 			needs = []string{"by"}
 		}
 	case f.Watch != "":
-		target, effects = "watch", []string{"stale", "drop", "rewind"}
+		target = "watch"
+		effects = []string{"stale", "drop", "rewind"}
 	case f.Reads != "":
-		target, effects, needs = "reads", []string{"stale"}, []string{"lag"}
+		target = "reads"
+		effects = []string{"stale"}
+		needs = []string{"lag"}
 	default:
-		target, effects, takes = "webhook", []string{"error", "delay", "lostReply"}, []string{"skip", "probability", "times"}
+		target = "webhook"
+		effects = []string{"error", "delay", "lostReply"}
+		takes = []string{"skip", "probability", "times"}
 		if f.Effect == sim.Delay {
 			needs = []string{"by"}
 		}
@@ -112,7 +119,7 @@ func (l *loader) checkCall(n *document.Node) error {
 		return n.Errorf("call cannot be %q; its only wildcard is *", n.Text)
 	}
 	api, operation, complete := strings.Cut(n.Text, ":")
-	apis := []string{string(elbv2.API), string(ec2.API), string(lattice.API), string(lattice.TaggingAPI), string(lattice.CertificateAPI), string(compute.API), string(sts.API), kube.APIName}
+	apis := append(world.Map(cloudPorts, func(p cloudPort) string { return string(p.api) }), kube.APIName)
 	switch {
 	case !complete && !strings.Contains(api, "*"):
 		return n.Errorf(`call must be API:Operation, such as "elbv2:RegisterTargets" or "elbv2:*"; this is %q`, n.Text)
@@ -127,16 +134,28 @@ type allOfEC2 interface {
 	ec2.SecurityGroups
 }
 
+// A cloudPort is a cloud API, and the interface that has a method for each of its operations.
+type cloudPort struct {
+	api     cloud.API
+	methods reflect.Type
+}
+
+var cloudPorts = []cloudPort{
+	{elbv2.API, reflect.TypeFor[elbv2.Port]()},
+	{ec2.API, reflect.TypeFor[allOfEC2]()},
+	{lattice.API, reflect.TypeFor[lattice.Port]()},
+	{lattice.TaggingAPI, reflect.TypeFor[lattice.TagIndex]()},
+	{lattice.CertificateAPI, reflect.TypeFor[lattice.Certificates]()},
+	{compute.API, reflect.TypeFor[compute.Port]()},
+	{sts.API, reflect.TypeFor[sts.Port]()},
+}
+
 // operations lists what the controllers might call of an API, or of any if api is "".
 func operations(api string) []string {
 	var known []string
-	for name, port := range map[cloud.API]reflect.Type{
-		elbv2.API: reflect.TypeFor[elbv2.Port](), ec2.API: reflect.TypeFor[allOfEC2](), lattice.API: reflect.TypeFor[lattice.Port](),
-		lattice.TaggingAPI: reflect.TypeFor[lattice.TagIndex](), lattice.CertificateAPI: reflect.TypeFor[lattice.Certificates](),
-		compute.API: reflect.TypeFor[compute.Port](), sts.API: reflect.TypeFor[sts.Port](),
-	} {
-		for method := range port.Methods() {
-			if api == "" || api == string(name) {
+	for _, port := range cloudPorts {
+		for method := range port.methods.Methods() {
+			if api == "" || api == string(port.api) {
 				known = append(known, method.Name)
 			}
 		}
@@ -152,7 +171,7 @@ func operations(api string) []string {
 	return known
 }
 
-// checkOperation catches a slip in the name of a known operation. Any other
+// checkOperation catches a typo in the name of a known operation. Any other
 // name may be real, and simply is never called.
 func (l *loader) checkOperation(n *document.Node, api, name string) error {
 	if l.Scheme != nil {
@@ -161,7 +180,7 @@ func (l *loader) checkOperation(n *document.Node, api, name string) error {
 	if strings.HasPrefix(name, "/") {
 		return checkWebhookPath(n)
 	}
-	nearest := slipFor(name, operations(api))
+	nearest := typoOf(name, operations(api))
 	if nearest == "" || strings.Contains(name, "*") {
 		return nil
 	}

@@ -16,18 +16,19 @@ import (
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/record"
+	"github.com/towtank/towtank/scenarios/internal/domains"
+	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// A catalogue is the served kinds, for look-ups and suggestions.
-type catalogue struct {
+// A kindIndex is the served kinds, for look-ups and suggestions.
+type kindIndex struct {
 	// preferred is the most stable version of each kind, by the kind's name.
 	preferred map[string]schema.GroupVersionKind
 	byGroup   map[string][]string
 }
 
-var served = sync.OnceValue(func() catalogue {
-	c := catalogue{preferred: map[string]schema.GroupVersionKind{}, byGroup: map[string][]string{}}
+var served = sync.OnceValue(func() kindIndex {
+	c := kindIndex{preferred: map[string]schema.GroupVersionKind{}, byGroup: map[string][]string{}}
 	for _, kind := range kube.ServedKinds() {
 		if best, known := c.preferred[kind.Kind]; !known || version.CompareKubeAwareVersionStrings(kind.Version, best.Version) > 0 {
 			c.preferred[kind.Kind] = kind
@@ -37,16 +38,10 @@ var served = sync.OnceValue(func() catalogue {
 	return c
 })
 
-func recordNames() []string {
-	var names []string
-	for _, kind := range record.Kinds() {
-		names = append(names, kind.Name())
-	}
-	return names
-}
+func recordNames() []string { return world.Map(domains.Kinds(), world.Kind.Name) }
 
 // resolveKind returns a manifest's kind, and an empty object for it. A custom
-// resource is taken on trust, unless it looks like a slip for a kind that is known.
+// resource is taken on trust, unless it looks like a typo for a kind that is known.
 func (l *loader) resolveKind(n *document.Node) (schema.GroupVersionKind, client.Object, error) {
 	if n.TextAt("apiVersion") == v1beta1.Group+"/v1alpha1" && n.TextAt("kind") == "TargetGroupBinding" {
 		if err := convertBinding(n); err != nil {
@@ -81,14 +76,16 @@ func (l *loader) resolveKind(n *document.Node) (schema.GroupVersionKind, client.
 	return kind, &unstructured.Unstructured{}, nil
 }
 
-// misspelt returns an error if a kind that is not served looks like a slip for one that is.
+// misspelt returns an error if a kind that is not served looks like a typo for one that is.
 func misspelt(n *document.Node, kind schema.GroupVersionKind, unserved error) error {
-	apiVersion, name, c := n.Get("apiVersion"), n.Get("kind"), served()
+	apiVersion := n.Get("apiVersion")
+	name := n.Get("kind")
+	c := served()
 	preferred, known := c.preferred[kind.Kind]
 	siblings := c.byGroup[kind.Group]
 	// Groups of custom resources have a dot in them.
 	builtIn := !strings.Contains(kind.Group, ".") || siblings != nil && kind.Group != v1beta1.Group
-	_, isRecord := record.KindNamed(kind.Kind)
+	isRecord := domains.KindNamed(kind.Kind) != nil
 	switch {
 	case isUnmodelled(kind.GroupKind()):
 	case known && (builtIn || document.Distance(kind.Group, preferred.Group) <= 3):

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/record"
+	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
 // ReadFile reads a file, but no more of it than shows that it is too large.
@@ -149,7 +149,7 @@ func (l *loader) check(step Step) (err error) {
 	case step.Patch != nil:
 		return l.compilePatch(step.Patch, step.Node.Get("patch"))
 	case step.Delete != nil:
-		return l.compileSelector(step.Delete, step.Node.Get("delete"), record.Delete)
+		return l.compileSelector(step.Delete, step.Node.Get("delete"), world.Delete)
 	case step.Drain != nil && step.Drain.Node == "" && len(step.Drain.Labels) == 0:
 		return step.Node.Errorf("a drain needs node or labels, such as {node: default-1}")
 	case step.Fault != nil:

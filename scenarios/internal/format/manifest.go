@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -39,7 +40,7 @@ func (l *loader) addManifest(into *Apply, n *document.Node, from source) error {
 	if err != nil {
 		return err
 	}
-	if err := tidy(n, kind); err != nil {
+	if err := stripClusterFields(n, kind); err != nil {
 		return err
 	}
 	if err := decodeManifest(n, kind, object); err != nil {
@@ -51,15 +52,15 @@ func (l *loader) addManifest(into *Apply, n *document.Node, from source) error {
 		return n.Locate(first.Field).Errorf("Kubernetes would refuse this %s: %v", kind.Kind, first)
 	}
 
-	if !playsPart(kind, object) && l.Scheme == nil {
+	if !isSimulated(kind, object) && l.Scheme == nil {
 		l.note(n.Position, "%s objects of %s are stored, but play no part in the simulation", kind.Kind, kind.GroupVersion())
 	}
 	l.use(kind, object)
 	return l.add(into, Item{Node: n, Manifest: &Manifest{Kind: kind, Object: object}})
 }
 
-// playsPart reports whether the controllers or the workloads can read an object.
-func playsPart(kind schema.GroupVersionKind, object client.Object) bool {
+// isSimulated reports whether the controllers or the workloads can read an object.
+func isSimulated(kind schema.GroupVersionKind, object client.Object) bool {
 	switch object.(type) {
 	case *corev1.ConfigMap:
 		return strings.HasPrefix(object.GetName(), v1beta1.TargetsPrefix) ||
@@ -86,7 +87,7 @@ func decodeManifest(n *document.Node, kind schema.GroupVersionKind, object clien
 		if err := strict.Decode(n, object, kind.Kind); err != nil {
 			return err
 		}
-		return checkValues(object, n)
+		return checkReplicas(object, n)
 	}
 	if err := strict.Decode(n.Get("metadata"), &metav1.ObjectMeta{}, kind.Kind+".metadata"); err != nil {
 		return err
@@ -97,8 +98,25 @@ func decodeManifest(n *document.Node, kind schema.GroupVersionKind, object clien
 	return nil
 }
 
-// tidy removes what a cluster added to an exported object, and fills in the namespace.
-func tidy(n *document.Node, kind schema.GroupVersionKind) error {
+// checkReplicas refuses a workload, or a patch of one, that is too large to simulate.
+func checkReplicas(object any, n *document.Node) error {
+	var replicas *int32
+	switch workload := object.(type) {
+	case *appsv1.Deployment:
+		replicas = workload.Spec.Replicas
+	case *appsv1.StatefulSet:
+		replicas = workload.Spec.Replicas
+	case *appsv1.ReplicaSet:
+		replicas = workload.Spec.Replicas
+	}
+	if replicas != nil && *replicas > MaxReplicas {
+		return n.Get("spec", "replicas").Errorf("replicas is %d, but the limit is %d", *replicas, MaxReplicas)
+	}
+	return nil
+}
+
+// stripClusterFields removes what a cluster added to an exported object, and fills in the namespace.
+func stripClusterFields(n *document.Node, kind schema.GroupVersionKind) error {
 	metadata := n.Get("metadata")
 	if metadata == nil || metadata.Kind != document.Map {
 		for _, e := range n.Entries {

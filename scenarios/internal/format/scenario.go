@@ -6,12 +6,13 @@ package format
 import (
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/draft"
 )
 
 // What marks a document as a scenario.
 const (
-	APIVersion = "towtank/v1"
-	Kind       = "Scenario"
+	APIVersion = draft.APIVersion
+	Kind       = draft.Kind
 )
 
 // Limits on one scenario, far above real use.

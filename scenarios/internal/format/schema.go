@@ -8,14 +8,16 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/record"
+	"github.com/towtank/towtank/scenarios/internal/domains"
+	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
 // Schema describes scenario files to editors. Kubernetes manifests and `where`
 // are left open: the loader checks those.
 func Schema() *jsonschema.Schema {
 	root := schemaOf(reflect.TypeFor[Scenario]())
-	root.Version, root.Title = jsonschema.Version, "towtank scenario"
+	root.Version = jsonschema.Version
+	root.Title = "towtank scenario"
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": jsonschema.TrueSchema}
 	root.Definitions = jsonschema.Definitions{"item": itemSchema()}
 	root.Properties.Set("settings", settingsSchema())
@@ -33,8 +35,10 @@ func schemaOf(t reflect.Type) *jsonschema.Schema {
 func unionSchema(t reflect.Type) *jsonschema.Schema {
 	switch t {
 	case reflect.TypeFor[Step]():
-		verbs, bare := schemaOf(reflect.TypeFor[Verbs]()), &jsonschema.Schema{Type: "string"}
-		verbs.MinProperties, verbs.MaxProperties = new(uint64(1)), new(uint64(1))
+		verbs := schemaOf(reflect.TypeFor[Verbs]())
+		bare := &jsonschema.Schema{Type: "string"}
+		verbs.MinProperties = new(uint64(1))
+		verbs.MaxProperties = new(uint64(1))
 		for _, verb := range bareVerbs {
 			bare.Enum = append(bare.Enum, verb)
 			argument := verbs.Properties.Value(verb)
@@ -67,7 +71,8 @@ func itemReference() *jsonschema.Schema { return &jsonschema.Schema{Ref: "#/$def
 func itemSchema() *jsonschema.Schema {
 	ofKind := func(t reflect.Type) *jsonschema.Schema {
 		s := schemaOf(t)
-		s.Title, s.Required = t.Name(), append(s.Required, "kind")
+		s.Title = t.Name()
+		s.Required = append(s.Required, "kind")
 		s.Properties.Set("kind", &jsonschema.Schema{Const: t.Name()})
 		for _, f := range document.Fields(t) {
 			if f.ReadOnly {
@@ -84,9 +89,9 @@ func itemSchema() *jsonschema.Schema {
 		&jsonschema.Schema{Type: "object", Description: "A Kubernetes manifest.", Required: []string{"apiVersion", "kind"}},
 		repeat,
 	)
-	for _, kind := range record.Kinds() {
-		if kind.Access&record.Apply != 0 {
-			item.AnyOf = append(item.AnyOf, ofKind(kind.Type))
+	for _, kind := range domains.Kinds() {
+		if kind.Access()&world.Apply != 0 {
+			item.AnyOf = append(item.AnyOf, ofKind(kind.Type()))
 		}
 	}
 	return item

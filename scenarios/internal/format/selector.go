@@ -11,8 +11,9 @@ import (
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/domains"
 	"github.com/towtank/towtank/scenarios/internal/match"
-	"github.com/towtank/towtank/scenarios/internal/record"
+	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
 // A Selector picks records, or Kubernetes objects, of one kind.
@@ -25,7 +26,7 @@ type Selector struct {
 	Where      *document.Node    `json:"where,omitempty" jsonschema_description:"Matches part of the object."`
 
 	// Record is set if the kind is one of record.
-	Record *record.Kind `json:"-"`
+	Record world.Kind `json:"-"`
 	// Pattern is Where, compiled against Type. Type is nil for decoded JSON.
 	Pattern *match.Pattern `json:"-"`
 	Type    reflect.Type   `json:"-"`
@@ -49,7 +50,7 @@ func (s *Selector) String() string {
 }
 
 // compileSelector checks a selector, written as n, that is used for access.
-func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Access) (err error) {
+func (l *loader) compileSelector(s *Selector, n *document.Node, access world.Access) (err error) {
 	for _, e := range n.Entries {
 		if e.Value.Kind == document.Null || e.Value.Kind == document.String && e.Value.Text == "" {
 			return e.Errorf("%s is blank; give it a value, or leave it out", e.Key)
@@ -59,15 +60,8 @@ func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Ac
 	if err != nil {
 		return err
 	}
-	if kind, isRecord := record.KindNamed(s.Kind); isRecord && s.APIVersion == "" && !l.appliesRBACRole(s.Kind) {
-		s.Record, s.Type = &kind, kind.Type
-		if err := checkRecordSelector(s, n, access); err != nil {
-			return err
-		}
-	} else if s.Type, err = l.objectType(n.Get("kind")); err != nil {
+	if err := l.resolveSelectedKind(s, n, group, access); err != nil {
 		return err
-	} else if s.Namespace != "" && !kube.Namespaced(schema.GroupKind{Group: group, Kind: s.Kind}) {
-		return n.Get("namespace").Errorf("a %s is in no namespace; leave that out", s.Kind)
 	}
 	if s.Where == nil {
 		return nil
@@ -75,7 +69,8 @@ func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Ac
 	if s.Where.Kind != document.Map {
 		return s.Where.Errorf("where must be a map of the fields to match, not %s", s.Where.Kind)
 	}
-	if s.Pattern, err = match.Compile(s.Where, s.Type, s.Kind); err != nil || s.Record == nil {
+	s.Pattern, err = match.Compile(s.Where, s.Type, s.Kind)
+	if err != nil || s.Record == nil {
 		return err
 	}
 	for _, e := range s.Where.Entries {
@@ -84,6 +79,20 @@ func (l *loader) compileSelector(s *Selector, n *document.Node, access record.Ac
 		}
 	}
 	return nil
+}
+
+// resolveSelectedKind sets a selector's Record and Type.
+func (l *loader) resolveSelectedKind(s *Selector, n *document.Node, group string, access world.Access) (err error) {
+	if kind := domains.KindNamed(s.Kind); kind != nil && s.APIVersion == "" && !l.appliesRBACRole(s.Kind) {
+		s.Record = kind
+		s.Type = kind.Type()
+		return checkRecordSelector(s, n, access)
+	}
+	s.Type, err = l.objectType(n.Get("kind"))
+	if err == nil && s.Namespace != "" && !kube.Namespaced(schema.GroupKind{Group: group, Kind: s.Kind}) {
+		return n.Get("namespace").Errorf("a %s is in no namespace; leave that out", s.Kind)
+	}
+	return err
 }
 
 // selectedGroup checks a selector's apiVersion, and returns its group. Without one that is "".
@@ -98,7 +107,7 @@ func (l *loader) selectedGroup(s *Selector, n *document.Node) (string, error) {
 	}
 	preferred, isServed := served().preferred[s.Kind]
 	_, isApplied := l.applied[s.Kind]
-	_, isRecord := record.KindNamed(s.Kind)
+	isRecord := domains.KindNamed(s.Kind) != nil
 	switch {
 	case isApplied:
 	case isServed && preferred.Group != version.Group:
@@ -112,19 +121,38 @@ func (l *loader) selectedGroup(s *Selector, n *document.Node) (string, error) {
 // appliesRBACRole reports whether a kind's name stands for Kubernetes' Role, not for the record.
 func (l *loader) appliesRBACRole(kind string) bool {
 	_, applied := l.applied[kind]
-	return applied && kind == reflect.TypeFor[record.Role]().Name()
+	return applied && kind == "Role"
 }
 
 // checkRecordValue refuses a text that no record of this scenario can have.
 func (l *loader) checkRecordValue(s *Selector, e document.Entry) error {
+	switch traits := s.Record.Traits(); {
+	case e.Value.Kind != document.String:
+		return nil
+	case traits.HasBackendGroup && e.Key == "group":
+		return l.checkGroupName(e)
+	case traits.Log:
+		return l.checkLogValue(s, e)
+	default:
+		return nil
+	}
+}
+
+func (l *loader) checkGroupName(e document.Entry) error {
+	switch name := e.Value.Text; {
+	case l.Scheme != nil: // Other controllers may make groups.
+	case strings.HasPrefix(name, "k8s-"): // So does the Lattice controller.
+	case len(l.groups) == 0:
+		return e.Errorf("the scenario applies no TargetGroup, so none is named %q", name)
+	case !slices.Contains(l.groups, name):
+		return e.Errorf("the scenario applies no TargetGroup named %q; %s", name, document.Suggest(name, l.groups))
+	}
+	return nil
+}
+
+// checkLogValue checks a field of a Call, a Strike or an Event.
+func (l *loader) checkLogValue(s *Selector, e document.Entry) error {
 	switch text := e.Value.Text; {
-	case e.Value.Kind != document.String || e.Key == "group" && l.Scheme != nil: // Other controllers may make groups.
-	case e.Key == "group" && strings.HasPrefix(text, "k8s-"): // So does the Lattice controller.
-	case e.Key == "group" && s.Type == reflect.TypeFor[record.SecurityGroupRule]():
-	case e.Key == "group" && len(l.groups) == 0:
-		return e.Errorf("the scenario applies no TargetGroup, so none is named %q", text)
-	case e.Key == "group" && !slices.Contains(l.groups, text):
-		return e.Errorf("the scenario applies no TargetGroup named %q; %s", text, document.Suggest(text, l.groups))
 	case e.Key == "operation" && strings.ContainsAny(text, ":*"):
 		return e.Errorf("operation is one bare name, such as RegisterTargets; the API goes in api, and there are no wildcards")
 	case e.Key == "operation":
@@ -141,8 +169,8 @@ func (l *loader) checkRecordValue(s *Selector, e document.Entry) error {
 	return nil
 }
 
-func checkRecordSelector(s *Selector, n *document.Node, access record.Access) error {
-	if err := checkAccess(*s.Record, n, access); err != nil {
+func checkRecordSelector(s *Selector, n *document.Node, access world.Access) error {
+	if err := checkAccess(s.Record, n, access); err != nil {
 		return err
 	}
 	has := func(name string) bool {
@@ -162,13 +190,13 @@ func checkRecordSelector(s *Selector, n *document.Node, access record.Access) er
 	return n.Get(missing).Errorf("a record of kind %s has no %s; select it with where", s.Kind, missing)
 }
 
-func checkAccess(kind record.Kind, n *document.Node, access record.Access) error {
+func checkAccess(kind world.Kind, n *document.Node, access world.Access) error {
 	switch {
-	case kind.Access&access == access:
+	case kind.Access()&access == access:
 		return nil
-	case kind.Access == 0:
+	case kind.Access() == 0:
 		return n.Errorf("%s records are only observed; use them in expect", kind.Name())
-	case access == record.Patch:
+	case access == world.Patch:
 		return n.Errorf("a %s cannot be patched; delete it and apply another", kind.Name())
 	default:
 		return n.Errorf("a %s cannot be deleted; apply it again to change it", kind.Name())
@@ -176,7 +204,7 @@ func checkAccess(kind record.Kind, n *document.Node, access record.Access) error
 }
 
 func (l *loader) compilePatch(p *Patch, n *document.Node) error {
-	if err := l.compileSelector(&p.Selector, n, record.Patch); err != nil {
+	if err := l.compileSelector(&p.Selector, n, world.Patch); err != nil {
 		return err
 	}
 	if p.With.Kind != document.Map {
@@ -192,5 +220,8 @@ func (l *loader) compilePatch(p *Patch, n *document.Node) error {
 	if err := (document.Options{Partial: true, Kubernetes: p.Record == nil}).Decode(p.With, patched, p.Kind); err != nil {
 		return err
 	}
-	return checkValues(patched, p.With)
+	if p.Record != nil {
+		return p.Record.Validate(patched, p.With, world.Patch)
+	}
+	return checkReplicas(patched, p.With)
 }

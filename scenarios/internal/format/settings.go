@@ -1,7 +1,6 @@
 package format
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,8 +11,8 @@ import (
 	"github.com/towtank/towtank/backends/kube"
 	"github.com/towtank/towtank/backends/logging"
 	"github.com/towtank/towtank/engine/setup"
-	"github.com/towtank/towtank/engine/targetgroup"
 	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/domains"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
@@ -33,15 +32,11 @@ func (r *Reconfiguration) DecodeNode(n *document.Node, path string) error {
 	return nil
 }
 
-const (
-	zoneMappingFlag = "zone-mapping"
-	zonesFlag       = "neg-zones"
-)
-
 // settingFlags returns the flags of `towtank controller`, and those among them
 // that concern only a real cluster or account.
 func settingFlags(s *setup.Settings) (all, host *pflag.FlagSet) {
-	all, host = pflag.NewFlagSet("settings", pflag.ContinueOnError), pflag.NewFlagSet("host", pflag.ContinueOnError)
+	all = pflag.NewFlagSet("settings", pflag.ContinueOnError)
+	host = pflag.NewFlagSet("host", pflag.ContinueOnError)
 	new(kube.DefaultOptions()).AddFlags(host)
 	new(aws.Options).AddFlags(host)
 	new(gcp.Options).AddFlags(host)
@@ -54,11 +49,12 @@ func settingFlags(s *setup.Settings) (all, host *pflag.FlagSet) {
 // defaultSettings are those of the world at the start.
 func defaultSettings() setup.Settings {
 	s := setup.Defaults()
-	s.ClusterName, s.Controllers, s.VPCID = record.ClusterName, setup.Names(), record.ClusterVPC
+	s.ClusterName = record.ClusterName
+	s.Controllers = setup.Names()
+	s.VPCID = record.ClusterVPC
 	s.AccountID = record.Account
-	s.NEG.Project, s.NEG.ClusterID, s.NEG.ZoneMapping = record.Project, record.ClusterID, map[string]string{}
-	for _, zone := range record.ComputeZones() {
-		s.NEG.ZoneMapping[record.Region+strings.TrimPrefix(zone, record.ComputeRegion+"-")] = zone
+	for _, own := range domains.Settings() {
+		own.SetDefaults(&s)
 	}
 	return s
 }
@@ -90,7 +86,9 @@ func (l *loader) changeSettings(n *document.Node) (setup.Settings, error) {
 		if err := setFlag(flags, s.Entry); err != nil {
 			return settings, err
 		}
-		adjustZones(&settings, s.Key, s.within)
+		for _, own := range domains.Settings() {
+			own.FlagSet(&settings, s.Key, s.within)
+		}
 		if s.within != n {
 			continue
 		}
@@ -108,20 +106,12 @@ func (l *loader) changeSettings(n *document.Node) (setup.Settings, error) {
 	if problem != "" {
 		return settings, culprit.Errorf("%s", problem)
 	}
-	if len(settings.NEG.NEGZones()) == 0 {
-		return settings, n.Errorf("there is no zone for NEGs; give %s or %s", zoneMappingFlag, zonesFlag)
+	for _, own := range domains.Settings() {
+		if err := own.Validate(settings); err != nil {
+			return settings, n.Errorf("%v", err)
+		}
 	}
 	return settings, nil
-}
-
-func adjustZones(s *setup.Settings, flag string, given *document.Node) {
-	mapping := given.Get(zoneMappingFlag)
-	switch {
-	case flag == zoneMappingFlag && mapping.Text == "" && len(mapping.Entries)+len(mapping.Items) == 0:
-		s.NEG.ZoneMapping = nil // As if the flag were left out, which is not the default here.
-	case flag == zonesFlag && mapping == nil && len(s.NEG.Zones) > 0:
-		maps.DeleteFunc(s.NEG.ZoneMapping, func(_, to string) bool { return !slices.Contains(s.NEG.Zones, to) })
-	}
 }
 
 // limitControllers changes which controllers run by default, if only one namespace is watched.
@@ -131,9 +121,14 @@ func (l *loader) limitControllers(settings *setup.Settings) {
 	if !limited {
 		return
 	}
-	settings.Controllers = []string{targetgroup.Name}
+	settings.Controllers = nil
+	for _, d := range domains.All() {
+		if d.RunsInOneNamespace {
+			settings.Controllers = append(settings.Controllers, d.Name)
+		}
+	}
 	if !chosen {
-		l.noteOnce("with watch-namespace only the targetgroup controller runs, as the others must see every namespace")
+		l.noteOnce("with watch-namespace only the " + strings.Join(settings.Controllers, " or ") + " controller runs, as the others must see every namespace")
 	}
 }
 

@@ -100,13 +100,15 @@ type Expect struct {
 // DecodeNode implements [document.Decoder].
 func (s *Step) DecodeNode(n *document.Node, _ string) error {
 	s.Node = n
-	verb, bare := n.Text, n.Kind == document.String
+	verb := n.Text
+	bare := n.Kind == document.String
 	switch {
 	case len(n.Entries) > 1:
 		return n.Entries[1].Errorf("a step has one verb, but this has %q and %q; start a new step with a dash, or indent %[2]q under %[1]q",
 			n.Entries[0].Key, n.Entries[1].Key)
 	case len(n.Entries) == 1:
-		verb, bare = n.Entries[0].Key, n.Entries[0].Value.Kind == document.Null
+		verb = n.Entries[0].Key
+		bare = n.Entries[0].Value.Kind == document.Null
 	case !bare:
 		return n.Errorf("a step is a verb such as settle, or a map such as {wait: 30s}; this is %s", n)
 	}

@@ -63,7 +63,8 @@ func StartCluster(ctx context.Context, crds CRDs) (*Cluster, error) {
 	// A stranger can take a port before its program listens on it.
 	for range startTries {
 		c.stop()
-		if err = c.start(ctx); !errors.Is(err, ErrEnded) {
+		err = c.start(ctx)
+		if !errors.Is(err, ErrEnded) {
 			break
 		}
 	}
@@ -82,7 +83,8 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := cmp.Or(err, c.ports.choose(&clients, &peers, &port)); err != nil {
 		return err
 	}
-	etcd, self := "http://"+onLoopback(clients), "http://"+onLoopback(peers)
+	etcd := "http://" + onLoopback(clients)
+	self := "http://" + onLoopback(peers)
 	c.etcd, err = startAsset(ctx, folder, func() error { return answers(etcd+"/health", nil) }, "etcd",
 		"--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+self, "--initial-advertise-peer-urls="+self, "--initial-cluster=default="+self)
@@ -110,7 +112,8 @@ func startAsset(ctx context.Context, folder string, ready func() error, name str
 		return nil, err
 	}
 	cmd := exec.Command(path, args...)
-	cmd.Dir, cmd.Env = folder, []string{"PATH=" + os.Getenv("PATH")}
+	cmd.Dir = folder
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	p, err := launch(cmd, nil)
 	if err != nil {
 		return nil, fmt.Errorf("%w; check %s", err, assetsVariable)
@@ -134,7 +137,8 @@ func (c *Cluster) addUsers(folder string, port int) error {
 		table = fmt.Appendf(table, "%s,%s,%[2]s,system:masters\n", token, name)
 		return &rest.Config{Host: "https://" + onLoopback(port), BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: certificate}, QPS: -1}
 	}
-	c.Admin, c.Controller = add(kube.AdminUser), add(kube.ControllerUser)
+	c.Admin = add(kube.AdminUser)
+	c.Controller = add(kube.ControllerUser)
 	return os.WriteFile(filepath.Join(folder, "users.csv"), table, 0o600)
 }
 

@@ -31,7 +31,8 @@ func OwnCommand(program string, settings setup.Settings) Command {
 	if !settings.DryRun && !slices.Equal(settings.Controllers, []string{"neg"}) {
 		command = append(command, "--webhook-bind-host=127.0.0.1", "--webhook-bind-port={webhook-port}", "--webhook-cert-dir={webhook-cert-dir}")
 	}
-	given, defaults := flagsOf(settings), flagsOf(setup.Defaults())
+	given := flagsOf(settings)
+	defaults := flagsOf(setup.Defaults())
 	given.VisitAll(func(f *pflag.Flag) {
 		text := f.Value.String()
 		if text == defaults.Lookup(f.Name).Value.String() {
@@ -87,7 +88,8 @@ func (s *Site) values(settings setup.Settings, endpoint string) map[string]strin
 // own, so that it finds no real cluster or account. Its proxy and its metadata servers
 // are a closed port, so a request for anything but loopback fails on this machine.
 func (s *Site) prepare(c Command, settings setup.Settings) *exec.Cmd {
-	endpoint, closed := "http://"+s.Cloud.Addr().String(), onLoopback(s.closed)
+	endpoint := "http://" + s.Cloud.Addr().String()
+	closed := onLoopback(s.closed)
 	env := []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + s.home, "TMPDIR=" + s.home, "KUBECONFIG=" + s.kubeconfig,
 		"AWS_ENDPOINT_URL=" + endpoint, "AWS_REGION=" + record.Region, "AWS_DEFAULT_REGION=" + record.Region,
@@ -101,7 +103,8 @@ func (s *Site) prepare(c Command, settings setup.Settings) *exec.Cmd {
 		pairs = append(pairs, "{"+name+"}", value)
 		env = append(env, "TOWTANK_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))+"="+value)
 	}
-	cmd, fill := exec.Command(c[0]), strings.NewReplacer(pairs...)
+	cmd := exec.Command(c[0])
+	fill := strings.NewReplacer(pairs...)
 	for _, argument := range c[1:] {
 		cmd.Args = append(cmd.Args, fill.Replace(argument))
 	}

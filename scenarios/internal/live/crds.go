@@ -94,7 +94,8 @@ func (crds CRDs) parse(text []byte) error {
 			return err
 		}
 		// Its webhook would be beyond loopback, and a version belongs to the cluster that it was exported from.
-		crd.Spec.Conversion, crd.ResourceVersion = nil, ""
+		crd.Spec.Conversion = nil
+		crd.ResourceVersion = ""
 		crds[crd.Name] = crd
 	}
 }

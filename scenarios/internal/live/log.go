@@ -32,7 +32,8 @@ func (l *Log) Write(data []byte) (int, error) {
 	if l.Panicked() {
 		return len(data), nil // The head of a stack says more than its end.
 	}
-	if l.text = append(l.text, data...); len(l.text) > 2*keptBytes {
+	l.text = append(l.text, data...)
+	if len(l.text) > 2*keptBytes {
 		l.text = append([]byte(nil), l.text[len(l.text)-keptBytes:]...)
 	}
 	if panicLine.Match(data) {

@@ -28,7 +28,8 @@ func (c *claims) choose(ports ...*int) (err error) {
 		for range portRange {
 			// This starts where another process is unlikely to be.
 			*port = lowestPort + (os.Getpid()*997+int(portsTried.Add(1)))%portRange
-			if err = c.claim(*port); err == nil {
+			err = c.claim(*port)
+			if err == nil {
 				break
 			}
 		}

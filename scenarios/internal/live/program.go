@@ -33,7 +33,9 @@ type program struct {
 // launch copies the program's output to log if that is not nil.
 func launch(cmd *exec.Cmd, log io.Writer) (*program, error) {
 	p := &program{Log: newLog(log), cmd: cmd, ended: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p.Log, p.Log, time.Second
+	cmd.Stdout = p.Log
+	cmd.Stderr = p.Log
+	cmd.WaitDelay = time.Second
 	isolate(cmd)
 	started := make(chan error)
 	go func() {
@@ -42,7 +44,8 @@ func launch(cmd *exec.Cmd, log io.Writer) (*program, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = cmd.Wait() // Its state says the same.
 		}
 	}()

@@ -42,14 +42,16 @@ func (c *Cluster) NewSite() (*Site, error) {
 
 func (s *Site) furnish(ports *claims) (err error) {
 	for _, listener := range []*net.Listener{&s.Kubernetes, &s.Cloud} {
-		if *listener, err = net.Listen("tcp", onLoopback(0)); err != nil {
+		*listener, err = net.Listen("tcp", onLoopback(0))
+		if err != nil {
 			return err
 		}
 	}
 	if err := ports.choose(&s.webhook, &s.metrics, &s.health, &s.closed); err != nil {
 		return err
 	}
-	if s.certificate, err = certify(s.certDir); err != nil {
+	s.certificate, err = certify(s.certDir)
+	if err != nil {
 		return err
 	}
 	const name = "towtank"
@@ -109,7 +111,8 @@ func (c *Cluster) AddAdmissionPolicies(ctx context.Context, controllers []string
 // AddWebhooks leads the chart's webhooks of some controllers to a site.
 func (c *Cluster) AddWebhooks(ctx context.Context, s *Site, controllers []string) error {
 	name := metav1.ObjectMeta{Name: "towtank"}
-	mutating, validating := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: name}, &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: name}
+	mutating := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: name}
+	validating := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: name}
 	complete := func(config *admissionv1.WebhookClientConfig) ([]string, *admissionv1.SideEffectClass) {
 		*config = admissionv1.WebhookClientConfig{URL: new("https://" + onLoopback(s.webhook) + *config.Service.Path), CABundle: s.certificate}
 		return []string{"v1"}, new(admissionv1.SideEffectClassNone)

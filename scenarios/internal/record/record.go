@@ -1,121 +1,94 @@
-// Package record declares the records of the simulated world: what a scenario
-// can apply or select that is not a Kubernetes object.
+// Package record holds what all records have in common. A record is something that a scenario can
+// apply or select and that is not a Kubernetes object, such as a target group or a logged API call.
+// The kinds of record are declared in the packages below domains.
 package record
 
 import (
 	"reflect"
-	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
 )
 
-// A Record is a pointer to one of this package's structs.
-type Record interface {
-	// Describe names the record and its state, for people.
+// A Record is a pointer to a struct whose json and jsonschema tags say how scenarios spell it.
+// If it has a field Name, selectors and updates find it by that.
+type Record any
+
+// Name returns a record's name, or "" if its kind has none.
+func Name(r Record) string {
+	name := reflect.ValueOf(r).Elem().FieldByName("Name")
+	if !name.IsValid() {
+		return ""
+	}
+	return name.String()
+}
+
+// A Describer is a record that needs more than its kind and name to be told from others.
+type Describer interface {
 	Describe() string
 }
 
-// A Named record has a name, by which selectors and updates find it.
-type Named interface {
-	Record
-	RecordName() string
+// Describe identifies a record in messages.
+func Describe(r Record) string {
+	if own, ok := r.(Describer); ok {
+		return own.Describe()
+	}
+	return strings.TrimSpace(reflect.TypeOf(r).Elem().Name() + " " + Name(r))
 }
 
-// A Subject is whose namespace and labels a selector looks at, for a record
-// about a Kubernetes object.
+// A Subject is the namespace and the labels by which a selector finds a record.
 type Subject struct {
 	Namespace string
 	Labels    map[string]string
 }
 
-// An About record concerns a Kubernetes object.
+// About is implemented by a record that concerns a Kubernetes object.
 type About interface {
-	Record
 	About() Subject
 }
 
-// An Access is what a scenario may do to a kind of record.
-type Access int
+// PodHolder is embedded in a record that has an IP address, so that it can be selected by the pod at that address.
+type PodHolder struct {
+	Pod string `json:"pod,omitempty" jsonschema:"readOnly=true" jsonschema_description:"The pod that holds the address now."`
 
-// Every kind can be selected.
-const (
-	Apply Access = 1 << iota
-	Patch
-	Delete
-)
-
-// A Kind is a type of record.
-type Kind struct {
-	Type   reflect.Type
-	Access Access
+	subject Subject
 }
 
-// Name returns the kind's name in scenarios.
-func (k Kind) Name() string { return k.Type.Name() }
-
-// New returns an empty record of the kind.
-func (k Kind) New() Record { return reflect.New(k.Type).Interface().(Record) }
-
-// Kinds lists every kind of record.
-func Kinds() []Kind {
-	const all = Apply | Patch | Delete
-	return []Kind{
-		{reflect.TypeFor[NodeGroup](), all},
-		{reflect.TypeFor[App](), all},
-		{reflect.TypeFor[KubeProxy](), Apply | Patch},
-		{reflect.TypeFor[Instance](), all},
-		{reflect.TypeFor[VPC](), Apply | Patch},
-		{reflect.TypeFor[Subnet](), all},
-		{reflect.TypeFor[AvailabilityZone](), Apply | Patch},
-		{reflect.TypeFor[SecurityGroup](), all},
-		{reflect.TypeFor[SecurityGroupRule](), all},
-		{reflect.TypeFor[NetworkInterface](), all},
-		{reflect.TypeFor[InstanceType](), Apply | Patch},
-		{reflect.TypeFor[Quota](), Apply | Patch},
-		{reflect.TypeFor[TargetGroup](), all},
-		{reflect.TypeFor[Target](), Apply | Delete},
-		{reflect.TypeFor[Role](), all},
-		{reflect.TypeFor[ServiceNetwork](), Apply | Delete},
-		{reflect.TypeFor[LatticeVPCAssociation](), Apply | Delete},
-		{reflect.TypeFor[AccessLogSubscription](), Apply | Delete},
-		{reflect.TypeFor[LatticeService](), all},
-		{reflect.TypeFor[LatticeListener](), Delete},
-		{reflect.TypeFor[LatticeRule](), Delete},
-		{reflect.TypeFor[LatticeTargetGroup](), all},
-		{reflect.TypeFor[LatticeTarget](), Delete},
-		{reflect.TypeFor[LatticeTiming](), Apply | Patch},
-		{reflect.TypeFor[Certificate](), all},
-		{reflect.TypeFor[NEG](), Apply | Delete},
-		{reflect.TypeFor[NetworkEndpoint](), Apply | Delete},
-		{reflect.TypeFor[BackendService](), all},
-		{reflect.TypeFor[ComputeZone](), Apply | Patch},
-		{reflect.TypeFor[ComputeProject](), Apply | Patch},
-		{reflect.TypeFor[RateLimit](), Apply | Patch},
-		{reflect.TypeFor[Call](), 0},
-		{reflect.TypeFor[Strike](), 0},
-		{reflect.TypeFor[Event](), 0},
-		{reflect.TypeFor[Outage](), 0},
+// HeldBy returns the PodHolder of a pod, which may be nil.
+func HeldBy(pod *corev1.Pod) PodHolder {
+	if pod == nil {
+		return PodHolder{}
 	}
+	return PodHolder{Pod: pod.Name, subject: Subject{Namespace: pod.Namespace, Labels: pod.Labels}}
 }
 
-// KindNamed finds a kind.
-func KindNamed(name string) (Kind, bool) {
-	kinds := Kinds()
-	i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name() == name })
-	if i < 0 {
-		return Kind{}, false
+// About implements [About].
+func (h PodHolder) About() Subject { return h.subject }
+
+// PodSuffix returns the end of the record's description: its pod in brackets, or "".
+func (h PodHolder) PodSuffix() string {
+	if h.Pod == "" {
+		return ""
 	}
-	return kinds[i], true
+	return " (pod " + h.Pod + ")"
 }
 
 // Duration is a span of time such as 30s.
 type Duration = document.Duration
 
-// The world at the start.
-const (
-	ClusterName       = "sim"
-	Account           = "111122223333"
-	Region            = "us-west-2"
-	ClusterVPC        = "vpc-0123456789abcdef0"
-	NodeSecurityGroup = "sg-nodes"
-)
+// DurationOr returns a record's duration, or the fallback if the record has none.
+func DurationOr(given *Duration, fallback time.Duration) time.Duration {
+	return time.Duration(ptr.Deref(given, Duration(fallback)))
+}
+
+// OptionalDuration converts a duration that may be absent, from a record's type to a fake's or back.
+func OptionalDuration[To, From ~int64](d *From) *To {
+	if d == nil {
+		return nil
+	}
+	return new(To(*d))
+}

@@ -23,8 +23,11 @@ func (r *Recorder) readBalancer(api, text string) {
 	if m == nil {
 		return
 	}
-	key, state, reason := targetKey{api, m[1], m[2]}, strings.ToLower(m[3]), strings.Trim(m[4], "()")
-	now, l := r.now(), r.targets[key]
+	key := targetKey{api, m[1], m[2]}
+	state := strings.ToLower(m[3])
+	reason := strings.Trim(m[4], "()")
+	now := r.now()
+	l := r.targets[key]
 	present := l.current()
 	routed := present != nil && present.Tone == Leaving
 	switch draining := strings.HasSuffix(state, "draining"); {
@@ -56,7 +59,8 @@ func (r *Recorder) targetLane(key targetKey) *Lane {
 	if l.current() == nil || holder != nil && holder != l.pod {
 		l.leave(r.now())
 		l = r.newLane(Target, key.api+" "+key.group, key.address)
-		l.pod, r.targets[key] = holder, l
+		l.pod = holder
+		r.targets[key] = l
 	}
 	return l
 }

@@ -69,7 +69,8 @@ func (p *pod) update(at Millis) {
 }
 
 func (p *pod) state() (string, Tone) {
-	phase, terminating := p.object.Status.Phase, p.object.DeletionTimestamp != nil
+	phase := p.object.Status.Phase
+	terminating := p.object.DeletionTimestamp != nil
 	ready := slices.ContainsFunc(p.object.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})

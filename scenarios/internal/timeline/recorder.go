@@ -51,7 +51,8 @@ func (r *Recorder) Finish() Timeline {
 			t.Faults[i].To = t.End
 		}
 	}
-	t.Controller, t.LeftOut = r.controller.Spans, len(r.lines)-len(t.Lines)
+	t.Controller = r.controller.Spans
+	t.LeftOut = len(r.lines) - len(t.Lines)
 	return t
 }
 

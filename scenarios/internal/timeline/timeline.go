@@ -123,7 +123,8 @@ func (l *Lane) leave(at Millis) {
 func arranged(lanes []*Lane) []*Lane {
 	owned := map[*Lane][]*Lane{}
 	for _, l := range lanes {
-		if l.OfPod = l.pod != nil; l.OfPod {
+		l.OfPod = l.pod != nil
+		if l.OfPod {
 			owned[l.pod] = append(owned[l.pod], l)
 		}
 	}

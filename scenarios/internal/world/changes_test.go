@@ -6,8 +6,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-
-	"github.com/towtank/towtank/fakes/elbv2"
 )
 
 func TestWorld(t *testing.T) {
@@ -20,7 +18,8 @@ func registering(ids ...string) Outcome {
 	c := newChanges()
 	c.holders[netip.MustParseAddr("10.0.0.1")], c.holders[netip.MustParseAddr("10.0.0.2")] = 1, 2
 	for _, id := range ids {
-		c.countTargets("registered", "web", []elbv2.Key{{ID: id, Port: 80}})
+		address, _ := netip.ParseAddr(id) // An instance has none.
+		c.count(membershipChange{"registered", "web", netip.AddrPortFrom(address, 80)})
 	}
 	return Outcome{Changes: c.all, ForPods: c.forPods, PodsGone: 2}
 }

@@ -43,7 +43,8 @@ func newCNI(k *sim.Kernel, server *kube.Server) *cni {
 
 func (c *cni) boot(node string, trunk bool) {
 	a := &agent{trunk: trunk, starting: trunk}
-	if c.agents[node] = a; trunk {
+	c.agents[node] = a
+	if trunk {
 		a.boot = c.kernel.Transition(cniStart, sim.Activity{What: "start of the CNI on", Subject: node}, func() { c.wake(node) })
 	}
 }
@@ -51,7 +52,8 @@ func (c *cni) boot(node string, trunk bool) {
 // configure starts a node's CNI again, if its setting has changed.
 func (c *cni) configure(node string, trunk bool) {
 	if a := c.agents[node]; a.trunk != trunk {
-		a.trunk, a.starting = trunk, true
+		a.trunk = trunk
+		a.starting = true
 		c.wake(node)
 	}
 }
@@ -87,7 +89,8 @@ func (c *cni) write(node string, a *agent) bool {
 		a.starting = false
 		return false
 	}
-	wanted, trunk := stored.DeepCopy(), a.trunk
+	wanted := stored.DeepCopy()
+	trunk := a.trunk
 	wanted.Spec.Features = slices.DeleteFunc(wanted.Spec.Features, func(f v1alpha1.Feature) bool { return f.Name == v1alpha1.SecurityGroupsForPods })
 	if trunk {
 		wanted.Spec.Features = append(wanted.Spec.Features, v1alpha1.Feature{Name: v1alpha1.SecurityGroupsForPods})

@@ -5,74 +5,52 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	gateway "sigs.k8s.io/gateway-api/apis/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/towtank/towtank/engine/api/appnet"
-	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/fakes/ec2"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-func (w *World) noteStates() {
-	w.reached = sets.New[string]()
+// This file collects the states that a run has reached, from which a campaign reports its coverage.
+
+func (w *World) observeCalls() {
 	w.Kernel.ObserveCalls(func(c sim.CallRecord) {
+		operation := c.API.Name + ":" + c.Name
+		w.callCounts[operation]++
 		switch {
 		case c.Fault == "" && c.Result != sim.ResultOK:
-			w.reached.Insert("error " + c.Result)
+			w.NoteReached("error " + c.Result)
 		case c.Write && c.Result == sim.ResultOK:
-			w.reached.Insert("write " + c.API.Name + ":" + c.Name)
+			w.NoteReached("write " + operation)
 		}
 	})
-	w.Manager.ObserveEvents(func(e kube.Event) { w.reached.Insert("event " + e.Reason) })
-	w.EC2.ObserveRules(func(old, current *ec2.Rule) {
-		if w.ByController() {
-			w.reached.Insert("rule " + ruleFate(old, current))
-		}
-	})
+	w.Manager.ObserveEvents(func(e kube.Event) { w.NoteReached("event " + e.Reason) })
+}
+
+// CallCounts returns how often the controllers have called each API:Operation.
+func (w *World) CallCounts() map[string]int { return w.callCounts }
+
+// NoteReached records that the run has been in a state, which is written as a category and a name.
+func (w *World) NoteReached(state string) { w.reached.Insert(state) }
+
+// ObserveWrites reports to fn each object of type T that the controllers create or update.
+func ObserveWrites[T client.Object](w *World, fn func(T)) {
 	w.Server.Observe(func(c kube.Change) {
-		if !w.ByController() {
-			return
-		}
-		switch object := c.New.(type) {
-		case *v1beta1.TargetGroupBinding:
-			for _, condition := range object.Status.Conditions {
-				w.reached.Insert("binding " + condition.Reason)
-			}
-		case *gateway.HTTPRoute:
-			for _, parent := range object.Status.Parents {
-				for _, condition := range parent.Conditions {
-					w.reached.Insert("route " + condition.Reason)
-				}
-			}
-		case *corev1.Pod:
-			for _, condition := range object.Status.Conditions {
-				if strings.HasPrefix(string(condition.Type), v1beta1.GatePrefix) || condition.Type == appnet.Gate || condition.Type == hybridneg.Gate {
-					w.reached.Insert(strings.TrimSuffix("gate "+string(condition.Status)+"/"+condition.Reason, "/"))
-				}
-			}
+		if object, ok := c.New.(T); ok && w.ByController() {
+			fn(object)
 		}
 	})
 }
 
-// ruleFate names what a write did to a rule.
-func ruleFate(old, current *ec2.Rule) string {
-	has := func(r *ec2.Rule, text string) bool { return strings.Contains(r.Description, text) }
-	switch {
-	case old == nil:
-		return "created"
-	case current == nil && !has(old, v1beta1.RuleOwnersKey) && !has(old, v1beta1.RuleReleasedKey):
-		return "collected"
-	case current == nil:
-		return "revoked"
-	case has(current, v1beta1.RuleReleasedKey):
-		return "released"
-	case has(old, v1beta1.RuleReleasedKey) || len(current.Description) > len(old.Description):
-		return "claimed"
-	default:
-		return "left"
-	}
+// CoverGates records the states that the controllers give to the readiness gates whose types begin with a prefix.
+func (w *World) CoverGates(prefix corev1.PodConditionType) {
+	ObserveWrites(w, func(pod *corev1.Pod) {
+		for _, c := range pod.Status.Conditions {
+			if strings.HasPrefix(string(c.Type), string(prefix)) {
+				w.NoteReached(strings.TrimSuffix("gate "+string(c.Status)+"/"+c.Reason, "/"))
+			}
+		}
+	})
 }
 
 // Reached lists the states that the run has been in, each as a category and a name.

@@ -14,7 +14,7 @@ import (
 )
 
 // network joins the fakes: EC2 gives pods their addresses, and the balancers'
-// requests reach the cluster's machines.
+// requests reach the cluster's nodes and pods.
 type network struct{ *World }
 
 func (n network) Assign(m workload.Machine) ([]netip.Addr, error) {
@@ -60,8 +60,8 @@ func (n network) Reach(target elbv2.Key) elbv2.Reach {
 	}
 	ip, err := netip.ParseAddr(target.ID)
 	if err != nil {
-		node := n.NodeOf(target.ID)
-		if n.machines[node].instance != target.ID {
+		node := n.PresentNodeOf(target.ID)
+		if node == "" {
 			return elbv2.Reach{Silent: true}
 		}
 		served, answers := n.Cluster.ReachNodePort(node, target.Port)
@@ -76,6 +76,17 @@ func (n network) Reach(target elbv2.Key) elbv2.Reach {
 	}
 	return elbv2.Reach{Silent: !answers}
 }
+
+// latticeNetwork is the world as Lattice sees it.
+type latticeNetwork struct{ network }
+
+func (n latticeNetwork) Contains(vpc string, ip netip.Addr) bool {
+	_, inside := n.Locate(vpc, ip)
+	return inside
+}
+
+// HolderRevision changes whenever an address passes to another pod, or an object's labels change.
+func (w *World) HolderRevision() int64 { return w.holderChanges }
 
 // Serves reports whether a request to a member of a balancer can be answered.
 func (w *World) Serves(m traffic.Member) bool { return network{w}.Reach(elbv2.Key(m)).Served > 0 }

@@ -10,9 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/api/hybridneg"
-	"github.com/towtank/towtank/engine/api/vpcresources"
 )
 
 // An Outcome is what a run came to, in terms that timing does not decide: no
@@ -28,9 +26,9 @@ type Outcome struct {
 	PodsGone int
 }
 
-// Difference returns the first way in which o departs from a clean run's outcome,
-// or "". To get to the same end with fewer changes is no departure. Nor is it to
-// serve a pod that in the clean run ended before it was seen.
+// Difference returns the first way in which o differs from the outcome of a run without faults, or "".
+// It is no difference to reach the same end with fewer changes, or to register a pod
+// that in the clean run was gone before the controller saw it.
 func (o Outcome) Difference(clean Outcome) (what string, got, want int) {
 	for _, what := range slices.Sorted(maps.Keys(o.Changes)) {
 		allowed := min(max(o.ForPods[what]-clean.ForPods[what], 0), o.PodsGone)
@@ -52,65 +50,33 @@ func (w *World) ByController() bool {
 	return caller != nil && caller.UnderTest
 }
 
+// ObserveOutcome has fn add to each [Outcome.State] what exists in the cloud.
+func (w *World) ObserveOutcome(fn func(state map[string]int)) {
+	w.outcomeObservers = append(w.outcomeObservers, fn)
+}
+
 // Outcome returns what the run has come to so far.
 func (w *World) Outcome() Outcome {
 	state := map[string]int{}
-	for _, g := range w.ELBv2.Groups() {
-		name := "a group that the controllers made"
-		if _, applied := w.targetGroups[g.Name]; applied {
-			name = g.Name
-		}
-		state["target groups"]++
-		for _, t := range w.ELBv2.Targets(g.ARN) {
-			state[fmt.Sprintf("%s targets in %s", t.State, name)]++
-		}
-	}
-	for _, s := range w.Lattice.Services() {
-		state[fmt.Sprintf("Lattice services named %s, in %v", *s.Name, slices.Sorted(slices.Values(w.serviceRecord(s).Networks)))]++
-		for _, l := range w.Lattice.Listeners(s) {
-			state[fmt.Sprintf("rules of %s:%d", *s.Name, *l.Port)] += len(w.Lattice.Rules(l))
-		}
-	}
-	for _, n := range w.Lattice.ServiceNetworks() {
-		state["service networks named "+*n.Name]++
-	}
-	for _, a := range w.Lattice.VPCAssociations() {
-		state[fmt.Sprintf("VPC associations with %s, in groups %v", *a.ServiceNetworkName, a.SecurityGroupIds)]++
-	}
-	for _, s := range w.Lattice.Subscriptions() {
-		state[fmt.Sprintf("subscriptions of %s to %s", w.Lattice.LoggedName(s), *s.DestinationArn)]++
-	}
-	for _, g := range w.Lattice.TargetGroups() {
-		state["Lattice target groups named "+*g.Name]++
-		for _, t := range w.Lattice.Targets(g) {
-			state[fmt.Sprintf("%s targets in %s", t.Status, *g.Name)]++
-		}
-	}
-	for _, n := range w.Compute.NEGs() {
-		state[fmt.Sprintf("NEGs named %s in %s", n.Name, n.Zone)]++
-		state["endpoints in the NEGs named "+n.Name] += len(w.Compute.Endpoints(n.Key))
-	}
-	for _, i := range w.EC2.Interfaces() {
-		state[fmt.Sprintf("%s interfaces of type %s in groups %v", i.Status, i.Type, i.Groups)]++
-		state["assigned addresses and prefixes"] += len(i.Assigned)
-	}
-	for _, r := range w.EC2.Rules() {
-		state[fmt.Sprintf("rules for %s, described %q", r, r.Description)]++
+	for _, count := range w.outcomeObservers {
+		count(state)
 	}
 	for kind, object := range w.Server.All() {
-		if !bookkeeping(kind.Kind, object) {
+		if !w.isBookkeeping(kind.Kind, object) {
 			state[describeObject(kind.Kind, object)]++
 		}
 	}
 	return Outcome{State: state, Changes: maps.Clone(w.changes.all), ForPods: maps.Clone(w.changes.forPods), PodsGone: w.changes.podsGone}
 }
 
-// bookkeeping reports whether an object's existence depends on the way, not on the end.
-func bookkeeping(kind string, object client.Object) bool {
-	return kind == "EndpointSlice" || kind == "ReplicaSet" ||
-		kind == "ConfigMap" && slices.Contains([]string{
-			vpcresources.SweepConfigMap, vpcresources.DepartedConfigMap, hybridneg.AdoptionsConfigMap, v1beta1.RetainedRulesConfigMap,
-		}, object.GetName())
+// IgnoreConfigMaps leaves out of the outcome the ConfigMaps in which a controller keeps its notes.
+func (w *World) IgnoreConfigMaps(names ...string) {
+	w.ignoredConfigMaps = append(w.ignoredConfigMaps, names...)
+}
+
+// isBookkeeping reports whether two runs that end alike may still differ in whether they have an object.
+func (w *World) isBookkeeping(kind string, object client.Object) bool {
+	return kind == "EndpointSlice" || kind == "ReplicaSet" || kind == "ConfigMap" && slices.Contains(w.ignoredConfigMaps, object.GetName())
 }
 
 func describeObject(kind string, object client.Object) string {

@@ -1,5 +1,5 @@
-// Package world puts the fakes and the controllers together, and shows their
-// state as records.
+// Package world connects the fakes of Kubernetes and of the cloud to each other, and to the controllers under test.
+// It also defines [Kind], through which scenarios read and change the fakes as records.
 package world
 
 import (
@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/netip"
+	"reflect"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -58,25 +59,30 @@ type World struct {
 	Settings setup.Settings
 
 	cloudOnly bool
-	log       log
-	changes   changes
-	reached   sets.Set[string]
+	// state is behind [State].
+	state map[reflect.Type]any
+
+	// instances is by Node, and nodeNames by instance.
+	instances, nodeNames map[string]string
+	cni                  *cni
 	// holderChanges counts changes in who holds an address, or in their labels.
-	holderChanges  int64
-	lossObservers  []func(compute.NEG)
-	projectChanges int64
-	nodeGroups     map[string]record.NodeGroup
-	// machines is by Node, and nodeNames by instance.
-	machines  map[string]machine
-	nodeNames map[string]string
-	cni       *cni
-	// targetGroups holds the groups as given, since defaults depend on the balancer.
-	targetGroups map[string]record.TargetGroup
+	holderChanges int64
+
+	markedAt      time.Duration
+	markObservers []func()
+
+	callCounts        map[string]int
+	reached           sets.Set[string]
+	changes           changes
+	outcomeObservers  []func(map[string]int)
+	ignoredConfigMaps []string
 
 	// editedAt is when a scenario last changed a security group, or added to a target group, by id or ARN.
 	editedAt map[string]time.Duration
 	// cloudDeletedAt is when it last deleted anything in the cloud, or nil.
 	cloudDeletedAt *time.Duration
+	lossObservers  []func(compute.NEG)
+	projectChanges int64
 
 	// nextSettings, if not nil, wait for the controllers' next start.
 	nextSettings     *setup.Settings
@@ -91,18 +97,23 @@ func New(opts Options) *World {
 	k := sim.New(sim.Options{Seed: opts.Seed, Trace: opts.Trace, Start: opts.Start, CatchStrays: opts.CatchStrays})
 	w := &World{
 		Kernel: k, Settings: opts.Settings, Server: kube.NewServer(k, opts.Cluster), EC2: ec2.New(k),
-		editedAt:  map[string]time.Duration{},
-		cloudOnly: opts.Controllers == nil, nodeGroups: map[string]record.NodeGroup{}, targetGroups: map[string]record.TargetGroup{},
+		cloudOnly: opts.Controllers == nil, state: map[reflect.Type]any{},
+		instances: map[string]string{}, nodeNames: map[string]string{}, editedAt: map[string]time.Duration{},
+		callCounts: map[string]int{}, reached: sets.New[string](), changes: newChanges(),
 	}
-	w.machines, w.nodeNames, w.cni = map[string]machine{}, map[string]string{}, newCNI(k, w.Server)
+	w.cni = newCNI(k, w.Server)
 	w.ELBv2 = elbv2.New(k, network{w})
-	w.ELBv2.Region, w.ELBv2.Account, w.EC2.Account = record.Region, record.Account, record.Account
+	w.ELBv2.Region = record.Region
+	w.ELBv2.Account = record.Account
+	w.EC2.Account = record.Account
 	w.STS = sts.New(k, record.Account)
 	w.ELBv2.Sessions = w.STS
 	w.Lattice = lattice.New(k, latticeNetwork{network{w}})
-	w.Lattice.Region, w.Lattice.Account = record.Region, record.Account
+	w.Lattice.Region = record.Region
+	w.Lattice.Account = record.Account
 	w.Compute = compute.New(k, network{w})
-	w.Compute.Project, w.Compute.Zones = cmp.Or(opts.Settings.NEG.Project, record.Project), record.ComputeZones()
+	w.Compute.Project = cmp.Or(opts.Settings.NEG.Project, record.Project)
+	w.Compute.Zones = record.ComputeZones()
 	w.Cluster = workload.New(k, w.Server.Clientset, network{w})
 	w.Server.Observe(func(c kube.Change) {
 		if c.Old != nil && c.New != nil && !maps.Equal(c.Old.GetLabels(), c.New.GetLabels()) {
@@ -113,10 +124,9 @@ func New(opts Options) *World {
 	if !w.cloudOnly {
 		w.Manager = kube.NewManager(w.Server, w.restartable(opts.Controllers))
 		w.EC2.ReadLag = ec2.UsualReadLag()
-		w.log.attach(w)
-		w.raiseFirewall()
-		w.countChanges()
-		w.noteStates()
+		w.enforceSecurityGroups()
+		w.Server.Observe(w.countObjectChanges)
+		w.observeCalls()
 	}
 
 	w.EC2.PutVPC(ec2.VPC{ID: record.ClusterVPC, Blocks: []netip.Prefix{

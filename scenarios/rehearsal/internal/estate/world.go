@@ -11,6 +11,8 @@ import (
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/domains/neg"
+	"github.com/towtank/towtank/scenarios/internal/domains/targetgroup"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
@@ -25,7 +27,7 @@ type world struct {
 }
 
 type worldGroup struct {
-	record.TargetGroup
+	targetgroup.TargetGroup
 	at document.Position
 	// checkPort is as AWS lists it.
 	checkPort string
@@ -35,7 +37,7 @@ type worldGroup struct {
 }
 
 type worldBackend struct {
-	record.BackendService
+	neg.BackendService
 	node *document.Node
 	used bool
 }
@@ -104,7 +106,7 @@ func (c *claim) hasNEG(name string) bool {
 
 func (b *worldBackend) describe(c *claim) {
 	b.used = true
-	c.Check.ByEnvoy = c.Check.ByEnvoy || b.Checks == record.EnvoyChecks
+	c.Check.ByEnvoy = c.Check.ByEnvoy || b.Checks == neg.EnvoyChecks
 	c.DeregistrationDelay = cmp.Or(given(b.node, "drainingTimeout", b.DrainingTimeout), c.DeregistrationDelay)
 	c.RegistrationDelay = cmp.Or(given(b.node, "firstCheck", b.FirstCheck), c.RegistrationDelay)
 	c.PropagationDelay = cmp.Or(given(b.node, "propagationDelay", b.PropagationDelay), c.PropagationDelay)

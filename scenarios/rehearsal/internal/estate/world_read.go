@@ -9,6 +9,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
+	"github.com/towtank/towtank/scenarios/internal/domains/common"
+	"github.com/towtank/towtank/scenarios/internal/domains/targetgroup"
 	"github.com/towtank/towtank/scenarios/internal/record"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
 )
@@ -54,7 +56,7 @@ func (w *world) add(n *document.Node) error {
 	case kind == "App":
 		return w.addApp(n)
 	case kind == "NodeGroup":
-		var group record.NodeGroup
+		var group common.NodeGroup
 		err := document.Decode(n, &group, kind)
 		w.nodes += ptr.Deref(group.Count, 3)
 		return err
@@ -92,7 +94,7 @@ func (w *world) keep(g *worldGroup) error {
 }
 
 func (w *world) addApp(n *document.Node) error {
-	var app record.App
+	var app common.App
 	if err := document.Decode(n, &app, "App"); err != nil {
 		return err
 	}
@@ -116,10 +118,10 @@ func (w *world) addListed(n *document.Node) error {
 	if json.Unmarshal(n.JSON(), &listed) != nil || listed.TargetGroupArn == "" && listed.TargetGroupName == "" {
 		return n.Errorf("this is not a target group as `aws elbv2 describe-target-groups` prints it")
 	}
-	g := &worldGroup{at: n.Position, listed: true, checkPort: n.TextAt("HealthCheckPort"), TargetGroup: record.TargetGroup{
+	g := &worldGroup{at: n.Position, listed: true, checkPort: n.TextAt("HealthCheckPort"), TargetGroup: targetgroup.TargetGroup{
 		Name: cmp.Or(listed.TargetGroupName, groupName(listed.TargetGroupArn)), ARN: listed.TargetGroupArn,
 		Type: listed.TargetType, Protocol: listed.Protocol,
-		HealthCheck: record.HealthCheck{
+		HealthCheck: targetgroup.HealthCheck{
 			Enabled: listed.HealthCheckEnabled, HealthyThreshold: listed.HealthyThresholdCount, UnhealthyThreshold: listed.UnhealthyThresholdCount,
 		},
 	}}

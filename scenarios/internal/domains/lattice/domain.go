@@ -1,0 +1,25 @@
+// Package lattice is the scenario side of the controller of VPC Lattice routes.
+package lattice
+
+import (
+	"github.com/towtank/towtank/scenarios/internal/domains/domain"
+	"github.com/towtank/towtank/scenarios/internal/faults"
+	"github.com/towtank/towtank/scenarios/internal/generate"
+	"github.com/towtank/towtank/scenarios/internal/world"
+)
+
+// Domain declares the controller to scenarios.
+func Domain() domain.Domain {
+	return domain.Domain{
+		Name: "lattice",
+		Kinds: []world.Kind{
+			networkKind, vpcAssociationKind, subscriptionKind, serviceKind, listenerKind, ruleKind, groupKind, targetKind, timingKind, certificateKind,
+		},
+		Generators: []generate.Generator{{Name: "generated-routes", Position: 2, Write: generateRoutes}},
+		Faults: faults.Domain{
+			OutsideChanges: []faults.Change{{Position: 4, Try: tryChange}},
+			ErrorCodes:     map[string]func(*faults.Injector) string{"lattice": errorCode},
+		},
+		Observe: observe,
+	}
+}

@@ -1,0 +1,24 @@
+// Package neg is the scenario side of the controller of hybrid network endpoint groups.
+package neg
+
+import (
+	"github.com/towtank/towtank/scenarios/internal/domains/domain"
+	"github.com/towtank/towtank/scenarios/internal/faults"
+	"github.com/towtank/towtank/scenarios/internal/generate"
+	"github.com/towtank/towtank/scenarios/internal/world"
+)
+
+// Domain declares the controller to scenarios.
+func Domain() domain.Domain {
+	return domain.Domain{
+		Name:       "neg",
+		Kinds:      []world.Kind{negKind, endpointKind, backendServiceKind, zoneKind, projectKind},
+		Generators: []generate.Generator{{Name: "generated-negs", Position: 5, Write: generateNEGs}},
+		Faults: faults.Domain{
+			OutsideChanges: []faults.Change{{Position: 2, Try: tryChange}},
+			ErrorCodes:     map[string]func(*faults.Injector) string{"compute": errorCode},
+		},
+		Observe:  observe,
+		Settings: settings{},
+	}
+}

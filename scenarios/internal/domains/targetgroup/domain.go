@@ -1,0 +1,25 @@
+// Package targetgroup is the scenario side of the controller of TargetGroupBindings.
+package targetgroup
+
+import (
+	"github.com/towtank/towtank/scenarios/internal/domains/domain"
+	"github.com/towtank/towtank/scenarios/internal/faults"
+	"github.com/towtank/towtank/scenarios/internal/generate"
+	"github.com/towtank/towtank/scenarios/internal/world"
+)
+
+// Domain declares the controller to scenarios.
+func Domain() domain.Domain {
+	return domain.Domain{
+		Name:  "targetgroup",
+		Kinds: []world.Kind{groupKind, targetKind, roleKind},
+		Generators: []generate.Generator{
+			{Name: "generated-target-groups", Position: 1, Write: generateGroups},
+			{Name: "generated-rules", Position: 6, Write: generateRules},
+			{Name: "generated-shared-groups", Position: 7, Write: generateSharedGroups},
+		},
+		Faults:             faults.Domain{OutsideChanges: []faults.Change{{Position: 1, Try: changeRulesOrConfigMap}, {Position: 5, Try: changeGroup}}},
+		Observe:            observe,
+		RunsInOneNamespace: true,
+	}
+}

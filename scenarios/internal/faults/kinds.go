@@ -1,0 +1,47 @@
+package faults
+
+import (
+	"github.com/towtank/towtank/fakes/sim"
+)
+
+// A Kind is a kind of fault.
+type Kind string
+
+// The kinds that are not named after an effect on calls.
+const (
+	Crash         Kind = "crash"
+	Stop          Kind = "stop"
+	StaleWatch    Kind = "staleWatch"
+	DroppedWatch  Kind = "droppedWatch"
+	Rewind        Kind = "rewind"
+	StaleReads    Kind = "staleReads"
+	Webhook       Kind = "webhook"
+	OutsideChange Kind = "outsideChange"
+	LostMachine   Kind = "lostMachine"
+	CutOff        Kind = "cutOff"
+)
+
+// Kinds lists every kind.
+func Kinds() []Kind {
+	return []Kind{
+		Kind(sim.Error), Kind(sim.Throttle), Kind(sim.Delay), Kind(sim.LostReply),
+		Kind(sim.CrashBefore), Kind(sim.CrashAfter), Kind(sim.CrashInFlight),
+		Crash, Stop, StaleWatch, DroppedWatch, Rewind, StaleReads, Webhook, OutsideChange, LostMachine, CutOff,
+	}
+}
+
+// KindOf returns the kind of an injected fault.
+func KindOf(f sim.Fault) Kind {
+	switch {
+	case f.Webhook != "":
+		return Webhook
+	case f.Reads != "":
+		return StaleReads
+	case f.Effect == sim.Stale:
+		return StaleWatch
+	case f.Effect == sim.Drop:
+		return DroppedWatch
+	default:
+		return Kind(f.Effect)
+	}
+}
