@@ -168,7 +168,7 @@ var _ = DescribeTable("an invariant of what bindings share fires on a planted bu
 	Entry("a port that closes while its range widens", "serving-kept", "no other admits", sharingTwist{groups: revokesFirst}, "",
 		opening("8080"), "wait: 1m", opening("8080}, {port: 9090")),
 	Entry("a rule that is never revoked", "no-leak", "no binding needs it", sharingTwist{groups: neverRevokes}, "", opening("8080"), "settle", opening("9090")),
-	Entry("ranges that are not merged", "converges", "8080-9090", sharingTwist{settings: func(s *setup.Settings) { s.Rules.Unmerged = true }}, "",
+	Entry("ranges that are not merged", "converges", "8080-9090", sharingTwist{settings: func(s *setup.Settings) { s.TargetGroup.UnmergedRules = true }}, "",
 		opening("8080}, {port: 9090")),
 	Entry("upstream's rule revoked from one namespace", "foreign-untouched", "taken from upstream", sharingTwist{settings: func(s *setup.Settings) { s.Namespace = "" }},
 		"watch-namespace: default", "apply: {kind: SecurityGroupRule, group: sg-nodes, fromPort: 443, source: sg-lb, description: "+v1beta1.RuleLabel+"}", "wait: 10m"),
