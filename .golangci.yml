@@ -28,7 +28,7 @@ linters:
       # Imports point one way: docs/architecture.md has the picture.
       rules:
         engine:
-          files: ["**/engine/**", "!**/engine/internal/story/**", "!$test"]
+          files: ["**/engine/**", "!**/engine/internal/scenariotest/**", "!$test"]
           deny:
             - {pkg: github.com/towtank/towtank/fakes, desc: the engine does not know where it runs}
             - {pkg: github.com/towtank/towtank/backends, desc: the engine does not know where it runs}

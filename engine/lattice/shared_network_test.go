@@ -10,6 +10,7 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	port "github.com/towtank/towtank/engine/cloud/lattice"
+	"github.com/towtank/towtank/engine/internal/scenariotest"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios"
 )
@@ -34,14 +35,14 @@ func (p sharedNetworks) ListTagsForResource(ctx context.Context, in *sdk.ListTag
 	return p.Port.ListTagsForResource(ctx, in)
 }
 
-var _ = DescribeTable("an association whose tags cannot be read is left alone, and holds up nothing",
+var _ = DescribeTableSubtree("when reading an association's tags fails with",
 	func(code string) {
-		h := scenarios.Harness{Replaces: []string{"lattice"}, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
+		harness := scenarios.Harness{Replaces: []string{"lattice"}, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
 			ports := c.Ports()
 			ports.Lattice = sharedNetworks{ports.Lattice, code}
 			return setup.Controllers(c.Settings, ports)(env)
 		}}
-		holds(twoNetworks.On(h).Then(web(toAPI), "settle", gets("path: /", "api"), says(is("Programmed")), "expect: {SERVICE, where: {networks: [mesh, edge]}}"))
+		scenariotest.Specs("testdata/harness/unreadable-tags.yaml", harness.Load)
 	},
 	func(code string) string { return code },
 	Entry(nil, "NotFoundException"),

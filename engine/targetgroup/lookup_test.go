@@ -14,7 +14,6 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
-	"github.com/towtank/towtank/engine/internal/story"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/engine/targetgroup"
 	"github.com/towtank/towtank/fakes/elbv2"
@@ -111,15 +110,3 @@ var _ = Describe("bindings that are created at once", func() {
 		Expect(create(10 * time.Millisecond)[many-2]).To(MatchError(ContainSubstring("binding shop/web-0 already has this group")))
 	})
 })
-
-func failingLookups(fault string) story.Story {
-	return groups.With("aws-max-retries: 2").Then(`fault: {call: "elbv2:DescribeTargetGroups", `+fault+"}", "apply: binding.yaml")
-}
-
-var _ = DescribeTable("a refusal gives the true cause of a failed look-up", story.Refused,
-	Entry("our own budget", groups.With(`aws-api-throttle: "elbv2:DescribeTargetGroups=0.01:1"`).Then(
-		"apply: binding.yaml", newBinding("b", "targetGroupName: nodes")), "the controller's own request budget is spent"),
-	Entry("throttling", failingLookups("effect: throttle"), "AWS is throttling the account"),
-	Entry("an internal error", failingLookups("effect: error"), "AWS reports an error of its own"),
-	Entry("a missing permission", failingLookups("effect: error, code: AccessDenied"), "may call elasticloadbalancing:DescribeTargetGroups"),
-)

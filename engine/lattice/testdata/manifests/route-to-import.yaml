@@ -1,0 +1,4 @@
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: web}
+spec: {parentRefs: [{name: mesh}], rules: [{backendRefs: [{kind: ServiceImport, name: web}]}]}
