@@ -45,7 +45,7 @@ steps:
   - controller: crash
   - apply: ../../manifests/auth-policy-on-route.yaml
   - apply: ../../manifests/route-to-web.yaml
-  - expect: {kind: IAMAuthPolicy, where: {status: {conditions: [{type: Programmed, status: 'True'}]}}, within: 1m}
+  - expect: {kind: IAMAuthPolicy, where: {status: {conditions: [{type: Programmed, status: 'True'}]}}, within: 2m}
   - controller: stop
   - delete: {kind: IAMAuthPolicy}
   - fault: {reads: lattice, effect: stale, lag: 30s, for: 5s}

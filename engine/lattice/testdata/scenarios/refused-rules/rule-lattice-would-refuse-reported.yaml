@@ -144,6 +144,7 @@ steps:
             - conditions:
                 - {type: Accepted, status: "False", reason: UnsupportedValue}
                 - {type: Programmed, status: "True", reason: Programmed}
+  - apply: ../../manifests/namespace-with-gates.yaml
   - rollout: {name: web}
   - settle
   - request: {service: web-default, path: /, reaches: {labels: {app: web}}}
