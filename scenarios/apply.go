@@ -31,8 +31,8 @@ func isRecord(item format.Item, kinds ...string) bool {
 	return item.Record != nil && slices.Contains(kinds, item.Record.Name())
 }
 
-// bringsNodes reports whether the first apply holds a NodeGroup.
-func bringsNodes(s *format.Scenario) bool {
+// hasOwnNodes reports whether the first apply holds a NodeGroup.
+func hasOwnNodes(s *format.Scenario) bool {
 	i := slices.IndexFunc(s.Steps, func(step format.Step) bool { return step.Apply != nil })
 	return i >= 0 && slices.ContainsFunc(s.Steps[i].Apply.Items, func(item format.Item) bool { return isRecord(item, "NodeGroup") })
 }

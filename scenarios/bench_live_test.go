@@ -35,7 +35,7 @@ func runLive(b *testing.B, opts LiveOptions, s *Scenario) Result {
 	}
 	ctx, stop := signal.NotifyContext(b.Context(), os.Interrupt)
 	defer stop()
-	p, err := live.play(ctx, s, playOptions{Options: Options{Seed: 1}})
+	p, err := live.run(ctx, s, runOptions{Options: Options{Seed: 1}})
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -36,7 +36,7 @@ func costsOfNEGs(ctx context.Context, pods int) (added, removed negCosts, err er
 	if err != nil {
 		return added, removed, err
 	}
-	r := loaded[0].newRun(ctx, playOptions{Options: Options{Seed: 1}})
+	r := loaded[0].newRun(ctx, runOptions{Options: Options{Seed: 1}})
 	defer r.Kernel.Close()
 	costs := make([]negCosts, len(r.scenario.Steps))
 	step, zones := 0, map[string]bool{}

@@ -71,7 +71,7 @@ func BenchmarkRestart(b *testing.B) {
 	loaded, err := Parse("large.yaml", fmt.Appendf(nil, largeCluster, nodes))
 	must(err)
 	for b.Loop() {
-		r := loaded[0].newRun(b.Context(), playOptions{Options: Options{Seed: 1}})
+		r := loaded[0].newRun(b.Context(), runOptions{Options: Options{Seed: 1}})
 		r.Manager.Start()
 		for i := range r.scenario.Steps {
 			r.step = &r.scenario.Steps[i]

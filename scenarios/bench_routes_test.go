@@ -47,7 +47,7 @@ func costsOfRoute(ctx context.Context, rules int) (least routeCosts, err error) 
 	}
 	least = routeCosts{added: math.MaxInt, removed: math.MaxInt, passReads: math.MaxInt}
 	for seed := range uint64(10) {
-		r := loaded[0].newRun(ctx, playOptions{Options: Options{Seed: seed}})
+		r := loaded[0].newRun(ctx, runOptions{Options: Options{Seed: seed}})
 		defer r.Kernel.Close()
 		calls, writes := make([]int, len(r.scenario.Steps)), make([]int, len(r.scenario.Steps))
 		step := 0

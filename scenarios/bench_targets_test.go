@@ -78,7 +78,7 @@ func (f fleet) roll(ctx context.Context, seed uint64) (*rolloutMeter, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := loaded[0].newRun(ctx, playOptions{Options: Options{Seed: seed}})
+	r := loaded[0].newRun(ctx, runOptions{Options: Options{Seed: seed}})
 	defer r.Kernel.Close()
 	m := &rolloutMeter{
 		run: r, registered: map[string]string{}, healthy: map[string]time.Duration{}, terminated: map[string]time.Duration{}, unsent: map[string]time.Duration{},

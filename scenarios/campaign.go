@@ -36,7 +36,7 @@ type Campaign struct {
 	Generators []Generator
 
 	// Seed is the first seed, and Seeds their number. Each is one run: it picks the
-	// scenario, which faults are on, and how hard they strike.
+	// scenario, which faults are on, and their intensity.
 	Seed  uint64
 	Seeds int
 	// Without names kinds of fault that neither seeds nor sweeps inject; see [FaultKinds].
@@ -153,17 +153,17 @@ func (c Campaign) Run(ctx context.Context) (*Summary, error) {
 		defer mu.Unlock()
 		return !stuck && ctx.Err() == nil && (c.For == 0 || time.Since(began) < c.For)
 	}, func(index int) error {
-		played, err := p.play(ctx, index)
+		ran, err := p.run(ctx, index)
 		if err != nil || ctx.Err() != nil {
 			return err
 		}
 		mu.Lock()
 		defer mu.Unlock()
 		// Each further run that blocks would cost as long again, and a goroutine.
-		summary.Runs = append(summary.Runs, played.Result)
-		stuck = stuck || played.blocked()
+		summary.Runs = append(summary.Runs, ran.Result)
+		stuck = stuck || ran.blocked()
 		progress.Done++
-		if !played.Passed {
+		if !ran.Passed {
 			progress.Failed++
 		}
 		c.report(progress)

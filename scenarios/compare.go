@@ -12,8 +12,8 @@ import (
 
 // This file holds the invariants that compare one run with another.
 
-// verdict is a failure of the run as a whole.
-func (s *Scenario) verdict(name invariant.Name, message string, details ...string) Failure {
+// runFailure returns a failure of the run as a whole, at the scenario's own first step.
+func (s *Scenario) runFailure(name invariant.Name, message string, details ...string) Failure {
 	at := s.parsed.Steps[max(slices.IndexFunc(s.parsed.Steps, func(step format.Step) bool { return !added(&step) }), 0)].Node.Position
 	return Failure{File: at.File, Line: at.Line, Invariant: string(name), Message: message, Details: details}
 }
@@ -22,7 +22,7 @@ func compares(step format.Step) bool { return step.Fault != nil && step.Fault.Co
 
 // compare fails a run that has come to another end than it does without the
 // faults that ask for this.
-func (s *Scenario) compare(ctx context.Context, p *performance, opts playOptions) {
+func (s *Scenario) compare(ctx context.Context, p *runDetails, opts runOptions) {
 	i := slices.IndexFunc(s.parsed.Steps, compares)
 	if i < 0 || !p.Passed {
 		return
@@ -30,16 +30,16 @@ func (s *Scenario) compare(ctx context.Context, p *performance, opts playOptions
 	if opts.clean == nil {
 		opts.Trace = nil
 		opts.Timeline = false
-		opts.spare = true
-		twin := s.playOnce(ctx, opts)
-		p.effort += twin.effort
-		if !twin.Passed {
-			f := twin.Failures[0]
+		opts.skipCompared = true
+		withoutFault := s.runOnce(ctx, opts)
+		p.totalEvents += withoutFault.totalEvents
+		if !withoutFault.Passed {
+			f := withoutFault.Failures[0]
 			f.Message += ", in the run without the fault"
 			p.fail(f)
 			return
 		}
-		opts.clean = &twin.outcome
+		opts.clean = &withoutFault.outcome
 	}
 	if what, got, want := p.outcome.Difference(*opts.clean); what != "" {
 		step := &s.parsed.Steps[i]
@@ -51,11 +51,11 @@ func (s *Scenario) compare(ctx context.Context, p *performance, opts playOptions
 }
 
 // repeat fails a run that does not play the same way again.
-func (s *Scenario) repeat(ctx context.Context, p *performance, opts playOptions) {
-	traced := func() (performance, []string) {
+func (s *Scenario) repeat(ctx context.Context, p *runDetails, opts runOptions) {
+	traced := func() (runDetails, []string) {
 		var trace strings.Builder
 		opts.Trace = &trace
-		again := s.playOnce(ctx, opts)
+		again := s.runOnce(ctx, opts)
 		if again.blocked() {
 			return again, nil // Its goroutine may still be writing.
 		}
@@ -85,7 +85,7 @@ func (s *Scenario) repeat(ctx context.Context, p *performance, opts playOptions)
 	}
 	others := p.Failures
 	p.Failures = nil
-	p.fail(s.verdict(invariant.Deterministic, "the controller is not deterministic: the same seed gave two different runs. "+
+	p.fail(s.runFailure(invariant.Deterministic, "the controller is not deterministic: the same seed gave two different runs. "+
 		"Look for map order, real time, randomness that is not Env.Rand, goroutines, and state that outlives a run", details...))
 	p.Failures = append(p.Failures, others...)
 }

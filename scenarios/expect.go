@@ -45,10 +45,10 @@ func (r *run) counter(s *format.Selector) func() int {
 	case s.Record == nil:
 		count = len(r.matching(s))
 		r.onChange = func(c kube.Change) {
-			if c.Kind.Kind == s.Kind && c.Old != nil && (thing{object: c.Old}).matches(s) {
+			if c.Kind.Kind == s.Kind && c.Old != nil && (selectable{object: c.Old}).matches(s) {
 				count--
 			}
-			if c.Kind.Kind == s.Kind && c.New != nil && (thing{object: c.New}).matches(s) {
+			if c.Kind.Kind == s.Kind && c.New != nil && (selectable{object: c.New}).matches(s) {
 				count++
 			}
 		}
@@ -59,7 +59,7 @@ func (r *run) counter(s *format.Selector) func() int {
 		return func() int {
 			for _, logged := range s.Record.List(r.World, seen) {
 				seen++
-				if (thing{record: logged}).matches(s) {
+				if (selectable{record: logged}).matches(s) {
 					count++
 				}
 			}
@@ -67,11 +67,11 @@ func (r *run) counter(s *format.Selector) func() int {
 		}
 
 	default:
-		judged := int64(-1)
+		counted := int64(-1)
 		return func() int {
-			if revision := s.Record.Revision(r.World); revision != judged {
+			if revision := s.Record.Revision(r.World); revision != counted {
 				count = len(r.matching(s))
-				judged = revision
+				counted = revision
 			}
 			return count
 		}

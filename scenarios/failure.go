@@ -62,7 +62,7 @@ func (r *run) failure(at document.Position, step string, err error) Failure {
 	f.File = at.File
 	f.Line = at.Line
 	f.OverLimit = overLimit || errors.Is(err, kube.ErrTooManyObjects)
-	f.Trace = relevant(r.Kernel.RecentTrace(), subjects)
+	f.Trace = relevantLines(r.Kernel.RecentTrace(), subjects)
 	f.subjects = subjects
 	return f
 }
@@ -80,9 +80,9 @@ func stackLines(stack string) []string {
 	return strings.Split(strings.TrimSpace(stack), "\n")
 }
 
-// relevant returns the last lines that mention a subject, or any if there are
+// relevantLines returns the last lines that mention a subject, or any if there are
 // none. Of equal lines, such as polls, only the last is kept.
-func relevant(lines []sim.Line, subjects []string) []string {
+func relevantLines(lines []sim.Line, subjects []string) []string {
 	var picked []string
 	seen := map[string]bool{}
 	for _, line := range slices.Backward(lines) {
@@ -108,7 +108,7 @@ func abridge(lines []string) []string {
 	return append(lines[:maxDetails-1:maxDetails-1], fmt.Sprintf("and %d more", len(lines)-maxDetails+1))
 }
 
-func (r *run) neverStruck(fault scriptedFault) error {
+func (r *run) faultNeverHit(fault scriptedFault) error {
 	if fault.Webhook != "" {
 		return &stepError{
 			message: fmt.Sprintf("the fault on webhook %s never struck; check its path, and put it before a write that reaches the webhook while the controller runs", fault.Webhook),

@@ -22,8 +22,8 @@ var _ = Describe("a scenario, simulated and live", Ordered, ContinueOnFailure, f
 	names := []string{
 		"draining", "initial-targets", "testdata/live/leaked-eni.yaml", "testdata/live/dual-stack.yaml", "neg-first-pod",
 	}
-	outcome := playOptions{Options: Options{Seed: 1}, spare: true}
-	played := map[string]func() (performance, error){}
+	outcome := runOptions{Options: Options{Seed: 1}, skipCompared: true}
+	played := map[string]func() (runDetails, error){}
 
 	BeforeAll(func() {
 		if os.Getenv(programVariable) == "" {
@@ -42,14 +42,14 @@ var _ = Describe("a scenario, simulated and live", Ordered, ContinueOnFailure, f
 		DeferCleanup(func() { cancel(); running.Wait() })
 		for _, name := range names {
 			if loaded, err := Load(name); err == nil {
-				play := sync.OnceValues(func() (performance, error) { return live.play(ctx, loaded[0], outcome) })
+				play := sync.OnceValues(func() (runDetails, error) { return live.run(ctx, loaded[0], outcome) })
 				played[name] = play
 				running.Go(func() { _, _ = play() })
 			}
 		}
 	})
 
-	kindsOfWrite := func(p performance) []string {
+	kindsOfWrite := func(p runDetails) []string {
 		kinds := map[string]bool{}
 		for _, w := range p.writes {
 			kinds[w.operation] = true
@@ -60,7 +60,7 @@ var _ = Describe("a scenario, simulated and live", Ordered, ContinueOnFailure, f
 		It("ends in the same state, by the same kinds of write: "+filepath.Base(name), func(ctx context.Context) {
 			loaded, err := Load(name)
 			Expect(err).NotTo(HaveOccurred())
-			simulated := loaded[0].play(ctx, outcome)
+			simulated := loaded[0].runAndCompare(ctx, outcome)
 			live, err := played[name]()
 			Expect(err).NotTo(HaveOccurred())
 			Expect(simulated.Err()).To(Succeed())

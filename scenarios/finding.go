@@ -40,9 +40,9 @@ type Finding struct {
 }
 
 var (
-	particular  = regexp.MustCompile(`[^\s(),;]*[0-9/]([^\s(),;]*[^\s(),;:])?`)
-	settleLimit = regexp.MustCompile(`^did not settle within \S+: `)
-	stackFrame  = regexp.MustCompile(`^(\S+)\(.*\)$`)
+	nameOrNumber = regexp.MustCompile(`[^\s(),;]*[0-9/]([^\s(),;]*[^\s(),;:])?`)
+	settleLimit  = regexp.MustCompile(`^did not settle within \S+: `)
+	stackFrame   = regexp.MustCompile(`^(\S+)\(.*\)$`)
 )
 
 // causeOf drops from a failure what differs between runs that meet one bug.
@@ -53,7 +53,7 @@ func causeOf(f Failure) string {
 			words[i] = "*" + word[len(name):]
 		}
 	}
-	cause := particular.ReplaceAllString(strings.Join(words, " "), "*")
+	cause := nameOrNumber.ReplaceAllString(strings.Join(words, " "), "*")
 	if f.Invariant == string(invariant.NoPanic) {
 		// The frame after the last of the panic's own is where it happened.
 		i := slices.IndexFunc(f.Details, func(line string) bool { return strings.HasPrefix(line, "panic(") })
@@ -88,7 +88,7 @@ var unsafeInName = regexp.MustCompile(`[^a-zA-Z0-9]+`)
 
 // shrink gives a finding its scenario.
 func (p *plan) shrink(ctx context.Context, f *Finding) error {
-	t, err := p.trial(f.First)
+	t, err := p.plannedRun(f.First)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	// What blocks, or differs each time, cannot be played again to any purpose.
 	replays := name != invariant.NoBlocking && name != invariant.Deterministic
 	if replays {
-		d = shrink.Shrink(d, shrink.Options{Try: p.judge(ctx, t, f.Cause), KeepWaits: name == invariant.SameOutcome})
+		d = shrink.Shrink(d, shrink.Options{Try: p.shrinkTest(ctx, t, f.Cause), KeepWaits: name == invariant.SameOutcome})
 	}
 	digest := sha256.Sum256([]byte(f.Cause))
 	d.Name = fmt.Sprintf("%.40s-%x", unsafeInName.ReplaceAllString(cmp.Or(string(name), "failure"), "-"), digest[:3])
@@ -110,11 +110,11 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 		return err
 	}
 	// The failure shown is that of the very text that users get.
-	written, err := t.rig.parseFile(f.File, []byte(f.Scenario))
+	written, err := t.harness.parseFile(f.File, []byte(f.Scenario))
 	if err != nil {
 		return fmt.Errorf("the shrunk scenario does not load: %w", err)
 	}
-	again := written[0].play(context.WithoutCancel(ctx), playOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents, Timeline: p.Timelines}})
+	again := written[0].runAndCompare(context.WithoutCancel(ctx), runOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents, Timeline: p.Timelines}})
 	if p.Timelines {
 		f.Replay = &again.Result
 	}
@@ -126,8 +126,8 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	return nil
 }
 
-// judge returns a function that tells whether a draft fails for a cause, and for no other.
-func (p *plan) judge(ctx context.Context, t trial, cause string) func(draft.Draft) shrink.Verdict {
+// shrinkTest returns a function that tells whether a draft fails for a cause, and for no other.
+func (p *plan) shrinkTest(ctx context.Context, t plannedRun, cause string) func(draft.Draft) shrink.Verdict {
 	runs := 0
 	events := 0
 	failing := ""
@@ -140,14 +140,14 @@ func (p *plan) judge(ctx context.Context, t trial, cause string) func(draft.Draf
 		if err != nil {
 			return shrink.Invalid
 		}
-		played := scenario.play(ctx, playOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents}})
-		events += played.effort
+		ran := scenario.runAndCompare(ctx, runOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents}})
+		events += ran.totalEvents
 		switch {
-		case played.blocked():
+		case ran.blocked():
 			return shrink.GiveUp
 		// A strict run may fail sooner, at a settle that its own fault keeps from ending.
-		case played.cause == cause && len(played.Failures) == 1 && (d.Lenient || played.TraceHash == failing):
-			failing = played.TraceHash
+		case ran.cause == cause && len(ran.Failures) == 1 && (d.Lenient || ran.TraceHash == failing):
+			failing = ran.TraceHash
 			return shrink.Fails
 		default:
 			return shrink.Passes

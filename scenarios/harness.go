@@ -90,7 +90,7 @@ type World struct {
 
 // Load is [Load], for the harness's controllers.
 func (h Harness) Load(name string) ([]*Scenario, error) {
-	r, err := h.rig()
+	r, err := h.validate()
 	if err != nil {
 		return nil, err
 	}
@@ -99,22 +99,22 @@ func (h Harness) Load(name string) ([]*Scenario, error) {
 
 // Parse is [Parse], for the harness's controllers.
 func (h Harness) Parse(name string, data []byte) ([]*Scenario, error) {
-	r, err := h.rig()
+	r, err := h.validate()
 	if err != nil {
 		return nil, err
 	}
 	return r.parseFile(name, data)
 }
 
-// A rig is a harness that has been checked. A nil rig has towtank's own controllers.
-type rig struct {
+// A validHarness is a harness that has been checked. A nil one stands for towtank's own controllers.
+type validHarness struct {
 	Harness
 	scheme *runtime.Scheme
 	waived []invariant.Name
 }
 
-func (h Harness) rig() (*rig, error) {
-	r := &rig{Harness: h, scheme: api.NewScheme()}
+func (h Harness) validate() (*validHarness, error) {
+	r := &validHarness{Harness: h, scheme: api.NewScheme()}
 	if h.Controllers == nil {
 		return nil, errors.New("the harness has no Controllers")
 	}
@@ -140,35 +140,36 @@ func (h Harness) rig() (*rig, error) {
 	return r, nil
 }
 
-// furnish puts what is under test into a world's options.
-func (r *rig) furnish(opts *world.Options) {
-	if r == nil {
+// configure puts what is under test into a world's options.
+func (h *validHarness) configure(opts *world.Options) {
+	if h == nil {
 		opts.Controllers = func(w *world.World) engine.Factory {
 			return setup.Controllers(w.Settings, cloudOf(w).Ports())
 		}
 		return
 	}
-	opts.Settings.Controllers = r.Replaces
+	opts.Settings.Controllers = h.Replaces
 	opts.CatchStrays = true
-	opts.Cluster = kube.Options{Scheme: r.scheme, ClusterScoped: r.ClusterScoped}
+	opts.Cluster = kube.Options{Scheme: h.scheme, ClusterScoped: h.ClusterScoped}
 	opts.Controllers = func(w *world.World) engine.Factory {
-		return func(env engine.Env) []engine.Controller { return r.Controllers(env, cloudOf(w)) }
+		return func(env engine.Env) []engine.Controller { return h.Controllers(env, cloudOf(w)) }
 	}
 }
 
-// lingers reports whether the checker cannot tell when the controllers have finished.
-func (r *rig) lingers() bool { return r != nil && len(r.Replaces) == 0 }
+// hasUncheckedWork reports whether the controllers do a job that no built-in invariant knows,
+// so that the checker cannot tell when they have finished.
+func (h *validHarness) hasUncheckedWork() bool { return h != nil && len(h.Replaces) == 0 }
 
 func cloudOf(w *world.World) Cloud {
 	return Cloud{ELBv2: w.ELBv2, EC2: w.EC2, STS: w.STS, Lattice: w.Lattice, Compute: w.Compute, VPC: record.ClusterVPC, Settings: w.Settings}
 }
 
 // checker starts checking a world.
-func (r *rig) checker(ctx context.Context, w *world.World) *invariant.Checker {
-	if r == nil {
+func (h *validHarness) checker(ctx context.Context, w *world.World) *invariant.Checker {
+	if h == nil {
 		return invariant.Watch(w)
 	}
-	c := invariant.Watch(w, r.waived...)
+	c := invariant.Watch(w, h.waived...)
 	truth := World{Cluster: w.Server.Client(), Cloud: cloudOf(w)}
 	bind := func(check func(context.Context, World) error) func() error {
 		if check == nil {
@@ -176,7 +177,7 @@ func (r *rig) checker(ctx context.Context, w *world.World) *invariant.Checker {
 		}
 		return func() error { return check(ctx, truth) }
 	}
-	for _, own := range r.Invariants {
+	for _, own := range h.Invariants {
 		c.Add(invariant.Custom{Name: invariant.Name(own.Name), Always: bind(own.Always), AtRest: bind(own.AtRest)})
 	}
 	return c

@@ -49,23 +49,23 @@ func (s *Scenario) seeded(seed uint64) Result {
 
 // RunAsDropIn simulates a scenario, and judges as a live run judges another program.
 func (s *Scenario) RunAsDropIn(ctx context.Context) Result {
-	return s.play(ctx, playOptions{Options: Options{Seed: 1}, dropIn: true}).Result
+	return s.runAndCompare(ctx, runOptions{Options: Options{Seed: 1}, dropIn: true}).Result
 }
 
 // under plays a scenario once, with other controllers in the place of ours.
 func (s *Scenario) under(controllers func(setup.Settings, setup.Ports) engine.Factory, seed uint64) Result {
 	GinkgoHelper()
-	return s.with(controllers).play(context.Background(), playOptions{Options: Options{Seed: seed}}).Result
+	return s.with(controllers).runAndCompare(context.Background(), runOptions{Options: Options{Seed: seed}}).Result
 }
 
 func (s *Scenario) with(controllers func(setup.Settings, setup.Ports) engine.Factory) *Scenario {
 	GinkgoHelper()
 	r, err := Harness{Replaces: setup.Names(), Controllers: func(env engine.Env, c Cloud) []engine.Controller {
 		return controllers(c.Settings, c.Ports())(env)
-	}}.rig()
+	}}.validate()
 	Expect(err).NotTo(HaveOccurred())
 	replaced := *s
-	replaced.rig = r
+	replaced.harness = r
 	return &replaced
 }
 

@@ -75,7 +75,7 @@ func (l *Live) servesRoutes() bool {
 
 // Check names each step of a scenario that cannot be played live, by its file and line.
 func (l *Live) Check(s *Scenario) error {
-	if s.rig != nil {
+	if s.harness != nil {
 		return fmt.Errorf("%s belongs to a harness, whose controllers run only in simulation; load it with Load", s.Source)
 	}
 	var refusals []error
@@ -140,21 +140,21 @@ func (l *Live) settings(s *Scenario) setup.Settings {
 // of ctx. The error is that of [Live.Check], or says that the API server did not start
 // or its files could not be removed. No process or file outlasts the call.
 func (l *Live) Run(ctx context.Context, s *Scenario, opts Options) (Result, error) {
-	p, err := l.play(ctx, s, playOptions{Options: opts})
+	p, err := l.run(ctx, s, runOptions{Options: opts})
 	return p.Result, err
 }
 
-func (l *Live) play(ctx context.Context, s *Scenario, opts playOptions) (p performance, err error) {
+func (l *Live) run(ctx context.Context, s *Scenario, opts runOptions) (p runDetails, err error) {
 	if err := l.Check(s); err != nil {
 		return p, err
 	}
-	opts.live, err = l.newStage(ctx, s)
+	opts.live, err = l.newLiveRun(ctx, s)
 	if err != nil {
 		return p, err
 	}
 	defer func() { err = opts.live.close() }()
 	opts.dropIn = l.dropIn()
-	p = s.perform(ctx, opts)
+	p = s.execute(ctx, opts)
 	if stack := opts.live.panicked; p.Passed && stack != nil { // It came just before the process was ended.
 		p.fail(Failure{File: s.Source, Invariant: string(invariant.NoPanic), Message: "the controller panicked", AtSeconds: p.SimulatedSeconds, Details: stack})
 	}

@@ -30,8 +30,8 @@ type Usage struct {
 	GateDelaySeconds float64 `json:"gateDelaySeconds"`
 }
 
-// A meter takes a [Usage] from the fakes' true state.
-type meter struct {
+// A usageMeter takes a [Usage] from the fakes' true state.
+type usageMeter struct {
 	world           *world.World
 	counts          Usage
 	cpu, gateDelays time.Duration
@@ -42,8 +42,8 @@ type meter struct {
 	revision  int64
 }
 
-func newMeter(w *world.World) *meter {
-	m := &meter{world: w, unhealthy: map[string]map[elbv2.Key]bool{}, healthyAt: map[string]time.Duration{}}
+func newUsageMeter(w *world.World) *usageMeter {
+	m := &usageMeter{world: w, unhealthy: map[string]map[elbv2.Key]bool{}, healthyAt: map[string]time.Duration{}}
 	w.Server.Observe(m.noteGates)
 	w.Manager.ObserveEvents(func(kube.Event) { m.counts.KubernetesEvents++ })
 	w.Kernel.ObserveCalls(func(c sim.CallRecord) {
@@ -69,7 +69,7 @@ func newMeter(w *world.World) *meter {
 }
 
 // noteHealth is called after every event.
-func (m *meter) noteHealth() {
+func (m *usageMeter) noteHealth() {
 	fake := m.world.ELBv2
 	if fake.Revision() == m.revision {
 		return
@@ -90,7 +90,7 @@ func (m *meter) noteHealth() {
 	}
 }
 
-func (m *meter) noteGates(c kube.Change) {
+func (m *usageMeter) noteGates(c kube.Change) {
 	old, wasPod := c.Old.(*corev1.Pod)
 	pod, isPod := c.New.(*corev1.Pod)
 	if !wasPod || !isPod || openGates(pod) <= openGates(old) {
@@ -111,12 +111,12 @@ func openGates(pod *corev1.Pod) int {
 	}))
 }
 
-func (m *meter) addProcess(cpu time.Duration, peakBytes int64) {
+func (m *usageMeter) addProcess(cpu time.Duration, peakBytes int64) {
 	m.cpu += cpu
 	m.counts.PeakMemoryBytes = max(m.counts.PeakMemoryBytes, peakBytes)
 }
 
-func (m *meter) usage() *Usage {
+func (m *usageMeter) usage() *Usage {
 	u := m.counts
 	u.CPUSeconds = seconds(m.cpu)
 	u.GateDelaySeconds = seconds(m.gateDelays / time.Duration(max(u.Gates, 1)))

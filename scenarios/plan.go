@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// A scenario gets up to maxTurns seeds in each round, and fewer if its runs
-	// take more than fairEvents, so that one large scenario does not take all the time.
-	maxTurns   = 16
-	fairEvents = 4000
+	// A scenario gets up to maxSeedsPerRound seeds in each round, and fewer if its runs
+	// take more than typicalEvents, so that one large scenario does not take all the time.
+	maxSeedsPerRound = 16
+	typicalEvents    = 4000
 	// samples is how many of a generator's scenarios make its profile.
 	samples = 8
 )
@@ -27,18 +27,18 @@ const (
 // what lets shards agree, and a failure be played again without being kept.
 type plan struct {
 	Campaign
-	kinds    []faults.Kind
-	subjects []*subject
-	notes    []string
-	// written and generated are the subjects, in the order in which seeds go to them.
-	written, generated []*subject
+	kinds  []faults.Kind
+	inputs []*input
+	notes  []string
+	// written and generated are the inputs, in the order in which seeds go to them.
+	written, generated []*input
 	sweep              []sweepRun
 }
 
-// A subject is a scenario or a generator.
-type subject struct {
+// An input is a scenario or a generator that the campaign was given.
+type input struct {
 	name, source string
-	rig          *rig
+	harness      *validHarness
 	// actions returns the scenario for a seed, before any faults.
 	actions func(seed uint64) (draft.Draft, error)
 	seed    uint64
@@ -46,7 +46,7 @@ type subject struct {
 	lenient bool
 	// hashes are those of the clean runs, and clean is the last of them.
 	hashes  []string
-	clean   performance
+	clean   runDetails
 	profile faults.Profile
 	swept   int
 }
@@ -59,26 +59,26 @@ func (c Campaign) plan(ctx context.Context) (*plan, error) {
 		if c.Seeds > 0 && faults.ExceedsBounds(actions) {
 			p.notes = append(p.notes, s.Name+": under seeded faults, its own longer delays and lags are shortened to those of chaos")
 		}
-		p.subjects = append(p.subjects, &subject{
-			name: s.Name, source: s.Source, rig: s.rig, seed: s.Seed, lenient: s.parsed.Lenient,
+		p.inputs = append(p.inputs, &input{
+			name: s.Name, source: s.Source, harness: s.harness, seed: s.Seed, lenient: s.parsed.Lenient,
 			actions: func(uint64) (draft.Draft, error) { return actions, nil },
 		})
 	}
-	written := p.subjects
+	written := p.inputs
 	for _, g := range c.Generators {
-		s, err := g.subject()
+		s, err := g.input()
 		if err != nil {
 			return nil, err
 		}
 		p.generated = append(p.generated, s)
 	}
-	p.subjects = slices.Concat(written, p.generated)
-	if err := inParallel(p.subjects, func() bool { return ctx.Err() == nil }, func(s *subject) error { return p.study(ctx, s) }); err != nil {
+	p.inputs = slices.Concat(written, p.generated)
+	if err := inParallel(p.inputs, func() bool { return ctx.Err() == nil }, func(s *input) error { return p.runWithoutFaults(ctx, s) }); err != nil {
 		return nil, err
 	}
-	for turn := range maxTurns {
+	for turn := range maxSeedsPerRound {
 		for _, s := range written {
-			if turn == 0 || turn < maxTurns*fairEvents/max(s.clean.Events, 1) {
+			if turn == 0 || turn < maxSeedsPerRound*typicalEvents/max(s.clean.Events, 1) {
 				p.written = append(p.written, s)
 			}
 		}
@@ -91,17 +91,17 @@ func (c Campaign) plan(ctx context.Context) (*plan, error) {
 	return p, nil
 }
 
-func (g Generator) subject() (*subject, error) {
-	s := &subject{name: g.Name, source: g.Name, lenient: true}
+func (g Generator) input() (*input, error) {
+	s := &input{name: g.Name, source: g.Name, lenient: true}
 	if g.Harness != nil {
 		var err error
-		s.rig, err = g.Harness.rig()
+		s.harness, err = g.Harness.validate()
 		if err != nil {
 			return nil, err
 		}
 	}
 	s.actions = func(seed uint64) (draft.Draft, error) {
-		written, err := s.rig.parseFile(g.Name, []byte(g.Write(rand.New(rand.NewPCG(seed, 0)))))
+		written, err := s.harness.parseFile(g.Name, []byte(g.Write(rand.New(rand.NewPCG(seed, 0)))))
 		if err != nil {
 			return draft.Draft{}, fmt.Errorf("on seed %d: %w", seed, err)
 		}
@@ -110,8 +110,8 @@ func (g Generator) subject() (*subject, error) {
 	return s, nil
 }
 
-// study plays a subject without faults, to learn where they can strike.
-func (p *plan) study(ctx context.Context, s *subject) error {
+// runWithoutFaults learns which calls and watches of an input the faults can hit.
+func (p *plan) runWithoutFaults(ctx context.Context, s *input) error {
 	generated := slices.Contains(p.generated, s)
 	for sample := uint64(0); sample == 0 || generated && sample < samples; sample++ {
 		d, err := s.actions(sample)
@@ -123,9 +123,9 @@ func (p *plan) study(ctx context.Context, s *subject) error {
 		if err != nil {
 			return err
 		}
-		opts := playOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents}, spare: true}
-		s.clean = scenario.playOnce(ctx, opts)
-		if s.rig != nil {
+		opts := runOptions{Options: Options{Seed: d.Seed, MaxEvents: p.MaxEvents}, skipCompared: true}
+		s.clean = scenario.runOnce(ctx, opts)
+		if s.harness != nil {
 			scenario.repeat(ctx, &s.clean, opts)
 		}
 		switch {
@@ -142,28 +142,28 @@ func (p *plan) study(ctx context.Context, s *subject) error {
 	return nil
 }
 
-func (s *subject) load(d draft.Draft) (*Scenario, error) {
-	parsed, err := format.Load(s.rig.format(nil), s.name, d.Node())
+func (s *input) load(d draft.Draft) (*Scenario, error) {
+	parsed, err := format.Load(s.harness.format(nil), s.name, d.Node())
 	if err != nil {
 		return nil, err
 	}
-	return &Scenario{Name: s.name, Source: s.source, Seed: d.Seed, parsed: parsed, rig: s.rig}, nil
+	return &Scenario{Name: s.name, Source: s.source, Seed: d.Seed, parsed: parsed, harness: s.harness}, nil
 }
 
 // len counts the runs: first the sweep's, then one for each seed.
 func (p *plan) len() int { return len(p.sweep) + p.Seeds }
 
-// A trial is one run, before it is played.
-type trial struct {
-	*subject
+// A plannedRun is one run that has not begun.
+type plannedRun struct {
+	*input
 	draft draft.Draft
 	// sweep names the fault of a sweep's run.
 	sweep string
 }
 
-func (p *plan) trial(index int) (trial, error) {
+func (p *plan) plannedRun(index int) (plannedRun, error) {
 	if index < len(p.sweep) {
-		return p.sweep[index].trial()
+		return p.sweep[index].plannedRun()
 	}
 	seed := p.Seed + uint64(index-len(p.sweep))
 	pool := p.written
@@ -176,29 +176,29 @@ func (p *plan) trial(index int) (trial, error) {
 	}
 	s := pool[turn%uint64(len(pool))]
 	d, err := s.actions(seed)
-	return trial{subject: s, draft: faults.Inject(d, s.profile, p.kinds, domains.Faults(), seed)}, err
+	return plannedRun{input: s, draft: faults.Inject(d, s.profile, p.kinds, domains.Faults(), seed)}, err
 }
 
-func (p *plan) play(ctx context.Context, index int) (performance, error) {
-	t, err := p.trial(index)
+func (p *plan) run(ctx context.Context, index int) (runDetails, error) {
+	t, err := p.plannedRun(index)
 	if err != nil {
-		return performance{}, err
+		return runDetails{}, err
 	}
 	scenario, err := t.load(t.draft)
 	if err != nil {
-		return performance{}, err
+		return runDetails{}, err
 	}
-	opts := playOptions{Options: Options{Seed: t.draft.Seed, MaxEvents: p.MaxEvents}}
+	opts := runOptions{Options: Options{Seed: t.draft.Seed, MaxEvents: p.MaxEvents}}
 	if t.sweep != "" {
 		opts.clean = &t.clean.outcome
 	}
-	played := scenario.play(ctx, opts)
-	repeated := index%repeatEvery == 0 || !played.Passed
+	ran := scenario.runAndCompare(ctx, opts)
+	repeated := index%repeatEvery == 0 || !ran.Passed
 	if repeated {
-		scenario.repeat(ctx, &played, opts)
+		scenario.repeat(ctx, &ran, opts)
 	}
-	played.Chaos = &Trial{Index: index, Sweep: t.sweep, Faults: played.struck, Reached: played.reached, Repeated: repeated, Cause: played.cause}
-	return played, nil
+	ran.Chaos = &Trial{Index: index, Sweep: t.sweep, Faults: ran.faultCounts, Reached: ran.reached, Repeated: repeated, Cause: ran.cause}
+	return ran, nil
 }
 
 func (p *plan) describe() Plan {
@@ -207,7 +207,7 @@ func (p *plan) describe() Plan {
 		MaxEvents: p.MaxEvents, Runs: p.len(), SweepRuns: len(p.sweep),
 	}
 	id := sha256.New()
-	for _, s := range p.subjects {
+	for _, s := range p.inputs {
 		described.Scenarios = append(described.Scenarios, s.name)
 		_, _ = fmt.Fprintln(id, s.hashes) // A hash takes all.
 		if p.Sweep && !slices.Contains(p.generated, s) {

@@ -16,7 +16,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/format"
 )
 
-// request judges where a request would go at this instant.
+// request checks where a request would go at this instant.
 func (r *run) request(asked *format.Request) error {
 	route, _, _ := strings.Cut(asked.Path, "?")
 	request := lattice.Request{Port: cmp.Or(asked.Port, 80), Method: asked.Method, Path: route, Header: http.Header{}, Signed: asked.Signed}
@@ -24,7 +24,7 @@ func (r *run) request(asked *format.Request) error {
 		request.Header.Set(name, asked.Headers[name])
 	}
 	failure := &stepError{subjects: []string{asked.Service}}
-	fate, err := r.Lattice.Route(asked.Service, request)
+	routed, err := r.Lattice.Route(asked.Service, request)
 	if err != nil {
 		failure.message = err.Error()
 		for _, s := range r.Lattice.Services() {
@@ -35,32 +35,32 @@ func (r *run) request(asked *format.Request) error {
 		failure.details = abridge(failure.details)
 		return failure
 	}
-	strays := r.strays(fate.Targets, ptr.Deref(asked.Reaches, format.Reach{}))
+	unexpectedTargets := r.unexpectedTargets(routed.Targets, ptr.Deref(asked.Reaches, format.Reach{}))
 	rule := "the default rule"
-	if fate.Priority > 0 {
-		rule = fmt.Sprint("the rule of priority ", fate.Priority)
+	if routed.Priority > 0 {
+		rule = fmt.Sprint("the rule of priority ", routed.Priority)
 	}
-	if fate.Status == http.StatusForbidden {
+	if routed.Status == http.StatusForbidden {
 		rule = "an auth policy"
 	}
 	switch {
-	case asked.Reaches == nil && len(fate.Targets) > 0:
-		failure.message = fmt.Sprintf("expected the answer %d, but %s forwards the request to %s", asked.Status, rule, fate.Targets[0])
-	case asked.Reaches == nil && fate.Status != asked.Status:
-		failure.message = fmt.Sprintf("expected the answer %d, but by %s it is %d", asked.Status, rule, fate.Status)
-	case asked.Reaches != nil && len(fate.Targets) == 0:
-		failure.message = fmt.Sprintf("expected the request to reach a pod, but by %s it gets the answer %d", rule, fate.Status)
-	case len(strays) > 0:
-		failure.message = fmt.Sprintf("by %s, the request can reach %d target(s) that it should not", rule, len(strays))
-		failure.details = abridge(strays)
+	case asked.Reaches == nil && len(routed.Targets) > 0:
+		failure.message = fmt.Sprintf("expected the answer %d, but %s forwards the request to %s", asked.Status, rule, routed.Targets[0])
+	case asked.Reaches == nil && routed.Status != asked.Status:
+		failure.message = fmt.Sprintf("expected the answer %d, but by %s it is %d", asked.Status, rule, routed.Status)
+	case asked.Reaches != nil && len(routed.Targets) == 0:
+		failure.message = fmt.Sprintf("expected the request to reach a pod, but by %s it gets the answer %d", rule, routed.Status)
+	case len(unexpectedTargets) > 0:
+		failure.message = fmt.Sprintf("by %s, the request can reach %d target(s) that it should not", rule, len(unexpectedTargets))
+		failure.details = abridge(unexpectedTargets)
 	default:
 		return nil
 	}
 	return failure
 }
 
-// strays describes the targets that are not as expected.
-func (r *run) strays(targets []netip.AddrPort, want format.Reach) (found []string) {
+// unexpectedTargets describes the targets that are not as expected.
+func (r *run) unexpectedTargets(targets []netip.AddrPort, want format.Reach) (found []string) {
 	for _, t := range targets {
 		port := int32(t.Port())
 		switch pod := r.Cluster.Holder(t.Addr(), port); {

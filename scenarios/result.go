@@ -31,7 +31,7 @@ type Result struct {
 	// OutagesSinceMark holds what lies after the last mark of each, with the figures of that part alone.
 	OutagesSinceMark []Outage  `json:"-"`
 	Failures         []Failure `json:"failures"`
-	// Notes says what was skipped or plays no part, and what could make a pass hollow.
+	// Notes says what was skipped or plays no part, and why a pass could mean little.
 	Notes []string `json:"notes,omitempty"`
 	// Chaos is set for a run of a [Campaign].
 	Chaos *Trial `json:"chaos,omitempty"`

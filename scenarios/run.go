@@ -25,15 +25,15 @@ const (
 // A run is one scenario being played in one world.
 type run struct {
 	*world.World
-	playOptions
-	tally
-	ctx         context.Context
-	scenario    *format.Scenario
-	checker     *invariant.Checker
-	user        *sim.Process       // Makes the steps' requests.
-	recorder    *timeline.Recorder // May be nil.
-	lingers     bool
-	mostObjects int
+	runOptions
+	runStats
+	ctx              context.Context
+	scenario         *format.Scenario
+	checker          *invariant.Checker
+	user             *sim.Process       // Makes the steps' requests.
+	recorder         *timeline.Recorder // May be nil.
+	hasUncheckedWork bool
+	mostObjects      int
 
 	// fixedControllers says that a harness or a live run decides which controllers are under test, whatever a step says.
 	fixedControllers bool
@@ -51,21 +51,21 @@ type scriptedFault struct {
 	step *format.Step
 }
 
-func (s *Scenario) newRun(ctx context.Context, opts playOptions) *run {
+func (s *Scenario) newRun(ctx context.Context, opts runOptions) *run {
 	options := world.Options{Seed: opts.Seed, Trace: opts.Trace, Settings: s.parsed.Settings}
-	s.rig.furnish(&options)
+	s.harness.configure(&options)
 	if opts.live != nil {
-		opts.live.furnish(&options)
+		opts.live.configure(&options)
 	}
 	w, recorder := newWorld(options, opts.Timeline)
 	domains.Observe(w)
 	r := &run{
-		World: w, playOptions: opts, ctx: ctx, scenario: s.parsed, checker: s.rig.checker(ctx, w), user: w.Kernel.NewProcess("scenario"),
-		applied: map[objectID][]byte{}, needsNodes: !bringsNodes(s.parsed), lingers: s.rig.lingers(), recorder: recorder,
-		fixedControllers: s.rig != nil || opts.live != nil,
+		World: w, runOptions: opts, ctx: ctx, scenario: s.parsed, checker: s.harness.checker(ctx, w), user: w.Kernel.NewProcess("scenario"),
+		applied: map[objectID][]byte{}, needsNodes: !hasOwnNodes(s.parsed), hasUncheckedWork: s.harness.hasUncheckedWork(), recorder: recorder,
+		fixedControllers: s.harness != nil || opts.live != nil,
 	}
 	r.checker.DropIn = opts.dropIn
-	r.startTally()
+	r.collectStats()
 	if r.live != nil {
 		r.live.attach(r)
 	}
@@ -77,7 +77,7 @@ func (s *Scenario) newRun(ctx context.Context, opts playOptions) *run {
 	return r
 }
 
-func (r *run) play() []Failure {
+func (r *run) runSteps() []Failure {
 	var failures []Failure
 	r.startController()
 	steps := r.scenario.Steps
@@ -94,7 +94,7 @@ func (r *run) play() []Failure {
 	}
 	for _, fault := range r.scripted {
 		if fault.Strikes() == 0 && !r.scenario.Lenient {
-			failures = append(failures, r.failure(fault.step.Node.Position, fault.step.String(), r.neverStruck(fault)))
+			failures = append(failures, r.failure(fault.step.Node.Position, fault.step.String(), r.faultNeverHit(fault)))
 		}
 	}
 	if err := cmp.Or(r.close(), r.Kernel.Err()); err != nil {
@@ -113,9 +113,9 @@ func (r *run) runUntil(limit time.Duration, done func() bool) bool {
 		if !r.advance(deadline) {
 			return k.Err() == nil && done()
 		}
-		if r.pulse != nil {
-			r.pulse.events.Add(1)
-			r.pulse.step.Store(r.step)
+		if r.heartbeat != nil {
+			r.heartbeat.events.Add(1)
+			r.heartbeat.step.Store(r.step)
 		}
 		if r.checker != nil {
 			r.checker.AfterEvent()
@@ -124,7 +124,7 @@ func (r *run) runUntil(limit time.Duration, done func() bool) bool {
 		if events, limit := k.Events(), cmp.Or(r.MaxEvents, baseEvents+eventsPerObject*r.mostObjects); events > limit {
 			k.Abort(&limitError{fmt.Sprintf(
 				"the run has passed the limit of %d simulated events; shorten or shrink the scenario, or raise --max-events", limit)})
-		} else if (events%1024 == 0 || r.pulse != nil) && r.ctx.Err() != nil {
+		} else if (events%1024 == 0 || r.heartbeat != nil) && r.ctx.Err() != nil {
 			k.Abort(fmt.Errorf("interrupted: %w", context.Cause(r.ctx)))
 		}
 	}

@@ -33,40 +33,40 @@ type Scenario struct {
 	// Seed is the scenario's own seed.
 	Seed uint64
 
-	parsed *format.Scenario
-	rig    *rig
+	parsed  *format.Scenario
+	harness *validHarness
 }
 
 // Load returns the scenarios that a name stands for: a built-in one, a file, or
 // a folder and all below it. Errors in the input name the file and the line.
 func Load(name string) ([]*Scenario, error) { return builtIn.load(name) }
 
-// builtIn is the rig of towtank's own controllers.
-var builtIn *rig
+// builtIn stands for towtank's own controllers.
+var builtIn *validHarness
 
-func (r *rig) load(name string) ([]*Scenario, error) {
+func (h *validHarness) load(name string) ([]*Scenario, error) {
 	if source, inLibrary := library.Source(name); inLibrary {
-		return r.parse(library.FS(), name, name+".yaml", source)
+		return h.parse(library.FS(), name, name+".yaml", source)
 	}
 	path := filepath.ToSlash(name)
 	if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is no file, folder or built-in scenario; %s", name, suggest(name))
 	} else if err == nil && info.IsDir() {
-		return r.loadFolder(path)
+		return h.loadFolder(path)
 	}
-	data, err := format.ReadFile(disk{}, path)
+	data, err := format.ReadFile(osFiles{}, path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", name, format.Reason(err))
 	}
-	return r.parse(disk{}, name, path, data)
+	return h.parse(osFiles{}, name, path, data)
 }
 
 // Parse returns the scenarios in a file's content. name is shown in messages,
 // and paths in the scenarios are relative to it.
 func Parse(name string, data []byte) ([]*Scenario, error) { return builtIn.parseFile(name, data) }
 
-func (r *rig) parseFile(name string, data []byte) ([]*Scenario, error) {
-	return r.parse(disk{}, name, filepath.ToSlash(name), data)
+func (h *validHarness) parseFile(name string, data []byte) ([]*Scenario, error) {
+	return h.parse(osFiles{}, name, filepath.ToSlash(name), data)
 }
 
 // Library returns the built-in scenarios, by name.
@@ -75,11 +75,11 @@ func Library() ([]*Scenario, error) { return LoadAll(library.Names()) }
 // LoadAll loads several names, and reports what is wrong with each.
 func LoadAll(names []string) ([]*Scenario, error) { return builtIn.loadAll(names) }
 
-func (r *rig) loadAll(names []string) ([]*Scenario, error) {
+func (h *validHarness) loadAll(names []string) ([]*Scenario, error) {
 	var all []*Scenario
 	var problems []error
 	for _, name := range names {
-		loaded, err := r.load(name)
+		loaded, err := h.load(name)
 		all = append(all, loaded...)
 		problems = append(problems, err)
 	}
@@ -104,18 +104,18 @@ func suggest(name string) string {
 	return "`towtank list` shows the built-in ones"
 }
 
-func (r *rig) format(files fs.FS) format.Options {
-	if r == nil {
+func (h *validHarness) format(files fs.FS) format.Options {
+	if h == nil {
 		return format.Options{Files: files}
 	}
-	return format.Options{Files: files, Scheme: r.scheme}
+	return format.Options{Files: files, Scheme: h.scheme}
 }
 
-func (r *rig) parse(files fs.FS, source, path string, data []byte) ([]*Scenario, error) {
-	parsed, err := format.Parse(r.format(files), path, data)
+func (h *validHarness) parse(files fs.FS, source, path string, data []byte) ([]*Scenario, error) {
+	parsed, err := format.Parse(h.format(files), path, data)
 	var all []*Scenario
 	for _, p := range parsed {
-		s := &Scenario{Name: p.Name, Description: p.Description, Source: source, Files: p.Files, Seed: 1, parsed: p, rig: r}
+		s := &Scenario{Name: p.Name, Description: p.Description, Source: source, Files: p.Files, Seed: 1, parsed: p, harness: h}
 		if p.Seed != nil {
 			s.Seed = *p.Seed
 		}
@@ -124,33 +124,33 @@ func (r *rig) parse(files fs.FS, source, path string, data []byte) ([]*Scenario,
 	return all, err
 }
 
-// scenarioMark finds a scenario by either of two fields, so
-// that a slip in one of them is reported rather than taken for a manifest.
-var scenarioMark = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?towtank\\?/|(?m:^[\s{]*["']?kind["']?\s*:\s*["']?Scenario["']?\s*(,|#|$))`)
+// scenarioHeader finds a scenario by either of two fields, so
+// that a typo in one of them is reported rather than taken for a manifest.
+var scenarioHeader = regexp.MustCompile(`apiVersion["']?\s*:\s*["']?towtank\\?/|(?m:^[\s{]*["']?kind["']?\s*:\s*["']?Scenario["']?\s*(,|#|$))`)
 
-func (r *rig) loadFolder(folder string) ([]*Scenario, error) {
-	names, err := format.Documents(disk{}, folder)
+func (h *validHarness) loadFolder(folder string) ([]*Scenario, error) {
+	names, err := format.Documents(osFiles{}, folder)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the folder %s: %w", folder, err)
 	}
 	names = slices.DeleteFunc(names, func(name string) bool {
-		data, err := format.ReadFile(disk{}, name)
+		data, err := format.ReadFile(osFiles{}, name)
 		if err != nil {
 			return false // Load reports it.
 		}
 		if text, err := document.Text(name, data); err == nil {
 			data = text
 		}
-		return !scenarioMark.Match(bytes.ReplaceAll(data, []byte{0}, nil))
+		return !scenarioHeader.Match(bytes.ReplaceAll(data, []byte{0}, nil))
 	})
 	if len(names) == 0 {
 		return nil, fmt.Errorf("there is no scenario below %s; a scenario is a .yaml, .yml or .json file with `apiVersion: %s`", folder, format.APIVersion)
 	}
-	return r.loadAll(names)
+	return h.loadAll(names)
 }
 
-// disk opens any path, where os.DirFS would refuse one that leads upwards.
-type disk struct{}
+// osFiles opens any path, where os.DirFS would refuse one that leads upwards.
+type osFiles struct{}
 
-func (disk) Open(name string) (fs.File, error)     { return os.Open(filepath.FromSlash(name)) }
-func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(filepath.FromSlash(name)) }
+func (osFiles) Open(name string) (fs.File, error)     { return os.Open(filepath.FromSlash(name)) }
+func (osFiles) Stat(name string) (fs.FileInfo, error) { return os.Stat(filepath.FromSlash(name)) }

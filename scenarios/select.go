@@ -15,22 +15,22 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
-// A thing is what a selector picks: a record, or a stored object.
-type thing struct {
+// A selectable is what a selector picks: a record, or a stored object.
+type selectable struct {
 	record record.Record
 	object client.Object
 }
 
-func (t thing) copy() client.Object { return t.object.DeepCopyObject().(client.Object) }
+func (t selectable) copy() client.Object { return t.object.DeepCopyObject().(client.Object) }
 
-func (t thing) describe(kind string) string {
+func (t selectable) describe(kind string) string {
 	if t.record != nil {
 		return record.Describe(t.record)
 	}
 	return kind + " " + strings.TrimPrefix(client.ObjectKeyFromObject(t.object).String(), "/")
 }
 
-func (t thing) identity() (name string, subject record.Subject) {
+func (t selectable) identity() (name string, subject record.Subject) {
 	if t.object != nil {
 		return t.object.GetName(), record.Subject{Namespace: t.object.GetNamespace(), Labels: t.object.GetLabels()}
 	}
@@ -41,7 +41,7 @@ func (t thing) identity() (name string, subject record.Subject) {
 }
 
 // content returns what the selector's pattern was compiled for.
-func (t thing) content(s *format.Selector) any {
+func (t selectable) content(s *format.Selector) any {
 	switch {
 	case t.record != nil:
 		return t.record
@@ -53,17 +53,17 @@ func (t thing) content(s *format.Selector) any {
 }
 
 // ofType tells a modelled kind from a custom resource of the same name.
-func (t thing) ofType(s *format.Selector) bool {
+func (t selectable) ofType(s *format.Selector) bool {
 	return t.object == nil || s.Type == nil || reflect.TypeOf(t.object).Elem() == s.Type
 }
 
-func (t thing) matches(s *format.Selector) bool {
+func (t selectable) matches(s *format.Selector) bool {
 	name, subject := t.identity()
 	return t.ofType(s) && (s.Name == "" || s.Name == name) && (s.Namespace == "" || s.Namespace == subject.Namespace) &&
 		labels.ValidatedSetSelector(s.Labels).Matches(labels.Set(subject.Labels)) && s.Pattern.Matches(t.content(s))
 }
 
-func (t thing) differences(s *format.Selector) []string {
+func (t selectable) differences(s *format.Selector) []string {
 	var found []string
 	name, subject := t.identity()
 	if s.Name != "" && s.Name != name {
@@ -78,27 +78,27 @@ func (t thing) differences(s *format.Selector) []string {
 	return append(found, s.Pattern.Differences(t.content(s))...)
 }
 
-func (r *run) things(s *format.Selector) []thing {
-	var all []thing
+func (r *run) selectables(s *format.Selector) []selectable {
+	var all []selectable
 	if s.Record != nil {
 		for _, listed := range s.Record.List(r.World, 0) {
-			all = append(all, thing{record: listed})
+			all = append(all, selectable{record: listed})
 		}
 		return all
 	}
 	for _, object := range r.Server.Objects(s.Kind) {
-		if t := (thing{object: object}); t.ofType(s) {
+		if t := (selectable{object: object}); t.ofType(s) {
 			all = append(all, t)
 		}
 	}
 	return all
 }
 
-func (r *run) matching(s *format.Selector) []thing {
-	return slices.DeleteFunc(r.things(s), func(t thing) bool { return !t.matches(s) })
+func (r *run) matching(s *format.Selector) []selectable {
+	return slices.DeleteFunc(r.selectables(s), func(t selectable) bool { return !t.matches(s) })
 }
 
-// nearest describes the things of the selector's kind: those that match, and
+// nearest describes the records or objects of the selector's kind: those that match, and
 // then those that come closest.
 func (r *run) nearest(s *format.Selector) []string {
 	type candidate struct {
@@ -106,7 +106,7 @@ func (r *run) nearest(s *format.Selector) []string {
 		differences int
 	}
 	var candidates []candidate
-	for _, t := range r.things(s) {
+	for _, t := range r.selectables(s) {
 		differences := t.differences(s)
 		candidates = append(candidates, candidate{t.describe(s.Kind) + ": " + cmp.Or(strings.Join(differences, ", "), "matches"), len(differences)})
 	}

@@ -42,7 +42,7 @@ func NewCloudServer(ctx context.Context, s *Scenario, trace io.Writer) (*CloudSe
 		s = &Scenario{Seed: 1, parsed: &format.Scenario{}}
 	}
 	w := world.New(world.Options{Seed: s.Seed, Trace: trace, Start: time.Now()})
-	r := &run{World: w, ctx: ctx, scenario: &format.Scenario{}, user: w.Kernel.NewProcess("scenario"), needsNodes: !bringsNodes(s.parsed)}
+	r := &run{World: w, ctx: ctx, scenario: &format.Scenario{}, user: w.Kernel.NewProcess("scenario"), needsNodes: !hasOwnNodes(s.parsed)}
 	start := startOf(s.parsed)
 	err := r.do(func(ctx context.Context) error {
 		if err := r.apply(ctx, start.records); err != nil || !r.needsNodes {

@@ -42,7 +42,7 @@ func (r *run) heal() {
 	r.EC2.EndDisruptions()
 }
 
-// close checks that the world mends itself, and then stays quiet.
+// close runs the closing phase: it ends all faults, and checks that the world converges, and then stays quiet.
 func (r *run) close() error {
 	r.Kernel.Trace("step", closingPhase)
 	r.heal()
@@ -52,8 +52,8 @@ func (r *run) close() error {
 		r.runUntil(r.watchFor(left), never)
 		err = r.converge()
 	}
-	if err == nil && (r.lingers || r.checker.Undecided()) {
-		err = r.linger()
+	if err == nil && (r.hasUncheckedWork || r.checker.Undecided()) {
+		err = r.awaitLastWrite()
 	}
 	if err != nil {
 		return err
@@ -63,14 +63,14 @@ func (r *run) close() error {
 	return nil
 }
 
-const lingerPeriod, lingerRounds = 10 * time.Minute, 6
+const writePause, maxWritePauses = 10 * time.Minute, 6
 
-// linger waits for the writes to end by themselves, since what a timer still has
+// awaitLastWrite waits for the writes to end by themselves, since what a timer still has
 // to do is invisible.
-func (r *run) linger() error {
-	for range lingerRounds {
+func (r *run) awaitLastWrite() error {
+	for range maxWritePauses {
 		writes := len(r.writes)
-		r.runUntil(r.watchFor(lingerPeriod), never)
+		r.runUntil(r.watchFor(writePause), never)
 		if len(r.writes) == writes {
 			break
 		}

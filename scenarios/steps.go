@@ -25,9 +25,9 @@ func (r *run) perform(step *format.Step) error {
 	case step.Apply != nil:
 		return r.do(func(ctx context.Context) error { return r.apply(ctx, step.Apply.Items) })
 	case step.Patch != nil:
-		return r.forEach(&step.Patch.Selector, func(ctx context.Context, t thing) error { return r.patch(ctx, t, step.Patch) })
+		return r.forEach(&step.Patch.Selector, func(ctx context.Context, t selectable) error { return r.patch(ctx, t, step.Patch) })
 	case step.Delete != nil:
-		return r.forEach(step.Delete, func(ctx context.Context, t thing) error { return r.delete(ctx, t, step.Delete) })
+		return r.forEach(step.Delete, func(ctx context.Context, t selectable) error { return r.delete(ctx, t, step.Delete) })
 	case step.Scale != nil:
 		return r.patchWorkload(step.Scale.Workload, fmt.Sprintf(`{"spec":{"replicas":%d}}`, step.Scale.Replicas))
 	case step.Rollout != nil:
@@ -39,7 +39,7 @@ func (r *run) perform(step *format.Step) error {
 		r.control(*step.Controller)
 	case step.Settings != nil:
 		r.reconfigure(step.Settings.Settings)
-	case step.Fault != nil && (!r.spare || !step.Fault.Compare):
+	case step.Fault != nil && (!r.skipCompared || !step.Fault.Compare):
 		if injection := r.Kernel.Inject(step.Fault.Sim()); injection.Call != "" || injection.Webhook != "" {
 			r.scripted = append(r.scripted, scriptedFault{injection, step})
 		}
@@ -78,7 +78,7 @@ func (r *run) control(what format.Lifecycle) {
 	}
 }
 
-func (r *run) forEach(s *format.Selector, act func(context.Context, thing) error) error {
+func (r *run) forEach(s *format.Selector, act func(context.Context, selectable) error) error {
 	matched := r.matching(s)
 	if len(matched) == 0 {
 		return r.noMatch(s)
@@ -97,7 +97,7 @@ func (r *run) noMatch(s *format.Selector) error {
 	return &stepError{message: "nothing matches " + s.String(), details: r.nearest(s), subjects: traceSubjects(s)}
 }
 
-func (r *run) patch(ctx context.Context, t thing, p *format.Patch) error {
+func (r *run) patch(ctx context.Context, t selectable, p *format.Patch) error {
 	if t.record != nil {
 		return p.Record.Patch(world.Edit{World: r.World, Context: ctx, Fields: p.With}, t.record)
 	}
@@ -111,7 +111,7 @@ func (r *run) patch(ctx context.Context, t thing, p *format.Patch) error {
 	return client.IgnoreNotFound(c.Patch(ctx, t.copy(), patch))
 }
 
-func (r *run) delete(ctx context.Context, t thing, s *format.Selector) error {
+func (r *run) delete(ctx context.Context, t selectable, s *format.Selector) error {
 	if t.record != nil {
 		return s.Record.Delete(world.Edit{World: r.World, Context: ctx}, t.record)
 	}
@@ -127,4 +127,16 @@ func (r *run) patchWorkload(w format.Workload, patch string) error {
 	return r.do(func(ctx context.Context) error {
 		return r.Server.Client().Patch(ctx, matched[0].copy(), client.RawPatch(types.MergePatchType, []byte(patch)))
 	})
+}
+
+func (r *run) drain(d *format.Drain) error {
+	s := &format.Selector{Kind: "Node", Name: d.Node, Labels: d.Labels}
+	var nodes []string
+	for _, t := range r.matching(s) {
+		nodes = append(nodes, t.object.GetName())
+	}
+	if len(nodes) == 0 {
+		return r.noMatch(s)
+	}
+	return r.do(func(ctx context.Context) error { return r.Cluster.Drain(ctx, nodes...) })
 }

@@ -16,7 +16,7 @@ type Summary struct {
 	// Runs are in the plan's order.
 	Runs []Result `json:"-"`
 
-	// Faults counts, for every kind, the runs in which it struck; Reached, for each
+	// Faults counts, for every kind, the runs in which it hit; Reached, for each
 	// state that was reached, the runs that did.
 	Faults  map[string]int `json:"faults"`
 	Reached map[string]int `json:"reached"`
@@ -57,7 +57,7 @@ type Trial struct {
 	Index int `json:"index"`
 	// Sweep names the fault of a sweep's run.
 	Sweep string `json:"sweep,omitempty"`
-	// Faults counts the strikes of each kind, by faults that the campaign added.
+	// Faults counts how often each kind of fault that the campaign added has hit.
 	Faults   map[string]int `json:"faults"`
 	Reached  []string       `json:"reached"`
 	Repeated bool           `json:"repeated,omitempty"`
@@ -65,7 +65,7 @@ type Trial struct {
 	Cause string `json:"cause,omitempty"`
 }
 
-// count derives all that follows from the runs.
+// count fills in the fields that follow from the runs.
 func (s *Summary) count() *Summary {
 	slices.SortFunc(s.Runs, byIndex)
 	s.Faults = map[string]int{}

@@ -12,11 +12,11 @@ import (
 
 // sweepBase returns the clean run of a sweep. An expectation waits long enough
 // for a controller to get over a fault, so that the next action finds the same
-// world. All writes come before the closing phase, where no fault can strike.
-func (s *subject) sweepBase(d draft.Draft) draft.Draft {
+// world. All writes come before the closing phase, where no fault can hit.
+func (s *input) sweepBase(d draft.Draft) draft.Draft {
 	d = d.Splice(len(d.Steps), len(d.Steps), draft.Stepf("heal"), draft.Stepf("controller: start"), draft.Stepf("settle"))
-	if s.rig.lingers() {
-		d.Steps = append(d.Steps, draft.Stepf("wait: %s", lingerRounds*lingerPeriod))
+	if s.harness.hasUncheckedWork() {
+		d.Steps = append(d.Steps, draft.Stepf("wait: %s", maxWritePauses*writePause))
 	}
 	for i, step := range d.Steps {
 		if step.Verb == "expect" {
@@ -31,13 +31,13 @@ const cleanRun = "the clean run"
 
 // A sweepRun is one fault on one write or, with no effect, the clean run itself.
 type sweepRun struct {
-	*subject
+	*input
 	write
 	effect sim.Effect
 }
 
-func (s *subject) sweepRuns(limit int, kinds []faults.Kind) []sweepRun {
-	runs := []sweepRun{{subject: s}}
+func (s *input) sweepRuns(limit int, kinds []faults.Kind) []sweepRun {
+	runs := []sweepRun{{input: s}}
 	if !s.clean.Passed {
 		return runs // There is nothing to compare with.
 	}
@@ -81,9 +81,9 @@ func spread(writes []write, limit int) []write {
 	return picked
 }
 
-func (r sweepRun) trial() (trial, error) {
+func (r sweepRun) plannedRun() (plannedRun, error) {
 	d, err := r.actions(0)
-	t := trial{subject: r.subject, draft: r.sweepBase(d), sweep: cleanRun}
+	t := plannedRun{input: r.input, draft: r.sweepBase(d), sweep: cleanRun}
 	if r.effect == "" {
 		return t, err
 	}
@@ -91,7 +91,7 @@ func (r sweepRun) trial() (trial, error) {
 	if r.n > 0 {
 		skip = fmt.Sprint(" skip: ", r.n, ",")
 	}
-	// Until the fault strikes, the run is the clean one, so it strikes that very write.
+	// Until the fault hits, the run equals the clean one, so it hits exactly that write.
 	fault := draft.Stepf("fault: {call: %q, effect: %s,%s times: 1, compare: true}", r.operation, r.effect, skip)
 	t.draft = t.draft.Splice(r.since, r.since, fault)
 	t.sweep = fmt.Sprintf("%s on %s no. %d", r.effect, r.operation, r.n+1)

@@ -18,31 +18,31 @@ import (
 const (
 	defaultPatience = 10 * time.Second
 	// A world takes tens of thousands of events a second. One that stays under
-	// crawl waits for something real.
-	crawl = 100
+	// minEventRate waits for something real.
+	minEventRate = 100
 )
 
-// A pulse shows another goroutine how far a run has come.
-type pulse struct {
+// A heartbeat shows another goroutine how far a run has come.
+type heartbeat struct {
 	events atomic.Int64
 	step   atomic.Pointer[format.Step]
 }
 
-// watched plays a world on a goroutine of its own, and gives up on it if its
+// runWithWatchdog plays a world on a goroutine of its own, and gives up on it if its
 // events all but stop. Go cannot end that goroutine, so it may be left behind.
-func (s *Scenario) watched(ctx context.Context, opts playOptions) performance {
+func (s *Scenario) runWithWatchdog(ctx context.Context, opts runOptions) runDetails {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	opts.pulse = &pulse{}
-	done := make(chan performance, 1)
+	opts.heartbeat = &heartbeat{}
+	done := make(chan runDetails, 1)
 	go func() {
 		defer close(done)
-		done <- s.perform(ctx, opts)
+		done <- s.execute(ctx, opts)
 	}()
-	stuck := func(message string, details ...string) performance {
-		p := performance{Result: Result{Name: s.Name, Source: s.Source, Seed: opts.Seed, Calls: map[string]int{}, Outages: []Outage{}}}
-		f := s.verdict(invariant.NoBlocking, message, details...)
-		if step := opts.pulse.step.Load(); step != nil && !added(step) {
+	stuck := func(message string, details ...string) runDetails {
+		p := runDetails{Result: Result{Name: s.Name, Source: s.Source, Seed: opts.Seed, Calls: map[string]int{}, Outages: []Outage{}}}
+		f := s.runFailure(invariant.NoBlocking, message, details...)
+		if step := opts.heartbeat.step.Load(); step != nil && !added(step) {
 			f.File = step.Node.File
 			f.Line = step.Node.Line
 		}
@@ -50,9 +50,9 @@ func (s *Scenario) watched(ctx context.Context, opts playOptions) performance {
 		return p
 	}
 
-	// Ticks are counted, not time, so that a machine which sleeps is not blamed.
+	// Ticks are counted, not time, so that a computer that was suspended does not fail the run.
 	const ticks = 10
-	patience := cmp.Or(s.rig.Patience, defaultPatience)
+	patience := cmp.Or(s.harness.Patience, defaultPatience)
 	tick := max(patience/ticks, time.Millisecond)
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
@@ -65,9 +65,9 @@ func (s *Scenario) watched(ctx context.Context, opts playOptions) performance {
 			return p
 		case <-ticker.C:
 		}
-		now := opts.pulse.events.Load()
+		now := opts.heartbeat.events.Load()
 		still++
-		if float64(now-last) > crawl*tick.Seconds() {
+		if float64(now-last) > minEventRate*tick.Seconds() {
 			still = 0
 		}
 		last = now

@@ -32,10 +32,10 @@ type environment struct {
 	// config leads to the API server by way of the world, so that the workload models see each write.
 	config *rest.Config
 
-	world *world.World
-	wall  *sim.Wall
-	site  *live.Site
-	proxy *kube.Proxy
+	world   *world.World
+	wall    *sim.Wall
+	sandbox *live.Sandbox
+	proxy   *kube.Proxy
 }
 
 // controllerSettings are the defaults, but for what describes the environment.
@@ -71,11 +71,11 @@ func startEnvironment(t *testing.T) *environment {
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(cluster.Close()).To(Succeed()) })
 
-	e.site, err = cluster.NewSite()
+	e.sandbox, err = cluster.NewSandbox()
 	g.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(e.site.Close)
-	g.Expect(cluster.AddWebhooks(t.Context(), e.site, settings.Controllers)).To(Succeed())
-	e.config = &rest.Config{Host: "http://" + e.site.Kubernetes.Addr().String(), QPS: -1}
+	t.Cleanup(e.sandbox.Close)
+	g.Expect(cluster.AddWebhooks(t.Context(), e.sandbox, settings.Controllers)).To(Succeed())
+	e.config = &rest.Config{Host: "http://" + e.sandbox.Kubernetes.Addr().String(), QPS: -1}
 
 	e.world = world.New(world.Options{
 		Seed: 1, Start: time.Now(), Settings: settings, Cluster: kube.Options{ClusterScoped: crds.ClusterScoped()},
@@ -87,8 +87,8 @@ func startEnvironment(t *testing.T) *environment {
 	ready := make(chan error, 2)
 	e.proxy, err = kube.NewProxy(e.world.Manager, e.wall, cluster.Admin, cluster.Controller, func() { e.supervise(command, t.Output(), ready) })
 	g.Expect(err).NotTo(HaveOccurred())
-	serveHTTP(t, e.site.Kubernetes, e.proxy)
-	serveHTTP(t, e.site.Cloud, wire.NewHandler(e.wall, wire.Fakes{EC2: e.world.EC2, Lattice: e.world.Lattice, STS: e.world.STS}))
+	serveHTTP(t, e.sandbox.Kubernetes, e.proxy)
+	serveHTTP(t, e.sandbox.Cloud, wire.NewHandler(e.wall, wire.Fakes{EC2: e.world.EC2, Lattice: e.world.Lattice, STS: e.world.STS}))
 
 	e.world.Manager.Start()
 	e.run(t, ready)
@@ -106,7 +106,7 @@ func noControllers(*world.World) engine.Factory {
 // supervise is the task that keeps the controller's process. If that ends, so does the world.
 func (e *environment) supervise(command live.Command, log io.Writer, ready chan<- error) {
 	kernel := e.world.Kernel
-	process, err := e.site.Start(command, e.world.Settings, log)
+	process, err := e.sandbox.Start(command, e.world.Settings, log)
 	if err != nil {
 		kernel.Abort(err)
 		return
@@ -122,7 +122,7 @@ func (e *environment) supervise(command live.Command, log io.Writer, ready chan<
 	ready <- nil
 
 	var trouble string
-	e.wall.Await(func() { trouble = process.AwaitTrouble() })
+	e.wall.Await(func() { trouble = process.AwaitFailure() })
 	kernel.Abort(fmt.Errorf("the controller %s", trouble))
 }
 

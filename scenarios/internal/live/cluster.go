@@ -49,7 +49,7 @@ type Cluster struct {
 	Admin, Controller *rest.Config
 
 	folder       string
-	ports        claims
+	ports        portReservations
 	etcd, server *program // Nil until they run.
 }
 
@@ -60,7 +60,7 @@ func StartCluster(ctx context.Context, crds CRDs) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{folder: folder}
-	// A stranger can take a port before its program listens on it.
+	// Another process can take a port before our program listens on it.
 	for range startTries {
 		c.stop()
 		err = c.start(ctx)
@@ -85,7 +85,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	}
 	etcd := "http://" + onLoopback(clients)
 	self := "http://" + onLoopback(peers)
-	c.etcd, err = startAsset(ctx, folder, func() error { return answers(etcd+"/health", nil) }, "etcd",
+	c.etcd, err = startAsset(ctx, folder, func() error { return probeHealth(etcd+"/health", nil) }, "etcd",
 		"--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+self, "--initial-advertise-peer-urls="+self, "--initial-cluster=default="+self)
 	if err := cmp.Or(err, c.addUsers(folder, port)); err != nil {
@@ -95,7 +95,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.server, err = startAsset(ctx, folder, func() error { return answers(c.Admin.Host+"/readyz", admin) }, "kube-apiserver",
+	c.server, err = startAsset(ctx, folder, func() error { return probeHealth(c.Admin.Host+"/readyz", admin) }, "kube-apiserver",
 		"--etcd-servers="+etcd, "--bind-address="+loopback, "--advertise-address="+loopback, "--secure-port="+strconv.Itoa(port),
 		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=users.csv", "--authorization-mode=RBAC",
 		"--service-account-issuer="+c.Admin.Host, "--service-account-key-file=tls.key", "--service-account-signing-key-file=tls.key",
@@ -127,7 +127,7 @@ func startAsset(ctx context.Context, folder string, ready func() error, name str
 
 // addUsers writes the files by which the server and its users know each other.
 func (c *Cluster) addUsers(folder string, port int) error {
-	certificate, err := certify(folder)
+	certificate, err := writeCertificate(folder)
 	if err != nil {
 		return err
 	}

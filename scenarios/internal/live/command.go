@@ -2,6 +2,7 @@ package live
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/towtank/towtank/deploy"
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/record"
@@ -28,7 +30,7 @@ func OwnCommand(program string, settings setup.Settings) Command {
 		program, "controller", "--kubeconfig={kubeconfig}", "--enable-leader-election=false", "--disable-gce-metadata",
 		"--metrics-bind-addr=127.0.0.1:{metrics-port}", "--health-probe-bind-addr=127.0.0.1:{health-port}",
 	}
-	if !settings.DryRun && !slices.Equal(settings.Controllers, []string{"neg"}) {
+	if !settings.DryRun && slices.ContainsFunc(settings.Controllers, hasWebhooks) {
 		command = append(command, "--webhook-bind-host=127.0.0.1", "--webhook-bind-port={webhook-port}", "--webhook-cert-dir={webhook-cert-dir}")
 	}
 	given := flagsOf(settings)
@@ -46,6 +48,13 @@ func OwnCommand(program string, settings setup.Settings) Command {
 	return command
 }
 
+func hasWebhooks(controller string) bool {
+	_, err := fs.Stat(deploy.Chart, webhooksFile(controller))
+	return err == nil
+}
+
+func webhooksFile(controller string) string { return "chart/webhooks/" + controller + ".yaml" }
+
 func flagsOf(settings setup.Settings) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	settings.AddFlags(flags)
@@ -57,7 +66,7 @@ func (c Command) Check() error {
 	if _, err := exec.LookPath(c[0]); err != nil {
 		return fmt.Errorf("cannot run the controller: %w; give the path of a program", err)
 	}
-	names := slices.Sorted(maps.Keys((&Site{}).values(setup.Settings{}, "")))
+	names := slices.Sorted(maps.Keys((&Sandbox{}).values(setup.Settings{}, "")))
 	for _, found := range placeholder.FindAllStringSubmatch(strings.Join(c[1:], " "), -1) {
 		if !slices.Contains(names, found[1]) {
 			return fmt.Errorf("the controller's command has the unknown placeholder %s; %s", found[0], document.Suggest(found[1], names))
@@ -66,15 +75,15 @@ func (c Command) Check() error {
 	return nil
 }
 
-func (c Command) names(name string) bool {
+func (c Command) uses(name string) bool {
 	return strings.Contains(strings.Join(c[1:], " "), "{"+name+"}")
 }
 
-// ServesWebhooks reports whether the command asks where to.
-func (c Command) ServesWebhooks() bool { return c.names("webhook-port") }
+// ServesWebhooks reports whether the command asks for a port to serve webhooks on.
+func (c Command) ServesWebhooks() bool { return c.uses("webhook-port") }
 
 // values holds what each placeholder stands for.
-func (s *Site) values(settings setup.Settings, endpoint string) map[string]string {
+func (s *Sandbox) values(settings setup.Settings, endpoint string) map[string]string {
 	return map[string]string{
 		"kubeconfig": s.kubeconfig, "aws-endpoint": endpoint, "compute-endpoint": endpoint,
 		"region": record.Region, "vpc-id": settings.VPCID, "account-id": record.Account,
@@ -87,7 +96,7 @@ func (s *Site) values(settings setup.Settings, endpoint string) map[string]strin
 // prepare hands on no variable of ours but PATH, and gives the process a home of its
 // own, so that it finds no real cluster or account. Its proxy and its metadata servers
 // are a closed port, so a request for anything but loopback fails on this machine.
-func (s *Site) prepare(c Command, settings setup.Settings) *exec.Cmd {
+func (s *Sandbox) prepare(c Command, settings setup.Settings) *exec.Cmd {
 	endpoint := "http://" + s.Cloud.Addr().String()
 	closed := onLoopback(s.closed)
 	env := []string{

@@ -18,17 +18,17 @@ const lowestPort, portRange = 10000, 20000
 
 var portsTried atomic.Int64
 
-// claims keeps TCP ports from other live runs while nothing listens on them. Each run
+// portReservations keeps TCP ports from other live runs while nothing listens on them. Each run
 // holds the UDP ports of the same numbers, which the kernel frees however the run ends.
-type claims []net.PacketConn
+type portReservations []net.PacketConn
 
-// choose claims a free port for each of its arguments.
-func (c *claims) choose(ports ...*int) (err error) {
+// choose reserves a free port for each of its arguments.
+func (c *portReservations) choose(ports ...*int) (err error) {
 	for _, port := range ports {
 		for range portRange {
 			// This starts where another process is unlikely to be.
 			*port = lowestPort + (os.Getpid()*997+int(portsTried.Add(1)))%portRange
-			err = c.claim(*port)
+			err = c.reserve(*port)
 			if err == nil {
 				break
 			}
@@ -40,7 +40,7 @@ func (c *claims) choose(ports ...*int) (err error) {
 	return nil
 }
 
-func (c *claims) claim(port int) error {
+func (c *portReservations) reserve(port int) error {
 	token, err := net.ListenPacket("udp", onLoopback(port))
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (c *claims) claim(port int) error {
 	return listener.Close()
 }
 
-func (c *claims) release() {
+func (c *portReservations) release() {
 	for _, token := range *c {
 		_ = token.Close() // Nothing was sent that could be lost.
 	}

@@ -14,7 +14,7 @@ func TestLive(t *testing.T) {
 }
 
 var _ = Describe("a claimed port", func() {
-	var ours, theirs claims
+	var ours, theirs portReservations
 	var port int
 	BeforeEach(func() {
 		DeferCleanup(ours.release)
@@ -29,8 +29,8 @@ var _ = Describe("a claimed port", func() {
 	})
 
 	It("goes to no other run until it is released, though nothing listens on it", func() {
-		Expect(theirs.claim(port)).NotTo(Succeed())
+		Expect(theirs.reserve(port)).NotTo(Succeed())
 		ours.release()
-		Expect(theirs.claim(port)).To(Succeed())
+		Expect(theirs.reserve(port)).To(Succeed())
 	})
 })

@@ -19,17 +19,17 @@ import (
 // A Process is one start of a controller.
 type Process struct {
 	*program
-	site    *Site
+	sandbox *Sandbox
 	command Command
 }
 
 // Start runs a command, and copies its output to log if that is not nil. Kill it when done.
-func (s *Site) Start(c Command, settings setup.Settings, log io.Writer) (*Process, error) {
+func (s *Sandbox) Start(c Command, settings setup.Settings, log io.Writer) (*Process, error) {
 	running, err := launch(s.prepare(c, settings), log)
 	if err != nil {
 		return nil, fmt.Errorf("cannot run the controller: %w", err)
 	}
-	return &Process{program: running, site: s, command: c}, nil
+	return &Process{program: running, sandbox: s, command: c}, nil
 }
 
 // AwaitReady returns once the process has connected to the API server, and answers on
@@ -42,8 +42,8 @@ func (p *Process) probe(connected func() bool) error {
 	if !connected() {
 		return errors.New("it has made no request to the API server; have it read $KUBECONFIG, or pass {kubeconfig}")
 	}
-	if p.command.names("health-port") {
-		if err := answers("http://"+onLoopback(p.site.health)+"/readyz", nil); err != nil {
+	if p.command.uses("health-port") {
+		if err := probeHealth("http://"+onLoopback(p.sandbox.health)+"/readyz", nil); err != nil {
 			return err
 		}
 	}
@@ -51,16 +51,16 @@ func (p *Process) probe(connected func() bool) error {
 		return nil
 	}
 	trusted := x509.NewCertPool()
-	trusted.AppendCertsFromPEM(p.site.certificate)
-	connection, err := tls.DialWithDialer(&net.Dialer{Timeout: probeTimeout}, "tcp", onLoopback(p.site.webhook), &tls.Config{RootCAs: trusted})
+	trusted.AppendCertsFromPEM(p.sandbox.certificate)
+	connection, err := tls.DialWithDialer(&net.Dialer{Timeout: probeTimeout}, "tcp", onLoopback(p.sandbox.webhook), &tls.Config{RootCAs: trusted})
 	if err != nil {
 		return fmt.Errorf("its webhooks do not answer with the certificate in {webhook-cert-dir}: %w", err)
 	}
 	return connection.Close()
 }
 
-// AwaitTrouble returns how the process has ended, or that it has logged a panic.
-func (p *Process) AwaitTrouble() string {
+// AwaitFailure returns how the process has ended, or that it has logged a panic.
+func (p *Process) AwaitFailure() string {
 	select {
 	case <-p.ended:
 		return "ended by itself (" + p.cmd.ProcessState.String() + ")"

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// Patience is how long a program may take to start.
-	Patience     = 2 * time.Minute
+	// StartTimeout is how long a program may take to start.
+	StartTimeout = 2 * time.Minute
 	pollInterval = 50 * time.Millisecond
 	probeTimeout = 5 * time.Second
 )
@@ -36,7 +36,7 @@ func launch(cmd *exec.Cmd, log io.Writer) (*program, error) {
 	cmd.Stdout = p.Log
 	cmd.Stderr = p.Log
 	cmd.WaitDelay = time.Second
-	isolate(cmd)
+	ownProcessGroup(cmd)
 	started := make(chan error)
 	go func() {
 		defer close(p.ended)
@@ -57,7 +57,7 @@ func launch(cmd *exec.Cmd, log io.Writer) (*program, error) {
 
 // await returns once a probe passes, or with the reason why none will.
 func (p *program) await(ctx context.Context, probe func() error) error {
-	for deadline := time.Now().Add(Patience); ; {
+	for deadline := time.Now().Add(StartTimeout); ; {
 		err := probe()
 		if err == nil || time.Now().After(deadline) {
 			return err
@@ -78,8 +78,8 @@ func (p *program) stop() {
 	<-p.ended
 }
 
-// answers is a probe of a health endpoint. A nil transport is for plain HTTP.
-func answers(url string, transport http.RoundTripper) error {
+// probeHealth is a probe of a health endpoint. A nil transport is for plain HTTP.
+func probeHealth(url string, transport http.RoundTripper) error {
 	client := http.Client{Timeout: probeTimeout, Transport: cmp.Or[http.RoundTripper](transport, &http.Transport{DisableKeepAlives: true})}
 	reply, err := client.Get(url)
 	if err != nil {

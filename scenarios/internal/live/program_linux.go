@@ -6,9 +6,9 @@ import (
 	"syscall"
 )
 
-// isolate gives a process a group of its own, which a terminal's Ctrl-C does not
+// ownProcessGroup gives a process a group of its own, which a terminal's Ctrl-C does not
 // reach, and has it killed if we are.
-func isolate(cmd *exec.Cmd) {
+func ownProcessGroup(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 

@@ -7,6 +7,6 @@ import (
 	"os/exec"
 )
 
-func isolate(*exec.Cmd) {}
+func ownProcessGroup(*exec.Cmd) {}
 
 func kill(p *os.Process) { _ = p.Kill() } // It fails only if the process has ended.

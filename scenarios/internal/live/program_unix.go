@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// isolate gives a process a group of its own, which a terminal's Ctrl-C does not reach.
-func isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+// ownProcessGroup gives a process a group of its own, which a terminal's Ctrl-C does not reach.
+func ownProcessGroup(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
 
 func kill(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) } // It fails only if all have ended.

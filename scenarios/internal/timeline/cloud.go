@@ -29,7 +29,7 @@ func (r *Recorder) readBalancer(api, text string) {
 	now := r.now()
 	l := r.targets[key]
 	present := l.current()
-	routed := present != nil && present.Tone == Leaving
+	routed := present != nil && present.Category == Leaving
 	switch draining := strings.HasSuffix(state, "draining"); {
 	case state == "" && routed && present.State == stillRouted:
 		l.enter(now, "draining", Idle, present.Detail)
@@ -43,7 +43,7 @@ func (r *Recorder) readBalancer(api, text string) {
 	case draining && present != nil:
 		l.enter(now, state, Idle, reason)
 	default:
-		r.targetLane(key).enter(now, state, targetTone(state), reason)
+		r.targetLane(key).enter(now, state, targetCategory(state), reason)
 	}
 }
 
@@ -65,7 +65,7 @@ func (r *Recorder) targetLane(key targetKey) *Lane {
 	return l
 }
 
-func targetTone(state string) Tone {
+func targetCategory(state string) Category {
 	switch state {
 	case "initial", "attached":
 		return Starting
@@ -96,10 +96,10 @@ func (r *Recorder) interfaceChanged(old, i *ec2.Interface) {
 	if instance := r.world.InstanceOf(*i); instance != "" {
 		detail = "on " + instance + " " + detail
 	}
-	l.enter(r.now(), string(i.Status), interfaceTone(i.Status), detail)
+	l.enter(r.now(), string(i.Status), interfaceCategory(i.Status), detail)
 }
 
-func interfaceTone(status types.NetworkInterfaceStatus) Tone {
+func interfaceCategory(status types.NetworkInterfaceStatus) Category {
 	switch status {
 	case types.NetworkInterfaceStatusAttaching:
 		return Starting

@@ -64,11 +64,11 @@ func (p *pod) update(at Millis) {
 	if ip := p.object.Status.PodIP; ip != "" {
 		where = append(where, "at "+ip)
 	}
-	state, tone := p.state()
-	p.enter(at, state, tone, strings.Join(where, " "))
+	state, category := p.state()
+	p.enter(at, state, category, strings.Join(where, " "))
 }
 
-func (p *pod) state() (string, Tone) {
+func (p *pod) state() (string, Category) {
 	phase := p.object.Status.Phase
 	terminating := p.object.DeletionTimestamp != nil
 	ready := slices.ContainsFunc(p.object.Status.Conditions, func(c corev1.PodCondition) bool {

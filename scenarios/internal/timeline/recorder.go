@@ -121,6 +121,6 @@ func (r *Recorder) call(c sim.CallRecord) {
 
 func (r *Recorder) fault(in *sim.Injection) {
 	i := len(r.faults)
-	r.faults = append(r.faults, Span{From: r.now(), To: open, State: in.String(), Tone: Faulty})
+	r.faults = append(r.faults, Span{From: r.now(), To: open, State: in.String(), Category: Faulty})
 	in.OnEnd(func() { r.faults[i].To = r.now() })
 }

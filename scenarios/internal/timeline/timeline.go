@@ -1,5 +1,5 @@
 // Package timeline records a run for the HTML report: the states of each pod,
-// target and interface over time, and the trace with its lines told apart.
+// target and interface over time, and the trace with each line classified.
 //
 // It only watches, so a run is the same with it and without. The JSON form of a
 // [Timeline] is what the report's script reads.
@@ -38,7 +38,7 @@ const (
 	Interface Kind = "interface"
 )
 
-// A Lane is the life of one thing.
+// A Lane is one row of the chart: the states of a pod, a target or an interface over time.
 type Lane struct {
 	Kind Kind   `json:"kind"`
 	Name string `json:"name"`
@@ -53,27 +53,27 @@ type Lane struct {
 
 // A Span is a time in one state.
 type Span struct {
-	From   Millis `json:"from"`
-	To     Millis `json:"to"`
-	State  string `json:"state"`
-	Tone   Tone   `json:"tone"`
-	Detail string `json:"detail,omitempty"`
+	From     Millis   `json:"from"`
+	To       Millis   `json:"to"`
+	State    string   `json:"state"`
+	Category Category `json:"tone"`
+	Detail   string   `json:"detail,omitempty"`
 }
 
 // open is the end of a span that has not ended.
 const open Millis = -1
 
-// A Tone is what states of different kinds have in common. Each has a look of its own.
-type Tone string
+// A Category groups the states of different kinds that the report draws in one colour.
+type Category string
 
-// The tones.
+// The categories.
 const (
-	Starting Tone = "starting"
-	Working  Tone = "working"
-	Leaving  Tone = "leaving" // On its way out, but still in use.
-	Idle     Tone = "idle"
-	Broken   Tone = "broken"
-	Faulty   Tone = "faulty"
+	Starting Category = "starting"
+	Working  Category = "working"
+	Leaving  Category = "leaving" // On its way out, but still in use.
+	Idle     Category = "idle"
+	Broken   Category = "broken"
+	Faulty   Category = "faulty"
 )
 
 // A Line is a line of the trace.
@@ -105,12 +105,12 @@ func (l *Lane) current() *Span {
 }
 
 // enter begins a span, unless the lane is in that very state.
-func (l *Lane) enter(at Millis, state string, tone Tone, detail string) {
+func (l *Lane) enter(at Millis, state string, category Category, detail string) {
 	if s := l.current(); s != nil && s.State == state && s.Detail == detail {
 		return
 	}
 	l.leave(at)
-	l.Spans = append(l.Spans, Span{From: at, To: open, State: state, Tone: tone, Detail: detail})
+	l.Spans = append(l.Spans, Span{From: at, To: open, State: state, Category: category, Detail: detail})
 }
 
 func (l *Lane) leave(at Millis) {

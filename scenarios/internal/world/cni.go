@@ -12,7 +12,7 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// cniStart is the time from a machine's launch until its CNI runs.
+// cniStart is the time from an instance's launch until its CNI runs.
 const cniStart = time.Second
 
 // cni is the part of the VPC CNI that asks for a trunk. Like the real one, it
@@ -24,6 +24,7 @@ type cni struct {
 	agents  map[string]*agent // By Node.
 }
 
+// An agent is the CNI of one node.
 type agent struct {
 	trunk, cutOff bool
 	boot          *sim.Timer
@@ -79,7 +80,7 @@ func (c *cni) wake(node string) {
 	})
 }
 
-// write reports whether it has tried.
+// write updates the CNINode if that differs from the setting, and reports whether it sent a request.
 func (c *cni) write(node string, a *agent) bool {
 	stored := kube.Stored[*v1alpha1.CNINode](c.server, types.NamespacedName{Name: node})
 	if stored == nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/format"
 )
 
-// A tally is what a run notes for a campaign.
-type tally struct {
+// runStats are what a run collects for a campaign.
+type runStats struct {
 	// injected and disturbed hold only what a campaign has added to the scenario:
 	// faults, and counts of the steps that are faults in themselves.
 	injected  []*sim.Injection
@@ -30,10 +30,11 @@ type write struct {
 	since, n  int
 }
 
+// added reports whether a campaign has added a step to the scenario.
 func added(step *format.Step) bool { return step.Node.File == draft.Added }
 
-func (r *run) startTally() {
-	t := &r.tally
+func (r *run) collectStats() {
+	t := &r.runStats
 	k := r.Kernel
 	t.disturbed = map[faults.Kind]int{}
 	t.isWrite = map[string]bool{}
@@ -86,8 +87,8 @@ func instanceFault(patch *document.Node) faults.Kind {
 	}
 }
 
-// struck counts the strikes of each kind of fault.
-func (t *tally) struck() map[string]int {
+// faultCounts counts how often each kind of fault has hit.
+func (t *runStats) faultCounts() map[string]int {
 	counts := map[string]int{}
 	for kind, n := range t.disturbed {
 		counts[string(kind)] = n

@@ -28,35 +28,35 @@ type Options struct {
 // failure, or when ctx ends. A [Harness]'s scenario is played twice, to check
 // that its controllers are deterministic.
 func (s *Scenario) Run(ctx context.Context, opts Options) Result {
-	p := s.play(ctx, playOptions{Options: opts})
-	if s.rig != nil {
-		s.repeat(ctx, &p, playOptions{Options: opts})
+	p := s.runAndCompare(ctx, runOptions{Options: opts})
+	if s.harness != nil {
+		s.repeat(ctx, &p, runOptions{Options: opts})
 	}
 	return p.Result
 }
 
-type playOptions struct {
+type runOptions struct {
 	Options
-	// spare leaves out the faults that compare, and clean is the outcome of that, if known.
-	spare bool
-	clean *world.Outcome
-	pulse *pulse // May be nil.
-	live  *stage // Nil in a simulation.
+	// skipCompared leaves out the faults that have `compare: true`. clean is the outcome of such a run, if known.
+	skipCompared bool
+	clean        *world.Outcome
+	heartbeat    *heartbeat // May be nil.
+	live         *liveRun   // Nil in a simulation.
 	// dropIn says that the controller is another program.
 	dropIn bool
 }
 
-// A performance is a result, and what else a campaign wants to know of a run.
-type performance struct {
+// A runDetails is a Result, and what else a campaign wants to know of a run.
+type runDetails struct {
 	Result
 	// cause is what the first failure has in common with others of its kind.
 	cause string
-	// effort counts events, those of a run for comparison too.
-	effort  int
-	outcome world.Outcome
+	// totalEvents also counts the events of the run that this one was compared with.
+	totalEvents int
+	outcome     world.Outcome
 	// aroundFault is the trace that leads to the outcome.
 	aroundFault []string
-	struck      map[string]int
+	faultCounts map[string]int
 	reached     []string
 	profile     faults.Profile
 	writes      []write
@@ -64,7 +64,7 @@ type performance struct {
 	skipped []Failure
 }
 
-func (p *performance) fail(f Failure) {
+func (p *runDetails) fail(f Failure) {
 	p.Passed = false
 	p.Failures = append(p.Failures, f)
 	if len(p.Failures) == 1 {
@@ -72,33 +72,35 @@ func (p *performance) fail(f Failure) {
 	}
 }
 
-func (p *performance) broke(name invariant.Name) bool {
+func (p *runDetails) broke(name invariant.Name) bool {
 	return len(p.Failures) > 0 && p.Failures[0].Invariant == string(name)
 }
 
-func (p *performance) blocked() bool { return p.broke(invariant.NoBlocking) }
+func (p *runDetails) blocked() bool { return p.broke(invariant.NoBlocking) }
 
-func (s *Scenario) play(ctx context.Context, opts playOptions) performance {
-	p := s.playOnce(ctx, opts)
+func (s *Scenario) runAndCompare(ctx context.Context, opts runOptions) runDetails {
+	p := s.runOnce(ctx, opts)
 	s.compare(ctx, &p, opts)
 	return p
 }
 
-func (s *Scenario) playOnce(ctx context.Context, opts playOptions) performance {
-	if s.rig != nil {
-		return s.watched(ctx, opts)
+// runOnce is execute, under a watchdog if the controllers are a user's.
+func (s *Scenario) runOnce(ctx context.Context, opts runOptions) runDetails {
+	if s.harness != nil {
+		return s.runWithWatchdog(ctx, opts)
 	}
-	return s.perform(ctx, opts)
+	return s.execute(ctx, opts)
 }
 
-func (s *Scenario) perform(ctx context.Context, opts playOptions) performance {
+// execute builds a world, and runs the scenario in it on the calling goroutine.
+func (s *Scenario) execute(ctx context.Context, opts runOptions) runDetails {
 	began := time.Now()
 	r := s.newRun(ctx, opts)
 	k := r.Kernel
 	defer k.Close()
-	failures := r.play()
+	failures := r.runSteps()
 
-	p := performance{effort: k.Events(), struck: r.struck(), reached: r.Reached(), profile: r.profile(), writes: r.writes, skipped: r.skipped}
+	p := runDetails{totalEvents: k.Events(), faultCounts: r.faultCounts(), reached: r.Reached(), profile: r.profile(), writes: r.writes, skipped: r.skipped}
 	p.Result = Result{
 		Name: s.Name, Source: s.Source, Seed: opts.Seed, Passed: true,
 		TraceHash: k.TraceHash(), SimulatedSeconds: seconds(k.Elapsed()), Events: k.Events(),
@@ -110,9 +112,9 @@ func (s *Scenario) perform(ctx context.Context, opts playOptions) performance {
 	}
 	p.Outages = append(p.Outages, reportedOutages(r.Outages(0))...)
 	p.OutagesSinceMark = reportedOutages(r.Outages(r.MarkedAt()))
-	if opts.spare || slices.ContainsFunc(s.parsed.Steps, compares) {
+	if opts.skipCompared || slices.ContainsFunc(s.parsed.Steps, compares) {
 		p.outcome = r.Outcome()
-		p.aroundFault = relevant(k.RecentTrace(), []string{"Create", "Delete", "egisterTargets", "Insert", "tachNetworkEndpoints", "fault", "crashes"})
+		p.aroundFault = relevantLines(k.RecentTrace(), []string{"Create", "Delete", "egisterTargets", "Insert", "tachNetworkEndpoints", "fault", "crashes"})
 	}
 	p.WallSeconds = time.Since(began).Seconds()
 	return p

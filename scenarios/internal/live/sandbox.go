@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// A Site is where a controller runs, and what it finds there.
-type Site struct {
+// A Sandbox is the files, ports and servers that a controller's process is given.
+type Sandbox struct {
 	// Kubernetes and Cloud are what it connects to. The caller serves them.
 	Kubernetes, Cloud net.Listener
 
@@ -29,18 +29,18 @@ type Site struct {
 	webhook, metrics, health, closed int
 }
 
-// NewSite writes a controller's files into the cluster's folder. Close it when done.
-func (c *Cluster) NewSite() (*Site, error) {
+// NewSandbox writes a controller's files into the cluster's folder. Close it when done.
+func (c *Cluster) NewSandbox() (*Sandbox, error) {
 	home := filepath.Join(c.folder, "controller")
-	s := &Site{home: home, kubeconfig: filepath.Join(home, "kubeconfig"), certDir: filepath.Join(home, "certificates")}
-	if err := s.furnish(&c.ports); err != nil {
+	s := &Sandbox{home: home, kubeconfig: filepath.Join(home, "kubeconfig"), certDir: filepath.Join(home, "certificates")}
+	if err := s.setUp(&c.ports); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot prepare for the controller: %w", err)
 	}
 	return s, nil
 }
 
-func (s *Site) furnish(ports *claims) (err error) {
+func (s *Sandbox) setUp(ports *portReservations) (err error) {
 	for _, listener := range []*net.Listener{&s.Kubernetes, &s.Cloud} {
 		*listener, err = net.Listen("tcp", onLoopback(0))
 		if err != nil {
@@ -50,7 +50,7 @@ func (s *Site) furnish(ports *claims) (err error) {
 	if err := ports.choose(&s.webhook, &s.metrics, &s.health, &s.closed); err != nil {
 		return err
 	}
-	s.certificate, err = certify(s.certDir)
+	s.certificate, err = writeCertificate(s.certDir)
 	if err != nil {
 		return err
 	}
@@ -61,8 +61,8 @@ func (s *Site) furnish(ports *claims) (err error) {
 	}, s.kubeconfig)
 }
 
-// certify writes tls.crt and tls.key for loopback into a folder, and returns the former.
-func certify(folder string) ([]byte, error) {
+// writeCertificate writes tls.crt and tls.key for loopback into a folder, and returns the former.
+func writeCertificate(folder string) ([]byte, error) {
 	certificate, key, err := cert.GenerateSelfSignedCertKey(loopback, nil, nil)
 	if err := cmp.Or(err, os.MkdirAll(folder, 0o700)); err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func certify(folder string) ([]byte, error) {
 }
 
 // Close stops listening.
-func (s *Site) Close() {
+func (s *Sandbox) Close() {
 	for _, listener := range []net.Listener{s.Kubernetes, s.Cloud} {
 		if listener != nil {
 			_ = listener.Close() // Its server has usually closed it.
@@ -108,8 +108,8 @@ func (c *Cluster) AddAdmissionPolicies(ctx context.Context, controllers []string
 	return nil
 }
 
-// AddWebhooks leads the chart's webhooks of some controllers to a site.
-func (c *Cluster) AddWebhooks(ctx context.Context, s *Site, controllers []string) error {
+// AddWebhooks installs the chart's webhooks of some controllers, with the sandbox's webhook port as their address.
+func (c *Cluster) AddWebhooks(ctx context.Context, s *Sandbox, controllers []string) error {
 	name := metav1.ObjectMeta{Name: "towtank"}
 	mutating := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: name}
 	validating := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: name}
@@ -122,7 +122,7 @@ func (c *Cluster) AddWebhooks(ctx context.Context, s *Site, controllers []string
 			Mutating   []admissionv1.MutatingWebhook
 			Validating []admissionv1.ValidatingWebhook
 		}
-		if err := readChart("chart/webhooks/"+controller+".yaml", &own); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := readChart(webhooksFile(controller), &own); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		for _, h := range own.Mutating {

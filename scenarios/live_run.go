@@ -24,147 +24,147 @@ import (
 // since what waits in a real controller's watches and queues cannot be seen.
 const reactionTime = 2 * time.Second
 
-// A stage is what is real in a live run. The world's manager runs no controller
-// there: each of its starts stands for a process, which dies with it.
-type stage struct {
+// A liveRun holds the real parts of one live run. The simulated manager runs no controller there:
+// when it starts, so does the controller's process, and when it stops or crashes, that is killed.
+type liveRun struct {
 	*Live
 	settings setup.Settings
 	cluster  *live.Cluster
-	site     *live.Site
+	sandbox  *live.Sandbox
 
 	world    *world.World
 	wall     *sim.Wall
 	proxy    *kube.Proxy
 	servers  []*http.Server
-	meter    *meter
+	meter    *usageMeter
 	starting bool
 	reaction *sim.Timer
 	// panicked is the log of a panic of the controller, if any.
 	panicked []string
 }
 
-func (l *Live) newStage(ctx context.Context, s *Scenario) (st *stage, err error) {
-	st = &stage{Live: l, settings: l.settings(s)}
-	st.cluster, err = live.StartCluster(ctx, l.crds)
+func (l *Live) newLiveRun(ctx context.Context, s *Scenario) (lr *liveRun, err error) {
+	lr = &liveRun{Live: l, settings: l.settings(s)}
+	lr.cluster, err = live.StartCluster(ctx, l.crds)
 	if err != nil {
 		return nil, err
 	}
-	st.site, err = st.cluster.NewSite()
+	lr.sandbox, err = lr.cluster.NewSandbox()
 	if err != nil {
-		return nil, errors.Join(err, st.cluster.Close())
+		return nil, errors.Join(err, lr.cluster.Close())
 	}
-	if st.command(st.settings).ServesWebhooks() {
-		if err := st.addAdmission(ctx); err != nil {
-			return nil, errors.Join(err, st.close())
+	if lr.command(lr.settings).ServesWebhooks() {
+		if err := lr.addAdmission(ctx); err != nil {
+			return nil, errors.Join(err, lr.close())
 		}
 	}
-	return st, nil
+	return lr, nil
 }
 
-func (st *stage) addAdmission(ctx context.Context) error {
-	err := st.cluster.AddWebhooks(ctx, st.site, st.settings.Controllers)
-	if err != nil || st.dropIn() || st.settings.ENI.SweepOnly {
+func (lr *liveRun) addAdmission(ctx context.Context) error {
+	err := lr.cluster.AddWebhooks(ctx, lr.sandbox, lr.settings.Controllers)
+	if err != nil || lr.dropIn() || lr.settings.ENI.SweepOnly {
 		return err
 	}
-	return st.cluster.AddAdmissionPolicies(ctx, st.settings.Controllers)
+	return lr.cluster.AddAdmissionPolicies(ctx, lr.settings.Controllers)
 }
 
-func (st *stage) close() (err error) {
-	if st.wall != nil {
-		st.wall.Stop()
+func (lr *liveRun) close() (err error) {
+	if lr.wall != nil {
+		lr.wall.Stop()
 	}
-	for _, server := range st.servers {
+	for _, server := range lr.servers {
 		err = errors.Join(err, server.Close())
 	}
-	st.site.Close()
-	return errors.Join(err, st.cluster.Close())
+	lr.sandbox.Close()
+	return errors.Join(err, lr.cluster.Close())
 }
 
-func (st *stage) command(settings setup.Settings) live.Command {
-	if st.dropIn() {
-		return st.opts.Command
+func (lr *liveRun) command(settings setup.Settings) live.Command {
+	if lr.dropIn() {
+		return lr.opts.Command
 	}
-	return live.OwnCommand(st.opts.Towtank, settings)
+	return live.OwnCommand(lr.opts.Towtank, settings)
 }
 
-func (st *stage) furnish(opts *world.Options) {
+func (lr *liveRun) configure(opts *world.Options) {
 	opts.Start = time.Now()
-	opts.Settings = st.settings
-	opts.Cluster.ClusterScoped = st.crds.ClusterScoped()
+	opts.Settings = lr.settings
+	opts.Cluster.ClusterScoped = lr.crds.ClusterScoped()
 	opts.Controllers = func(*world.World) engine.Factory {
 		return func(engine.Env) []engine.Controller {
-			st.starting = true
+			lr.starting = true
 			return nil
 		}
 	}
 }
 
 // attach connects a world that has not begun.
-func (st *stage) attach(r *run) {
+func (lr *liveRun) attach(r *run) {
 	w := r.World
-	st.world = w
-	st.wall = sim.NewWall(w.Kernel)
-	st.meter = newMeter(w)
+	lr.world = w
+	lr.wall = sim.NewWall(w.Kernel)
+	lr.meter = newUsageMeter(w)
 	var err error
-	st.proxy, err = kube.NewProxy(w.Manager, st.wall, st.cluster.Admin, st.cluster.Controller, st.supervise)
+	lr.proxy, err = kube.NewProxy(w.Manager, lr.wall, lr.cluster.Admin, lr.cluster.Controller, lr.supervise)
 	if err != nil {
 		w.Kernel.Abort(err)
 		return
 	}
-	st.serve(st.site.Kubernetes, st.proxy)
-	st.serve(st.site.Cloud, wire.NewHandler(st.wall, wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, Compute: w.Compute, STS: w.STS}))
+	lr.serve(lr.sandbox.Kubernetes, lr.proxy)
+	lr.serve(lr.sandbox.Cloud, wire.NewHandler(lr.wall, wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, Compute: w.Compute, STS: w.STS}))
 	w.Kernel.NewProcess("apiserver").GoPeriodic(sim.Activity{What: "the API server's process"}, func() {
 		var log []string
-		st.wall.Await(func() { log = st.cluster.AwaitEnd() })
+		lr.wall.Await(func() { log = lr.cluster.AwaitEnd() })
 		w.Kernel.Abort(&stepError{message: "the API server ended by itself", details: log})
 	})
-	w.Server.Observe(func(kube.Change) { st.awaitReaction() })
+	w.Server.Observe(func(kube.Change) { lr.awaitReaction() })
 	w.Kernel.ObserveCalls(func(c sim.CallRecord) {
 		if c.Write && c.Result == sim.ResultOK {
-			st.awaitReaction()
+			lr.awaitReaction()
 		}
 	})
 }
 
-func (st *stage) serve(listener net.Listener, handler http.Handler) {
+func (lr *liveRun) serve(listener net.Listener, handler http.Handler) {
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
-	st.servers = append(st.servers, server)
-	go server.Serve(listener) //nolint:errcheck // It ends when the stage closes.
+	lr.servers = append(lr.servers, server)
+	go server.Serve(listener) //nolint:errcheck // It ends when the run is closed.
 }
 
-func (st *stage) awaitReaction() {
-	st.reaction.Stop()
-	st.reaction = st.world.Kernel.Transition(reactionTime, sim.Activity{What: "the controller's reaction to a change"}, func() {})
+func (lr *liveRun) awaitReaction() {
+	lr.reaction.Stop()
+	lr.reaction = lr.world.Kernel.Transition(reactionTime, sim.Activity{What: "the controller's reaction to a change"}, func() {})
 }
 
 // supervise is a task that lasts as long as one start of the controller.
-func (st *stage) supervise() {
-	k := st.world.Kernel
-	settings := st.world.Settings
-	process, err := st.site.Start(st.command(settings), settings, st.opts.Log)
+func (lr *liveRun) supervise() {
+	k := lr.world.Kernel
+	settings := lr.world.Settings
+	process, err := lr.sandbox.Start(lr.command(settings), settings, lr.opts.Log)
 	if err != nil {
 		k.Abort(err)
 		return
 	}
 	defer func() {
-		st.meter.addProcess(process.Kill())
+		lr.meter.addProcess(process.Kill())
 		if process.Log.Panicked() {
-			st.panicked = process.Log.End()
+			lr.panicked = process.Log.End()
 		}
 	}()
 
-	st.wall.Await(func() { err = process.AwaitReady(st.proxy.Heard) })
-	trouble := fmt.Sprintf("was not ready within %s: %v", live.Patience, err)
+	lr.wall.Await(func() { err = process.AwaitReady(lr.proxy.Heard) })
+	problem := fmt.Sprintf("was not ready within %s: %v", live.StartTimeout, err)
 	if err == nil {
 		k.Trace("controller", "is ready")
-		st.proxy.Ready()
-		st.starting = false
-		st.awaitReaction()
+		lr.proxy.Ready()
+		lr.starting = false
+		lr.awaitReaction()
 	}
 	if err == nil || errors.Is(err, live.ErrEnded) {
-		st.wall.Await(func() { trouble = process.AwaitTrouble() })
+		lr.wall.Await(func() { problem = process.AwaitFailure() })
 	}
-	failure := &stepError{message: "the controller " + trouble, details: process.Log.End()}
+	failure := &stepError{message: "the controller " + problem, details: process.Log.End()}
 	if process.Log.Panicked() {
 		failure.invariant = invariant.NoPanic
 	}
@@ -172,12 +172,12 @@ func (st *stage) supervise() {
 }
 
 // notes says what a live run has not judged.
-func (st *stage) notes(s *Scenario) []string {
+func (lr *liveRun) notes(s *Scenario) []string {
 	notes := []string{fmt.Sprintf("live, quiescent watches for %s in place of %s, and converges cannot see what the controller is retrying",
-		st.opts.QuietWindow, invariant.QuietPeriod)}
-	if st.dropIn() {
+		lr.opts.QuietWindow, invariant.QuietPeriod)}
+	if lr.dropIn() {
 		notes = append(notes, "another controller need not write towtank's own status and marks, and the scenario's settings reach only the invariants")
-	} else if slices.Contains(s.parsed.Settings.Controllers, lattice.Name) && !st.servesRoutes() {
+	} else if slices.Contains(s.parsed.Settings.Controllers, lattice.Name) && !lr.servesRoutes() {
 		notes = append(notes, "without Gateway API's CRDs (--crds), the lattice controller does not run")
 	}
 	return notes
@@ -197,7 +197,7 @@ func (r *run) startController() {
 	r.Manager.Start()
 	if r.live != nil {
 		// The process has a limit of its own.
-		r.runUntil(2*live.Patience, func() bool { return !r.live.starting })
+		r.runUntil(2*live.StartTimeout, func() bool { return !r.live.starting })
 	}
 }
 
