@@ -66,7 +66,7 @@ var _ = Describe("a timeline", func() {
 			"pod: pending > starting > serving, not ready > ready > terminating > ended",
 			"a pod's elbv2: initial > healthy > still routed, draining > draining"))
 		Expect(t.Lanes).To(ContainElement(HaveField("Spans", ContainElement(And(
-			HaveField("Tone", timeline.Leaving), HaveField("To", BeNumerically("~", 1000*(outage.StartSeconds+outage.DurationSeconds), 2)))))))
+			HaveField("Category", timeline.Leaving), HaveField("To", BeNumerically("~", 1000*(outage.StartSeconds+outage.DurationSeconds), 2)))))))
 		Expect(t.Faults).To(ConsistOf(And(HaveField("State", "stale watch of EndpointSlice"), HaveField("To", t.Faults[0].From+60_000))))
 		Expect(t.Lines).To(ContainElements(
 			And(HaveField("Role", timeline.Step), HaveField("Text", "mark"), HaveField("At", BeNumerically("~", 1000*result.MarkSeconds, 1))),
