@@ -19,11 +19,11 @@ const (
 
 // attempt performs a step. In a lenient run, only a broken invariant fails it.
 func (r *run) attempt(step *format.Step) error {
-	kind := r.disturbance(step)
+	kind := r.faultKindOf(step)
 	skipped := len(r.skipped)
-	err := r.perform(step)
+	err := r.runStep(step)
 	if err == nil && kind != "" && len(r.skipped) == skipped {
-		r.disturbed[kind]++
+		r.stepFaults[kind]++
 	}
 	switch {
 	case err == nil || !r.scenario.Lenient || r.Kernel.Err() != nil:

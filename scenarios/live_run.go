@@ -112,7 +112,7 @@ func (lr *liveRun) attach(r *run) {
 		return
 	}
 	lr.serve(lr.sandbox.Kubernetes, lr.proxy)
-	lr.serve(lr.sandbox.Cloud, wire.NewHandler(lr.wall, wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, Compute: w.Compute, STS: w.STS}))
+	lr.serve(lr.sandbox.Cloud, wire.NewHandler(lr.wall, servedFakes(w)))
 	w.Kernel.NewProcess("apiserver").GoPeriodic(sim.Activity{What: "the API server's process"}, func() {
 		var log []string
 		lr.wall.Await(func() { log = lr.cluster.AwaitEnd() })

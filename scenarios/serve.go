@@ -57,7 +57,7 @@ func NewCloudServer(ctx context.Context, s *Scenario, trace io.Writer) (*CloudSe
 	}
 	c := &CloudServer{
 		Region: record.Region, VPC: record.ClusterVPC, Project: record.Project, kernel: w.Kernel,
-		fakes: wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, Compute: w.Compute, STS: w.STS},
+		fakes: servedFakes(w),
 	}
 	for _, f := range start.faults {
 		w.Kernel.Inject(f)
@@ -69,6 +69,10 @@ func NewCloudServer(ctx context.Context, s *Scenario, trace io.Writer) (*CloudSe
 		c.Notes = append(c.Notes, "only the cloud's records and faults are served; these play no part: "+strings.Join(start.skipped, ", "))
 	}
 	return c, nil
+}
+
+func servedFakes(w *world.World) wire.Fakes {
+	return wire.Fakes{ELBv2: w.ELBv2, EC2: w.EC2, Lattice: w.Lattice, Compute: w.Compute, STS: w.STS}
 }
 
 // A cloudStart is the part of a scenario that a cloud starts from.

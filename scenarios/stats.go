@@ -13,10 +13,10 @@ import (
 
 // runStats are what a run collects for a campaign.
 type runStats struct {
-	// injected and disturbed hold only what a campaign has added to the scenario:
+	// injected and stepFaults hold only what a campaign has added to the scenario:
 	// faults, and counts of the steps that are faults in themselves.
-	injected  []*sim.Injection
-	disturbed map[faults.Kind]int
+	injected   []*sim.Injection
+	stepFaults map[faults.Kind]int
 	// isWrite has every operation that was called.
 	isWrite map[string]bool
 	writes  []write
@@ -36,7 +36,7 @@ func added(step *format.Step) bool { return step.Node.File == draft.Added }
 func (r *run) collectStats() {
 	t := &r.runStats
 	k := r.Kernel
-	t.disturbed = map[faults.Kind]int{}
+	t.stepFaults = map[faults.Kind]int{}
 	t.isWrite = map[string]bool{}
 	k.ObserveFaults(func(in *sim.Injection) {
 		if added(r.step) {
@@ -57,8 +57,8 @@ func (r *run) collectStats() {
 	})
 }
 
-// disturbance returns the kind of fault that a step is about to be, or "".
-func (r *run) disturbance(step *format.Step) faults.Kind {
+// faultKindOf returns the kind of fault that a step is about to be, or "".
+func (r *run) faultKindOf(step *format.Step) faults.Kind {
 	switch {
 	case !added(step):
 		return ""
@@ -90,7 +90,7 @@ func instanceFault(patch *document.Node) faults.Kind {
 // faultCounts counts how often each kind of fault has hit.
 func (t *runStats) faultCounts() map[string]int {
 	counts := map[string]int{}
-	for kind, n := range t.disturbed {
+	for kind, n := range t.stepFaults {
 		counts[string(kind)] = n
 	}
 	for _, in := range t.injected {

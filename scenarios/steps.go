@@ -15,7 +15,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-func (r *run) perform(step *format.Step) error {
+func (r *run) runStep(step *format.Step) error {
 	if step.Apply == nil && step.Fault == nil && r.needsNodes {
 		if err := r.do(r.addDefaultNodes); err != nil {
 			return err

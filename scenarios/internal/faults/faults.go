@@ -183,7 +183,8 @@ func (in *Injector) outsideChange() {
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Position, b.Position) })
 	for _, change := range changes {
-		if change.Try(in) {
+		if change.Chosen(in) {
+			change.Insert(in)
 			return
 		}
 	}

@@ -55,10 +55,12 @@ type Domain struct {
 
 // A Change edits a controller's resources as a person or another tool might.
 type Change struct {
-	// Position is its place in the order in which the changes of all domains are tried.
+	// Position is its place in the order in which the changes of all domains are considered.
 	Position int
-	// Try inserts the change and returns true, or else leaves the choice to the later ones.
-	Try func(*Injector) bool
+	// Chosen decides at random whether to make this change, or to leave the choice to the later ones.
+	Chosen func(*Injector) bool
+	// Insert adds its steps.
+	Insert func(*Injector)
 }
 
 // An Injector adds fault steps to one scenario.

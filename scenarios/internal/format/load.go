@@ -87,7 +87,7 @@ func Parse(opts Options, name string, data []byte) ([]*Scenario, error) {
 
 // Load loads one document of the named file, and keeps its nodes.
 func Load(opts Options, name string, n *document.Node) (*Scenario, error) {
-	l := loader{Options: opts, folder: path.Dir(name), scenario: &Scenario{Files: []string{name}}, applied: map[string]reflect.Type{}}
+	l := loader{Options: opts, folder: path.Dir(name), scenario: &Scenario{Files: []string{name}}, applied: map[string]reflect.Type{}, noted: map[string]bool{}}
 	if err := l.load(n); err != nil {
 		return nil, err
 	}
@@ -170,9 +170,6 @@ func (l *loader) check(step Step) (err error) {
 // note tells the user something, once.
 func (l *loader) note(at document.Position, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	if l.noted == nil {
-		l.noted = map[string]bool{}
-	}
 	if !l.noted[text] {
 		l.noted[text] = true
 		l.scenario.Notes = append(l.scenario.Notes, at.String()+": "+text)

@@ -59,3 +59,12 @@ func Apply(items ...string) string {
 func Scenario(settings string, steps []string) string {
 	return fmt.Sprintf("apiVersion: towtank/v1\nkind: Scenario\nsettings: {%s}\nsteps:\n- %s\n", settings, strings.Join(steps, "\n- "))
 }
+
+// DeleteAndRestore returns steps that delete an object, and usually apply a manifest of it again.
+func (r Random) DeleteAndRestore(kind, name, manifest string) []string {
+	steps := []string{fmt.Sprintf("delete: {kind: %s, name: %s}", kind, name)}
+	if r.IntN(3) > 0 {
+		steps = append(steps, r.Pick("settle", "wait: 1s", "wait: 1m"), Apply(manifest))
+	}
+	return steps
+}

@@ -17,7 +17,7 @@ func Domain() domain.Domain {
 			{Name: "generated-windows", Position: 4, Write: generateWindows},
 		},
 		Faults: faults.Domain{
-			OutsideChanges: []faults.Change{{Position: 3, Try: tryChange}},
+			OutsideChanges: []faults.Change{{Position: 3, Chosen: changeChosen, Insert: insertChange}},
 			ErrorCodes:     map[string]func(*faults.Injector) string{"ec2": errorCode},
 		},
 		Observe: observe,

@@ -7,17 +7,13 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
-func tryChange(in *faults.Injector) bool {
+func changeChosen(in *faults.Injector) bool {
 	// With target groups, the writes to EC2 are more likely those of their security-group rules.
-	chosen := len(in.Records("TargetGroup")) == 0 && in.WritesTo("ec2") && in.Chance(0.7)
-	if chosen {
-		change(in)
-	}
-	return chosen
+	return len(in.Records("TargetGroup")) == 0 && in.WritesTo("ec2") && in.Chance(0.7)
 }
 
-// change deletes a node's objects or interfaces, or leaves an interface behind as its CNI might.
-func change(in *faults.Injector) {
+// insertChange deletes a node's objects or interfaces, or leaves an interface behind as its CNI might.
+func insertChange(in *faults.Injector) {
 	node := in.RandomNode()
 	switch in.IntN(7) {
 	case 0:

@@ -55,7 +55,7 @@ func (g *nodeGenerator) change() []string {
 	case 3, 4:
 		return []string{"rollout: {name: " + app + "}"}
 	case 5, 6:
-		// New pods want what the old ones have just left, perhaps before the controller has seen the change.
+		// New pods need the interfaces and addresses that the old ones have just freed, perhaps before the controller has seen the change.
 		steps := []string{scale(0), g.Pick("wait: 2s", "wait: 25s", "wait: 55s"), scale(1 + g.IntN(5))}
 		if g.IntN(2) == 0 {
 			steps = slices.Concat([]string{"controller: stop"}, steps, []string{"wait: 2s", "controller: start"})
@@ -98,7 +98,7 @@ func generateTrunks(random generate.Random) string {
 		policy(), g.Pick("settle", "settle", "wait: 1s"),
 	}
 	steps = append(steps, g.deploy("", func() string {
-		// A pod that asks for itself has a branch even if it starts while the webhook is down.
+		// A pod that requests the resource itself gets a branch interface even if it starts while the webhook is down.
 		return g.Sometimes(0.7, ", resources: {limits: {vpc.amazonaws.com/pod-eni: "+g.Pick("1", "1", "1", "2")+"}}")
 	})...)
 	steps = g.addChanges(steps, func() []string {

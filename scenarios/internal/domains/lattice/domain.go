@@ -17,7 +17,7 @@ func Domain() domain.Domain {
 		},
 		Generators: []generate.Generator{{Name: "generated-routes", Position: 2, Write: generateRoutes}},
 		Faults: faults.Domain{
-			OutsideChanges: []faults.Change{{Position: 4, Try: tryChange}},
+			OutsideChanges: []faults.Change{{Position: 4, Chosen: changeChosen, Insert: insertChange}},
 			ErrorCodes:     map[string]func(*faults.Injector) string{"lattice": errorCode},
 		},
 		Observe: observe,

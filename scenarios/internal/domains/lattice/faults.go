@@ -5,16 +5,12 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/faults"
 )
 
-func tryChange(in *faults.Injector) bool {
-	chosen := in.WritesTo("lattice") && in.Chance(0.7)
-	if chosen {
-		change(in)
-	}
-	return chosen
+func changeChosen(in *faults.Injector) bool {
+	return in.WritesTo("lattice") && in.Chance(0.7)
 }
 
-// change deletes or tags something in Lattice.
-func change(in *faults.Injector) {
+// insertChange deletes or tags something in Lattice.
+func insertChange(in *faults.Injector) {
 	if in.Wrote("lattice:CreateAccessLogSubscription", "lattice:CreateServiceNetworkVpcAssociation") && in.Chance(0.4) {
 		in.Insert(draft.Stepf("delete: {kind: %s}", in.Pick("AccessLogSubscription", "LatticeVPCAssociation")))
 		return

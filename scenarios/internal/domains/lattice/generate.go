@@ -27,15 +27,15 @@ func generateRoutes(random generate.Random) string {
 		fmt.Sprintf("apply: [{kind: NodeGroup, name: node, count: %d}, {apiVersion: v1, kind: Namespace, metadata: {name: default%s}}]",
 			1+g.IntN(3), g.Sometimes(0.8, ", labels: {"+appnet.InjectLabel+": enabled}")),
 		"apply: [{kind: ServiceNetwork, name: mesh}, " + g.Sometimes(0.8, "{kind: ServiceNetwork, name: edge}, ") + g.Sometimes(0.7, certificate+", ") + class + "]",
-		"apply: [" + g.gateway("mesh") + ", " + g.gateway("edge") + ", " + g.service(g.apps[0]) + ", " + g.service(g.apps[1]) + "]",
+		generate.Apply(g.gateway("mesh"), g.gateway("edge"), g.service(g.apps[0]), g.service(g.apps[1])),
 	}
 	if g.IntN(3) == 0 {
-		steps = append(steps, "apply: ["+g.export()+", "+serviceImport+"]")
+		steps = append(steps, generate.Apply(g.export(), serviceImport))
 	}
 	for _, r := range g.routes {
 		steps = append(steps, "apply: ["+g.Sometimes(0.2, g.authPolicy(r)+", ")+g.route(r)+"]")
 	}
-	steps = append(steps, g.Pick("settle", "wait: 10ms", "wait: 20s"), "apply: ["+g.apps[0].Deployment()+", "+g.apps[1].Deployment()+"]", g.Pause())
+	steps = append(steps, g.Pick("settle", "wait: 10ms", "wait: 20s"), generate.Apply(g.apps[0].Deployment(), g.apps[1].Deployment()), g.Pause())
 	for range 2 + g.IntN(6) {
 		steps = append(append(steps, g.change()...), g.Pause())
 	}
@@ -91,7 +91,7 @@ func (g routeGenerator) authPolicy(r routeName) string {
 		appnetAPI, g.Pick("one", "two"), g.Pick(target, target, "kind: Gateway, name: mesh"), cmp.Or(g.Sometimes(0.1, "not JSON"), document))
 }
 
-// some joins from one to most of a thing.
+// some joins the results of between 1 and most calls of one.
 func (g routeGenerator) some(most int, one func() string) string {
 	all := make([]string, 1+g.IntN(most))
 	for i := range all {
@@ -133,15 +133,7 @@ func (g routeGenerator) route(r routeName) string {
 func (g routeGenerator) change() []string {
 	a := g.apps[g.IntN(len(g.apps))]
 	r := g.routes[g.IntN(len(g.routes))]
-	apply := func(items ...string) []string { return []string{"apply: [" + strings.Join(items, ", ") + "]"} }
-	// replace deletes a thing, and usually brings it back.
-	replace := func(kind, name, again string) []string {
-		steps := []string{fmt.Sprintf("delete: {kind: %s, name: %s}", kind, name)}
-		if g.IntN(3) > 0 {
-			steps = append(append(steps, g.Pick("settle", "wait: 1s", "wait: 1m")), apply(again)...)
-		}
-		return steps
-	}
+	apply := func(items ...string) []string { return []string{generate.Apply(items...)} }
 	if g.IntN(8) == 0 {
 		return a.Cutover(a.Name)
 	}
@@ -149,7 +141,7 @@ func (g routeGenerator) change() []string {
 	case 18:
 		return apply(g.authPolicy(r))
 	case 19:
-		return replace("IAMAuthPolicy", g.Pick("one", "two"), g.authPolicy(r))
+		return g.DeleteAndRestore("IAMAuthPolicy", g.Pick("one", "two"), g.authPolicy(r))
 	case 20:
 		class := func(name string) string {
 			return "patch: {kind: Gateway, name: mesh, with: {spec: {gatewayClassName: " + name + "}}}"
@@ -169,24 +161,24 @@ func (g routeGenerator) change() []string {
 	case 5:
 		return apply(g.service(a))
 	case 6:
-		return replace("Service", a.Name, g.service(a))
+		return g.DeleteAndRestore("Service", a.Name, g.service(a))
 	case 7:
 		return apply(g.export(), serviceImport)
 	case 8:
-		return replace("ServiceExport", "app-2", g.export())
+		return g.DeleteAndRestore("ServiceExport", "app-2", g.export())
 	case 9:
 		return apply(g.policy())
 	case 10:
 		return apply(g.gateway(g.Pick("mesh", "edge")))
 	case 11:
 		if g.IntN(2) == 0 {
-			return replace("GatewayClass", "lattice", class)
+			return g.DeleteAndRestore("GatewayClass", "lattice", class)
 		}
-		return replace("Gateway", "edge", g.gateway("edge"))
+		return g.DeleteAndRestore("Gateway", "edge", g.gateway("edge"))
 	case 12:
 		return apply(g.Pick(certificate, "{kind: ServiceNetwork, name: edge}", "{kind: Certificate, name: own, domains: [route-1.example.com]}"))
 	case 13, 14:
-		return replace(r.kind, r.name, g.route(r))
+		return g.DeleteAndRestore(r.kind, r.name, g.route(r))
 	default:
 		return apply(g.route(r))
 	}

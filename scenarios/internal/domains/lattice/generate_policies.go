@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/towtank/towtank/engine/api/appnet"
+	"github.com/towtank/towtank/scenarios/internal/generate"
 )
 
 // withPolicies inserts the creation, change and deletion of ServiceNetworks, VpcAssociationPolicies and AccessLogPolicies into some scenarios.
@@ -19,9 +20,9 @@ func (g routeGenerator) withPolicies(steps []string) []string {
 	case 1:
 		opening = []string{"delete: {kind: LatticeVPCAssociation}"}
 	default:
-		opening = []string{"delete: {kind: ServiceNetwork}", "apply: [" + g.network("mesh") + ", " + g.network("edge") + "]"}
+		opening = []string{"delete: {kind: ServiceNetwork}", generate.Apply(g.network("mesh"), g.network("edge"))}
 	}
-	opening = append(opening, "apply: ["+g.vpcPolicy("one")+", "+g.logPolicy("one")+", "+g.logPolicy("two")+"]")
+	opening = append(opening, generate.Apply(g.vpcPolicy("one"), g.logPolicy("one"), g.logPolicy("two")))
 	steps = slices.Insert(steps, prologue, opening...)
 	at := prologue + len(opening)
 	for range 2 + g.IntN(6) {
@@ -67,13 +68,13 @@ func (g routeGenerator) policyChange() []string {
 	network := g.Pick("mesh", "edge", "spare")
 	// A deletion that finds nothing fails, so the object is applied first.
 	remove := func(object, selector string) []string {
-		return []string{"apply: [" + object + "]", g.Pick("wait: 10ms", "wait: 1s", "settle"), "delete: {" + selector + "}"}
+		return []string{generate.Apply(object), g.Pick("wait: 10ms", "wait: 1s", "settle"), "delete: {" + selector + "}"}
 	}
 	switch g.IntN(10) {
 	case 0, 1, 2:
-		return []string{"apply: [" + g.vpcPolicy(name) + "]"}
+		return []string{generate.Apply(g.vpcPolicy(name))}
 	case 3, 4, 5:
-		return []string{"apply: [" + g.logPolicy(name) + "]"}
+		return []string{generate.Apply(g.logPolicy(name))}
 	case 6:
 		return remove(g.vpcPolicy(name), "kind: VpcAssociationPolicy, name: "+name)
 	case 7:

@@ -15,7 +15,7 @@ func Domain() domain.Domain {
 		Kinds:      []world.Kind{negKind, endpointKind, backendServiceKind, zoneKind, projectKind},
 		Generators: []generate.Generator{{Name: "generated-negs", Position: 5, Write: generateNEGs}},
 		Faults: faults.Domain{
-			OutsideChanges: []faults.Change{{Position: 2, Try: tryChange}},
+			OutsideChanges: []faults.Change{{Position: 2, Chosen: changeChosen, Insert: insertChange}},
 			ErrorCodes:     map[string]func(*faults.Injector) string{"compute": errorCode},
 		},
 		Observe:  observe,

@@ -11,17 +11,13 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
-func tryChange(in *faults.Injector) bool {
+func changeChosen(in *faults.Injector) bool {
 	onlyNEGs := len(in.Records("TargetGroup")) == 0 && !in.WritesTo("lattice")
-	chosen := in.WritesTo("compute") && (in.Chance(0.4) || onlyNEGs && in.Chance(0.8))
-	if chosen {
-		change(in)
-	}
-	return chosen
+	return in.WritesTo("compute") && (in.Chance(0.4) || onlyNEGs && in.Chance(0.8))
 }
 
-// change disturbs NEGs, their endpoints, their users or a whole zone.
-func change(in *faults.Injector) {
+// insertChange disturbs NEGs, their endpoints, their users or a whole zone.
+func insertChange(in *faults.Injector) {
 	zone := in.Pick(record.ComputeZones()...)
 	switch in.IntN(9) {
 	case 0, 1, 2:

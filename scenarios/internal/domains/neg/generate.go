@@ -42,7 +42,7 @@ func generateNEGs(random generate.Random) string {
 		g.Sometimes(0.2, "enable-degraded-mode: true, ")+g.Sometimes(0.15, "neg-max-concurrent-reconciles: 1, ")+g.Sometimes(0.15, g.zones()), steps)
 }
 
-// Custom names that mean something in every generated world.
+// NEG names that have a role in every generated scenario.
 const (
 	contestedName = "shared" // Any Service may ask for it.
 	foreignName   = "theirs" // Someone else may have made it.

@@ -18,7 +18,7 @@ func Domain() domain.Domain {
 			{Name: "generated-rules", Position: 6, Write: generateRules},
 			{Name: "generated-shared-groups", Position: 7, Write: generateSharedGroups},
 		},
-		Faults:             faults.Domain{OutsideChanges: []faults.Change{{Position: 1, Try: changeRulesOrConfigMap}, {Position: 5, Try: changeGroup}}},
+		Faults:             faults.Domain{OutsideChanges: outsideChanges},
 		Observe:            observe,
 		RunsInOneNamespace: true,
 	}

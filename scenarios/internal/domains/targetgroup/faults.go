@@ -9,17 +9,23 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
-// changeRulesOrConfigMap edits what bindings own besides their targets.
-func changeRulesOrConfigMap(in *faults.Injector) bool {
-	switch sharing := multiClusterBindings(in); {
-	case in.Wrote(string(ec2port.AuthorizeIngress)) && in.Chance(0.5):
-		changeRules(in)
-	case len(sharing) > 0 && in.Chance(0.2):
-		in.Insert(draft.Stepf("delete: {kind: ConfigMap, name: %q}", v1beta1.TargetsConfigMapFor(sharing[in.IntN(len(sharing))].TextAt("metadata", "name"))))
-	default:
-		return false
-	}
-	return true
+var outsideChanges = []faults.Change{
+	{Position: 1, Insert: changeRules, Chosen: func(in *faults.Injector) bool {
+		return in.Wrote(string(ec2port.AuthorizeIngress)) && in.Chance(0.5)
+	}},
+	{Position: 1, Insert: deleteTargetsConfigMap, Chosen: func(in *faults.Injector) bool {
+		return len(multiClusterBindings(in)) > 0 && in.Chance(0.2)
+	}},
+	{Position: 5, Insert: changeGroup, Chosen: func(in *faults.Injector) bool {
+		return len(in.Records("TargetGroup")) > 0 && !in.Chance(0.2)
+	}},
+}
+
+// deleteTargetsConfigMap deletes the list of a multi-cluster binding's own targets.
+func deleteTargetsConfigMap(in *faults.Injector) {
+	bindings := multiClusterBindings(in)
+	name := bindings[in.IntN(len(bindings))].TextAt("metadata", "name")
+	in.Insert(draft.Stepf("delete: {kind: ConfigMap, name: %q}", v1beta1.TargetsConfigMapFor(name)))
 }
 
 // changeRules deletes rules, or has another cluster join the owners of some.
@@ -41,11 +47,8 @@ func multiClusterBindings(in *faults.Injector) []*document.Node {
 }
 
 // changeGroup deletes a target group for a while, or deletes or adds targets.
-func changeGroup(in *faults.Injector) bool {
+func changeGroup(in *faults.Injector) {
 	groups := in.Records("TargetGroup")
-	if len(groups) == 0 || in.Chance(0.2) {
-		return false
-	}
 	group := groups[in.IntN(len(groups))]
 	name := group.TextAt("name")
 	switch in.IntN(5) {
@@ -64,5 +67,4 @@ func changeGroup(in *faults.Injector) bool {
 		}
 		in.Insert(draft.Stepf("apply: [{kind: Target, group: %q, id: %q, port: 8080}]", name, id))
 	}
-	return true
 }

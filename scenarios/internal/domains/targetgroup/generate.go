@@ -9,24 +9,24 @@ import (
 
 // generateGroups writes a cluster of one to three apps behind target groups, and
 // what a team might do to them in a day.
-func generateGroups(d generate.Random) string {
-	steps := []string{fmt.Sprintf("apply: [{kind: NodeGroup, name: node, count: %d}, %s]", 1+d.IntN(4), gatedNamespace(d))}
-	apps := make([]app, 1+d.IntN(5)/2)
+func generateGroups(r generate.Random) string {
+	steps := []string{fmt.Sprintf("apply: [{kind: NodeGroup, name: node, count: %d}, %s]", 1+r.IntN(4), gatedNamespace(r))}
+	apps := make([]app, 1+r.IntN(5)/2)
 	for i := range apps {
-		apps[i] = newApp(d, fmt.Sprint("app-", i+1))
+		apps[i] = newApp(r, fmt.Sprint("app-", i+1))
 		steps = append(steps, apps[i].deploy()...)
 	}
 	steps = append(steps, "settle")
-	for range 2 + d.IntN(7) {
-		steps = append(steps, apps[d.IntN(len(apps))].change()...)
-		steps = append(steps, d.Pause())
+	for range 2 + r.IntN(7) {
+		steps = append(steps, apps[r.IntN(len(apps))].change()...)
+		steps = append(steps, r.Pause())
 	}
-	return generate.Scenario("controllers: targetgroup, "+d.Sometimes(0.2, "enable-endpoint-slices: false, ")+
-		d.Sometimes(0.2, "targetgroupbinding-max-concurrent-reconciles: 1, ")+d.Sometimes(0.1, "feature-gates: EndpointsFailOpen=false"), steps)
+	return generate.Scenario("controllers: targetgroup, "+r.Sometimes(0.2, "enable-endpoint-slices: false, ")+
+		r.Sometimes(0.2, "targetgroupbinding-max-concurrent-reconciles: 1, ")+r.Sometimes(0.1, "feature-gates: EndpointsFailOpen=false"), steps)
 }
 
-func gatedNamespace(d generate.Random) string {
-	return "{apiVersion: v1, kind: Namespace, metadata: {name: default" + d.Sometimes(0.85, ", labels: {elbv2.k8s.aws/pod-readiness-gate-inject: enabled}") + "}}"
+func gatedNamespace(r generate.Random) string {
+	return "{apiVersion: v1, kind: Namespace, metadata: {name: default" + r.Sometimes(0.85, ", labels: {elbv2.k8s.aws/pod-readiness-gate-inject: enabled}") + "}}"
 }
 
 // An app is a Deployment with its Service, its TargetGroupBinding and its target group, usually all of one name.
@@ -37,8 +37,8 @@ type app struct {
 	annotations, spec string
 }
 
-func newApp(d generate.Random, name string) app {
-	return app{App: generate.NewApp(d, name), groupName: name}
+func newApp(r generate.Random, name string) app {
+	return app{App: generate.NewApp(r, name), groupName: name}
 }
 
 func (a app) group() string {
@@ -61,19 +61,10 @@ func (a app) service(port, targetPort string) string {
 
 func (a app) deploy() []string {
 	return []string{
-		"apply: [" + a.group() + ", " + a.service("80", "8080") + ", " + a.binding() + "]",
+		generate.Apply(a.group(), a.service("80", "8080"), a.binding()),
 		a.Pick("settle", "settle", "wait: 10ms"),
-		"apply: [" + a.Deployment() + "]",
+		generate.Apply(a.Deployment()),
 	}
-}
-
-// replace deletes a thing, and usually brings it back.
-func (a app) replace(kind, again string) []string {
-	steps := []string{fmt.Sprintf("delete: {kind: %s, name: %s}", kind, a.Name)}
-	if a.IntN(3) > 0 {
-		steps = append(steps, a.Pick("settle", "wait: 1s", "wait: 1m"), "apply: ["+again+"]")
-	}
-	return steps
 }
 
 func (a app) change() []string {
@@ -95,16 +86,16 @@ func (a app) change() []string {
 	case 6:
 		return []string{a.ChangeBehaviour()}
 	case 7:
-		return []string{"apply: [" + a.service(a.Pick("80", "80", "81"), a.Pick("8080", "9090")) + "]"}
+		return []string{generate.Apply(a.service(a.Pick("80", "80", "81"), a.Pick("8080", "9090")))}
 	case 8:
 		return []string{fmt.Sprintf("apply: [{kind: NodeGroup, name: node, count: %d}]", 1+a.IntN(5))}
 	case 9:
 		return a.Drain()
 	case 10:
-		return a.replace("Service", a.service("80", "8080"))
+		return a.DeleteAndRestore("Service", a.Name, a.service("80", "8080"))
 	case 11:
-		return a.replace("Deployment", a.Deployment())
+		return a.DeleteAndRestore("Deployment", a.Name, a.Deployment())
 	default:
-		return a.replace("TargetGroupBinding", a.binding())
+		return a.DeleteAndRestore("TargetGroupBinding", a.Name, a.binding())
 	}
 }

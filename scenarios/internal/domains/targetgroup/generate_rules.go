@@ -10,68 +10,68 @@ import (
 
 // generateRules writes a cluster whose bindings ask for security-group rules, in groups
 // that others use too and that may be nearly full.
-func generateRules(d generate.Random) string {
-	settings := d.Sometimes(0.15, "disable-restricted-sg-rules: true, ") + d.Sometimes(0.15, "targetgroupbinding-max-concurrent-reconciles: 1, ")
-	items := []string{"{kind: SecurityGroup, name: sg-lb}", "{kind: SecurityGroup, name: sg-probe}", "{kind: SecurityGroup, name: sg-pods}", gatedNamespace(d)}
-	branches := d.IntN(6) == 0
+func generateRules(r generate.Random) string {
+	settings := r.Sometimes(0.15, "disable-restricted-sg-rules: true, ") + r.Sometimes(0.15, "targetgroupbinding-max-concurrent-reconciles: 1, ")
+	items := []string{"{kind: SecurityGroup, name: sg-lb}", "{kind: SecurityGroup, name: sg-probe}", "{kind: SecurityGroup, name: sg-pods}", gatedNamespace(r)}
+	branches := r.IntN(6) == 0
 	if branches {
 		settings += "controllers: [targetgroup, eni]"
 		items = append(items, "{apiVersion: vpcresources.k8s.aws/v1beta1, kind: SecurityGroupPolicy, metadata: {name: groups}, "+
 			"spec: {podSelector: {matchLabels: {app: app-1}}, securityGroups: {groupIds: [sg-pods]}}}")
 	} else {
-		settings += d.Sometimes(0.15, "watch-namespace: default, ") + "controllers: targetgroup"
+		settings += r.Sometimes(0.15, "watch-namespace: default, ") + "controllers: targetgroup"
 	}
-	items = append(items, fmt.Sprintf("{kind: NodeGroup, name: node, count: %d, trunk: %t%s}", 1+d.IntN(3), branches, d.Sometimes(0.3, unusualNodeFields(d, branches))))
-	if d.IntN(3) == 0 { // The last pair has no group that is the cluster's.
-		items = append(items, "{kind: NodeGroup, name: edge, count: 1, securityGroups: "+d.Pick("[sg-pods]", "[sg-pods]", "[sg-pods, sg-nodes]", "[sg-pods, sg-probe]")+"}")
+	items = append(items, fmt.Sprintf("{kind: NodeGroup, name: node, count: %d, trunk: %t%s}", 1+r.IntN(3), branches, r.Sometimes(0.3, unusualNodeFields(r, branches))))
+	if r.IntN(3) == 0 { // The last pair has no group that is the cluster's.
+		items = append(items, "{kind: NodeGroup, name: edge, count: 1, securityGroups: "+r.Pick("[sg-pods]", "[sg-pods]", "[sg-pods, sg-nodes]", "[sg-pods, sg-probe]")+"}")
 	}
-	if d.IntN(6) == 0 {
+	if r.IntN(6) == 0 {
 		items = append(items, "{kind: SecurityGroup, name: sg-nodes, tags: {"+v1beta1.ClusterTagPrefix+"other: shared}}")
 	}
-	for range d.IntN(4) {
-		items = append(items, existingRule(d))
+	for range r.IntN(4) {
+		items = append(items, existingRule(r))
 	}
-	steps := []string{"apply: [" + strings.Join(items, ", ") + "]"}
-	if d.IntN(4) == 0 {
-		steps = append(steps, ruleQuota(d))
+	steps := []string{generate.Apply(items...)}
+	if r.IntN(4) == 0 {
+		steps = append(steps, ruleQuota(r))
 	}
 
-	apps := make([]app, 1+d.IntN(3))
+	apps := make([]app, 1+r.IntN(3))
 	for i := range apps {
-		a := newApp(d, fmt.Sprint("app-", i+1))
+		a := newApp(r, fmt.Sprint("app-", i+1))
 		a.spec = a.networking()
-		if d.IntN(6) == 0 { // Some bindings open that port, and the others' targets fail their checks.
+		if r.IntN(6) == 0 { // Some bindings open that port, and the others' targets fail their checks.
 			a.GroupFields = strings.Replace(a.GroupFields, "healthCheck: {", "healthCheck: {port: 9090, ", 1)
 		}
 		apps[i] = a
 		steps = append(steps, a.deploy()...)
 	}
 	steps = append(steps, "settle")
-	for range 2 + d.IntN(7) {
-		switch a := &apps[d.IntN(len(apps))]; d.IntN(12) {
+	for range 2 + r.IntN(7) {
+		switch a := &apps[r.IntN(len(apps))]; r.IntN(12) {
 		case 0, 1, 2, 3:
-			a.spec = d.Sometimes(0.9, a.networking())
-			steps = append(steps, "apply: ["+a.binding()+"]")
+			a.spec = r.Sometimes(0.9, a.networking())
+			steps = append(steps, generate.Apply(a.binding()))
 		case 4:
-			steps = append(steps, d.Pick("apply: ["+existingRule(d)+"]", "apply: ["+existingRule(d)+"]", ruleQuota(d)))
+			steps = append(steps, r.Pick(generate.Apply(existingRule(r)), generate.Apply(existingRule(r)), ruleQuota(r)))
 		case 5:
 			steps = append(steps, a.disruptZone()...)
 		case 6: // As upstream admitted it before 2.14.
-			steps = append(steps, "apply: ["+a.binding()+"]", "patch: {kind: TargetGroupBinding, name: "+a.Name+", with: {spec: {targetGroupProtocol: null}}}")
+			steps = append(steps, generate.Apply(a.binding()), "patch: {kind: TargetGroupBinding, name: "+a.Name+", with: {spec: {targetGroupProtocol: null}}}")
 		default:
 			steps = append(steps, a.change()...)
 		}
-		steps = append(steps, d.Pause())
+		steps = append(steps, r.Pause())
 	}
 	return generate.Scenario(settings, steps)
 }
 
 // unusualNodeFields returns fields of a NodeGroup whose interfaces EC2's filters hide or show only in part.
-func unusualNodeFields(d generate.Random, branches bool) string {
+func unusualNodeFields(r generate.Random, branches bool) string {
 	if branches {
 		return ", managed: true"
 	}
-	return d.Pick(", managed: true", ", prefixDelegation: true", ", prefixDelegation: true, labels: {sagemaker.amazonaws.com/compute-type: hyperpod}")
+	return r.Pick(", managed: true", ", prefixDelegation: true", ", prefixDelegation: true, labels: {sagemaker.amazonaws.com/compute-type: hyperpod}")
 }
 
 // disruptZone replaces the app's pods while EC2 cannot describe the instances of one zone.
@@ -106,14 +106,14 @@ func (a app) networking() string {
 }
 
 // existingRule returns a rule of a user, of upstream or of another cluster, or one that an earlier controller has left.
-func existingRule(d generate.Random) string {
+func existingRule(r generate.Random) string {
 	const owners = v1beta1.RuleLabel + "," + v1beta1.RuleOwnersKey + "="
-	return fmt.Sprintf("{kind: SecurityGroupRule, group: %s, %s, source: %s, description: %q}", d.Pick("sg-nodes", "sg-nodes", "sg-nodes", "sg-pods"),
-		d.Pick("fromPort: 8080", "fromPort: 8080", "fromPort: 8080, toPort: 9090", "fromPort: 443"), d.Pick("sg-lb", "sg-lb", "10.0.0.0/16"),
-		d.Pick("by hand", v1beta1.RuleLabel, v1beta1.RuleLabel+",team=web", owners+"other", owners+"other", owners+"other+sim", owners+"sim",
+	return fmt.Sprintf("{kind: SecurityGroupRule, group: %s, %s, source: %s, description: %q}", r.Pick("sg-nodes", "sg-nodes", "sg-nodes", "sg-pods"),
+		r.Pick("fromPort: 8080", "fromPort: 8080", "fromPort: 8080, toPort: 9090", "fromPort: 443"), r.Pick("sg-lb", "sg-lb", "10.0.0.0/16"),
+		r.Pick("by hand", v1beta1.RuleLabel, v1beta1.RuleLabel+",team=web", owners+"other", owners+"other", owners+"other+sim", owners+"sim",
 			v1beta1.RuleLabel+","+v1beta1.RuleReleasedKey+"=other"))
 }
 
-func ruleQuota(d generate.Random) string {
-	return "apply: [{kind: Quota, name: rules-per-group, limit: " + d.Pick("1", "2", "3", "4", "60") + "}]"
+func ruleQuota(r generate.Random) string {
+	return "apply: [{kind: Quota, name: rules-per-group, limit: " + r.Pick("1", "2", "3", "4", "60") + "}]"
 }

@@ -3,7 +3,6 @@ package targetgroup
 import (
 	"encoding/base64"
 	"fmt"
-	"strings"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/scenarios/internal/generate"
@@ -13,25 +12,25 @@ const otherAccount = "444455556666"
 
 // generateSharedGroups writes a cluster whose target groups are shared with other clusters,
 // lie in another account, take QUIC or are capped.
-func generateSharedGroups(d generate.Random) string {
+func generateSharedGroups(r generate.Random) string {
 	steps := []string{fmt.Sprintf("apply: [{kind: NodeGroup, name: node, count: %d}, {kind: SecurityGroup, name: sg-lb}, {kind: SecurityGroup, name: sg-probe}, %s]",
-		1+d.IntN(3), gatedNamespace(d))}
+		1+r.IntN(3), gatedNamespace(r))}
 	var apps []*sharedApp
-	for i := range 1 + d.IntN(2) {
-		g := newSharedApp(d, fmt.Sprint("app-", i+1))
-		apps = append(apps, g)
-		steps = append(steps, g.create()...)
-		if g.shared && d.IntN(3) == 0 {
-			sibling := g.sibling()
+	for i := range 1 + r.IntN(2) {
+		a := newSharedApp(r, fmt.Sprint("app-", i+1))
+		apps = append(apps, a)
+		steps = append(steps, a.create()...)
+		if a.shared && r.IntN(3) == 0 {
+			sibling := a.sibling()
 			apps = append(apps, sibling)
 			steps = append(steps, sibling.deploy()...)
 		}
 	}
 	steps = append(steps, "settle")
-	for range 2 + d.IntN(7) {
-		steps = append(append(steps, apps[d.IntN(len(apps))].change()...), d.Pause())
+	for range 2 + r.IntN(7) {
+		steps = append(append(steps, apps[r.IntN(len(apps))].change()...), r.Pause())
 	}
-	return generate.Scenario("controllers: targetgroup, "+d.Sometimes(0.25, "max-targets-per-target-group: "+d.Pick("2", "3", "5")), steps)
+	return generate.Scenario("controllers: targetgroup, "+r.Sometimes(0.25, "max-targets-per-target-group: "+r.Pick("2", "3", "5")), steps)
 }
 
 // A sharedApp is an app whose target group may be shared, or be in another account.
@@ -44,109 +43,109 @@ type sharedApp struct {
 	foreignTargets, pods int
 }
 
-func newSharedApp(d generate.Random, name string) *sharedApp {
-	g := &sharedApp{app: newApp(d, name), shared: d.IntN(4) > 0}
-	g.quic = !g.Instances && d.IntN(4) == 0
-	if g.quic {
-		g.Balancer = "balancer: nlb, protocol: " + d.Pick("QUIC", "TCP_QUIC") + ", "
+func newSharedApp(r generate.Random, name string) *sharedApp {
+	a := &sharedApp{app: newApp(r, name), shared: r.IntN(4) > 0}
+	a.quic = !a.Instances && r.IntN(4) == 0
+	if a.quic {
+		a.Balancer = "balancer: nlb, protocol: " + r.Pick("QUIC", "TCP_QUIC") + ", "
 	}
-	if !g.Instances && d.IntN(3) == 0 {
-		g.role = "arn:aws:iam::" + otherAccount + ":role/" + name
-		g.GroupFields += "account: '" + otherAccount + "', " + d.Sometimes(0.3, "vpc: vpc-0000aaaa, ")
-		g.spec = "iamRoleArnToAssume: '" + g.role + "', assumeRoleExternalId: secret, "
+	if !a.Instances && r.IntN(3) == 0 {
+		a.role = "arn:aws:iam::" + otherAccount + ":role/" + name
+		a.GroupFields += "account: '" + otherAccount + "', " + r.Sometimes(0.3, "vpc: vpc-0000aaaa, ")
+		a.spec = "iamRoleArnToAssume: '" + a.role + "', assumeRoleExternalId: secret, "
 	}
-	g.spec += d.Sometimes(0.2, g.networking()) + fmt.Sprintf("multiClusterTargetGroup: %t, ", g.shared)
-	g.annotations = d.Sometimes(0.2, v1beta1.CheckpointAnnotation+": a/b, "+v1beta1.CheckpointTimeAnnotation+": '1'")
-	return g
+	a.spec += r.Sometimes(0.2, a.networking()) + fmt.Sprintf("multiClusterTargetGroup: %t, ", a.shared)
+	a.annotations = r.Sometimes(0.2, v1beta1.CheckpointAnnotation+": a/b, "+v1beta1.CheckpointTimeAnnotation+": '1'")
+	return a
 }
 
 // sibling returns another app in the same group, often of the same pods.
-func (g *sharedApp) sibling() *sharedApp {
-	sibling := *g
-	sibling.Name = g.Name + "-twin"
+func (a *sharedApp) sibling() *sharedApp {
+	sibling := *a
+	sibling.Name = a.Name + "-twin"
 	sibling.Gate = ""
 	sibling.foreignTargets = 100
 	sibling.pods = 100
-	if g.IntN(2) == 0 {
+	if a.IntN(2) == 0 {
 		sibling.Selects = sibling.Name
 	}
 	return &sibling
 }
 
-func (g *sharedApp) create() []string {
-	items := []string{g.group(), g.roleRecord("secret", false)}
-	if g.shared && g.IntN(4) > 0 {
-		items = append(items, g.foreignTarget())
+func (a *sharedApp) create() []string {
+	items := []string{a.group(), a.roleRecord("secret", false)}
+	if a.shared && a.IntN(4) > 0 {
+		items = append(items, a.foreignTarget())
 	}
-	if g.shared && !g.quic && !g.Instances && g.IntN(4) == 0 { // What upstream has left.
-		items = append(items, g.foreignTarget(), fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s%s}, data: {%s: '%s:8080'}}",
-			v1beta1.TargetsPrefix, g.Name, v1beta1.TargetsKey, g.foreignTargetID()))
+	if a.shared && !a.quic && !a.Instances && a.IntN(4) == 0 { // What upstream has left.
+		items = append(items, a.foreignTarget(), fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s%s}, data: {%s: '%s:8080'}}",
+			v1beta1.TargetsPrefix, a.Name, v1beta1.TargetsKey, a.foreignTargetID()))
 	}
-	return append([]string{"apply: [" + strings.Join(items, ", ") + "]"}, g.deploy()...)
+	return append([]string{generate.Apply(items...)}, a.deploy()...)
 }
 
-func (g *sharedApp) deploy() []string {
-	steps := g.app.deploy()
-	if g.quic { // A Deployment's pods cannot have an id each.
-		steps[len(steps)-1] = "apply: [" + g.pod() + ", " + g.pod() + "]"
+func (a *sharedApp) deploy() []string {
+	steps := a.app.deploy()
+	if a.quic { // A Deployment's pods cannot have an id each.
+		steps[len(steps)-1] = generate.Apply(a.pod(), a.pod())
 	}
 	return steps
 }
 
-func (g *sharedApp) roleRecord(externalID string, denied bool) string {
-	return fmt.Sprintf("{kind: Role, name: 'arn:aws:iam::%s:role/%s', externalId: %s, denied: %t}", otherAccount, g.groupName, externalID, denied)
+func (a *sharedApp) roleRecord(externalID string, denied bool) string {
+	return fmt.Sprintf("{kind: Role, name: 'arn:aws:iam::%s:role/%s', externalId: %s, denied: %t}", otherAccount, a.groupName, externalID, denied)
 }
 
-func (g *sharedApp) foreignTargetID() string {
+func (a *sharedApp) foreignTargetID() string {
 	switch {
-	case g.Instances:
+	case a.Instances:
 		return "node-1"
-	case g.IPv6:
-		return fmt.Sprintf("2001:db8:ffff::%d", g.foreignTargets)
+	case a.IPv6:
+		return fmt.Sprintf("2001:db8:ffff::%d", a.foreignTargets)
 	default:
-		return fmt.Sprintf("10.9.0.%d", g.foreignTargets)
+		return fmt.Sprintf("10.9.0.%d", a.foreignTargets)
 	}
 }
 
 // foreignTarget returns a new target of another cluster.
-func (g *sharedApp) foreignTarget() string {
-	g.foreignTargets++
-	fields := fmt.Sprintf("id: '%s', port: 8080, zone: us-west-2a", g.foreignTargetID())
-	if g.quic {
-		fields += fmt.Sprintf(", serverID: '0xff%014x'", g.foreignTargets)
+func (a *sharedApp) foreignTarget() string {
+	a.foreignTargets++
+	fields := fmt.Sprintf("id: '%s', port: 8080, zone: us-west-2a", a.foreignTargetID())
+	if a.quic {
+		fields += fmt.Sprintf(", serverID: '0xff%014x'", a.foreignTargets)
 	}
-	return "{kind: Target, group: " + g.groupName + ", " + fields + "}"
+	return "{kind: Target, group: " + a.groupName + ", " + fields + "}"
 }
 
 // pod returns a new QUIC pod, whose id may be missing, malformed or the last one's.
-func (g *sharedApp) pod() string {
-	g.pods++
+func (a *sharedApp) pod() string {
+	a.pods++
 	id := func(n int) string { return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%08d", n)) }
 	return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: %s-%d, labels: {app: %s}, annotations: {%s: server}}, "+
 		"spec: {containers: [{name: server, image: server, ports: [{name: app, containerPort: 8080}], env: [{name: %s, value: '%s'}]}]}}",
-		g.Name, g.pods, g.Selects, v1beta1.QUICContainersAnnotation, v1beta1.QUICServerIDVariable,
-		g.Pick(id(g.pods), id(g.pods), id(g.pods), id(g.pods), g.Pick("", "c2hvcnQ=", id(g.pods-1))))
+		a.Name, a.pods, a.Selects, v1beta1.QUICContainersAnnotation, v1beta1.QUICServerIDVariable,
+		a.Pick(id(a.pods), id(a.pods), id(a.pods), id(a.pods), a.Pick("", "c2hvcnQ=", id(a.pods-1))))
 }
 
-func (g *sharedApp) change() []string {
-	switch n := g.IntN(10); {
+func (a *sharedApp) change() []string {
+	switch n := a.IntN(10); {
 	case n == 0:
-		return []string{"apply: [" + g.foreignTarget() + "]"}
-	case n == 1 && g.role != "":
-		steps := []string{"apply: [" + g.roleRecord(g.Pick("secret", "changed"), g.IntN(2) == 0) + "]", g.Pick("controller: crash", "wait: 1s")}
-		if g.IntN(3) > 0 {
-			steps = append(steps, g.Pause(), "apply: ["+g.roleRecord("secret", false)+"]")
+		return []string{generate.Apply(a.foreignTarget())}
+	case n == 1 && a.role != "":
+		steps := []string{generate.Apply(a.roleRecord(a.Pick("secret", "changed"), a.IntN(2) == 0)), a.Pick("controller: crash", "wait: 1s")}
+		if a.IntN(3) > 0 {
+			steps = append(steps, a.Pause(), generate.Apply(a.roleRecord("secret", false)))
 		}
 		return steps
 	case n == 2:
-		return []string{fmt.Sprintf("patch: {kind: TargetGroupBinding, name: %s, with: {spec: {multiClusterTargetGroup: %t}}}", g.Name, g.IntN(2) == 0)}
-	case !g.quic:
-		return g.app.change()
+		return []string{fmt.Sprintf("patch: {kind: TargetGroupBinding, name: %s, with: {spec: {multiClusterTargetGroup: %t}}}", a.Name, a.IntN(2) == 0)}
+	case !a.quic:
+		return a.app.change()
 	case n < 5:
-		return []string{"apply: [" + g.pod() + "]"}
+		return []string{generate.Apply(a.pod())}
 	case n < 8: // The next pod may take its address.
-		return []string{"delete: {kind: Pod, labels: {app: " + g.Selects + "}}", g.Pick("wait: 1s", "wait: 35s"), "apply: [" + g.pod() + "]"}
+		return []string{"delete: {kind: Pod, labels: {app: " + a.Selects + "}}", a.Pick("wait: 1s", "wait: 35s"), generate.Apply(a.pod())}
 	default:
-		return g.replace("TargetGroupBinding", g.binding())
+		return a.DeleteAndRestore("TargetGroupBinding", a.Name, a.binding())
 	}
 }
