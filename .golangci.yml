@@ -76,7 +76,7 @@ linters:
             - {pkg: github.com/towtank/towtank/scenarios, desc: scenarios put the parts together}
             - {pkg: github.com/towtank/towtank/reports, desc: reports only read results}
         invariants:
-          files: ["**/scenarios/internal/invariant/**"]
+          files: ["**/scenarios/internal/check/**", "**/scenarios/internal/domains/*/invariants/**"]
           deny:
             - {pkg: github.com/towtank/towtank/engine/targetgroup, desc: the checks share no logic with the controllers}
             - {pkg: github.com/towtank/towtank/engine/internal/membership, desc: the checks share no logic with the controllers}

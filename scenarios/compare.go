@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/format"
-	"github.com/towtank/towtank/scenarios/internal/invariant"
 )
 
 // This file holds the invariants that compare one run with another.
 
 // runFailure returns a failure of the run as a whole, at the scenario's own first step.
-func (s *Scenario) runFailure(name invariant.Name, message string, details ...string) Failure {
+func (s *Scenario) runFailure(name check.Name, message string, details ...string) Failure {
 	at := s.parsed.Steps[max(slices.IndexFunc(s.parsed.Steps, func(step format.Step) bool { return !added(&step) }), 0)].Node.Position
 	return Failure{File: at.File, Line: at.Line, Invariant: string(name), Message: message, Details: details}
 }
@@ -45,7 +45,7 @@ func (s *Scenario) compare(ctx context.Context, p *runDetails, opts runOptions) 
 		step := &s.parsed.Steps[i]
 		p.fail(Failure{
 			File: step.Node.File, Line: step.Node.Line, Step: step.String(), AtSeconds: p.SimulatedSeconds, Trace: p.aroundFault,
-			Invariant: string(invariant.SameOutcome), Message: fmt.Sprintf("%s: %d with the fault, but %d without", what, got, want),
+			Invariant: string(check.SameOutcome), Message: fmt.Sprintf("%s: %d with the fault, but %d without", what, got, want),
 		})
 	}
 }
@@ -61,14 +61,14 @@ func (s *Scenario) repeat(ctx context.Context, p *runDetails, opts runOptions) {
 		}
 		return again, strings.Split(trace.String(), "\n")
 	}
-	if p.blocked() || p.broke(invariant.Deterministic) {
+	if p.blocked() || p.broke(check.Deterministic) {
 		return
 	}
 	again, first := traced()
 	if again.TraceHash == p.TraceHash || ctx.Err() != nil {
 		return
 	}
-	if again.blocked() || again.broke(invariant.Deterministic) {
+	if again.blocked() || again.broke(check.Deterministic) {
 		*p = again
 		return
 	}
@@ -85,7 +85,7 @@ func (s *Scenario) repeat(ctx context.Context, p *runDetails, opts runOptions) {
 	}
 	others := p.Failures
 	p.Failures = nil
-	p.fail(s.runFailure(invariant.Deterministic, "the controller is not deterministic: the same seed gave two different runs. "+
+	p.fail(s.runFailure(check.Deterministic, "the controller is not deterministic: the same seed gave two different runs. "+
 		"Look for map order, real time, randomness that is not Env.Rand, goroutines, and state that outlives a run", details...))
 	p.Failures = append(p.Failures, others...)
 }

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/format"
-	"github.com/towtank/towtank/scenarios/internal/invariant"
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
@@ -72,11 +72,11 @@ func (p *runDetails) fail(f Failure) {
 	}
 }
 
-func (p *runDetails) broke(name invariant.Name) bool {
+func (p *runDetails) broke(name check.Name) bool {
 	return len(p.Failures) > 0 && p.Failures[0].Invariant == string(name)
 }
 
-func (p *runDetails) blocked() bool { return p.broke(invariant.NoBlocking) }
+func (p *runDetails) blocked() bool { return p.broke(check.NoBlocking) }
 
 func (s *Scenario) runAndCompare(ctx context.Context, opts runOptions) runDetails {
 	p := s.runOnce(ctx, opts)
@@ -122,7 +122,7 @@ func (s *Scenario) execute(ctx context.Context, opts runOptions) runDetails {
 
 // notes warns of what could make a pass mean less than it seems to.
 func (r *run) notes() []string {
-	notes := slices.Concat(r.scenario.Notes, r.Cluster.Notes(), r.checker.Notes())
+	notes := slices.Concat(r.scenario.Notes, r.Cluster.Notes(), r.checker.AllNotes())
 	expectsOutages := slices.ContainsFunc(r.scenario.Steps, func(s format.Step) bool { return s.Expect != nil && s.Expect.Kind == "Outage" })
 	if expectsOutages && !r.ELBv2.EverServed() && !r.Lattice.EverServed() && !r.Compute.EverServed() {
 		notes = append(notes, "no target group has ever served, so there could be no outage")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/invariant"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // A stepError is a step's failure, with what helps to explain it.
 type stepError struct {
 	message   string
-	invariant invariant.Name
+	invariant check.Name
 	details   []string
 	// subjects are words that mark the trace lines which bear on it.
 	subjects []string
@@ -45,17 +45,17 @@ func (r *run) failure(at document.Position, step string, err error) Failure {
 		f.Invariant = string(e.invariant)
 		f.Details = e.details
 		subjects = e.subjects
-	} else if v, ok := errors.AsType[*invariant.Violation](err); ok {
+	} else if v, ok := errors.AsType[*check.Violation](err); ok {
 		f.Invariant = string(v.Invariant)
 		f.Message = v.Message
 		subjects = v.Subjects
 	} else if p, ok := errors.AsType[*sim.PanicError](err); ok {
 		f.Details = stackLines(p.Stack)
 		if p.Process.UnderTest {
-			f.Invariant = string(invariant.NoPanic)
+			f.Invariant = string(check.NoPanic)
 		}
 	} else if stray, ok := errors.AsType[*sim.StrayError](err); ok {
-		f.Invariant = string(invariant.Deterministic)
+		f.Invariant = string(check.Deterministic)
 		f.Details = stackLines(stray.Stack)
 	}
 	_, overLimit := errors.AsType[*limitError](err)

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/draft"
-	"github.com/towtank/towtank/scenarios/internal/invariant"
 	"github.com/towtank/towtank/scenarios/internal/shrink"
 )
 
@@ -54,7 +54,7 @@ func causeOf(f Failure) string {
 		}
 	}
 	cause := nameOrNumber.ReplaceAllString(strings.Join(words, " "), "*")
-	if f.Invariant == string(invariant.NoPanic) {
+	if f.Invariant == string(check.NoPanic) {
 		// The frame after the last of the panic's own is where it happened.
 		i := slices.IndexFunc(f.Details, func(line string) bool { return strings.HasPrefix(line, "panic(") })
 		for _, line := range f.Details[i+1:] {
@@ -93,11 +93,11 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 		return err
 	}
 	d := t.draft
-	name := invariant.Name(f.Failure.Invariant)
+	name := check.Name(f.Failure.Invariant)
 	// What blocks, or differs each time, cannot be played again to any purpose.
-	replays := name != invariant.NoBlocking && name != invariant.Deterministic
+	replays := name != check.NoBlocking && name != check.Deterministic
 	if replays {
-		d = shrink.Shrink(d, shrink.Options{Try: p.shrinkTest(ctx, t, f.Cause), KeepWaits: name == invariant.SameOutcome})
+		d = shrink.Shrink(d, shrink.Options{Try: p.shrinkTest(ctx, t, f.Cause), KeepWaits: name == check.SameOutcome})
 	}
 	digest := sha256.Sum256([]byte(f.Cause))
 	d.Name = fmt.Sprintf("%.40s-%x", unsafeInName.ReplaceAllString(cmp.Or(string(name), "failure"), "-"), digest[:3])

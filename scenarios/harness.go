@@ -20,7 +20,8 @@ import (
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/lattice"
 	"github.com/towtank/towtank/fakes/sts"
-	"github.com/towtank/towtank/scenarios/internal/invariant"
+	"github.com/towtank/towtank/scenarios/internal/check"
+	"github.com/towtank/towtank/scenarios/internal/domains"
 	"github.com/towtank/towtank/scenarios/internal/record"
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
@@ -110,7 +111,7 @@ func (h Harness) Parse(name string, data []byte) ([]*Scenario, error) {
 type validHarness struct {
 	Harness
 	scheme *runtime.Scheme
-	waived []invariant.Name
+	waived []check.Name
 }
 
 func (h Harness) validate() (*validHarness, error) {
@@ -129,9 +130,9 @@ func (h Harness) validate() (*validHarness, error) {
 		}
 	}
 	for _, name := range h.Waive {
-		r.waived = append(r.waived, invariant.Name(name))
-		if !slices.Contains(invariant.Waivable(), invariant.Name(name)) {
-			return nil, fmt.Errorf("the harness waives %q, but only these can be: %v", name, invariant.Waivable())
+		r.waived = append(r.waived, check.Name(name))
+		if !slices.Contains(check.Waivable(), check.Name(name)) {
+			return nil, fmt.Errorf("the harness waives %q, but only these can be: %v", name, check.Waivable())
 		}
 	}
 	if slices.ContainsFunc(h.Invariants, func(i Invariant) bool { return i.Name == "" || i.Always == nil && i.AtRest == nil }) {
@@ -165,20 +166,20 @@ func cloudOf(w *world.World) Cloud {
 }
 
 // checker starts checking a world.
-func (h *validHarness) checker(ctx context.Context, w *world.World) *invariant.Checker {
+func (h *validHarness) checker(ctx context.Context, w *world.World) *check.Checker {
 	if h == nil {
-		return invariant.Watch(w)
+		return check.New(w, domains.Invariants())
 	}
-	c := invariant.Watch(w, h.waived...)
+	c := check.New(w, domains.Invariants(), h.waived...)
 	truth := World{Cluster: w.Server.Client(), Cloud: cloudOf(w)}
-	bind := func(check func(context.Context, World) error) func() error {
-		if check == nil {
+	bind := func(fn func(context.Context, World) error) func() error {
+		if fn == nil {
 			return nil
 		}
-		return func() error { return check(ctx, truth) }
+		return func() error { return fn(ctx, truth) }
 	}
 	for _, own := range h.Invariants {
-		c.Add(invariant.Custom{Name: invariant.Name(own.Name), Always: bind(own.Always), AtRest: bind(own.AtRest)})
+		c.Add(check.Custom{Name: check.Name(own.Name), Always: bind(own.Always), AtRest: bind(own.AtRest)})
 	}
 	return c
 }

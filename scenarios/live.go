@@ -18,8 +18,8 @@ import (
 	"github.com/towtank/towtank/engine/api/appnet"
 	"github.com/towtank/towtank/engine/lattice"
 	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/format"
-	"github.com/towtank/towtank/scenarios/internal/invariant"
 	"github.com/towtank/towtank/scenarios/internal/live"
 )
 
@@ -156,7 +156,7 @@ func (l *Live) run(ctx context.Context, s *Scenario, opts runOptions) (p runDeta
 	opts.dropIn = l.dropIn()
 	p = s.execute(ctx, opts)
 	if stack := opts.live.panicked; p.Passed && stack != nil { // It came just before the process was ended.
-		p.fail(Failure{File: s.Source, Invariant: string(invariant.NoPanic), Message: "the controller panicked", AtSeconds: p.SimulatedSeconds, Details: stack})
+		p.fail(Failure{File: s.Source, Invariant: string(check.NoPanic), Message: "the controller panicked", AtSeconds: p.SimulatedSeconds, Details: stack})
 	}
 	p.Live = opts.live.meter.usage()
 	p.Notes = append(p.Notes, opts.live.notes(s)...)

@@ -15,7 +15,7 @@ import (
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/fakes/wire"
-	"github.com/towtank/towtank/scenarios/internal/invariant"
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/live"
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
@@ -166,7 +166,7 @@ func (lr *liveRun) supervise() {
 	}
 	failure := &stepError{message: "the controller " + problem, details: process.Log.End()}
 	if process.Log.Panicked() {
-		failure.invariant = invariant.NoPanic
+		failure.invariant = check.NoPanic
 	}
 	k.Abort(failure)
 }
@@ -174,7 +174,7 @@ func (lr *liveRun) supervise() {
 // notes says what a live run has not judged.
 func (lr *liveRun) notes(s *Scenario) []string {
 	notes := []string{fmt.Sprintf("live, quiescent watches for %s in place of %s, and converges cannot see what the controller is retrying",
-		lr.opts.QuietWindow, invariant.QuietPeriod)}
+		lr.opts.QuietWindow, check.QuietPeriod)}
 	if lr.dropIn() {
 		notes = append(notes, "another controller need not write towtank's own status and marks, and the scenario's settings reach only the invariants")
 	} else if slices.Contains(s.parsed.Settings.Controllers, lattice.Name) && !lr.servesRoutes() {

@@ -7,11 +7,11 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/domains"
 	"github.com/towtank/towtank/scenarios/internal/draft"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/format"
-	"github.com/towtank/towtank/scenarios/internal/invariant"
 )
 
 const (
@@ -129,7 +129,7 @@ func (p *plan) runWithoutFaults(ctx context.Context, s *input) error {
 			scenario.repeat(ctx, &s.clean, opts)
 		}
 		switch {
-		case s.clean.blocked() || s.clean.broke(invariant.Deterministic):
+		case s.clean.blocked() || s.clean.broke(check.Deterministic):
 			return &CleanRunError{s.clean.Failures[0]}
 		case !s.clean.Passed && s.clean.Failures[0].OverLimit && p.MaxEvents > 0:
 			return fmt.Errorf("%s, even without faults: %s", s.name, s.clean.Failures[0].Message)

@@ -8,9 +8,9 @@ import (
 
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/domains"
 	"github.com/towtank/towtank/scenarios/internal/format"
-	"github.com/towtank/towtank/scenarios/internal/invariant"
 	"github.com/towtank/towtank/scenarios/internal/timeline"
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
@@ -29,7 +29,7 @@ type run struct {
 	runStats
 	ctx              context.Context
 	scenario         *format.Scenario
-	checker          *invariant.Checker
+	checker          *check.Checker
 	user             *sim.Process       // Makes the steps' requests.
 	recorder         *timeline.Recorder // May be nil.
 	hasUncheckedWork bool

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/format"
-	"github.com/towtank/towtank/scenarios/internal/invariant"
 )
 
 func (r *run) settled() bool { return !r.Kernel.Busy() && r.checker.Unsettled() == nil }
@@ -48,7 +48,7 @@ func (r *run) close() error {
 	r.heal()
 	r.startController()
 	err := r.converge()
-	if left := max(r.checker.SessionsLeft(), r.checker.RepairLeft(), r.checker.RetentionLeft()); err == nil && left > 0 {
+	if left := r.checker.LongestTimer(); err == nil && left > 0 {
 		r.runUntil(r.watchFor(left), never)
 		err = r.converge()
 	}
@@ -59,7 +59,7 @@ func (r *run) close() error {
 		return err
 	}
 	r.checker.ExpectQuiet()
-	r.runUntil(r.watchFor(invariant.QuietPeriod), never)
+	r.runUntil(r.watchFor(check.QuietPeriod), never)
 	return nil
 }
 
@@ -87,9 +87,9 @@ func (r *run) converge() error {
 	if r.live != nil {
 		rounds = 3 // Enough for the longest drain.
 	}
-	limit := max(time.Duration(format.DefaultSettle), 2*r.checker.CoolDown())
+	limit := max(time.Duration(format.DefaultSettle), 2*r.checker.LongestCleanupDelay())
 	for round := 1; !r.runUntil(limit, r.settled); round++ {
-		if round == rounds || !r.runUntil(pause, func() bool { return r.Kernel.Busy() || r.settled() || r.checker.Awaits() }) {
+		if round == rounds || !r.runUntil(pause, func() bool { return r.Kernel.Busy() || r.settled() || r.checker.Waiting() }) {
 			return r.unsettled(time.Duration(round) * limit)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/format"
-	"github.com/towtank/towtank/scenarios/internal/invariant"
 )
 
 const (
@@ -41,7 +41,7 @@ func (s *Scenario) runWithWatchdog(ctx context.Context, opts runOptions) runDeta
 	}()
 	stuck := func(message string, details ...string) runDetails {
 		p := runDetails{Result: Result{Name: s.Name, Source: s.Source, Seed: opts.Seed, Calls: map[string]int{}, Outages: []Outage{}}}
-		f := s.runFailure(invariant.NoBlocking, message, details...)
+		f := s.runFailure(check.NoBlocking, message, details...)
 		if step := opts.heartbeat.step.Load(); step != nil && !added(step) {
 			f.File = step.Node.File
 			f.Line = step.Node.Line

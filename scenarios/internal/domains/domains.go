@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/domains/common"
 	"github.com/towtank/towtank/scenarios/internal/domains/domain"
 	"github.com/towtank/towtank/scenarios/internal/domains/eni"
@@ -55,6 +56,11 @@ func Generators() (generators []generate.Generator) {
 	}
 	slices.SortStableFunc(generators, func(a, b generate.Generator) int { return cmp.Compare(a.Position, b.Position) })
 	return generators
+}
+
+// Invariants lists the functions that set up the domains' checks.
+func Invariants() []check.Watch {
+	return world.Map(all, func(d domain.Domain) check.Watch { return d.Invariants })
 }
 
 // Faults lists the domains' parts in fault injection.

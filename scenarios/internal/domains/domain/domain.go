@@ -3,18 +3,21 @@ package domain
 
 import (
 	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/generate"
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// A Domain is all that scenarios know about one controller. Only Name is required.
+// A Domain is all that scenarios know about one controller. Only Name and Invariants are required.
 type Domain struct {
 	// Name is the controller's, as in --controllers.
 	Name string
 	// Kinds are the records of the cloud resources that it works with.
 	Kinds []world.Kind
+	// Invariants sets up its checks in each new world.
+	Invariants check.Watch
 	// Generators write its random scenarios for chaos campaigns, and Faults adds to their faults.
 	Generators []generate.Generator
 	Faults     faults.Domain

@@ -4,6 +4,7 @@ package eni
 
 import (
 	"github.com/towtank/towtank/scenarios/internal/domains/domain"
+	"github.com/towtank/towtank/scenarios/internal/domains/eni/invariants"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/generate"
 )
@@ -11,7 +12,8 @@ import (
 // Domain declares the controller to scenarios.
 func Domain() domain.Domain {
 	return domain.Domain{
-		Name: "eni",
+		Name:       "eni",
+		Invariants: invariants.Watch,
 		Generators: []generate.Generator{
 			{Name: "generated-trunks", Position: 3, Write: generateTrunks},
 			{Name: "generated-windows", Position: 4, Write: generateWindows},

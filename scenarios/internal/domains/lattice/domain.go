@@ -3,6 +3,7 @@ package lattice
 
 import (
 	"github.com/towtank/towtank/scenarios/internal/domains/domain"
+	"github.com/towtank/towtank/scenarios/internal/domains/lattice/invariants"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/generate"
 	"github.com/towtank/towtank/scenarios/internal/world"
@@ -11,7 +12,8 @@ import (
 // Domain declares the controller to scenarios.
 func Domain() domain.Domain {
 	return domain.Domain{
-		Name: "lattice",
+		Name:       "lattice",
+		Invariants: invariants.Watch,
 		Kinds: []world.Kind{
 			networkKind, vpcAssociationKind, subscriptionKind, serviceKind, listenerKind, ruleKind, groupKind, targetKind, timingKind, certificateKind,
 		},

@@ -3,6 +3,7 @@ package neg
 
 import (
 	"github.com/towtank/towtank/scenarios/internal/domains/domain"
+	"github.com/towtank/towtank/scenarios/internal/domains/neg/invariants"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/generate"
 	"github.com/towtank/towtank/scenarios/internal/world"
@@ -12,6 +13,7 @@ import (
 func Domain() domain.Domain {
 	return domain.Domain{
 		Name:       "neg",
+		Invariants: invariants.Watch,
 		Kinds:      []world.Kind{negKind, endpointKind, backendServiceKind, zoneKind, projectKind},
 		Generators: []generate.Generator{{Name: "generated-negs", Position: 5, Write: generateNEGs}},
 		Faults: faults.Domain{

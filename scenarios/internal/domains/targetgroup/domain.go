@@ -3,6 +3,7 @@ package targetgroup
 
 import (
 	"github.com/towtank/towtank/scenarios/internal/domains/domain"
+	"github.com/towtank/towtank/scenarios/internal/domains/targetgroup/invariants"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/generate"
 	"github.com/towtank/towtank/scenarios/internal/world"
@@ -11,8 +12,9 @@ import (
 // Domain declares the controller to scenarios.
 func Domain() domain.Domain {
 	return domain.Domain{
-		Name:  "targetgroup",
-		Kinds: []world.Kind{groupKind, targetKind, roleKind},
+		Name:       "targetgroup",
+		Invariants: invariants.Watch,
+		Kinds:      []world.Kind{groupKind, targetKind, roleKind},
 		Generators: []generate.Generator{
 			{Name: "generated-target-groups", Position: 1, Write: generateGroups},
 			{Name: "generated-rules", Position: 6, Write: generateRules},

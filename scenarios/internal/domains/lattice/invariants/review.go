@@ -1,0 +1,109 @@
+package invariants
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	k8stypes "k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gateway "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/towtank/towtank/fakes/kube"
+	"github.com/towtank/towtank/scenarios/internal/check"
+)
+
+// A review compares all of the cluster's objects with Lattice, once.
+// Its methods that return a string return what is wrong, or "".
+//
+// A source is a route or a ServiceExport, written as "Kind namespace/name".
+type review struct {
+	*domain
+	// needed holds what is no leak: the ARNs that a source needs, and the sources that may keep whatever they have.
+	needed sets.Set[string]
+	// routedServices holds the Services whose pods are in a target group that gets requests.
+	routedServices sets.Set[k8stypes.UID]
+	// obstacles holds, by source, a text for each obstacle. The source's status must contain one of them.
+	obstacles map[string][]string
+	// excused holds the keys of the sources that may be retried.
+	excused  sets.Set[client.ObjectKey]
+	diverged *check.Violation
+}
+
+func (d *domain) Review() check.Review {
+	if !d.used {
+		return check.Review{}
+	}
+	v := &review{domain: d, needed: sets.New[string](), routedServices: sets.New[k8stypes.UID](), obstacles: map[string][]string{}, excused: sets.New[client.ObjectKey]()}
+	all := d.allRoutes()
+	checkEach(v, "ServiceExport", v.checkExport)
+	for _, r := range all {
+		v.note(r.kind, r, v.checkRoute(r))
+	}
+	checkEach(v, "Gateway", func(g *gateway.Gateway) string { return v.checkGateway(g, all) })
+	checkEach(v, "GatewayClass", v.checkClass)
+	checkEach(v, "TargetGroupPolicy", v.checkGroupPolicy)
+	checkEach(v, "ServiceNetwork", v.checkNetwork)
+	checkEach(v, "VpcAssociationPolicy", v.checkVPCPolicy)
+	checkEach(v, "AccessLogPolicy", v.checkLogPolicy)
+	checkEach(v, "IAMAuthPolicy", v.checkAuthPolicy)
+	checkEach(v, "Service", checkBackendFinalizer)
+	checkEach(v, "ServiceImport", checkBackendFinalizer)
+	if v.diverged != nil {
+		return check.Review{Diverged: v.diverged} // Gates and leaks cannot be checked, as not all that is needed has been counted.
+	}
+	checkEach(v, "Pod", v.checkGate)
+	return check.Review{
+		Diverged: v.diverged,
+		Leaked:   cmp.Or(v.checkAuthLeaks(), v.checkLeaks(), v.checkNetworkLeaks(), v.checkVPCLeaks(), v.checkLogLeaks()),
+		Excuses:  func(retry kube.Retry) bool { return v.excused.Has(retry.Key) },
+	}
+}
+
+func checkEach[T client.Object](v *review, kind string, compare func(T) string) {
+	for _, object := range check.List[T](v.Server, kind) {
+		v.note(kind, object, compare(object))
+	}
+}
+
+// note keeps the first problem.
+func (v *review) note(kind string, object client.Object, problem string) {
+	if problem != "" && v.diverged == nil {
+		name := strings.TrimPrefix(client.ObjectKeyFromObject(object).String(), "/")
+		v.diverged = check.Converges.Violated([]string{object.GetName()}, "%s %s: %s", kind, name, problem)
+	}
+}
+
+func checkBackendFinalizer(object client.Object) string {
+	if object.GetDeletionTimestamp() != nil && slices.ContainsFunc(object.GetFinalizers(), isLatticeFinalizer) {
+		return "it is being deleted, but still has upstream's finalizer"
+	}
+	return ""
+}
+
+// excuse lets a source that reports a real obstacle be retried, and keep whatever it has.
+func (v *review) excuse(source string, object client.Object) {
+	kind, _, _ := strings.Cut(source, " ")
+	v.needed.Insert(source)
+	v.excused.Insert(client.ObjectKey{Namespace: object.GetNamespace(), Name: kind + "/" + object.GetName()})
+}
+
+func (v *review) noteObstacle(source, obstacle string) {
+	v.obstacles[source] = append(v.obstacles[source], obstacle)
+}
+
+func (v *review) checkLeaks() *check.Violation {
+	for _, s := range v.Lattice.Services() {
+		if source := v.sourceAt(*s.Arn); source != "" && !v.needed.HasAny(source, *s.Arn) {
+			return check.NoLeak.Violated([]string{*s.Name}, "the Lattice service %s still exists, but %s does not ask for it", *s.Name, source)
+		}
+	}
+	for _, g := range v.Lattice.TargetGroups() {
+		// One that is in use cannot be deleted, and the service that uses it has a check of its own.
+		if source := v.sourceAt(*g.Arn); source != "" && len(g.ServiceArns) == 0 && !v.needed.HasAny(source, *g.Arn) {
+			return check.NoLeak.Violated([]string{*g.Name}, "the Lattice target group %s still exists, but %s does not ask for it, or has another", *g.Name, source)
+		}
+	}
+	return nil
+}
