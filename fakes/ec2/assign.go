@@ -21,7 +21,8 @@ func (f *Fake) addressRefusal(p *pool, count int) error {
 // AssignRefusal returns why an interface could not take that many more addresses and prefixes, or nil.
 func (f *Fake) AssignRefusal(i Interface, addresses, prefixes int) error {
 	instance, attached := f.Instance(i.Attachment.Instance)
-	limits, p := f.InstanceType(string(instance.Type)), f.pool(i.Subnet)
+	limits := f.InstanceType(string(instance.Type))
+	p := f.pool(i.Subnet)
 	if !attached {
 		limits = f.InstanceType("any.metal")
 	}
@@ -51,17 +52,15 @@ func (f *Fake) AssignPrivateIpAddresses(_ context.Context, in *sdk.AssignPrivate
 		if err != nil {
 			return nil, err
 		}
-		out, p := &sdk.AssignPrivateIpAddressesOutput{NetworkInterfaceId: new(i.ID)}, f.pool(i.Subnet)
+		out := &sdk.AssignPrivateIpAddressesOutput{NetworkInterfaceId: new(i.ID)}
+		p := f.pool(i.Subnet)
 		i.Assigned = slices.Clip(i.Assigned)
 		for range addresses {
 			ip := p.take()
 			i.Assigned = append(i.Assigned, single(ip))
 			out.AssignedPrivateIpAddresses = append(out.AssignedPrivateIpAddresses, types.AssignedPrivateIpAddress{PrivateIpAddress: new(ip.String())})
 		}
-		for _, prefix := range p.freePrefixes(f.kernel.Elapsed(), prefixes) {
-			for _, ip := range addressesOf(prefix) {
-				p.claim(ip)
-			}
+		for _, prefix := range p.takePrefixes(f.kernel.Elapsed(), prefixes) {
 			i.Assigned = append(i.Assigned, prefix)
 			out.AssignedIpv4Prefixes = append(out.AssignedIpv4Prefixes, types.Ipv4PrefixSpecification{Ipv4Prefix: new(prefix.String())})
 		}
@@ -73,17 +72,14 @@ func (f *Fake) AssignPrivateIpAddresses(_ context.Context, in *sdk.AssignPrivate
 // UnassignPrivateIpAddresses takes back all that it names, or nothing.
 func (f *Fake) UnassignPrivateIpAddresses(_ context.Context, in *sdk.UnassignPrivateIpAddressesInput, _ ...func(*sdk.Options)) (*sdk.UnassignPrivateIpAddressesOutput, error) {
 	w := write[sdk.UnassignPrivateIpAddressesInput]{in, in.NetworkInterfaceId, nil, []string{"NetworkInterfaceId", "PrivateIpAddresses", "Ipv4Prefixes"}}
-	return send(f, w, func() (*sdk.UnassignPrivateIpAddressesOutput, error) {
-		i, err := f.existing(in.NetworkInterfaceId)
-		if err != nil {
-			return nil, err
-		}
+	return sendForInterface(f, w, func(i Interface) (*sdk.UnassignPrivateIpAddressesOutput, error) {
 		named := slices.Concat(in.PrivateIpAddresses, in.Ipv4Prefixes)
 		var freed []netip.Addr
 		i.Assigned = slices.DeleteFunc(slices.Clone(i.Assigned), func(block netip.Prefix) bool {
 			at := slices.Index(named, strings.TrimSuffix(block.String(), "/32"))
 			if at >= 0 {
-				named, freed = slices.Delete(named, at, at+1), append(freed, addressesOf(block)...)
+				named = slices.Delete(named, at, at+1)
+				freed = append(freed, addressesOf(block)...)
 			}
 			return at >= 0
 		})

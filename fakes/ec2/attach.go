@@ -18,15 +18,15 @@ var (
 	detachTime = sim.Range{Min: 2 * time.Second, Max: 3 * time.Second}
 )
 
-// An attachment's or an association's id ends in this and its interface's.
+// The id of an attachment or an association ends in ofInterface and the id of its interface, so it needs no index.
 const ofInterface = "-of-"
 
 func (f *Fake) newLinkID(prefix string, i Interface) string {
 	return f.newID(prefix) + ofInterface + i.ID
 }
 
-// linked returns the interface that an attachment or an association was made for.
-func (f *Fake) linked(id *string) (Interface, bool) {
+// interfaceOfLink returns the interface that an attachment or an association was made for.
+func (f *Fake) interfaceOfLink(id *string) (Interface, bool) {
 	_, owner, _ := strings.Cut(aws.ToString(id), ofInterface)
 	return f.Interface(owner)
 }
@@ -38,7 +38,8 @@ func noAttachment(id *string) error {
 // attachRefusal returns why an interface cannot go to an instance's device, or nil.
 func (f *Fake) attachRefusal(i Interface, instanceID string, device int) error {
 	instance, exists := f.Instance(instanceID)
-	limits, others := f.InstanceType(string(instance.Type)), f.AttachedTo(instanceID)
+	limits := f.InstanceType(string(instance.Type))
+	others := f.AttachedTo(instanceID)
 	isTrunk := func(i Interface) bool { return i.Type == types.NetworkInterfaceTypeTrunk }
 	switch {
 	case !exists:
@@ -62,20 +63,18 @@ func (f *Fake) attachRefusal(i Interface, instanceID string, device int) error {
 // AttachNetworkInterface takes effect over some seconds.
 func (f *Fake) AttachNetworkInterface(_ context.Context, in *sdk.AttachNetworkInterfaceInput, _ ...func(*sdk.Options)) (*sdk.AttachNetworkInterfaceOutput, error) {
 	w := write[sdk.AttachNetworkInterfaceInput]{in, in.NetworkInterfaceId, in.DryRun, []string{"NetworkInterfaceId", "InstanceId", "DeviceIndex", "NetworkCardIndex"}}
-	return send(f, w, func() (*sdk.AttachNetworkInterfaceOutput, error) {
-		instance, device := aws.ToString(in.InstanceId), int(aws.ToInt32(in.DeviceIndex))
-		i, err := f.existing(in.NetworkInterfaceId)
-		if err == nil {
-			err = f.attachRefusal(i, instance, device)
-		}
-		if err == nil && aws.ToInt32(in.NetworkCardIndex) != 0 {
-			err = refuse(codeInvalid, "Instance '%s' has only network card 0", instance)
-		}
-		if err != nil {
+	return sendForInterface(f, w, func(i Interface) (*sdk.AttachNetworkInterfaceOutput, error) {
+		instance := aws.ToString(in.InstanceId)
+		device := int(aws.ToInt32(in.DeviceIndex))
+		if err := f.attachRefusal(i, instance, device); err != nil {
 			return nil, err
 		}
-		i.Status, i.Attachment = types.NetworkInterfaceStatusAttaching, Attachment{ID: f.newLinkID("eni-attach", i), Instance: instance, DeviceIndex: device}
-		f.begin(i, attachTime, func(i Interface) Interface {
+		if aws.ToInt32(in.NetworkCardIndex) != 0 {
+			return nil, refuse(codeInvalid, "Instance '%s' has only network card 0", instance)
+		}
+		i.Status = types.NetworkInterfaceStatusAttaching
+		i.Attachment = Attachment{ID: f.newLinkID("eni-attach", i), Instance: instance, DeviceIndex: device}
+		f.transition(i, attachTime, func(i Interface) Interface {
 			i.Status = types.NetworkInterfaceStatusInUse
 			return i
 		})
@@ -87,7 +86,7 @@ func (f *Fake) AttachNetworkInterface(_ context.Context, in *sdk.AttachNetworkIn
 func (f *Fake) DetachNetworkInterface(_ context.Context, in *sdk.DetachNetworkInterfaceInput, _ ...func(*sdk.Options)) (*sdk.DetachNetworkInterfaceOutput, error) {
 	w := write[sdk.DetachNetworkInterfaceInput]{in, in.AttachmentId, in.DryRun, []string{"AttachmentId", "Force"}}
 	return send(f, w, func() (*sdk.DetachNetworkInterfaceOutput, error) {
-		i, exists := f.linked(in.AttachmentId)
+		i, exists := f.interfaceOfLink(in.AttachmentId)
 		if !exists || i.Attachment.ID != *in.AttachmentId {
 			return nil, noAttachment(in.AttachmentId)
 		}
@@ -95,13 +94,14 @@ func (f *Fake) DetachNetworkInterface(_ context.Context, in *sdk.DetachNetworkIn
 			return nil, refuse("OperationNotPermitted", "The network interface at device index 0 cannot be detached")
 		}
 		i.Status = types.NetworkInterfaceStatusDetaching
-		f.begin(i, detachTime, Interface.loose)
+		f.transition(i, detachTime, Interface.detached)
 		return &sdk.DetachNetworkInterfaceOutput{}, nil
 	})
 }
 
-// begin saves a passing state, and ends it unless something else has by then.
-func (f *Fake) begin(i Interface, takes sim.Range, end func(Interface) Interface) {
+// transition saves an interface that is attaching or detaching. After a while it
+// applies end, unless the status or the attachment has changed meanwhile.
+func (f *Fake) transition(i Interface, takes sim.Range, end func(Interface) Interface) {
 	f.save(i)
 	f.kernel.Transition(f.kernel.Draw(takes), sim.Activity{What: string(i.Status), Subject: i.ID}, func() {
 		if current, _ := f.Interface(i.ID); current.Status == i.Status && current.Attachment.ID == i.Attachment.ID {

@@ -26,7 +26,8 @@ func (f *Fake) DescribeVpcs(_ context.Context, in *sdk.DescribeVpcsInput, _ ...f
 func (v VPC) render() types.Vpc {
 	out := types.Vpc{VpcId: &v.ID, State: types.VpcStateAvailable, Tags: renderTags(v.Tags)}
 	for _, block := range v.Blocks {
-		cidr, state := new(block.String()), &types.VpcCidrBlockState{State: types.VpcCidrBlockStateCodeAssociated}
+		cidr := new(block.String())
+		state := &types.VpcCidrBlockState{State: types.VpcCidrBlockStateCodeAssociated}
 		if block.Addr().Is6() {
 			out.Ipv6CidrBlockAssociationSet = append(out.Ipv6CidrBlockAssociationSet,
 				types.VpcIpv6CidrBlockAssociation{Ipv6CidrBlock: cidr, Ipv6CidrBlockState: state})
@@ -107,7 +108,8 @@ func (i Instance) render() types.Instance {
 		State: &types.InstanceState{Name: i.State}, Placement: &types.Placement{AvailabilityZone: &i.Zone},
 	}
 	if len(i.Addresses) > 0 {
-		out.VpcId, out.SubnetId, out.PrivateIpAddress = &i.VPC, &i.Subnet, new(i.Addresses[0].String())
+		out.VpcId, out.SubnetId = &i.VPC, &i.Subnet
+		out.PrivateIpAddress = new(i.Addresses[0].String())
 	}
 	if len(i.Addresses) > 1 {
 		out.Ipv6Address = new(i.Addresses[1].String())

@@ -42,7 +42,8 @@ func (f *Fake) renderRules(rules []Rule) (all []types.IpPermission) {
 			all = append(all, types.IpPermission{IpProtocol: &r.Protocol})
 		}
 		p := &all[len(all)-1]
-		if last = r; r.hasPorts() {
+		last = r
+		if r.hasPorts() {
 			p.FromPort, p.ToPort = &r.FromPort, &r.ToPort
 		}
 		var description *string

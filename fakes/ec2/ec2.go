@@ -48,8 +48,8 @@ type Fake struct {
 	instances  store[Instance]
 	groups     store[SecurityGroup]
 	rules      store[[]Rule] // By group, in order.
-	interfaces inventory
-	holders    holders
+	interfaces interfaceStore
+	addresses  addressIndex
 	types      map[string]InstanceType
 	pools      []*pool  // One per subnet, oldest first.
 	disrupted  []string // Zones.
@@ -62,7 +62,7 @@ type Fake struct {
 	describeLimit sim.RateLimit
 	limits        map[string]sim.RateLimit // By action, where it was set.
 	buckets       map[string]*rate.Limiter
-	tokens        map[token]receipt
+	tokens        map[token]servedRequest
 }
 
 var (
@@ -70,7 +70,7 @@ var (
 	_ port.SecurityGroups = (*Fake)(nil)
 )
 
-// UsualReadLag is what the real service is assumed to have.
+// UsualReadLag is the read lag that the real service is assumed to have.
 func UsualReadLag() sim.Range { return sim.Range{Max: 5 * time.Second} }
 
 // New returns an empty region.
@@ -78,8 +78,8 @@ func New(k *sim.Kernel) *Fake {
 	f := &Fake{
 		Account: awsfake.Account, quotas: Quotas{Interfaces: 5000, GroupsPerInterface: 5, RulesPerGroup: 60},
 		kernel: k, vpcs: store[VPC]{}, subnets: store[Subnet]{}, instances: store[Instance]{}, groups: store[SecurityGroup]{},
-		rules: store[[]Rule]{}, interfaces: newInventory(), holders: newHolders(),
-		types: map[string]InstanceType{}, limits: map[string]sim.RateLimit{}, tokens: map[token]receipt{},
+		rules: store[[]Rule]{}, interfaces: newInterfaceStore(), addresses: newAddressIndex(),
+		types: map[string]InstanceType{}, limits: map[string]sim.RateLimit{}, tokens: map[token]servedRequest{},
 	}
 	f.SetDescribeLimit(sim.RateLimit{Burst: 100, PerSecond: 20})
 	return f
@@ -88,7 +88,7 @@ func New(k *sim.Kernel) *Fake {
 // Quotas returns the account's quotas.
 func (f *Fake) Quotas() Quotas { return f.quotas }
 
-// SetQuotas changes them. What exists stays.
+// SetQuotas changes them. Resources that exceed the new quotas stay.
 func (f *Fake) SetQuotas(q Quotas) {
 	f.quotas = q
 	f.changed("the quotas are %d interfaces, with %d groups each, of %d rules", q.Interfaces, q.GroupsPerInterface, q.RulesPerGroup)
@@ -103,7 +103,7 @@ func (f *Fake) changed(format string, args ...any) {
 	f.kernel.Trace(api.Name, fmt.Sprintf(format, args...))
 }
 
-// propagate keeps a change under way until no reply can still show what was before it.
+// propagate keeps the simulation from counting as settled until no read can still show the state before a change.
 func (f *Fake) propagate(id string) {
 	if f.ReadLag.Max > 0 {
 		f.propagation.Stop()

@@ -15,47 +15,34 @@ import (
 // AuthorizeSecurityGroupIngress adds all of the rules or none.
 func (f *Fake) AuthorizeSecurityGroupIngress(_ context.Context, in *sdk.AuthorizeSecurityGroupIngressInput, _ ...func(*sdk.Options)) (*sdk.AuthorizeSecurityGroupIngressOutput, error) {
 	w := write[sdk.AuthorizeSecurityGroupIngressInput]{in, in.GroupId, in.DryRun, []string{"GroupId", "IpPermissions"}}
-	return send(f, w, func() (*sdk.AuthorizeSecurityGroupIngressOutput, error) {
-		rules, err := f.requestedRules(*in.GroupId, in.IpPermissions)
-		if err == nil {
-			err = f.authorize(*in.GroupId, rules)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return &sdk.AuthorizeSecurityGroupIngressOutput{Return: new(true)}, nil
-	})
+	return changeRules(f, w, in.IpPermissions, f.authorize, &sdk.AuthorizeSecurityGroupIngressOutput{Return: new(true)})
 }
 
 // RevokeSecurityGroupIngress removes all of the rules or none. A description
 // may be left out, but one that is given must be the rule's.
 func (f *Fake) RevokeSecurityGroupIngress(_ context.Context, in *sdk.RevokeSecurityGroupIngressInput, _ ...func(*sdk.Options)) (*sdk.RevokeSecurityGroupIngressOutput, error) {
 	w := write[sdk.RevokeSecurityGroupIngressInput]{in, in.GroupId, in.DryRun, []string{"GroupId", "IpPermissions"}}
-	return send(f, w, func() (*sdk.RevokeSecurityGroupIngressOutput, error) {
-		rules, err := f.requestedRules(*in.GroupId, in.IpPermissions)
-		if err == nil {
-			err = f.revoke(*in.GroupId, rules)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return &sdk.RevokeSecurityGroupIngressOutput{Return: new(true)}, nil
-	})
+	return changeRules(f, w, in.IpPermissions, f.revoke, &sdk.RevokeSecurityGroupIngressOutput{Return: new(true)})
 }
 
-// UpdateSecurityGroupRuleDescriptionsIngress describes all of the rules or none. A rule
+// UpdateSecurityGroupRuleDescriptionsIngress sets the descriptions of all of the rules or none. A rule
 // that is given without a description loses the one it had.
 func (f *Fake) UpdateSecurityGroupRuleDescriptionsIngress(_ context.Context, in *sdk.UpdateSecurityGroupRuleDescriptionsIngressInput, _ ...func(*sdk.Options)) (*sdk.UpdateSecurityGroupRuleDescriptionsIngressOutput, error) {
 	w := write[sdk.UpdateSecurityGroupRuleDescriptionsIngressInput]{in, in.GroupId, in.DryRun, []string{"GroupId", "IpPermissions"}}
-	return send(f, w, func() (*sdk.UpdateSecurityGroupRuleDescriptionsIngressOutput, error) {
-		rules, err := f.requestedRules(*in.GroupId, in.IpPermissions)
+	return changeRules(f, w, in.IpPermissions, f.setDescriptions, &sdk.UpdateSecurityGroupRuleDescriptionsIngressOutput{Return: new(true)})
+}
+
+// changeRules serves a request that makes one change to each of its rules, and then gives a fixed reply.
+func changeRules[In, Out any](f *Fake, w write[In], permissions []types.IpPermission, change func(group string, rules []Rule) error, reply *Out) (*Out, error) {
+	return send(f, w, func() (*Out, error) {
+		rules, err := f.requestedRules(*w.subject, permissions)
 		if err == nil {
-			err = f.redescribe(*in.GroupId, rules)
+			err = change(*w.subject, rules)
 		}
 		if err != nil {
 			return nil, err
 		}
-		return &sdk.UpdateSecurityGroupRuleDescriptionsIngressOutput{Return: new(true)}, nil
+		return reply, nil
 	})
 }
 
@@ -66,7 +53,7 @@ func (f *Fake) requestedRules(group string, permissions []types.IpPermission) ([
 	}
 	var all []Rule
 	for _, p := range permissions {
-		rules, err := f.split(group, p)
+		rules, err := f.rulesOfPermission(group, p)
 		if err != nil {
 			return nil, err
 		}
@@ -90,7 +77,8 @@ func (f *Fake) requestedRules(group string, permissions []types.IpPermission) ([
 	return all, nil
 }
 
-func (f *Fake) split(group string, p types.IpPermission) (rules []Rule, err error) {
+// rulesOfPermission returns one rule for each source.
+func (f *Fake) rulesOfPermission(group string, p types.IpPermission) (rules []Rule, err error) {
 	if len(p.PrefixListIds) > 0 {
 		return nil, awsfake.NotModelled("prefix lists")
 	}

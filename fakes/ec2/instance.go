@@ -26,7 +26,7 @@ type Instance struct {
 	Addresses []netip.Addr
 }
 
-// Launch starts an instance, whatever the quota of interfaces. The id of a terminated one may be used again.
+// Launch starts an instance, even if the quota of interfaces is used up. The id of a terminated one may be used again.
 func (f *Fake) Launch(i Instance) (Instance, error) {
 	if old, exists := f.Instance(i.ID); exists && old.State != types.InstanceStateNameTerminated {
 		return Instance{}, fmt.Errorf("instance %s already exists", i.ID)
@@ -35,7 +35,9 @@ func (f *Fake) Launch(i Instance) (Instance, error) {
 	if err != nil {
 		return Instance{}, fmt.Errorf("instance %s: %w", i.ID, err)
 	}
-	i.State, i.Addresses, i.Subnet = types.InstanceStateNameRunning, addresses, f.poolOf(addresses[0]).ID
+	i.State = types.InstanceStateNameRunning
+	i.Addresses = addresses
+	i.Subnet = f.poolOf(addresses[0]).ID
 	f.types[string(i.Type)] = f.InstanceType(string(i.Type))
 	f.putInstance(i)
 	primary := Interface{
@@ -63,18 +65,18 @@ func (f *Fake) SetState(id string, state types.InstanceStateName) error {
 	i.State = state
 	f.putInstance(i)
 	if state == types.InstanceStateNameTerminated {
-		f.strip(id)
+		f.detachAll(id)
 	}
 	return nil
 }
 
-// strip deletes a terminated instance's interfaces, or leaves them available.
-func (f *Fake) strip(instance string) {
+// detachAll deletes a terminated instance's interfaces, or leaves them available.
+func (f *Fake) detachAll(instance string) {
 	for _, i := range f.AttachedTo(instance) {
 		if i.Attachment.DeleteOnTermination {
-			f.discard(i)
+			f.deleteInterface(i)
 		} else {
-			f.save(i.loose())
+			f.save(i.detached())
 		}
 	}
 }

@@ -31,8 +31,8 @@ func (f *Fake) CreateRefusal(subnet string, groups []string) error {
 func (f *Fake) CreateNetworkInterface(_ context.Context, in *sdk.CreateNetworkInterfaceInput, _ ...func(*sdk.Options)) (*sdk.CreateNetworkInterfaceOutput, error) {
 	w := write[sdk.CreateNetworkInterfaceInput]{in, in.SubnetId, in.DryRun, []string{"SubnetId", "ClientToken", "Description", "Groups", "InterfaceType", "TagSpecifications"}}
 	return send(f, w, func() (*sdk.CreateNetworkInterfaceOutput, error) {
-		return once(f, w, in.ClientToken, func() (*sdk.CreateNetworkInterfaceOutput, error) {
-			i, err := requested(in)
+		return idempotently(f, w, in.ClientToken, func() (*sdk.CreateNetworkInterfaceOutput, error) {
+			i, err := requestedInterface(in)
 			if err == nil {
 				err = f.CreateRefusal(i.Subnet, i.Groups)
 			}
@@ -40,14 +40,16 @@ func (f *Fake) CreateNetworkInterface(_ context.Context, in *sdk.CreateNetworkIn
 				return nil, err
 			}
 			p := f.pool(i.Subnet)
-			i.ID, i.VPC, i.Zone, i.Addresses = f.newID("eni"), p.VPC, p.Zone, p.takeDualStack()
+			i.ID = f.newID("eni")
+			i.VPC, i.Zone = p.VPC, p.Zone
+			i.Addresses = p.takeDualStack()
 			f.save(i)
 			return &sdk.CreateNetworkInterfaceOutput{ClientToken: new(*in.ClientToken), NetworkInterface: new(f.renderInterface(f.kernel.Elapsed(), i))}, nil
 		})
 	})
 }
 
-func requested(in *sdk.CreateNetworkInterfaceInput) (Interface, error) {
+func requestedInterface(in *sdk.CreateNetworkInterfaceInput) (Interface, error) {
 	i := Interface{
 		Subnet: *in.SubnetId, Type: types.NetworkInterfaceTypeInterface, Status: types.NetworkInterfaceStatusAvailable,
 		Description: aws.ToString(in.Description), Groups: slices.Clone(in.Groups), Tags: map[string]string{},
@@ -73,11 +75,7 @@ func requested(in *sdk.CreateNetworkInterfaceInput) (Interface, error) {
 // CreateNetworkInterfacePermission succeeds for an interface that exists. Nothing needs the permission.
 func (f *Fake) CreateNetworkInterfacePermission(_ context.Context, in *sdk.CreateNetworkInterfacePermissionInput, _ ...func(*sdk.Options)) (*sdk.CreateNetworkInterfacePermissionOutput, error) {
 	w := write[sdk.CreateNetworkInterfacePermissionInput]{in, in.NetworkInterfaceId, in.DryRun, []string{"NetworkInterfaceId", "Permission", "AwsAccountId"}}
-	return send(f, w, func() (*sdk.CreateNetworkInterfacePermissionOutput, error) {
-		i, err := f.existing(in.NetworkInterfaceId)
-		if err != nil {
-			return nil, err
-		}
+	return sendForInterface(f, w, func(i Interface) (*sdk.CreateNetworkInterfacePermissionOutput, error) {
 		if aws.ToString(in.AwsAccountId) == "" || !slices.Contains(in.Permission.Values(), in.Permission) {
 			return nil, refuse(codeInvalid, "The request needs an account, and one of the permissions %v", in.Permission.Values())
 		}
@@ -91,21 +89,19 @@ func (f *Fake) CreateNetworkInterfacePermission(_ context.Context, in *sdk.Creat
 // ModifyNetworkInterfaceAttribute sets the groups, or whether the interface is deleted with its instance.
 func (f *Fake) ModifyNetworkInterfaceAttribute(_ context.Context, in *sdk.ModifyNetworkInterfaceAttributeInput, _ ...func(*sdk.Options)) (*sdk.ModifyNetworkInterfaceAttributeOutput, error) {
 	w := write[sdk.ModifyNetworkInterfaceAttributeInput]{in, in.NetworkInterfaceId, in.DryRun, []string{"NetworkInterfaceId", "Attachment", "Groups"}}
-	return send(f, w, func() (*sdk.ModifyNetworkInterfaceAttributeOutput, error) {
-		i, err := f.existing(in.NetworkInterfaceId)
+	return sendForInterface(f, w, func(i Interface) (*sdk.ModifyNetworkInterfaceAttributeOutput, error) {
 		switch {
-		case err != nil:
 		case (in.Attachment == nil) == (len(in.Groups) == 0):
-			err = refuse("InvalidParameterCombination", "Exactly one attribute can be modified at a time")
+			return nil, refuse("InvalidParameterCombination", "Exactly one attribute can be modified at a time")
 		case in.Attachment == nil:
-			i.Groups, err = slices.Clone(in.Groups), f.GroupRefusal(i.VPC, in.Groups)
+			if err := f.GroupRefusal(i.VPC, in.Groups); err != nil {
+				return nil, err
+			}
+			i.Groups = slices.Clone(in.Groups)
 		case i.Attachment.ID == "" || i.Attachment.ID != aws.ToString(in.Attachment.AttachmentId):
-			err = noAttachment(in.Attachment.AttachmentId)
+			return nil, noAttachment(in.Attachment.AttachmentId)
 		default:
 			i.Attachment.DeleteOnTermination = aws.ToBool(in.Attachment.DeleteOnTermination)
-		}
-		if err != nil {
-			return nil, err
 		}
 		f.save(i)
 		return &sdk.ModifyNetworkInterfaceAttributeOutput{}, nil
@@ -115,15 +111,11 @@ func (f *Fake) ModifyNetworkInterfaceAttribute(_ context.Context, in *sdk.Modify
 // DeleteNetworkInterface refuses an attached interface, but not an associated branch.
 func (f *Fake) DeleteNetworkInterface(_ context.Context, in *sdk.DeleteNetworkInterfaceInput, _ ...func(*sdk.Options)) (*sdk.DeleteNetworkInterfaceOutput, error) {
 	w := write[sdk.DeleteNetworkInterfaceInput]{in, in.NetworkInterfaceId, in.DryRun, []string{"NetworkInterfaceId"}}
-	return send(f, w, func() (*sdk.DeleteNetworkInterfaceOutput, error) {
-		i, err := f.existing(in.NetworkInterfaceId)
-		if err != nil {
-			return nil, err
-		}
+	return sendForInterface(f, w, func(i Interface) (*sdk.DeleteNetworkInterfaceOutput, error) {
 		if i.Attachment.ID != "" {
 			return nil, inUse(i)
 		}
-		f.discard(i)
+		f.deleteInterface(i)
 		return &sdk.DeleteNetworkInterfaceOutput{}, nil
 	})
 }

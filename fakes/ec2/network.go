@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// AddressCoolDown is how long a released address rests before it is used again.
+// AddressCoolDown is how long a released address waits before it is used again.
 const AddressCoolDown = 30 * time.Second
 
 // A VPC is a network, with its IPv4 and IPv6 blocks.
@@ -32,7 +32,8 @@ type Subnet struct {
 
 // PutVPC creates a VPC or replaces its blocks and tags.
 func (f *Fake) PutVPC(v VPC) {
-	v.Blocks, v.Tags = slices.Clone(v.Blocks), maps.Clone(v.Tags)
+	v.Blocks = slices.Clone(v.Blocks)
+	v.Tags = maps.Clone(v.Tags)
 	f.vpcs.put(f.kernel.Elapsed(), v.ID, v)
 	f.changed("VPC %s has %v", v.ID, v.Blocks)
 }
@@ -135,22 +136,23 @@ func (f *Fake) AssignAddresses(vpc, zone string) ([]netip.Addr, error) {
 	return nil, fmt.Errorf("no subnet in %s has a free address; add a Subnet there", zone)
 }
 
-// Resting reports whether a subnet has addresses that time alone will free.
+// Resting reports whether a subnet has addresses that are cooling down.
 func (f *Fake) Resting(subnet string) bool {
 	p := f.pool(subnet)
-	return p != nil && len(p.resting) > 0 && p.resting[len(p.resting)-1].until > f.kernel.Elapsed()
+	return p != nil && len(p.cooling) > 0 && p.cooling[len(p.cooling)-1].until > f.kernel.Elapsed()
 }
 
 // ReleaseAddresses gives back the result of one [Fake.AssignAddresses] or
-// [Fake.AssignPodAddresses]. It rests for [AddressCoolDown], as the CNI would make it.
+// [Fake.AssignPodAddresses]. The addresses cool down for [AddressCoolDown], as they do in the CNI.
 func (f *Fake) ReleaseAddresses(addresses []netip.Addr) {
-	p, now := f.poolOf(addresses[0]), f.kernel.Elapsed()
-	l, held := f.holders.leaseAt(now, addresses[0])
+	p := f.poolOf(addresses[0])
+	now := f.kernel.Elapsed()
+	l, held := f.addresses.leaseAt(now, addresses[0])
 	if !held || !l.inPrefix {
-		p.resting = append(p.resting, restingAddress{addresses[0], now + AddressCoolDown})
+		p.cooling = append(p.cooling, coolingAddress{addresses[0], now + AddressCoolDown})
 	}
 	if held {
 		l.until = now + AddressCoolDown
-		f.holders.put(now, l)
+		f.addresses.put(now, l)
 	}
 }

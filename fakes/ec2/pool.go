@@ -13,17 +13,19 @@ const PrefixBits = 28
 // ones, so that reuse happens as early as it can.
 type pool struct {
 	Subnet
+	// index picks the subnet's /64 within the IPv6 block of the VPC.
 	index byte
 	ipv6  netip.Prefix
 	// next is the lowest address that has never been handed out singly.
 	next netip.Addr
-	// taken holds what is in use or resting, and released may hold some of that.
+	// taken holds the addresses that are in use or cooling down. released queues
+	// addresses for reuse, and may have some that have been taken again since.
 	taken    map[netip.Addr]bool
-	resting  []restingAddress
+	cooling  []coolingAddress
 	released []netip.Addr
 }
 
-type restingAddress struct {
+type coolingAddress struct {
 	ip    netip.Addr
 	until time.Duration
 }
@@ -41,22 +43,22 @@ func newPool(s Subnet, vpc VPC, index byte) *pool {
 	return p
 }
 
-func (p *pool) inUse() int { return len(p.taken) - len(p.resting) }
+func (p *pool) inUse() int { return len(p.taken) - len(p.cooling) }
 
-func (p *pool) wake(now time.Duration) {
-	for len(p.resting) > 0 && p.resting[0].until <= now {
-		p.release(p.resting[0].ip)
-		p.resting = p.resting[1:]
+func (p *pool) endCoolDowns(now time.Duration) {
+	for len(p.cooling) > 0 && p.cooling[0].until <= now {
+		p.release(p.cooling[0].ip)
+		p.cooling = p.cooling[1:]
 	}
 }
 
 // free counts the addresses that can be taken.
 func (p *pool) free(now time.Duration) int {
-	p.wake(now)
+	p.endCoolDowns(now)
 	return 1<<(32-p.Block.Bits()) - reservedAddresses - len(p.taken)
 }
 
-// take needs a free address.
+// take returns the next address. The caller must have checked that one is free.
 func (p *pool) take() (ip netip.Addr) {
 	for !ip.IsValid() || p.taken[ip] {
 		if len(p.released) > 0 {
@@ -92,7 +94,8 @@ func (p *pool) withIPv6(ip netip.Addr) []netip.Addr {
 
 func (p *pool) release(addresses ...netip.Addr) {
 	for _, ip := range addresses {
-		if delete(p.taken, ip); ip.Less(p.next) {
+		delete(p.taken, ip)
+		if ip.Less(p.next) {
 			p.released = append(p.released, ip)
 		}
 	}
@@ -100,13 +103,24 @@ func (p *pool) release(addresses ...netip.Addr) {
 
 // freePrefixes returns up to n prefixes of which no address is taken or reserved.
 func (p *pool) freePrefixes(now time.Duration, n int) (found []netip.Prefix) {
-	p.wake(now)
+	p.endCoolDowns(now)
 	for prefix := nextPrefix(netip.PrefixFrom(p.Block.Addr(), PrefixBits)); len(found) < n && p.Block.Contains(nextPrefix(prefix).Addr()); prefix = nextPrefix(prefix) {
 		if !slices.ContainsFunc(addressesOf(prefix), func(ip netip.Addr) bool { return p.taken[ip] }) {
 			found = append(found, prefix)
 		}
 	}
 	return found
+}
+
+// takePrefixes takes what [pool.freePrefixes] returns.
+func (p *pool) takePrefixes(now time.Duration, n int) []netip.Prefix {
+	prefixes := p.freePrefixes(now, n)
+	for _, prefix := range prefixes {
+		for _, ip := range addressesOf(prefix) {
+			p.claim(ip)
+		}
+	}
+	return prefixes
 }
 
 func nextPrefix(prefix netip.Prefix) netip.Prefix {

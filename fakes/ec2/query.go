@@ -16,8 +16,8 @@ import (
 
 const (
 	maxFilterValues = 200
-	// A page's token is this and the last id on it, so that a change between two
-	// pages hides nothing else.
+	// A page's token is cursorPrefix and its last id, so that a change between two
+	// pages makes no other resource go missing.
 	cursorPrefix = "after-"
 )
 
@@ -27,14 +27,14 @@ type query[T any] struct {
 	from     store[T]
 	notFound string // The code for an unknown id.
 	fields   map[string]func(T) string
-	// lists has the filters that any of several values can pass, as of a time.
+	// lists has the filters on fields with several values, of which one must match. They are read as of a time.
 	lists map[string]func(time.Duration, T) []string
 	tags  func(T) map[string]string
 	// candidates, if set, narrows the search to a superset of what passes the filters.
 	candidates func([]types.Filter) iter.Seq[string]
 	// lags says that the resources themselves are subject to [Fake.ReadLag].
 	lags bool
-	// managed, if set, tells the resources that AWS manages. Only ids or includeManaged show them.
+	// managed, if set, reports whether AWS manages a resource. Those are shown only by id, or with includeManaged.
 	managed        func(T) bool
 	includeManaged *bool
 	// refusal, if set, says why the service cannot answer now.
@@ -53,7 +53,7 @@ type query[T any] struct {
 type page[T any] struct {
 	items []T
 	next  *string
-	// at is the moment that the page shows, and laggingAt that for what is subject to [Fake.ReadLag].
+	// at is the time whose state the page shows. Interfaces and rules show that of laggingAt, because of [Fake.ReadLag].
 	at, laggingAt time.Duration
 }
 
@@ -61,9 +61,11 @@ func describe[T, Out any](f *Fake, q query[T], render func(page[T]) *Out) (*Out,
 	ids := strings.Join(q.ids, ",")
 	op := sim.Op{API: api, Name: q.action, Subject: ids, Resource: ids}
 	return sim.Call(f.kernel, op, func() (*Out, error) {
-		bucket, limit := q.action, f.describeLimit
+		bucket := q.action
+		limit := f.describeLimit
 		if len(q.ids) == 0 && len(q.filters) == 0 && q.maxResults == nil {
-			bucket, limit = bucket+" of everything", sim.RateLimit{Burst: max(limit.Burst/2, 1), PerSecond: limit.PerSecond / 2}
+			bucket += " of everything"
+			limit = sim.RateLimit{Burst: max(limit.Burst/2, 1), PerSecond: limit.PerSecond / 2}
 		}
 		if err := f.admit(bucket, limit, q.dryRun); err != nil {
 			return nil, err
@@ -86,7 +88,7 @@ func describe[T, Out any](f *Fake, q query[T], render func(page[T]) *Out) (*Out,
 		}
 		found, err := q.find(at, p.at)
 		if err == nil {
-			found, p.next, err = q.cut(found)
+			found, p.next, err = q.paginate(found)
 		}
 		if err != nil {
 			return nil, err
@@ -100,7 +102,8 @@ func describe[T, Out any](f *Fake, q query[T], render func(page[T]) *Out) (*Out,
 func (q query[T]) find(at, listsAt time.Duration) (found []string, err error) {
 	tests := make([]func(T) bool, len(q.filters))
 	for i, filter := range q.filters {
-		if tests[i], err = q.test(filter, listsAt); err != nil {
+		tests[i], err = q.test(filter, listsAt)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -130,11 +133,12 @@ func (q query[T]) find(at, listsAt time.Duration) (found []string, err error) {
 	return slices.Compact(found), nil
 }
 
-// cut returns the page of the ids that the query asks for.
-func (q query[T]) cut(ids []string) (part []string, next *string, err error) {
+// paginate returns the page of the ids that the query asks for.
+func (q query[T]) paginate(ids []string) (part []string, next *string, err error) {
 	size := len(ids)
 	if q.maxResults != nil {
-		if size = int(*q.maxResults); size < 5 || size > 1000 {
+		size = int(*q.maxResults)
+		if size < 5 || size > 1000 {
 			return nil, nil, refuse(codeInvalid, "MaxResults must be from 5 to 1000")
 		}
 		if len(q.ids) > 0 {

@@ -20,7 +20,7 @@ func refuse(code, format string, args ...any) error {
 	return awsfake.Error(code, fmt.Sprintf(format, args...))
 }
 
-// WriteActions lists the actions that change something. Each has a bucket of its own.
+// WriteActions lists the actions that change something. Each has its own token bucket for rate limiting.
 func WriteActions() []string {
 	return []string{
 		"AssignPrivateIpAddresses", "AssociateTrunkInterface", "AttachNetworkInterface", "AuthorizeSecurityGroupIngress", "CreateNetworkInterface",
@@ -32,7 +32,8 @@ func WriteActions() []string {
 // SetDescribeLimit sizes the bucket that each Describe action has. Requests
 // with no ids, filters or paging draw on a second one of half the size.
 func (f *Fake) SetDescribeLimit(limit sim.RateLimit) {
-	f.describeLimit, f.buckets = limit, map[string]*rate.Limiter{}
+	f.describeLimit = limit
+	f.buckets = map[string]*rate.Limiter{}
 }
 
 // DescribeLimit returns the size of the Describe actions' buckets.
@@ -57,7 +58,7 @@ func (f *Fake) WriteLimit(action string) sim.RateLimit {
 	}
 }
 
-// admit makes the checks that come before any action.
+// admit applies the rate limit and the DryRun flag, which come before any action.
 func (f *Fake) admit(bucket string, limit sim.RateLimit, dryRun *bool) error {
 	if f.buckets[bucket] == nil {
 		f.buckets[bucket] = awsfake.NewBucket(limit)
@@ -82,8 +83,10 @@ type write[In any] struct {
 
 func (w write[In]) action() string { return strings.TrimSuffix(reflect.TypeFor[In]().Name(), "Input") }
 
+// send serves a write, after the checks that all writes share.
 func send[In, Out any](f *Fake, w write[In], serve func() (*Out, error)) (*Out, error) {
-	action, id := w.action(), aws.ToString(w.subject)
+	action := w.action()
+	id := aws.ToString(w.subject)
 	return sim.Call(f.kernel, sim.Op{API: api, Name: action, Write: !aws.ToBool(w.dryRun), Subject: id, Resource: id}, func() (*Out, error) {
 		if err := f.admit(action, f.WriteLimit(action), w.dryRun); err != nil {
 			return nil, err
@@ -100,14 +103,25 @@ func send[In, Out any](f *Fake, w write[In], serve func() (*Out, error)) (*Out, 
 	})
 }
 
+// sendForInterface is [send] for a request whose subject is an interface, which must exist.
+func sendForInterface[In, Out any](f *Fake, w write[In], serve func(Interface) (*Out, error)) (*Out, error) {
+	return send(f, w, func() (*Out, error) {
+		i, err := f.existing(w.subject)
+		if err != nil {
+			return nil, err
+		}
+		return serve(i)
+	})
+}
+
 type token struct{ action, value string }
 
-// A receipt is a request that succeeded, and its reply, both as JSON.
-type receipt struct{ request, reply []byte }
+// A servedRequest is a request that succeeded, and its reply, both as JSON.
+type servedRequest struct{ request, reply []byte }
 
-// once serves a request unless its token has been served, in which case it
-// repeats that reply. Tokens never expire, and a refusal uses none up.
-func once[In, Out any](f *Fake, w write[In], clientToken *string, serve func() (*Out, error)) (*Out, error) {
+// idempotently serves a request unless its token has been served, in which case it
+// repeats that reply. Tokens never expire, and a refused request does not use up its token.
+func idempotently[In, Out any](f *Fake, w write[In], clientToken *string, serve func() (*Out, error)) (*Out, error) {
 	const maxToken = 64
 	key := token{w.action(), aws.ToString(clientToken)}
 	if key.value == "" {
@@ -131,6 +145,6 @@ func once[In, Out any](f *Fake, w write[In], clientToken *string, serve func() (
 		return nil, err
 	}
 	reply, err := json.Marshal(out)
-	f.tokens[key] = receipt{request, reply}
+	f.tokens[key] = servedRequest{request, reply}
 	return out, err
 }

@@ -24,12 +24,12 @@ func (f *Fake) ObserveRules(fn func(old, current *Rule)) {
 	f.ruleObservers = append(f.ruleObservers, fn)
 }
 
-// PutRule adds a rule or replaces its description, as someone else's doing.
+// PutRule adds a rule or replaces its description, as if someone other than the controller had.
 func (f *Fake) PutRule(given Rule) error {
 	r, err := f.resolve(given)
 	if err == nil {
 		if _, exists := f.findRule(r); exists {
-			err = f.redescribe(r.Group, []Rule{r})
+			err = f.setDescriptions(r.Group, []Rule{r})
 		} else {
 			err = f.authorize(r.Group, []Rule{r})
 		}
@@ -115,7 +115,7 @@ func (f *Fake) revoke(group string, rules []Rule) error {
 	return nil
 }
 
-func (f *Fake) redescribe(group string, rules []Rule) error {
+func (f *Fake) setDescriptions(group string, rules []Rule) error {
 	var changes []ruleChange
 	for _, r := range rules {
 		old, exists := f.findRule(r)

@@ -29,7 +29,8 @@ func (f *Fake) associated(branch, trunk Interface, vlan int) (Interface, error) 
 	case len(others) >= f.InstanceType(string(instance.Type)).Branches:
 		return branch, refuse("ResourceLimitExceeded", "Trunk %s has the most branches that %s takes", trunk.ID, instance.Type)
 	}
-	branch.Type, branch.Status = types.NetworkInterfaceTypeBranch, types.NetworkInterfaceStatusInUse
+	branch.Type = types.NetworkInterfaceTypeBranch
+	branch.Status = types.NetworkInterfaceStatusInUse
 	branch.Association = Association{ID: f.newLinkID("trunk-assoc", branch), Trunk: trunk.ID, VLAN: vlan}
 	return branch, nil
 }
@@ -37,17 +38,14 @@ func (f *Fake) associated(branch, trunk Interface, vlan int) (Interface, error) 
 // AssociateTrunkInterface makes an interface a branch, at once.
 func (f *Fake) AssociateTrunkInterface(_ context.Context, in *sdk.AssociateTrunkInterfaceInput, _ ...func(*sdk.Options)) (*sdk.AssociateTrunkInterfaceOutput, error) {
 	w := write[sdk.AssociateTrunkInterfaceInput]{in, in.BranchInterfaceId, in.DryRun, []string{"BranchInterfaceId", "TrunkInterfaceId", "VlanId", "ClientToken"}}
-	return send(f, w, func() (*sdk.AssociateTrunkInterfaceOutput, error) {
-		branch, err := f.existing(in.BranchInterfaceId)
-		if err != nil {
-			return nil, err
-		}
+	return sendForInterface(f, w, func(branch Interface) (*sdk.AssociateTrunkInterfaceOutput, error) {
 		trunk, err := f.existing(in.TrunkInterfaceId)
 		if err != nil {
 			return nil, err
 		}
-		return once(f, w, in.ClientToken, func() (*sdk.AssociateTrunkInterfaceOutput, error) {
-			if branch, err = f.associated(branch, trunk, int(aws.ToInt32(in.VlanId))); err != nil {
+		return idempotently(f, w, in.ClientToken, func() (*sdk.AssociateTrunkInterfaceOutput, error) {
+			branch, err := f.associated(branch, trunk, int(aws.ToInt32(in.VlanId)))
+			if err != nil {
 				return nil, err
 			}
 			f.save(branch)
@@ -63,12 +61,12 @@ func (f *Fake) AssociateTrunkInterface(_ context.Context, in *sdk.AssociateTrunk
 func (f *Fake) DisassociateTrunkInterface(_ context.Context, in *sdk.DisassociateTrunkInterfaceInput, _ ...func(*sdk.Options)) (*sdk.DisassociateTrunkInterfaceOutput, error) {
 	w := write[sdk.DisassociateTrunkInterfaceInput]{in, in.AssociationId, in.DryRun, []string{"AssociationId", "ClientToken"}}
 	return send(f, w, func() (*sdk.DisassociateTrunkInterfaceOutput, error) {
-		return once(f, w, in.ClientToken, func() (*sdk.DisassociateTrunkInterfaceOutput, error) {
-			branch, exists := f.linked(in.AssociationId)
+		return idempotently(f, w, in.ClientToken, func() (*sdk.DisassociateTrunkInterfaceOutput, error) {
+			branch, exists := f.interfaceOfLink(in.AssociationId)
 			if !exists || branch.Association.ID != *in.AssociationId {
 				return nil, refuse("InvalidAssociationID.NotFound", "The association ID '%s' does not exist", *in.AssociationId)
 			}
-			f.save(branch.loose())
+			f.save(branch.detached())
 			return &sdk.DisassociateTrunkInterfaceOutput{ClientToken: new(*in.ClientToken), Return: new(true)}, nil
 		})
 	})

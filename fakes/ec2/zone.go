@@ -16,7 +16,7 @@ func (f *Fake) SetDisrupted(zone string, disrupted bool) {
 	}
 }
 
-// EndDisruptions ends those of all zones.
+// EndDisruptions ends the disruptions of all zones.
 func (f *Fake) EndDisruptions() {
 	for _, zone := range slices.Clone(f.disrupted) {
 		f.SetDisrupted(zone, false)

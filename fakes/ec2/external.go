@@ -10,11 +10,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 )
 
-// PutInterface creates or changes an interface at once, as someone else's doing.
+// PutInterface creates or changes an interface at once, as if someone other than the controller had.
 //
 // It reads ID, Subnet, Type, Description, Groups, Tags and, if given, the first of
 // Addresses. With an Association's Trunk and VLAN it is a branch. Otherwise, if its
-// Status is in-use, it is attached: to the Attachment's Instance, or to something unseen.
+// Status is in-use, it is attached: to the Attachment's Instance, or to something that is not modelled.
 func (f *Fake) PutInterface(want Interface) error {
 	want.Status = cmp.Or(want.Status, types.NetworkInterfaceStatusAvailable)
 	i, exists := f.Interface(want.ID)
@@ -25,11 +25,14 @@ func (f *Fake) PutInterface(want Interface) error {
 	if p == nil {
 		return fmt.Errorf("interface %s: there is no subnet %s; apply a Subnet first", want.ID, want.Subnet)
 	}
-	i.ID, i.VPC, i.Subnet, i.Zone = want.ID, p.VPC, p.ID, p.Zone
-	i.Type, i.Description = cmp.Or(want.Type, types.NetworkInterfaceTypeInterface), want.Description
-	i.Groups, i.Tags = slices.Clone(want.Groups), maps.Clone(want.Tags)
+	i.ID = want.ID
+	i.VPC, i.Subnet, i.Zone = p.VPC, p.ID, p.Zone
+	i.Type = cmp.Or(want.Type, types.NetworkInterfaceTypeInterface)
+	i.Description = want.Description
+	i.Groups = slices.Clone(want.Groups)
+	i.Tags = maps.Clone(want.Tags)
 	i, err := f.linkedAs(i, want)
-	if err = cmp.Or(err, f.GroupRefusal(i.VPC, i.Groups)); err != nil {
+	if err := cmp.Or(err, f.GroupRefusal(i.VPC, i.Groups)); err != nil {
 		return fmt.Errorf("interface %s: %w", i.ID, err)
 	}
 	switch free := p.free(f.kernel.Elapsed()); {
@@ -49,22 +52,23 @@ func (f *Fake) PutInterface(want Interface) error {
 
 // linkedAs returns i with the attachment or the association of want.
 func (f *Fake) linkedAs(i, want Interface) (Interface, error) {
-	instance, inUse := want.Attachment.Instance, want.Status == types.NetworkInterfaceStatusInUse
+	instance := want.Attachment.Instance
 	switch {
 	case want.Status == i.Status && instance == i.Attachment.Instance && want.Association.Trunk == i.Association.Trunk && want.Association.VLAN == i.Association.VLAN:
 		return i, nil
 	case i.primary():
 		return i, errPrimary
-	case !inUse:
-		return i.loose(), nil
+	case want.Status != types.NetworkInterfaceStatusInUse:
+		return i.detached(), nil
 	case want.Association.Trunk != "":
 		trunk, err := f.existing(&want.Association.Trunk)
 		if err != nil {
 			return i, err
 		}
-		return f.associated(i.loose(), trunk, want.Association.VLAN)
+		return f.associated(i.detached(), trunk, want.Association.VLAN)
 	}
-	i, device := i.loose(), 1
+	i = i.detached()
+	device := 1
 	for _, other := range f.AttachedTo(instance) {
 		if instance != "" && other.Attachment.DeviceIndex == device {
 			device++
@@ -75,7 +79,8 @@ func (f *Fake) linkedAs(i, want Interface) (Interface, error) {
 			return i, err
 		}
 	}
-	i.Status, i.Attachment = want.Status, Attachment{ID: f.newLinkID("eni-attach", i), Instance: instance, DeviceIndex: device, DeleteOnTermination: want.Attachment.DeleteOnTermination}
+	i.Status = want.Status
+	i.Attachment = Attachment{ID: f.newLinkID("eni-attach", i), Instance: instance, DeviceIndex: device, DeleteOnTermination: want.Attachment.DeleteOnTermination}
 	return i, nil
 }
 
@@ -88,7 +93,7 @@ func (f *Fake) RemoveInterface(id string) error {
 	if i, exists := f.Interface(id); i.primary() {
 		return fmt.Errorf("interface %s: %w", id, errPrimary)
 	} else if exists {
-		f.discard(i)
+		f.deleteInterface(i)
 	}
 	return nil
 }

@@ -11,26 +11,26 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// A lease is a pod's addresses on an interface, from the CNI's taking them until they have cooled down.
+// A lease ties a pod's addresses to an interface, from when the CNI takes them until they have cooled down.
 type lease struct {
-	holder    string
-	addresses []netip.Addr
-	until     time.Duration
+	interfaceID string
+	addresses   []netip.Addr
+	until       time.Duration
 	// inPrefix says that the IPv4 address is part of a prefix, and not taken from the subnet by itself.
 	inPrefix bool
 }
 
-// holders finds the interface that has an address. Its maps may name one that no longer has.
-type holders struct {
+// An addressIndex finds the interface that has an address. Entries are never removed, so callers check the interface.
+type addressIndex struct {
 	byBlock   map[netip.Prefix]string
 	primaries map[string]string // By instance.
-	// leases is by each of the addresses, and leased has the IPv4 ones that an interface has ever had.
+	// leases has an entry for each address of a lease. leased has, by interface, every IPv4 address that was ever leased on it.
 	leases map[netip.Addr]*sim.History[lease]
 	leased map[string]map[netip.Addr]bool
 }
 
-func newHolders() holders {
-	return holders{
+func newAddressIndex() addressIndex {
+	return addressIndex{
 		byBlock: map[netip.Prefix]string{}, primaries: map[string]string{},
 		leases: map[netip.Addr]*sim.History[lease]{}, leased: map[string]map[netip.Addr]bool{},
 	}
@@ -38,41 +38,41 @@ func newHolders() holders {
 
 func single(ip netip.Addr) netip.Prefix { return netip.PrefixFrom(ip, ip.BitLen()) }
 
-func (h holders) index(i Interface) {
+func (x addressIndex) index(i Interface) {
 	for _, ip := range i.Addresses {
-		h.byBlock[single(ip)] = i.ID
+		x.byBlock[single(ip)] = i.ID
 	}
 	for _, block := range i.Assigned {
-		h.byBlock[block] = i.ID
+		x.byBlock[block] = i.ID
 	}
 	if i.primary() {
-		h.primaries[i.Attachment.Instance] = i.ID
+		x.primaries[i.Attachment.Instance] = i.ID
 	}
 }
 
-func (h holders) put(now time.Duration, l lease) {
+func (x addressIndex) put(now time.Duration, l lease) {
 	for _, ip := range l.addresses {
-		if h.leases[ip] == nil {
-			h.leases[ip] = &sim.History[lease]{}
+		if x.leases[ip] == nil {
+			x.leases[ip] = &sim.History[lease]{}
 		}
-		h.leases[ip].Set(now, l)
+		x.leases[ip].Set(now, l)
 	}
-	if h.leased[l.holder] == nil {
-		h.leased[l.holder] = map[netip.Addr]bool{}
+	if x.leased[l.interfaceID] == nil {
+		x.leased[l.interfaceID] = map[netip.Addr]bool{}
 	}
-	h.leased[l.holder][l.addresses[0]] = true
+	x.leased[l.interfaceID][l.addresses[0]] = true
 }
 
-func (h holders) leaseAt(at time.Duration, ip netip.Addr) (l lease, held bool) {
-	l, held = h.leases[ip].At(at)
+func (x addressIndex) leaseAt(at time.Duration, ip netip.Addr) (l lease, held bool) {
+	l, held = x.leases[ip].At(at)
 	return l, held && at < l.until
 }
 
 // podAddresses lists what an interface holds for pods, in order.
-func (h holders) podAddresses(at time.Duration, id string) (all []netip.Addr) {
-	for _, ip := range slices.SortedFunc(maps.Keys(h.leased[id]), netip.Addr.Compare) {
-		switch l, held := h.leaseAt(at, ip); {
-		case !held || l.holder != id:
+func (x addressIndex) podAddresses(at time.Duration, id string) (all []netip.Addr) {
+	for _, ip := range slices.SortedFunc(maps.Keys(x.leased[id]), netip.Addr.Compare) {
+		switch l, held := x.leaseAt(at, ip); {
+		case !held || l.interfaceID != id:
 		case l.inPrefix:
 			all = append(all, l.addresses[1:]...)
 		default:
@@ -94,31 +94,31 @@ func (f *Fake) AssignPodAddresses(instance string) (addresses []netip.Addr, err 
 	if !exists {
 		return nil, fmt.Errorf("instance %s does not exist, or is terminated", instance)
 	}
-	machine, _ := f.Instance(instance)
-	if machine.PrefixDelegation {
+	launched, _ := f.Instance(instance)
+	if launched.PrefixDelegation {
 		addresses, err = f.takeFromPrefix(primary)
 	} else {
 		addresses, err = f.AssignAddresses(primary.VPC, primary.Zone)
 	}
 	if err == nil {
-		f.holders.put(f.kernel.Elapsed(), lease{primary.ID, slices.Clone(addresses), math.MaxInt64, machine.PrefixDelegation})
+		f.addresses.put(f.kernel.Elapsed(), lease{primary.ID, slices.Clone(addresses), math.MaxInt64, launched.PrefixDelegation})
 	}
 	return addresses, err
 }
 
 // PrimaryInterface returns the interface at an instance's device 0, and whether there is one.
 func (f *Fake) PrimaryInterface(instance string) (Interface, bool) {
-	return f.Interface(f.holders.primaries[instance])
+	return f.Interface(f.addresses.primaries[instance])
 }
 
 // InterfaceHolding returns the interface that has an address, as its own, as a secondary
 // one or within a prefix, and whether there is one. It takes constant time.
 func (f *Fake) InterfaceHolding(ip netip.Addr) (Interface, bool) {
-	if l, held := f.holders.leaseAt(f.kernel.Elapsed(), ip); held {
-		return f.Interface(l.holder)
+	if l, held := f.addresses.leaseAt(f.kernel.Elapsed(), ip); held {
+		return f.Interface(l.interfaceID)
 	}
 	for _, block := range []netip.Prefix{single(ip), netip.PrefixFrom(ip, PrefixBits).Masked()} {
-		if i, _ := f.Interface(f.holders.byBlock[block]); slices.Contains(i.Addresses, ip) || slices.Contains(i.Assigned, block) {
+		if i, _ := f.Interface(f.addresses.byBlock[block]); slices.Contains(i.Addresses, ip) || slices.Contains(i.Assigned, block) {
 			return i, true
 		}
 	}
@@ -133,5 +133,27 @@ func (f *Fake) listedAddresses(at time.Duration, i Interface) []netip.Addr {
 			all = append(all, block.Addr())
 		}
 	}
-	return append(all, f.holders.podAddresses(at, i.ID)...)
+	return append(all, f.addresses.podAddresses(at, i.ID)...)
+}
+
+// takeFromPrefix returns a pod's addresses, of which the IPv4 one lies in a prefix of an interface.
+// It adds a prefix when the others are full, and never gives one back.
+func (f *Fake) takeFromPrefix(i Interface) ([]netip.Addr, error) {
+	now := f.kernel.Elapsed()
+	p := f.pool(i.Subnet)
+	for _, prefix := range i.Assigned {
+		for _, ip := range addressesOf(prefix) {
+			if _, held := f.addresses.leaseAt(now, ip); !held {
+				f.revision++
+				return p.withIPv6(ip), nil
+			}
+		}
+	}
+	free := p.takePrefixes(now, 1)
+	if len(free) == 0 {
+		return nil, fmt.Errorf("subnet %s has no free /%d for the pods of instance %s; make it larger", p.ID, PrefixBits, i.Attachment.Instance)
+	}
+	i.Assigned = slices.Concat(i.Assigned, free)
+	f.save(i)
+	return p.withIPv6(free[0].Addr()), nil
 }

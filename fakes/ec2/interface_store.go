@@ -25,7 +25,7 @@ type Interface struct {
 	Addresses []netip.Addr
 	// Assigned holds the secondary addresses, as /32, and the prefixes.
 	Assigned []netip.Prefix
-	// Managed is that of the [Instance] whose primary interface it is.
+	// Managed is set on the primary interface of an [Instance] that is Managed.
 	Managed bool
 
 	Attachment  Attachment
@@ -59,51 +59,54 @@ func (i Interface) String() string {
 	return text
 }
 
-// An inventory is the interfaces, and what finds them among many.
-type inventory struct {
+// An interfaceStore holds the interfaces, with an index for the filters that large clusters use.
+type interfaceStore struct {
 	store[Interface]
 	count int
-	// ever holds the ids that have had a mark at any time, as reads can be stale.
-	ever      map[mark]map[string]bool
-	observers []func(old, current *Interface)
+	// everMatched holds the ids that have matched each key at any time, because reads can be stale.
+	everMatched map[indexKey]map[string]bool
+	observers   []func(old, current *Interface)
 }
 
-// A mark is a filter's name and one of its values.
-type mark struct{ filter, value string }
+// An indexKey is a filter's name and one of its values.
+type indexKey struct{ filter, value string }
 
 const byInstance, byTrunk = "attachment.instance-id", "trunk"
 
-func newInventory() inventory {
-	return inventory{store: store[Interface]{}, ever: map[mark]map[string]bool{}}
+func newInterfaceStore() interfaceStore {
+	return interfaceStore{store: store[Interface]{}, everMatched: map[indexKey]map[string]bool{}}
 }
 
-func (v *inventory) index(i Interface) {
-	marks := []mark{{byInstance, i.Attachment.Instance}, {byTrunk, i.Association.Trunk}}
+func (s *interfaceStore) index(i Interface) {
+	keys := []indexKey{{byInstance, i.Attachment.Instance}, {byTrunk, i.Association.Trunk}}
 	for key, value := range i.Tags {
-		marks = append(marks, mark{"tag:" + key, value})
+		keys = append(keys, indexKey{"tag:" + key, value})
 	}
-	for _, m := range marks {
-		if v.ever[m] == nil {
-			v.ever[m] = map[string]bool{}
+	for _, key := range keys {
+		if s.everMatched[key] == nil {
+			s.everMatched[key] = map[string]bool{}
 		}
-		v.ever[m][i.ID] = true
+		s.everMatched[key][i.ID] = true
 	}
 }
 
 // candidates yields the ids that have ever passed the narrowest of the filters.
-func (v *inventory) candidates(filters []types.Filter) iter.Seq[string] {
-	narrowest, fewest := maps.Keys(v.store), len(v.store)
+func (s *interfaceStore) candidates(filters []types.Filter) iter.Seq[string] {
+	narrowest := maps.Keys(s.store)
+	fewest := len(s.store)
 	for _, filter := range filters {
-		name, count := aws.ToString(filter.Name), 0
+		name := aws.ToString(filter.Name)
+		count := 0
 		for _, value := range filter.Values {
-			count += len(v.ever[mark{name, value}])
+			count += len(s.everMatched[indexKey{name, value}])
 		}
 		if count < fewest && (name == byInstance || strings.HasPrefix(name, "tag:")) {
 			var ids []string
 			for _, value := range filter.Values {
-				ids = slices.AppendSeq(ids, maps.Keys(v.ever[mark{name, value}]))
+				ids = slices.AppendSeq(ids, maps.Keys(s.everMatched[indexKey{name, value}]))
 			}
-			narrowest, fewest = slices.Values(ids), count
+			narrowest = slices.Values(ids)
+			fewest = count
 		}
 	}
 	return narrowest
@@ -127,16 +130,16 @@ func (f *Fake) AttachedTo(instance string) []Interface {
 	return f.interfaces.attachedTo(f.kernel.Elapsed(), instance)
 }
 
-func (v *inventory) attachedTo(at time.Duration, instance string) []Interface {
-	ever := v.some(at, maps.Keys(v.ever[mark{byInstance, instance}]))
-	slices.SortStableFunc(ever, func(a, b Interface) int { return a.Attachment.DeviceIndex - b.Attachment.DeviceIndex })
-	return slices.DeleteFunc(ever, func(i Interface) bool { return i.Attachment.Instance != instance })
+func (s *interfaceStore) attachedTo(at time.Duration, instance string) []Interface {
+	everMatched := s.some(at, maps.Keys(s.everMatched[indexKey{byInstance, instance}]))
+	slices.SortStableFunc(everMatched, func(a, b Interface) int { return a.Attachment.DeviceIndex - b.Attachment.DeviceIndex })
+	return slices.DeleteFunc(everMatched, func(i Interface) bool { return i.Attachment.Instance != instance })
 }
 
 // Branches lists the interfaces that are associated with a trunk, by id.
 func (f *Fake) Branches(trunk string) []Interface {
-	ever := f.interfaces.some(f.kernel.Elapsed(), maps.Keys(f.interfaces.ever[mark{byTrunk, trunk}]))
-	return slices.DeleteFunc(ever, func(i Interface) bool { return i.Association.Trunk != trunk })
+	everMatched := f.interfaces.some(f.kernel.Elapsed(), maps.Keys(f.interfaces.everMatched[indexKey{byTrunk, trunk}]))
+	return slices.DeleteFunc(everMatched, func(i Interface) bool { return i.Association.Trunk != trunk })
 }
 
 func (f *Fake) save(i Interface) {
@@ -149,21 +152,21 @@ func (f *Fake) save(i Interface) {
 	}
 	f.interfaces.put(f.kernel.Elapsed(), i.ID, i)
 	f.interfaces.index(i)
-	f.holders.index(i)
+	f.addresses.index(i)
 	f.changed("%s", i)
 	for _, observe := range f.interfaces.observers {
 		observe(old, &i)
 	}
 }
 
-// discard deletes an interface in any state. A trunk's branches become available.
-func (f *Fake) discard(i Interface) {
+// deleteInterface deletes an interface in any state. A trunk's branches become available.
+func (f *Fake) deleteInterface(i Interface) {
 	for _, branch := range f.Branches(i.ID) {
-		f.save(branch.loose())
+		f.save(branch.detached())
 	}
 	p := f.pool(i.Subnet)
 	if i.primary() {
-		f.ReleaseAddresses(i.Addresses) // Its Node outlives it.
+		f.ReleaseAddresses(i.Addresses) // They cool down, because the Node still has them.
 	} else {
 		p.release(i.Addresses[0])
 	}
@@ -179,9 +182,11 @@ func (f *Fake) discard(i Interface) {
 	}
 }
 
-// loose returns the interface tied to nothing.
-func (i Interface) loose() Interface {
-	i.Status, i.Attachment, i.Association = types.NetworkInterfaceStatusAvailable, Attachment{}, Association{}
+// detached returns the interface without its attachment or association.
+func (i Interface) detached() Interface {
+	i.Status = types.NetworkInterfaceStatusAvailable
+	i.Attachment = Attachment{}
+	i.Association = Association{}
 	return i
 }
 
