@@ -1,14 +1,29 @@
+// Package targetgroup is the TargetGroupBinding controller. It keeps an ELBv2 target group's members equal
+// to a Service's pods or the cluster's nodes, and reports their health to the pods' readiness gates.
+//
+// docs/target-groups.md lists its rules.
 package targetgroup
 
 import (
+	"context"
 	"errors"
 	"time"
 
 	"github.com/spf13/pflag"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud/elbv2"
+	"github.com/towtank/towtank/engine/internal/initialsync"
+	"github.com/towtank/towtank/engine/internal/membership"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 	"github.com/towtank/towtank/engine/internal/registration"
+	"github.com/towtank/towtank/engine/targetgroup/internal/bindings"
+	"github.com/towtank/towtank/engine/targetgroup/internal/elb"
+	"github.com/towtank/towtank/engine/targetgroup/internal/multicluster"
+	"github.com/towtank/towtank/engine/targetgroup/internal/securitygroup"
+	"github.com/towtank/towtank/engine/targetgroup/internal/selection"
+	"github.com/towtank/towtank/engine/targetgroup/internal/webhook"
 )
 
 // Name is the controller's name.
@@ -42,8 +57,8 @@ type Settings struct {
 	DriftInterval time.Duration
 }
 
-// Options are all of the settings that the controller reads.
-type Options struct {
+// options are all of the settings that the controller reads.
+type options struct {
 	registration.Common
 	Settings
 }
@@ -106,6 +121,41 @@ func (s *Settings) Describe() registration.Description {
 }
 
 // Declare implements [registration.Controller].
-func (s *Settings) Declare(env engine.Env, common registration.Common, clients registration.Cloud) []engine.Controller {
-	return declare(env, clients, Options{common, *s})
+// It returns the bindings' work queue, followed by those for security-group rules.
+func (s *Settings) Declare(env engine.Env, common registration.Common, aws registration.Cloud) []engine.Controller {
+	rules, ruleQueues := securitygroup.New(env, aws, securitygroup.Options{
+		Common: common, BindingQueue: Name, Unmerged: s.UnmergedRules, Tags: s.SecurityGroupTags,
+		Workers: s.Workers, DriftInterval: min(s.DriftInterval, membership.MaxDriftInterval),
+	})
+	source := membership.Source{Reader: env.Client, Cached: true, Legacy: !s.EndpointSlices}
+	selector := selection.Selector{Source: source, FailOpen: s.FailOpen}
+	r := &bindingReconciler{
+		env: env, opts: options{common, *s}, events: env.Events("targetGroupBinding"), startedAt: env.Clock.Now(),
+		elb: elb.NewClient(env, aws, common), selector: selector, rules: rules,
+		multiCluster: &multicluster.Config{Env: env, Selector: selector, MaxTargets: s.MaxTargets, HandoverPoll: s.IdlePoll},
+	}
+	if !common.DryRun {
+		r.metrics = membership.NewMetrics(env, Name)
+	}
+	queue := engine.Controller{
+		Name: Name,
+		Reconciler: initialsync.Wrap(env, initialsync.Config{
+			Controller: Name, Workers: s.Workers, Read: elbv2.DescribeTargetHealth, Source: source, PodsCached: true,
+			Keys:     func(ctx context.Context) []reconcile.Request { return r.listKeys(ctx) },
+			Describe: r.describeForInitialSync,
+		}, reconciler.New(env, Name, r.reconcile)),
+		Workers:    s.Workers,
+		MaxBackoff: s.MaxBackoff,
+		Watches:    r.watches(),
+		Indexes:    bindings.Indexes(),
+		Keeps:      cachedFields(),
+		Hooks:      webhook.ForBindings(env, r.elb, common.VPCID),
+	}
+	if s.EndpointSlices {
+		queue.Indexes = append(queue.Indexes, membership.SliceIndex())
+	}
+	if s.InjectGates {
+		queue.Hooks = append(queue.Hooks, webhook.ForPods(env.Client))
+	}
+	return append([]engine.Controller{queue}, ruleQueues...)
 }
