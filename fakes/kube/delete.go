@@ -44,7 +44,7 @@ func (s *Server) delete(t *table, key types.NamespacedName, opts metav1.DeleteOp
 			return nil
 		}
 		requested = deadline.Add(-time.Duration(first) * time.Second)
-	} else if t.counted {
+	} else if t.HasGeneration {
 		next.SetGeneration(current.GetGeneration() + 1)
 	}
 	next.SetDeletionTimestamp(new(metav1.NewTime(requested.Add(time.Duration(grace) * time.Second))))

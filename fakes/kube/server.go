@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/fakes/kube/internal/rules"
 	"github.com/towtank/towtank/fakes/sim"
 )
 
@@ -57,7 +58,7 @@ type Server struct {
 	hooks       []engine.Hook
 	hookHost    *sim.Process
 	calledHooks sets.Set[string]
-	services    serviceAllocator
+	services    *rules.ServiceAllocator
 	collector   collector
 	mirror      *mirror // Nil unless a real server takes the writes.
 }
@@ -81,7 +82,7 @@ func NewServer(k *sim.Kernel, opts Options) *Server {
 	s := &Server{
 		kernel: k, scheme: cmp.Or(opts.Scheme, defaultScheme()), clusterScoped: opts.ClusterScoped,
 		tables: map[schema.GroupVersionKind]*table{}, byType: map[reflect.Type]*table{}, calledHooks: sets.New[string](),
-		services: serviceAllocator{nodePorts: map[int32]types.NamespacedName{}},
+		services: rules.NewServiceAllocator(),
 	}
 	s.collector = newCollector(s)
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceDefault}}
@@ -137,7 +138,7 @@ func Stored[T client.Object](s *Server, key types.NamespacedName) T {
 
 // A table holds the objects of one kind.
 type table struct {
-	*rules
+	*rules.Rules
 	kind       schema.GroupVersionKind
 	resource   schema.GroupVersionResource
 	namespaced bool
@@ -158,7 +159,7 @@ func (s *Server) table(kind schema.GroupVersionKind) *table {
 		return view
 	}
 	t := &table{
-		rules: rulesOf(kind), kind: kind, builtIn: builtIn(kind),
+		Rules: rules.Of(kind), kind: kind, builtIn: rules.BuiltIn(kind),
 		namespaced: Namespaced(kind.GroupKind()) && !slices.Contains(s.clusterScoped, kind.GroupKind()),
 		goType:     reflect.TypeFor[*unstructured.Unstructured](), objects: map[types.NamespacedName]client.Object{},
 	}
@@ -234,7 +235,7 @@ func (s *Server) commit(t *table, old, object client.Object) {
 		t.objects[key] = object
 	}
 	s.kernel.Trace("cluster", t.describe(change))
-	s.services.observe(change)
+	s.services.Observe(change.Old, change.New)
 	s.collector.observe(t, change)
 	for _, observe := range s.observers {
 		observe(change)
@@ -245,4 +246,29 @@ func (s *Server) timestamp() metav1.Time { return metav1.NewTime(s.kernel.Now().
 
 func notModelled(what string) error {
 	return fmt.Errorf("the in-memory API server does not model %s: %w", what, errors.ErrUnsupported)
+}
+
+// describe is a change's line in the trace.
+func (t *table) describe(c Change) string {
+	object, verb := c.Object(), "updated"
+	switch {
+	case c.New == nil:
+		verb = "removed"
+	case c.Old == nil:
+		verb = "created"
+	case object.GetDeletionTimestamp() != nil:
+		verb = "terminating"
+	}
+	line := t.kind.Kind + " " + keyText(client.ObjectKeyFromObject(object)) + " " + verb
+	if t.Summary != nil && c.New != nil {
+		line += ": " + t.Summary(object)
+	}
+	return line
+}
+
+func keyText(key types.NamespacedName) string {
+	if key.Namespace == "" {
+		return key.Name
+	}
+	return key.String()
 }

@@ -21,7 +21,7 @@ func (s *Server) create(t *table, object client.Object, dryRun bool) (client.Obj
 	if !t.namespaced {
 		object.SetNamespace("")
 	}
-	if t.kind != nodeKind && !t.plainStatus { // A kubelet registers with its status.
+	if t.kind != nodeKind && !t.NoStatusSubresource { // A kubelet registers with its status.
 		copyStatus(object, t.newObject())
 	}
 	object, err := s.mutate(t, nil, object)
@@ -37,7 +37,7 @@ func (s *Server) create(t *table, object client.Object, dryRun bool) (client.Obj
 	object.SetDeletionTimestamp(nil)
 	object.SetDeletionGracePeriodSeconds(nil)
 	object.SetGeneration(0)
-	if t.counted {
+	if t.HasGeneration {
 		object.SetGeneration(1)
 	}
 	if err := s.validate(t, nil, object); err != nil {
@@ -133,7 +133,7 @@ func (s *Server) revise(t *table, current client.Object, e edit) (client.Object,
 	}
 	if e.status {
 		next := shallowCopy(current)
-		if t.plainStatus || !copyStatus(next, proposed) {
+		if t.NoStatusSubresource || !copyStatus(next, proposed) {
 			return nil, apierrors.NewNotFound(t.resource.GroupResource(), current.GetName()+"/status")
 		}
 		if truncateTimes(statusOf(next)); sameStatus(current, next) {
@@ -146,7 +146,7 @@ func (s *Server) revise(t *table, current client.Object, e edit) (client.Object,
 	if err != nil {
 		return nil, err
 	}
-	if !t.plainStatus {
+	if !t.NoStatusSubresource {
 		copyStatus(next, current)
 	}
 	next.SetUID(current.GetUID())
@@ -159,7 +159,7 @@ func (s *Server) revise(t *table, current client.Object, e edit) (client.Object,
 		return nil, err
 	}
 	switch contentChanged := !sameContent(current, next); {
-	case contentChanged && t.counted:
+	case contentChanged && t.HasGeneration:
 		next.SetGeneration(current.GetGeneration() + 1)
 	case !contentChanged && sameMetadata(current, next):
 		return current, nil
@@ -198,8 +198,8 @@ func (t *table) replace(object client.Object) func(client.Object) (client.Object
 func (s *Server) mutate(t *table, old, object client.Object) (client.Object, error) {
 	normalize := func() {
 		truncateTimes(valueOf(object))
-		if t.defaults != nil {
-			t.defaults(object)
+		if t.Default != nil {
+			t.Default(object)
 		}
 	}
 	normalize()
@@ -215,10 +215,10 @@ func (s *Server) mutate(t *table, old, object client.Object) (client.Object, err
 // validation and the validating hooks.
 func (s *Server) validate(t *table, old, object client.Object) error {
 	var problems field.ErrorList
-	if t.prepare != nil {
-		problems = t.prepare(s, old, object)
+	if t.Prepare != nil {
+		problems = t.Prepare(s.services, old, object)
 	}
-	if problems = append(problems, t.check(t.namespaced, old, object)...); len(problems) > 0 {
+	if problems = append(problems, t.Validate(t.namespaced, old, object)...); len(problems) > 0 {
 		return t.invalid(object, problems)
 	}
 	if err := s.checkAdmissionPolicies(t, old, object); err != nil {

@@ -1,4 +1,4 @@
-package kube
+package rules
 
 import (
 	"fmt"
@@ -41,7 +41,7 @@ func defaultService(s *corev1.Service) {
 }
 
 func validateService(old, s *corev1.Service) field.ErrorList {
-	var c checklist
+	var c errorList
 	spec := s.Spec
 	oneOf(&c, specPath.Child("type"), &spec.Type,
 		corev1.ServiceTypeClusterIP, corev1.ServiceTypeNodePort, corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeExternalName)
@@ -87,19 +87,25 @@ func dualStack(s *corev1.Service) bool {
 	return ptr.Deref(s.Spec.IPFamilyPolicy, corev1.IPFamilyPolicySingleStack) != corev1.IPFamilyPolicySingleStack
 }
 
-// A serviceAllocator hands out cluster addresses and node ports.
-type serviceAllocator struct {
+// A ServiceAllocator hands out cluster addresses and node ports.
+type ServiceAllocator struct {
 	addresses int
 	nodePorts map[int32]types.NamespacedName
 }
 
-func (a *serviceAllocator) observe(change Change) {
-	if old, ok := change.Old.(*corev1.Service); ok {
+// NewServiceAllocator returns one that has handed out nothing.
+func NewServiceAllocator() *ServiceAllocator {
+	return &ServiceAllocator{nodePorts: map[int32]types.NamespacedName{}}
+}
+
+// Observe notes a stored change of any object. before is nil on creation, and after on removal.
+func (a *ServiceAllocator) Observe(before, after client.Object) {
+	if old, ok := before.(*corev1.Service); ok {
 		for _, port := range old.Spec.Ports {
 			delete(a.nodePorts, port.NodePort)
 		}
 	}
-	if s, ok := change.New.(*corev1.Service); ok {
+	if s, ok := after.(*corev1.Service); ok {
 		for _, port := range s.Spec.Ports {
 			if port.NodePort != 0 {
 				a.nodePorts[port.NodePort] = client.ObjectKeyFromObject(s)
@@ -108,7 +114,7 @@ func (a *serviceAllocator) observe(change Change) {
 	}
 }
 
-func prepareService(server *Server, old, s *corev1.Service) field.ErrorList {
+func prepareService(allocator *ServiceAllocator, old, s *corev1.Service) field.ErrorList {
 	if old == nil {
 		old = &corev1.Service{}
 	}
@@ -123,12 +129,12 @@ func prepareService(server *Server, old, s *corev1.Service) field.ErrorList {
 		s.Spec.ClusterIP, s.Spec.ClusterIPs, s.Spec.IPFamilies, s.Spec.IPFamilyPolicy = "", nil, nil, nil
 		return nil
 	}
-	server.services.assignAddresses(old, s)
-	return server.services.assignNodePorts(old, s)
+	allocator.assignAddresses(old, s)
+	return allocator.assignNodePorts(old, s)
 }
 
 // assignAddresses models a dual-stack cluster whose first family is IPv4.
-func (a *serviceAllocator) assignAddresses(old, s *corev1.Service) {
+func (a *ServiceAllocator) assignAddresses(old, s *corev1.Service) {
 	spec := &s.Spec
 	orDefault(&spec.ClusterIP, old.Spec.ClusterIP)
 	orDefault(&spec.IPFamilyPolicy, old.Spec.IPFamilyPolicy)
@@ -162,7 +168,7 @@ func (a *serviceAllocator) assignAddresses(old, s *corev1.Service) {
 	}
 }
 
-func (a *serviceAllocator) nextAddress(family corev1.IPFamily) string {
+func (a *ServiceAllocator) nextAddress(family corev1.IPFamily) string {
 	a.addresses++
 	high, low := byte(a.addresses>>8), byte(a.addresses)
 	if family == corev1.IPv6Protocol {
@@ -171,8 +177,8 @@ func (a *serviceAllocator) nextAddress(family corev1.IPFamily) string {
 	return netip.AddrFrom4([4]byte{172, 20, high, low}).String()
 }
 
-func (a *serviceAllocator) assignNodePorts(old, s *corev1.Service) field.ErrorList {
-	var c checklist
+func (a *ServiceAllocator) assignNodePorts(old, s *corev1.Service) field.ErrorList {
+	var c errorList
 	ports := s.Spec.Ports
 	taken := func(n int32) bool {
 		_, held := a.nodePorts[n]

@@ -1,4 +1,4 @@
-package kube
+package rules
 
 import (
 	"fmt"
@@ -30,7 +30,7 @@ func defaultStatefulSet(set *appsv1.StatefulSet) {
 }
 
 func validateStatefulSet(old, set *appsv1.StatefulSet) field.ErrorList {
-	var c checklist
+	var c errorList
 	spec := set.Spec
 	c.replicated(appsv1.ReplicaSetSpec{Replicas: spec.Replicas, MinReadySeconds: spec.MinReadySeconds, Selector: spec.Selector, Template: spec.Template}, nil)
 	oneOf(&c, specPath.Child("podManagementPolicy"), &spec.PodManagementPolicy, appsv1.OrderedReadyPodManagement, appsv1.ParallelPodManagement)
@@ -72,7 +72,7 @@ func defaultDaemonSet(set *appsv1.DaemonSet) {
 }
 
 func validateDaemonSet(old, set *appsv1.DaemonSet) field.ErrorList {
-	var c checklist
+	var c errorList
 	if old == nil {
 		old = &appsv1.DaemonSet{}
 	}

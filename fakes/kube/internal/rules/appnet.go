@@ -1,4 +1,4 @@
-package kube
+package rules
 
 import (
 	"reflect"
@@ -21,7 +21,7 @@ func appnetKind(name string) schema.GroupVersionKind {
 }
 
 func validateExport(_, e *v1alpha1.ServiceExport) field.ErrorList {
-	var c checklist
+	var c errorList
 	for i, p := range e.Spec.ExportedPorts {
 		oneOf(&c, specPath.Child("exportedPorts").Index(i).Child("routeType"), &p.RouteType, v1alpha1.HTTP, v1alpha1.GRPC, v1alpha1.TLS)
 	}
@@ -29,7 +29,7 @@ func validateExport(_, e *v1alpha1.ServiceExport) field.ErrorList {
 }
 
 func validateImport(_, i *v1alpha1.ServiceImport) field.ErrorList {
-	var c checklist
+	var c errorList
 	if !reflect.ValueOf(i.Spec).IsZero() { // The spec as a whole is optional.
 		oneOf(&c, specPath.Child("type"), &i.Spec.Type, v1alpha1.ClusterSetIP, v1alpha1.Headless)
 		c.require(i.Spec.Ports != nil, specPath.Child("ports"))
@@ -39,7 +39,7 @@ func validateImport(_, i *v1alpha1.ServiceImport) field.ErrorList {
 }
 
 func validateGroupPolicy(_, p *v1alpha1.TargetGroupPolicy) field.ErrorList {
-	var c checklist
+	var c errorList
 	c.policyTarget(p.Spec.TargetRef)
 	if check, at := p.Spec.HealthCheck, specPath.Child("healthCheck"); check != nil {
 		c.within(check.IntervalSeconds, 5, 300, at.Child("intervalSeconds"))
@@ -54,20 +54,20 @@ func validateGroupPolicy(_, p *v1alpha1.TargetGroupPolicy) field.ErrorList {
 }
 
 func validateAuthPolicy(_, p *v1alpha1.IAMAuthPolicy) field.ErrorList {
-	var c checklist
+	var c errorList
 	c.policyTarget(p.Spec.TargetRef)
 	return c.ErrorList
 }
 
 func validateAccessLogPolicy(_, p *v1alpha1.AccessLogPolicy) field.ErrorList {
-	var c checklist
+	var c errorList
 	c.policyTarget(p.Spec.TargetRef)
 	c.pattern(p.Spec.DestinationARN, destinationARN, specPath.Child("destinationArn"))
 	return c.ErrorList
 }
 
 func validateAssociationPolicy(_, p *v1alpha1.VpcAssociationPolicy) field.ErrorList {
-	var c checklist
+	var c errorList
 	c.policyTarget(p.Spec.TargetRef)
 	at := specPath.Child("securityGroupIds")
 	if p.Spec.SecurityGroupIDs != nil && len(p.Spec.SecurityGroupIDs) == 0 {
@@ -80,6 +80,6 @@ func validateAssociationPolicy(_, p *v1alpha1.VpcAssociationPolicy) field.ErrorL
 	return c.ErrorList
 }
 
-func (c *checklist) policyTarget(ref v1alpha1.TargetReference) {
+func (c *errorList) policyTarget(ref v1alpha1.TargetReference) {
 	c.reference(ref.Group, ref.Kind, ref.Namespace, ref.Name, specPath.Child("targetRef"))
 }

@@ -1,4 +1,4 @@
-package kube
+package rules
 
 import (
 	"fmt"
@@ -42,7 +42,7 @@ func defaultBackend(ref *gateway.BackendRef) {
 	orDefault(&ref.Weight, new(int32(1)))
 }
 
-func (c *checklist) parents(refs []gateway.ParentReference) {
+func (c *errorList) parents(refs []gateway.ParentReference) {
 	c.atMost(len(refs), 32, specPath.Child("parentRefs"))
 	for i, ref := range refs {
 		at := specPath.Child("parentRefs").Index(i)
@@ -60,7 +60,7 @@ func (c *checklist) parents(refs []gateway.ParentReference) {
 	}
 }
 
-func (c *checklist) hostnames(names []gateway.Hostname, limit int) {
+func (c *errorList) hostnames(names []gateway.Hostname, limit int) {
 	c.atMost(len(names), limit, specPath.Child("hostnames"))
 	for i, name := range names {
 		c.hostname(name, specPath.Child("hostnames").Index(i))
@@ -68,7 +68,7 @@ func (c *checklist) hostnames(names []gateway.Hostname, limit int) {
 }
 
 // eachRule calls check, which returns how many matches and backends a rule has.
-func eachRule[R any](c *checklist, rules []R, check func(R, *field.Path) (matches, backends int)) {
+func eachRule[R any](c *errorList, rules []R, check func(R, *field.Path) (matches, backends int)) {
 	all, total := specPath.Child("rules"), 0
 	c.atMost(len(rules), 16, all)
 	for i, rule := range rules {
@@ -80,7 +80,7 @@ func eachRule[R any](c *checklist, rules []R, check func(R, *field.Path) (matche
 	c.forbid(total > 128, all, "they may have 128 matches in all")
 }
 
-func (c *checklist) backend(ref gateway.BackendRef, at *field.Path) {
+func (c *errorList) backend(ref gateway.BackendRef, at *field.Path) {
 	c.reference(*ref.Group, *ref.Kind, ref.Namespace, ref.Name, at)
 	c.require(ref.Port != nil || *ref.Group != "" || *ref.Kind != "Service", at.Child("port"))
 	if ref.Port != nil {
@@ -92,7 +92,7 @@ func (c *checklist) backend(ref gateway.BackendRef, at *field.Path) {
 // A valueMatch is that of a header or a query parameter.
 type valueMatch struct{ kind, name, value string }
 
-func valueMatches[M any](c *checklist, all []M, at *field.Path, open func(M) valueMatch) {
+func valueMatches[M any](c *errorList, all []M, at *field.Path, open func(M) valueMatch) {
 	c.atMost(len(all), 16, at)
 	for i, item := range all {
 		m := open(item)
@@ -149,7 +149,7 @@ func defaultFilters(filters []gateway.HTTPRouteFilter) {
 }
 
 func validateHTTPRoute(_, r *gateway.HTTPRoute) field.ErrorList {
-	var c checklist
+	var c errorList
 	c.parents(r.Spec.ParentRefs)
 	c.hostnames(r.Spec.Hostnames, 16)
 	eachRule(&c, r.Spec.Rules, func(rule gateway.HTTPRouteRule, at *field.Path) (int, int) {
@@ -166,7 +166,7 @@ func validateHTTPRoute(_, r *gateway.HTTPRoute) field.ErrorList {
 	return c.ErrorList
 }
 
-func (c *checklist) httpMatch(m gateway.HTTPRouteMatch, at *field.Path) {
+func (c *errorList) httpMatch(m gateway.HTTPRouteMatch, at *field.Path) {
 	oneOf(c, at.Child("path", "type"), m.Path.Type, gateway.PathMatchExact, gateway.PathMatchPathPrefix, gateway.PathMatchRegularExpression)
 	text := *m.Path.Value
 	c.noLonger(text, 1024, at.Child("path", "value"))
@@ -200,7 +200,7 @@ func defaultGRPCRoute(r *gateway.GRPCRoute) {
 }
 
 func validateGRPCRoute(_, r *gateway.GRPCRoute) field.ErrorList {
-	var c checklist
+	var c errorList
 	c.parents(r.Spec.ParentRefs)
 	c.hostnames(r.Spec.Hostnames, 16)
 	eachRule(&c, r.Spec.Rules, func(rule gateway.GRPCRouteRule, at *field.Path) (int, int) {
@@ -221,7 +221,7 @@ func validateGRPCRoute(_, r *gateway.GRPCRoute) field.ErrorList {
 	return c.ErrorList
 }
 
-func (c *checklist) grpcMethod(m gateway.GRPCMethodMatch, at *field.Path) {
+func (c *errorList) grpcMethod(m gateway.GRPCMethodMatch, at *field.Path) {
 	oneOf(c, at.Child("type"), m.Type, gateway.GRPCMethodMatchExact, gateway.GRPCMethodMatchRegularExpression)
 	c.forbid(m.Service == nil && m.Method == nil, at, "it needs a service, a method, or both")
 	if *m.Type == gateway.GRPCMethodMatchExact && m.Service != nil {
@@ -243,7 +243,7 @@ func defaultTLSRoute(r *gateway.TLSRoute) {
 
 // validateTLSRoute is that of v1alpha2, which is stored here as v1, and allows several rules and no hostname.
 func validateTLSRoute(_, r *gateway.TLSRoute) field.ErrorList {
-	var c checklist
+	var c errorList
 	c.parents(r.Spec.ParentRefs)
 	c.hostnames(r.Spec.Hostnames, 1024)
 	c.require(len(r.Spec.Rules) > 0, specPath.Child("rules"))

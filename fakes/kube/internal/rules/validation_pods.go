@@ -1,4 +1,4 @@
-package kube
+package rules
 
 import (
 	"fmt"
@@ -15,7 +15,7 @@ import (
 )
 
 func validatePod(old, pod *corev1.Pod) field.ErrorList {
-	var c checklist
+	var c errorList
 	c.podSpec(&pod.Spec, specPath)
 	if old != nil {
 		c.forbid(!equality.Semantic.DeepEqual(fixedPart(old), fixedPart(pod)), specPath,
@@ -35,7 +35,7 @@ func fixedPart(pod *corev1.Pod) *corev1.PodSpec {
 	return spec
 }
 
-func (c *checklist) podSpec(spec *corev1.PodSpec, at *field.Path) {
+func (c *errorList) podSpec(spec *corev1.PodSpec, at *field.Path) {
 	c.require(len(spec.Containers) > 0, at.Child("containers"))
 	oneOf(c, at.Child("restartPolicy"), &spec.RestartPolicy, corev1.RestartPolicyAlways, corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever)
 	for i, gate := range spec.ReadinessGates {
@@ -52,7 +52,7 @@ func (c *checklist) podSpec(spec *corev1.PodSpec, at *field.Path) {
 	}
 }
 
-func (c *checklist) container(container *corev1.Container, grace int64, at *field.Path) {
+func (c *errorList) container(container *corev1.Container, grace int64, at *field.Path) {
 	syntax(c, at.Child("name"), container.Name, validation.IsDNS1123Label)
 	c.require(container.Image != "", at.Child("image"))
 	for i, port := range container.Ports {
@@ -77,7 +77,7 @@ func (c *checklist) container(container *corev1.Container, grace int64, at *fiel
 	}
 }
 
-func (c *checklist) probe(probe *corev1.Probe, at *field.Path) {
+func (c *errorList) probe(probe *corev1.Probe, at *field.Path) {
 	if probe == nil {
 		return
 	}
@@ -91,7 +91,7 @@ func (c *checklist) probe(probe *corev1.Probe, at *field.Path) {
 }
 
 // replicated checks what all kinds with a pod template have in common.
-func (c *checklist) replicated(spec appsv1.ReplicaSetSpec, oldSelector *metav1.LabelSelector) {
+func (c *errorList) replicated(spec appsv1.ReplicaSetSpec, oldSelector *metav1.LabelSelector) {
 	at := specPath.Child("selector")
 	c.notNegative(int64(*spec.Replicas), specPath.Child("replicas"))
 	c.notNegative(int64(spec.MinReadySeconds), specPath.Child("minReadySeconds"))
@@ -112,7 +112,7 @@ func (c *checklist) replicated(spec appsv1.ReplicaSetSpec, oldSelector *metav1.L
 }
 
 func validateReplicaSet(old, rs *appsv1.ReplicaSet) field.ErrorList {
-	var c checklist
+	var c errorList
 	if old == nil {
 		old = &appsv1.ReplicaSet{}
 	}
@@ -121,7 +121,7 @@ func validateReplicaSet(old, rs *appsv1.ReplicaSet) field.ErrorList {
 }
 
 func validateDeployment(old, d *appsv1.Deployment) field.ErrorList {
-	var c checklist
+	var c errorList
 	if old == nil {
 		old = &appsv1.Deployment{}
 	}

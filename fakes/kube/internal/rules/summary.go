@@ -1,4 +1,4 @@
-package kube
+package rules
 
 import (
 	"fmt"
@@ -8,39 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	"github.com/towtank/towtank/engine/api/vpcresources"
 	cninode "github.com/towtank/towtank/engine/api/vpcresources/v1alpha1"
 )
-
-// describe is a change's line in the trace.
-func (t *table) describe(c Change) string {
-	object, verb := c.Object(), "updated"
-	switch {
-	case c.New == nil:
-		verb = "removed"
-	case c.Old == nil:
-		verb = "created"
-	case object.GetDeletionTimestamp() != nil:
-		verb = "terminating"
-	}
-	line := t.kind.Kind + " " + keyText(client.ObjectKeyFromObject(object)) + " " + verb
-	if t.summary != nil && c.New != nil {
-		line += ": " + t.summary(object)
-	}
-	return line
-}
-
-func keyText(key types.NamespacedName) string {
-	if key.Namespace == "" {
-		return key.Name
-	}
-	return key.String()
-}
 
 func summarizeCNINode(cni *cninode.CNINode) string {
 	return fmt.Sprintf("features %v, finalizers %v", cni.Spec.Features, cni.Finalizers)

@@ -1,4 +1,4 @@
-package kube
+package rules
 
 import (
 	"fmt"
@@ -21,67 +21,67 @@ import (
 
 var specPath = field.NewPath("spec")
 
-// A checklist gathers what is wrong with an object.
-type checklist struct{ field.ErrorList }
+// An errorList gathers what is wrong with an object.
+type errorList struct{ field.ErrorList }
 
-func (c *checklist) add(problems ...*field.Error) { c.ErrorList = append(c.ErrorList, problems...) }
+func (c *errorList) add(problems ...*field.Error) { c.ErrorList = append(c.ErrorList, problems...) }
 
-func (c *checklist) require(present bool, at *field.Path) {
+func (c *errorList) require(present bool, at *field.Path) {
 	if !present {
 		c.add(field.Required(at, ""))
 	}
 }
 
-func (c *checklist) forbid(broken bool, at *field.Path, why string) {
+func (c *errorList) forbid(broken bool, at *field.Path, why string) {
 	if broken {
 		c.add(field.Forbidden(at, why))
 	}
 }
 
 // syntax takes the messages of one of package validation's checks.
-func syntax[T any](c *checklist, at *field.Path, value T, check func(T) []string) {
+func syntax[T any](c *errorList, at *field.Path, value T, check func(T) []string) {
 	for _, message := range check(value) {
 		c.add(field.Invalid(at, value, message))
 	}
 }
 
-func oneOf[T ~string](c *checklist, at *field.Path, value *T, allowed ...T) {
+func oneOf[T ~string](c *errorList, at *field.Path, value *T, allowed ...T) {
 	if value != nil && !slices.Contains(allowed, *value) {
 		c.add(field.NotSupported(at, *value, allowed))
 	}
 }
 
-func (c *checklist) pattern(text string, allowed *regexp.Regexp, at *field.Path) {
+func (c *errorList) pattern(text string, allowed *regexp.Regexp, at *field.Path) {
 	if !allowed.MatchString(text) {
 		c.add(field.Invalid(at, text, "must match "+allowed.String()))
 	}
 }
 
-func (c *checklist) noLonger(text string, limit int, at *field.Path) {
+func (c *errorList) noLonger(text string, limit int, at *field.Path) {
 	if utf8.RuneCountInString(text) > limit {
 		c.add(field.TooLong(at, text, limit))
 	}
 }
 
-func (c *checklist) atMost(count, limit int, at *field.Path) {
+func (c *errorList) atMost(count, limit int, at *field.Path) {
 	if count > limit {
 		c.add(field.TooMany(at, count, limit))
 	}
 }
 
-func (c *checklist) within(value *int64, low, high int64, at *field.Path) {
+func (c *errorList) within(value *int64, low, high int64, at *field.Path) {
 	if value != nil && (*value < low || *value > high) {
 		c.add(field.Invalid(at, *value, fmt.Sprintf("must be from %d to %d", low, high)))
 	}
 }
 
-func (c *checklist) notNegative(value int64, at *field.Path) {
+func (c *errorList) notNegative(value int64, at *field.Path) {
 	if value < 0 {
 		c.add(field.Invalid(at, value, "must be greater than or equal to 0"))
 	}
 }
 
-func (c *checklist) port(port intstr.IntOrString, at *field.Path) {
+func (c *errorList) port(port intstr.IntOrString, at *field.Path) {
 	if port.Type == intstr.Int {
 		syntax(c, at, port.IntValue(), validation.IsValidPortNum)
 	} else {
@@ -90,7 +90,7 @@ func (c *checklist) port(port intstr.IntOrString, at *field.Path) {
 }
 
 // amount checks a count or a percentage, and returns its number.
-func (c *checklist) amount(value *intstr.IntOrString, at *field.Path) int {
+func (c *errorList) amount(value *intstr.IntOrString, at *field.Path) int {
 	if value == nil {
 		return 0
 	}
@@ -103,7 +103,7 @@ func (c *checklist) amount(value *intstr.IntOrString, at *field.Path) int {
 }
 
 func validateNode(old, node *corev1.Node) field.ErrorList {
-	var c checklist
+	var c errorList
 	c.forbid(old != nil && old.Spec.ProviderID != "" && old.Spec.ProviderID != node.Spec.ProviderID,
 		specPath.Child("providerID"), "cannot be changed once it is set")
 	for i, taint := range node.Spec.Taints {
@@ -115,7 +115,7 @@ func validateNode(old, node *corev1.Node) field.ErrorList {
 }
 
 func validateEndpoints(_, e *corev1.Endpoints) field.ErrorList {
-	var c checklist
+	var c errorList
 	for i, subset := range e.Subsets {
 		for _, a := range slices.Concat(subset.Addresses, subset.NotReadyAddresses) {
 			if netutils.ParseIPSloppy(a.IP) == nil {
@@ -127,7 +127,7 @@ func validateEndpoints(_, e *corev1.Endpoints) field.ErrorList {
 }
 
 func validateSlice(old, s *discoveryv1.EndpointSlice) field.ErrorList {
-	var c checklist
+	var c errorList
 	addressType := field.NewPath("addressType")
 	oneOf(&c, addressType, &s.AddressType, discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6, discoveryv1.AddressTypeFQDN)
 	c.forbid(old != nil && old.AddressType != s.AddressType, addressType, "field is immutable")
@@ -147,7 +147,7 @@ func validateSlice(old, s *discoveryv1.EndpointSlice) field.ErrorList {
 }
 
 func validateBudget(_, b *policyv1.PodDisruptionBudget) field.ErrorList {
-	var c checklist
+	var c errorList
 	c.forbid(b.Spec.MinAvailable != nil && b.Spec.MaxUnavailable != nil, specPath, "minAvailable and maxUnavailable cannot be both set")
 	c.amount(b.Spec.MinAvailable, specPath.Child("minAvailable"))
 	c.amount(b.Spec.MaxUnavailable, specPath.Child("maxUnavailable"))
@@ -164,7 +164,7 @@ func validatePolicy(_, p *policy.SecurityGroupPolicy) field.ErrorList {
 
 // validateBinding is what the resource's schema demands. The rest is its webhook's.
 func validateBinding(_, b *v1beta1.TargetGroupBinding) field.ErrorList {
-	var c checklist
+	var c errorList
 	spec := b.Spec
 	c.require(spec.ServiceRef.Name != "", specPath.Child("serviceRef", "name"))
 	c.require(spec.ServiceRef.Port != intstr.IntOrString{}, specPath.Child("serviceRef", "port"))

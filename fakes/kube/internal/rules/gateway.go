@@ -1,4 +1,4 @@
-package kube
+package rules
 
 import (
 	"regexp"
@@ -40,7 +40,7 @@ func awaitController(conditions *[]metav1.Condition, kinds ...string) {
 func defaultClass(class *gateway.GatewayClass) { awaitController(&class.Status.Conditions, "Accepted") }
 
 func validateClass(old, class *gateway.GatewayClass) field.ErrorList {
-	var c checklist
+	var c errorList
 	at := specPath.Child("controllerName")
 	if name := string(class.Spec.ControllerName); !controllerName.MatchString(name) {
 		c.add(field.Invalid(at, name, "must be a domain and a path"))
@@ -75,7 +75,7 @@ func defaultGateway(g *gateway.Gateway) {
 }
 
 func validateGateway(_, g *gateway.Gateway) field.ErrorList {
-	var c checklist
+	var c errorList
 	c.require(g.Spec.GatewayClassName != "", specPath.Child("gatewayClassName"))
 	c.require(len(g.Spec.Listeners) > 0, specPath.Child("listeners"))
 	c.atMost(len(g.Spec.Listeners), 64, specPath.Child("listeners"))
@@ -100,7 +100,7 @@ func validateGateway(_, g *gateway.Gateway) field.ErrorList {
 	return c.ErrorList
 }
 
-func (c *checklist) listenerTLS(l gateway.Listener, at *field.Path) {
+func (c *errorList) listenerTLS(l gateway.Listener, at *field.Path) {
 	if l.TLS == nil {
 		c.require(l.Protocol != gateway.TLSProtocolType, at)
 		return
@@ -116,12 +116,12 @@ func (c *checklist) listenerTLS(l gateway.Listener, at *field.Path) {
 	}
 }
 
-func (c *checklist) hostname(name gateway.Hostname, at *field.Path) {
+func (c *errorList) hostname(name gateway.Hostname, at *field.Path) {
 	syntax(c, at, strings.TrimPrefix(string(name), "*."), validation.IsDNS1123Subdomain)
 }
 
 // reference checks the parts that all of Gateway API's references have.
-func (c *checklist) reference(group gateway.Group, kind gateway.Kind, namespace *gateway.Namespace, name gateway.ObjectName, at *field.Path) {
+func (c *errorList) reference(group gateway.Group, kind gateway.Kind, namespace *gateway.Namespace, name gateway.ObjectName, at *field.Path) {
 	if group != "" {
 		syntax(c, at.Child("group"), string(group), validation.IsDNS1123Subdomain)
 	}

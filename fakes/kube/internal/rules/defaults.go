@@ -1,4 +1,4 @@
-package kube
+package rules
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ func defaultNamespace(ns *corev1.Namespace) {
 	}
 }
 
-func prepareNamespace(_ *Server, old, ns *corev1.Namespace) field.ErrorList {
+func prepareNamespace(_ *ServiceAllocator, old, ns *corev1.Namespace) field.ErrorList {
 	if old != nil {
 		ns.Spec.Finalizers = old.Spec.Finalizers
 		return nil
@@ -36,7 +36,7 @@ func defaultPod(pod *corev1.Pod) {
 	orDefault(&pod.Spec.EnableServiceLinks, new(true))
 }
 
-func preparePod(_ *Server, old, pod *corev1.Pod) field.ErrorList {
+func preparePod(_ *ServiceAllocator, old, pod *corev1.Pod) field.ErrorList {
 	if old != nil {
 		return nil
 	}
