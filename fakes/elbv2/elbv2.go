@@ -3,7 +3,7 @@
 //
 // A new target stays initial until its first health check. A deregistered one
 // drains, and gets new requests until the change has propagated. From that and
-// from what the [Network] says is serving, the fake measures [Outage]s. Time
+// from what the [Network] says is serving, the fake measures outages. Time
 // moves only with the kernel given to [New], and checks run only while they can
 // change something.
 //

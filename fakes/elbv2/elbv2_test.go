@@ -15,6 +15,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 	"github.com/towtank/towtank/fakes/elbv2"
 	"github.com/towtank/towtank/fakes/sim"
+	"github.com/towtank/towtank/fakes/traffic"
 )
 
 // A network is 10.0.0.0/16, where everything serves unless it is marked down.
@@ -186,8 +187,8 @@ var _ = Describe("fake ELBv2", func() {
 			block(a, true)
 			Expect(after(5*time.Minute, a)).To(Equal("healthy "))
 			block(a, false)
-			Expect(fake.Outages(0)).To(ConsistOf(Equal(elbv2.Outage{
-				Group: "web", Cause: elbv2.Blocked, Start: 300 * time.Second, End: 610 * time.Second, Share: 0.5, PeakSeconds: 310, TotalSeconds: 155,
+			Expect(fake.Outages(0)).To(ConsistOf(Equal(traffic.Outage{
+				Group: "web", Cause: traffic.Blocked, Start: 300 * time.Second, End: 610 * time.Second, Share: 0.5, PeakSeconds: 310, TotalSeconds: 155,
 			})))
 		})
 
@@ -204,14 +205,14 @@ var _ = Describe("fake ELBv2", func() {
 			blocked[a] = true
 			fake.Changed(a)
 			k.Advance(time.Second)
-			Expect(fake.Outages(0)).To(ConsistOf(HaveField("Cause", elbv2.Blocked)))
+			Expect(fake.Outages(0)).To(ConsistOf(HaveField("Cause", traffic.Blocked)))
 		})
 
 		It("counts a dead target's requests once", func() {
 			healthy(a, b)
 			set(a, true)
 			block(a, true)
-			Expect(fake.Outages(0)).To(ConsistOf(HaveField("Cause", elbv2.DeadTarget)))
+			Expect(fake.Outages(0)).To(ConsistOf(HaveField("Cause", traffic.DeadTarget)))
 		})
 
 		It("has no outage before a request has got through", func() {
@@ -264,7 +265,7 @@ var _ = Describe("fake ELBv2", func() {
 		set("i-1", true)
 		Expect(after(time.Hour, "i-1")).To(Equal("unused Target.InvalidState"))
 		outages := fake.Outages(0)
-		Expect(outages).To(HaveExactElements(And(HaveField("Cause", elbv2.DeadTarget), HaveField("Share", 0.5))))
+		Expect(outages).To(HaveExactElements(And(HaveField("Cause", traffic.DeadTarget), HaveField("Share", 0.5))))
 		Expect(outages[0].End - outages[0].Start).To(BeNumerically("~", 45*time.Second, 15*time.Second))
 	})
 
@@ -372,8 +373,8 @@ var _ = Describe("fake ELBv2", func() {
 	})
 
 	Describe("measures", func() {
-		outage := func(cause elbv2.Cause, lasting time.Duration, share float64) OmegaMatcher {
-			return And(HaveField("Cause", cause), HaveField("Share", share), WithTransform(func(o elbv2.Outage) time.Duration { return o.End - o.Start }, Equal(lasting)))
+		outage := func(cause traffic.Cause, lasting time.Duration, share float64) OmegaMatcher {
+			return And(HaveField("Cause", cause), HaveField("Share", share), WithTransform(func(o traffic.Outage) time.Duration { return o.End - o.Start }, Equal(lasting)))
 		}
 
 		It("requests to a dead target until its deregistration has propagated", func() {
@@ -382,7 +383,7 @@ var _ = Describe("fake ELBv2", func() {
 			k.Advance(5 * time.Second)
 			set(a, true)
 			k.Advance(time.Hour)
-			Expect(fake.Outages(0)).To(ConsistOf(outage(elbv2.DeadTarget, 10*time.Second, 0.5)))
+			Expect(fake.Outages(0)).To(ConsistOf(outage(traffic.DeadTarget, 10*time.Second, 0.5)))
 		})
 
 		It("an empty group, from the end of propagation to a new target's registration", func() {
@@ -391,7 +392,7 @@ var _ = Describe("fake ELBv2", func() {
 			k.Advance(time.Minute)
 			Expect(register(b)).To(Succeed())
 			k.Advance(time.Hour)
-			Expect(fake.Outages(0)).To(ConsistOf(outage(elbv2.NoTarget, 55*time.Second, 1)))
+			Expect(fake.Outages(0)).To(ConsistOf(outage(traffic.NoTarget, 55*time.Second, 1)))
 		})
 
 		It("one span while a group fails open, with the worst share since any moment", func() {
@@ -402,8 +403,8 @@ var _ = Describe("fake ELBv2", func() {
 			since := k.Elapsed()
 			set(b, false) // It serves at once, though it stays unhealthy for five checks.
 			k.Advance(time.Minute)
-			Expect(fake.Outages(0)).To(ConsistOf(outage(elbv2.DeadTarget, 11*time.Minute, 1)))
-			Expect(fake.Outages(since)).To(ConsistOf(outage(elbv2.DeadTarget, time.Minute, 0.5)))
+			Expect(fake.Outages(0)).To(ConsistOf(outage(traffic.DeadTarget, 11*time.Minute, 1)))
+			Expect(fake.Outages(since)).To(ConsistOf(outage(traffic.DeadTarget, time.Minute, 0.5)))
 		})
 
 		It("nothing of a group that has never served", func() {

@@ -10,21 +10,8 @@ import (
 	"github.com/towtank/towtank/fakes/traffic"
 )
 
-// An Outage is a time during which a group lost requests.
-type Outage = traffic.Outage
-
-// A Cause is why it did.
-type Cause = traffic.Cause
-
-// The causes of an outage.
-const (
-	DeadTarget = traffic.DeadTarget
-	NoTarget   = traffic.NoTarget
-	Blocked    = traffic.Blocked
-)
-
 // Outages returns what lies after a time of each outage, in order of start.
-func (f *Fake) Outages(since time.Duration) []Outage { return f.traffic.Outages(since) }
+func (f *Fake) Outages(since time.Duration) []traffic.Outage { return f.traffic.Outages(since) }
 
 // AttributeOutages has fn say who is to blame for each later outage.
 func (f *Fake) AttributeOutages(fn traffic.Attribution) { f.traffic.Attribute = fn }
