@@ -58,6 +58,15 @@ var _ = Describe("the built binary, in a folder of its own", Ordered, ContinueOn
 		Expect(strings.Split(towtank("run", "draining", "--trace", "-").Stdout, "\n")).To(ContainElements(strings.Split(sample, "\n")))
 	})
 
+	It("takes the manifests of the guide to rollouts from dropping requests to safe", func() {
+		_, manifests, _ := strings.Cut(string(must(os.ReadFile("../../docs/guide-rollouts.md"))), "```yaml\n")
+		manifests, _, _ = strings.Cut(manifests, "```")
+		save("web.yaml", manifests)
+		Expect(towtank("rehearse", "-f", "web.yaml", "--emit-patch", "fix.yaml")).To(And(
+			prints(exitFailed, "has no preStop sleep"), prints(exitFailed, "does not inject readiness gates")))
+		Expect(towtank("rehearse", "-f", "web.yaml", "-f", "fix.yaml")).To(prints(exitPassed, "safe  rollout"))
+	})
+
 	It("runs a copy of a built-in scenario, and the scenarios below a folder", func() {
 		save("tests/deep/mine.yml", towtank("show", "draining").Stdout)
 		save("tests/manifest.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n")
