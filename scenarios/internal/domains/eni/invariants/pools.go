@@ -71,7 +71,7 @@ func (r *review) comparePool(node *corev1.Node, pods []*corev1.Pod) string {
 	if refusal == nil || r.EC2.Resting(primary.Subnet) {
 		return fmt.Sprintf("it holds %d addresses or prefixes, but needs %d", blocks, wanted)
 	}
-	return cmp.Or(r.mustWarn(node, reason), r.mustWarnAll(waiting, "ResourceAllocationFailed"))
+	return cmp.Or(r.mustReport(node, reason), r.mustWarnAll(waiting, "ResourceAllocationFailed"))
 }
 
 // wantedBlocks returns how many blocks of a size a node should hold for some pods.

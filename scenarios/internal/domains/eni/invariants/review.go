@@ -27,16 +27,22 @@ type review struct {
 	*domain
 	// pods holds the unfinished pods that ask for, or have, an interface or an address. It is by node.
 	pods map[string][]*corev1.Pod
+	// blocked holds the nodes that cannot have what they or their pods need, by name.
+	blocked sets.Set[string]
 }
 
 func (d *domain) Review() check.Review {
-	r := &review{domain: d, pods: map[string][]*corev1.Pod{}}
+	r := &review{domain: d, pods: map[string][]*corev1.Pod{}, blocked: sets.New[string]()}
 	for _, pod := range check.List[*corev1.Pod](d.Server, "Pod") {
 		if !check.Finished(pod) && (hasResources(pod) || asksForResources(pod)) {
 			r.pods[pod.Spec.NodeName] = append(r.pods[pod.Spec.NodeName], pod)
 		}
 	}
-	return check.Review{Diverged: r.checkNodes(), Leaked: r.checkInterfaceLeaks()}
+	return check.Review{
+		Diverged: r.checkNodes(),
+		Leaked:   r.checkInterfaceLeaks(),
+		Excuses:  func(retry kube.Retry) bool { return retry.Key.Namespace == "" && r.blocked.Has(retry.Key.Name) },
+	}
 }
 
 // waitingFor lists the pods that are owed a resource.
@@ -115,14 +121,21 @@ func (r *review) compareNode(node *corev1.Node, pods []*corev1.Pod) string {
 	case !managed:
 		return cmp.Or(r.mustWarnAll(waitingFor(vpc.PodENI, pods), "BranchAllocationFailed"), r.mustWarnAll(waitingFor(vpc.WindowsAddress, pods), "ResourceAllocationFailed"))
 	case !exists:
-		return r.mustWarn(node, "InterfaceCheckFailed")
+		return r.mustReport(node, "InterfaceCheckFailed")
 	case !r.instanceRuns(instanceID(node)):
+		r.blocked.Insert(node.Name)
 		return "" // The Node is about to go.
 	case osOf(node) == "windows":
 		return r.comparePool(node, pods)
 	default:
 		return r.compareTrunk(node, cni, pods)
 	}
+}
+
+// mustReport excuses a node that has an obstacle, if a Warning says so.
+func (r *review) mustReport(node *corev1.Node, reason string) string {
+	r.blocked.Insert(node.Name)
+	return r.mustWarn(node, reason)
 }
 
 // mustWarn requires a Warning that the cluster still has.

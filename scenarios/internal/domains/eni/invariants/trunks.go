@@ -80,7 +80,7 @@ func (r *review) compareTrunk(node *corev1.Node, cni *cniNode, pods []*corev1.Po
 		obstacle = "TrunkENICreationFailed"
 	}
 	if obstacle != "" {
-		return cmp.Or(r.mustWarn(node, obstacle), r.mustWarnAll(waiting, podFailure))
+		return cmp.Or(r.mustReport(node, obstacle), r.mustWarnAll(waiting, podFailure))
 	}
 	trunk := s.attached[at]
 	if problem := cmp.Or(r.compareTrunkSettings(node, s, trunk), compareCapacity(node, vpc.PodENI, s.limit)); problem != "" {
@@ -103,6 +103,7 @@ func (r *review) compareTrunk(node *corev1.Node, cni *cniNode, pods []*corev1.Po
 		if slotsUsed <= min(s.limit, actual.Branches) && (len(ready) >= need || !r.cannotCreate(s, r.policyGroups(pod))) {
 			return fmt.Sprintf("pod %s waits for a branch, and nothing stands in its way", pod.Name)
 		}
+		r.blocked.Insert(node.Name)
 	}
 	return r.mustWarnAll(waiting, podFailure)
 }
@@ -115,11 +116,11 @@ func (r *review) compareTrunkSettings(node *corev1.Node, s placement, trunk ec2.
 		return "its trunk would outlive it"
 	case ours && groups.Len() > 0 && !groups.Equal(sets.New(trunk.Groups...)):
 		if r.EC2.GroupRefusal(trunk.VPC, sets.List(groups)) != nil {
-			return r.mustWarn(node, "NodeUpdateFailed")
+			return r.mustReport(node, "NodeUpdateFailed")
 		}
 		return "its trunk lacks the groups of its ENIConfig"
 	case s.custom.Subnet != "" && s.custom.Subnet != trunk.Subnet:
-		return r.mustWarn(node, "TrunkSubnetMismatch")
+		return r.mustReport(node, "TrunkSubnetMismatch")
 	default:
 		return ""
 	}

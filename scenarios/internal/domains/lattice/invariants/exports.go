@@ -65,7 +65,7 @@ func (v *review) checkExport(e *v1alpha1.ServiceExport) string {
 	source := "ServiceExport " + client.ObjectKeyFromObject(e).String()
 	desired, readable := v.exportedGroups(e)
 	if !readable || strings.Contains(v.LastWarning(e), "ServiceQuotaExceeded") && v.atQuota() {
-		v.excuse(source, e)
+		v.leaveUnchecked(source)
 		return expectMention(v.LastWarning(e), "Failed")
 	}
 	if isExported(e) && len(desired) == 0 {

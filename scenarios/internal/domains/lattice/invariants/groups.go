@@ -228,6 +228,7 @@ func (v *review) compareTargets(g lattice.TargetGroup, want desiredGroup) string
 			return fmt.Sprintf("target %s is wanted, but not registered", address)
 		}
 		v.noteObstacle(want.source, "targets are refused")
+		v.excused.Insert(client.ObjectKey{Name: *g.Id})
 	}
 	return ""
 }

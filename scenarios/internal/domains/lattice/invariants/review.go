@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/towtank/towtank/engine/api/appnet/v1alpha1"
 	"github.com/towtank/towtank/fakes/kube"
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
@@ -26,7 +27,7 @@ type review struct {
 	routedServices sets.Set[k8stypes.UID]
 	// obstacles holds, by source, a text for each obstacle. The source's status must contain one of them.
 	obstacles map[string][]string
-	// excused holds the keys of the sources that may be retried.
+	// excused holds the work queue keys of the sources and target groups that have an obstacle.
 	excused  sets.Set[client.ObjectKey]
 	diverged *check.Violation
 }
@@ -57,7 +58,7 @@ func (d *domain) Review() check.Review {
 	return check.Review{
 		Diverged: v.diverged,
 		Leaked:   cmp.Or(v.checkAuthLeaks(), v.checkLeaks(), v.checkNetworkLeaks(), v.checkVPCLeaks(), v.checkLogLeaks()),
-		Excuses:  func(retry kube.Retry) bool { return v.excused.Has(retry.Key) },
+		Excuses:  v.excuses,
 	}
 }
 
@@ -82,15 +83,42 @@ func checkBackendFinalizer(object client.Object) string {
 	return ""
 }
 
-// excuse lets a source that reports a real obstacle be retried, and keep whatever it has.
-func (v *review) excuse(source string, object client.Object) {
-	kind, _, _ := strings.Cut(source, " ")
+// excuses is asked only after every status has been found right. So a policy that says it is not programmed has a real obstacle.
+func (v *review) excuses(retry kube.Retry) bool {
+	switch retry.Controller {
+	case "lattice-network":
+		n := kube.Stored[*v1alpha1.ServiceNetwork](v.Server, retry.Key)
+		return n != nil && notProgrammed(n.Status.Conditions, n)
+	case "lattice-vpc":
+		p := kube.Stored[*v1alpha1.VpcAssociationPolicy](v.Server, retry.Key)
+		return p != nil && notProgrammed(p.Status.Conditions, p)
+	case "lattice-accesslog":
+		p := kube.Stored[*v1alpha1.AccessLogPolicy](v.Server, retry.Key)
+		return p != nil && notProgrammed(p.Status.Conditions, p)
+	case "lattice-auth":
+		p := kube.Stored[*authPolicy](v.Server, retry.Key)
+		return p != nil && notProgrammed(p.Status.Conditions, p)
+	default:
+		return v.excused.Has(retry.Key)
+	}
+}
+
+// allowRetries is for a source with a real obstacle. Its key in the work queue has its kind in the name.
+func (v *review) allowRetries(source string) {
+	kind, key, _ := strings.Cut(source, " ")
+	namespace, name, _ := strings.Cut(key, "/")
+	v.excused.Insert(client.ObjectKey{Namespace: namespace, Name: kind + "/" + name})
+}
+
+// leaveUnchecked is for a source that an obstacle may have stopped at any point. It may keep whatever it has.
+func (v *review) leaveUnchecked(source string) {
 	v.needed.Insert(source)
-	v.excused.Insert(client.ObjectKey{Namespace: object.GetNamespace(), Name: kind + "/" + object.GetName()})
+	v.allowRetries(source)
 }
 
 func (v *review) noteObstacle(source, obstacle string) {
 	v.obstacles[source] = append(v.obstacles[source], obstacle)
+	v.allowRetries(source)
 }
 
 func (v *review) checkLeaks() *check.Violation {

@@ -6,10 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	acmtypes "github.com/aws/aws-sdk-go-v2/service/acm/types"
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -106,7 +104,7 @@ func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.C
 		}
 	}
 	if v.blockedByQuota(r, parents, service, programmed.Message) {
-		v.excuse(r.String(), r)
+		v.leaveUnchecked(r.String())
 		for _, ref := range r.backends {
 			v.routedServices.Insert(ptr.Deref(v.serviceOf(r, ref), corev1.Service{}).UID)
 		}
@@ -139,6 +137,9 @@ func (v *review) checkAccepted(r *route, parents []parent, accepted metav1.Condi
 	// Which of an export's groups an import stands for is the controller's choice, so its message is believed.
 	if strings.Contains(accepted.Message, needsHTTPS) && v.mayLackHTTPS(r, parents) {
 		reasons = append(reasons, "UnsupportedValue")
+	}
+	if len(reasons) > 0 {
+		v.allowRetries(r.String())
 	}
 	if len(reasons) > 0 && accepted.Status == metav1.ConditionFalse && !slices.Contains(reasons, accepted.Reason) {
 		return fmt.Sprintf("it is refused as %s, but should be as %s", accepted.Reason, reasons[0])
@@ -206,41 +207,6 @@ func (d *domain) refusals(r *route, parents []parent, service lattice.Service) (
 		reasons = append(reasons, "CertificateNotFound")
 	}
 	return reasons
-}
-
-func certificateOptions(parents []parent) (terminates bool, arns []string) {
-	for _, p := range parents {
-		for _, l := range p.listeners {
-			if l.TLS != nil && *l.TLS.Mode == gateway.TLSModeTerminate {
-				terminates = true
-				if arn := string(l.TLS.Options[appnet.CertificateOption]); arn != "" && !slices.Contains(arns, arn) {
-					arns = append(arns, arn)
-				}
-			}
-		}
-	}
-	return terminates, arns
-}
-
-// certificatesFor returns the ARNs of the newest that name a domain or, failing that, cover it.
-func (d *domain) certificatesFor(domain string) (arns []string) {
-	for _, name := range []string{domain, "*" + domain[max(strings.Index(domain, "."), 0):]} {
-		var newest time.Time
-		for _, c := range d.Lattice.Certificates() {
-			if c.Status != acmtypes.CertificateStatusIssued || !slices.Contains(c.Domains, name) || c.CreatedAt.Before(newest) {
-				continue
-			}
-			if c.CreatedAt.After(newest) {
-				arns = nil
-				newest = c.CreatedAt
-			}
-			arns = append(arns, c.ARN)
-		}
-		if len(arns) > 0 {
-			break
-		}
-	}
-	return arns
 }
 
 func forwardsOf(action types.RuleAction) []types.WeightedTargetGroup {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/towtank/towtank/fakes/compute"
@@ -36,10 +37,11 @@ type review struct {
 	all []compute.NEG
 	// byService lists the NEGs of each Service, which need not exist.
 	byService map[client.ObjectKey][]ownedNEG
-	// obstacles counts those that have been found, and are reported.
-	obstacles int
-	undecided bool
-	waitUntil time.Duration
+	// blockedNEGs holds those that cannot be created, filled or deleted, and blockedServices those that report an obstacle.
+	blockedNEGs     sets.Set[compute.Key]
+	blockedServices sets.Set[client.ObjectKey]
+	undecided       bool
+	waitUntil       time.Duration
 }
 
 type ownedNEG struct {
@@ -48,23 +50,37 @@ type ownedNEG struct {
 }
 
 func (d *domain) Review() check.Review {
-	v := &review{domain: d, all: d.Compute.NEGs(), byService: map[client.ObjectKey][]ownedNEG{}}
-	for _, neg := range v.all {
+	r := &review{domain: d, all: d.Compute.NEGs(), byService: map[client.ObjectKey][]ownedNEG{}, blockedNEGs: sets.New[compute.Key](), blockedServices: sets.New[client.ObjectKey]()}
+	for _, neg := range r.all {
 		if o := d.ownerOf(neg); o.ownership != foreign {
-			v.byService[o.service] = append(v.byService[o.service], ownedNEG{neg, o.ownership})
-			v.undecided = v.undecided || o.ownership == uncertain
+			r.byService[o.service] = append(r.byService[o.service], ownedNEG{neg, o.ownership})
+			if o.ownership == uncertain {
+				r.undecided = true
+				r.blockedNEGs.Insert(neg.Key)
+			}
 		}
 	}
-	diverged := v.checkServices()
+	diverged := r.checkServices()
 	if diverged == nil {
-		diverged = v.checkClosedGates()
+		diverged = r.checkClosedGates()
 	}
-	leaked := cmp.Or(v.checkLeaks(), v.checkAdoptions())
-	return check.Review{Diverged: diverged, Leaked: leaked, WaitUntil: v.waitUntil, Undecided: v.undecided, Excuses: v.excuses}
+	leaked := cmp.Or(r.checkLeaks(), r.checkAdoptions())
+	return check.Review{Diverged: diverged, Leaked: leaked, WaitUntil: r.waitUntil, Undecided: r.undecided, Excuses: r.excuses}
 }
 
+// excuses tells by a key's shape what it stands for.
 func (r *review) excuses(retry kube.Retry) bool {
-	return strings.HasPrefix(retry.Controller, "neg") && (r.obstacles > 0 || slices.ContainsFunc(r.Compute.Zones, r.zoneFails))
+	key := retry.Key
+	switch {
+	case slices.Contains(r.Compute.Zones, key.Namespace): // One NEG.
+		return r.zoneFails(key.Namespace) || r.blockedNEGs.Has(compute.Key{Zone: key.Namespace, Name: key.Name})
+	case key.Namespace != "":
+		return r.blockedServices.Has(key)
+	case slices.Contains(r.Compute.Zones, key.Name):
+		return r.zoneFails(key.Name)
+	default: // The whole project.
+		return slices.ContainsFunc(r.Compute.Zones, r.zoneFails)
+	}
 }
 
 func (r *review) checkServices() *check.Violation {
@@ -92,7 +108,7 @@ func (r *review) mustReport(s *corev1.Service, obstacle, reason string, words ..
 		return mentions && (reason == anyReason || reason == w.Reason)
 	}
 	if r.WarnedSince(r.Kernel.Elapsed()-warningLifetime, s, matches) {
-		r.obstacles++
+		r.blockedServices.Insert(client.ObjectKeyFromObject(s))
 		return ""
 	}
 	return fmt.Sprintf("%s, but no current Warning reports that", obstacle)
@@ -126,6 +142,7 @@ func (r *review) checkPort(s *corev1.Service, port int32, name string) (problem 
 		id := compute.Key{Zone: zone, Name: name}
 		var difference string
 		level, exists := r.ownershipOf(s, id)
+		r.noteUnavailable(s, id)
 		switch {
 		case exists && level == foreign && r.zoneUnreadable(zone):
 			difference = fmt.Sprintf("the NEG %s is another's", id)
@@ -150,10 +167,18 @@ func (r *review) checkPort(s *corev1.Service, port int32, name string) (problem 
 	return problem
 }
 
+// noteUnavailable records a NEG that a Service asks for but cannot have: its name is another's in some zone, or the quota is used up.
+func (r *review) noteUnavailable(s *corev1.Service, id compute.Key) {
+	if _, exists := r.Compute.NEG(id); r.nameTaken(s, id.Name) || !exists && r.atQuota(id.Zone) {
+		r.blockedNEGs.Insert(id)
+	}
+}
+
 // checkDuplicated requires the NEGs of a name that several ports ask for, whichever of them gets it.
 func (r *review) checkDuplicated(s *corev1.Service, name string) string {
 	for _, zone := range r.zones() {
 		id := compute.Key{Zone: zone, Name: name}
+		r.noteUnavailable(s, id)
 		if _, exists := r.ownershipOf(s, id); !exists && !r.atQuota(zone) && !r.zoneFails(zone) && !r.nameTaken(s, name) {
 			return fmt.Sprintf("the NEG %s is wanted, but does not exist", id)
 		}
@@ -200,6 +225,7 @@ func (r *review) checkMembers(s *corev1.Service, id compute.Key, wanted members)
 	if len(refused) == 0 {
 		return ""
 	}
+	r.blockedNEGs.Insert(id)
 	return r.mustReport(s, fmt.Sprintf("the NEG %s refuses %s", id, refused[0]), attachFailed, refused...)
 }
 
@@ -254,6 +280,9 @@ func (r *review) checkUnwanted(s *corev1.Service, neg compute.NEG) string {
 	mustWarn := s != nil && hasFinalizer(s)
 	inUse := len(r.usersOf(neg.Key)) > 0
 	zoneFails := r.zoneFails(neg.Zone)
+	if inUse {
+		r.blockedNEGs.Insert(neg.Key)
+	}
 	switch {
 	case zoneFails && mustWarn && r.released[neg.ID] != nil && r.released[neg.ID].UID == s.UID:
 		return r.mustReport(s, "its zone is failing", anyReason, neg.Name, neg.Zone)
@@ -267,7 +296,6 @@ func (r *review) checkUnwanted(s *corev1.Service, neg compute.NEG) string {
 	case mustWarn:
 		return r.mustReport(s, "it is in use", syncFailed, neg.Name)
 	}
-	r.obstacles++
 	return ""
 }
 
