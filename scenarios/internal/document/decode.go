@@ -36,7 +36,7 @@ func (o Options) Decode(n *Node, into any, path string) error {
 // Decode is [Options.Decode] with the default options.
 func Decode(n *Node, into any, path string) error { return Options{}.Decode(n, into, path) }
 
-// IsLeaf reports whether a type reads itself from a scalar.
+// IsLeaf reports whether a type is decoded as a whole, and not field by field or item by item.
 func IsLeaf(t reflect.Type) bool {
 	switch reflect.New(t).Interface().(type) {
 	case Decoder, json.Unmarshaler, encoding.TextUnmarshaler:
@@ -179,13 +179,14 @@ func (o Options) decodeString(n *Node, v reflect.Value, path string) error {
 		if o.Kubernetes {
 			return n.Errorf("%s must be text, and Kubernetes refuses a bare %s; write %[2]q", path, n.spelling())
 		}
-		n.Kind, n.Text = String, n.spelling()
+		n.Kind = String
+		n.Text = n.spelling()
 	}
 	v.SetString(n.Text)
 	return n.expect(String, path)
 }
 
-// decodeBool takes YAML 1.1's words too, as kubectl does.
+// decodeBool also accepts YAML 1.1's yes, no, on and off, as kubectl does.
 func decodeBool(n *Node, v reflect.Value, path string) error {
 	if n.Kind == String {
 		switch strings.ToLower(n.Written) {

@@ -22,15 +22,17 @@ func isJSON(text []byte) bool {
 	}
 }
 
+// A jsonReader builds nodes from JSON tokens. at is the line of offset, which is the end of the last token.
 type jsonReader struct {
 	*json.Decoder
+	*parser
 	text   []byte
 	at     Position
 	offset int64
 }
 
-func parseJSON(file string, text []byte) ([]*Node, error) {
-	r := jsonReader{Decoder: json.NewDecoder(bytes.NewReader(text)), text: text, at: Position{file, 1}}
+func (p *parser) parseJSON(text []byte) ([]*Node, error) {
+	r := jsonReader{Decoder: json.NewDecoder(bytes.NewReader(text)), parser: p, text: text, at: Position{p.file, 1}}
 	r.UseNumber()
 	var documents []*Node
 	for r.More() {
@@ -56,11 +58,14 @@ func (r *jsonReader) value(depth int) (*Node, error) {
 	n := &Node{Position: r.at}
 	switch t := token.(type) {
 	case bool:
-		n.Kind, n.Text = Bool, strconv.FormatBool(t)
+		n.Kind = Bool
+		n.Text = strconv.FormatBool(t)
 	case json.Number:
-		n.Kind, n.Text = Number, t.String()
+		n.Kind = Number
+		n.Text = t.String()
 		if f, err := t.Float64(); err == nil && bytes.ContainsAny([]byte(t), ".eE") {
-			n.Text, n.Written = strconv.FormatFloat(f, 'f', -1, 64), t.String()
+			n.Text = strconv.FormatFloat(f, 'f', -1, 64)
+			n.Written = t.String()
 		}
 	case string:
 		n.Kind, n.Text = String, t
@@ -73,10 +78,11 @@ func (r *jsonReader) value(depth int) (*Node, error) {
 }
 
 func (r *jsonReader) children(n *Node, isMap bool, depth int) error {
-	if n.Kind = List; isMap {
+	n.Kind = List
+	if isMap {
 		n.Kind = Map
 	}
-	keys := keySet{}
+	keys := map[string]int{}
 	for r.More() {
 		first, err := r.value(depth + 1)
 		if err != nil {
@@ -90,8 +96,7 @@ func (r *jsonReader) children(n *Node, isMap bool, depth int) error {
 		if err != nil {
 			return err
 		}
-		n.Entries = append(n.Entries, Entry{first.Position, first.Text, value})
-		if err := keys.add(n.Entries[len(n.Entries)-1]); err != nil {
+		if err := r.addEntry(n, keys, Entry{first.Position, first.Text, value}, depth); err != nil {
 			return err
 		}
 	}

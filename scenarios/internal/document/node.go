@@ -3,8 +3,11 @@
 package document
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"iter"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +35,8 @@ func (p Position) Errorf(format string, args ...any) error {
 type Error struct {
 	Position
 	Message string
+	// QuotesNothing says that the message surely repeats none of the input, which may be secret.
+	QuotesNothing bool
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("%s: %s", e.Position, e.Message) }
@@ -59,10 +64,13 @@ type Node struct {
 	Kind Kind
 	// Text is a scalar's value; for a number or a boolean, in JSON's spelling.
 	Text string
-	// Written is how an unquoted scalar was spelt.
+	// Written is an unquoted scalar as the file spells it, such as 0x1F or yes. It is empty for a quoted one.
 	Written string
 	Items   []*Node
 	Entries []Entry
+
+	// err is a mistake in this node itself that [ParseLenient] has tolerated.
+	err error
 }
 
 // An Entry is a key of a map, and its value.
@@ -89,11 +97,43 @@ func (n *Node) Get(path ...string) *Node {
 
 // TextAt returns the scalar at a path, or "".
 func (n *Node) TextAt(path ...string) string {
-	if n = n.Get(path...); n != nil {
+	n = n.Get(path...)
+	if n != nil {
 		return n.Text
 	}
 	return ""
 }
+
+// All yields the node and every value below it, parents first. n may be nil.
+func (n *Node) All() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		if n != nil {
+			n.walk(yield)
+		}
+	}
+}
+
+func (n *Node) walk(yield func(*Node) bool) bool {
+	return yield(n) &&
+		!slices.ContainsFunc(n.Items, func(item *Node) bool { return !item.walk(yield) }) &&
+		!slices.ContainsFunc(n.Entries, func(e Entry) bool { return !e.Value.walk(yield) })
+}
+
+// OwnErr is [Node.Err] without the mistakes in the node's values.
+func (n *Node) OwnErr() error { return n.err }
+
+// Err returns the first mistake that [ParseLenient] has tolerated in the node or below it.
+func (n *Node) Err() error {
+	for part := range n.All() {
+		if part.err != nil {
+			return part.err
+		}
+	}
+	return nil
+}
+
+// ItemsAt returns the items of the list at a path, or nil.
+func (n *Node) ItemsAt(path ...string) []*Node { return cmp.Or(n.Get(path...), &Node{}).Items }
 
 // Delete removes keys from a map. n may be nil.
 func (n *Node) Delete(keys ...string) {
@@ -111,6 +151,9 @@ func (n *Node) Set(key, text string) {
 	}
 	n.Entries = append(n.Entries, Entry{value.Position, key, value})
 }
+
+// Clone returns a deep copy.
+func (n *Node) Clone() *Node { return n.Rewrite(func(text string) string { return text }) }
 
 // Rewrite returns a deep copy in which every text and key has passed through fn.
 func (n *Node) Rewrite(fn func(string) string) *Node {
@@ -189,4 +232,23 @@ func (n *Node) render(b *strings.Builder, comma, colon string, quote func(string
 		}
 		b.WriteByte('}')
 	}
+}
+
+var pathSegment = regexp.MustCompile(`[^.\[\]]+`)
+
+// Locate returns the position of a path such as spec.ports[0].name, or of the longest part of it that exists.
+func (n *Node) Locate(path string) Position {
+	at := n.Position
+	for _, segment := range pathSegment.FindAllString(path, -1) {
+		if i, err := strconv.Atoi(segment); err == nil && i >= 0 && i < len(n.Items) {
+			n = n.Items[i]
+			at = n.Position
+		} else if i := slices.IndexFunc(n.Entries, func(e Entry) bool { return e.Key == segment }); i >= 0 {
+			at = n.Entries[i].Position
+			n = n.Entries[i].Value
+		} else {
+			break
+		}
+	}
+	return at
 }

@@ -9,12 +9,14 @@ import (
 
 const maxListed = 14
 
-// Nearest returns the choice that word most likely is a slip for, or "".
+// Nearest returns the choice that word is most likely a typo of, or "".
 func Nearest(word string, choices []string) string {
-	best, bestDistance := "", min(len(word)/3+1, 3)+1
+	best := ""
+	bestDistance := min(len(word)/3+1, 3) + 1
 	for _, choice := range choices {
 		if d := Distance(word, choice); d < bestDistance && d < len(choice) {
-			best, bestDistance = choice, d
+			best = choice
+			bestDistance = d
 		}
 	}
 	return best

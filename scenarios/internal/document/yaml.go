@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -12,19 +13,18 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-func parseYAML(file string, text []byte) ([]*Node, error) {
+func (p *parser) parseYAML(text []byte) ([]*Node, error) {
 	var documents []*Node
-	c := converter{file: file}
-	// The parser knows only the directive of YAML 1.1, which differs in nothing here.
+	// The library accepts only the directive of YAML 1.1, which differs in nothing that matters here.
 	decoder := yaml.NewDecoder(bytes.NewReader(versionDirective.ReplaceAll(text, []byte("%YAML 1.1"))))
 	for {
 		var raw yaml.Node
 		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, syntaxError(file, text, err)
+			return nil, syntaxError(p.file, text, err)
 		}
-		n, err := c.convert(raw.Content[0], 0, nil)
+		n, err := p.convert(raw.Content[0], 0, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -35,13 +35,16 @@ func parseYAML(file string, text []byte) ([]*Node, error) {
 }
 
 var (
-	versionDirective = regexp.MustCompile(`\A%YAML 1\.2`)
+	versionDirective = regexp.MustCompile(`(?m)^%YAML 1\.2`)
 	errorPrefix      = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 	unknownAnchor    = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 )
 
+// syntaxError adds a place and a remedy to an error of the YAML library. That library has no type for these errors,
+// and gives the line and an unknown anchor's name only in their text.
 func syntaxError(file string, text []byte, err error) error {
-	message, at := err.Error(), Position{File: file, Line: 1}
+	message := err.Error()
+	at := Position{File: file, Line: 1}
 	if match := errorPrefix.FindStringSubmatch(message); match != nil {
 		message = message[len(match[0]):]
 		if match[1] != "" {
@@ -53,58 +56,52 @@ func syntaxError(file string, text []byte, err error) error {
 		at.Line = 1 + bytes.Count(before, []byte("\n"))
 		return at.Errorf("*%s refers to no anchor; define &%[1]s above it, or quote the text", match[1])
 	}
-	if strings.Contains(message, "exceeded max depth") {
-		return tooDeep(at)
-	}
 	remedy := "check the indentation, quotes and brackets from this line on"
 	lines := strings.Split(string(text), "\n")
-	// The parser notices a slip up to a line before or after it.
+	// The parser notices a mistake up to a line before or after it.
 	for i := max(at.Line-2, 0); i < min(at.Line+1, len(lines)); i++ {
 		if hint := diagnose(strings.TrimLeft(lines[i], " ")); hint != "" {
-			at.Line, remedy = i+1, hint
+			at.Line = i + 1
+			remedy = hint
 			break
 		}
 	}
-	return at.Errorf("not valid YAML: %s; %s", message, remedy)
+	return &Error{Position: at, Message: "not valid YAML: " + message + "; " + remedy, QuotesNothing: true}
 }
 
-// diagnose returns the remedy for a line with a common slip, or "".
+// diagnose returns the remedy for a line with a common mistake, or "".
 func diagnose(line string) string {
 	switch {
 	case strings.HasPrefix(line, "\t"):
 		return "indent with plain spaces, not tabs"
 	case strings.Contains(line, "\u00a0"):
-		return noBreakSpace
+		return noBreakSpaceRemedy
 	case strings.HasPrefix(line, "```"):
 		return "remove the Markdown fence"
 	case strings.HasPrefix(line, "//"), strings.HasPrefix(line, "/*"):
 		return "a comment begins with #"
 	case strings.Contains(line, "{{"):
-		return unrendered
+		return templateRemedy
 	default:
 		return ""
 	}
 }
 
 const (
-	unrendered   = "if this is a template, render it first, as with `helm template`"
-	noBreakSpace = "replace the no-break spaces, which text copied from a web page can have, with plain ones"
+	templateRemedy     = "if this is a template, render it first, as with `helm template`"
+	noBreakSpaceRemedy = "replace the no-break spaces, which text copied from a web page can have, with plain ones"
 )
 
-type converter struct {
-	file     string
-	expanded int
-}
-
 // convert copies a node. alias is the outermost alias being expanded, if any.
-func (c *converter) convert(raw *yaml.Node, depth int, alias *yaml.Node) (*Node, error) {
-	at := Position{c.file, raw.Line}
+func (p *parser) convert(raw *yaml.Node, depth int, alias *yaml.Node) (*Node, error) {
+	at := Position{p.file, raw.Line}
 	if depth > MaxDepth {
 		return nil, tooDeep(at)
 	}
 	if alias != nil {
-		if c.expanded += len(raw.Value) + nodeOverhead; c.expanded > MaxExpansion {
-			return nil, Position{c.file, alias.Line}.Errorf("aliases expand to more than the limit of %d MiB", MaxExpansion>>20)
+		p.expanded += len(raw.Value) + nodeOverhead
+		if p.expanded > MaxExpansion {
+			return nil, Position{p.file, alias.Line}.Errorf("aliases expand to more than the limit of %d MiB", MaxExpansion>>20)
 		}
 	}
 	switch raw.Kind {
@@ -112,7 +109,7 @@ func (c *converter) convert(raw *yaml.Node, depth int, alias *yaml.Node) (*Node,
 		if alias == nil {
 			alias = raw
 		}
-		n, err := c.convert(raw.Alias, depth+1, alias)
+		n, err := p.convert(raw.Alias, depth+1, alias)
 		if err == nil {
 			n.Position = at
 		}
@@ -120,7 +117,7 @@ func (c *converter) convert(raw *yaml.Node, depth int, alias *yaml.Node) (*Node,
 	case yaml.SequenceNode:
 		n := &Node{Position: at, Kind: List}
 		for _, rawItem := range raw.Content {
-			item, err := c.convert(rawItem, depth+1, alias)
+			item, err := p.convert(rawItem, depth+1, alias)
 			if err != nil {
 				return nil, err
 			}
@@ -128,34 +125,36 @@ func (c *converter) convert(raw *yaml.Node, depth int, alias *yaml.Node) (*Node,
 		}
 		return n, nil
 	case yaml.MappingNode:
-		return c.convertMap(raw, depth, alias)
+		return p.convertMap(raw, depth, alias)
 	default:
-		return scalar(raw, at)
+		n := &Node{Position: at, Kind: String, Text: raw.Value}
+		return n, p.tolerate(n, n.readScalar(raw))
 	}
 }
 
-func (c *converter) convertMap(raw *yaml.Node, depth int, alias *yaml.Node) (*Node, error) {
-	n, keys := &Node{Position: Position{c.file, raw.Line}, Kind: Map}, keySet{}
+func (p *parser) convertMap(raw *yaml.Node, depth int, alias *yaml.Node) (*Node, error) {
+	n := &Node{Position: Position{p.file, raw.Line}, Kind: Map}
+	keys := map[string]int{}
 	var merged []*Node
 	for i := 0; i < len(raw.Content); i += 2 {
-		key, err := c.convert(raw.Content[i], depth+1, alias)
+		key, err := p.convert(raw.Content[i], depth+1, alias)
 		if err != nil {
 			return nil, err
 		}
-		value, err := c.convert(raw.Content[i+1], depth+1, alias)
+		value, err := p.convert(raw.Content[i+1], depth+1, alias)
 		if err != nil {
 			return nil, err
 		}
 		switch merges := raw.Content[i].ShortTag() == "!!merge"; {
 		case key.Kind == List || key.Kind == Map:
-			return nil, key.Errorf("a key must be text, not %s; %s", key.Kind, unrendered)
+			return nil, key.Errorf("a key must be text, not %s; %s", key.Kind, templateRemedy)
 		case merges && value.Kind == List:
 			merged = append(merged, value.Items...)
 		case merges:
 			merged = append(merged, value)
 		default:
-			n.Entries = append(n.Entries, Entry{key.Position, key.spelling(), value})
-			if err := keys.add(n.Entries[len(n.Entries)-1]); err != nil {
+			n.err = cmp.Or(n.err, key.err)
+			if err := p.addEntry(n, keys, Entry{key.Position, key.spelling(), value}, depth); err != nil {
 				return nil, err
 			}
 		}
@@ -164,8 +163,10 @@ func (c *converter) convertMap(raw *yaml.Node, depth int, alias *yaml.Node) (*No
 		if source.Kind != Map {
 			return nil, source.Errorf("<< merges maps, but this is %s", source.Kind)
 		}
+		n.err = cmp.Or(n.err, source.err)
 		for _, e := range source.Entries {
-			if keys.add(e) == nil { // What is already there wins.
+			if _, has := keys[e.Key]; !has { // What is already there wins.
+				keys[e.Key] = len(n.Entries)
 				n.Entries = append(n.Entries, e)
 			}
 		}
@@ -180,8 +181,8 @@ func (n *Node) spelling() string {
 	return n.Text
 }
 
-func scalar(raw *yaml.Node, at Position) (*Node, error) {
-	n := &Node{Position: at, Kind: String, Text: raw.Value}
+// readScalar gives a node of text the kind and value that its YAML tag stands for.
+func (n *Node) readScalar(raw *yaml.Node) error {
 	if raw.Style == 0 {
 		n.Written = raw.Value
 	}
@@ -190,7 +191,8 @@ func scalar(raw *yaml.Node, at Position) (*Node, error) {
 	case "!!null":
 		n.Kind, n.Text = Null, ""
 	case "!!bool":
-		n.Kind, n.Text = Bool, strconv.FormatBool(strings.EqualFold(raw.Value, "true"))
+		n.Kind = Bool
+		n.Text = strconv.FormatBool(strings.EqualFold(raw.Value, "true"))
 	case "!!int", "!!float":
 		var signed int64
 		var unsigned uint64
@@ -204,10 +206,10 @@ func scalar(raw *yaml.Node, at Position) (*Node, error) {
 		case raw.Decode(&fraction) == nil && !math.IsInf(fraction, 0) && !math.IsNaN(fraction):
 			n.Text = strconv.FormatFloat(fraction, 'f', -1, 64)
 		default:
-			return nil, at.Errorf("%s is not a finite number; quote it if it is text", raw.Value)
+			return n.Errorf("%s is not a finite number; quote it if it is text", raw.Value)
 		}
 	default:
-		return nil, at.Errorf("the tag %s means nothing here; remove it, or quote the text", tag)
+		return n.Errorf("the tag %s means nothing here; remove it, or quote the text", tag)
 	}
-	return n, nil
+	return nil
 }
