@@ -39,16 +39,18 @@ func (p *Pattern) differences(v reflect.Value, omitted bool, path string) []stri
 	return found
 }
 
-// nearest returns the differences of the item that is most like the pattern.
-// The pattern's first key, such as a condition's type, is what names an item.
+// nearest returns the differences of the list's item that is most like the pattern. The pattern's first key, such as a
+// condition's type, identifies an item: a mismatch there counts for more than all the others.
 func (p *Pattern) nearest(list reflect.Value, path string) (best []string) {
 	bestScore := -1
 	for i := range list.Len() {
-		item, at := list.Index(i), path+"["+strconv.Itoa(i)+"]"
+		item := list.Index(i)
+		at := path + "[" + strconv.Itoa(i) + "]"
 		score := 0
 		if len(p.entries) > 0 {
 			if name, omitted := p.entries[0].of(concrete(item)); p.entries[0].pattern.matches(name, omitted) {
-				if name = concrete(name); name.Kind() == reflect.String {
+				name = concrete(name)
+				if name.Kind() == reflect.String {
 					at = path + "[" + name.String() + "]"
 				}
 			} else {
@@ -56,8 +58,10 @@ func (p *Pattern) nearest(list reflect.Value, path string) (best []string) {
 			}
 		}
 		found := p.differences(item, false, at)
-		if score += len(found); bestScore < 0 || score < bestScore {
-			best, bestScore = found, score
+		score += len(found)
+		if bestScore < 0 || score < bestScore {
+			best = found
+			bestScore = score
 		}
 	}
 	return best

@@ -18,8 +18,8 @@ func (p *Pattern) Matches(value any) bool {
 	return p == nil || p.matches(reflect.ValueOf(value), false)
 }
 
-// matches takes omitted to say that the value is left out of JSON when empty.
-// Such a value matches both null and its zero.
+// matches compares one value. omitted says that its field is left out of JSON when empty, so that an empty value
+// matches both null and its zero.
 func (p *Pattern) matches(v reflect.Value, omitted bool) bool {
 	if p.kind == document.Null {
 		return !concrete(v).IsValid() || omitted && empty(v)
@@ -59,6 +59,7 @@ func (p *Pattern) matchesAny(list reflect.Value) bool {
 	return false
 }
 
+// of returns the field or map value that the entry names, and whether JSON omits it when empty.
 func (e entry) of(v reflect.Value) (inner reflect.Value, omitted bool) {
 	switch {
 	case e.field != nil && v.Kind() == reflect.Struct:
@@ -70,6 +71,7 @@ func (e entry) of(v reflect.Value) (inner reflect.Value, omitted bool) {
 	}
 }
 
+// concrete follows pointers and interfaces. The result is invalid for nil.
 func concrete(v reflect.Value) reflect.Value {
 	for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
 		v = v.Elem()

@@ -83,7 +83,8 @@ func (p *Pattern) compileRange(n *document.Node, t reflect.Type, path string) er
 
 func (p *Pattern) compileMap(n *document.Node, t reflect.Type, path string) error {
 	for _, e := range n.Entries {
-		compiled, at := entry{key: e.Key}, path+"."+e.Key
+		compiled := entry{key: e.Key}
+		at := path + "." + e.Key
 		var inner reflect.Type
 		if t != nil && t.Kind() == reflect.Map {
 			inner = t.Elem()
@@ -92,7 +93,8 @@ func (p *Pattern) compileMap(n *document.Node, t reflect.Type, path string) erro
 			if err = cmp.Or(err, checkValue(f, e.Value, at)); err != nil {
 				return err
 			}
-			compiled.field, inner = &f, f.Type
+			compiled.field = &f
+			inner = f.Type
 		}
 		var err error
 		if compiled.pattern, err = Compile(e.Value, inner, at); err != nil {
@@ -142,13 +144,13 @@ func (p *Pattern) compileList(n *document.Node, t reflect.Type, path string) err
 
 func compileScalar(n *document.Node, t reflect.Type, path string) (scalar, error) {
 	if t == nil {
-		number, _ := strconv.ParseFloat(n.Text, 64)
 		if n.Kind == document.Number {
+			number, _ := strconv.ParseFloat(n.Text, 64)
 			return scalar{kind: n.Kind, number: number}, nil
 		}
 		return scalar{kind: n.Kind, text: n.Text}, nil
 	}
-	// `status: True` means the text "True", which it has been spelt as.
+	// Decoding into the field's type makes `status: True` the text "True", and 5s a number.
 	value := reflect.New(t)
 	if err := document.Decode(n, value.Interface(), path); err != nil {
 		return scalar{}, err

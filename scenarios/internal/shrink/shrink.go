@@ -1,8 +1,8 @@
-// Package shrink cuts a failing scenario down to one that fails in the same way,
-// and from which no single part can be taken.
+// Package shrink reduces a failing scenario to one that fails in the same way, and from which no single step, item or
+// setting can be removed.
 //
-// Any edit shifts the seeded timing of all that follows, so a cut that loses the
-// failure on one seed is tried on others before it is given up.
+// Any edit shifts the seeded timing of all that follows. So a candidate that passes on one seed is tried on others
+// before it is discarded.
 package shrink
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/draft"
 )
 
-// A Verdict is how a candidate fared.
+// A Verdict is the result of running a candidate.
 type Verdict int
 
 // The verdicts.
@@ -29,18 +29,19 @@ const (
 
 // Options configures a search.
 type Options struct {
+	// Try runs a candidate.
 	Try func(draft.Draft) Verdict
-	// KeepWaits removes a wait only along with the action that it follows. A
-	// comparison of two runs needs that: without the wait, timing alone parts them.
+	// KeepWaits removes a wait only together with the action before it. A check that compares two runs needs that: without
+	// the wait, they could differ by timing alone.
 	KeepWaits bool
 }
 
 type search struct {
 	Options
 	best draft.Draft
-	// seeds is how many a candidate gets.
-	seeds uint64
-	over  bool
+	// seeds is how many seeds each candidate is tried on.
+	seeds  uint64
+	gaveUp bool
 }
 
 // Shrink returns the smallest draft that it finds to fail, given one that does.
@@ -52,42 +53,47 @@ func Shrink(d draft.Draft, opts Options) draft.Draft {
 	}
 	if s.best.Lenient {
 		strict := s.best
-		strict.Lenient, s.over, s.seeds = false, false, 1
+		strict.Lenient = false
+		s.gaveUp = false
+		s.seeds = 1
 		s.accept(strict)
 	}
 	return s.best
 }
 
-// round reports whether it got anywhere.
+// round tries every kind of reduction once, and reports whether another round may get further.
 func (s *search) round() bool {
-	progress := s.cut(func(d draft.Draft) int { return len(s.units(d)) - 1 }, func(d draft.Draft, i, j int) draft.Draft {
-		starts := s.units(d)
+	progress := s.removeRanges(func(d draft.Draft) int { return len(s.groupStarts(d)) - 1 }, func(d draft.Draft, i, j int) draft.Draft {
+		starts := s.groupStarts(d)
 		return d.Splice(starts[i], starts[j])
 	})
 	for k := range s.best.Steps {
 		if s.best.Steps[k].Verb == "apply" {
-			progress = s.cut(func(d draft.Draft) int { return len(d.Steps[k].Arg.Items) }, func(d draft.Draft, i, j int) draft.Draft {
+			progress = s.removeRanges(func(d draft.Draft) int { return len(d.Steps[k].Arg.Items) }, func(d draft.Draft, i, j int) draft.Draft {
 				items := d.Steps[k].Arg.Items
 				return withArg(d, k, list(slices.Concat(items[:i], items[j:])))
 			}) || progress
 		}
 	}
-	// After each success, the edits of the new draft go on from the same place.
+	// After each success, continue with the new draft's simplifications from the same index.
 	for skip, again := 0, true; again; {
 		again = false
 		n := 0
 		for candidate := range simpler(s.best) {
-			if n++; n > skip && s.accept(candidate) {
-				skip, again, progress = n-1, true, true
+			n++
+			if n > skip && s.accept(candidate) {
+				skip = n - 1
+				again = true
+				progress = true
 				break
 			}
 		}
 	}
-	return progress && !s.over
+	return progress && !s.gaveUp
 }
 
-// units returns where each run of steps begins that is removed as one, and the end.
-func (s *search) units(d draft.Draft) []int {
+// groupStarts returns the index at which each group of steps begins that is removed together, and then the number of steps.
+func (s *search) groupStarts(d draft.Draft) []int {
 	var starts []int
 	for i, step := range d.Steps {
 		if i == 0 || !s.KeepWaits || !step.Waits() || d.Steps[i-1].Waits() {
@@ -97,10 +103,10 @@ func (s *search) units(d draft.Draft) []int {
 	return append(starts, len(d.Steps))
 }
 
-// cut removes ever smaller spans of something, from its end on.
-func (s *search) cut(length func(draft.Draft) int, remove func(d draft.Draft, i, j int) draft.Draft) (progress bool) {
+// removeRanges tries to remove ever smaller ranges of a list, starting at its end, and reports whether it removed any.
+func (s *search) removeRanges(length func(draft.Draft) int, remove func(d draft.Draft, i, j int) draft.Draft) (progress bool) {
 	for size := length(s.best) / 2; size > 0; size /= 2 {
-		for j := length(s.best); j > 0 && !s.over; j -= size {
+		for j := length(s.best); j > 0 && !s.gaveUp; j -= size {
 			if i := max(j-size, 0); j-i < length(s.best) && s.accept(remove(s.best, i, j)) {
 				progress = true
 			}
@@ -109,8 +115,9 @@ func (s *search) cut(length func(draft.Draft) int, remove func(d draft.Draft, i,
 	return progress
 }
 
+// accept makes a candidate the best so far if it fails on one of the seeds.
 func (s *search) accept(candidate draft.Draft) bool {
-	for seed := uint64(1); seed <= s.seeds && !s.over; seed++ {
+	for seed := uint64(1); seed <= s.seeds && !s.gaveUp; seed++ {
 		switch s.Try(candidate) {
 		case Fails:
 			s.best = candidate
@@ -118,7 +125,7 @@ func (s *search) accept(candidate draft.Draft) bool {
 		case Invalid:
 			return false
 		case GiveUp:
-			s.over = true
+			s.gaveUp = true
 		case Passes:
 			candidate.Seed = seed
 		}

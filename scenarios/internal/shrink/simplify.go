@@ -8,7 +8,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/draft"
 )
 
-// simplerSteps returns what might stand in for a step.
+// simplerSteps returns the simpler steps that could replace a step.
 func simplerSteps(step draft.Step) []draft.Step {
 	var args []*document.Node
 	switch step.Verb {
@@ -50,7 +50,7 @@ func simplerItems(item *document.Node) []*document.Node {
 	return append(without(item, optional...), lowered(item, "count")...)
 }
 
-// without returns a copy of a map for each of the keys that it has, less that key.
+// without returns, for each of the keys that a map has, a copy without that key.
 func without(n *document.Node, keys ...string) (all []*document.Node) {
 	for _, key := range keys {
 		if n.Get(key) != nil {
@@ -60,7 +60,7 @@ func without(n *document.Node, keys ...string) (all []*document.Node) {
 	return all
 }
 
-// lowered returns a copy with 1 for the number at a path, if that is more.
+// lowered returns a copy in which the number at a path is 1, or nothing if it is not above 1.
 func lowered(n *document.Node, path ...string) []*document.Node {
 	if number := n.Get(path...); number == nil || number.Text == "0" || number.Text == "1" {
 		return nil
@@ -73,7 +73,8 @@ func merge(steps []draft.Step) (draft.Step, bool) {
 	if len(steps) < 2 || steps[0].Verb != steps[1].Verb {
 		return draft.Step{}, false
 	}
-	first, second := steps[0], steps[1]
+	first := steps[0]
+	second := steps[1]
 	switch first.Verb {
 	case "apply":
 		first.Arg = list(slices.Concat(first.Arg.Items, second.Arg.Items))
