@@ -52,15 +52,17 @@ func (c *Cluster) DeleteApp(name string) {
 
 func (k *kubelet) appsChanged() {
 	for _, s := range slices.SortedFunc(maps.Values(k.sandboxes), compareSandboxes) {
-		s.adoptApp()
+		s.refreshApp()
 	}
 }
 
 func (k *kubelet) appOf(pod *corev1.Pod) App {
-	best, found := DefaultApp(), false
+	best := DefaultApp()
+	found := false
 	for _, app := range k.apps {
 		if hasLabels(pod, app.Labels) && (!found || len(app.Labels) > len(best.Labels)) {
-			best, found = app, true
+			best = app
+			found = true
 		}
 	}
 	k.appsUsed[best.Name] = true

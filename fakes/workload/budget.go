@@ -13,44 +13,37 @@ import (
 )
 
 // budgets keeps the status of PodDisruptionBudgets, which eviction goes by.
-type budgets struct{ *loop }
-
-func newBudgets(c *Cluster) *budgets {
-	b := &budgets{}
-	b.loop = newLoop(c, "disruption budget", b.sync)
-	return b
-}
+type budgets struct{ *workQueue }
 
 func (b *budgets) podChanged(pod *corev1.Pod) {
-	for _, budget := range b.view.budgets.tagged(inNamespace(pod.Namespace)) {
+	for _, budget := range b.cache.budgets.list(inNamespace(pod.Namespace)) {
 		if selects(budget.Spec.Selector, pod) {
-			b.wake(keyOf(budget))
+			b.enqueue(keyOf(budget))
 		}
 	}
 }
 
-func (b *budgets) wakeNamespace(namespace string) {
-	for _, budget := range b.view.budgets.tagged(inNamespace(namespace)) {
-		b.wake(keyOf(budget))
+func (b *budgets) enqueueNamespace(namespace string) {
+	for _, budget := range b.cache.budgets.list(inNamespace(namespace)) {
+		b.enqueue(keyOf(budget))
 	}
 }
 
 func (b *budgets) sync(ctx context.Context, k key) error {
-	budget := b.view.budgets.byKey[k]
+	budget := b.cache.budgets.byKey[k]
 	if budget == nil {
 		return nil
 	}
 	var pods []*corev1.Pod
 	if selector := budget.Spec.Selector; selector != nil {
-		pods = slices.DeleteFunc(b.view.podsLabelled(k.Namespace, selector.MatchLabels), func(pod *corev1.Pod) bool { return !selects(selector, pod) })
+		pods = slices.DeleteFunc(b.cache.podsLabelled(k.Namespace, selector.MatchLabels), func(pod *corev1.Pod) bool { return !selects(selector, pod) })
 	}
 
-	// An evicted pod is terminating as soon as it is listed as disrupted, so
-	// that list can be dropped.
-	expected, needed := b.demand(budget.Spec, pods)
+	// status.disruptedPods is left empty, since an evicted pod is terminating as soon as it would be listed.
+	expected, needed := b.requiredPods(budget.Spec, pods)
 	status := policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation, ExpectedPods: int32(expected), DesiredHealthy: int32(needed)}
 	for _, pod := range pods {
-		status.CurrentHealthy += int32(one(active(pod) && isReady(pod)))
+		status.CurrentHealthy += countIf(active(pod) && isReady(pod))
 	}
 	if expected > 0 {
 		status.DisruptionsAllowed = max(status.CurrentHealthy-status.DesiredHealthy, 0)
@@ -64,8 +57,8 @@ func (b *budgets) sync(ctx context.Context, k key) error {
 	return err
 }
 
-// demand returns how many pods there should be, and how many must be healthy.
-func (b *budgets) demand(spec policyv1.PodDisruptionBudgetSpec, pods []*corev1.Pod) (expected, needed int) {
+// requiredPods returns how many pods there should be, and how many must be healthy.
+func (b *budgets) requiredPods(spec policyv1.PodDisruptionBudgetSpec, pods []*corev1.Pod) (expected, needed int) {
 	if spec.MinAvailable != nil && spec.MinAvailable.Type == intstr.Int {
 		return len(pods), spec.MinAvailable.IntValue()
 	}
@@ -96,17 +89,17 @@ func (b *budgets) scale(pods []*corev1.Pod) (total int) {
 
 // workloadOf returns nil for a pod that has none.
 func (b *budgets) workloadOf(pod *corev1.Pod) (workload metav1.Object, size int32) {
-	if set := b.view.statefulSets.ownerOf(pod, "StatefulSet"); set != nil {
+	if set := b.cache.statefulSets.ownerOf(pod, "StatefulSet"); set != nil {
 		return set, *set.Spec.Replicas
 	}
-	if set := b.view.daemonSets.ownerOf(pod, "DaemonSet"); set != nil {
+	if set := b.cache.daemonSets.ownerOf(pod, "DaemonSet"); set != nil {
 		return set, set.Status.DesiredNumberScheduled
 	}
-	rs := b.view.replicaSets.ownerOf(pod, "ReplicaSet")
+	rs := b.cache.replicaSets.ownerOf(pod, "ReplicaSet")
 	if rs == nil {
 		return nil, 0
 	}
-	if deployment := b.view.deployments.ownerOf(rs, "Deployment"); deployment != nil {
+	if deployment := b.cache.deployments.ownerOf(rs, "Deployment"); deployment != nil {
 		return deployment, *deployment.Spec.Replicas
 	}
 	return rs, *rs.Spec.Replicas

@@ -12,6 +12,7 @@ package workload
 
 import (
 	"net/netip"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -43,28 +44,41 @@ type Cluster struct {
 	process   *sim.Process
 	clientset func() kubernetes.Interface
 	network   Network
-	view      view
+	cache     cache
 
-	nodes        *nodes
+	nodes        nodes
 	kubelet      *kubelet
 	scheduler    *scheduler
-	replicaSets  *replicaSets
-	deployments  *deployments
-	statefulSets *statefulSets
-	daemonSets   *daemonSets
-	endpoints    *endpoints
-	budgets      *budgets
-	evictions    *evictions
+	replicaSets  replicaSets
+	deployments  deployments
+	statefulSets statefulSets
+	daemonSets   daemonSets
+	endpoints    endpoints
+	budgets      budgets
+	evictions    evictions
 	proxy        *proxy
 }
 
 // New returns a cluster with no machines. clientset is called for each request.
 func New(k *sim.Kernel, clientset func() kubernetes.Interface, network Network) *Cluster {
-	c := &Cluster{kernel: k, process: k.NewProcess("workload"), clientset: clientset, network: network, view: newView()}
-	c.nodes, c.kubelet, c.scheduler = newNodes(c), newKubelet(c), newScheduler(c)
-	c.replicaSets, c.deployments, c.endpoints = newReplicaSets(c), newDeployments(c), newEndpoints(c)
-	c.statefulSets, c.daemonSets = newStatefulSets(c), newDaemonSets(c)
-	c.budgets, c.evictions, c.proxy = newBudgets(c), newEvictions(c), newProxy(c)
+	c := &Cluster{kernel: k, process: k.NewProcess("workload"), clientset: clientset, network: network, cache: newCache()}
+	c.nodes.machines = map[string]*machine{}
+	c.deployments.hashes = map[key]string{}
+	c.statefulSets.current = map[types.UID]version{}
+	c.evictions = evictions{draining: map[key]bool{}, taintedAt: map[key]time.Duration{}}
+	c.kubelet = newKubelet(c)
+	c.scheduler = newScheduler(c)
+	c.proxy = newProxy(c)
+
+	// In traces, a queue's name is followed by that of the object.
+	c.nodes.workQueue = newWorkQueue(c, "node lifecycle of", c.nodes.sync)
+	c.replicaSets.workQueue = newWorkQueue(c, "scaling of ReplicaSet", c.replicaSets.sync)
+	c.deployments.workQueue = newWorkQueue(c, "rollout of", c.deployments.sync)
+	c.statefulSets.workQueue = newWorkQueue(c, "rollout of StatefulSet", c.statefulSets.sync)
+	c.daemonSets.workQueue = newWorkQueue(c, "rollout of DaemonSet", c.daemonSets.sync)
+	c.endpoints.workQueue = newWorkQueue(c, "endpoints of", c.endpoints.sync)
+	c.budgets.workQueue = newWorkQueue(c, "disruption budget", c.budgets.sync)
+	c.evictions.workQueue = newWorkQueue(c, "eviction of", c.evictions.sync)
 	return c
 }
 
@@ -78,33 +92,33 @@ func (c *Cluster) Observe(old, object metav1.Object) {
 	}
 	switch changed.(type) {
 	case *corev1.Pod:
-		c.podChanged(c.view.pods.apply(old, object))
+		c.podChanged(c.cache.pods.apply(old, object))
 	case *corev1.Node:
-		c.nodes.changed(c.view.nodes.apply(old, object))
+		c.nodes.changed(c.cache.nodes.apply(old, object))
 		c.scheduler.nodeChanged(changed.GetName())
 	case *appsv1.Deployment:
-		c.deployments.changed(c.view.deployments.apply(old, object))
+		c.deployments.changed(c.cache.deployments.apply(old, object))
 	case *appsv1.ReplicaSet:
-		c.replicaSets.changed(c.view.replicaSets.apply(old, object))
+		c.replicaSets.changed(c.cache.replicaSets.apply(old, object))
 	case *appsv1.StatefulSet:
-		c.statefulSets.changed(c.view.statefulSets.apply(old, object))
+		c.statefulSets.changed(c.cache.statefulSets.apply(old, object))
 	case *appsv1.DaemonSet:
-		c.daemonSets.changed(c.view.daemonSets.apply(old, object))
+		c.daemonSets.changed(c.cache.daemonSets.apply(old, object))
 	case *corev1.Service:
-		c.proxy.serviceChanged(c.view.services.apply(old, object))
-		c.endpoints.wake(keyOf(changed))
+		c.proxy.serviceChanged(c.cache.services.apply(old, object))
+		c.endpoints.enqueue(keyOf(changed))
 	case *corev1.Endpoints:
-		c.view.endpoints.apply(old, object)
+		c.cache.endpoints.apply(old, object)
 		c.endpoints.outputChanged(keyOf(changed))
 	case *discoveryv1.EndpointSlice:
-		c.view.slices.apply(old, object)
+		c.cache.slices.apply(old, object)
 		service := key{Namespace: changed.GetNamespace(), Name: changed.GetLabels()[discoveryv1.LabelServiceName]}
 		c.endpoints.outputChanged(service)
 		c.proxy.sliceChanged(service, old, object)
 	case *policyv1.PodDisruptionBudget:
-		c.view.budgets.apply(old, object)
-		c.budgets.wake(keyOf(changed))
-		c.evictions.retryBlocked()
+		c.cache.budgets.apply(old, object)
+		c.budgets.enqueue(keyOf(changed))
+		enqueueAll(c.evictions.workQueue, c.evictions.draining) // The budget may allow them now.
 	}
 }
 
@@ -115,15 +129,15 @@ func (c *Cluster) podChanged(change change[*corev1.Pod]) {
 	c.statefulSets.podChanged(change.latest())
 	for _, pod := range change.versions() {
 		if owner, owned := controllerKey(pod, "ReplicaSet"); owned {
-			c.replicaSets.wake(owner)
+			c.replicaSets.enqueue(owner)
 			c.deployments.podChanged(owner, change)
 		}
 		if owner, owned := controllerKey(pod, "DaemonSet"); owned {
-			c.daemonSets.wake(owner)
+			c.daemonSets.enqueue(owner)
 		}
 		if pod.Status.PodIP != "" {
-			for _, service := range c.view.servicesSelecting(pod) {
-				c.endpoints.wake(keyOf(service))
+			for _, service := range c.cache.servicesSelecting(pod) {
+				c.endpoints.enqueue(keyOf(service))
 			}
 		}
 		c.budgets.podChanged(pod)

@@ -12,12 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-var _ = Describe("the models", func() { contract(func(play script) { onModels(play) }) })
+var _ = Describe("the models", func() { contract(func(steps script) { onModels(steps) }) })
 
 // contract declares what the models share with kube-controller-manager. Each
-// expected value is the real one: peers_test.go plays the same scripts there.
+// expected value is the real one: peers_test.go runs the same scripts there.
 func contract(run func(script)) {
-	it := func(text string, play script) { It(text, Offset(1), func() { run(play) }) }
+	it := func(text string, steps script) { It(text, Offset(1), func() { run(steps) }) }
 	Describe("a rollout", func() { rollouts(it) })
 	Describe("a scale-in", func() { scaleIns(it) })
 	Describe("a Service", func() { services(it) })
@@ -39,7 +39,7 @@ func web(replicas int32, surge, unavailable string) *appsv1.Deployment {
 }
 
 // deploy has all of a Deployment's pods ready.
-func (s *stage) deploy(d *appsv1.Deployment) *appsv1.Deployment {
+func (s *driver) deploy(d *appsv1.Deployment) *appsv1.Deployment {
 	GinkgoHelper()
 	s.create(d)
 	s.startAll(state{ready: true, since: 24 * time.Hour})
@@ -47,7 +47,7 @@ func (s *stage) deploy(d *appsv1.Deployment) *appsv1.Deployment {
 }
 
 // roll makes the new pods ready one by one, and returns the sizes on the way.
-func (s *stage) roll() []string {
+func (s *driver) roll() []string {
 	GinkgoHelper()
 	sizes := []string{s.sizes()}
 	for len(s.pods(unbound)) > 0 {
@@ -70,13 +70,13 @@ func rollouts(it func(string, script)) {
 		{3, "0", "10%", []string{"2+1", "1+2", "0+3"}},
 		{2, "1", "100%", []string{"0+2"}},
 	} {
-		it("keeps to a surge of "+c.surge+" with "+c.unavailable+" unavailable", func(s *stage) {
+		it("keeps to a surge of "+c.surge+" with "+c.unavailable+" unavailable", func(s *driver) {
 			s.release(s.deploy(web(c.replicas, c.surge, c.unavailable)), "v2")
 			Expect(s.roll()).To(Equal(c.sizes))
 		})
 	}
 
-	it("waits for a readiness gate, and not for terminations", func(s *stage) {
+	it("waits for a readiness gate, and not for terminations", func(s *driver) {
 		d := web(2, "1", "0")
 		d.Spec.Template.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: "example.com/healthy"}}
 		s.create(service())
@@ -91,7 +91,7 @@ func rollouts(it func(string, script)) {
 		s.finish()
 	})
 
-	it("counts a pod only after minReadySeconds", func(s *stage) {
+	it("counts a pod only after minReadySeconds", func(s *driver) {
 		d := web(2, "1", "0")
 		d.Spec.MinReadySeconds = 300
 		s.release(s.deploy(d), "v2")
@@ -104,7 +104,7 @@ func rollouts(it func(string, script)) {
 		Expect(s.sizes()).To(Equal("0+2"))
 	})
 
-	it("stalls on pods that never turn ready, and is rolled back", func(s *stage) {
+	it("stalls on pods that never turn ready, and is rolled back", func(s *driver) {
 		d := s.deploy(web(4, "1", "1"))
 		s.release(d, "v2")
 		s.startAll(unready)
@@ -116,7 +116,7 @@ func rollouts(it func(string, script)) {
 		Expect(s.roll()).To(Equal([]string{"4+0"}))
 	})
 
-	it("replaces old pods that are unready first", func(s *stage) {
+	it("replaces old pods that are unready first", func(s *driver) {
 		d := s.deploy(web(4, "1", "1"))
 		s.turn(3, unready)
 		s.turn(4, unready)
@@ -125,7 +125,7 @@ func rollouts(it func(string, script)) {
 		Expect(s.roll()).To(Equal([]string{"3+2", "2+3", "1+4", "0+4"}))
 	})
 
-	it("shrinks the ReplicaSet that was made first, whatever its revision", func(s *stage) {
+	it("shrinks the ReplicaSet that was made first, whatever its revision", func(s *driver) {
 		d := s.deploy(web(3, "1", "0"))
 		s.sleep(time.Second) // Creation times are in whole seconds.
 		s.release(d, "v2")
@@ -137,7 +137,7 @@ func rollouts(it func(string, script)) {
 		Expect(s.roll()).To(Equal([]string{"1+2+1", "0+2+2", "0+1+3", "0+0+3"}))
 	})
 
-	it("is scaled in proportion", func(s *stage) {
+	it("is scaled in proportion", func(s *driver) {
 		d := s.deploy(web(10, "3", "2"))
 		s.sleep(time.Second)
 		s.release(d, "v2")
@@ -149,7 +149,7 @@ func rollouts(it func(string, script)) {
 		Expect(sizes).To(Equal([]string{"8+5", "11+7", "9+5", "10+5", "2+4", "0+0"}))
 	})
 
-	it("is scaled in proportion while paused", func(s *stage) {
+	it("is scaled in proportion while paused", func(s *driver) {
 		d := s.deploy(web(3, "1", "1"))
 		s.sleep(time.Second)
 		s.release(d, "v2")
@@ -162,7 +162,7 @@ func rollouts(it func(string, script)) {
 		Expect(sizes).To(Equal([]string{"2+2", "2+3", "4+6", "2+4", "1+2"}))
 	})
 
-	it("takes up its whole surge when paused", func(s *stage) {
+	it("takes up its whole surge when paused", func(s *driver) {
 		d := s.deploy(web(3, "3", "0"))
 		s.release(d, "v2")
 		s.start(ready)
@@ -171,14 +171,14 @@ func rollouts(it func(string, script)) {
 		Expect(s.sizes()).To(Equal("2+4"))
 	})
 
-	it("drops the old pods while paused, once the new ones are all available", func(s *stage) {
+	it("drops the old pods while paused, once the new ones are all available", func(s *driver) {
 		d := s.deploy(web(2, "2", "0"))
 		s.release(d, "v2")
 		s.patch(d, `{"spec": {"paused": true}}`)
 		Expect(s.roll()).To(Equal([]string{"2+2", "0+2"}))
 	})
 
-	it("does not begin while paused", func(s *stage) {
+	it("does not begin while paused", func(s *driver) {
 		d := s.deploy(web(1, "1", "0"))
 		s.patch(d, `{"spec": {"paused": true}}`)
 		s.release(d, "v2")
@@ -188,20 +188,20 @@ func rollouts(it func(string, script)) {
 		Expect(s.roll()).To(Equal([]string{"2+1", "1+2", "0+2"}))
 	})
 
-	it("stays complete when a pod turns unready", func(s *stage) {
+	it("stays complete when a pod turns unready", func(s *driver) {
 		s.deploy(web(2, "1", "0"))
 		s.turn(1, unready)
 		Expect(s.status()).To(Equal("2 pods, 2 updated, 1 ready, 1 available, 1 unavailable Complete"))
 	})
 
-	it("trims the history once it is complete", func(s *stage) {
+	it("trims the history once it is complete", func(s *driver) {
 		d := web(1, "0", "1")
 		d.Spec.RevisionHistoryLimit = new(int32(0))
 		s.release(s.deploy(d), "v2")
 		Expect(s.roll()).To(Equal([]string{"0+1", "1"}))
 	})
 
-	it("by Recreate waits until the old pods are gone", func(s *stage) {
+	it("by Recreate waits until the old pods are gone", func(s *driver) {
 		d := web(2, "0", "0")
 		d.Spec.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
 		s.release(s.deploy(d), "v2")
@@ -214,7 +214,7 @@ func rollouts(it func(string, script)) {
 }
 
 // leaving returns the numbers of the terminating pods.
-func (s *stage) leaving() (numbers []int) {
+func (s *driver) leaving() (numbers []int) {
 	for _, pod := range s.pods(terminating) {
 		numbers = append(numbers, number(pod))
 	}
@@ -222,7 +222,7 @@ func (s *stage) leaving() (numbers []int) {
 }
 
 // shrink scales in one pod at a time, and returns the order in which the bound ones went.
-func (s *stage) shrink(d *appsv1.Deployment) (order []int) {
+func (s *driver) shrink(d *appsv1.Deployment) (order []int) {
 	GinkgoHelper()
 	for *d.Spec.Replicas > 0 {
 		s.scale(d, int(*d.Spec.Replicas)-1)
@@ -232,14 +232,14 @@ func (s *stage) shrink(d *appsv1.Deployment) (order []int) {
 }
 
 func scaleIns(it func(string, script)) {
-	it("takes pods that are unscheduled, pending, unknown and unready, whatever they cost", func(s *stage) {
+	it("takes pods that are unscheduled, pending, unknown and unready, whatever they cost", func(s *driver) {
 		d := web(5, "1", "0")
 		s.create(d)
 		s.start(ready, state{cost: 1}, state{phase: corev1.PodUnknown, cost: 2}, state{phase: corev1.PodPending, cost: 3})
 		Expect(s.shrink(d)).To(Equal([]int{4, 3, 2, 1}))
 	})
 
-	it("takes cheap pods, then crowded ones, then those that turned ready last", func(s *stage) {
+	it("takes cheap pods, then crowded ones, then those that turned ready last", func(s *driver) {
 		d := web(4, "1", "0")
 		s.create(d)
 		s.start(state{node: "a", ready: true, since: 100 * time.Hour}, state{node: "a", ready: true, since: 10 * time.Hour},
@@ -247,7 +247,7 @@ func scaleIns(it func(string, script)) {
 		Expect(s.shrink(d)).To(Equal([]int{4, 2, 3, 1}))
 	})
 
-	it("judges crowding once for all the pods that it takes", func(s *stage) {
+	it("judges crowding once for all the pods that it takes", func(s *driver) {
 		d := web(3, "1", "0")
 		s.create(d)
 		s.start(state{node: "a", ready: true, since: 10 * time.Hour}, state{node: "a", ready: true, since: 100 * time.Hour}, state{node: "b", ready: true})
@@ -255,7 +255,7 @@ func scaleIns(it func(string, script)) {
 		Expect(s.leaving()).To(Equal([]int{1, 2}))
 	})
 
-	it("counts the pods of the Deployment's other ReplicaSets as a crowd", func(s *stage) {
+	it("counts the pods of the Deployment's other ReplicaSets as a crowd", func(s *driver) {
 		d := web(2, "1", "0")
 		s.create(d)
 		s.start(state{node: "a", ready: true, since: 10 * time.Hour}, state{node: "b", ready: true})
@@ -264,7 +264,7 @@ func scaleIns(it func(string, script)) {
 		Expect(s.leaving()).To(Equal([]int{1}))
 	})
 
-	it("by others is made good: a pod that is deleted, fails or is relabelled", func(s *stage) {
+	it("by others is made good: a pod that is deleted, fails or is relabelled", func(s *driver) {
 		s.deploy(web(3, "1", "0"))
 		s.remove(s.pod(1))
 		s.turn(2, state{phase: corev1.PodFailed})
@@ -287,20 +287,20 @@ func barePod(ports ...corev1.ContainerPort) *corev1.Pod {
 	}
 }
 
-func (s *stage) run(pod *corev1.Pod, to state) {
+func (s *driver) run(pod *corev1.Pod, to state) {
 	GinkgoHelper()
 	Expect(s.Create(ctx, pod)).To(Succeed())
 	s.start(to)
 }
 
 // published returns the slices, and then the ports of the Endpoints.
-func (s *stage) published() []string {
+func (s *driver) published() []string {
 	seen := s.snapshot()
 	return slices.Concat(seen.Slices, seen.Endpoints)
 }
 
 func services(it func(string, script)) {
-	it("follows a pod from its start to its end", func(s *stage) {
+	it("follows a pod from its start to its end", func(s *driver) {
 		s.create(service())
 		s.run(barePod(), state{phase: corev1.PodPending})
 		Expect(s.published()).To(ConsistOf("IPv4 [] []"))
@@ -316,7 +316,7 @@ func services(it func(string, script)) {
 		Expect(s.published()).To(ConsistOf("IPv4 [] []"))
 	})
 
-	it("with publishNotReadyAddresses calls unready and terminating pods ready", func(s *stage) {
+	it("with publishNotReadyAddresses calls unready and terminating pods ready", func(s *driver) {
 		web := service()
 		web.Spec.PublishNotReadyAddresses = true
 		s.create(web)
@@ -328,7 +328,7 @@ func services(it func(string, script)) {
 		Expect(s.published()).To(ConsistOf("IPv4 [] []"))
 	})
 
-	it("has slices for each family, and Endpoints for the first", func(s *stage) {
+	it("has slices for each family, and Endpoints for the first", func(s *driver) {
 		s.run(barePod(), ready)
 		s.run(barePod(), state{node: "b", onlyIPv4: true})
 		web := service()
@@ -343,7 +343,7 @@ func services(it func(string, script)) {
 		Expect(s.published()).To(ConsistOf("IPv4 [8080/TCP] [10.0.0.2 on b zone-b]", "IPv6 [] []"))
 	})
 
-	it("resolves named ports for each pod", func(s *stage) {
+	it("resolves named ports for each pod", func(s *driver) {
 		http, dns := corev1.ContainerPort{Name: "http", ContainerPort: 8080}, corev1.ContainerPort{Name: "dns", ContainerPort: 53, Protocol: corev1.ProtocolUDP}
 		s.run(barePod(http, dns), ready)
 		s.run(barePod(corev1.ContainerPort{Name: "http", ContainerPort: 9090}, corev1.ContainerPort{Name: "dns", ContainerPort: 53}), ready)
@@ -368,7 +368,7 @@ func services(it func(string, script)) {
 			"IPv4 [dns 53/UDP] [10.0.0.4 on a zone-a ready serving]"))
 	})
 
-	it("that is headless needs no ports, and gives host names", func(s *stage) {
+	it("that is headless needs no ports, and gives host names", func(s *driver) {
 		pod, web := barePod(), service()
 		pod.Spec.Hostname, pod.Spec.Subdomain = "web-0", "web"
 		web.Spec.ClusterIP, web.Spec.Ports = corev1.ClusterIPNone, nil
@@ -377,7 +377,7 @@ func services(it func(string, script)) {
 		Expect(s.published()).To(ConsistOf("IPv4 [] [10.0.0.1 web-0 on a zone-a ready serving]", "[] [10.0.0.1 web-0 on a ready]"))
 	})
 
-	it("passes on a change of its ports, labels and selector", func(s *stage) {
+	it("passes on a change of its ports, labels and selector", func(s *driver) {
 		web := service()
 		s.run(barePod(), ready)
 		s.create(web)

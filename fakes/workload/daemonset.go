@@ -16,33 +16,25 @@ import (
 	"github.com/towtank/towtank/fakes/internal/equal"
 )
 
-type daemonSets struct{ *loop }
-
-func newDaemonSets(c *Cluster) *daemonSets {
-	d := &daemonSets{}
-	d.loop = newLoop(c, "rollout of DaemonSet", d.sync)
-	return d
-}
+type daemonSets struct{ *workQueue }
 
 func (d *daemonSets) changed(c change[*appsv1.DaemonSet]) {
-	if c.new == nil || c.old == nil || c.old.Generation != c.new.Generation {
-		d.wake(keyOf(c.latest()))
+	if c.specChanged() {
+		d.enqueue(keyOf(c.latest()))
 	}
-	d.budgets.wakeNamespace(c.latest().Namespace)
+	d.budgets.enqueueNamespace(c.latest().Namespace)
 }
 
 func (d *daemonSets) nodeChanged(c change[*corev1.Node]) {
-	sets := d.view.daemonSets.byKey
+	sets := d.cache.daemonSets.byKey
 	if len(sets) == 0 || c.old != nil && c.new != nil && maps.Equal(c.old.Labels, c.new.Labels) && equality.Semantic.DeepEqual(c.old.Spec, c.new.Spec) {
 		return
 	}
-	for _, k := range slices.SortedFunc(maps.Keys(sets), compareKeys) {
-		d.wake(k)
-	}
+	enqueueAll(d.workQueue, sets)
 }
 
 func (d *daemonSets) sync(ctx context.Context, k key) error {
-	set := d.view.daemonSets.byKey[k]
+	set := d.cache.daemonSets.byKey[k]
 	if set == nil || set.DeletionTimestamp != nil {
 		return nil
 	}
@@ -50,21 +42,22 @@ func (d *daemonSets) sync(ctx context.Context, k key) error {
 	if err != nil {
 		return err
 	}
-	if err := d.releaseStrays(ctx, set, set.Spec.Selector); err != nil {
+	if err := d.releaseUnselected(ctx, set, set.Spec.Selector); err != nil {
 		return err
 	}
 	model := newDaemon(set, hash)
 	r := d.observe(set, model)
 	d.awaitAvailable(set, r.available)
-	vacant, doomed := r.step()
-	err = each(d.Cluster, vacant, func(node string) error { return d.createPod(ctx, pin(model, node)) })
-	if err = cmp.Or(err, d.deletePods(ctx, doomed)); err != nil {
+	toCreate, toDelete := r.step()
+	err = inParallel(d.Cluster, toCreate, func(node string) error { return d.createPod(ctx, pin(model, node)) })
+	if err = cmp.Or(err, d.deletePods(ctx, toDelete)); err != nil {
 		return err
 	}
 
 	// Each of those writes brings another sync, which reports on it.
 	status := r.status()
-	if status.ObservedGeneration = set.Generation; equal.Values(&set.Status, &status) {
+	status.ObservedGeneration = set.Generation
+	if equal.Values(&set.Status, &status) {
 		return nil
 	}
 	next := *set
@@ -103,7 +96,7 @@ func pin(pod *corev1.Pod, node string) *corev1.Pod {
 	return pod
 }
 
-// pinnedTo undoes [pin]. It returns "" for any other pod.
+// pinnedTo returns the node that [pin] has chosen, or "" for any other pod.
 func pinnedTo(pod *corev1.Pod) string {
 	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		if terms := a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms; len(terms) == 1 && len(terms[0].MatchFields) == 1 {
@@ -115,132 +108,136 @@ func pinnedTo(pod *corev1.Pod) string {
 	return ""
 }
 
-func (d *daemonSets) observe(set *appsv1.DaemonSet, model *corev1.Pod) daemons {
-	r := daemons{update: set.Spec.UpdateStrategy, available: d.availability(set.Spec.MinReadySeconds)}
-	affinity, posts := nodeaffinity.GetRequiredNodeAffinity(model), map[string]*post{}
-	for k, node := range d.view.nodes.byKey {
+func (d *daemonSets) observe(set *appsv1.DaemonSet, model *corev1.Pod) daemonSetState {
+	r := daemonSetState{update: set.Spec.UpdateStrategy, available: d.availability(set.Spec.MinReadySeconds)}
+	affinity := nodeaffinity.GetRequiredNodeAffinity(model)
+	nodes := map[string]*daemonNode{}
+	for k, node := range d.cache.nodes.byKey {
 		matches, _ := affinity.Match(node) // An error is no match.
 		expels := func(t corev1.Taint) bool {
 			return t.Effect == corev1.TaintEffectNoExecute && toleration(model, t) == nil
 		}
 		if matches && d.nodes.machines[k.Name] != nil && cmp.Or(model.Spec.NodeName, k.Name) == k.Name && !slices.ContainsFunc(node.Spec.Taints, expels) {
-			posts[k.Name] = &post{node: k.Name, wanted: feasible(model, node, affinity)}
+			nodes[k.Name] = &daemonNode{node: k.Name, wanted: feasible(model, node, affinity)}
 		}
 	}
-	for _, pod := range d.view.pods.tagged(ownedBy(set)) {
-		p := posts[cmp.Or(pod.Spec.NodeName, pinnedTo(pod))]
-		switch fresh := revisionOf(pod) == revisionOf(model); {
+	for _, pod := range d.cache.pods.list(ownedBy(set)) {
+		p := nodes[cmp.Or(pod.Spec.NodeName, pinnedTo(pod))]
+		switch updated := revisionOf(pod) == revisionOf(model); {
 		case pod.DeletionTimestamp != nil:
 			if p != nil && !terminal(pod) {
 				p.leaving = true
 			}
 		case p == nil || terminal(pod):
 			r.surplus = append(r.surplus, pod)
-		case fresh && p.fresh == nil:
-			p.fresh = pod
-		case !fresh && p.old == nil:
+		case updated && p.updated == nil:
+			p.updated = pod
+		case !updated && p.old == nil:
 			p.old = pod
-		case !fresh && r.available.holds(pod): // Of two old ones, that which serves stays.
-			r.surplus, p.old = append(r.surplus, p.old), pod
+		case !updated && r.available.includes(pod): // Of two old ones, the available one stays.
+			r.surplus = append(r.surplus, p.old)
+			p.old = pod
 		default:
 			r.surplus = append(r.surplus, pod)
 		}
 	}
-	r.posts = slices.SortedFunc(maps.Values(posts), func(a, b *post) int { return cmp.Compare(a.node, b.node) })
+	r.nodes = slices.SortedFunc(maps.Values(nodes), func(a, b *daemonNode) int { return cmp.Compare(a.node, b.node) })
 	return r
 }
 
-// daemons decides the next step of a DaemonSet.
-type daemons struct {
+// A daemonSetState is a DaemonSet's nodes and pods. It decides the next step, and has no effects.
+type daemonSetState struct {
 	update    appsv1.DaemonSetUpdateStrategy
 	available availability
-	posts     []*post
+	nodes     []*daemonNode
 	surplus   []*corev1.Pod
 }
 
-// A post is a node on which a set's pod may stay.
-type post struct {
+// A daemonNode is a node on which a DaemonSet's pod may stay.
+type daemonNode struct {
 	node string
 	// wanted says that a new pod may also start there.
-	wanted     bool
-	old, fresh *corev1.Pod
-	leaving    bool // A pod is terminating there.
+	wanted       bool
+	old, updated *corev1.Pod
+	leaving      bool // A pod is terminating there.
 }
 
-func (r daemons) wanted() []*post {
-	return slices.DeleteFunc(slices.Clone(r.posts), func(p *post) bool { return !p.wanted })
+func (r daemonSetState) wanted() []*daemonNode {
+	return slices.DeleteFunc(slices.Clone(r.nodes), func(p *daemonNode) bool { return !p.wanted })
 }
 
 // limit returns maxSurge or maxUnavailable in nodes. The API server has validated both.
-func (r daemons) limit(amount *intstr.IntOrString) int {
+func (r daemonSetState) limit(amount *intstr.IntOrString) int {
 	n, _ := intstr.GetScaledValueFromIntOrPercent(amount, len(r.wanted()), true)
 	return n
 }
 
 // step returns the nodes on which to create a pod, and the pods to delete.
-func (r daemons) step() (vacant []string, doomed []*corev1.Pod) {
-	rolls, surge := r.update.Type == appsv1.RollingUpdateDaemonSetStrategyType, 0
+func (r daemonSetState) step() (toCreate []string, toDelete []*corev1.Pod) {
+	rolls := r.update.Type == appsv1.RollingUpdateDaemonSetStrategyType
+	surge := 0
 	if rolls {
 		surge = r.limit(r.update.RollingUpdate.MaxSurge)
 	}
-	doomed = r.surplus
-	for _, p := range r.posts {
+	toDelete = r.surplus
+	for _, p := range r.nodes {
 		switch {
-		case p.wanted && p.old == nil && p.fresh == nil && !p.leaving:
-			vacant = append(vacant, p.node)
-		case p.old == nil || p.fresh == nil:
-		case r.available.holds(p.fresh) || !isReady(p.old):
-			doomed = append(doomed, p.old)
+		case p.wanted && p.old == nil && p.updated == nil && !p.leaving:
+			toCreate = append(toCreate, p.node)
+		case p.old == nil || p.updated == nil:
+		case r.available.includes(p.updated) || !isReady(p.old):
+			toDelete = append(toDelete, p.old)
 		case surge == 0: // Surging has been turned off since.
-			doomed = append(doomed, p.fresh)
+			toDelete = append(toDelete, p.updated)
 		}
 	}
 	if !rolls {
-		return vacant, doomed
+		return toCreate, toDelete
 	}
 	if surge > 0 {
-		for _, p := range r.due(surge, func(p *post) bool { return p.old != nil && p.fresh != nil && !r.available.holds(p.fresh) }) {
-			vacant = append(vacant, p.node)
+		for _, p := range r.due(surge, func(p *daemonNode) bool { return p.old != nil && p.updated != nil && !r.available.includes(p.updated) }) {
+			toCreate = append(toCreate, p.node)
 		}
-		return vacant, doomed
+		return toCreate, toDelete
 	}
-	down := func(p *post) bool { return !r.available.holds(p.old) && !r.available.holds(p.fresh) }
+	down := func(p *daemonNode) bool { return !r.available.includes(p.old) && !r.available.includes(p.updated) }
 	for _, p := range r.due(r.limit(r.update.RollingUpdate.MaxUnavailable), down) {
-		doomed = append(doomed, p.old)
+		toDelete = append(toDelete, p.old)
 	}
-	return vacant, doomed
+	return toCreate, toDelete
 }
 
-// due returns the posts whose old pod is to be replaced now, so that at most room
-// are busy. One that is not available is replaced regardless.
-func (r daemons) due(room int, busy func(*post) bool) (due []*post) {
+// due returns the nodes whose old pod is to be replaced now, so that at most room nodes are busy. A pod that is not
+// available is replaced regardless.
+func (r daemonSetState) due(room int, busy func(*daemonNode) bool) (due []*daemonNode) {
 	wanted := r.wanted()
 	for _, p := range wanted {
-		room -= int(one(busy(p)))
+		room -= int(countIf(busy(p)))
 	}
 	for _, p := range wanted {
 		switch {
-		case p.old == nil || p.fresh != nil:
-		case !r.available.holds(p.old):
+		case p.old == nil || p.updated != nil:
+		case !r.available.includes(p.old):
 			due = append(due, p)
 		case room > 0:
-			due, room = append(due, p), room-1
+			due = append(due, p)
+			room--
 		}
 	}
 	return due
 }
 
 // status counts each node by its older pod.
-func (r daemons) status() (s appsv1.DaemonSetStatus) {
-	for _, p := range r.posts {
-		pod := cmp.Or(p.old, p.fresh)
-		s.DesiredNumberScheduled += int32(one(p.wanted))
-		s.NumberMisscheduled += int32(one(!p.wanted && pod != nil))
+func (r daemonSetState) status() (s appsv1.DaemonSetStatus) {
+	for _, p := range r.nodes {
+		pod := cmp.Or(p.old, p.updated)
+		s.DesiredNumberScheduled += countIf(p.wanted)
+		s.NumberMisscheduled += countIf(!p.wanted && pod != nil)
 		if p.wanted && pod != nil {
 			s.CurrentNumberScheduled++
-			s.UpdatedNumberScheduled += int32(one(p.old == nil))
-			s.NumberReady += int32(one(isReady(pod)))
-			s.NumberAvailable += int32(one(r.available.holds(pod)))
+			s.UpdatedNumberScheduled += countIf(p.old == nil)
+			s.NumberReady += countIf(isReady(pod))
+			s.NumberAvailable += countIf(r.available.includes(pod))
 		}
 	}
 	s.NumberUnavailable = s.DesiredNumberScheduled - s.NumberAvailable

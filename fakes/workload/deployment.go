@@ -17,36 +17,30 @@ const (
 	revisionAnnotation = "deployment.kubernetes.io/revision"
 	// desiredAnnotation is the Deployment's size when a ReplicaSet was last scaled.
 	desiredAnnotation = "deployment.kubernetes.io/desired-replicas"
-	// ceilingAnnotation is that size and its surge.
-	ceilingAnnotation = "deployment.kubernetes.io/max-replicas"
-	// completeReason is that of the Progressing condition once a rollout has ended.
+	// maxReplicasAnnotation is that size plus maxSurge.
+	maxReplicasAnnotation = "deployment.kubernetes.io/max-replicas"
+	// completeReason is the reason of the Progressing condition once a rollout has ended.
 	completeReason = "NewReplicaSetAvailable"
 )
 
 type deployments struct {
-	*loop
+	*workQueue
 	hashes map[key]string // Of the present templates.
 }
 
-func newDeployments(c *Cluster) *deployments {
-	d := &deployments{hashes: map[key]string{}}
-	d.loop = newLoop(c, "rollout of", d.sync)
-	return d
-}
-
 func (d *deployments) changed(c change[*appsv1.Deployment]) {
-	if c.new == nil || c.old == nil || c.old.Generation != c.new.Generation {
+	if c.specChanged() {
 		delete(d.hashes, keyOf(c.latest()))
-		d.wake(keyOf(c.latest()))
-		d.budgets.wakeNamespace(c.latest().Namespace)
+		d.enqueue(keyOf(c.latest()))
+		d.budgets.enqueueNamespace(c.latest().Namespace)
 	}
 }
 
-// podChanged wakes a Recreate rollout, which waits for the old pods to be gone.
+// podChanged enqueues a Recreate rollout, which waits for the old pods to be gone.
 func (d *deployments) podChanged(replicaSet key, c change[*corev1.Pod]) {
-	if rs := d.view.replicaSets.byKey[replicaSet]; rs != nil && *rs.Spec.Replicas == 0 && c.new == nil {
+	if rs := d.cache.replicaSets.byKey[replicaSet]; rs != nil && *rs.Spec.Replicas == 0 && c.new == nil {
 		if owner, owned := controllerKey(rs, "Deployment"); owned {
-			d.wake(owner)
+			d.enqueue(owner)
 		}
 	}
 }
@@ -64,7 +58,7 @@ func (d *deployments) templateHash(deployment *appsv1.Deployment) (string, error
 }
 
 func (d *deployments) sync(ctx context.Context, k key) error {
-	deployment := d.view.deployments.byKey[k]
+	deployment := d.cache.deployments.byKey[k]
 	if deployment == nil || deployment.DeletionTimestamp != nil {
 		return nil
 	}
@@ -72,7 +66,7 @@ func (d *deployments) sync(ctx context.Context, k key) error {
 	if err != nil {
 		return err
 	}
-	sets := d.view.replicaSets.tagged(ownedBy(deployment))
+	sets := d.cache.replicaSets.list(ownedBy(deployment))
 	slices.SortStableFunc(sets, func(a, b *appsv1.ReplicaSet) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), byRevision(a, b))
 	})
@@ -83,7 +77,9 @@ func (d *deployments) sync(ctx context.Context, k key) error {
 		r.sets = append(r.sets, d.measure(deployment, rs))
 	}
 	if current < 0 && !deployment.Spec.Paused && !r.awaitsOldPods() {
-		r.current, r.sets, sets = len(sets), append(r.sets, replicaCount{}), append(sets, newReplicaSet(deployment, hash))
+		r.current = len(sets)
+		r.sets = append(r.sets, replicaCount{})
+		sets = append(sets, newReplicaSet(deployment, hash))
 	}
 	if err := d.resize(ctx, r, sets); err != nil {
 		return err
@@ -108,8 +104,8 @@ func (d *deployments) measure(deployment *appsv1.Deployment, rs *appsv1.ReplicaS
 		size: int(*rs.Spec.Replicas), available: int(min(rs.Status.AvailableReplicas, *rs.Spec.Replicas)),
 		rescaled: rs.Annotations[desiredAnnotation] != strconv.Itoa(int(*deployment.Spec.Replicas)),
 	}
-	count.ceiling, _ = strconv.Atoi(rs.Annotations[ceilingAnnotation])
-	for _, pod := range d.view.pods.byTag[ownedBy(rs)] {
+	count.maxPods, _ = strconv.Atoi(rs.Annotations[maxReplicasAnnotation])
+	for _, pod := range d.cache.pods.byIndex[ownedBy(rs)] {
 		count.hasPods = count.hasPods || !terminal(pod)
 	}
 	return count
@@ -123,7 +119,8 @@ func revision(rs *appsv1.ReplicaSet) int {
 func byRevision(a, b *appsv1.ReplicaSet) int { return cmp.Compare(revision(a), revision(b)) }
 
 func newReplicaSet(deployment *appsv1.Deployment, hash string) *appsv1.ReplicaSet {
-	template, selector := deployment.Spec.Template.DeepCopy(), deployment.Spec.Selector.DeepCopy()
+	template := deployment.Spec.Template.DeepCopy()
+	selector := deployment.Spec.Selector.DeepCopy()
 	metav1.SetMetaDataLabel(&template.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, hash)
 	if selector.MatchLabels == nil {
 		selector.MatchLabels = map[string]string{}
@@ -140,8 +137,11 @@ func newReplicaSet(deployment *appsv1.Deployment, hash string) *appsv1.ReplicaSe
 
 // resize writes the ReplicaSets that the step changes, and creates a new one.
 func (d *deployments) resize(ctx context.Context, r rollout, sets []*appsv1.ReplicaSet) error {
-	deployment, current, sizes := r.deployment, r.current, r.step()
-	desired, latest := strconv.Itoa(int(*deployment.Spec.Replicas)), 0
+	deployment := r.deployment
+	current := r.current
+	sizes := r.step()
+	desired := strconv.Itoa(int(*deployment.Spec.Replicas))
+	latest := 0
 	for i, rs := range sets {
 		if i != current {
 			latest = max(latest, revision(rs))
@@ -155,7 +155,7 @@ func (d *deployments) resize(ctx context.Context, r rollout, sets []*appsv1.Repl
 		rs = rs.DeepCopy()
 		rs.Spec.Replicas = new(int32(sizes[i]))
 		metav1.SetMetaDataAnnotation(&rs.ObjectMeta, desiredAnnotation, desired)
-		metav1.SetMetaDataAnnotation(&rs.ObjectMeta, ceilingAnnotation, strconv.Itoa(r.ceiling()))
+		metav1.SetMetaDataAnnotation(&rs.ObjectMeta, maxReplicasAnnotation, strconv.Itoa(r.maxPods()))
 		if promote {
 			rs.Spec.MinReadySeconds = deployment.Spec.MinReadySeconds
 			metav1.SetMetaDataAnnotation(&rs.ObjectMeta, revisionAnnotation, strconv.Itoa(max(revision(rs), latest+1)))
@@ -183,8 +183,8 @@ func (d *deployments) prune(ctx context.Context, deployment *appsv1.Deployment, 
 	}
 	slices.SortFunc(empty, byRevision)
 	surplus := max(len(empty)-int(*deployment.Spec.RevisionHistoryLimit), 0)
-	return each(d.Cluster, empty[:surplus], func(rs *appsv1.ReplicaSet) error {
-		return ignoreGone(d.clientset().AppsV1().ReplicaSets(rs.Namespace).Delete(ctx, rs.Name, exactly(rs)))
+	return inParallel(d.Cluster, empty[:surplus], func(rs *appsv1.ReplicaSet) error {
+		return ignoreGone(d.clientset().AppsV1().ReplicaSets(rs.Namespace).Delete(ctx, rs.Name, sameUID(rs)))
 	})
 }
 
@@ -194,7 +194,8 @@ func complete(deployment *appsv1.Deployment, status appsv1.DeploymentStatus) boo
 }
 
 func (d *deployments) status(r rollout, sets []*appsv1.ReplicaSet) appsv1.DeploymentStatus {
-	deployment, desired := r.deployment, *r.deployment.Spec.Replicas
+	deployment := r.deployment
+	desired := *r.deployment.Spec.Replicas
 	status := appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation}
 	for i, rs := range sets {
 		status.Replicas += rs.Status.Replicas
@@ -208,14 +209,16 @@ func (d *deployments) status(r rollout, sets []*appsv1.ReplicaSet) appsv1.Deploy
 
 	available := appsv1.DeploymentCondition{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue, Reason: "MinimumReplicasAvailable"}
 	if _, unavailable := r.limits(); int(status.AvailableReplicas) < int(desired)-unavailable {
-		available.Status, available.Reason = corev1.ConditionFalse, "MinimumReplicasUnavailable"
+		available.Status = corev1.ConditionFalse
+		available.Reason = "MinimumReplicasUnavailable"
 	}
 	progressing := appsv1.DeploymentCondition{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "ReplicaSetUpdated"}
 	// A rollout that has ended stays so until the next begins, whatever becomes of its pods.
 	begins := status.UpdatedReplicas != status.Replicas || r.current >= 0 && sets[r.current].UID == ""
 	ended := slices.ContainsFunc(deployment.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Reason == completeReason })
 	if deployment.Spec.Paused {
-		progressing.Status, progressing.Reason = corev1.ConditionUnknown, "DeploymentPaused"
+		progressing.Status = corev1.ConditionUnknown
+		progressing.Reason = "DeploymentPaused"
 	} else if complete(deployment, status) || ended && !begins {
 		progressing.Reason = completeReason
 	}

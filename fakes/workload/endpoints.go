@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/towtank/towtank/fakes/internal/equal"
 )
@@ -22,18 +23,12 @@ const (
 )
 
 // endpoints publishes each Service's pods as EndpointSlices and as Endpoints.
-type endpoints struct{ *loop }
-
-func newEndpoints(c *Cluster) *endpoints {
-	e := &endpoints{}
-	e.loop = newLoop(c, "endpoints of", e.sync)
-	return e
-}
+type endpoints struct{ *workQueue }
 
 // outputChanged repairs what others do to a Service's slices or Endpoints.
 func (e *endpoints) outputChanged(service key) {
-	if s := e.view.services.byKey[service]; s != nil && (!e.busy(service) || len(s.Spec.Selector) == 0) {
-		e.wake(service)
+	if s := e.cache.services.byKey[service]; s != nil && (!e.busy(service) || len(s.Spec.Selector) == 0) {
+		e.enqueue(service)
 	}
 }
 
@@ -60,10 +55,11 @@ func (b backend) address(family corev1.IPFamily) string {
 }
 
 func (e *endpoints) sync(ctx context.Context, k key) error {
-	service, legacy := e.view.services.byKey[k], e.view.endpoints.byKey[k]
+	service := e.cache.services.byKey[k]
+	legacy := e.cache.endpoints.byKey[k]
 	switch {
 	case service == nil && legacy != nil:
-		return ignoreGone(e.clientset().CoreV1().Endpoints(k.Namespace).Delete(ctx, k.Name, exactly(legacy)))
+		return ignoreGone(e.clientset().CoreV1().Endpoints(k.Namespace).Delete(ctx, k.Name, sameUID(legacy)))
 	case service == nil || service.Spec.Type == corev1.ServiceTypeExternalName:
 		return nil
 	case len(service.Spec.Selector) == 0:
@@ -75,7 +71,7 @@ func (e *endpoints) sync(ctx context.Context, k key) error {
 
 func (e *endpoints) selected(service *corev1.Service) []subset {
 	var subsets []subset
-	for _, pod := range e.view.podsLabelled(service.Namespace, service.Spec.Selector) {
+	for _, pod := range e.cache.podsLabelled(service.Namespace, service.Spec.Selector) {
 		if pod.Status.PodIP == "" || terminal(pod) {
 			continue
 		}
@@ -93,7 +89,8 @@ func (e *endpoints) selected(service *corev1.Service) []subset {
 		ports := resolvePorts(service, pod)
 		i := slices.IndexFunc(subsets, func(s subset) bool { return slices.Equal(s.ports, ports) })
 		if i < 0 {
-			i, subsets = len(subsets), append(subsets, subset{ports: ports})
+			i = len(subsets)
+			subsets = append(subsets, subset{ports: ports})
 		}
 		subsets[i].backends = append(subsets[i].backends, b)
 	}
@@ -106,7 +103,7 @@ func resolvePorts(service *corev1.Service, pod *corev1.Pod) []corev1.EndpointPor
 	for _, p := range service.Spec.Ports {
 		number := p.TargetPort.IntVal
 		if p.TargetPort.Type == intstr.String {
-			number = cmp.Or(namedPort(pod.Spec.Containers, p), namedPort(sidecars(pod), p))
+			number = namedPort(pod, p)
 		}
 		if number != 0 {
 			ports = append(ports, corev1.EndpointPort{Name: p.Name, Port: number, Protocol: p.Protocol, AppProtocol: p.AppProtocol})
@@ -115,13 +112,9 @@ func resolvePorts(service *corev1.Service, pod *corev1.Pod) []corev1.EndpointPor
 	return ports
 }
 
-func sidecars(pod *corev1.Pod) []corev1.Container {
-	return slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool { return !isSidecar(&c) })
-}
-
-func namedPort(containers []corev1.Container, wanted corev1.ServicePort) int32 {
-	for i := range containers {
-		for _, p := range containers[i].Ports {
+func namedPort(pod *corev1.Pod, wanted corev1.ServicePort) int32 {
+	for _, c := range Containers(&pod.Spec) {
+		for _, p := range c.Ports {
 			if p.Name == wanted.TargetPort.StrVal && p.Protocol == wanted.Protocol {
 				return p.ContainerPort
 			}
@@ -139,11 +132,8 @@ func mirror(legacy *corev1.Endpoints) []subset {
 	for _, s := range legacy.Subsets {
 		mirrored := subset{ports: s.Ports}
 		for i, a := range slices.Concat(s.Addresses, s.NotReadyAddresses) {
-			b := backend{addresses: []string{a.IP}, ready: i < len(s.Addresses), serving: i < len(s.Addresses), ref: a.TargetRef}
-			if a.NodeName != nil {
-				b.node = *a.NodeName
-			}
-			mirrored.backends = append(mirrored.backends, b)
+			ready := i < len(s.Addresses)
+			mirrored.backends = append(mirrored.backends, backend{addresses: []string{a.IP}, ready: ready, serving: ready, node: ptr.Deref(a.NodeName, ""), ref: a.TargetRef})
 		}
 		subsets = append(subsets, mirrored)
 	}
@@ -173,9 +163,10 @@ func (e *endpoints) syncLegacy(ctx context.Context, service *corev1.Service, sub
 	}
 
 	var err error
-	api, labels := e.clientset().CoreV1().Endpoints(service.Namespace), inheritedLabels(service)
+	api := e.clientset().CoreV1().Endpoints(service.Namespace)
+	labels := inheritedLabels(service)
 	labels[legacyManagerLabel] = legacyController
-	if current := e.view.endpoints.byKey[keyOf(service)]; current == nil {
+	if current := e.cache.endpoints.byKey[keyOf(service)]; current == nil {
 		meta := metav1.ObjectMeta{Namespace: service.Namespace, Name: service.Name, Labels: labels}
 		_, err = api.Create(ctx, &corev1.Endpoints{ObjectMeta: meta, Subsets: wanted}, metav1.CreateOptions{})
 	} else if next := (&corev1.Endpoints{ObjectMeta: current.ObjectMeta, Subsets: wanted}); !equal.Values(current, next) || !maps.Equal(current.Labels, labels) {
@@ -185,7 +176,7 @@ func (e *endpoints) syncLegacy(ctx context.Context, service *corev1.Service, sub
 	return err
 }
 
-// inheritedLabels returns those that a Service passes on to its slices and its Endpoints.
+// inheritedLabels returns the labels that a Service passes on to its slices and its Endpoints.
 func inheritedLabels(service *corev1.Service) map[string]string {
 	labels := map[string]string{}
 	maps.Copy(labels, service.Labels)

@@ -2,8 +2,6 @@ package workload
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,15 +14,9 @@ import (
 // evictions removes pods from nodes that are being drained, or whose NoExecute
 // taints they no longer tolerate.
 type evictions struct {
-	*loop
+	*workQueue
 	draining  map[key]bool
 	taintedAt map[key]time.Duration
-}
-
-func newEvictions(c *Cluster) *evictions {
-	e := &evictions{draining: map[key]bool{}, taintedAt: map[key]time.Duration{}}
-	e.loop = newLoop(c, "eviction of", e.sync)
-	return e
 }
 
 // Drain cordons nodes, and then starts to evict their pods, but for those of DaemonSets. An
@@ -37,10 +29,10 @@ func (c *Cluster) Drain(ctx context.Context, nodes ...string) error {
 		}
 	}
 	for _, node := range nodes {
-		for _, pod := range c.view.pods.tagged(onNode(node)) {
+		for _, pod := range c.cache.pods.list(onNode(node)) {
 			if _, daemon := controllerKey(pod, "DaemonSet"); !daemon {
 				c.evictions.draining[keyOf(pod)] = true
-				c.evictions.wake(keyOf(pod))
+				c.evictions.enqueue(keyOf(pod))
 			}
 		}
 	}
@@ -50,9 +42,9 @@ func (c *Cluster) Drain(ctx context.Context, nodes ...string) error {
 func (e *evictions) podChanged(c change[*corev1.Pod]) {
 	pod := c.latest()
 	k := keyOf(pod)
-	node := e.view.nodes.byKey[key{Name: pod.Spec.NodeName}]
+	node := e.cache.nodes.byKey[key{Name: pod.Spec.NodeName}]
 	if _, tainted := e.taintedAt[k]; tainted || e.draining[k] || node != nil && len(node.Spec.Taints) > 0 {
-		e.wake(k)
+		e.enqueue(k)
 	}
 	if c.new == nil {
 		delete(e.draining, k)
@@ -60,28 +52,22 @@ func (e *evictions) podChanged(c change[*corev1.Pod]) {
 	}
 }
 
-func (e *evictions) retryBlocked() {
-	for _, k := range slices.SortedFunc(maps.Keys(e.draining), compareKeys) {
-		e.wake(k)
-	}
-}
-
 func (e *evictions) sync(ctx context.Context, k key) error {
-	pod := e.view.pods.byKey[k]
+	pod := e.cache.pods.byKey[k]
 	if pod == nil || pod.DeletionTimestamp != nil {
 		delete(e.draining, k)
 		return nil
 	}
 	pods := e.clientset().CoreV1().Pods(k.Namespace)
 	if wait, tainted := e.tolerance(pod); tainted && wait <= 0 {
-		return ignoreGone(pods.Delete(ctx, k.Name, exactly(pod)))
+		return ignoreGone(pods.Delete(ctx, k.Name, sameUID(pod)))
 	} else if tainted {
-		e.wakeAfter(k, wait, "toleration of pod")
+		e.enqueueAfter(k, wait, "toleration of pod")
 	}
 	if !e.draining[k] {
 		return nil
 	}
-	err := pods.EvictV1(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: k.Namespace, Name: k.Name}, DeleteOptions: new(exactly(pod))})
+	err := pods.EvictV1(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: k.Namespace, Name: k.Name}, DeleteOptions: new(sameUID(pod))})
 	if apierrors.IsTooManyRequests(err) {
 		e.kernel.Tracef(e.process.Name, "a disruption budget holds pod %s back", k)
 		return nil
@@ -91,8 +77,9 @@ func (e *evictions) sync(ctx context.Context, k key) error {
 
 // tolerance returns how much longer a pod may stay on a node with NoExecute taints.
 func (e *evictions) tolerance(pod *corev1.Pod) (left time.Duration, limited bool) {
-	k, limit := keyOf(pod), maxSpan
-	if node := e.view.nodes.byKey[key{Name: pod.Spec.NodeName}]; node != nil {
+	k := keyOf(pod)
+	limit := maxDuration
+	if node := e.cache.nodes.byKey[key{Name: pod.Spec.NodeName}]; node != nil {
 		for _, taint := range node.Spec.Taints {
 			switch t := toleration(pod, taint); {
 			case taint.Effect != corev1.TaintEffectNoExecute:
@@ -103,7 +90,7 @@ func (e *evictions) tolerance(pod *corev1.Pod) (left time.Duration, limited bool
 			}
 		}
 	}
-	if limit == maxSpan {
+	if limit == maxDuration {
 		delete(e.taintedAt, k)
 		return 0, false
 	}

@@ -14,46 +14,48 @@ import (
 
 // kubelet is every machine's kubelet. It runs sandboxes, and reports on them.
 type kubelet struct {
-	*loop
+	*workQueue
 	apps      []App
 	sandboxes map[types.UID]*sandbox
-	// holders has several sandboxes for a machine's own address, or one that was given twice.
+	// holders has the sandboxes at each address. There are several on a machine's own address, or on one that was assigned
+	// twice.
 	holders map[netip.Addr][]*sandbox
 
 	// For [Cluster.Notes]: the containers whose preStop hook could not be
 	// timed, and the Apps that have described a pod.
 	opaqueHooks, appsUsed map[string]bool
-	// misplaced holds the pods that were made for a node that did not exist, with its
-	// name. They are left pending: were they collected, their owners would never rest.
-	misplaced map[types.UID]string
+	// onMissingNode holds the pods that were created for a node that did not exist, with its name. They are left pending: if
+	// they were garbage-collected, their owners would create them again for ever.
+	onMissingNode map[types.UID]string
 }
 
 func newKubelet(c *Cluster) *kubelet {
 	k := &kubelet{
 		sandboxes: map[types.UID]*sandbox{}, holders: map[netip.Addr][]*sandbox{},
-		opaqueHooks: map[string]bool{}, appsUsed: map[string]bool{}, misplaced: map[types.UID]string{},
+		opaqueHooks: map[string]bool{}, appsUsed: map[string]bool{}, onMissingNode: map[types.UID]string{},
 	}
-	k.loop = newLoop(c, "kubelet's sync of", k.sync)
+	k.workQueue = newWorkQueue(c, "kubelet's sync of", k.sync)
 	return k
 }
 
 func (k *kubelet) podChanged(c change[*corev1.Pod]) {
 	pod := c.latest()
 	if pod.Spec.NodeName != "" {
-		k.wake(keyOf(pod))
+		k.enqueue(keyOf(pod))
 	}
-	if c.old == nil && pod.Spec.NodeName != "" && k.view.nodes.byKey[key{Name: pod.Spec.NodeName}] == nil {
-		k.misplaced[pod.UID] = pod.Spec.NodeName
+	if c.old == nil && pod.Spec.NodeName != "" && k.cache.nodes.byKey[key{Name: pod.Spec.NodeName}] == nil {
+		k.onMissingNode[pod.UID] = pod.Spec.NodeName
 	} else if c.new == nil || pod.DeletionTimestamp != nil {
-		delete(k.misplaced, pod.UID)
+		delete(k.onMissingNode, pod.UID)
 	}
 	s := k.sandboxes[pod.UID]
 	if s == nil {
 		return
 	}
-	if s.pod = pod; c.new != nil {
+	s.pod = pod
+	if c.new != nil {
 		if !maps.Equal(c.old.Labels, pod.Labels) {
-			s.adoptApp()
+			s.refreshApp()
 		}
 		return
 	}
@@ -64,7 +66,7 @@ func (k *kubelet) podChanged(c change[*corev1.Pod]) {
 // for the containers. A kubelet that is cut off has yet to learn of that.
 func (k *kubelet) podGone(s *sandbox) {
 	if s.finished() {
-		k.dismantle(s)
+		k.removeSandbox(s)
 	} else if !s.machine.cutOff {
 		s.terminate(0)
 	}
@@ -72,21 +74,22 @@ func (k *kubelet) podGone(s *sandbox) {
 
 // stored reports whether the API server still has a sandbox's pod.
 func (k *kubelet) stored(s *sandbox) bool {
-	current := k.view.pods.byKey[keyOf(s.pod)]
+	current := k.cache.pods.byKey[keyOf(s.pod)]
 	return current != nil && current.UID == s.pod.UID
 }
 
 func (k *kubelet) sync(ctx context.Context, podKey key) error {
-	pod := k.view.pods.byKey[podKey]
+	pod := k.cache.pods.byKey[podKey]
 	if pod == nil || pod.Spec.NodeName == "" {
 		return nil
 	}
-	node, m := k.view.nodes.byKey[key{Name: pod.Spec.NodeName}], k.nodes.machines[pod.Spec.NodeName]
+	node := k.cache.nodes.byKey[key{Name: pod.Spec.NodeName}]
+	m := k.nodes.machines[pod.Spec.NodeName]
 	if node != nil {
-		delete(k.misplaced, pod.UID)
+		delete(k.onMissingNode, pod.UID)
 	}
 	switch {
-	case k.misplaced[pod.UID] != "":
+	case k.onMissingNode[pod.UID] != "":
 		return nil
 	case node == nil:
 		return k.forceDelete(ctx, pod)
@@ -95,7 +98,7 @@ func (k *kubelet) sync(ctx context.Context, podKey key) error {
 	}
 
 	s := k.sandboxes[pod.UID]
-	if s == nil && active(pod) && !unprovided(pod) {
+	if s == nil && active(pod) && !awaitsAddress(pod) {
 		var err error
 		if s, err = k.launch(pod, m); err != nil {
 			return err
@@ -134,33 +137,35 @@ func (k *kubelet) launch(pod *corev1.Pod, m *machine) (*sandbox, error) {
 	for _, ip := range s.held {
 		k.holders[ip] = append(k.holders[ip], s)
 	}
-	k.announce(s)
+	k.notifyNetwork(s)
 	return s, nil
 }
 
 func (k *kubelet) containerExited(s *sandbox) {
 	if k.stored(s) {
-		k.wake(keyOf(s.pod))
+		k.enqueue(keyOf(s.pod))
 	} else if s.finished() {
-		k.dismantle(s)
+		k.removeSandbox(s)
 	}
 }
 
-// dismantle frees the addresses of a sandbox whose pod and containers are gone.
-func (k *kubelet) dismantle(s *sandbox) {
+// removeSandbox frees the addresses of a sandbox whose pod and containers are gone.
+func (k *kubelet) removeSandbox(s *sandbox) {
 	delete(k.sandboxes, s.pod.UID)
 	for _, ip := range s.held {
-		if k.holders[ip] = slices.DeleteFunc(k.holders[ip], func(other *sandbox) bool { return other == s }); len(k.holders[ip]) == 0 {
+		k.holders[ip] = slices.DeleteFunc(k.holders[ip], func(other *sandbox) bool { return other == s })
+		if len(k.holders[ip]) == 0 {
 			delete(k.holders, ip)
 		}
 	}
 	if s.fromCNI {
 		k.network.Release(s.addresses)
 	}
-	k.announce(s)
+	k.notifyNetwork(s)
 }
 
-func (k *kubelet) announce(s *sandbox) {
+// notifyNetwork tells the network and kube-proxy that what serves at a sandbox's addresses has changed.
+func (k *kubelet) notifyNetwork(s *sandbox) {
 	for _, ip := range s.addresses {
 		k.network.AddressChanged(ip)
 	}
@@ -169,12 +174,7 @@ func (k *kubelet) announce(s *sandbox) {
 
 // machineChanged follows a change in a machine's power, or in its connection to the API server.
 func (k *kubelet) machineChanged(m *machine) {
-	var here []*sandbox
-	for _, s := range k.sandboxes {
-		if s.machine == m {
-			here = append(here, s)
-		}
-	}
+	here := slices.DeleteFunc(slices.Collect(maps.Values(k.sandboxes)), func(s *sandbox) bool { return s.machine != m })
 	slices.SortFunc(here, compareSandboxes)
 	for _, s := range here {
 		switch {
@@ -186,11 +186,11 @@ func (k *kubelet) machineChanged(m *machine) {
 			k.podGone(s)
 		case s.killed && s.pod.DeletionTimestamp == nil:
 			s.start()
-			k.announce(s)
+			k.notifyNetwork(s)
 		}
 	}
-	for _, pod := range k.view.pods.tagged(onNode(m.Name)) {
-		k.wake(keyOf(pod))
+	for _, pod := range k.cache.pods.list(onNode(m.Name)) {
+		k.enqueue(keyOf(pod))
 	}
 }
 
@@ -199,7 +199,7 @@ func (c *Cluster) forceDelete(ctx context.Context, pod *corev1.Pod) error {
 	if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace == 0 {
 		return nil // Only finalizers hold it.
 	}
-	opts := exactly(pod)
+	opts := sameUID(pod)
 	opts.GracePeriodSeconds = new(int64(0))
 	return ignoreGone(c.clientset().CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, opts))
 }
@@ -244,7 +244,9 @@ func (k *kubelet) find(ip netip.Addr, port int32) (best *sandbox, listener *cont
 			rank++
 		}
 		if rank > bestRank {
-			best, listener, bestRank = s, c, rank
+			best = s
+			listener = c
+			bestRank = rank
 		}
 	}
 	return best, listener

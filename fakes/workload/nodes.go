@@ -38,32 +38,26 @@ type machine struct {
 	cutOff bool
 	// lostAt is when its kubelet last reported.
 	lostAt time.Duration
-	// silent is set while the Node says Unknown because the machine is off or cut off.
-	silent bool
+	// reportedUnknown is set while the Node says Unknown because the machine is off or cut off.
+	reportedUnknown bool
 }
 
-// nodes is the kubelets' registration and the node lifecycle controller.
+// nodes models the kubelets' registration of their Nodes, and the node lifecycle controller.
 type nodes struct {
-	*loop
+	*workQueue
 	machines map[string]*machine
 	// ready counts the Nodes that are Ready.
 	ready int
 }
 
-func newNodes(c *Cluster) *nodes {
-	n := &nodes{machines: map[string]*machine{}}
-	n.loop = newLoop(c, "node lifecycle of", n.sync)
-	return n
-}
-
 // Join boots a machine, and registers its Node in place of any that an earlier
 // machine of that name left behind.
 func (c *Cluster) Join(ctx context.Context, m Machine) error {
-	if stale := c.view.nodes.byKey[key{Name: m.Name}]; stale != nil && c.nodes.machines[m.Name] != nil {
-		if err := c.clientset().CoreV1().Nodes().Delete(ctx, m.Name, exactly(stale)); ignoreGone(err) != nil {
+	if stale := c.cache.nodes.byKey[key{Name: m.Name}]; stale != nil && c.nodes.machines[m.Name] != nil {
+		if err := c.clientset().CoreV1().Nodes().Delete(ctx, m.Name, sameUID(stale)); ignoreGone(err) != nil {
 			return err
 		}
-		err := each(c, c.view.pods.tagged(onNode(m.Name)), func(pod *corev1.Pod) error { return c.forceDelete(ctx, pod) })
+		err := inParallel(c, c.cache.pods.list(onNode(m.Name)), func(pod *corev1.Pod) error { return c.forceDelete(ctx, pod) })
 		if err != nil {
 			return err
 		}
@@ -94,12 +88,7 @@ func (c *Cluster) SetPower(name string, power Power) {
 	if m == nil || m.power == power {
 		return
 	}
-	if m.connected() {
-		m.lostAt = c.kernel.Elapsed()
-	}
-	m.power = power
-	c.kubelet.machineChanged(m)
-	c.nodes.wake(key{Name: name})
+	c.changeMachine(m, func() { m.power = power })
 }
 
 func (c *Cluster) readyCondition(status corev1.ConditionStatus, reason string) corev1.NodeCondition {
@@ -108,17 +97,17 @@ func (c *Cluster) readyCondition(status corev1.ConditionStatus, reason string) c
 
 func (n *nodes) changed(c change[*corev1.Node]) {
 	node := c.latest()
-	n.wake(keyOf(node))
+	n.enqueue(keyOf(node))
 	n.countReady(c)
 	n.scheduler.retryPending()
 	n.daemonSets.nodeChanged(c)
-	for _, pod := range n.view.pods.tagged(onNode(node.Name)) {
-		n.kubelet.wake(keyOf(pod))
-		n.evictions.wake(keyOf(pod))
+	for _, pod := range n.cache.pods.list(onNode(node.Name)) {
+		n.kubelet.enqueue(keyOf(pod))
+		n.evictions.enqueue(keyOf(pod))
 	}
 }
 
-// countReady wakes all Nodes when the last one stops being Ready, or the first is so again.
+// countReady enqueues all Nodes when the last one stops being Ready, or the first is so again.
 func (n *nodes) countReady(c change[*corev1.Node]) {
 	evicted := n.evicts()
 	if c.old != nil && nodeReadiness(c.old) == corev1.ConditionTrue {
@@ -128,32 +117,31 @@ func (n *nodes) countReady(c change[*corev1.Node]) {
 		n.ready++
 	}
 	if evicted != n.evicts() {
-		for _, k := range slices.SortedFunc(maps.Keys(n.view.nodes.byKey), compareKeys) {
-			n.wake(k)
-		}
+		enqueueAll(n.workQueue, n.cache.nodes.byKey)
 	}
 }
 
-// evicts is false while no Node is Ready. Kubernetes then suspects its own
-// connection to them, and takes their NoExecute taints off.
+// evicts is false while no Node is Ready. Kubernetes then suspects its own connection to them, and removes their
+// NoExecute taints.
 func (n *nodes) evicts() bool { return n.ready > 0 }
 
 func (n *nodes) sync(ctx context.Context, k key) error {
-	node, m := n.view.nodes.byKey[k], n.machines[k.Name]
+	node := n.cache.nodes.byKey[k]
+	m := n.machines[k.Name]
 	if node == nil {
 		return nil
 	}
 	if m != nil && !m.connected() {
 		if wait := m.lostAt + NodeGracePeriod - n.kernel.Elapsed(); wait > 0 {
-			n.wakeAfter(k, wait, "unnoticed loss of node")
+			n.enqueueAfter(k, wait, "unnoticed loss of node")
 			return nil
 		}
 	}
 	switch {
-	case m != nil && m.silent == m.connected():
+	case m != nil && m.reportedUnknown == m.connected():
 		return n.reportReadiness(ctx, node, m)
 	case m != nil && m.power == Terminated:
-		return ignoreGone(n.clientset().CoreV1().Nodes().Delete(ctx, node.Name, exactly(node)))
+		return ignoreGone(n.clientset().CoreV1().Nodes().Delete(ctx, node.Name, sameUID(node)))
 	case m != nil && m.connected() && allocatable(node) != nil:
 		return n.reportAllocatable(ctx, node)
 	default:
@@ -162,8 +150,9 @@ func (n *nodes) sync(ctx context.Context, k key) error {
 }
 
 func (n *nodes) reportReadiness(ctx context.Context, node *corev1.Node, m *machine) error {
-	silent, condition := !m.connected(), n.readyCondition(corev1.ConditionTrue, "KubeletReady")
-	if silent {
+	unknown := !m.connected()
+	condition := n.readyCondition(corev1.ConditionTrue, "KubeletReady")
+	if unknown {
 		condition = n.readyCondition(corev1.ConditionUnknown, "NodeStatusUnknown")
 	}
 	node = node.DeepCopy()
@@ -172,8 +161,8 @@ func (n *nodes) reportReadiness(ctx context.Context, node *corev1.Node, m *machi
 	if _, err := n.clientset().CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{}); err != nil {
 		return err
 	}
-	m.silent = silent
-	n.wake(keyOf(node))
+	m.reportedUnknown = unknown
+	n.enqueue(keyOf(node))
 	return nil
 }
 
@@ -212,3 +201,43 @@ func nodeReadiness(node *corev1.Node) corev1.ConditionStatus {
 	}
 	return corev1.ConditionFalse
 }
+
+// SetCutOff takes a machine's connection to the API server away, or gives it back. Meanwhile its
+// kubelet and its kube-proxy neither see nor report anything: its pods run on, even
+// those that are deleted, and its node ports keep the endpoints that they had. The control
+// plane cannot tell it from a machine that is off, and learns of it after [NodeGracePeriod].
+func (c *Cluster) SetCutOff(name string, cutOff bool) {
+	m := c.nodes.machines[name]
+	if m == nil || m.cutOff == cutOff {
+		return
+	}
+	c.changeMachine(m, func() {
+		m.cutOff = cutOff
+		if cutOff {
+			c.kernel.Tracef(c.process.Name, "node %s is cut off from the API server", name)
+			c.proxy.freeze(name)
+		} else {
+			c.kernel.Tracef(c.process.Name, "node %s reaches the API server again", name)
+			c.proxy.thaw(name)
+		}
+	})
+}
+
+// changeMachine makes a change to a machine's power or connection, and has its pods and its Node follow.
+func (c *Cluster) changeMachine(m *machine, change func()) {
+	if m.connected() {
+		m.lostAt = c.kernel.Elapsed()
+	}
+	change()
+	c.kubelet.machineChanged(m)
+	c.nodes.enqueue(key{Name: m.Name})
+}
+
+// CutOff returns what [Cluster.SetCutOff] has set.
+func (c *Cluster) CutOff(name string) bool {
+	m := c.nodes.machines[name]
+	return m != nil && m.cutOff
+}
+
+// connected reports whether the machine's kubelet runs, and reaches the API server.
+func (m *machine) connected() bool { return m.power == On && !m.cutOff }

@@ -10,16 +10,17 @@ import (
 // suggest, which could pass unnoticed.
 func (c *Cluster) Notes() []string {
 	var notes []string
-	// Those that wait for a controller's resource are not the labels' fault.
-	pending := slices.DeleteFunc(slices.Collect(maps.Keys(c.scheduler.pending)), func(k key) bool { return demandOf(c.view.pods.byKey[k]) != demand{} })
+	// A pod that waits for a resource that a controller advertises may be pending for a good reason.
+	pending := slices.DeleteFunc(slices.Collect(maps.Keys(c.scheduler.pending)), func(k key) bool { return requestsOf(c.cache.pods.byKey[k]) != resourceAmounts{} })
 	if len(pending) > 0 {
-		first, remedy := slices.MinFunc(pending, compareKeys), "add a NodeGroup with the labels that they select"
-		if hostPortsOf(c.view.pods.byKey[first]) != nil {
+		first := slices.MinFunc(pending, compareKeys)
+		remedy := "add a NodeGroup with the labels that they select"
+		if hostPortsOf(c.cache.pods.byKey[first]) != nil {
 			remedy = "it needs a node with the labels that it selects, and on which no other pod has its host ports"
 		}
 		notes = append(notes, fmt.Sprintf("%d pod(s) fit no node and have never run, such as %s; %s", len(pending), first, remedy))
 	}
-	for _, node := range slices.Compact(slices.Sorted(maps.Values(c.kubelet.misplaced))) {
+	for _, node := range slices.Compact(slices.Sorted(maps.Values(c.kubelet.onMissingNode))) {
 		notes = append(notes, fmt.Sprintf("pods name the node %s, which does not exist, and have never run; correct their nodeName", node))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.kubelet.opaqueHooks)) {

@@ -16,8 +16,8 @@ import (
 
 // This file has what the controllers that own pods have in common.
 
-// maxStep is the most pods that one sync creates or deletes.
-const maxStep = 5000
+// maxPodsPerSync is the most pods that one sync creates or deletes.
+const maxPodsPerSync = 5000
 
 func hashOf(template *corev1.PodTemplateSpec) (string, error) {
 	hash := fnv.New32a()
@@ -49,21 +49,21 @@ func (c *Cluster) createPod(ctx context.Context, pod *corev1.Pod) error {
 }
 
 func (c *Cluster) deletePods(ctx context.Context, pods []*corev1.Pod) error {
-	return each(c, pods, func(pod *corev1.Pod) error {
-		return ignoreGone(c.clientset().CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, exactly(pod)))
+	return inParallel(c, pods, func(pod *corev1.Pod) error {
+		return ignoreGone(c.clientset().CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, sameUID(pod)))
 	})
 }
 
-// releaseStrays sets free the pods that were relabelled away from their owner.
-func (c *Cluster) releaseStrays(ctx context.Context, owner metav1.Object, selector *metav1.LabelSelector) error {
-	var strays []*corev1.Pod
-	for _, pod := range c.view.pods.byTag[ownedBy(owner)] {
+// releaseUnselected orphans the pods whose labels no longer match their owner's selector.
+func (c *Cluster) releaseUnselected(ctx context.Context, owner metav1.Object, selector *metav1.LabelSelector) error {
+	var unselected []*corev1.Pod
+	for _, pod := range c.cache.pods.byIndex[ownedBy(owner)] {
 		if !selects(selector, pod) {
-			strays = append(strays, pod)
+			unselected = append(unselected, pod)
 		}
 	}
-	slices.SortFunc(strays, byName)
-	return each(c, strays, func(pod *corev1.Pod) error {
+	slices.SortFunc(unselected, byName)
+	return inParallel(c, unselected, func(pod *corev1.Pod) error {
 		pod = pod.DeepCopy()
 		pod.OwnerReferences = nil
 		_, err := c.clientset().CoreV1().Pods(pod.Namespace).Update(ctx, pod, metav1.UpdateOptions{})
@@ -85,20 +85,20 @@ func (a availability) wait(pod *corev1.Pod) time.Duration {
 	return condition(pod, corev1.PodReady).LastTransitionTime.Add(a.minReady).Sub(a.now)
 }
 
-// holds is false for a nil pod, and for one that is terminating.
-func (a availability) holds(pod *corev1.Pod) bool {
+// includes reports whether a pod is available. It is false for nil, and for a terminating pod.
+func (a availability) includes(pod *corev1.Pod) bool {
 	return pod != nil && active(pod) && isReady(pod) && a.wait(pod) <= 0
 }
 
-// awaitAvailable has an owner synced again when the next of its pods turns available, as seen from a.
-func (l *loop) awaitAvailable(owner metav1.Object, a availability) {
+// awaitAvailable syncs an owner again when the next of its pods becomes available.
+func (q *workQueue) awaitAvailable(owner metav1.Object, a availability) {
 	var next time.Duration
-	for _, pod := range l.view.pods.byTag[ownedBy(owner)] {
+	for _, pod := range q.cache.pods.byIndex[ownedBy(owner)] {
 		if wait := a.wait(pod); active(pod) && isReady(pod) && wait > 0 && (next == 0 || wait < next) {
 			next = wait
 		}
 	}
 	if next > 0 {
-		l.wakeAfter(keyOf(owner), next, "minReadySeconds of")
+		q.enqueueAfter(keyOf(owner), next, "minReadySeconds of")
 	}
 }

@@ -31,11 +31,11 @@ var _ = Describe("kube-controller-manager", Ordered, ContinueOnFailure, func() {
 
 	// Nothing tells when real controllers are at rest. So at each step they must
 	// come to where the models came, and be seen there several times in a row.
-	contract(func(play script) {
-		history := onModels(play)
+	contract(func(steps script) {
+		history := onModels(steps)
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "contract-"}}
 		Expect(cluster.Create(ctx, namespace)).To(Succeed())
-		s := &stage{Client: client.NewNamespacedClient(cluster, namespace.Name), now: time.Now, sleep: time.Sleep}
+		s := &driver{Client: client.NewNamespacedClient(cluster, namespace.Name), now: time.Now, sleep: time.Sleep}
 		step := 0
 		s.rest = func() {
 			GinkgoHelper()
@@ -43,7 +43,7 @@ var _ = Describe("kube-controller-manager", Ordered, ContinueOnFailure, func() {
 				Should(BeComparableTo(history[step]), "at step %d, the real controllers (-) differ from the models (+)", step+1)
 			step++
 		}
-		play(s)
+		steps(s)
 	})
 })
 

@@ -22,7 +22,9 @@ func (k *kubelet) status(pod *corev1.Pod, s *sandbox, node *corev1.Node) corev1.
 		status.Phase = corev1.PodRunning
 	}
 	if status.PodIP == "" {
-		status.StartTime, status.HostIP, status.PodIP = new(k.timestamp()), s.machine.Addresses[0].String(), s.addresses[0].String()
+		status.StartTime = new(k.timestamp())
+		status.HostIP = s.machine.Addresses[0].String()
+		status.PodIP = s.addresses[0].String()
 		for _, ip := range s.addresses {
 			status.PodIPs = append(status.PodIPs, corev1.PodIP{IP: ip.String()})
 		}
@@ -81,8 +83,8 @@ func (k *kubelet) setCondition(status *corev1.PodStatus, kind corev1.PodConditio
 	status.Conditions[i] = next
 }
 
-// markUnreachable is the control plane's doing, for a pod whose kubelet is
-// silent. It leaves ContainersReady as the kubelet last reported it.
+// markUnreachable marks a pod unready, as the node lifecycle controller does when its kubelet stops reporting. It
+// leaves ContainersReady as the kubelet last reported it.
 func (k *kubelet) markUnreachable(ctx context.Context, pod *corev1.Pod, node *corev1.Node) error {
 	if nodeReadiness(node) == corev1.ConditionTrue || !isReady(pod) {
 		return nil

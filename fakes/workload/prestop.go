@@ -36,9 +36,12 @@ func ReadHook(c *corev1.Container) Hook {
 }
 
 // HookMayStop reports whether a container's preStop hook may stop its server, without waiting for SIGTERM.
-func HookMayStop(c *corev1.Container) bool {
-	if c.Lifecycle == nil || c.Lifecycle.PreStop == nil || c.Lifecycle.PreStop.Exec == nil {
-		return false
+func HookMayStop(c *corev1.Container) bool { return shell.MayStop(HookCommand(c), shell.EnvOf(c)) }
+
+// HookCommand returns the command of a container's preStop hook, if it has one. c may be nil.
+func HookCommand(c *corev1.Container) []string {
+	if c == nil || c.Lifecycle == nil || c.Lifecycle.PreStop == nil || c.Lifecycle.PreStop.Exec == nil {
+		return nil
 	}
-	return shell.MayStop(c.Lifecycle.PreStop.Exec.Command, shell.EnvOf(c))
+	return c.Lifecycle.PreStop.Exec.Command
 }

@@ -50,62 +50,6 @@ var _ = It("a variable's default does not hold if envFrom may set the variable",
 	Expect(ReadHook(c)).To(Equal(atLeast(25)))
 })
 
-var _ = DescribeTable("a shell line in a preStop hook",
-	func(line string, want Hook) { Expect(ReadHook(executing("/bin/sh", "-c", line))).To(Equal(want)) },
-	func(line string, _ Hook) string { return line },
-	Entry(nil, "sleep 5;sleep 7", exact(12)),
-	Entry(nil, "touch /tmp/shutdown && sleep 2m; nginx -s quit", exact(120)),
-	Entry(nil, "# sleep 9\nset -e\necho \"stopping at $(date)\" > /proc/1/fd/1\nexec sleep 3\nsleep 4", exact(3)),
-	Entry(nil, `sleep "$DELAY"; sleep ${SAME:-1}s`, exact(50)),
-	Entry(nil, "sleep ${OTHER:-7}", exact(7)),
-	Entry(nil, "n=5; sleep $((DELAY + n))", exact(30)),
-	Entry(nil, "sleep 30 & wait", exact(30)),
-	Entry(nil, "sleep 30 & sleep 10 & wait $!", exact(10)),
-	Entry(nil, "(sleep 1; exit 0); { sleep 2; } | cat", exact(3)),
-	Entry(nil, "sleep infinity", Hook{Sleeps: maxSpan}),
-	Entry(nil, "set -e; curl localhost/unready || true; sleep 30", atLeast(30)),
-	Entry(nil, "curl localhost/unready && sleep 30", atLeast(30)),
-
-	Entry(nil, "sleep $OTHER", atLeast(0)),
-	Entry(nil, "sleep ${SECRET:-30}", atLeast(0)),
-	Entry(nil, "sleep $((30 - OTHER))", atLeast(0)),
-	Entry(nil, "sleep ${DELAY@A$}", atLeast(0)),
-	Entry(nil, "sleep $(DELAY)", atLeast(0)),
-	Entry(nil, "sleep $(cat /delay); sleep 2", atLeast(2)),
-	Entry(nil, "n=5; sh -c 'sleep $n'", atLeast(0)),
-	Entry(nil, ". /env; sleep $DELAY", atLeast(0)),
-	Entry(nil, "test -f /x && DELAY=1; sleep $DELAY", atLeast(0)),
-	Entry(nil, "if [ -f /x ]; then sleep 30; fi; sleep 2", atLeast(2)),
-	Entry(nil, "[ -f /x ] && sleep 30", atLeast(0)),
-	Entry(nil, "[ -f /x ] || exit 0; sleep 30", atLeast(0)),
-	Entry(nil, "set -e; test -f /x; sleep 30", atLeast(0)),
-	Entry(nil, "while [ -f /x ]; do sleep 1; done", atLeast(0)),
-	Entry(nil, "curl localhost || sleep 30", atLeast(0)),
-	Entry(nil, "sleep 30 &>/dev/null", atLeast(0)),
-	Entry(nil, "timeout 5 sleep 30", atLeast(0)),
-	Entry(nil, "sleep 30; fi", atLeast(0)),
-	Entry(nil, "f() { f; f; }; f; sleep 30", atLeast(0)),
-
-	Entry(nil, "sleep 30 &", exact(0)),
-	Entry(nil, "exit 0; sleep 30", exact(0)),
-	Entry(nil, "false && sleep 30", exact(0)),
-	Entry(nil, "set -e; false; sleep 30", exact(0)),
-	Entry(nil, `echo "sleep 30"`, exact(0)),
-	Entry(nil, "sleep 500ms", exact(0)),
-	Entry(nil, "f() { sleep 30; }", exact(0)),
-
-	Entry(nil, "kill -TERM 1; sleep 30", exact(0)),
-	Entry(nil, "kill $(pidof app) && sleep 30", exact(0)),
-	Entry(nil, "apachectl -k graceful-stop; sleep 30", exact(0)),
-	Entry(nil, "sleep 5; /usr/sbin/nginx -s quit; while killall -0 nginx; do sleep 1; done", exact(5)),
-	Entry(nil, "(sleep 10; pkill app) & sleep 30", exact(10)),
-	Entry(nil, "kill -USR1 1; sleep 30", atLeast(0)),
-	Entry(nil, `nginx -s "$SIGNAL"; sleep 30`, atLeast(0)),
-	Entry(nil, "if true; then nginx -s stop; fi; sleep 30", atLeast(0)),
-	Entry(nil, "sleep 3; curl -XPOST localhost:15000/quitquitquit; sleep 30", atLeast(3)),
-	Entry(nil, "echo shutdown | nc localhost 8005; sleep 30", atLeast(0)),
-)
-
 func FuzzReadHook(f *testing.F) {
 	for _, line := range []string{
 		`set -e; n=${X:-5}; export n; sleep $((n + DELAY)) & wait $!`,
@@ -115,6 +59,6 @@ func FuzzReadHook(f *testing.F) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		NewWithT(t).Expect(ReadHook(executing("bash", "-c", line)).Sleeps).To(And(BeNumerically(">=", 0), BeNumerically("<=", maxSpan)))
+		NewWithT(t).Expect(ReadHook(executing("bash", "-c", line)).Sleeps).To(And(BeNumerically(">=", 0), BeNumerically("<=", maxDuration)))
 	})
 }

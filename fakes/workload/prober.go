@@ -8,11 +8,11 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// A prober is the verdict of one probe. It does not tick: it sets a timer for
-// the tick at which the verdict would turn.
+// A prober holds whether one probe is passing. It does not run every period: it sets a timer for the run at which that
+// would change.
 type prober struct {
 	probe   *corev1.Probe
-	first   time.Duration // The first tick that counts.
+	first   time.Duration // When the probe first runs.
 	passing bool
 	flip    *sim.Timer
 }
@@ -25,8 +25,8 @@ func newProber(k *sim.Kernel, probe *corev1.Probe) prober {
 	return prober{probe: probe, first: k.Elapsed() + seconds(probe.InitialDelaySeconds) + phase}
 }
 
-// expect says what the probe finds from now on.
-func (p *prober) expect(s *sandbox, passes bool, flipped func()) {
+// setResult says what each run of the probe finds from now on. flipped is called when passing changes.
+func (p *prober) setResult(s *sandbox, passes bool, flipped func()) {
 	if p.probe == nil || passes == p.passing {
 		p.flip.Stop()
 		return
@@ -34,7 +34,8 @@ func (p *prober) expect(s *sandbox, passes bool, flipped func()) {
 	if p.flip.Pending() {
 		return
 	}
-	period, needed := seconds(p.probe.PeriodSeconds), p.probe.FailureThreshold
+	period := seconds(p.probe.PeriodSeconds)
+	needed := p.probe.FailureThreshold
 	if passes {
 		needed = p.probe.SuccessThreshold
 	}

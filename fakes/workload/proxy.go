@@ -19,14 +19,14 @@ import (
 type proxy struct {
 	*Cluster
 	routingTable
-	// frozen holds the tables of the nodes that are cut off. Those that were
-	// cut off with no change in between share one, of which snapshot is the latest.
+	// frozen holds the tables of the nodes that are cut off from the API server. Nodes that were cut off with no change in
+	// between share one table, and snapshot is the latest such table.
 	frozen   map[string]*routingTable
 	snapshot *routingTable
 
 	slices *collection[*discoveryv1.EndpointSlice]
 	delay  time.Duration
-	// latest takes in the last change so far, at due. No later one may overtake it.
+	// latest is the timer of the last delayed change, which fires at due. No later change may overtake it.
 	latest *sim.Timer
 	due    time.Duration
 
@@ -37,9 +37,9 @@ type proxy struct {
 
 // A routingTable is what a kube-proxy knows.
 type routingTable struct {
-	services map[int32]*corev1.Service                  // By node port.
-	slicesOf map[tag]map[key]*discoveryv1.EndpointSlice // By Service.
-	routes   map[int32]routes                           // By node port; dropped at each change.
+	services map[int32]*corev1.Service                       // By node port.
+	slicesOf map[indexKey]map[key]*discoveryv1.EndpointSlice // By Service.
+	routes   map[int32]routes                                // By node port; dropped at each change.
 }
 
 // routes holds a node port's endpoints by node, and under "" all of them.
@@ -49,9 +49,9 @@ type routes map[string]*endpointPool
 type endpointPool struct{ ready, terminating struct{ total, serving int } }
 
 func newProxy(c *Cluster) *proxy {
-	p := &proxy{Cluster: c, frozen: map[string]*routingTable{}, slices: newCollection(c.view.slices.tags)}
+	p := &proxy{Cluster: c, frozen: map[string]*routingTable{}, slices: newCollection(c.cache.slices.indexKeys)}
 	p.connections = map[int32]*portConnections{}
-	p.routingTable = routingTable{services: map[int32]*corev1.Service{}, slicesOf: p.slices.byTag, routes: map[int32]routes{}}
+	p.routingTable = routingTable{services: map[int32]*corev1.Service{}, slicesOf: p.slices.byIndex, routes: map[int32]routes{}}
 	return p
 }
 
@@ -68,7 +68,7 @@ func (p *proxy) sliceChanged(service key, old, slice metav1.Object) {
 	follow := func() {
 		p.slices.apply(old, slice)
 		p.snapshot = nil
-		p.backendsChanged(p.view.services.byKey[service])
+		p.backendsChanged(p.cache.services.byKey[service])
 	}
 	if p.delay == 0 && !p.latest.Pending() {
 		follow()
@@ -82,7 +82,8 @@ func (p *proxy) sliceChanged(service key, old, slice metav1.Object) {
 func (p *proxy) serviceChanged(c change[*corev1.Service]) {
 	for _, service := range slices.Backward(c.versions()) {
 		for _, port := range service.Spec.Ports {
-			if delete(p.services, port.NodePort); port.NodePort != 0 && service == c.new {
+			delete(p.services, port.NodePort)
+			if port.NodePort != 0 && service == c.new {
 				p.services[port.NodePort] = service
 			}
 		}
@@ -98,7 +99,7 @@ func (p *proxy) podChanged(pod *corev1.Pod) {
 		return
 	}
 	// Services with no selector may point at any pod of their namespace.
-	for _, service := range slices.Concat(p.view.servicesSelecting(pod), p.view.services.tagged(inNamespace(pod.Namespace))) {
+	for _, service := range slices.Concat(p.cache.servicesSelecting(pod), p.cache.services.list(inNamespace(pod.Namespace))) {
 		p.backendsChanged(service)
 	}
 }
@@ -219,5 +220,5 @@ func (r routes) count(node string, ready, serves bool) {
 		counts = &r[node].ready
 	}
 	counts.total++
-	counts.serving += int(one(serves))
+	counts.serving += int(countIf(serves))
 }

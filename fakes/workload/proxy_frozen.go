@@ -10,7 +10,7 @@ import (
 // freeze makes a node's kube-proxy keep the Services and EndpointSlices that it knows now.
 func (p *proxy) freeze(node string) {
 	if p.snapshot == nil {
-		p.snapshot = &routingTable{services: maps.Clone(p.services), slicesOf: map[tag]map[key]*discoveryv1.EndpointSlice{}, routes: map[int32]routes{}}
+		p.snapshot = &routingTable{services: maps.Clone(p.services), slicesOf: map[indexKey]map[key]*discoveryv1.EndpointSlice{}, routes: map[int32]routes{}}
 		for _, service := range p.services {
 			t := ofService(keyOf(service))
 			p.snapshot.slicesOf[t] = maps.Clone(p.slicesOf[t])
@@ -40,13 +40,14 @@ func (p *proxy) tableOf(node string) *routingTable {
 	return &p.routingTable
 }
 
-// recountFrozen follows a change in what serves in a namespace. A frozen
-// table may lead to a pod that no Service selects any more.
+// recountFrozen drops the frozen tables' routes after a change in what serves in a namespace. Such a table may lead to
+// a pod that no Service selects any more.
 func (p *proxy) recountFrozen(namespace string) {
 	if len(p.frozen) == 0 {
 		return
 	}
-	tables, ports := sets.New[*routingTable](), sets.New[int32]()
+	tables := sets.New[*routingTable]()
+	ports := sets.New[int32]()
 	for _, table := range p.frozen {
 		tables.Insert(table)
 	}

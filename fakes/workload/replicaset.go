@@ -11,58 +11,52 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-type replicaSets struct{ *loop }
-
-func newReplicaSets(c *Cluster) *replicaSets {
-	r := &replicaSets{}
-	r.loop = newLoop(c, "scaling of ReplicaSet", r.sync)
-	return r
-}
+type replicaSets struct{ *workQueue }
 
 func (r *replicaSets) changed(c change[*appsv1.ReplicaSet]) {
-	if c.new == nil || c.old == nil || c.old.Generation != c.new.Generation {
-		r.wake(keyOf(c.latest()))
+	if c.specChanged() {
+		r.enqueue(keyOf(c.latest()))
 	}
 	if owner, owned := controllerKey(c.latest(), "Deployment"); owned {
-		r.deployments.wake(owner)
+		r.deployments.enqueue(owner)
 	}
 }
 
 func (r *replicaSets) sync(ctx context.Context, k key) error {
-	rs := r.view.replicaSets.byKey[k]
+	rs := r.cache.replicaSets.byKey[k]
 	if rs == nil || rs.DeletionTimestamp != nil {
 		return nil
 	}
-	if err := r.releaseStrays(ctx, rs, rs.Spec.Selector); err != nil {
+	if err := r.releaseUnselected(ctx, rs, rs.Spec.Selector); err != nil {
 		return err
 	}
 
 	var err error
 	pods := r.activePods(rs)
 	if missing := int(*rs.Spec.Replicas) - len(pods); missing > 0 {
-		err = each(r.Cluster, make([]struct{}, min(missing, maxStep)), func(struct{}) error {
+		err = inParallel(r.Cluster, make([]struct{}, min(missing, maxPodsPerSync)), func(struct{}) error {
 			return r.createPod(ctx, newPod(rs, "ReplicaSet", &rs.Spec.Template))
 		})
 	} else if missing < 0 {
 		r.sortForDeletion(rs, pods)
-		err = r.deletePods(ctx, pods[:min(-missing, maxStep)])
+		err = r.deletePods(ctx, pods[:min(-missing, maxPodsPerSync)])
 	}
 	return cmp.Or(err, r.report(ctx, rs))
 }
 
 func (r *replicaSets) activePods(rs *appsv1.ReplicaSet) []*corev1.Pod {
-	return slices.DeleteFunc(r.view.pods.tagged(ownedBy(rs)), func(pod *corev1.Pod) bool { return !active(pod) })
+	return slices.DeleteFunc(r.cache.pods.list(ownedBy(rs)), func(pod *corev1.Pod) bool { return !active(pod) })
 }
 
 // sortForDeletion puts first the pods whose loss costs least: unscheduled, not
 // running, unready, cheap by annotation, crowded on a node, and then young.
 func (r *replicaSets) sortForDeletion(rs *appsv1.ReplicaSet, pods []*corev1.Pod) {
-	crowds := r.crowds(rs)
+	podsPerNode := r.podsPerNode(rs)
 	rank := func(pod *corev1.Pod) [8]int64 {
 		cost, _ := strconv.ParseInt(pod.Annotations[corev1.PodDeletionCost], 10, 32)
 		return [...]int64{
-			one(pod.Spec.NodeName != ""), one(pod.Status.Phase == corev1.PodRunning), one(pod.Status.Phase == corev1.PodUnknown),
-			one(isReady(pod)), cost, -crowds[pod.Spec.NodeName],
+			int64(countIf(pod.Spec.NodeName != "")), int64(countIf(pod.Status.Phase == corev1.PodRunning)), int64(countIf(pod.Status.Phase == corev1.PodUnknown)),
+			int64(countIf(isReady(pod))), cost, -podsPerNode[pod.Spec.NodeName],
 			-condition(pod, corev1.PodReady).LastTransitionTime.Unix(), -pod.CreationTimestamp.Unix(),
 		}
 	}
@@ -72,20 +66,21 @@ func (r *replicaSets) sortForDeletion(rs *appsv1.ReplicaSet, pods []*corev1.Pod)
 	})
 }
 
-// crowds counts, by node, the pods of all the ReplicaSets that have this one's owner.
-func (r *replicaSets) crowds(rs *appsv1.ReplicaSet) map[string]int64 {
-	crowds := map[string]int64{}
-	for _, owner := range ownerTags(nil, rs) {
-		for _, sibling := range r.view.replicaSets.byTag[owner] {
-			for _, pod := range r.view.pods.byTag[ownedBy(sibling)] {
-				crowds[pod.Spec.NodeName] += one(active(pod))
+// podsPerNode counts, by node, the pods of all the ReplicaSets that have this one's owner.
+func (r *replicaSets) podsPerNode(rs *appsv1.ReplicaSet) map[string]int64 {
+	podsPerNode := map[string]int64{}
+	for _, owner := range ownerKeys(nil, rs) {
+		for _, sibling := range r.cache.replicaSets.byIndex[owner] {
+			for _, pod := range r.cache.pods.byIndex[ownedBy(sibling)] {
+				podsPerNode[pod.Spec.NodeName] += int64(countIf(active(pod)))
 			}
 		}
 	}
-	return crowds
+	return podsPerNode
 }
 
-func one(condition bool) int64 {
+// countIf returns 1 if the condition holds, and otherwise 0.
+func countIf(condition bool) int32 {
 	if condition {
 		return 1
 	}
@@ -95,14 +90,14 @@ func one(condition bool) int64 {
 func (r *replicaSets) report(ctx context.Context, rs *appsv1.ReplicaSet) error {
 	status := appsv1.ReplicaSetStatus{ObservedGeneration: rs.Generation}
 	available := r.availability(rs.Spec.MinReadySeconds)
-	for _, pod := range r.view.pods.byTag[ownedBy(rs)] {
+	for _, pod := range r.cache.pods.byIndex[ownedBy(rs)] {
 		if !active(pod) {
 			continue
 		}
 		status.Replicas++
 		status.FullyLabeledReplicas++
-		status.ReadyReplicas += int32(one(isReady(pod)))
-		status.AvailableReplicas += int32(one(available.holds(pod)))
+		status.ReadyReplicas += countIf(isReady(pod))
+		status.AvailableReplicas += countIf(available.includes(pod))
 	}
 	r.awaitAvailable(rs, available)
 	if was := rs.Status; was.ObservedGeneration == status.ObservedGeneration && was.Replicas == status.Replicas &&

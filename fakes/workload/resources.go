@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/netip"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,54 +13,57 @@ import (
 	vpc "github.com/towtank/towtank/engine/api/vpcresources"
 )
 
-// counted lists the resources that a node can run out of. A controller provides them.
-var counted = [...]corev1.ResourceName{vpc.PodENI, vpc.WindowsAddress}
+// extendedResources lists the resources that a node can run out of. A controller advertises them.
+var extendedResources = [...]corev1.ResourceName{vpc.PodENI, vpc.WindowsAddress}
 
-// A demand is an amount of each counted resource.
-type demand [len(counted)]int
+// resourceAmounts holds an amount of each of [extendedResources].
+type resourceAmounts [len(extendedResources)]int
 
-func demandOf(pod *corev1.Pod) (d demand) {
-	for i, name := range counted {
+func requestsOf(pod *corev1.Pod) (d resourceAmounts) {
+	for i, name := range extendedResources {
 		d[i] = vpc.Requested(pod, name)
 	}
 	return d
 }
 
-// claims is what the scheduler has promised. A pod keeps its share until it has ended.
-type claims struct {
+// reservations are the resources and host ports that the scheduler has given to pods. A pod keeps them until it has
+// ended.
+type reservations struct {
 	nodeOf map[types.UID]string
-	byNode map[string]demand
+	byNode map[string]resourceAmounts
 	ports  map[string]takenPorts
 }
 
-func newClaims() claims {
-	return claims{map[types.UID]string{}, map[string]demand{}, map[string]takenPorts{}}
+func newReservations() reservations {
+	return reservations{map[types.UID]string{}, map[string]resourceAmounts{}, map[string]takenPorts{}}
 }
 
-func (c claims) add(pod *corev1.Pod, node string) {
-	need, ports := demandOf(pod), hostPortsOf(pod)
-	if need == (demand{}) && ports == nil || node == "" || c.nodeOf[pod.UID] != "" {
+func (c reservations) add(pod *corev1.Pod, node string) {
+	need := requestsOf(pod)
+	ports := hostPortsOf(pod)
+	if need == (resourceAmounts{}) && ports == nil || node == "" || c.nodeOf[pod.UID] != "" {
 		return
 	}
 	if c.ports[node] == nil {
 		c.ports[node] = takenPorts{}
 	}
-	c.nodeOf[pod.UID], c.ports[node][pod.UID] = node, ports
+	c.nodeOf[pod.UID] = node
+	c.ports[node][pod.UID] = ports
 	c.shift(node, need, +1)
 }
 
 // remove reports whether that has made room.
-func (c claims) remove(pod *corev1.Pod) bool {
-	node, claimed := c.nodeOf[pod.UID]
-	if claimed {
+func (c reservations) remove(pod *corev1.Pod) bool {
+	node, reserved := c.nodeOf[pod.UID]
+	if reserved {
 		delete(c.nodeOf, pod.UID)
 		delete(c.ports[node], pod.UID)
-		c.shift(node, demandOf(pod), -1)
+		c.shift(node, requestsOf(pod), -1)
 	}
-	return claimed
+	return reserved
 }
 
-func (c claims) shift(node string, need demand, sign int) {
+func (c reservations) shift(node string, need resourceAmounts, sign int) {
 	total := c.byNode[node]
 	for i := range total {
 		total[i] += sign * need[i]
@@ -67,8 +71,8 @@ func (c claims) shift(node string, need demand, sign int) {
 	c.byNode[node] = total
 }
 
-func (c claims) fit(need demand, node *corev1.Node) bool {
-	for i, name := range counted {
+func (c reservations) fit(need resourceAmounts, node *corev1.Node) bool {
+	for i, name := range extendedResources {
 		if need[i] > 0 {
 			if has := node.Status.Allocatable[name]; int64(c.byNode[node.Name][i]+need[i]) > has.Value() {
 				return false
@@ -78,9 +82,9 @@ func (c claims) fit(need demand, node *corev1.Node) bool {
 	return true
 }
 
-// allocatable returns what a kubelet would change in a Node's list of that name, or nil.
+// allocatable returns what a kubelet would change in a Node's status.allocatable, or nil.
 func allocatable(node *corev1.Node) (changes corev1.ResourceList) {
-	for _, name := range counted {
+	for _, name := range extendedResources {
 		capacity, has := node.Status.Capacity[name]
 		if offered, offers := node.Status.Allocatable[name]; has && (!offers || !offered.Equal(capacity)) {
 			if changes == nil {
@@ -117,7 +121,7 @@ func givenAddresses(pod *corev1.Pod) []netip.Addr {
 	return nil
 }
 
-// furtherAddresses returns those of a pod's branches after the first.
+// furtherAddresses returns the addresses of a pod's branch ENIs after the first.
 func furtherAddresses(pod *corev1.Pod) (all []netip.Addr) {
 	for i, b := range vpc.Branches(pod) {
 		if i > 0 {
@@ -127,7 +131,49 @@ func furtherAddresses(pod *corev1.Pod) (all []netip.Addr) {
 	return all
 }
 
-// unprovided reports whether the CNI would keep a pod waiting for its annotation.
-func unprovided(pod *corev1.Pod) bool {
-	return !pod.Spec.HostNetwork && demandOf(pod) != (demand{}) && givenAddresses(pod) == nil
+// awaitsAddress reports whether the CNI would keep a pod waiting for the annotation with its address.
+func awaitsAddress(pod *corev1.Pod) bool {
+	return !pod.Spec.HostNetwork && requestsOf(pod) != (resourceAmounts{}) && givenAddresses(pod) == nil
+}
+
+// A hostPort is a port that a pod takes on its node. An empty address means all of the node's.
+type hostPort struct {
+	address  string
+	protocol corev1.Protocol
+	number   int32
+}
+
+func hostPortsOf(pod *corev1.Pod) (all []hostPort) {
+	for _, c := range Containers(&pod.Spec) {
+		for _, p := range c.Ports {
+			if pod.Spec.HostNetwork {
+				p.HostPort = p.ContainerPort
+			}
+			if p.HostIP == "0.0.0.0" {
+				p.HostIP = ""
+			}
+			if p.HostPort != 0 {
+				all = append(all, hostPort{p.HostIP, p.Protocol, p.HostPort})
+			}
+		}
+	}
+	return all
+}
+
+func (p hostPort) clashes(other hostPort) bool {
+	return p.number == other.number && p.protocol == other.protocol && (p.address == other.address || p.address == "" || other.address == "")
+}
+
+// takenPorts holds the host ports that are in use on one node, by pod.
+type takenPorts map[types.UID][]hostPort
+
+func (t takenPorts) admit(wanted []hostPort) bool {
+	for _, port := range wanted {
+		for _, taken := range t {
+			if slices.ContainsFunc(taken, port.clashes) {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -18,14 +18,15 @@ type rollout struct {
 
 type replicaCount struct {
 	size, available int
-	ceiling         int  // The Deployment's size and surge when this set was last scaled.
+	maxPods         int  // The Deployment's size and surge when this set was last scaled.
 	hasPods         bool // Terminating ones too.
 	rescaled        bool // The Deployment's size has changed since this set's did.
 }
 
 // limits returns maxSurge and maxUnavailable in pods.
 func (r rollout) limits() (surge, unavailable int) {
-	rolling, desired := r.deployment.Spec.Strategy.RollingUpdate, int(*r.deployment.Spec.Replicas)
+	rolling := r.deployment.Spec.Strategy.RollingUpdate
+	desired := int(*r.deployment.Spec.Replicas)
 	if rolling == nil {
 		return 0, 0
 	}
@@ -55,15 +56,16 @@ func (r rollout) step() []int {
 	return sizes
 }
 
-// ceiling is the most pods that the Deployment may have.
-func (r rollout) ceiling() int {
+// maxPods is the most pods that the Deployment may have.
+func (r rollout) maxPods() int {
 	surge, _ := r.limits()
 	return int(*r.deployment.Spec.Replicas) + surge
 }
 
 // scale follows a change of replicas, and is all that a paused Deployment does.
 func (r rollout) scale(sizes []int) {
-	desired, total := int(*r.deployment.Spec.Replicas), sum(sizes)
+	desired := int(*r.deployment.Spec.Replicas)
+	total := sum(sizes)
 	switch {
 	case desired == 0:
 		clear(sizes)
@@ -75,16 +77,17 @@ func (r rollout) scale(sizes []int) {
 	case slices.Contains(sizes, total):
 		sizes[slices.Index(sizes, total)] = desired
 	default:
-		r.share(sizes)
+		r.scaleProportionally(sizes)
 	}
 }
 
-// share brings the sets of a rollout to the ceiling, each in proportion. The
-// largest goes first, and also takes what rounding leaves over. Of two equal
-// sets, the newer grows first and the older shrinks first.
-func (r rollout) share(sizes []int) {
-	ceiling, total := r.ceiling(), sum(sizes)
-	left := ceiling - total
+// scaleProportionally scales the ReplicaSets of a rollout in proportion, until they add up to the most pods allowed. The largest
+// goes first, and also takes what rounding leaves over. Of two equal ones, the newer grows first and the older shrinks
+// first.
+func (r rollout) scaleProportionally(sizes []int) {
+	maxPods := r.maxPods()
+	total := sum(sizes)
+	left := maxPods - total
 	var order []int
 	for i, size := range sizes {
 		if size > 0 {
@@ -99,13 +102,14 @@ func (r rollout) share(sizes []int) {
 		if left == 0 {
 			break
 		}
-		change := int(math.Round(float64(sizes[i]*ceiling)/float64(cmp.Or(r.sets[i].ceiling, total)))) - sizes[i]
-		if ceiling > total {
+		change := int(math.Round(float64(sizes[i]*maxPods)/float64(cmp.Or(r.sets[i].maxPods, total)))) - sizes[i]
+		if maxPods > total {
 			change = min(change, left)
 		} else {
 			change = max(change, left)
 		}
-		sizes[i], left = sizes[i]+change, left-change
+		sizes[i] += change
+		left -= change
 	}
 	sizes[order[0]] = max(sizes[order[0]]+left, 0)
 }
@@ -150,14 +154,16 @@ func (r rollout) roll(sizes []int) {
 		available += set.available
 		if i != r.current {
 			cut := min(set.size-set.available, spare)
-			sizes[i], spare = sizes[i]-cut, spare-cut
+			sizes[i] -= cut
+			spare -= cut
 		}
 	}
 	surplus := max(available-floor, 0)
 	for i := range sizes {
 		if i != r.current {
 			cut := min(sizes[i], surplus)
-			sizes[i], surplus = sizes[i]-cut, surplus-cut
+			sizes[i] -= cut
+			surplus -= cut
 		}
 	}
 }

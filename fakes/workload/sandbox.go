@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/towtank/towtank/fakes/sim"
 )
@@ -14,7 +15,7 @@ import (
 // containerStart is the time from a pod's address to its containers running.
 const containerStart = time.Second
 
-// A sandbox is what really runs of a pod, whatever the API server says.
+// A sandbox is a pod as it really runs on its machine, whatever the API server says.
 type sandbox struct {
 	kubelet *kubelet
 	pod     *corev1.Pod
@@ -22,15 +23,15 @@ type sandbox struct {
 	app     App
 
 	addresses   []netip.Addr
-	held        []netip.Addr // Also those of its further branches.
-	fromCNI     bool         // The addresses are the network's to take back.
+	held        []netip.Addr // Also those of its other branch ENIs.
+	fromCNI     bool         // The addresses go back to the [Network] afterwards.
 	addressedAt time.Duration
 	containers  []*container
 	startedAt   time.Time // Zero until the containers run.
 	booted      bool      // The app has finished starting up.
 	boot        *sim.Timer
 	killed      bool // The machine was lost, and the containers have not started since.
-	// Once stopping, the grace period runs from stopped to deadline.
+	// While stopping, the grace period runs from stopped to deadline.
 	stopping          bool
 	stopped, deadline time.Duration
 }
@@ -44,8 +45,22 @@ type container struct {
 	started, ready prober
 }
 
-func isSidecar(initContainer *corev1.Container) bool {
-	return initContainer.RestartPolicy != nil && *initContainer.RestartPolicy == corev1.ContainerRestartPolicyAlways
+// IsSidecar reports whether an init container keeps running beside the others.
+func IsSidecar(c *corev1.Container) bool {
+	return ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
+}
+
+// Containers returns those of a spec that run while the pod serves, sidecars last.
+func Containers(spec *corev1.PodSpec) (all []*corev1.Container) {
+	for i := range spec.Containers {
+		all = append(all, &spec.Containers[i])
+	}
+	for i := range spec.InitContainers {
+		if IsSidecar(&spec.InitContainers[i]) {
+			all = append(all, &spec.InitContainers[i])
+		}
+	}
+	return all
 }
 
 func compareSandboxes(a, b *sandbox) int {
@@ -58,15 +73,12 @@ func (s *sandbox) after(d time.Duration, what string, fn func()) *sim.Timer {
 
 // start runs the containers, for the first time or after the machine was off.
 func (s *sandbox) start() {
-	s.containers, s.startedAt, s.booted, s.killed = nil, time.Time{}, false, false
-	spec := &s.pod.Spec
-	for i := range spec.Containers {
-		s.containers = append(s.containers, &container{spec: &spec.Containers[i]})
-	}
-	for i := range spec.InitContainers {
-		if c := &spec.InitContainers[i]; isSidecar(c) {
-			s.containers = append(s.containers, &container{spec: c, sidecar: true})
-		}
+	s.containers = nil
+	s.startedAt = time.Time{}
+	s.booted = false
+	s.killed = false
+	for i, spec := range Containers(&s.pod.Spec) {
+		s.containers = append(s.containers, &container{spec: spec, sidecar: i >= len(s.pod.Spec.Containers)})
 	}
 	s.boot = s.after(containerStart, "starting pod", func() {
 		k := s.kubelet.kernel
@@ -75,7 +87,7 @@ func (s *sandbox) start() {
 			c.started, c.ready = newProber(k, c.spec.StartupProbe), newProber(k, c.spec.ReadinessProbe)
 		}
 		s.probe()
-		s.kubelet.wake(keyOf(s.pod))
+		s.kubelet.enqueue(keyOf(s.pod))
 		s.boot = s.after(s.app.Startup, "starting pod", func() {
 			s.booted, s.boot = true, nil
 			s.servingChanged()
@@ -84,9 +96,11 @@ func (s *sandbox) start() {
 	})
 }
 
-func (s *sandbox) adoptApp() {
+// refreshApp looks up the pod's [App] again, after a change of the Apps or of the pod's labels.
+func (s *sandbox) refreshApp() {
 	before := s.app
-	if s.app = s.kubelet.appOf(s.pod); s.app.Healthy != before.Healthy {
+	s.app = s.kubelet.appOf(s.pod)
+	if s.app.Healthy != before.Healthy {
 		s.servingChanged()
 	}
 	s.probe()
@@ -112,19 +126,19 @@ func (s *sandbox) servingChanged() {
 		state = "serves"
 	}
 	s.kubelet.kernel.Trace("kubelet", "pod "+keyOf(s.pod).String()+" "+state+" at "+s.addresses[0].String())
-	s.kubelet.announce(s)
+	s.kubelet.notifyNetwork(s)
 }
 
 // probe tells each prober what it would find now.
 func (s *sandbox) probe() {
 	flipped := func() {
 		s.probe()
-		s.kubelet.wake(keyOf(s.pod))
+		s.kubelet.enqueue(keyOf(s.pod))
 	}
 	for _, c := range s.containers {
 		if s.running(c) {
-			c.started.expect(s, s.booted, flipped)
-			c.ready.expect(s, c.started.passing && s.booted && s.app.Ready, flipped)
+			c.started.setResult(s, s.booted, flipped)
+			c.ready.setResult(s, c.started.passing && s.booted && s.app.Ready, flipped)
 		}
 	}
 }
@@ -151,7 +165,8 @@ func (s *sandbox) terminate(grace time.Duration) {
 		var lasts time.Duration
 		if s.running(c) {
 			hook := ReadHook(c.spec)
-			if lasts = hook.Sleeps; hook.Opaque && lasts == 0 {
+			lasts = hook.Sleeps
+			if hook.Opaque && lasts == 0 {
 				s.kubelet.opaqueHooks[c.spec.Name] = true
 			}
 			if c.sidecar {
@@ -176,7 +191,7 @@ func (s *sandbox) exit(c *container) {
 	s.kubelet.containerExited(s)
 }
 
-// kill is the loss of the machine.
+// kill ends all containers at once, as the loss of the machine does.
 func (s *sandbox) kill() {
 	s.killed = true
 	s.boot.Stop()
@@ -197,9 +212,9 @@ func (s *sandbox) finished() bool {
 	return !slices.ContainsFunc(s.containers, func(c *container) bool { return !c.exited })
 }
 
-// maxSpan stands for any longer time in a manifest, so that sums cannot overflow.
-const maxSpan = 365 * 24 * time.Hour
+// maxDuration stands for any longer time in a manifest, so that sums cannot overflow.
+const maxDuration = 365 * 24 * time.Hour
 
 func seconds[T int32 | int64](n T) time.Duration {
-	return time.Duration(min(int64(n), int64(maxSpan/time.Second))) * time.Second
+	return time.Duration(min(int64(n), int64(maxDuration/time.Second))) * time.Second
 }

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -15,22 +14,22 @@ import (
 // nodesToScore bounds the search in a large cluster, as the real scheduler does.
 const nodesToScore = 100
 
-// A scheduler puts each pod on the feasible node with the fewest of its
-// siblings, and then with the fewest pods.
+// A scheduler puts each pod on the feasible node with the fewest pods of the same owner, and then with the fewest
+// pods.
 type scheduler struct {
-	*loop
-	seats  []*seat
-	seatOf map[string]*seat
-	cursor int
+	*workQueue
+	nodeInfos  []*nodeInfo
+	nodeInfoOf map[string]*nodeInfo
+	cursor     int
 	// placed includes bindings still in flight, and leaves out terminating pods.
-	placed   map[types.UID]placement
-	siblings map[placement]int
-	pending  map[key]bool // Pods that fit nowhere.
-	claims   claims
+	placed       map[types.UID]placement
+	siblings     map[placement]int
+	pending      map[key]bool // Pods that fit nowhere.
+	reservations reservations
 }
 
-// A seat is what each search reads of a node, so that most need not touch the Node.
-type seat struct {
+// A nodeInfo is what every search reads of a node, so that most need not look at the Node.
+type nodeInfo struct {
 	name string
 	load int
 	// open says that the Node exists, and has no taint and no cordon.
@@ -43,30 +42,30 @@ type placement struct {
 }
 
 func newScheduler(c *Cluster) *scheduler {
-	s := &scheduler{placed: map[types.UID]placement{}, seatOf: map[string]*seat{}, siblings: map[placement]int{}, pending: map[key]bool{}, claims: newClaims()}
-	s.loop = newLoop(c, "scheduling of", s.sync)
+	s := &scheduler{placed: map[types.UID]placement{}, nodeInfoOf: map[string]*nodeInfo{}, siblings: map[placement]int{}, pending: map[key]bool{}, reservations: newReservations()}
+	s.workQueue = newWorkQueue(c, "scheduling of", s.sync)
 	return s
 }
 
 func (s *scheduler) addNode(name string) {
-	if s.seatOf[name] == nil {
-		s.seatOf[name] = &seat{name: name}
-		s.seats = append(s.seats, s.seatOf[name])
+	if s.nodeInfoOf[name] == nil {
+		s.nodeInfoOf[name] = &nodeInfo{name: name}
+		s.nodeInfos = append(s.nodeInfos, s.nodeInfoOf[name])
 		s.nodeChanged(name)
 	}
 }
 
 func (s *scheduler) nodeChanged(name string) {
-	if seat, node := s.seatOf[name], s.view.nodes.byKey[key{Name: name}]; seat != nil {
-		seat.open = node != nil && !node.Spec.Unschedulable && len(node.Spec.Taints) == 0
+	if info, node := s.nodeInfoOf[name], s.cache.nodes.byKey[key{Name: name}]; info != nil {
+		info.open = node != nil && !node.Spec.Unschedulable && len(node.Spec.Taints) == 0
 	}
 }
 
 func (s *scheduler) podChanged(c change[*corev1.Pod]) {
 	pod := c.latest()
 	if c.new != nil && !terminal(pod) {
-		s.claims.add(pod, pod.Spec.NodeName)
-	} else if s.claims.remove(pod) {
+		s.reservations.add(pod, pod.Spec.NodeName)
+	} else if s.reservations.remove(pod) {
 		s.retryPending()
 	}
 	switch {
@@ -74,7 +73,7 @@ func (s *scheduler) podChanged(c change[*corev1.Pod]) {
 		s.unplace(pod)
 		delete(s.pending, keyOf(pod))
 	case pod.Spec.NodeName == "":
-		s.wake(keyOf(pod))
+		s.enqueue(keyOf(pod))
 	default:
 		s.place(pod, pod.Spec.NodeName)
 	}
@@ -92,7 +91,7 @@ func (s *scheduler) place(pod *corev1.Pod, node string) {
 	if _, placed := s.placed[pod.UID]; !placed && s.nodes.machines[node] != nil {
 		p := placementOf(pod, node)
 		s.placed[pod.UID] = p
-		s.seatOf[node].load++
+		s.nodeInfoOf[node].load++
 		s.siblings[p]++
 	}
 }
@@ -100,21 +99,18 @@ func (s *scheduler) place(pod *corev1.Pod, node string) {
 func (s *scheduler) unplace(pod *corev1.Pod) {
 	if p, placed := s.placed[pod.UID]; placed {
 		delete(s.placed, pod.UID)
-		s.seatOf[p.node].load--
-		if s.siblings[p]--; s.siblings[p] == 0 {
+		s.nodeInfoOf[p.node].load--
+		s.siblings[p]--
+		if s.siblings[p] == 0 {
 			delete(s.siblings, p)
 		}
 	}
 }
 
-func (s *scheduler) retryPending() {
-	for _, k := range slices.SortedFunc(maps.Keys(s.pending), compareKeys) {
-		s.wake(k)
-	}
-}
+func (s *scheduler) retryPending() { enqueueAll(s.workQueue, s.pending) }
 
 func (s *scheduler) sync(ctx context.Context, k key) error {
-	pod := s.view.pods.byKey[k]
+	pod := s.cache.pods.byKey[k]
 	if pod == nil || pod.Spec.NodeName != "" || len(pod.Spec.SchedulingGates) > 0 {
 		return nil
 	}
@@ -128,42 +124,44 @@ func (s *scheduler) sync(ctx context.Context, k key) error {
 	}
 	delete(s.pending, k)
 	s.place(pod, node)
-	s.claims.add(pod, node)
+	s.reservations.add(pod, node)
 	err := s.clientset().CoreV1().Pods(k.Namespace).Bind(ctx, &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: k.Namespace, Name: k.Name, UID: pod.UID},
 		Target:     corev1.ObjectReference{Kind: "Node", Name: node},
 	}, metav1.CreateOptions{})
 	if err != nil {
 		s.unplace(pod)
-		s.claims.remove(pod)
+		s.reservations.remove(pod)
 	}
 	return ignoreGone(err)
 }
 
 func (s *scheduler) choose(pod *corev1.Pod) (best string) {
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
-	need, ports := demandOf(pod), hostPortsOf(pod)
+	need := requestsOf(pod)
+	ports := hostPortsOf(pod)
 	fits := func(name string) bool {
-		node := s.view.nodes.byKey[key{Name: name}]
-		return node != nil && feasible(pod, node, affinity) && s.claims.fit(need, node) && s.claims.ports[name].admit(ports)
+		node := s.cache.nodes.byKey[key{Name: name}]
+		return node != nil && feasible(pod, node, affinity) && s.reservations.fit(need, node) && s.reservations.ports[name].admit(ports)
 	}
 	if only := pinnedTo(pod); s.nodes.machines[only] != nil && fits(only) {
 		return only
 	}
-	undemanding := len(pod.Spec.NodeSelector) == 0 && pod.Spec.Affinity == nil && need == demand{} && ports == nil
+	undemanding := len(pod.Spec.NodeSelector) == 0 && pod.Spec.Affinity == nil && need == resourceAmounts{} && ports == nil
 	var bestScore [2]int
-	for seen, scored := 0, 0; seen < len(s.seats) && scored < nodesToScore; seen++ {
-		seat := s.seats[s.cursor]
-		s.cursor = (s.cursor + 1) % len(s.seats)
-		if takes := undemanding && seat.open || fits(seat.name); !takes {
+	for seen, scored := 0, 0; seen < len(s.nodeInfos) && scored < nodesToScore; seen++ {
+		info := s.nodeInfos[s.cursor]
+		s.cursor = (s.cursor + 1) % len(s.nodeInfos)
+		if takes := undemanding && info.open || fits(info.name); !takes {
 			continue
 		}
 		scored++
-		if best != "" && bestScore[0] == 0 && seat.load >= bestScore[1] {
+		if best != "" && bestScore[0] == 0 && info.load >= bestScore[1] {
 			continue // It cannot win, however few siblings it has.
 		}
-		if score := [2]int{s.siblings[placementOf(pod, seat.name)], seat.load}; best == "" || slices.Compare(score[:], bestScore[:]) < 0 {
-			best, bestScore = seat.name, score
+		if score := [2]int{s.siblings[placementOf(pod, info.name)], info.load}; best == "" || slices.Compare(score[:], bestScore[:]) < 0 {
+			best = info.name
+			bestScore = score
 		}
 	}
 	return best

@@ -21,7 +21,7 @@ const (
 // syncSlices writes as few slices as it can: an endpoint stays in its slice,
 // and new ones fill the gaps. Slices that others manage are left alone.
 func (e *endpoints) syncSlices(ctx context.Context, service *corev1.Service, manager string, subsets []subset) error {
-	unclaimed := slices.DeleteFunc(e.view.slices.tagged(ofService(keyOf(service))), func(s *discoveryv1.EndpointSlice) bool {
+	unclaimed := slices.DeleteFunc(e.cache.slices.list(ofService(keyOf(service))), func(s *discoveryv1.EndpointSlice) bool {
 		return s.Labels[discoveryv1.LabelManagedBy] != sliceController && s.Labels[discoveryv1.LabelManagedBy] != mirroringController
 	})
 	var wanted []*discoveryv1.EndpointSlice
@@ -36,7 +36,8 @@ func (e *endpoints) syncSlices(ctx context.Context, service *corev1.Service, man
 		}
 	}
 
-	api, meta := e.clientset().DiscoveryV1().EndpointSlices(service.Namespace), sliceMeta(service, manager)
+	api := e.clientset().DiscoveryV1().EndpointSlices(service.Namespace)
+	meta := sliceMeta(service, manager)
 	for _, slice := range wanted {
 		if slice.Name == "" {
 			if i := slices.IndexFunc(unclaimed, func(s *discoveryv1.EndpointSlice) bool { return s.AddressType == slice.AddressType }); i >= 0 {
@@ -46,7 +47,7 @@ func (e *endpoints) syncSlices(ctx context.Context, service *corev1.Service, man
 		}
 		slice.Labels = meta.Labels
 		var err error
-		if current := e.view.slices.byKey[keyOf(slice)]; current == nil {
+		if current := e.cache.slices.byKey[keyOf(slice)]; current == nil {
 			slice.ObjectMeta = meta
 			_, err = api.Create(ctx, slice, metav1.CreateOptions{})
 		} else if !equal.Values(current, slice) {
@@ -57,7 +58,7 @@ func (e *endpoints) syncSlices(ctx context.Context, service *corev1.Service, man
 		}
 	}
 	for _, slice := range unclaimed {
-		if err := api.Delete(ctx, slice.Name, exactly(slice)); ignoreGone(err) != nil {
+		if err := api.Delete(ctx, slice.Name, sameUID(slice)); ignoreGone(err) != nil {
 			return err
 		}
 	}
@@ -66,25 +67,27 @@ func (e *endpoints) syncSlices(ctx context.Context, service *corev1.Service, man
 
 func sliceMeta(service *corev1.Service, manager string) metav1.ObjectMeta {
 	labels := inheritedLabels(service)
-	labels[discoveryv1.LabelServiceName], labels[discoveryv1.LabelManagedBy] = service.Name, manager
+	labels[discoveryv1.LabelServiceName] = service.Name
+	labels[discoveryv1.LabelManagedBy] = manager
 	return metav1.ObjectMeta{
 		Namespace: service.Namespace, GenerateName: service.Name + "-", Labels: labels,
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(service, corev1.SchemeGroupVersion.WithKind("Service"))},
 	}
 }
 
-// pack distributes one subset's endpoints of one family over slices. It claims
-// the existing slices that hold some of them; new slices have no name.
+// pack distributes one subset's endpoints of one IP family over slices. It takes out of unclaimed the existing slices
+// that hold some of them. New slices have no name.
 func (e *endpoints) pack(family corev1.IPFamily, s subset, unclaimed *[]*discoveryv1.EndpointSlice) []*discoveryv1.EndpointSlice {
 	blank := discoveryv1.EndpointSlice{AddressType: discoveryv1.AddressType(family)}
 	for _, p := range s.ports {
 		blank.Ports = append(blank.Ports, discoveryv1.EndpointPort{Name: &p.Name, Port: &p.Port, Protocol: &p.Protocol, AppProtocol: p.AppProtocol})
 	}
-	all, homeless := make([]discoveryv1.Endpoint, 0, len(s.backends)), make(map[endpointID]int, len(s.backends))
+	all := make([]discoveryv1.Endpoint, 0, len(s.backends))
+	unplaced := make(map[endpointID]int, len(s.backends))
 	for _, b := range s.backends {
 		if address := b.address(family); address != "" {
 			all = append(all, e.endpoint(b, address))
-			homeless[idOf(all[len(all)-1])] = len(all) - 1
+			unplaced[idOf(all[len(all)-1])] = len(all) - 1
 		}
 	}
 
@@ -94,11 +97,12 @@ func (e *endpoints) pack(family corev1.IPFamily, s subset, unclaimed *[]*discove
 			return false
 		}
 		next := blank
-		next.ObjectMeta, next.Endpoints = old.ObjectMeta, make([]discoveryv1.Endpoint, 0, len(old.Endpoints))
+		next.ObjectMeta = old.ObjectMeta
+		next.Endpoints = make([]discoveryv1.Endpoint, 0, len(old.Endpoints))
 		for _, endpoint := range old.Endpoints {
-			if i, stays := homeless[idOf(endpoint)]; stays {
+			if i, stays := unplaced[idOf(endpoint)]; stays {
 				next.Endpoints = append(next.Endpoints, all[i])
-				delete(homeless, idOf(endpoint))
+				delete(unplaced, idOf(endpoint))
 			}
 		}
 		if len(next.Endpoints) > 0 {
@@ -108,7 +112,7 @@ func (e *endpoints) pack(family corev1.IPFamily, s subset, unclaimed *[]*discove
 	})
 
 	open := 0
-	for _, i := range slices.Sorted(maps.Values(homeless)) {
+	for _, i := range slices.Sorted(maps.Values(unplaced)) {
 		for open < len(packed) && len(packed[open].Endpoints) >= maxSliceSize {
 			open++
 		}
@@ -141,7 +145,7 @@ func (e *endpoints) endpoint(b backend, address string) discoveryv1.Endpoint {
 	if b.hostname != "" {
 		endpoint.Hostname = &b.hostname
 	}
-	if node := e.view.nodes.byKey[key{Name: b.node}]; node != nil && node.Labels[corev1.LabelTopologyZone] != "" {
+	if node := e.cache.nodes.byKey[key{Name: b.node}]; node != nil && node.Labels[corev1.LabelTopologyZone] != "" {
 		endpoint.Zone = new(node.Labels[corev1.LabelTopologyZone])
 	} else if m := e.nodes.machines[b.node]; m != nil {
 		endpoint.Zone = &m.Zone

@@ -19,7 +19,7 @@ type snapshot struct {
 	Deployments, ReplicaSets, Pods, Slices, Endpoints, Labels []string
 }
 
-func (s *stage) snapshot() snapshot {
+func (s *driver) snapshot() snapshot {
 	var seen snapshot
 	for _, d := range s.deployments() {
 		seen.Deployments = append(seen.Deployments, fmt.Sprintf("%s, %d behind", describeStatus(d.Status), d.Generation-d.Status.ObservedGeneration))
@@ -51,13 +51,13 @@ func (s *stage) snapshot() snapshot {
 	return seen
 }
 
-func (s *stage) deployments() []appsv1.Deployment {
+func (s *driver) deployments() []appsv1.Deployment {
 	var list appsv1.DeploymentList
 	Expect(s.List(ctx, &list)).To(Succeed())
 	return list.Items
 }
 
-func (s *stage) replicaSets() []appsv1.ReplicaSet {
+func (s *driver) replicaSets() []appsv1.ReplicaSet {
 	var list appsv1.ReplicaSetList
 	Expect(s.List(ctx, &list)).To(Succeed())
 	slices.SortFunc(list.Items, func(a, b appsv1.ReplicaSet) int { return strings.Compare(a.Labels["version"], b.Labels["version"]) })
@@ -65,7 +65,7 @@ func (s *stage) replicaSets() []appsv1.ReplicaSet {
 }
 
 // sizes gives those of the ReplicaSets, by version.
-func (s *stage) sizes() string {
+func (s *driver) sizes() string {
 	var sizes []string
 	for _, rs := range s.replicaSets() {
 		sizes = append(sizes, fmt.Sprint(*rs.Spec.Replicas))
@@ -73,7 +73,7 @@ func (s *stage) sizes() string {
 	return strings.Join(sizes, "+")
 }
 
-func (s *stage) status() string { return describeStatus(s.deployments()[0].Status) }
+func (s *driver) status() string { return describeStatus(s.deployments()[0].Status) }
 
 func describeStatus(status appsv1.DeploymentStatus) string {
 	var available, complete, paused bool

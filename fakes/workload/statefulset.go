@@ -19,7 +19,7 @@ import (
 )
 
 type statefulSets struct {
-	*loop
+	*workQueue
 	// current is the last template that each set rolled out fully. Pods below its partition are made from that.
 	current map[types.UID]version
 }
@@ -29,27 +29,21 @@ type version struct {
 	template *corev1.PodTemplateSpec
 }
 
-func newStatefulSets(c *Cluster) *statefulSets {
-	s := &statefulSets{current: map[types.UID]version{}}
-	s.loop = newLoop(c, "rollout of StatefulSet", s.sync)
-	return s
-}
-
 func (s *statefulSets) changed(c change[*appsv1.StatefulSet]) {
 	if c.new == nil {
 		delete(s.current, c.old.UID)
 	}
-	if c.new == nil || c.old == nil || c.old.Generation != c.new.Generation {
-		s.wake(keyOf(c.latest()))
-		s.budgets.wakeNamespace(c.latest().Namespace)
+	if c.specChanged() {
+		s.enqueue(keyOf(c.latest()))
+		s.budgets.enqueueNamespace(c.latest().Namespace)
 	}
 }
 
 // podChanged goes by the pod's name, since a set also waits for a name that another's pod holds.
 func (s *statefulSets) podChanged(pod *corev1.Pod) {
 	name, _, numbered := splitOrdinal(pod.Name)
-	if k := (key{Namespace: pod.Namespace, Name: name}); numbered && s.view.statefulSets.byKey[k] != nil {
-		s.wake(k)
+	if k := (key{Namespace: pod.Namespace, Name: name}); numbered && s.cache.statefulSets.byKey[k] != nil {
+		s.enqueue(k)
 	}
 }
 
@@ -60,7 +54,7 @@ func splitOrdinal(pod string) (set string, ordinal int, numbered bool) {
 }
 
 func (s *statefulSets) sync(ctx context.Context, k key) error {
-	set := s.view.statefulSets.byKey[k]
+	set := s.cache.statefulSets.byKey[k]
 	if set == nil || set.DeletionTimestamp != nil {
 		return nil
 	}
@@ -71,29 +65,29 @@ func (s *statefulSets) sync(ctx context.Context, k key) error {
 	update := version{name: set.Name + "-" + hash, template: &set.Spec.Template}
 	current := cmp.Or(s.current[set.UID], update)
 	s.current[set.UID] = current
-	if err := s.releaseStrays(ctx, set, set.Spec.Selector); err != nil {
+	if err := s.releaseUnselected(ctx, set, set.Spec.Selector); err != nil {
 		return err
 	}
 
 	r := s.observe(set, update.name)
 	s.awaitAvailable(set, r.available)
-	missing, doomed := r.step()
-	err = each(s.Cluster, missing, func(ordinal int) error {
+	missing, toDelete := r.step()
+	err = inParallel(s.Cluster, missing, func(ordinal int) error {
 		if ordinal < r.start+r.partition() {
 			return s.create(ctx, set, ordinal, current)
 		}
 		return s.create(ctx, set, ordinal, update)
 	})
-	return cmp.Or(err, s.deletePods(ctx, doomed), s.report(ctx, set, update))
+	return cmp.Or(err, s.deletePods(ctx, toDelete), s.report(ctx, set, update))
 }
 
-func (s *statefulSets) observe(set *appsv1.StatefulSet, update string) ordinals {
-	r := ordinals{spec: &set.Spec, update: update, available: s.availability(set.Spec.MinReadySeconds), pods: map[int]*corev1.Pod{}}
+func (s *statefulSets) observe(set *appsv1.StatefulSet, update string) statefulSetState {
+	r := statefulSetState{spec: &set.Spec, update: update, available: s.availability(set.Spec.MinReadySeconds), pods: map[int]*corev1.Pod{}}
 	if set.Spec.Ordinals != nil {
 		r.start = int(set.Spec.Ordinals.Start)
 	}
 	r.end = r.start + int(*set.Spec.Replicas)
-	for _, pod := range s.view.pods.byTag[ownedBy(set)] {
+	for _, pod := range s.cache.pods.byIndex[ownedBy(set)] {
 		if name, ordinal, numbered := splitOrdinal(pod.Name); numbered && name == set.Name {
 			r.pods[ordinal] = pod
 		}
@@ -102,8 +96,10 @@ func (s *statefulSets) observe(set *appsv1.StatefulSet, update string) ordinals 
 }
 
 func (s *statefulSets) create(ctx context.Context, set *appsv1.StatefulSet, ordinal int, v version) error {
-	pod, index := newPod(set, "StatefulSet", v.template), strconv.Itoa(ordinal)
-	if pod.Name = set.Name + "-" + index; s.view.pods.byKey[keyOf(pod)] != nil {
+	pod := newPod(set, "StatefulSet", v.template)
+	index := strconv.Itoa(ordinal)
+	pod.Name = set.Name + "-" + index
+	if s.cache.pods.byKey[keyOf(pod)] != nil {
 		return nil
 	}
 	pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, set.Spec.ServiceName
@@ -116,15 +112,17 @@ func (s *statefulSets) create(ctx context.Context, set *appsv1.StatefulSet, ordi
 func (s *statefulSets) report(ctx context.Context, set *appsv1.StatefulSet, update version) error {
 	status := appsv1.StatefulSetStatus{ObservedGeneration: set.Generation, CurrentRevision: s.current[set.UID].name, UpdateRevision: update.name}
 	available := s.availability(set.Spec.MinReadySeconds)
-	for _, pod := range s.view.pods.byTag[ownedBy(set)] {
+	for _, pod := range s.cache.pods.byIndex[ownedBy(set)] {
 		status.Replicas++
-		status.ReadyReplicas += int32(one(active(pod) && isReady(pod)))
-		status.AvailableReplicas += int32(one(available.holds(pod)))
-		status.CurrentReplicas += int32(one(active(pod) && revisionOf(pod) == status.CurrentRevision))
-		status.UpdatedReplicas += int32(one(active(pod) && revisionOf(pod) == status.UpdateRevision))
+		status.ReadyReplicas += countIf(active(pod) && isReady(pod))
+		status.AvailableReplicas += countIf(available.includes(pod))
+		status.CurrentReplicas += countIf(active(pod) && revisionOf(pod) == status.CurrentRevision)
+		status.UpdatedReplicas += countIf(active(pod) && revisionOf(pod) == status.UpdateRevision)
 	}
 	if n := *set.Spec.Replicas; status.Replicas == n && status.UpdatedReplicas == n && status.ReadyReplicas == n {
-		s.current[set.UID], status.CurrentRevision, status.CurrentReplicas = update, update.name, n
+		s.current[set.UID] = update
+		status.CurrentRevision = update.name
+		status.CurrentReplicas = n
 	}
 	if equal.Values(&set.Status, &status) {
 		return nil
@@ -135,8 +133,9 @@ func (s *statefulSets) report(ctx context.Context, set *appsv1.StatefulSet, upda
 	return err
 }
 
-// ordinals decides the next step of a StatefulSet, which wants a pod for each from start up to end.
-type ordinals struct {
+// A statefulSetState is a StatefulSet's pods. It decides the next step, and has no effects. A pod is wanted for each
+// ordinal from start up to end.
+type statefulSetState struct {
 	spec       *appsv1.StatefulSetSpec
 	start, end int
 	pods       map[int]*corev1.Pod // Terminating and surplus ones too.
@@ -144,26 +143,26 @@ type ordinals struct {
 	available  availability
 }
 
-func (r ordinals) rolling() appsv1.RollingUpdateStatefulSetStrategy {
+func (r statefulSetState) rolling() appsv1.RollingUpdateStatefulSetStrategy {
 	return ptr.Deref(r.spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
 }
 
 // partition counts from start.
-func (r ordinals) partition() int { return int(ptr.Deref(r.rolling().Partition, 0)) }
+func (r statefulSetState) partition() int { return int(ptr.Deref(r.rolling().Partition, 0)) }
 
 // step returns the pods to create and to delete. Under OrderedReady, whatever is
 // not as it should be holds up all that comes after it.
-func (r ordinals) step() (missing []int, doomed []*corev1.Pod) {
+func (r statefulSetState) step() (missing []int, toDelete []*corev1.Pod) {
 	ordered := r.spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement
-	for ordinal := r.start; ordinal < r.end && len(missing) < maxStep; ordinal++ {
+	for ordinal := r.start; ordinal < r.end && len(missing) < maxPodsPerSync; ordinal++ {
 		pod := r.pods[ordinal]
 		if pod == nil {
 			missing = append(missing, ordinal)
 		} else if terminal(pod) && pod.DeletionTimestamp == nil {
-			doomed = append(doomed, pod)
+			toDelete = append(toDelete, pod)
 		}
-		if ordered && !r.available.holds(pod) {
-			return missing, doomed
+		if ordered && !r.available.includes(pod) {
+			return missing, toDelete
 		}
 	}
 	for _, ordinal := range slices.Backward(slices.Sorted(maps.Keys(r.pods))) {
@@ -171,30 +170,30 @@ func (r ordinals) step() (missing []int, doomed []*corev1.Pod) {
 			continue
 		}
 		if pod := r.pods[ordinal]; pod.DeletionTimestamp == nil {
-			doomed = append(doomed, pod)
+			toDelete = append(toDelete, pod)
 		}
 		if ordered {
-			return missing, doomed
+			return missing, toDelete
 		}
 	}
-	if r.spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType && len(missing) < maxStep {
-		doomed = append(doomed, r.outdated()...)
+	if r.spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType && len(missing) < maxPodsPerSync {
+		toDelete = append(toDelete, r.outdated()...)
 	}
-	return missing, doomed
+	return missing, toDelete
 }
 
 // outdated returns the pods that a rolling update may delete now, from the highest ordinal down.
-func (r ordinals) outdated() (doomed []*corev1.Pod) {
+func (r statefulSetState) outdated() (toDelete []*corev1.Pod) {
 	// The API server has validated it.
 	room, _ := intstr.GetScaledValueFromIntOrPercent(new(ptr.Deref(r.rolling().MaxUnavailable, intstr.FromInt32(1))), r.end-r.start, true)
 	room = max(room, 1)
 	for ordinal := r.end - 1; ordinal >= r.start+r.partition() && room > 0; ordinal-- {
 		if pod := r.pods[ordinal]; pod != nil && active(pod) && revisionOf(pod) != r.update {
-			doomed = append(doomed, pod)
+			toDelete = append(toDelete, pod)
 			room--
-		} else if !r.available.holds(pod) {
+		} else if !r.available.includes(pod) {
 			room--
 		}
 	}
-	return doomed
+	return toDelete
 }

@@ -25,7 +25,7 @@ var (
 func (s *shell) call(c *syntax.CallExpr) status {
 	if len(c.Args) == 0 {
 		s.assign(c.Assigns, false)
-		return presumed
+		return presumedSuccess
 	}
 	words, literal := s.words(c.Args)
 	if len(c.Assigns) == 0 {
@@ -44,8 +44,8 @@ func (s *shell) builtin(words []string, literal bool) status {
 		return succeeds
 	}
 	if body := s.functions[words[0]]; body != nil {
-		s.perhaps(func() { s.statement(body) })
-		return varies
+		s.conditionally(func() { s.statement(body) })
+		return unknownStatus
 	}
 	switch args := words[1:]; words[0] {
 	case "exit", "return":
@@ -53,7 +53,7 @@ func (s *shell) builtin(words []string, literal bool) status {
 		if slices.Equal(args, []string{"0"}) {
 			return succeeds
 		}
-		return varies
+		return unknownStatus
 	case "exec":
 		if len(args) > 0 {
 			defer s.exit()
@@ -76,7 +76,7 @@ func (s *shell) set(args []string) {
 	for _, arg := range args {
 		if arg == "errexit" || strings.HasPrefix(arg, "-") && strings.Contains(arg, "e") {
 			s.errexit = true
-		} else if strings.HasPrefix(arg, "+") && strings.Contains(arg, "e") && s.sure() {
+		} else if strings.HasPrefix(arg, "+") && strings.Contains(arg, "e") && s.surelyRuns() {
 			s.errexit = false
 		}
 	}
@@ -92,7 +92,7 @@ func (s *shell) wait(args []string) {
 	case len(args) == 1 && strings.Trim(args[0], `"${}`) == "!":
 		s.await(s.jobs[len(s.jobs)-1])
 	default:
-		s.obscure()
+		s.addUnknownTime()
 	}
 }
 
@@ -114,56 +114,57 @@ func (s *shell) command(words []string, literal bool) status {
 	case "true", ":", "echo", "printf", "date", "trap":
 		return succeeds
 	case "touch", "rm", "mkdir", "mv", "cp", "ln", "chmod", "cd", "pwd", "hostname", "logger", "tee", "cat", "ls", "sync":
-		return presumed
+		return presumedSuccess
 	case "false":
 		return fails
 	case "test", "[", "grep", "pgrep", "pidof", "which":
-		return varies
+		return unknownStatus
 	case "kill", "pkill", "killall":
 		return s.kill(args)
 	case "nginx", "openresty", "apachectl", "apache2ctl", "httpd":
 		if slices.ContainsFunc(args, func(arg string) bool { return arg == "quit" || arg == "stop" || arg == "graceful-stop" }) {
 			s.stop()
-			return presumed
+			return presumedSuccess
 		} else if slices.Contains(args, "-s") && !slices.Contains(args, "reload") && !slices.Contains(args, "reopen") {
-			s.doubted = min(s.doubted, s.now) // The signal cannot be read.
+			s.mayStopAt = min(s.mayStopAt, s.now) // The signal cannot be read.
 		}
 	}
 	return s.program(words)
 }
 
-// program reads the start of one that is not known.
+// program reads the start of a program that is not known.
 func (s *shell) program(words []string) status {
-	s.obscure()
+	s.addUnknownTime()
 	if slices.ContainsFunc(words, stopWord.MatchString) {
-		s.doubted = min(s.doubted, s.now)
+		s.mayStopAt = min(s.mayStopAt, s.now)
 	}
-	return presumed
+	return presumedSuccess
 }
 
 func (s *shell) stop() {
-	if s.doubted = min(s.doubted, s.now); s.sure() {
-		s.stopped = min(s.stopped, s.now)
+	s.mayStopAt = min(s.mayStopAt, s.now)
+	if s.surelyRuns() {
+		s.stopsAt = min(s.stopsAt, s.now)
 	}
 }
 
 func (s *shell) kill(args []string) status {
 	switch {
 	case slices.Contains(args, "-0"):
-		return varies
+		return unknownStatus
 	case len(args) > 1 && args[0] == "-s" && fatalSignal.MatchString("-"+args[1]),
 		len(args) > 0 && (fatalSignal.MatchString(args[0]) || !strings.HasPrefix(args[0], "-")):
 		s.stop()
 	default: // Another signal may mean anything to the server.
-		s.perhaps(s.stop)
+		s.conditionally(s.stop)
 	}
-	return presumed
+	return presumedSuccess
 }
 
 func (s *shell) sleep(operands []string, literal bool) status {
 	if !literal {
-		s.obscure()
-		return varies
+		s.addUnknownTime()
+		return unknownStatus
 	}
 	if len(operands) > 0 && operands[0] == "--" {
 		operands = operands[1:]
@@ -172,10 +173,10 @@ func (s *shell) sleep(operands []string, literal bool) status {
 	switch {
 	case !valid:
 		return fails
-	case s.sure():
+	case s.surelyRuns():
 		s.now = min(s.now+total, forever)
 	default:
-		s.obscure()
+		s.addUnknownTime()
 	}
 	return succeeds
 }
@@ -197,11 +198,14 @@ func sum(operands []string) (total time.Duration, valid bool) {
 
 // nested reads the start of a shell, which can be followed only if it is given its script by -c.
 func (s *shell) nested(words []string, literal bool) status {
-	options, args := "", words[1:]
+	options := ""
+	args := words[1:]
 	for len(args) > 0 && shellOption.MatchString(args[0]) {
-		options, args = options+args[0], args[1:]
+		options = options + args[0]
+		args = args[1:]
 		if strings.HasSuffix(options, "o") && len(args) > 0 {
-			if options += "-"; args[0] == "errexit" {
+			options += "-"
+			if args[0] == "errexit" {
 				options += "e"
 			}
 			args = args[1:]
@@ -214,15 +218,18 @@ func (s *shell) nested(words []string, literal bool) status {
 		return s.program(words)
 	}
 	child := s.fork()
-	child.env, child.functions = s.env.inherited(args[1:]), nil
-	child.bash, child.errexit = path.Base(words[0]) == "bash", strings.Contains(options, "e")
+	child.env = s.env.inherited(args[1:])
+	child.functions = nil
+	child.bash = path.Base(words[0]) == "bash"
+	child.errexit = strings.Contains(options, "e")
 	defer s.await(child)
 	return child.script(args[0])
 }
 
 // wrapped reads the start of a program that only starts another.
 func (s *shell) wrapped(words []string, literal bool) status {
-	child, args := s.fork(), words[1:]
+	child := s.fork()
+	args := words[1:]
 	for ; len(args) > 0 && strings.Contains(args[0], "="); args = args[1:] {
 		name, value, _ := strings.Cut(args[0], "=")
 		child.env.vars[name] = variable{value: value, known: literal, exported: true}

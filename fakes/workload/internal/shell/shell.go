@@ -25,28 +25,28 @@ const (
 // Time returns how long the server surely runs beside a command, and whether it may run for longer.
 func Time(command []string, env Env) (sleeps time.Duration, opaque bool) {
 	s := read(command, env)
-	return min(s.now, s.doubted), s.opaque || s.steps > maxSteps || s.doubted < min(s.now, s.stopped)
+	return min(s.now, s.mayStopAt), s.opaque || s.steps > maxSteps || s.mayStopAt < min(s.now, s.stopsAt)
 }
 
 // MayStop reports whether a command may stop the server by itself.
-func MayStop(command []string, env Env) bool { return read(command, env).doubted < forever }
+func MayStop(command []string, env Env) bool { return read(command, env).mayStopAt < forever }
 
 func read(command []string, env Env) *shell {
-	s := &shell{reading: &reading{doubted: forever, stopped: forever}, env: env}
+	s := &shell{analysis: &analysis{mayStopAt: forever, stopsAt: forever}, env: env}
 	s.command(command, true)
 	return s
 }
 
-// A reading is what all the processes of a command share.
-type reading struct {
-	// The server may be stopped at doubted, and surely is at stopped.
-	doubted, stopped time.Duration
-	steps            int
+// An analysis is the state that all the processes of a command share.
+type analysis struct {
+	// The server may be stopped from mayStopAt, and surely is from stopsAt.
+	mayStopAt, stopsAt time.Duration
+	steps              int
 }
 
 // A shell is one process, at some point of its script.
 type shell struct {
-	*reading
+	*analysis
 	env       Env
 	functions map[string]*syntax.Stmt
 	jobs      []*shell
@@ -54,7 +54,7 @@ type shell struct {
 	errexit   bool
 
 	now    time.Duration // The least time that has passed.
-	opaque bool          // More may have.
+	opaque bool          // More time may have passed.
 	// What is read now may not run: in a branch, or after the shell may have exited.
 	branch, mayHaveExited bool
 	exited                bool
@@ -64,33 +64,36 @@ type shell struct {
 type status int
 
 const (
-	succeeds status = iota
-	presumed        // It is taken to succeed, but what follows its failure is heeded too.
+	succeeds        status = iota
+	presumedSuccess        // It is assumed to succeed, but what would run after its failure is read too.
 	fails
-	varies
+	unknownStatus
 )
 
-func (s *shell) sure() bool { return !s.branch && !s.mayHaveExited }
+// surelyRuns reports whether what is being read now runs for certain.
+func (s *shell) surelyRuns() bool { return !s.branch && !s.mayHaveExited }
 
-// obscure notes that an unknown time passes, which matters only while the server runs.
-func (s *shell) obscure() { s.opaque = s.opaque || s.now < s.stopped }
+// addUnknownTime records that an unknown time passes, which matters only while the server runs.
+func (s *shell) addUnknownTime() { s.opaque = s.opaque || s.now < s.stopsAt }
 
 func (s *shell) fork() *shell {
 	child := *s
-	child.env.vars, child.functions, child.jobs = maps.Clone(s.env.vars), maps.Clone(s.functions), nil
+	child.env.vars = maps.Clone(s.env.vars)
+	child.functions = maps.Clone(s.functions)
+	child.jobs = nil
 	return &child
 }
 
 // await waits for another process to end.
 func (s *shell) await(other *shell) {
-	if s.sure() {
+	if s.surelyRuns() {
 		s.now = max(s.now, other.now)
 	}
 	s.opaque = s.opaque || other.opaque || other.now > s.now
 }
 
-// perhaps reads something that may not run.
-func (s *shell) perhaps(read func()) {
+// conditionally reads something that may or may not run.
+func (s *shell) conditionally(read func()) {
 	was := s.branch
 	s.branch = true
 	read()
@@ -108,7 +111,7 @@ func (s *shell) script(text string) status {
 		}
 	}
 	s.program([]string{text})
-	return varies
+	return unknownStatus
 }
 
 func (s *shell) list(statements []*syntax.Stmt) (last status) {
@@ -131,16 +134,17 @@ func (s *shell) exitOn(ended status) {
 	switch ended {
 	case fails:
 		s.exit()
-	case varies:
-		s.perhaps(s.exit)
+	case unknownStatus:
+		s.conditionally(s.exit)
 	default:
 	}
 }
 
 func (s *shell) statement(statement *syntax.Stmt) (ended status) {
-	if s.steps++; s.steps > maxSteps {
-		s.doubted = min(s.doubted, s.now)
-		return varies
+	s.steps++
+	if s.steps > maxSteps {
+		s.mayStopAt = min(s.mayStopAt, s.now)
+		return unknownStatus
 	}
 	for _, redirect := range statement.Redirs {
 		s.substitute(redirect)
@@ -153,12 +157,12 @@ func (s *shell) statement(statement *syntax.Stmt) (ended status) {
 		return succeeds
 	case !s.bash && slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return r.Op == syntax.RdrAll }):
 		// Some shells read &> as & and >.
-		s.perhaps(func() { ended = s.compound(statement.Cmd) })
+		s.conditionally(func() { ended = s.compound(statement.Cmd) })
 	default:
 		ended = s.compound(statement.Cmd)
 	}
 	if statement.Negated {
-		return varies
+		return unknownStatus
 	}
 	return ended
 }
@@ -166,7 +170,7 @@ func (s *shell) statement(statement *syntax.Stmt) (ended status) {
 func (s *shell) compound(command syntax.Command) status {
 	switch c := command.(type) {
 	case nil:
-		return presumed
+		return presumedSuccess
 	case *syntax.CallExpr:
 		return s.call(c)
 	case *syntax.DeclClause:
@@ -190,21 +194,21 @@ func (s *shell) compound(command syntax.Command) status {
 		return succeeds
 	case *syntax.TestClause:
 		s.substitute(c)
-		return varies
+		return unknownStatus
 	case *syntax.IfClause, *syntax.CaseClause:
 		s.branches(c)
-		return presumed
+		return presumedSuccess
 	default: // A loop, or arithmetic.
-		s.obscure()
+		s.addUnknownTime()
 		s.env.forget()
 		s.branches(c)
-		return varies
+		return unknownStatus
 	}
 }
 
 // branches reads every statement within a node as one that may not run.
 func (s *shell) branches(node syntax.Node) {
-	s.perhaps(func() {
+	s.conditionally(func() {
 		syntax.Walk(node, func(n syntax.Node) bool {
 			statement, is := n.(*syntax.Stmt)
 			if is {
@@ -219,11 +223,12 @@ func (s *shell) binary(c *syntax.BinaryCmd) status {
 	if c.Op != syntax.AndStmt && c.Op != syntax.OrStmt {
 		return s.pipe(c)
 	}
-	first, and := s.statement(c.X), c.Op == syntax.AndStmt
+	first := s.statement(c.X)
+	and := c.Op == syntax.AndStmt
 	switch {
 	case s.exited || and && first == fails || !and && first == succeeds:
 		return first
-	case and && first != varies:
+	case and && first != unknownStatus:
 		second := s.statement(c.Y)
 		if s.errexit {
 			s.exitOn(second)
@@ -231,11 +236,11 @@ func (s *shell) binary(c *syntax.BinaryCmd) status {
 		return max(first, second)
 	}
 	var second status
-	s.perhaps(func() { second = s.statement(c.Y) })
-	if !and && (first == presumed || second <= presumed) {
-		return presumed
+	s.conditionally(func() { second = s.statement(c.Y) })
+	if !and && (first == presumedSuccess || second <= presumedSuccess) {
+		return presumedSuccess
 	}
-	return varies
+	return unknownStatus
 }
 
 func (s *shell) pipe(c *syntax.BinaryCmd) status {

@@ -13,8 +13,8 @@ import (
 // An Env is what is known of a process's variables.
 type Env struct {
 	vars map[string]variable
-	// open says that others may be set. If not, their defaults hold.
-	open bool
+	// mayHaveOthers says that other variables may be set, as by envFrom. If not, their defaults hold.
+	mayHaveOthers bool
 }
 
 type variable struct {
@@ -27,7 +27,7 @@ var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
 
 // EnvOf returns what a manifest says of a container's variables.
 func EnvOf(c *corev1.Container) Env {
-	env := Env{vars: map[string]variable{}, open: len(c.EnvFrom) > 0}
+	env := Env{vars: map[string]variable{}, mayHaveOthers: len(c.EnvFrom) > 0}
 	for _, given := range c.Env {
 		v := variable{known: given.ValueFrom == nil, exported: true}
 		room := maxText
@@ -36,7 +36,8 @@ func EnvOf(c *corev1.Container) Env {
 				return "$"
 			}
 			earlier := env.vars[text[2:len(text)-1]]
-			if room -= len(earlier.value); !earlier.known || room < 0 {
+			room -= len(earlier.value)
+			if !earlier.known || room < 0 {
 				v.known = false
 				return ""
 			}
@@ -47,12 +48,12 @@ func EnvOf(c *corev1.Container) Env {
 	return env
 }
 
-// forget follows something that may have changed any variable.
-func (e *Env) forget() { *e = Env{vars: map[string]variable{}, open: true} }
+// forget is called after something that may have changed any variable.
+func (e *Env) forget() { *e = Env{vars: map[string]variable{}, mayHaveOthers: true} }
 
 // inherited returns the variables of a new shell, whose arguments start at $0.
 func (e *Env) inherited(args []string) Env {
-	child := Env{vars: map[string]variable{}, open: e.open}
+	child := Env{vars: map[string]variable{}, mayHaveOthers: e.mayHaveOthers}
 	for name, v := range e.vars {
 		if v.exported {
 			child.vars[name] = v
@@ -74,9 +75,9 @@ func (e *Env) config(word *syntax.Word) *expand.Config {
 		case *syntax.Lit:
 			readable = readable && !strings.Contains(n.Value, "{")
 		case *syntax.ParamExp:
-			readable = readable && e.decides(n)
+			readable = readable && e.canExpand(n)
 		case *syntax.ArithmExp:
-			readable = readable && e.computes(n.X)
+			readable = readable && e.canCompute(n.X)
 		}
 		return readable
 	})
@@ -86,8 +87,8 @@ func (e *Env) config(word *syntax.Word) *expand.Config {
 	return &expand.Config{Env: expand.FuncEnviron(func(name string) string { return e.vars[name].value })}
 }
 
-// decides reports whether an expansion is a known variable, or a default that is known to hold.
-func (e *Env) decides(p *syntax.ParamExp) bool {
+// canExpand reports whether an expansion is a known variable, or a default that is known to hold.
+func (e *Env) canExpand(p *syntax.ParamExp) bool {
 	if p.Param == nil || p.Excl || p.Index != nil || p.Repl != nil || p.Slice != nil {
 		return false
 	}
@@ -100,12 +101,12 @@ func (e *Env) decides(p *syntax.ParamExp) bool {
 	case set: // To the expander, an empty variable looks unset.
 		return v.known && (v.value != "" || p.Exp.Op == syntax.DefaultUnsetOrNull)
 	default:
-		return !e.open
+		return !e.mayHaveOthers
 	}
 }
 
-// computes reports whether the bare names in some arithmetic are all known. The shell would take others for 0.
-func (e *Env) computes(x syntax.ArithmExpr) bool {
+// canCompute reports whether the bare names in some arithmetic are all known. The shell would take others for 0.
+func (e *Env) canCompute(x syntax.ArithmExpr) bool {
 	known := x != nil
 	if known {
 		syntax.Walk(x, func(node syntax.Node) bool {
@@ -130,7 +131,8 @@ func (s *shell) words(written []*syntax.Word) (words []string, literal bool) {
 				continue
 			}
 		}
-		words, literal = append(words, source(word)), false
+		words = append(words, source(word))
+		literal = false
 	}
 	return words, literal
 }
@@ -157,7 +159,8 @@ func (s *shell) assign(assignments []*syntax.Assign, export bool) {
 			continue
 		}
 		v := s.env.vars[a.Name.Value]
-		if v.exported = v.exported || export; !a.Naked {
+		v.exported = v.exported || export
+		if !a.Naked {
 			v.value, v.known = s.value(a)
 		}
 		s.env.vars[a.Name.Value] = v
@@ -165,7 +168,7 @@ func (s *shell) assign(assignments []*syntax.Assign, export bool) {
 }
 
 func (s *shell) value(a *syntax.Assign) (value string, known bool) {
-	if a.Value == nil || a.Append || a.Index != nil || !s.sure() {
+	if a.Value == nil || a.Append || a.Index != nil || !s.surelyRuns() {
 		return "", false
 	}
 	if config := s.env.config(a.Value); config != nil {

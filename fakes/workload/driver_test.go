@@ -22,9 +22,9 @@ import (
 
 var ctx = context.Background()
 
-// A stage is a namespace on which a script plays the user, the scheduler and
+// A driver is a namespace in which a script acts as the user, the scheduler and
 // the kubelet. The controllers do the rest.
-type stage struct {
+type driver struct {
 	client.Client
 	now   func() time.Time
 	sleep func(time.Duration)
@@ -33,11 +33,11 @@ type stage struct {
 	started int
 }
 
-type script func(*stage)
+type script func(*driver)
 
-// onModels plays a script, and returns what there was to see at each rest. Its
+// onModels runs a script, and returns what there was to see at each rest. Its
 // Nodes have no machines, so the models neither schedule pods nor run them.
-func onModels(play script) (history []snapshot) {
+func onModels(steps script) (history []snapshot) {
 	k := sim.New(sim.Options{Seed: uint64(GinkgoRandomSeed())})
 	defer k.Close()
 	server := kube.NewServer(k, kube.Options{})
@@ -45,13 +45,13 @@ func onModels(play script) (history []snapshot) {
 	server.Observe(func(c kube.Change) { cluster.Observe(c.Old, c.New) })
 	addNodes(server.Client())
 
-	s := &stage{Client: client.NewNamespacedClient(server.Client(), "default"), now: k.Now, sleep: k.Advance}
+	s := &driver{Client: client.NewNamespacedClient(server.Client(), "default"), now: k.Now, sleep: k.Advance}
 	s.rest = func() {
 		k.Advance(5 * time.Second)
 		Expect(k.Err()).NotTo(HaveOccurred())
 		history = append(history, s.snapshot())
 	}
-	play(s)
+	steps(s)
 	return history
 }
 
@@ -64,36 +64,36 @@ func addNodes(c client.Client) {
 	}
 }
 
-func (s *stage) create(object client.Object) {
+func (s *driver) create(object client.Object) {
 	GinkgoHelper()
 	Expect(s.Create(ctx, object)).To(Succeed())
 	s.rest()
 }
 
-func (s *stage) remove(object client.Object, opts ...client.DeleteOption) {
+func (s *driver) remove(object client.Object, opts ...client.DeleteOption) {
 	GinkgoHelper()
 	Expect(s.Delete(ctx, object, opts...)).To(Succeed())
 	s.rest()
 }
 
-func (s *stage) patch(object client.Object, patch string) {
+func (s *driver) patch(object client.Object, patch string) {
 	GinkgoHelper()
 	Expect(s.Patch(ctx, object, client.RawPatch(client.Merge.Type(), []byte(patch)))).To(Succeed())
 	s.rest()
 }
 
-func (s *stage) scale(d *appsv1.Deployment, replicas int) {
+func (s *driver) scale(d *appsv1.Deployment, replicas int) {
 	GinkgoHelper()
 	s.patch(d, fmt.Sprintf(`{"spec": {"replicas": %d}}`, replicas))
 }
 
-func (s *stage) release(d *appsv1.Deployment, version string) {
+func (s *driver) release(d *appsv1.Deployment, version string) {
 	GinkgoHelper()
 	s.patch(d, fmt.Sprintf(`{"spec": {"template": {"metadata": {"labels": {"version": %q}}}}}`, version))
 }
 
 // pods returns the pods that match, in the order in which they were started.
-func (s *stage) pods(match func(*corev1.Pod) bool) (found []*corev1.Pod) {
+func (s *driver) pods(match func(*corev1.Pod) bool) (found []*corev1.Pod) {
 	var list corev1.PodList
 	Expect(s.List(ctx, &list)).To(Succeed())
 	for _, pod := range list.Items {
@@ -113,7 +113,7 @@ func number(pod *corev1.Pod) int {
 	return n
 }
 
-func (s *stage) pod(n int) *corev1.Pod {
+func (s *driver) pod(n int) *corev1.Pod {
 	GinkgoHelper()
 	found := s.pods(func(pod *corev1.Pod) bool { return number(pod) == n })
 	Expect(found).To(HaveLen(1))
@@ -134,7 +134,7 @@ type state struct {
 }
 
 // start takes an unbound pod to each of the states.
-func (s *stage) start(states ...state) {
+func (s *driver) start(states ...state) {
 	GinkgoHelper()
 	pods := s.pods(unbound)
 	Expect(len(pods)).To(BeNumerically(">=", len(states)), "unbound pods")
@@ -146,7 +146,7 @@ func (s *stage) start(states ...state) {
 
 // startAll starts the unbound pods. Each costs more than the last, since a
 // ReplicaSet picks among equals by chance.
-func (s *stage) startAll(to state) {
+func (s *driver) startAll(to state) {
 	GinkgoHelper()
 	for _, pod := range s.pods(unbound) {
 		to.cost = s.started
@@ -155,7 +155,7 @@ func (s *stage) startAll(to state) {
 	s.rest()
 }
 
-func (s *stage) bind(pod *corev1.Pod, to state) {
+func (s *driver) bind(pod *corev1.Pod, to state) {
 	s.started++
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "number", strconv.Itoa(s.started))
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, corev1.PodDeletionCost, strconv.Itoa(to.cost))
@@ -167,14 +167,14 @@ func (s *stage) bind(pod *corev1.Pod, to state) {
 }
 
 // turn changes the status of pod n.
-func (s *stage) turn(n int, to state) {
+func (s *driver) turn(n int, to state) {
 	GinkgoHelper()
 	s.report(s.pod(n), to)
 	s.rest()
 }
 
 // report keeps a running pod unready by its gate, if it has one, and otherwise by its containers.
-func (s *stage) report(pod *corev1.Pod, to state) {
+func (s *driver) report(pod *corev1.Pod, to state) {
 	status := &pod.Status
 	status.Phase = cmp.Or(to.phase, corev1.PodRunning)
 	if status.PodIP == "" && status.Phase != corev1.PodPending {
@@ -201,7 +201,7 @@ func (s *stage) report(pod *corev1.Pod, to state) {
 }
 
 // finish ends the terminations that are under way.
-func (s *stage) finish() {
+func (s *driver) finish() {
 	GinkgoHelper()
 	for _, pod := range s.pods(terminating) {
 		Expect(s.Delete(ctx, pod, client.GracePeriodSeconds(0))).To(Succeed())
