@@ -6,8 +6,9 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
 // notModelled lists what no verdict takes into account.
@@ -17,73 +18,58 @@ func notModelled() []string {
 
 type assumptions []Assumption
 
+// add adds an assumption. flag is the one that overrides it, or "".
 func (all *assumptions) add(flag, format string, args ...any) {
-	if one := (Assumption{Text: fmt.Sprintf(format, args...), Flag: flag}); !slices.Contains(*all, one) {
-		*all = append(*all, one)
-	}
+	*all = append(*all, Assumption{Text: fmt.Sprintf(format, args...), Flag: flag})
 }
 
 // assumptions lists what a workload's verdicts rest on, beyond the manifests and what the user gave.
-func (t troupe) assumptions() []Assumption {
+func (t testedWorkload) assumptions() []Assumption {
 	var all assumptions
-	if t.open(balancer) {
+	if t.varies(balancer) {
 		all.add(balancer.flag(), "the balancer is an ALB or an NLB")
 	}
-	if t.open(targetType) {
+	if t.varies(targetType) {
 		all.add(targetType.flag(), "the target type is ip or instance")
 	}
-	if t.open(provider) {
+	if t.varies(provider) {
 		all.add(provider.flag(), "the controller may be EKS Auto Mode's; to say so, add the IngressClass, or set the Service's loadBalancerClass")
 	}
 	for _, label := range t.unknownGateLabels() {
 		all.add(gates.flag()+" "+label+"=enabled", "namespace %s may or may not inject readiness gates", t.Namespace.Name)
 	}
-	for _, r := range t.possibleRoutes() {
+	for _, r := range t.possibleRoutes {
 		t.assumeOfRoute(&all, r)
 	}
 	t.assumeOfPods(&all)
-	return all
+	return distinct(all, func(a Assumption) Assumption { return a })
 }
 
-func (t troupe) assumeOfRoute(all *assumptions, r route) {
+func (t testedWorkload) assumeOfRoute(all *assumptions, r route) {
 	for _, text := range r.Assumptions {
 		all.add("", "%s", text)
 	}
-	if r.Provider == estate.SelfManaged && t.known.Controller == "" && !t.open(provider) {
+	if r.Provider == topology.SelfManaged && t.known.Controller == "" && !t.varies(provider) {
 		all.add(provider.flag(), "the controller is %s", t.controllerOf(r).name)
 	}
-	for f := range factors {
-		inWorld := f == propagation && r.PropagationDelay != nil || f == registration && r.RegistrationDelay != nil || f == startup && t.app(t.Workload).Startup != nil
-		if f.isTiming() && t.matters(f, r) && *t.known.of(f) == nil && !inWorld {
-			all.add(f.flag(), "%s", timingInWords(f, r, t.timing(f, r)))
+	for f := range factorCount {
+		if f.isTiming() && t.matters(f, r) && *t.known.of(f) == nil && t.worldTiming(f, r) == nil {
+			all.add(f.flag(), factorTexts[f].assumption, r.name(), t.timing(f, r))
 		}
 	}
-	if r.Cloud == estate.ELB && (r.toPods() || r.local()) && !ptr.Deref(r.CrossZone, r.Balancer == ALB) {
+	if r.Cloud == topology.ELB && (r.toPods() || r.local()) && !ptr.Deref(r.CrossZone, r.Balancer == ALB) {
 		all.add("", "requests reach a target in any zone, although the %s does not balance across zones; keep pods in each", r.name())
 	}
 	if r.local() && r.Balancer == NLB && r.Attributes.Kind == "" {
 		all.add("", "the target group does not reset the connections of a node that turns unhealthy")
 	}
-	if slices.ContainsFunc(t.Fronts, func(f *estate.Front) bool { return f.Origin == r.Origin && f.Check == estate.Check{} }) && r.Cloud == estate.ELB {
+	if slices.ContainsFunc(t.TargetGroups, func(f *topology.TargetGroup) bool { return f.Origin == r.Origin && f.Check == topology.Check{} }) && r.Cloud == topology.ELB {
 		all.add("--world", "targets are checked every %s", inWords(r.Check.Interval))
 	}
 }
 
-func timingInWords(f factor, r route, span Range) string {
-	return map[factor]string{
-		propagation:    fmt.Sprintf("%s propagation: a deregistered target gets requests for %s", r.name(), span),
-		registration:   fmt.Sprintf("%s registration: a new target's checks begin after %s", r.name(), span),
-		startup:        fmt.Sprintf("a container serves %s after it starts", span),
-		proxyDelay:     fmt.Sprintf("kube-proxy lags by %s", span),
-		unhealthyDelay: fmt.Sprintf("the %s routes to a node for %s after it has failed its checks", r.name(), span),
-		keepAlive:      fmt.Sprintf("a kept-alive connection carries requests for %s more", span),
-		requestTime:    fmt.Sprintf("a request takes %s", span),
-		nodeShutdown:   fmt.Sprintf("a drained node is terminated %s after its last pod", span),
-	}[f]
-}
-
-func (t troupe) assumeOfPods(all *assumptions) {
-	if t.known.Nodes == 0 && t.estate.Nodes != t.nodes() {
+func (t testedWorkload) assumeOfPods(all *assumptions) {
+	if t.known.Nodes == 0 && t.topology.Nodes != t.nodes() {
 		all.add("--nodes", "pods spread evenly over %d nodes, of which one is drained", t.nodes())
 	}
 	if t.Autoscaler != nil {
@@ -95,24 +81,23 @@ func (t troupe) assumeOfPods(all *assumptions) {
 	if t.Namespace.Node == nil && !slices.ContainsFunc(t.Containers, func(c *shutdown.Container) bool { return c.Role == shutdown.Mesh }) {
 		all.add("", "namespace %s injects no mesh's proxy; if it does, add its manifest", t.Namespace.Name)
 	}
-	if e := t.forbidden(func(e estate.Exclusive) bool { return e.OneNode }); e != nil && t.drill == Rollout && t.Kind == estate.Deployment && !t.stopsOldPodFirst() {
+	if e := t.constraintThat(func(e topology.Constraint) bool { return e.OneNode }); e != nil && t.rolloutSurgesFirst() {
 		all.add("", "a new pod lands on the old one's node; elsewhere it waits for good, and the rollout stalls, as %s", e.Reason)
 	}
-	if t.open(peers) {
+	if t.varies(peers) {
 		all.add("", "%s, behind the same Service, may or may not be serving meanwhile", t.namesOfOthers())
 	}
 	for _, c := range t.Containers {
 		t.assumeOfContainer(all, c)
 	}
-	routes := t.possibleRoutes()
 	for _, gate := range t.Template.Spec.ReadinessGates {
-		if !slices.ContainsFunc(routes, func(r route) bool { return t.opens(r, gate) }) {
+		if !slices.ContainsFunc(t.possibleRoutes, func(r route) bool { return t.opens(r, gate) }) {
 			all.add("", "the readiness gate %s opens at once", gate.ConditionType)
 		}
 	}
 }
 
-func (t troupe) assumeOfContainer(all *assumptions, c *shutdown.Container) {
+func (t testedWorkload) assumeOfContainer(all *assumptions, c *shutdown.Container) {
 	switch t.need(c) {
 	case unneeded:
 		if c.Role.IsAuxiliary() && !c.Native && !slices.Contains(t.known.Unneeded, c.Name) {
@@ -123,7 +108,7 @@ func (t troupe) assumeOfContainer(all *assumptions, c *shutdown.Container) {
 		all.add("--unneeded-container", "requests may or may not need container %s", c.Name)
 	case needed:
 	}
-	period := grace(t.Workload)
+	period := gracePeriod(t.Workload)
 	switch {
 	case c.Native && c.Role == shutdown.Mesh:
 		all.add("", "%s, in container %s, is a native sidecar, and outlives the others", c.Program, c.Name)
@@ -133,9 +118,9 @@ func (t troupe) assumeOfContainer(all *assumptions, c *shutdown.Container) {
 		all.add("--shutdown", "container %s takes no new request after SIGTERM", c.Name)
 	}
 	if c.Hook.Opaque && t.known.HookTime == nil {
-		all.add(unread.flag(), "the preStop hook of container %s takes %s", c.Name, Range{min(c.Hook.Sleeps, period), period})
+		all.add(unreadable.flag(), "the preStop hook of container %s takes %s", c.Name, Range{min(c.Hook.Sleeps, period), period})
 	}
-	if c.Hook.Sleeps > 0 && c.Program == "" && shutdown.HookCommand(c.Container) != nil {
+	if c.Hook.Sleeps > 0 && c.Program == "" && workload.HookCommand(c.Container) != nil {
 		all.add("", "the image of container %s has the programs of its preStop hook, and nothing before the sleep stops the server", c.Name)
 	}
 }

@@ -7,8 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
 // This file says which of a pod's containers its requests need.
@@ -18,38 +19,38 @@ type need int
 
 const (
 	unneeded need = iota
-	// unknownNeed is for a container of which the input tells nothing.
+	// unknownNeed is for a container about which the input tells nothing.
 	unknownNeed
 	// possiblyNeeded containers may have the port, or get requests from the one that has.
 	possiblyNeeded
 	needed
 )
 
-// carries reports whether a container's port is the one that a front sends requests to.
-func carries(front *estate.Front, p corev1.ContainerPort) bool {
-	port := front.TargetPort()
+// receives reports whether a container's port is the one that a target group sends requests to.
+func receives(group *topology.TargetGroup, p corev1.ContainerPort) bool {
+	port := group.TargetPort()
 	return port == intstr.FromString(p.Name) ||
-		port == intstr.FromInt32(p.ContainerPort) && cmp.Or(p.Protocol, corev1.ProtocolTCP) == cmp.Or(front.Port.Protocol, corev1.ProtocolTCP)
+		port == intstr.FromInt32(p.ContainerPort) && cmp.Or(p.Protocol, corev1.ProtocolTCP) == cmp.Or(group.Port.Protocol, corev1.ProtocolTCP)
 }
 
-// declarer returns the container that declares a front's port, or nil.
-func declarer(w *estate.Workload, front *estate.Front) *shutdown.Container {
+// declaringContainer returns the container that declares a target group's port, or nil.
+func declaringContainer(w *topology.Workload, group *topology.TargetGroup) *shutdown.Container {
 	for _, c := range w.Containers {
-		if slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return carries(front, p) }) {
+		if slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return receives(group, p) }) {
 			return c
 		}
 	}
 	return nil
 }
 
-// listeners returns the container that listens at a front's port or, if that is not known, each that may.
-func (t troupe) listeners(w *estate.Workload, front *estate.Front) []*shutdown.Container {
-	if c := declarer(w, front); c != nil {
+// listeners returns the container that listens at a target group's port or, if that is not known, each that may.
+func (t testedWorkload) listeners(w *topology.Workload, group *topology.TargetGroup) []*shutdown.Container {
+	if c := declaringContainer(w, group); c != nil {
 		return []*shutdown.Container{c}
 	}
 	for _, test := range []func(*shutdown.Container) bool{
 		func(c *shutdown.Container) bool {
-			return !c.Role.IsAuxiliary() && estate.Probes(c.Container, front.TargetPort())
+			return !c.Role.IsAuxiliary() && topology.Probes(c.Container, group.TargetPort())
 		},
 		func(c *shutdown.Container) bool {
 			return (c.Role == shutdown.Unrecognised || c.Role == shutdown.Proxy) && !slices.Contains(t.known.Unneeded, c.Name)
@@ -63,12 +64,12 @@ func (t troupe) listeners(w *estate.Workload, front *estate.Front) []*shutdown.C
 	return w.Containers
 }
 
-func (t troupe) needOf(w *estate.Workload, front *estate.Front, c *shutdown.Container) need {
-	listeners := t.listeners(w, front)
+func (t testedWorkload) needOf(w *topology.Workload, group *topology.TargetGroup, c *shutdown.Container) need {
+	listeners := t.listeners(w, group)
 	switch {
 	case len(listeners) == 1 && listeners[0] == c, slices.Contains(t.known.Needed, c.Name):
 		return needed
-	case isLocal(front) && t.known.TargetType != IP && !c.Native:
+	case isLocal(group) && t.known.TargetType != IP && !c.Native:
 		return needed // A pod with an exited container is not ready, and its node then has nowhere to send requests.
 	case slices.Contains(listeners, c):
 		return possiblyNeeded
@@ -86,9 +87,9 @@ func (t troupe) needOf(w *estate.Workload, front *estate.Front, c *shutdown.Cont
 	return greatest
 }
 
-// needOfListener returns what a listener's own manifest shows of its need for another container.
-func needOfListener(w *estate.Workload, l, c *shutdown.Container) need {
-	isProxy := l.Role == shutdown.Proxy || l.Role == shutdown.Mesh || shutdown.IsSidecar(l.Container)
+// needOfListener returns how surely the listening container l passes requests on to c, to judge by l's manifest.
+func needOfListener(w *topology.Workload, l, c *shutdown.Container) need {
+	isProxy := l.Role == shutdown.Proxy || l.Role == shutdown.Mesh || workload.IsSidecar(l.Container)
 	named := l.LoopbackPorts()
 	called := filtered(named, func(port int32) bool { return !shutdown.IsForTelemetry(port) })
 	nobodyDeclares := func(port int32) bool {
@@ -113,37 +114,31 @@ func needOfListener(w *estate.Workload, l, c *shutdown.Container) need {
 	}
 }
 
-// need returns the greatest that any front has of a container.
-func (t troupe) need(c *shutdown.Container) (greatest need) {
-	for _, front := range t.Fronts {
-		greatest = max(greatest, t.needOf(t.Workload, front, c))
+// need returns the greatest need that any target group has for a container.
+func (t testedWorkload) need(c *shutdown.Container) (greatest need) {
+	for _, group := range t.TargetGroups {
+		greatest = max(greatest, t.needOf(t.Workload, group, c))
 	}
 	return greatest
 }
 
-// containersThatAre returns those of which some front has a need.
-func (t troupe) containersThatAre(n need) []*shutdown.Container {
-	return filtered(t.Containers, func(c *shutdown.Container) bool {
-		return slices.ContainsFunc(t.Fronts, func(front *estate.Front) bool { return t.needOf(t.Workload, front, c) == n })
-	})
+// hasPossiblyNeeded reports whether a target group's need for some container is exactly [possiblyNeeded].
+func (t testedWorkload) hasPossiblyNeeded(group *topology.TargetGroup) bool {
+	return slices.ContainsFunc(t.Containers, func(c *shutdown.Container) bool { return t.needOf(t.Workload, group, c) == possiblyNeeded })
 }
 
-// involved returns the containers that requests may need.
-func (t troupe) involved() []*shutdown.Container {
+// possiblyNeededContainers returns the containers that requests may need.
+func (t testedWorkload) possiblyNeededContainers() []*shutdown.Container {
 	return filtered(t.Containers, func(c *shutdown.Container) bool { return t.need(c) != unneeded })
 }
 
-// probeCounts reports whether a container's probes say that a front's requests are served.
-func (t troupe) probeCounts(w *estate.Workload, front *estate.Front, c *shutdown.Container) bool {
-	listeners := t.listeners(w, front)
-	behindProxy := t.needOf(w, front, c) >= possiblyNeeded && (c.Role == shutdown.Unrecognised || c.Role == shutdown.LikelyAuxiliary) &&
+// probeCounts reports whether a container's probes show that a target group's requests can be served.
+func (t testedWorkload) probeCounts(w *topology.Workload, group *topology.TargetGroup, c *shutdown.Container) bool {
+	listeners := t.listeners(w, group)
+	behindProxy := t.needOf(w, group, c) >= possiblyNeeded && (c.Role == shutdown.Unrecognised || c.Role == shutdown.LikelyAuxiliary) &&
 		slices.ContainsFunc(listeners, func(l *shutdown.Container) bool { return l.Role != shutdown.Unrecognised || l.Native })
 	return slices.Contains(listeners, c) || behindProxy
 }
 
-// isLocal reports whether a front's targets may be nodes that forward only to their own pods.
-func isLocal(front *estate.Front) bool { return route{Front: *front}.local() }
-
-func filtered[T any](items []T, test func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !test(item) })
-}
+// isLocal reports whether a target group's targets may be nodes that forward only to their own pods.
+func isLocal(group *topology.TargetGroup) bool { return route{TargetGroup: *group}.local() }

@@ -5,8 +5,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
 )
 
 // This file is the drain drill:
@@ -17,19 +15,19 @@ import (
 
 const emptyNode = "empty-1"
 
-func (s stage) drain(out *script) {
-	if slices.ContainsFunc(s.routes, func(r route) bool { return !r.toPods() }) {
-		out.exclude(victim)
+func (tc testCase) drain(out *scenario) {
+	if slices.ContainsFunc(tc.routes, func(r route) bool { return !r.toPods() }) {
+		out.exclude(removedNode)
 	}
-	out.add("drain: {node: %s}", victim)
-	if s.Kind == estate.DaemonSet {
-		s.removeDaemonsNode(out)
+	out.add("drain: {node: %s}", removedNode)
+	if tc.isDaemonSet() {
+		tc.removeDaemonsNode(out)
 		return
 	}
-	deadline := s.Nodes.Deadline
+	deadline := tc.Nodes.Deadline
 	var waited time.Duration
-	if s.hasEmptyNode() {
-		waited = s.untilDeadline(s.common(nodeShutdown))
+	if tc.hasEmptyNode() {
+		waited = tc.untilDeadline(tc.sharedTiming(nodeShutdown))
 		out.exclude(emptyNode)
 		out.add("wait: %s", waited)
 		out.terminate(emptyNode)
@@ -37,62 +35,63 @@ func (s stage) drain(out *script) {
 	if deadline != nil {
 		out.add("wait: %s", deadline.After-waited)
 	} else {
-		out.add(patience)
+		out.add(settleStep)
 		out.require("the drain never ends, as its disruption budget allows no eviction; a node upgrade would stall, or force the pod off",
-			"%s, where: {spec: {nodeName: %s}}, count: 0", ownPods, victim)
+			"%s, where: {spec: {nodeName: %s}}, count: 0", ownPods, removedNode)
 	}
-	out.terminate(victim)
-	out.add(patience)
+	out.terminate(removedNode)
+	out.add(settleStep)
 }
 
-// untilDeadline cuts a time since the start of the drain to the nodes' deadline, if they have one.
-func (s stage) untilDeadline(d time.Duration) time.Duration {
-	if s.Nodes.Deadline == nil {
+// untilDeadline limits a time since the start of the drain to the nodes' deadline, if they have one.
+func (tc testCase) untilDeadline(d time.Duration) time.Duration {
+	if tc.Nodes.Deadline == nil {
 		return d
 	}
-	return min(d, s.Nodes.Deadline.After)
+	return min(d, tc.Nodes.Deadline.After)
 }
 
-func (s stage) hasEmptyNode() bool {
-	return s.drill == Drain && s.Kind != estate.DaemonSet && slices.ContainsFunc(s.routes, route.toEveryNode)
+func (tc testCase) hasEmptyNode() bool {
+	return tc.drill == Drain && !tc.isDaemonSet() && slices.ContainsFunc(tc.routes, route.toEveryNode)
 }
 
 // removeDaemonsNode terminates a node that may have no other pod to wait for.
-func (s stage) removeDaemonsNode(out *script) {
-	lasts := s.common(nodeShutdown)
-	if s.evictsDaemon() {
+func (tc testCase) removeDaemonsNode(out *scenario) {
+	lasts := tc.sharedTiming(nodeShutdown)
+	if tc.evictsDaemon() {
 		out.removeDaemon()
 		var longest time.Duration
-		for _, c := range s.Containers {
-			longest = max(longest, s.lifetime(s.Workload, c))
+		for _, c := range tc.Containers {
+			longest = max(longest, tc.lifetime(tc.Workload, c))
 		}
 		lasts += longest
 	}
-	out.add("wait: %s", s.untilDeadline(lasts))
-	out.terminate(victim)
-	out.add(patience)
+	out.add("wait: %s", tc.untilDeadline(lasts))
+	out.terminate(removedNode)
+	out.add(settleStep)
 }
 
-// evictsDaemon reports whether a DaemonSet's pod is stopped in order. Karpenter leaves those that tolerate its taint.
-func (s stage) evictsDaemon() bool {
-	if !s.Nodes.Karpenter {
-		return !s.high(eviction)
+// evictsDaemon reports whether a DaemonSet's pod is terminated gracefully before its node is. Karpenter leaves those
+// that tolerate its taint.
+func (tc testCase) evictsDaemon() bool {
+	if !tc.Nodes.Karpenter {
+		return !tc.high(eviction)
 	}
-	return !slices.ContainsFunc(s.Template.Spec.Tolerations, func(t corev1.Toleration) bool {
+	return !slices.ContainsFunc(tc.Template.Spec.Tolerations, func(t corev1.Toleration) bool {
 		matches := t.Key == "karpenter.sh/disrupted" || t.Key == "" && t.Operator == corev1.TolerationOpExists
 		return matches && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
 	})
 }
 
-func (s *script) exclude(node string) {
+func (s *scenario) exclude(node string) {
 	s.add(`patch: {kind: Node, name: %s, with: {metadata: {labels: {%s: "true"}}}}`, node, corev1.LabelNodeExcludeBalancers)
 }
 
-func (s *script) terminate(node string) {
+func (s *scenario) terminate(node string) {
 	s.add("patch: {kind: Instance, name: %s, with: {state: terminated}}", node)
 }
 
 // removeDaemon makes a DaemonSet delete its pod from the node that is drained.
-func (s *script) removeDaemon() {
-	s.add("patch: {kind: Node, name: %s, with: {metadata: {labels: {%s: null}}}}", victim, poolLabel)
+func (s *scenario) removeDaemon() {
+	s.add("patch: {kind: Node, name: %s, with: {metadata: {labels: {%s: null}}}}", removedNode, poolLabel)
 }

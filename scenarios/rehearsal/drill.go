@@ -12,129 +12,124 @@ import (
 
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/draft"
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
 const (
 	// outageLength is how long the controller stays down in its drill.
 	outageLength = 10 * time.Minute
-	// patience is the limit of each wait for rest. Pods can roll one at a time, behind a slow balancer.
-	patience = "settle: 240h"
-	// localRounds is for drills in which it matters when each node is checked.
-	localRounds = 4
-	// victim is the node that is drained or lost.
-	victim = "first-1"
+	// settleStep has a long limit, since pods can roll one at a time behind a slow load balancer.
+	settleStep = "settle: 240h"
+	// localSeedFactor multiplies the seeds where it matters when each node is checked, as with externalTrafficPolicy Local.
+	localSeedFactor = 4
+	// removedNode is the node that is drained or lost.
+	removedNode = "first-1"
 )
 
-// judged lists the drills that get a verdict.
-func judged() []Drill { return []Drill{Rollout, ScaleIn, Drain} }
+// drillsWithVerdict lists the drills that get a verdict.
+func drillsWithVerdict() []Drill { return []Drill{Rollout, ScaleIn, Drain} }
 
-// A script is a drill, as a scenario.
-type script struct {
+// A scenario is one test case of a drill, written as a scenario file.
+type scenario struct {
 	draft.Draft
-	// excuses says, for each expectation but the last, what its failure means.
-	excuses map[int]string
-	// rounds multiplies the seeds.
-	rounds int
+	// failureReasons says, by step, what it means if that step's expectation fails.
+	failureReasons map[int]string
+	// seedFactor multiplies the seeds.
+	seedFactor int
 }
 
-func (s *script) add(format string, args ...any) {
+func (s *scenario) add(format string, args ...any) {
 	s.Steps = append(s.Steps, draft.Stepf(format, args...))
 }
 
-func (s *script) apply(items ...*document.Node) {
+func (s *scenario) apply(items ...*document.Node) {
 	s.Steps = append(s.Steps, draft.Step{Verb: "apply", Arg: &document.Node{Kind: document.List, Items: items}})
 }
 
 // require adds an expectation without which the drill would prove nothing.
-func (s *script) require(excuse, format string, args ...any) {
-	s.excuses[len(s.Steps)] = excuse
+func (s *scenario) require(reason, format string, args ...any) {
+	s.failureReasons[len(s.Steps)] = reason
 	s.add("expect: {"+format+"}", args...)
 }
 
 const ownPods = `kind: Pod, labels: {` + ownLabel + `: "true"}`
 
-func (s stage) script() script {
-	out := script{excuses: map[int]string{}, rounds: pick(slices.ContainsFunc(s.routes, route.local), localRounds, 1), Draft: draft.Draft{
-		Name:     strings.ToLower(fmt.Sprintf("%s.%s.%s.%s", s.namespace(), s.Kind, s.Object.GetName(), s.drill)),
-		Settings: s.settings(),
+func (tc testCase) scenario() scenario {
+	out := scenario{failureReasons: map[int]string{}, seedFactor: pick(slices.ContainsFunc(tc.routes, route.local), localSeedFactor, 1), Draft: draft.Draft{
+		Name:     strings.ToLower(fmt.Sprintf("%s.%s.%s.%s", tc.Namespace.Name, tc.Kind, tc.Object.GetName(), tc.drill)),
+		Settings: tc.settings(),
 	}}
-	s.prepare(&out)
+	tc.prepare(&out)
 	out.add("mark")
-	switch s.drill {
+	switch tc.drill {
 	case Rollout:
-		out.add("rollout: {%s}", s.reference())
-		out.add(patience)
+		out.add("rollout: {%s}", tc.reference())
+		out.add(settleStep)
 		out.require("its rollout does not finish", "%s, where: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: null}}}, count: 0", ownPods)
 	case ScaleIn:
-		if s.Kind == estate.DaemonSet {
+		if tc.isDaemonSet() {
 			out.removeDaemon()
 		} else {
-			out.add("scale: {%s, replicas: %d}", s.reference(), s.Replicas)
+			out.add("scale: {%s, replicas: %d}", tc.reference(), tc.Replicas)
 		}
-		out.add(patience)
-		out.require("it does not scale in", "%s, count: %d", ownPods, pick(s.Kind == estate.DaemonSet, s.nodes()-1, int(s.Replicas)))
+		out.add(settleStep)
+		out.require("it does not scale in", "%s, count: %d", ownPods, pick(tc.isDaemonSet(), tc.nodes()-1, int(tc.Replicas)))
 	case Drain:
-		s.drain(&out)
+		tc.drain(&out)
 	case LostNode:
-		out.terminate(victim)
-		out.add(patience)
+		out.terminate(removedNode)
+		out.add(settleStep)
 		return out
 	case ControllerOutage:
 		out.add("controller: stop")
-		out.add("rollout: {%s}", s.reference())
+		out.add("rollout: {%s}", tc.reference())
 		out.add("wait: %s", outageLength)
 		out.add("controller: start")
-		out.add(patience)
+		out.add(settleStep)
 		return out
 	}
 	out.add("expect: {kind: Outage, count: 0}")
 	return out
 }
 
-func (s stage) reference() string {
-	return fmt.Sprintf("kind: %s, namespace: %q, name: %q", s.Kind, s.namespace(), s.Object.GetName())
+func (tc testCase) reference() string {
+	return fmt.Sprintf("kind: %s, namespace: %q, name: %q", tc.Kind, tc.Namespace.Name, tc.Object.GetName())
 }
 
 // prepare brings the workload up. Its first pod starts while there is only one node, which is then sure to have one.
-func (s stage) prepare(out *script) {
-	out.apply(append([]*document.Node{nodeGroup("first", 1, false)}, s.scenery()...)...)
-	out.add(patience)
-	out.apply(manifest(s.double(s.Workload, 1)))
+func (tc testCase) prepare(out *scenario) {
+	out.apply(append([]*document.Node{nodeGroup("first", 1, false)}, tc.fixtures()...)...)
+	out.add(settleStep)
+	out.apply(manifestOf(tc.standIn(tc.Workload, 1)))
 	out.add("wait: 1s")
-	rest := []*document.Node{nodeGroup("other", s.nodes()-1, true)}
-	if s.hasEmptyNode() {
-		rest = append(rest, item("{kind: NodeGroup, name: empty, count: 1}"))
+	rest := []*document.Node{nodeGroup("other", tc.nodes()-1, true)}
+	if tc.hasEmptyNode() {
+		rest = append(rest, yamlf("{kind: NodeGroup, name: empty, count: 1}"))
 	}
-	for _, w := range pick(s.high(peers), nil, s.others()) {
-		rest = append(rest, manifest(s.double(w, w.Replicas)))
+	for _, w := range pick(tc.high(peers), nil, tc.otherBackends()) {
+		rest = append(rest, manifestOf(tc.standIn(w, w.Replicas)))
 	}
 	out.apply(rest...)
-	pods := s.nodes()
-	if s.Kind != estate.DaemonSet {
-		pods = int(s.Replicas) + pick(s.drill == ScaleIn, 1, 0)
+	pods := tc.nodes()
+	if !tc.isDaemonSet() {
+		pods = int(tc.Replicas) + pick(tc.drill == ScaleIn, 1, 0)
 		out.add("wait: 1s")
-		out.add("scale: {%s, replicas: %d}", s.reference(), pods)
+		out.add("scale: {%s, replicas: %d}", tc.reference(), pods)
 	}
-	out.add(patience)
+	out.add(settleStep)
 	out.require("its pods do not all turn ready", `%s, where: {status: {conditions: [{type: Ready, status: "True"}]}}, count: %d`, ownPods, pods)
-	for i, r := range s.routes {
-		selector := map[estate.Cloud]string{
-			estate.ELB:     fmt.Sprintf("kind: Target, where: {group: %q, state: healthy}", s.group(i)),
-			estate.Lattice: fmt.Sprintf("kind: LatticeTarget, where: {state: %s}", pick(r.Check.Disabled, "UNAVAILABLE", "HEALTHY")),
-			estate.NEG:     fmt.Sprintf("kind: NetworkEndpoint, where: {neg: %q, health: %s}", s.group(i), pick(r.Check.ByEnvoy, "null", "HEALTHY")),
-		}[r.Cloud]
-		out.require(r.Origin+" never gets a healthy target", "%s", selector)
+	for i, r := range tc.routes {
+		out.require(r.Origin+" never gets a healthy target", "%s", cloudOf(r).healthyTarget(tc.groupName(i), r.Check))
 	}
 }
 
-// obstacle returns why a drill cannot be played at all, or "".
-func (t troupe) obstacle() string {
-	if e := t.forbidden(func(e estate.Exclusive) bool { return e.OnePod }); e != nil && t.drill == Rollout && t.Kind == estate.Deployment && !t.stopsOldPodFirst() {
+// unsupported returns why a drill cannot be run at all, or "".
+func (t testedWorkload) unsupported() string {
+	if e := t.constraintThat(func(e topology.Constraint) bool { return e.OnePod }); e != nil && t.rolloutSurgesFirst() {
 		return "its rollout never finishes, as a new pod cannot start beside the old one: " + e.Reason
 	}
-	if t.drill == Drain && t.Kind != estate.DaemonSet {
-		if e := t.forbidden(func(e estate.Exclusive) bool { return e.OneNode }); e != nil && t.Replicas > 1 {
+	if t.drill == Drain && !t.isDaemonSet() {
+		if e := t.constraintThat(func(e topology.Constraint) bool { return e.OneNode }); e != nil && t.Replicas > 1 {
 			return "its pods share a node, so a drain would take them all: " + e.Reason
 		}
 		if pinned(&t.Template.Spec) {
@@ -156,14 +151,18 @@ func (t troupe) obstacle() string {
 	return ""
 }
 
-// stopsOldPodFirst reports whether a Deployment's rollout can begin without a further pod.
-func (t troupe) stopsOldPodFirst() bool {
-	strategy := t.Object.(*appsv1.Deployment).Spec.Strategy
-	if strategy.RollingUpdate == nil || strategy.RollingUpdate.MaxUnavailable == nil {
-		return strategy.Type == appsv1.RecreateDeploymentStrategyType
+// rolloutSurgesFirst reports whether the drill is a Deployment's rollout that cannot begin without an extra pod.
+func (t testedWorkload) rolloutSurgesFirst() bool {
+	d, isDeployment := t.Object.(*appsv1.Deployment)
+	if !isDeployment || t.drill != Rollout {
+		return false
 	}
-	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(strategy.RollingUpdate.MaxUnavailable, int(t.Replicas), false) // It has been validated.
-	return unavailable > 0 || isZero(strategy.RollingUpdate.MaxSurge)
+	rolling := d.Spec.Strategy.RollingUpdate
+	if rolling == nil || rolling.MaxUnavailable == nil {
+		return d.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType
+	}
+	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, int(t.Replicas), false) // It has been validated.
+	return unavailable == 0 && !isZero(rolling.MaxSurge)
 }
 
 // pinned reports whether pods are kept from spreading over nodes.
@@ -171,7 +170,7 @@ func pinned(pod *corev1.PodSpec) bool {
 	if pod.NodeName != "" || pod.NodeSelector[corev1.LabelHostname] != "" {
 		return true
 	}
-	for _, term := range estate.RequiredNodeTerms(pod) {
+	for _, term := range topology.RequiredNodeTerms(pod) {
 		if slices.ContainsFunc(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) bool {
 			return r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 && (r.Key == corev1.LabelHostname || r.Key == "metadata.name")
 		}) {

@@ -3,14 +3,16 @@ package rehearsal
 import (
 	"slices"
 
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/manifests"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
-// A factor is something that the manifests may leave open. It has two ends.
+// A factor is something that the manifests may leave unknown. It has two values, low and high.
 type factor uint
 
-// The facts come first, as a break-even is better told by them. Each one's comment gives its high end.
+// The comments give each factor's high value. Those that are not timings come first, since they make
+// the clearer condition for a marginal verdict.
 const (
 	balancer    factor = iota // An NLB.
 	targetType                // Pods.
@@ -28,106 +30,127 @@ const (
 	keepAlive
 	requestTime
 	nodeShutdown // Short.
-	unread       // Whatever cannot be read takes no time.
-	factors
+	unreadable   // Whatever cannot be read takes no time.
+	factorCount
 )
 
-func (f factor) isTiming() bool { return f >= propagation && f != unread }
+func (f factor) isTiming() bool { return f >= propagation && f != unreadable }
 
-func (f factor) flag() string {
-	return [factors]string{
-		balancer: "--balancer", targetType: "--target-type", provider: "--controller", gates: "--namespace-label",
-		propagation: "--propagation", registration: "--registration", startup: "--startup", proxyDelay: "--proxy-delay",
-		unhealthyDelay: "--unhealthy-delay", keepAlive: "--keep-alive", requestTime: "--request-time", nodeShutdown: "--node-shutdown", unread: "--hook-time",
-	}[f]
+// factorTexts has the flag that sets each factor. A timing also has a name, and a format for its
+// assumption, which takes the load balancer's name and the range.
+var factorTexts = [factorCount]struct{ flag, name, assumption string }{
+	balancer:       {flag: "--balancer"},
+	targetType:     {flag: "--target-type"},
+	provider:       {flag: "--controller"},
+	gates:          {flag: "--namespace-label"},
+	propagation:    {"--propagation", "propagation", "%s propagation: a deregistered target gets requests for %s"},
+	registration:   {"--registration", "registration", "%s registration: a new target's checks begin after %s"},
+	startup:        {"--startup", "start-up", "a container serves %[2]s after it starts"},
+	proxyDelay:     {"--proxy-delay", "kube-proxy's lag", "kube-proxy lags by %[2]s"},
+	unhealthyDelay: {"--unhealthy-delay", "routing to an unhealthy target", "the %s routes to a node for %s after it has failed its checks"},
+	keepAlive:      {"--keep-alive", "keep-alive", "a kept-alive connection carries requests for %[2]s more"},
+	requestTime:    {"--request-time", "a request's time", "a request takes %[2]s"},
+	nodeShutdown:   {"--node-shutdown", "a drained node's shutdown", "a drained node is terminated %[2]s after its last pod"},
+	unreadable:     {flag: "--hook-time"},
 }
 
-// isLong reports whether one end of a timing is its longer one.
+func (f factor) flag() string { return factorTexts[f].flag }
+
+// isLong reports whether the high or the low value of a timing is its longer one.
 func (f factor) isLong(high bool) bool { return high != (f == nodeShutdown) }
 
-// A case is one end of each factor: the set of those that are high. That is
-// mostly the worse end, but a slow balancer can hide a loss too, so all cases are played.
-type aCase uint
+// A combination gives each factor a value: it is the set of those that are high. High is mostly the worse value, but a
+// slow load balancer can also hide a loss, so every combination is run.
+type combination uint
 
-func (c aCase) high(f factor) bool { return c&(1<<f) != 0 }
+func (c combination) high(f factor) bool { return c&(1<<f) != 0 }
 
 // worstCase has every factor high.
-const worstCase aCase = 1<<factors - 1
+const worstCase combination = 1<<factorCount - 1
 
-// A troupe is one workload with all that its drills need to know.
-type troupe struct {
-	*estate.Workload
-	estate *estate.Estate
-	known  Known
-	// drill is the one that is being played, or "" for what concerns them all.
+// A testedWorkload is the workload under rehearsal, with all that its drills need.
+type testedWorkload struct {
+	*topology.Workload
+	topology *topology.Topology
+	known    Known
+	runner   *runner
+	// possibleRoutes has the routes of every combination.
+	possibleRoutes []route
+	// drill is the one that is being run, or "" for what concerns them all.
 	drill Drill
 }
 
-func (t troupe) during(drill Drill) troupe {
+// of returns a copy for another workload, or for the same one after a patch.
+func (t testedWorkload) of(w *topology.Workload, in *topology.Topology) testedWorkload {
+	t.Workload = w
+	t.topology = in
+	t.possibleRoutes = nil
+	for c := range combination(1 << (provider + 1)) { // Only the factors up to provider change a route.
+		t.possibleRoutes = append(t.possibleRoutes, t.routesIn(c)...)
+	}
+	return t
+}
+
+func (t testedWorkload) during(drill Drill) testedWorkload {
 	t.drill = drill
 	return t
 }
 
-// drains reports whether nodes are removed.
-func (t troupe) drains() bool { return t.drill == Drain || t.drill == "" }
+func (t testedWorkload) isDaemonSet() bool { return t.Kind == manifests.DaemonSet }
 
-// atAnEnd returns a test of whether the open timings are all low, or all high.
-func (t troupe) atAnEnd() func(aCase) bool {
-	var timings aCase
-	for f := range factors {
-		if f.isTiming() && t.open(f) {
+// drains reports whether node drains have to be taken into account.
+func (t testedWorkload) drains() bool { return t.drill == Drain || t.drill == "" }
+
+// timingsAlike returns a test of whether the timings that vary are all low or all high.
+func (t testedWorkload) timingsAlike() func(combination) bool {
+	var timings combination
+	for f := range factorCount {
+		if f.isTiming() && t.varies(f) {
 			timings |= 1 << f
 		}
 	}
-	return func(c aCase) bool { return c&timings == 0 || c&timings == timings }
+	return func(c combination) bool { return c&timings == 0 || c&timings == timings }
 }
 
-// open reports whether the two ends of a factor differ.
-func (t troupe) open(f factor) bool {
-	someELB := func(test func(*estate.Front) bool) bool {
-		return slices.ContainsFunc(t.Fronts, func(front *estate.Front) bool { return front.Cloud == estate.ELB && test(front) })
+// varies reports whether a factor's low and high values differ for this workload.
+func (t testedWorkload) varies(f factor) bool {
+	someELB := func(test func(*topology.TargetGroup) bool) bool {
+		return slices.ContainsFunc(t.TargetGroups, func(group *topology.TargetGroup) bool { return group.Cloud == topology.ELB && test(group) })
 	}
 	switch f {
 	case balancer:
-		return t.known.Balancer == "" && someELB(func(front *estate.Front) bool { return front.Balancer == "" })
+		return t.known.Balancer == "" && someELB(func(group *topology.TargetGroup) bool { return group.Balancer == "" })
 	case targetType:
-		return t.known.TargetType == "" && someELB(func(front *estate.Front) bool { return front.TargetType == "" })
+		return t.known.TargetType == "" && someELB(func(group *topology.TargetGroup) bool { return group.TargetType == "" })
 	case provider:
-		return t.known.Controller == "" && someELB(func(front *estate.Front) bool { return front.Provider == estate.MaybeAutoMode })
+		return t.known.Controller == "" && someELB(func(group *topology.TargetGroup) bool { return group.Provider == topology.MaybeAutoMode })
 	case gates:
 		return len(t.unknownGateLabels()) > 0
 	case listener:
-		return len(t.containersThatAre(possiblyNeeded)) > 0
+		return slices.ContainsFunc(t.TargetGroups, t.hasPossiblyNeeded)
 	case peers:
-		return len(t.others()) > 0
+		return len(t.otherBackends()) > 0
 	case connections:
-		return slices.ContainsFunc(t.involved(), func(c *shutdown.Container) bool { return c.WhileBusy > 0 })
+		return slices.ContainsFunc(t.possiblyNeededContainers(), func(c *shutdown.Container) bool { return c.WhileBusy > 0 })
 	case eviction:
-		return t.drains() && t.Kind == estate.DaemonSet && !t.Nodes.Karpenter
-	case unread:
-		return len(t.doubts()) > 0
+		return t.drains() && t.isDaemonSet() && !t.Nodes.Karpenter
+	case unreadable:
+		return len(t.uncertainties()) > 0
 	default:
-		span, _ := t.span(f, t.possibleRoutes())
+		span, _ := t.timingRange(f, t.possibleRoutes)
 		return span.Low != span.High
 	}
 }
 
-// cases returns every combination of the open factors' ends, the worst case first. The other factors are high.
-func (t troupe) cases() []aCase {
-	all := []aCase{worstCase}
-	for f := range factors {
-		if t.open(f) {
+// cases returns every combination of the factors that vary, the worst first. The other factors are high.
+func (t testedWorkload) cases() []combination {
+	all := []combination{worstCase}
+	for f := range factorCount {
+		if t.varies(f) {
 			for _, c := range all {
 				all = append(all, c&^(1<<f))
 			}
 		}
 	}
 	return all
-}
-
-func pick[T any](first bool, a, b T) T {
-	if first {
-		return a
-	}
-	return b
 }

@@ -1,6 +1,7 @@
 package rehearsal
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -10,20 +11,20 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
 )
 
 // This file has the remedies for containers that stop too soon.
 
-// leastRoom is what a patch leaves of the grace period, for shutting down.
-const leastRoom = 10 * time.Second
+// shutdownAllowance is how much of the grace period a patch leaves for shutting down.
+const shutdownAllowance = 10 * time.Second
 
 // plainSleep matches a command that does nothing else.
 var plainSleep = regexp.MustCompile(`^(\S*sh -\w+ )?\S*sleep [\d.]+[sm]?$`)
 
 // mustServe returns how long a patch makes a container take new requests.
-func (t troupe) mustServe(c *shutdown.Container) time.Duration {
+func (t testedWorkload) mustServe(c *shutdown.Container) time.Duration {
 	slowest := t.slowestRoute()
 	longest := t.routedFor(slowest) + margin
 	if c.Abrupt {
@@ -32,8 +33,8 @@ func (t troupe) mustServe(c *shutdown.Container) time.Duration {
 	return longest.Round(time.Second)
 }
 
-// routing says for how long requests come to a terminating pod, and why.
-func (t troupe) routing() string {
+// routing returns a clause that says for how long requests come to a terminating pod, and why.
+func (t testedWorkload) routing() string {
 	r := t.slowestRoute()
 	longest := inWords(t.routedFor(r))
 	switch {
@@ -42,14 +43,13 @@ func (t troupe) routing() string {
 	case !r.toPods():
 		return "kube-proxy routes to it, and kept-alive connections carry requests to it, for up to " + longest
 	default:
-		router := map[estate.Cloud]string{estate.ELB: "the " + r.name(), estate.Lattice: r.name(), estate.NEG: "the balancer"}[r.Cloud]
-		return router + " routes to it for up to " + longest
+		return cmp.Or(cloudOf(r).subject, "the "+r.name()) + " routes to it for up to " + longest
 	}
 }
 
-func (t troupe) hookRemedies() (all []remedy) {
-	period := grace(t.Workload)
-	room := max(leastRoom, t.timing(requestTime, t.slowestRoute()).High+margin)
+func (t testedWorkload) hookRemedies() (all []remedy) {
+	period := gracePeriod(t.Workload)
+	room := max(shutdownAllowance, t.timing(requestTime, t.slowestRoute()).High+margin)
 	// A native sidecar then needs no sleep of its own, as it waits for that container.
 	needsOrdinary := slices.ContainsFunc(t.Containers, func(main *shutdown.Container) bool { return !main.Native && t.need(main) >= possiblyNeeded })
 	for _, c := range t.Containers {
@@ -73,8 +73,8 @@ func (t troupe) hookRemedies() (all []remedy) {
 			continue
 		}
 		r.Cause = t.whyItStops(c)
-		if c.Doubt != nil {
-			r.Message += ", if " + c.Doubt.Short
+		if c.Uncertainty != nil {
+			r.Message += ", if " + c.Uncertainty.Short
 		}
 		r.Message += caveat
 		if t.need(c) == possiblyNeeded {
@@ -85,10 +85,10 @@ func (t troupe) hookRemedies() (all []remedy) {
 	return all
 }
 
-func (t troupe) whyItStops(c *shutdown.Container) Cause {
-	period := grace(t.Workload)
-	atGrace := at(t.Node, "spec", "template", "spec", "terminationGracePeriodSeconds")
-	atHook := t.atContainer(c.Container, "lifecycle", "preStop")
+func (t testedWorkload) whyItStops(c *shutdown.Container) Cause {
+	period := gracePeriod(t.Workload)
+	atGrace := placeOf(t.Node, "spec.template.spec.terminationGracePeriodSeconds")
+	atHook := t.atContainer(c.Container, "lifecycle.preStop")
 	serves := inWords(c.Serves())
 	switch {
 	case c.Hook.Sleeps > period:
@@ -119,7 +119,7 @@ func (t troupe) whyItStops(c *shutdown.Container) Cause {
 }
 
 // extend returns the edits that make a container serve for some time, and how long it then does. There are none if that cannot be done.
-func (t troupe) extend(c *shutdown.Container, wanted time.Duration) (edits []edit, serves time.Duration, caveat string) {
+func (t testedWorkload) extend(c *shutdown.Container, wanted time.Duration) (edits []edit, serves time.Duration, caveat string) {
 	// A program that drains fails its readiness probe, so with the policy Local a sleep must come first.
 	sleepFirst := t.mayBeLocal() && !c.Injected && !c.WaitsForManager
 	if c.Extend != nil && !sleepFirst {
@@ -133,7 +133,7 @@ func (t troupe) extend(c *shutdown.Container, wanted time.Duration) (edits []edi
 		return []edit{t.editContainer(c.Container, "lifecycle: {preStop: {"+format+"}}", args...)}
 	}
 	// A command that does more than sleep is kept, and runs afterwards.
-	command := shutdown.HookCommand(c.Container)
+	command := workload.HookCommand(c.Container)
 	if len(command) > 0 && c.BrokenHook == "" && !plainSleep.MatchString(strings.Join(command, " ")) {
 		if shutdown.Lacks(c.Container, "sh") {
 			return nil, 0, ""
@@ -149,7 +149,7 @@ func (t troupe) extend(c *shutdown.Container, wanted time.Duration) (edits []edi
 	return hook("%ssleep: {seconds: %.0f}", replaced, sleeps.Seconds()), sleeps + c.Delay, pick(old.HTTPGet != nil, "; the patch replaces that hook", "")
 }
 
-func (t troupe) editsOf(change shutdown.Change) (all []edit) {
+func (t testedWorkload) editsOf(change shutdown.Change) (all []edit) {
 	for _, key := range slices.Sorted(maps.Keys(change.Annotations)) {
 		all = append(all, t.editSpec("template: {metadata: {annotations: {%q: %s}}}", key, asJSON(change.Annotations[key])))
 	}

@@ -6,13 +6,13 @@ import (
 	"slices"
 )
 
-// measure plays, in the worst case, the drills that no manifest can make safe.
-func (r *Rehearsal) measure(ctx context.Context, out *Outcome, t troupe, subject Subject) {
-	worst := func(drill Drill) trial { return r.player.play(ctx, t.during(drill), []aCase{worstCase})[0] }
-	add := func(drill Drill, one trial, summary string, tolerated *float64) {
-		if one.lost || one.excuse == "" {
+// measureMishaps runs the drills that no manifest can make safe, in the worst combination only.
+func (r *Rehearsal) measureMishaps(ctx context.Context, out *Outcome, t testedWorkload, subject Subject) {
+	worst := func(drill Drill) caseResult { return t.during(drill).run(ctx, []combination{worstCase})[0] }
+	add := func(drill Drill, one caseResult, summary string, tolerated *float64) {
+		if one.lost || one.incomplete == "" {
 			out.Mishaps = append(out.Mishaps, Mishap{
-				Subject: subject, Drill: drill, Summary: summary, Loss: one.Loss, ToleratedSeconds: tolerated, Run: r.keep(ctx, out, t.during(drill), one),
+				Subject: subject, Drill: drill, Summary: summary, Loss: one.Loss, ToleratedSeconds: tolerated, Run: r.recordRun(ctx, out, t.during(drill), one),
 			})
 		}
 	}
@@ -20,13 +20,13 @@ func (r *Rehearsal) measure(ctx context.Context, out *Outcome, t troupe, subject
 	switch one := worst(LostNode); {
 	case one.lost:
 		add(LostNode, one, one.inWords(), nil)
-	case slices.ContainsFunc(t.routes(worstCase), route.local):
+	case slices.ContainsFunc(t.routesIn(worstCase), route.local):
 		add(LostNode, one, "no request is lost if EC2 tells the balancer at once; else some are, until the node has failed its checks", nil)
 	default:
 		add(LostNode, one, "no request is lost", nil)
 	}
 
-	if t.during(ControllerOutage).obstacle() != "" {
+	if t.during(ControllerOutage).unsupported() != "" {
 		return
 	}
 	switch one := worst(ControllerOutage); {

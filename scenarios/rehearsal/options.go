@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
 // The bounds of the options.
@@ -29,7 +29,7 @@ type Options struct {
 	Namespace       string
 	NamespaceLabels map[string]string
 	Known           Known
-	// Seeds is how often each case is played; 0 means [DefaultSeeds].
+	// Seeds is how many seeds each test case is run on; 0 means [DefaultSeeds].
 	Seeds int
 	// Allow lists the verdicts that pass, besides [Safe].
 	Allow []Verdict
@@ -39,7 +39,8 @@ type Options struct {
 
 // Known holds what the user knows and the manifests do not say. The rest is assumed.
 type Known struct {
-	// Controller is who runs the controllers that are not a provider's. If it is empty that is [Upstream], or EKS Auto Mode where the input hints at that.
+	// Controller applies where the cloud provider does not run the controller. If it is empty, it is [Upstream], or EKS
+	// Auto Mode where the input hints at that.
 	Controller Controller
 	Balancer   Balancer
 	TargetType TargetType
@@ -62,7 +63,7 @@ type Known struct {
 	Nodes    int
 }
 
-// A Controller is a make of the controllers that register targets.
+// A Controller says whose implementation of the controllers registers the targets.
 type Controller string
 
 // The controllers.
@@ -72,17 +73,17 @@ const (
 )
 
 // A Balancer is a kind of ELB.
-type Balancer = estate.Balancer
+type Balancer = topology.Balancer
 
 // A TargetType says whether pods or nodes are an ELB's targets.
-type TargetType = estate.TargetType
+type TargetType = topology.TargetType
 
 // The values of [Known].
 const (
-	ALB      = estate.ALB
-	NLB      = estate.NLB
-	IP       = estate.IP
-	Instance = estate.Instance
+	ALB      = topology.ALB
+	NLB      = topology.NLB
+	IP       = topology.IP
+	Instance = topology.Instance
 )
 
 // A Range is a time that is known only within bounds.
@@ -120,14 +121,9 @@ func (r Range) String() string {
 
 func exactly(d time.Duration) Range { return Range{d, d} }
 
-func (r Range) at(high bool) time.Duration {
-	if high {
-		return r.High
-	}
-	return r.Low
-}
+func (r Range) end(high bool) time.Duration { return pick(high, r.High, r.Low) }
 
-// inWords gives tenths of a second where they matter.
+// inWords formats a duration in seconds, with tenths only below 10 s.
 func inWords(d time.Duration) string {
 	if d >= 10*time.Second {
 		d = d.Round(time.Second)
@@ -159,7 +155,7 @@ func (o Options) validate() error {
 	case k.Shutdown != nil && exactly(*k.Shutdown).validate() != nil:
 		return fmt.Errorf("--shutdown must be from 0s to %s", maxTiming)
 	}
-	for f := propagation; f < factors; f++ {
+	for f := propagation; f < factorCount; f++ {
 		if r := *k.of(f); r != nil && r.validate() != nil {
 			return fmt.Errorf("%s: %w", f.flag(), r.validate())
 		}
@@ -176,10 +172,10 @@ func (o Options) validate() error {
 	return nil
 }
 
-// of returns the field that pins a timing.
+// of returns the field in which the user gives a timing.
 func (k *Known) of(f factor) **Range {
-	return map[factor]**Range{
+	return [factorCount]**Range{
 		propagation: &k.Propagation, registration: &k.Registration, startup: &k.Startup, proxyDelay: &k.ProxyDelay, unhealthyDelay: &k.UnhealthyDelay,
-		keepAlive: &k.KeepAlive, requestTime: &k.RequestTime, nodeShutdown: &k.NodeShutdown, unread: &k.HookTime,
+		keepAlive: &k.KeepAlive, requestTime: &k.RequestTime, nodeShutdown: &k.NodeShutdown, unreadable: &k.HookTime,
 	}[f]
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/draft"
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/manifests"
 )
 
 // A target is the object that an edit is for.
@@ -28,15 +28,15 @@ type edit struct {
 	fields *document.Node
 }
 
-func (t troupe) editSpec(format string, args ...any) edit {
-	return edit{target{"apps/v1", string(t.Kind), t.Namespace.Name, t.Object.GetName()}, item("{spec: {"+format+"}}", args...)}
+func (t testedWorkload) editSpec(format string, args ...any) edit {
+	return edit{target{"apps/v1", string(t.Kind), t.Namespace.Name, t.Object.GetName()}, yamlf("{spec: {"+format+"}}", args...)}
 }
 
-func (t troupe) editPod(format string, args ...any) edit {
+func (t testedWorkload) editPod(format string, args ...any) edit {
 	return t.editSpec("template: {spec: {"+format+"}}", args...)
 }
 
-func (t troupe) editContainer(c *corev1.Container, format string, args ...any) edit {
+func (t testedWorkload) editContainer(c *corev1.Container, format string, args ...any) edit {
 	return t.editPod("%s: [{name: %q, "+format+"}]", append([]any{listOf(c), c.Name}, args...)...)
 }
 
@@ -61,10 +61,10 @@ func asJSON[T any](value T) string {
 type patchDocument struct {
 	*document.Node
 	// object is the one in the input. It is nil if the document is a whole object.
-	object *intake.Object
+	object *manifests.Object
 }
 
-func (d patchDocument) isNamespace() bool { return d.TextAt("kind") == string(intake.Namespace) }
+func (d patchDocument) isNamespace() bool { return d.TextAt("kind") == string(manifests.Namespace) }
 
 // patchOf returns the remedies as YAML, with a document for each object.
 func (r *Rehearsal) patchOf(remedies []remedy) string {
@@ -74,11 +74,11 @@ func (r *Rehearsal) patchOf(remedies []remedy) string {
 		for _, e := range one.edits {
 			d, found := byTarget[e.target]
 			if !found {
-				d = newPatchDocument(r.estate.Input, e.target)
+				d = newPatchDocument(r.topology.Input, e.target)
 				byTarget[e.target] = d
 				documents = append(documents, d)
 			}
-			merge(d.Node, e.fields.Rewrite(func(text string) string { return text }))
+			merge(d.Node, e.fields.Clone())
 		}
 	}
 	for _, d := range documents {
@@ -87,12 +87,12 @@ func (r *Rehearsal) patchOf(remedies []remedy) string {
 	return renderPatch(documents)
 }
 
-func newPatchDocument(input *intake.Input, t target) patchDocument {
+func newPatchDocument(input *manifests.Input, t target) patchDocument {
 	d := patchDocument{object: input.Target(t.groupKind(), t.namespace, t.name)}
 	if d.object != nil {
 		t.apiVersion = d.object.Type.GroupVersion().String() // Kustomize matches the version too.
 	}
-	d.Node = item("{apiVersion: %q, kind: %q, metadata: {name: %q}}", t.apiVersion, t.kind, t.name)
+	d.Node = yamlf("{apiVersion: %q, kind: %q, metadata: {name: %q}}", t.apiVersion, t.kind, t.name)
 	if needsNamespace(input, t, d.object) {
 		d.setNamespace(t.namespace)
 	}
@@ -101,9 +101,9 @@ func newPatchDocument(input *intake.Input, t target) patchDocument {
 
 // needsNamespace reports whether a document must state its namespace. Kustomize matches a patch before
 // an overlay sets the namespace, and most bases have none, so it is left out wherever it can be.
-func needsNamespace(input *intake.Input, t target, object *intake.Object) bool {
+func needsNamespace(input *manifests.Input, t target, object *manifests.Object) bool {
 	if object == nil {
-		return slices.ContainsFunc(input.Objects, func(o *intake.Object) bool { return o.Namespace == t.namespace && o.StatesNamespace })
+		return slices.ContainsFunc(input.Objects, func(o *manifests.Object) bool { return o.Namespace == t.namespace && o.StatesNamespace })
 	}
 	if object.FromStdin() && len(input.Named(t.groupKind(), t.name)) == 1 {
 		return false
@@ -140,7 +140,8 @@ func renderPatch(documents []patchDocument) string {
 	return strings.Join(texts, "---\n")
 }
 
-// merge joins two maps. The items of lists go by name; a list of others, such as arguments, is replaced.
+// merge merges one patch into another. List items are matched by name; a list without names, such as arguments, is
+// replaced.
 func merge(into, from *document.Node) {
 	if len(from.Items) > 0 && from.Items[0].TextAt("name") == "" {
 		*into = *from

@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/kustomization"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/manifests"
 )
 
 // A PatchDestination is the file that a rehearsal's patch is written to.
 type PatchDestination struct {
 	path  string
-	input *intake.Input
+	input *manifests.Input
 	// overlay is the kustomization that the patch is written for, or nil.
 	overlay *kustomization.Kustomization
 	// mayBeBuilt says that the input may be that of a kustomization, even if none is known.
@@ -35,7 +35,7 @@ type PatchLayout struct {
 // PatchDestination looks for the kustomization that a patch at a path would belong to.
 // It refuses a file that one uses. The path can be "-" or empty, for no file.
 func (r *Rehearsal) PatchDestination(path string) (*PatchDestination, error) {
-	d := &PatchDestination{path: path, input: r.estate.Input, mayBeBuilt: slices.Contains(r.opts.Manifests, "-")}
+	d := &PatchDestination{path: path, input: r.topology.Input, mayBeBuilt: slices.Contains(r.opts.Manifests, "-")}
 	if path == "" || path == "-" {
 		return d, nil
 	}
@@ -63,7 +63,7 @@ func (r *Rehearsal) writesFor(k *kustomization.Kustomization, path string) bool 
 		relative, err := relativePath(folder, path)
 		return err == nil && filepath.IsLocal(relative)
 	})
-	return slices.ContainsFunc(r.estate.Input.All(intake.Deployment, intake.StatefulSet, intake.DaemonSet), func(o *intake.Object) bool {
+	return slices.ContainsFunc(r.topology.Input.All(manifests.Deployment, manifests.StatefulSet, manifests.DaemonSet), func(o *manifests.Object) bool {
 		resource := k.Find(o)
 		return resource != nil && (inInput || !resource.IsSourceOf(o))
 	})
@@ -129,7 +129,7 @@ func (d *PatchDestination) documents(outcome Outcome) ([]patchDocument, error) {
 }
 
 // targetOf returns the object that a document patches, or nil if it is a whole object.
-func (d *PatchDestination) targetOf(t target) *intake.Object {
+func (d *PatchDestination) targetOf(t target) *manifests.Object {
 	object := d.input.Target(t.groupKind(), t.namespace, t.name)
 	if object != nil && t.namespace == "" && needsNamespace(d.input, t, object) {
 		return nil // It only has the name of one in another namespace.

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/towtank/towtank/scenarios/internal/draft"
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/kustomization"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/manifests"
 )
 
 // layoutForOverlay fits a patch to the way Kustomize builds. It applies an overlay's patches before
@@ -34,7 +34,9 @@ func (d *PatchDestination) layoutForOverlay(documents []patchDocument) (PatchLay
 		default:
 			// It would fail the build, so it is kept only as a comment.
 			caveats = append(caveats, fmt.Sprintf("%s is not in this kustomization, so its patch is commented out; apply that where the object is defined.", doc.object))
-			comments += commentOut("---\n" + draft.Block(doc.Node))
+			for line := range strings.Lines("---\n" + draft.Block(doc.Node)) {
+				comments += "# " + line
+			}
 		}
 	}
 
@@ -54,14 +56,6 @@ func (d *PatchDestination) layoutForOverlay(documents []patchDocument) (PatchLay
 	}
 	layout.Advice = append(layout.Advice, caveats...)
 	return layout, nil
-}
-
-func commentOut(text string) string {
-	var comment strings.Builder
-	for line := range strings.Lines(text) {
-		comment.WriteString("# " + line)
-	}
-	return comment.String()
 }
 
 // resourceFor returns the overlay's resource that a document patches, or nil.
@@ -108,7 +102,7 @@ func (d *PatchDestination) nameResource(doc patchDocument) {
 // builtNamespace returns where the build puts the workloads of one of the input's namespaces,
 // or "" if it states none. The two differ only if the input is the kustomization's own files.
 func (d *PatchDestination) builtNamespace(namespace string) string {
-	for _, o := range d.input.All(intake.Deployment, intake.StatefulSet, intake.DaemonSet) {
+	for _, o := range d.input.All(manifests.Deployment, manifests.StatefulSet, manifests.DaemonSet) {
 		if o.Namespace != namespace {
 			continue
 		}

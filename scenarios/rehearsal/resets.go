@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/estate"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
-// A reset is a setting of a target group by which the balancer itself ends requests in flight, while their pod still serves.
-// No drill shows that, so it adds a condition to the verdict.
+// A reset is a target group setting with which the load balancer itself ends requests in flight, while their pod still
+// serves. No drill simulates that, so it adds a condition to the verdict.
 type reset struct {
 	// safeIf completes "safe if".
 	safeIf string
@@ -18,27 +18,24 @@ type reset struct {
 	remedy
 }
 
-func (t troupe) resets() (all []reset) {
+func (t testedWorkload) resets() (all []reset) {
 	add := func(r route, safeIf, message string, attributes ...string) {
-		found := reset{safeIf: safeIf, remedy: remedy{Cause: cause(Place{r.At.File, r.At.Line}, "%s", message), edits: t.editAttributes(r, attributes)}}
-		if !slices.ContainsFunc(all, func(other reset) bool { return other.Cause == found.Cause }) {
-			all = append(all, found)
-		}
+		all = append(all, reset{safeIf, remedy{Cause: Cause{Place(r.At), message}, edits: t.editAttributes(r, attributes)}})
 	}
-	for _, r := range t.possibleRoutes() {
+	for _, r := range t.possibleRoutes {
 		longest := t.timing(requestTime, r).High
-		if r.Cloud != estate.ELB || longest == 0 {
+		if r.Cloud != topology.ELB || longest == 0 {
 			continue
 		}
 		// The attributes are one annotation, so each remedy sets all that the group needs.
 		var attributes []string
 		resetsUnhealthy := r.local() && r.ResetsUnhealthy
 		if resetsUnhealthy {
-			attributes = append(attributes, estate.UnhealthyTermination+"=false", fmt.Sprintf("%s=%.0f", estate.UnhealthyDraining, (t.routedFor(r)+longest+margin).Seconds()))
+			attributes = append(attributes, topology.UnhealthyTermination+"=false", fmt.Sprintf("%s=%.0f", topology.UnhealthyDraining, (t.routedFor(r)+longest+margin).Seconds()))
 		}
 		lasts := t.connectionsLast(r)
 		if r.DeregistrationDelay != nil && *r.DeregistrationDelay < lasts {
-			attributes = append(attributes, fmt.Sprintf("%s=%.0f", estate.DeregistrationTimeout, min(lasts+margin, time.Hour).Seconds()))
+			attributes = append(attributes, fmt.Sprintf("%s=%.0f", topology.DeregistrationTimeout, min(lasts+margin, time.Hour).Seconds()))
 			add(r, "no request is in flight at the end of the deregistration delay",
 				fmt.Sprintf("the %s may close a target's connections after the deregistration delay of %s, but they can be in use for %s", r.name(), inWords(*r.DeregistrationDelay), inWords(lasts)),
 				attributes...)
@@ -48,25 +45,25 @@ func (t troupe) resets() (all []reset) {
 				"a node whose last pod begins to terminate turns unhealthy, and the NLB then resets its connections", attributes...)
 		}
 	}
-	return all
+	return distinct(all, func(r reset) Cause { return r.Cause })
 }
 
 // connectionsLast returns how long a deregistered target's connections must be left open, or 0 if the balancer never closes them.
-func (t troupe) connectionsLast(r route) time.Duration {
+func (t testedWorkload) connectionsLast(r route) time.Duration {
 	switch {
 	case !r.toPods() && !t.drains():
 		return 0
 	case r.Balancer == ALB:
 		return t.timing(requestTime, r).High
 	case r.ResetsDeregistered: // An NLB goes on opening new ones.
-		return r.lags.propagation.High
+		return t.timing(propagation, r).High
 	default:
 		return 0
 	}
 }
 
 // editAttributes sets some key=value pairs among a route's target-group attributes, and keeps the others.
-func (t troupe) editAttributes(r route, pairs []string) []edit {
+func (t testedWorkload) editAttributes(r route, pairs []string) []edit {
 	a := r.Attributes
 	if a.Kind == "" {
 		return nil
@@ -76,10 +73,10 @@ func (t troupe) editAttributes(r route, pairs []string) []edit {
 		return paired && !slices.ContainsFunc(pairs, func(pair string) bool { return strings.HasPrefix(pair, key+"=") })
 	})
 	text := strings.Join(append(kept, pairs...), ",")
-	return []edit{{target{a.APIVersion, a.Kind, t.Namespace.Name, a.Name}, item("{metadata: {annotations: {%q: %s}}}", a.Key, asJSON(text))}}
+	return []edit{{target{a.APIVersion, a.Kind, t.Namespace.Name, a.Name}, yamlf("{metadata: {annotations: {%q: %s}}}", a.Key, asJSON(text))}}
 }
 
-func (t troupe) resetRemedies() (all []remedy) {
+func (t testedWorkload) resetRemedies() (all []remedy) {
 	for _, r := range t.resets() {
 		if r.edits != nil {
 			all = append(all, r.remedy)
@@ -88,24 +85,22 @@ func (t troupe) resetRemedies() (all []remedy) {
 	return all
 }
 
-// withResets adds their conditions to a judgement.
-func (t troupe) withResets(j judgement) judgement {
+// withResets adds the conditions of the resets to an evaluation.
+func (t testedWorkload) withResets(e evaluation) evaluation {
 	var conditions []string
-	for _, r := range t.resets() {
-		if !slices.Contains(conditions, r.safeIf) {
-			conditions = append(conditions, r.safeIf)
-		}
+	for _, r := range distinct(t.resets(), func(r reset) string { return r.safeIf }) {
+		conditions = append(conditions, r.safeIf)
 	}
 	condition := strings.Join(conditions, " and ")
 	switch {
 	case condition == "":
-	case j.verdict == Safe:
-		j.verdict = Marginal
-		j.breakEven = "safe if " + condition
-		j.summary = "the balancer may reset connections that are in use; " + j.breakEven
-	case j.verdict == Marginal:
-		j.breakEven += " and " + condition
-		j.summary += " and " + condition
+	case e.verdict == Safe:
+		e.verdict = Marginal
+		e.breakEven = "safe if " + condition
+		e.summary = "the balancer may reset connections that are in use; " + e.breakEven
+	case e.verdict == Marginal:
+		e.breakEven += " and " + condition
+		e.summary += " and " + condition
 	}
-	return j
+	return e
 }

@@ -72,7 +72,7 @@ func service(annotations, spec string) string {
 	return "metadata: {name: web, annotations: {" + annotations + "}}, spec: {selector: {app: web}, ports: [{port: 80, targetPort: 8080}], " + spec + "}"
 }
 
-// rehearse plays manifests on one seed. Unless a spec is about them, it pins what only multiplies the cases.
+// rehearse runs manifests on one seed. Unless a spec is about them, it pins what only multiplies the cases.
 func rehearse(manifests string, opts rehearsal.Options) rehearsal.Outcome {
 	GinkgoHelper()
 	opts.Manifests, opts.Stdin, opts.Seeds = []string{"-"}, strings.NewReader(manifests), 1

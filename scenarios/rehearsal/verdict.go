@@ -22,7 +22,8 @@ const (
 // Verdicts lists the verdicts.
 func Verdicts() []Verdict { return []Verdict{Safe, Marginal, Drops, Unknown, NotRehearsed} }
 
-// A Drill is something that is done to a workload.
+// A Drill is an operation that is simulated on a workload to see whether it loses requests, such as a rolling update.
+// The report uses the same word.
 type Drill string
 
 // The drills that get a verdict.
@@ -48,11 +49,11 @@ type Outcome struct {
 	NotModelled []string `json:"notModelled,omitempty"`
 	// Runs holds the worst run of each drill.
 	Runs []scenarios.Result `json:"-"`
-	// Scenarios holds those as files, and for a drill that can go either way a safe one too.
+	// Scenarios holds those runs as files, and also a safe run of each drill that can go either way.
 	Scenarios []File `json:"-"`
 }
 
-// A File is a scenario that `towtank run` plays as the rehearsal did.
+// A File is a scenario that `towtank run` runs just as the rehearsal did.
 type File struct{ Name, Text string }
 
 // A Subject is a workload, or something else that may get requests.
@@ -76,7 +77,8 @@ type Finding struct {
 	Verdict Verdict `json:"verdict"`
 	// Passed says that the verdict is safe, or allowed.
 	Passed bool `json:"passed"`
-	// Summary is a line for people. For a marginal verdict it ends in the break-even.
+	// Summary is one line for people. For a marginal verdict it ends with BreakEven, the condition under which the drill
+	// is safe.
 	Summary   string `json:"summary"`
 	BreakEven string `json:"breakEven,omitempty"`
 	// Loss is that of the worst run.
@@ -86,7 +88,7 @@ type Finding struct {
 	// Patch is YAML of strategic merge patches and new objects, with which the drill was run
 	// again and found safe. It is the same for all of a workload's findings that have one.
 	Patch string `json:"patch,omitempty"`
-	// PatchAssumes completes "if", where the patch was found safe only on a condition.
+	// PatchAssumes completes a sentence that begins with "if", where the patch was found safe only on a condition.
 	PatchAssumes string `json:"patchAssumes,omitempty"`
 	// Run is the name of the worst run, among the report's.
 	Run string `json:"run,omitempty"`
@@ -115,7 +117,7 @@ type Assumption struct {
 	Flag string `json:"flag,omitempty"`
 }
 
-// A Mishap is how a workload fares in a drill that no manifest can make safe.
+// A Mishap is how a workload fares in a failure that no manifest can make safe: [LostNode] or [ControllerOutage].
 type Mishap struct {
 	Subject
 	Drill   Drill  `json:"drill"`

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/manifests"
 )
 
 // A Kustomization is a kustomization file, with all that it includes.
@@ -47,8 +47,8 @@ func Enclosing(folder string) []*Kustomization {
 	}
 }
 
-// load returns nil if the folder has no kustomization that can be read. A component inherits
-// the resources of its parent, and parents has the files that led here, to end a cycle.
+// load returns nil if the folder has no kustomization that can be read. inherited is the resources that a component
+// gets from its parent. parents lists the kustomizations that led here, so that a cycle ends.
 func load(folder string, inherited []*Resource, parents []string) *Kustomization {
 	k := open(folder)
 	if k == nil || containsFile(parents, k.Path) {
@@ -57,7 +57,7 @@ func load(folder string, inherited []*Resource, parents []string) *Kustomization
 	parents = append(slices.Clone(parents), k.Path)
 	k.resources = inherited
 	k.files = append(namedFiles(folder, k.node), k.Path)
-	for _, entry := range slices.Concat(k.list("resources"), k.list("bases")) {
+	for _, entry := range slices.Concat(k.node.ItemsAt("resources"), k.node.ItemsAt("bases")) {
 		path := resolve(folder, entry.Text)
 		base := load(path, nil, parents)
 		if base == nil {
@@ -67,13 +67,13 @@ func load(folder string, inherited []*Resource, parents []string) *Kustomization
 		k.resources = append(k.resources, base.resources...)
 		k.files = append(k.files, base.files...)
 	}
-	if len(k.list("helmCharts"))+len(k.list("generators")) > 0 {
-		k.resources = append(k.resources, unfollowed())
+	if len(k.node.ItemsAt("helmCharts"))+len(k.node.ItemsAt("generators")) > 0 {
+		k.resources = append(k.resources, placeholder())
 	}
-	for _, entry := range k.list("components") {
+	for _, entry := range k.node.ItemsAt("components") {
 		component := load(resolve(folder, entry.Text), k.resources, parents)
 		if component == nil {
-			k.resources = append(k.resources, unfollowed())
+			k.resources = append(k.resources, placeholder())
 			continue
 		}
 		k.resources = component.resources
@@ -101,11 +101,11 @@ func parseFile(path string) ([]*document.Node, bool) {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil, false
 	}
-	sources, err := intake.Gather([]string{path}, strings.NewReader(""))
+	sources, err := manifests.Gather([]string{path}, nil)
 	if err != nil {
 		return nil, false
 	}
-	nodes, err := intake.Parse(sources[0])
+	nodes, err := manifests.Parse(sources[0])
 	return nodes, err == nil
 }
 
@@ -116,25 +116,12 @@ func resolve(folder, path string) string {
 	return filepath.Join(folder, path)
 }
 
-func (k *Kustomization) list(field string) []*document.Node {
-	n := k.node.Get(field)
-	if n == nil {
-		return nil
-	}
-	return n.Items
-}
-
-// namedFiles takes every text for a path, since many fields can hold one. A generator's can be KEY=PATH.
-func namedFiles(folder string, n *document.Node) []string {
-	var files []string
-	if n.Kind == document.String {
-		files = append(files, resolve(folder, n.Text[strings.Index(n.Text, "=")+1:]))
-	}
-	for _, item := range n.Items {
-		files = append(files, namedFiles(folder, item)...)
-	}
-	for _, e := range n.Entries {
-		files = append(files, namedFiles(folder, e.Value)...)
+// namedFiles treats every string as a path, since many fields can hold one. A generator's may be KEY=PATH.
+func namedFiles(folder string, n *document.Node) (files []string) {
+	for part := range n.All() {
+		if part.Kind == document.String {
+			files = append(files, resolve(folder, part.Text[strings.Index(part.Text, "=")+1:]))
+		}
 	}
 	return files
 }
@@ -144,7 +131,7 @@ func (k *Kustomization) Uses(path string) bool { return containsFile(k.files, pa
 
 // SetsReplicas reports whether the replicas field, which wins over any patch, names a resource.
 func (k *Kustomization) SetsReplicas(r *Resource) bool {
-	return slices.ContainsFunc(k.list("replicas"), func(entry *document.Node) bool {
+	return slices.ContainsFunc(k.node.ItemsAt("replicas"), func(entry *document.Node) bool {
 		return slices.ContainsFunc(r.ids, func(id ID) bool { return id.Name == entry.TextAt("name") })
 	})
 }

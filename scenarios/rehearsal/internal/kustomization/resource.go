@@ -8,10 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/rehearsal/internal/intake"
+	"github.com/towtank/towtank/scenarios/rehearsal/internal/manifests"
 )
 
-const namespaceKind = string(intake.Namespace)
+const namespaceKind = string(manifests.Namespace)
 
 // An ID names an object of a known kind. Its namespace is empty if none is stated.
 type ID struct{ Namespace, Name string }
@@ -22,14 +22,14 @@ func (id ID) matches(other ID) bool {
 
 // A Resource is an object of a build.
 type Resource struct {
-	// kind is empty for the stand-in for whatever an entry that cannot be followed holds.
+	// kind is empty for a placeholder, which stands for all that a remote base, a chart or a generator produces.
 	kind string
 	file string
 	// ids has the ID in the file, and then that after each kustomization.
 	ids []ID
 }
 
-func unfollowed() *Resource { return &Resource{ids: []ID{{}}} }
+func placeholder() *Resource { return &Resource{ids: []ID{{}}} }
 
 // Built returns the resource's ID in the output.
 func (r *Resource) Built() ID { return r.ids[len(r.ids)-1] }
@@ -41,11 +41,11 @@ func (r *Resource) beforeTop() ID { return r.ids[len(r.ids)-2] }
 func (r *Resource) IsGuess() bool { return r.file == "" }
 
 // IsSourceOf reports whether an object was read from the resource's file, and not from a build.
-func (r *Resource) IsSourceOf(o *intake.Object) bool {
+func (r *Resource) IsSourceOf(o *manifests.Object) bool {
 	return r.kind == o.Type.Kind && r.ids[0].Name == o.Name && !o.FromStdin() && containsFile([]string{r.file}, o.First.File)
 }
 
-func (r *Resource) isBuiltAs(o *intake.Object) bool {
+func (r *Resource) isBuiltAs(o *manifests.Object) bool {
 	built := r.Built()
 	return r.kind == o.Type.Kind && built.Name == o.Name && (built.Namespace == o.Namespace || built.Namespace == "" && !o.StatesNamespace)
 }
@@ -53,7 +53,7 @@ func (r *Resource) isBuiltAs(o *intake.Object) bool {
 func readResources(path string) []*Resource {
 	nodes, ok := parseFile(path)
 	if !ok {
-		return []*Resource{unfollowed()}
+		return []*Resource{placeholder()}
 	}
 	return resourcesOf(path, nodes)
 }
@@ -73,7 +73,8 @@ func resourcesOf(path string, nodes []*document.Node) []*Resource {
 	return all
 }
 
-// rename is right for Namespaces and for namespaced kinds, which are all that a rehearsal patches.
+// rename applies the kustomization's namespace, prefix and suffix. It ignores that other cluster-scoped kinds exist,
+// since a rehearsal patches none.
 func (k *Kustomization) rename(kind string, id ID) ID {
 	if kind == namespaceKind {
 		return ID{Name: cmp.Or(k.Namespace, id.Name)}
@@ -88,7 +89,7 @@ func (k *Kustomization) Unrename(name string) string {
 }
 
 // Find returns the resource that an object of a rehearsal's input came from, or nil.
-func (k *Kustomization) Find(o *intake.Object) *Resource {
+func (k *Kustomization) Find(o *manifests.Object) *Resource {
 	i := slices.IndexFunc(k.resources, func(r *Resource) bool { return r.IsSourceOf(o) })
 	if i < 0 {
 		i = slices.IndexFunc(k.resources, func(r *Resource) bool { return r.isBuiltAs(o) })
@@ -99,15 +100,15 @@ func (k *Kustomization) Find(o *intake.Object) *Resource {
 	return k.resources[i]
 }
 
-// guess takes an object that was piped in to come from an entry that cannot be followed, if its ID fits.
-func (k *Kustomization) guess(o *intake.Object) *Resource {
+// guess assumes that an object from standard input comes from a placeholder, if the build could give it that ID.
+func (k *Kustomization) guess(o *manifests.Object) *Resource {
 	i := slices.IndexFunc(k.resources, func(r *Resource) bool { return r.kind == "" })
 	if i < 0 || !o.FromStdin() {
 		return nil
 	}
 	before := ID{Name: k.Unrename(o.Name)}
 	switch {
-	case o.Kind == intake.Namespace:
+	case o.Kind == manifests.Namespace:
 		before.Name = o.Name
 	case k.Namespace != "":
 		before.Namespace = k.resources[i].beforeTop().Namespace

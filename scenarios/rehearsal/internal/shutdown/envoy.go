@@ -20,11 +20,11 @@ var adminCall = regexp.MustCompile(`(\S*/)?(curl|wget) [^;|\n]*?/(healthcheck/fa
 
 func readEnvoy(pod Pod, c *Container) {
 	manager := find(&pod.Spec, managerName)
-	if asksManager(c.Container) && slices.Contains(HookCommand(manager), "shutdown") {
+	if asksManager(c.Container) && slices.Contains(workload.HookCommand(manager), "shutdown") {
 		readManager(manager, c)
 		return
 	}
-	if adminCall.MatchString(strings.Join(HookCommand(c.Container), " ")) {
+	if adminCall.MatchString(strings.Join(workload.HookCommand(c.Container), " ")) {
 		untilCall := *c
 		untilCall.rereadHook(adminCall, func(string) string { return "kill 1" })
 		c.FailsProbeAfter = new(untilCall.Hook.Sleeps)
@@ -34,7 +34,7 @@ func readEnvoy(pod Pod, c *Container) {
 		case !strings.Contains(command, "drain_listeners"):
 			return "true"
 		case strings.Contains(command, "graceful"):
-			return command // It closes connections that the balancer is using, and errors have been seen. So what follows is in doubt.
+			return command // It closes connections that the balancer is using, and errors have been seen. So what follows cannot be trusted.
 		default:
 			return "kill 1"
 		}
@@ -48,7 +48,7 @@ func asksManager(c *corev1.Container) bool {
 
 // readManager gives Envoy the time that the hook of its shutdown manager takes.
 func readManager(manager *corev1.Container, c *Container) {
-	command := HookCommand(manager)
+	command := workload.HookCommand(manager)
 	option := func(name string, fallback time.Duration) time.Duration {
 		return c.timeOf("--"+name, flagIn(command, name), fallback)
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/towtank/towtank/fakes/workload"
 )
 
 // A minimalImage is a family of images without a shell.
@@ -33,7 +35,7 @@ var withoutBash = regexp.MustCompile(`(^|^docker\.io/|/library/)((alpine|busybox
 
 // mayLackBash reports whether a container's hook needs bash in an image that is built on Alpine, which has none unless it was added.
 func mayLackBash(c *corev1.Container) bool {
-	command := HookCommand(c)
+	command := workload.HookCommand(c)
 	return len(command) > 0 && path.Base(command[0]) == "bash" && strings.Contains(c.Image, "alpine")
 }
 
@@ -64,7 +66,7 @@ func Lacks(c *corev1.Container, program string) bool {
 
 // brokenHook says why a container's preStop hook cannot start, or is "".
 func brokenHook(c *corev1.Container) string {
-	command := HookCommand(c)
+	command := workload.HookCommand(c)
 	if len(command) == 0 || !Lacks(c, path.Base(command[0])) {
 		return ""
 	}

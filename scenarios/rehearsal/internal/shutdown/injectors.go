@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/towtank/towtank/fakes/workload"
 )
 
 // An injector is a webhook that adds a container which requests may need, and whose shutdown is not modelled.
@@ -29,7 +31,7 @@ func withOtherInjected(pod Pod, all []*Container) []*Container {
 		return slices.ContainsFunc(all, func(c *Container) bool { return c.Name == name })
 	}
 	if pod.Running != nil {
-		for _, spec := range Containers(pod.Running) {
+		for _, spec := range workload.Containers(pod.Running) {
 			if !has(spec.Name) {
 				c := readContainer(pod, spec)
 				c.Injected = true
@@ -53,6 +55,6 @@ func withOtherInjected(pod Pod, all []*Container) []*Container {
 func unmodelled(container, injector string) *Container {
 	return &Container{
 		Container: &corev1.Container{Name: container}, Role: Dependency, Injected: true,
-		Doubt: &Doubt{Short: "the container that " + injector + " injects, whose shutdown is not modelled, stops at SIGTERM", Long: "it outlives the others"},
+		Uncertainty: &Uncertainty{Short: "the container that " + injector + " injects, whose shutdown is not modelled, stops at SIGTERM", Long: "it outlives the others"},
 	}
 }

@@ -27,11 +27,11 @@ const (
 
 	// istioDrain is the default of both terminationDrainDuration and minimumDrain.
 	istioDrain = 5 * time.Second
-	// istioListenerDrain is that of drainDuration, after which Envoy closes its listeners.
+	// istioListenerDrain is the default of drainDuration, after which Envoy closes its listeners.
 	istioListenerDrain = 45 * time.Second
 )
 
-// Istio is what the rest of the input says of that mesh.
+// Istio is what the rest of the input says about the Istio mesh.
 type Istio struct {
 	// InUse says that it has objects of Istio's kinds.
 	InUse bool
@@ -69,7 +69,7 @@ func istioInjection(pod Pod) injection {
 		return injected
 	case pod.Annotations[istioInject] == "true": // That is enough only where every namespace is injected by default.
 		return maybeInjected
-	case !pod.Namespace.Known && pod.Running == nil && (pod.Istio.InUse || hasKey(pod.Annotations, istioConfigAnnotation) || hasKey(pod.Annotations, "sidecar.istio.io/")):
+	case !pod.Namespace.Known && pod.Running == nil && (pod.Istio.InUse || HasKeyWithPrefix(pod.Annotations, istioConfigAnnotation, "sidecar.istio.io/")):
 		return maybeInjected
 	default:
 		return notInjected
@@ -174,8 +174,8 @@ func proxyConfigOf(pod Pod, c *Container) (ProxyConfig, error) {
 		config.overlay(layer)
 	}
 	variable := variableOf(c.Container, istioConfigVariable)
-	if variable.hidden {
-		c.doubtSetting(istioConfigVariable)
+	if variable.fromReference {
+		c.markUnreadable(istioConfigVariable)
 	}
 	for _, source := range []struct{ name, text string }{
 		{"variable " + istioConfigVariable, variable.text},

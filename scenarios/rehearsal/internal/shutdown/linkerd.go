@@ -28,7 +28,7 @@ func linkerdInjection(pod Pod) injection {
 		return notInjected
 	case mode == "enabled", mode == "ingress":
 		return injected
-	case !pod.Namespace.Known && pod.Running == nil && (hasKey(pod.Annotations, "config.linkerd.io/") || hasKey(pod.Annotations, linkerdWait)):
+	case !pod.Namespace.Known && pod.Running == nil && HasKeyWithPrefix(pod.Annotations, "config.linkerd.io/", linkerdWait):
 		return maybeInjected
 	default:
 		return notInjected

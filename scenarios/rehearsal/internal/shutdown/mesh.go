@@ -3,7 +3,6 @@ package shutdown
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -23,10 +22,6 @@ const (
 	injected
 )
 
-func hasKey(m map[string]string, prefix string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(m)), func(key string) bool { return strings.HasPrefix(key, prefix) })
-}
-
 // injectedProxy returns a mesh's proxy as an exported pod has it, or else with no settings of its own.
 func injectedProxy(pod Pod, name string) *Container {
 	spec := cmp.Or(find(pod.Running, name), &corev1.Container{Name: name})
@@ -40,17 +35,28 @@ type mesh struct {
 	nativeSince, nativeAnnotation string
 }
 
-// inferNative is for a proxy whose pod does not say whether it is a native sidecar. Only an exported pod can then tell.
+// inferNative is for a proxy whose annotations do not say whether it is a native sidecar. Only an exported pod can
+// then tell.
 func (m mesh) inferNative(pod Pod, c *Container, name string, state injection) {
 	switch running := find(pod.Running, name); {
 	case running != nil:
-		c.Native = IsSidecar(running)
+		c.Native = workload.IsSidecar(running)
 	case state == maybeInjected:
-		c.Doubt = &Doubt{Short: fmt.Sprintf("%s injects %s as an ordinary container", m.name, name), Long: "it does not"}
+		c.Uncertainty = &Uncertainty{Short: fmt.Sprintf("%s injects %s as an ordinary container", m.name, name), Long: "it does not"}
 	default:
-		c.Doubt = &Doubt{
+		c.Uncertainty = &Uncertainty{
 			Short: fmt.Sprintf("%s is an ordinary container, as before %s %s", name, m.name, m.nativeSince),
 			Long:  fmt.Sprintf("it is a native sidecar (annotation %s)", m.nativeAnnotation),
 		}
 	}
+}
+
+// HasKeyWithPrefix reports whether some label or annotation begins with one of the prefixes.
+func HasKeyWithPrefix(m map[string]string, prefixes ...string) bool {
+	for key := range m {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+			return true
+		}
+	}
+	return false
 }

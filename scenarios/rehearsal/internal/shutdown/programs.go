@@ -9,20 +9,22 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/towtank/towtank/fakes/workload"
 )
 
 // A program is one whose shutdown is well known.
 type program struct {
 	name string
-	// mark is matched against a container's image, command line, preStop hook and variables' names.
-	mark *regexp.Regexp
-	read func(Pod, *Container)
+	// pattern is matched against a container's image, command line, preStop hook and the names of its variables.
+	pattern *regexp.Regexp
+	read    func(Pod, *Container)
 }
 
 // programs is the table of docs/rehearse-pods.md, which gives the source of each row. The first that matches counts.
 var programs = sync.OnceValue(func() []program {
-	row := func(name, mark string, read func(Pod, *Container)) program {
-		return program{name, regexp.MustCompile("(?i)" + mark), read}
+	row := func(name, pattern string, read func(Pod, *Container)) program {
+		return program{name, regexp.MustCompile("(?i)" + pattern), read}
 	}
 	return []program{
 		row("ingress-nginx", `ingress-nginx/controller|/wait-shutdown|--shutdown-grace-period`, readIngressNginx),
@@ -40,23 +42,23 @@ var programs = sync.OnceValue(func() []program {
 })
 
 func (p program) recognises(c *corev1.Container) bool {
-	texts := slices.Concat([]string{c.Image}, wordsOf(c), HookCommand(c))
+	texts := slices.Concat([]string{c.Image}, commandLine(c), workload.HookCommand(c))
 	for _, v := range c.Env {
 		texts = append(texts, v.Name)
 	}
-	return p.mark.MatchString(strings.Join(texts, " ") + " ")
+	return p.pattern.MatchString(strings.Join(texts, " ") + " ")
 }
 
 // delayedBy is for a program that takes new requests after SIGTERM for as long as a flag, or else a variable, says.
 func delayedBy(flag, variable string, fallback time.Duration) func(Pod, *Container) {
 	return func(_ Pod, c *Container) {
-		c.delayBy("--"+flag, flagIn(wordsOf(c.Container), flag).or(variableOf(c.Container, variable)), fallback)
+		c.delayBy("--"+flag, flagIn(commandLine(c.Container), flag).or(variableOf(c.Container, variable)), fallback)
 	}
 }
 
 // rereadHook reads a container's hook with a well-known command replaced by the script that has the same effect on the server.
 func (c *Container) rereadHook(known *regexp.Regexp, equivalent func(command string) string) {
-	command := slices.Clone(HookCommand(c.Container))
+	command := slices.Clone(workload.HookCommand(c.Container))
 	if c.BrokenHook != "" || !known.MatchString(strings.Join(command, " ")) {
 		return
 	}
@@ -93,7 +95,7 @@ func readKong(_ Pod, c *Container) {
 		wait := c.timeOf("--wait", flagIn(words, "wait").or(flagIn(words, "w")), 0)
 		return "{ sleep " + strconv.FormatFloat(wait.Seconds(), 'f', -1, 64) + "; kill 1; }"
 	})
-	command := HookCommand(c.Container)
+	command := workload.HookCommand(c.Container)
 	if len(command) > 0 && !startsShell(command) && !flagIn(command, "w").set {
 		c.Setting = "kong quit --wait"
 		c.Extend = func(d time.Duration) Change {
@@ -104,25 +106,25 @@ func readKong(_ Pod, c *Container) {
 
 var keycloakWithDelay = regexp.MustCompile(`^(26\.([6-9]|\d\d)|2[7-9]|[3-9]\d)\b`)
 
-// readKeycloak doubts the delay unless the image's tag is of a version that has the option.
+// readKeycloak trusts the delay only if the image's tag is of a version that has the option.
 func readKeycloak(pod Pod, c *Container) {
 	delayedBy("shutdown-delay", "KC_SHUTDOWN_DELAY", 0)(pod, c)
 	if _, tag := splitImage(c.Image); c.Delay > 0 && !keycloakWithDelay.MatchString(tag) {
 		c.Delay = 0
-		c.Doubt = &Doubt{Short: "container " + c.Name + " has a Keycloak that is too old for its shutdown delay", Long: "the delay takes effect and is long enough"}
+		c.Uncertainty = &Uncertainty{Short: "container " + c.Name + " has a Keycloak that is too old for its shutdown delay", Long: "the delay takes effect and is long enough"}
 	}
 }
 
-// readQuarkus doubts the delay, which needs an option of the build too.
+// readQuarkus never trusts the delay, which also needs an option at build time.
 func readQuarkus(_ Pod, c *Container) {
-	c.Doubt = &Doubt{Short: "the image of container " + c.Name + " was built without quarkus.shutdown.delay-enabled", Long: "its delay takes effect and is long enough"}
+	c.Uncertainty = &Uncertainty{Short: "the image of container " + c.Name + " was built without quarkus.shutdown.delay-enabled", Long: "its delay takes effect and is long enough"}
 }
 
 // readAuthProxy is for Google's database proxies. After the least delay they exit as soon as no connection is open.
 func readAuthProxy(prefix string) func(Pod, *Container) {
 	return func(pod Pod, c *Container) {
 		delayedBy("min-sigterm-delay", prefix+"MIN_SIGTERM_DELAY", 0)(pod, c)
-		words := wordsOf(c.Container)
+		words := commandLine(c.Container)
 		most := flagIn(words, "max-sigterm-delay").or(flagIn(words, "term_timeout")).or(variableOf(c.Container, prefix+"MAX_SIGTERM_DELAY"))
 		c.WhileBusy = c.timeOf("--max-sigterm-delay", most, 0)
 	}

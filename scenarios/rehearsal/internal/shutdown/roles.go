@@ -77,7 +77,7 @@ var (
 // LoopbackPorts returns the ports of its own pod that a container's arguments and variables name, with 0 for an address that has none.
 // It leaves out the container's own.
 func (c *Container) LoopbackPorts() (ports []int32) {
-	texts := wordsOf(c.Container)
+	texts := commandLine(c.Container)
 	for _, v := range c.Env {
 		texts = append(texts, v.Value)
 	}

@@ -17,8 +17,8 @@ import (
 type setting struct {
 	text string
 	set  bool
-	// hidden says that the value comes from another object.
-	hidden bool
+	// fromReference says that the value comes from a Secret, a ConfigMap or a field, and so is unknown.
+	fromReference bool
 }
 
 // duration takes a bare number for seconds. It reports false if the setting is there, but cannot be read.
@@ -31,7 +31,7 @@ func (s setting) duration(fallback time.Duration) (time.Duration, bool) {
 		text += "s"
 	}
 	d, err := time.ParseDuration(text)
-	if s.hidden || err != nil || d < 0 {
+	if s.fromReference || err != nil || d < 0 {
 		return 0, false
 	}
 	return min(d, Forever), true
@@ -44,8 +44,8 @@ func (s setting) or(other setting) setting {
 	return other
 }
 
-// wordsOf splits a container's command line, which may hold a shell's script, and expands its $(NAME).
-func wordsOf(c *corev1.Container) []string {
+// commandLine splits a container's command line, which may hold a shell's script, and expands its $(NAME).
+func commandLine(c *corev1.Container) []string {
 	line := strings.Join(slices.Concat(c.Command, c.Args), " ")
 	for _, v := range c.Env {
 		if v.ValueFrom == nil && !strings.Contains(v.Value, "$(") {
@@ -77,7 +77,7 @@ func isFlag(word, name string) bool {
 func variableOf(c *corev1.Container, name string) (found setting) {
 	for _, v := range c.Env {
 		if strings.EqualFold(v.Name, name) {
-			found = setting{text: v.Value, set: true, hidden: v.ValueFrom != nil}
+			found = setting{text: v.Value, set: true, fromReference: v.ValueFrom != nil}
 		}
 	}
 	return found
@@ -102,19 +102,11 @@ var shellName = regexp.MustCompile(`(^|/)(ba|a|da)?sh$`)
 
 func startsShell(command []string) bool { return len(command) > 0 && shellName.MatchString(command[0]) }
 
-// HookCommand returns the command of a container's preStop hook, if it has one.
-func HookCommand(c *corev1.Container) []string {
-	if c == nil || c.Lifecycle == nil || c.Lifecycle.PreStop == nil || c.Lifecycle.PreStop.Exec == nil {
-		return nil
-	}
-	return c.Lifecycle.PreStop.Exec.Command
-}
-
-// timeOf returns a setting's time. If that cannot be read, it is 0 and the container is in doubt.
+// timeOf returns a setting's duration. If that cannot be read, it returns 0 and records the uncertainty.
 func (c *Container) timeOf(name string, s setting, fallback time.Duration) time.Duration {
 	d, readable := s.duration(fallback)
 	if !readable {
-		c.doubtSetting(name)
+		c.markUnreadable(name)
 	}
 	return d
 }
@@ -125,6 +117,6 @@ func (c *Container) delayBy(name string, s setting, fallback time.Duration) {
 	c.Delay = c.timeOf(name, s, fallback)
 }
 
-func (c *Container) doubtSetting(name string) {
-	c.Doubt = &Doubt{Short: fmt.Sprintf("%s of container %s, which cannot be read, is short", name, c.Name), Long: "it is long"}
+func (c *Container) markUnreadable(name string) {
+	c.Uncertainty = &Uncertainty{Short: fmt.Sprintf("%s of container %s, which cannot be read, is short", name, c.Name), Long: "it is long"}
 }

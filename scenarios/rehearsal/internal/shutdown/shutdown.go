@@ -11,7 +11,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/towtank/towtank/fakes/workload"
 )
@@ -33,7 +32,7 @@ type Container struct {
 	BrokenHook string
 	// HookStops says that the hook may itself stop the program.
 	HookStops bool
-	// Delay is how long it takes new requests after that.
+	// Delay is how long it takes new requests after its hook has ended.
 	Delay time.Duration
 	// WhileBusy is how much longer it does so if connections stay open.
 	WhileBusy time.Duration
@@ -41,12 +40,12 @@ type Container struct {
 	FailsProbeAfter *time.Duration
 	// Abrupt says that its exit fails the requests in flight.
 	Abrupt bool
-	// Doubt, unless nil, says why it may serve for longer still.
-	Doubt *Doubt
+	// Uncertainty, unless nil, says why it may serve for longer than these times.
+	Uncertainty *Uncertainty
 
 	// Program names it, if it is well known, and Setting is what sets its Delay.
 	Program, Setting string
-	// Extend, unless nil, returns the change in the program's own terms that makes it serve for a time.
+	// Extend, unless nil, returns the change to the program's own settings that makes it serve for a given time.
 	Extend func(time.Duration) Change
 	// ExtendNote is what the user must know of that change.
 	ExtendNote string
@@ -72,8 +71,9 @@ func (c *Container) ReadyFor() time.Duration {
 	return *c.FailsProbeAfter + time.Duration(cmp.Or(probe.FailureThreshold, 3)-1)*period
 }
 
-// A Doubt is something that the input does not tell. Each field completes a sentence that begins with "if".
-type Doubt struct {
+// An Uncertainty is something that the input does not tell about a container's shutdown. Each field completes a
+// sentence that begins with "if".
+type Uncertainty struct {
 	// Short is the case in which the container stops early, and Long the other.
 	Short, Long string
 }
@@ -102,7 +102,7 @@ type Pod struct {
 	InjectedBy string
 }
 
-// A Namespace is a pod's.
+// A Namespace is the namespace of a pod.
 type Namespace struct {
 	Name                string
 	Labels, Annotations map[string]string
@@ -110,11 +110,11 @@ type Namespace struct {
 	Known bool
 }
 
-// Read returns a pod's containers, in the order of [Containers], and then the injected ones.
+// Read returns a pod's containers, in the order of [workload.Containers], and then the injected ones.
 // Its error is about the pod's annotations or variables.
 func Read(pod Pod) ([]*Container, error) {
 	var all []*Container
-	for _, spec := range Containers(&pod.Spec) {
+	for _, spec := range workload.Containers(&pod.Spec) {
 		all = append(all, readContainer(pod, spec))
 	}
 	timeManager(all)
@@ -127,7 +127,7 @@ func Read(pod Pod) ([]*Container, error) {
 }
 
 func readContainer(pod Pod, spec *corev1.Container) *Container {
-	c := &Container{Container: spec, Role: roleOf(spec), Native: IsSidecar(spec), BrokenHook: brokenHook(spec)}
+	c := &Container{Container: spec, Role: roleOf(spec), Native: workload.IsSidecar(spec), BrokenHook: brokenHook(spec)}
 	if c.BrokenHook == "" {
 		c.readHook(spec)
 	}
@@ -136,7 +136,7 @@ func readContainer(pod Pod, spec *corev1.Container) *Container {
 		if p.recognises(spec) {
 			c.Program = p.name
 			p.read(pod, c)
-			if c.Delay > 0 && c.FailsProbeAfter == nil && c.Role != Dependency { // That is what their delays are for.
+			if c.Delay > 0 && c.FailsProbeAfter == nil && c.Role != Dependency { // These programs delay so that a failing probe can take them out of service.
 				c.FailsProbeAfter = new(c.Hook.Sleeps)
 			}
 			break
@@ -155,31 +155,12 @@ func (c *Container) readHook(spec *corev1.Container) {
 	}
 }
 
-// Containers returns those of a spec that run while the pod serves, sidecars last.
-func Containers(spec *corev1.PodSpec) []*corev1.Container {
-	var all []*corev1.Container
-	for i := range spec.Containers {
-		all = append(all, &spec.Containers[i])
-	}
-	for i := range spec.InitContainers {
-		if IsSidecar(&spec.InitContainers[i]) {
-			all = append(all, &spec.InitContainers[i])
-		}
-	}
-	return all
-}
-
-// IsSidecar reports whether an init container runs on beside the others.
-func IsSidecar(c *corev1.Container) bool {
-	return ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
-}
-
 // find returns the container of a name, or nil. The spec may be nil.
 func find(spec *corev1.PodSpec, name string) *corev1.Container {
 	if spec == nil {
 		return nil
 	}
-	all := Containers(spec)
+	all := workload.Containers(spec)
 	i := slices.IndexFunc(all, func(c *corev1.Container) bool { return c.Name == name })
 	if i < 0 {
 		return nil

@@ -32,7 +32,7 @@ func describe(c *shutdown.Container) string {
 	if c.WhileBusy > 0 {
 		text += "+"
 	}
-	if c.Hook.Opaque || c.Doubt != nil {
+	if c.Hook.Opaque || c.Uncertainty != nil {
 		text += "?"
 	}
 	if c.Native {
@@ -148,7 +148,7 @@ var _ = Describe("Istio's proxy", func() {
 		p.Namespace.Known = false
 		Expect(read(p)).To(HaveLen(1))
 		p.Istio.InUse = true
-		Expect(read(p)[1].Doubt).NotTo(BeNil())
+		Expect(read(p)[1].Uncertainty).NotTo(BeNil())
 	})
 
 	It("keeps its other settings when its drain is extended past that of its listeners", func() {

@@ -23,10 +23,10 @@ var (
 // Traefik reads only one of its file, its flags and its variables: the first that there is.
 func readTraefik(pod Pod, c *Container) {
 	c.Setting = traefikDelay
-	words := wordsOf(c.Container)
+	words := commandLine(c.Container)
 	hasFile := slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return traefikFile.MatchString(m.MountPath) })
 	if hasFile || flagIn(words, "configFile").set {
-		c.doubtSetting(traefikDelay)
+		c.markUnreadable(traefikDelay)
 		return
 	}
 	if !slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") }) {
