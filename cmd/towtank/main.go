@@ -9,10 +9,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/towtank/towtank/reports"
 )
@@ -51,13 +53,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetErr(stderr)
 	root.AddCommand(newRunCommand(), newChaosCommand(), newRehearseCommand(), newMergeCommand(), newServeCommand(), newControllerCommand(), newWaitForRulesCommand(), newListCommand(), newShowCommand(), newSchemaCommand(), newVersionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		why, parser, unparsed := strings.Cut(err.Error(), "strconv.")
-		if strings.HasPrefix(parser, "ParseBool") {
-			why += "it takes true or false"
-		} else if unparsed {
-			why += "it takes a whole number that is not negative"
-		}
-		return fmt.Errorf("%s; see `%s --help`", why, cmd.CommandPath())
+		return fmt.Errorf("%s; see `%s --help`", explainFlagError(err), cmd.CommandPath())
 	})
 	root.InitDefaultCompletionCmd(args...)
 	if completion, _, err := root.Find([]string{"completion"}); err == nil && completion != root {
@@ -81,4 +77,18 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitFailed
 	}
 	return exitBadInput
+}
+
+// explainFlagError says what a flag takes, where pflag would quote an error of package strconv.
+func explainFlagError(err error) string {
+	invalid, isInvalid := errors.AsType[*pflag.InvalidValueError](err)
+	unparsed, isUnparsed := errors.AsType[*strconv.NumError](err)
+	if !isInvalid || !isUnparsed {
+		return err.Error()
+	}
+	takes := "a whole number that is not negative"
+	if unparsed.Func == "ParseBool" {
+		takes = "true or false"
+	}
+	return fmt.Sprintf("invalid argument %q for %q flag: it takes %s", invalid.GetValue(), "--"+invalid.GetFlag().Name, takes)
 }
