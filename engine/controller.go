@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// The wait after a failed pass doubles from MinBackoff to MaxBackoff.
+// The wait after a failed reconcile doubles from MinBackoff to MaxBackoff.
 const (
 	MinBackoff = 5 * time.Millisecond
 	MaxBackoff = 2 * time.Minute

@@ -41,7 +41,7 @@ type pageWorkload struct {
 	Drills []pageDrill
 }
 
-// A pageDrill is a verdict or a mishap.
+// A pageDrill is one drill of a rehearsal: one with a verdict, or one that is only measured.
 type pageDrill struct {
 	Drill   rehearsal.Drill
 	Badge   badge

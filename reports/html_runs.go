@@ -27,7 +27,7 @@ type pageRun struct {
 	*scenarios.Result
 	Badge                             badge
 	Title, Summary, Command, Scenario string
-	// FromMark says that what came before the run's mark only set the scene.
+	// FromMark says that what came before the run's mark was only set-up.
 	FromMark bool
 	// ID is empty if the run is left out, and Packed if its timeline is.
 	ID, Packed string

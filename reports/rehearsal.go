@@ -53,7 +53,7 @@ func appendNew[T comparable](list []T, items ...T) []T {
 	return list
 }
 
-// A workload is all that was found about one subject, with each thing said once.
+// A workload gathers the findings of all drills of one workload, without repetition.
 type workload struct {
 	rehearsal.Subject
 	Findings    []rehearsal.Finding

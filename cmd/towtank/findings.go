@@ -58,7 +58,7 @@ func (f resultFlags) deliver(all outputs, report reports.Report) error {
 		return err
 	}
 	if !report.Passed {
-		return failed{} // The report has said it all.
+		return failed{} // The report already gives the cause.
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ type liveFlags struct {
 func (f *liveFlags) add(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.on, "live", false, "run on the wall clock, with a real API server, the controller's real process, and the fake cloud over HTTP")
 	flags.StringVar(&f.command, "controller-command", "", "live, run this `COMMAND` in place of towtank's controllers; it may have placeholders such as {kubeconfig}")
-	flags.StringSliceVar(&f.replaces, "controller-replaces", []string{targetgroup.Name}, "the `NAMES` of the controllers whose work that command is judged for")
+	flags.StringSliceVar(&f.replaces, "controller-replaces", []string{targetgroup.Name}, "the `NAMES` of the controllers that the command stands in for, which decides the invariants that apply")
 	flags.BoolVar(&f.log, "controller-log", false, "live, copy the controller's output to standard error")
 	flags.StringArrayVar(&f.crds, "crds", nil, "live, also install the CRDs in `DIR`; may be repeated")
 	flags.DurationVar(&f.quietWindow, "quiet-window", scenarios.DefaultQuietWindow, "live, how long the closing phase watches for writes")
@@ -88,7 +88,7 @@ func (f liveFlags) options(flags *pflag.FlagSet) (opts scenarios.LiveOptions, er
 	return opts, err
 }
 
-// playLive makes trouble with the API server a failure of that run, so that the others are still reported.
+// playLive turns an error of the API server into a failure of that run, so that the others are still reported.
 func playLive(ctx context.Context, live *scenarios.Live, s *scenarios.Scenario, opts scenarios.Options) scenarios.Result {
 	result, err := live.Run(ctx, s, opts)
 	if err == nil {

@@ -41,7 +41,7 @@ func (b *progressBar) update(p scenarios.Progress) {
 	text := fmt.Sprintf("%d runs, %d failed", p.Done, p.Failed)
 	if p.Shrinking > 0 {
 		text += fmt.Sprintf(", shrinking %d", p.Shrinking)
-		time.Sleep(100 * time.Millisecond) // Or the throttle would drop the only news for a while.
+		time.Sleep(100 * time.Millisecond) // The bar skips updates that come sooner, and the next may be far off.
 	}
 	b.bar.Describe(text)
 	_ = b.bar.Set(min(int(share*barSteps), barSteps-1)) // A terminal that fails needs no bar.

@@ -49,7 +49,7 @@ func (f rehearseFlags) run(cmd *cobra.Command) error {
 	err = errors.Join(err, f.emit(scenarioFile, outcome.Scenarios, loaded.Files), outputs.write(report), outputs.close())
 	cmd.PrintErr(advice)
 	if err == nil && !report.Passed {
-		return failed{} // The report has said it all.
+		return failed{} // The report already gives the cause.
 	}
 	return err
 }

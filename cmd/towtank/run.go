@@ -220,7 +220,7 @@ func verdict(report reports.Report) error {
 		}
 	}
 	if !report.Passed {
-		return failed{} // The report has said it all.
+		return failed{} // The report already gives the cause.
 	}
 	return nil
 }

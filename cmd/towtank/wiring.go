@@ -11,7 +11,7 @@ import (
 	"github.com/towtank/towtank/engine/setup"
 )
 
-// A wiring is what the controllers start with, as each cloud in use has completed it.
+// A wiring is the settings and the clients that the controllers start with. Connecting to each cloud fills in its part.
 type wiring struct {
 	settings setup.Settings
 	ports    setup.Ports

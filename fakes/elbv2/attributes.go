@@ -90,7 +90,7 @@ func (g *group) renderAttributes() []types.TargetGroupAttribute {
 	var all []types.TargetGroupAttribute
 	for _, key := range slices.Sorted(maps.Keys(table)) {
 		value := cmp.Or(g.attributes[key], table[key].standard)
-		// The group's settings are the truth, however they were set.
+		// The group's settings win, whether a request or a scenario set them.
 		switch {
 		case key == deregistrationDelay:
 			value = table[key].standard

@@ -22,7 +22,7 @@ func (f *Fake) Changed(id string) {
 		if f.Blocked != nil || f.ChecksBlocked != nil {
 			f.remeasure(t.group) // Another interface may have the address.
 		}
-		// Even if the outcome is the same, another pod may now earn it.
+		// Even if the result is the same, it may now be another pod's.
 		f.scheduleCheck(t)
 	}
 }
@@ -61,7 +61,7 @@ func (f *Fake) usable(t *target) bool {
 	return running
 }
 
-// begin starts a registered target's life, or starts it over.
+// begin puts a registered target into the state initial, and schedules its first check.
 func (f *Fake) begin(t *target) {
 	g := t.group
 	t.stopChecks()
@@ -176,7 +176,7 @@ func (f *Fake) startUnhealthyDelay(t *target) {
 	})
 }
 
-// checksToTurn returns how many such checks in a row decide the state.
+// checksToTurn returns how many checks in a row with that result change the target's state.
 func (t *target) checksToTurn(passed bool) int {
 	switch healthy := t.State == types.TargetHealthStateEnumHealthy; {
 	case healthy == passed || t.State == types.TargetHealthStateEnumInitial:

@@ -14,16 +14,16 @@ type Network interface {
 	Reach(Key) Reach
 }
 
-// A Reach is the fate of the requests to one target.
+// A Reach says what happens to the requests to one target.
 type Reach struct {
 	// Served is the share that something answers. A check passes unless it is 0.
 	Served float64
 	// Reset is the share that is sent on kept-alive connections to a pod that has stopped, and fails. Served is then a
-	// share of the rest. Checks open new connections, and do not heed it.
+	// share of the rest. Checks open new connections, so it does not affect them.
 	Reset float64
 	// Silent says that nothing is there even to refuse them.
 	Silent bool
-	// Vacant says that an instance has no ready endpoint of the port's Service. Only [HealthCheck.OfNode] heeds it.
+	// Vacant says that an instance has no ready endpoint of the port's Service. Only [HealthCheck.OfNode] uses it.
 	Vacant bool
 }
 

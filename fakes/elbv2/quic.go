@@ -27,7 +27,7 @@ func (g Group) serverID(d types.TargetDescription) (string, error) {
 	return *d.QuicServerId, nil
 }
 
-// checkServerIDs holds that each registered target has one id, and each id one target.
+// checkServerIDs checks that each registered target has one id, and each id one target.
 func (g *group) checkServerIDs(adding []Target) error {
 	if !g.isQUIC() {
 		return nil

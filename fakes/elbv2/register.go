@@ -183,7 +183,7 @@ func (f *Fake) DeregisterTargets(ctx context.Context, in *sdk.DeregisterTargetsI
 	})
 }
 
-// leaving returns the targets that a deregistration names. With another server id, a target is another.
+// leaving returns the targets that a deregistration names. A target with another server id does not match.
 func (g *group) leaving(named []types.TargetDescription) (keys []Key, err error) {
 	for _, d := range named {
 		key, err := g.keyOf(d)

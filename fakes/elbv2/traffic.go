@@ -10,7 +10,7 @@ import (
 	"github.com/towtank/towtank/fakes/traffic"
 )
 
-// Outages returns what lies after a time of each outage, in order of start.
+// Outages returns the outages, cut to the part after a time, in order of start.
 func (f *Fake) Outages(since time.Duration) []traffic.Outage { return f.traffic.Outages(since) }
 
 // AttributeOutages has fn say who is to blame for each later outage.

@@ -55,7 +55,7 @@ func (s *Server) admit(t *table, old, object client.Object, mutating bool) (clie
 
 var errUnreachable = errors.New("injected fault: connection refused")
 
-// callHook returns why no answer came. Faults on webhooks strike here.
+// callHook returns why no answer came. Faults on webhooks are injected here.
 func (s *Server) callHook(path string, admit func()) error {
 	host := s.hookHost
 	if !host.Alive() {
@@ -78,7 +78,7 @@ func (s *Server) callHook(path string, admit func()) error {
 // CalledHooks lists the paths of the hooks that requests have been sent to, sorted.
 func (s *Server) CalledHooks() []string { return sets.List(s.calledHooks) }
 
-// checkAdmissionPolicies needs no process but the server's own.
+// checkAdmissionPolicies runs in the server, so it also works while the controllers are down.
 func (s *Server) checkAdmissionPolicies(t *table, old, object client.Object) error {
 	for _, hook := range s.hooks {
 		policy := hook.Policy

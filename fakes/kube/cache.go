@@ -54,7 +54,7 @@ func (c *cache) informer(t *table) *informer {
 	return c.informers[t]
 }
 
-// A rewind is a fault, and the objects that it found. An API server that is behind
+// A rewind is a fault of that effect, with the objects that were stored when it began. An API server that is behind
 // can list those to a new cache, although the last one had seen newer.
 type rewind struct {
 	*sim.Injection

@@ -59,10 +59,10 @@ func (c *runtimeClient) Get(_ context.Context, key client.ObjectKey, object clie
 	if err != nil {
 		return err
 	}
-	return c.handOut(t, object, stored, (&client.GetOptions{}).ApplyOptions(opts).UnsafeDisableDeepCopy)
+	return c.copyOut(t, object, stored, (&client.GetOptions{}).ApplyOptions(opts).UnsafeDisableDeepCopy)
 }
 
-func (c *runtimeClient) handOut(t *table, to runtime.Object, stored client.Object, share *bool) error {
+func (c *runtimeClient) copyOut(t *table, to runtime.Object, stored client.Object, share *bool) error {
 	if c.cache == nil || !ptr.Deref(share, false) {
 		stored = clone(stored)
 	}
@@ -90,7 +90,7 @@ func (c *runtimeClient) List(_ context.Context, list client.ObjectList, opts ...
 		return err
 	}
 	return fillList(list, found, func(item runtime.Object, stored client.Object) error {
-		return c.handOut(t, item, stored, o.UnsafeDisableDeepCopy)
+		return c.copyOut(t, item, stored, o.UnsafeDisableDeepCopy)
 	})
 }
 

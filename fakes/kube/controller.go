@@ -16,7 +16,7 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// A controller is a declaration at work: its queue and its workers.
+// A controller runs an [engine.Controller]: it has its queue and its workers.
 type controller struct {
 	engine.Controller
 	kernel  *sim.Kernel
@@ -55,7 +55,7 @@ func (c *controller) dispatch() {
 	}
 }
 
-// work makes one pass, and requeues as controller-runtime does.
+// work reconciles one key, and requeues as controller-runtime does.
 func (c *controller) work(key reconcile.Request, priority int) {
 	result, err := c.Reconciler.Reconcile(c.ctx, key)
 	again := priorityqueue.AddOpts{Priority: new(ptr.Deref(result.Priority, priority))}

@@ -16,7 +16,7 @@ import (
 	"github.com/towtank/towtank/fakes/internal/equal"
 )
 
-// This file reaches the parts that all kinds have, without a trip through JSON.
+// This file reads and copies the fields that all kinds have, by reflection, which is faster than JSON.
 
 func valueOf(object runtime.Object) reflect.Value { return reflect.ValueOf(object).Elem() }
 
@@ -133,8 +133,8 @@ func reachesTime(t reflect.Type, visited map[reflect.Type]bool) bool {
 	return t == reflect.TypeFor[metav1.Time]()
 }
 
-// intake returns a private copy of a client's object, in the table's Go type.
-func (t *table) intake(object runtime.Object) (client.Object, error) {
+// copyIn returns a private copy of a client's object, in the table's Go type.
+func (t *table) copyIn(object runtime.Object) (client.Object, error) {
 	own := object.DeepCopyObject()
 	stored, _ := own.(client.Object)
 	if reflect.TypeOf(own) != t.goType {

@@ -29,7 +29,7 @@ type Manager struct {
 	rewinds   []*rewind
 	proxy     *Proxy // Nil unless the controller is another process.
 
-	// These belong to the present start.
+	// These are replaced at each start.
 	process     *sim.Process
 	cache       *cache
 	controllers []*controller
@@ -68,7 +68,7 @@ func (m *Manager) Watched() []string {
 // Running reports whether the controllers are up.
 func (m *Manager) Running() bool { return m.process.Alive() }
 
-// Start starts the controllers with empty memory, unless they are running.
+// Start builds and starts the controllers, unless they are running.
 func (m *Manager) Start() {
 	if m.Running() {
 		return
@@ -78,7 +78,7 @@ func (m *Manager) Start() {
 	m.process = k.NewProcess("controller")
 	m.process.UnderTest = true
 	m.process.OnCrash = func() {
-		m.dismantle()
+		m.shutDown()
 		m.restart = k.Transition(RestartDelay, sim.Activity{What: "controller restart"}, m.Start)
 	}
 	m.cache = &cache{kernel: k, process: m.process, informers: map[*table]*informer{}, trim: engine.Trimmer(nil), rewinds: m.rewinds}
@@ -136,7 +136,7 @@ func (m *Manager) Stop() {
 	if m.Running() {
 		m.server.kernel.Trace(m.process.Name, "stops")
 		m.process.Kill()
-		m.dismantle()
+		m.shutDown()
 	}
 }
 
@@ -147,7 +147,7 @@ func (m *Manager) Crash() {
 	}
 }
 
-func (m *Manager) dismantle() {
+func (m *Manager) shutDown() {
 	for _, in := range m.cache.informers {
 		in.stop()
 	}
@@ -160,7 +160,7 @@ func (m *Manager) dismantle() {
 	}
 }
 
-// A Retry is a key whose last pass failed.
+// A Retry is a key whose last reconcile failed.
 type Retry struct {
 	Controller string
 	Key        types.NamespacedName

@@ -22,14 +22,14 @@ import (
 // pause is the time between looks at the writes in flight.
 const pause = 2 * time.Millisecond
 
-// A mirror makes a [Server] the image of a real API server in which no controller
-// runs. Each write goes to the real one, which admits, defaults and validates it,
+// A mirror keeps a [Server] as a copy of a real API server, in a cluster where no
+// kube-controller-manager runs. Each write goes to the real one, which admits, defaults and validates it,
 // and the outcome is stored before the write returns. Reads, observers and the
-// collection of garbage stay with the image.
+// garbage collection use the copy.
 //
 // It has no watch, which could report a write before or after its reply. All
-// writers go through it instead, those outside by a [Proxy], and take turns at
-// each object. So every [Change] is one write, made while its writer is the caller.
+// writers go through it instead, other processes by way of a [Proxy]. Writes to one object
+// happen one at a time. So every [Change] is one write, made while its writer is the caller.
 type mirror struct {
 	server *Server
 	wall   *sim.Wall
@@ -69,7 +69,7 @@ func (m *mirror) forward(r request, verb string, body any) (client.Object, error
 	})
 }
 
-// write waits for its turn at the object, makes the exchange, and stores what came of it.
+// write waits for earlier writes to the object, sends the request, and stores the result.
 func (m *mirror) write(r request, verb string, exchange func() reply) (client.Object, error) {
 	t := r.table.storage()
 	ref := reference{t, t.scope(r.key)}
@@ -119,7 +119,7 @@ func (m *mirror) begin(ref reference) (end func()) {
 }
 
 // catchUp waits until every write that is in flight now has been stored. A controller's
-// watch may have shown it one, and its reaction must not be judged against an older image.
+// watch may have shown it one, and its reaction must not be judged against an older copy.
 // The limit is for a webhook that writes, while the write that called it waits.
 func (m *mirror) catchUp() {
 	const limit = 5 * time.Second
@@ -154,7 +154,7 @@ func (m *mirror) refreshAll(t *table, namespace string) (err error) {
 	return err
 }
 
-// store commits an object, or with nil its removal, unless that is no news.
+// store commits an object, or with nil its removal, unless that is stored already.
 func (m *mirror) store(ref reference, object client.Object) {
 	old := ref.table.objects[ref.key]
 	if old != nil && (object == nil || object.GetUID() != old.GetUID()) {
@@ -195,7 +195,7 @@ func (m *mirror) collect(ref reference) {
 	})
 }
 
-// finalize ends an empty namespace, which the caller gives up without its finalizers.
+// finalize ends an empty namespace, by writing it without its finalizers. It may change the caller's object.
 func (m *mirror) finalize(t *table, namespace *corev1.Namespace) {
 	namespace.ResourceVersion = ""
 	m.inBackground("garbage collection of", reference{t, client.ObjectKeyFromObject(namespace)}, func(ref reference) error {

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// patch returns the proposal of a patch request.
+// patch returns the [edit.propose] of a patch request.
 func (t *table) patch(kind types.PatchType, data []byte) func(client.Object) (client.Object, error) {
 	return func(current client.Object) (next client.Object, err error) {
 		switch {
@@ -55,5 +55,5 @@ func (t *table) throughJSON(current client.Object, change func([]byte) ([]byte, 
 	if err := utiljson.Unmarshal(doc, next); err != nil {
 		return nil, err
 	}
-	return t.intake(next)
+	return t.copyIn(next)
 }

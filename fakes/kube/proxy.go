@@ -31,7 +31,7 @@ const maxRequestSize = 4 << 20
 
 // A Proxy is the real API server, for a controller in another process. Its requests
 // are calls of the process under test, so they are recorded and meet faults, and its
-// events are those of the manager. What a simulation has no call for passes unseen:
+// events are those of the manager. Requests that a simulation does not make are forwarded without a record:
 // discovery, leases, reviews, and the lists and watches that fill caches.
 //
 // It checks no credentials, so serve it on loopback only.
@@ -42,7 +42,7 @@ type Proxy struct {
 	unseen    http.Handler
 	supervise func()
 
-	// These are of the manager's present start.
+	// These are replaced at each start of the manager.
 	heard, ready atomic.Bool
 	starting     sim.Hold
 }
@@ -78,11 +78,11 @@ func (p *Proxy) begin(process *sim.Process) {
 	process.GoPeriodic(sim.Activity{What: "the controller's process"}, p.supervise)
 }
 
-// Heard reports whether a request has come since the manager's last start. Any goroutine may ask.
+// Heard reports whether the controller has sent a request since the manager's last start. Any goroutine may ask.
 func (p *Proxy) Heard() bool { return p.heard.Load() }
 
 // Ready ends a start, and is called from a task. Until then the world is not at rest, and
-// all reads pass unseen, since a process begins by checking its access.
+// reads are forwarded without a record, since a process begins by checking its access.
 func (p *Proxy) Ready() {
 	p.ready.Store(true)
 	p.starting.End()
@@ -114,7 +114,7 @@ func parsePath(path string) (a address) {
 	return a
 }
 
-// verbOf returns "" for a request that passes unseen.
+// verbOf returns "" for a request that is forwarded without a record.
 func (p *Proxy) verbOf(in *http.Request, a address) string {
 	query := in.URL.Query()
 	watches, _ := strconv.ParseBool(query.Get("watch"))

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
 
-// A remote is one user's way to a real API server. Its methods block, so they
+// A remote is one user's client of a real API server. Its methods block, so they
 // are not for the kernel's goroutine.
 type remote struct {
 	base    *url.URL

@@ -114,7 +114,7 @@ func selectableFields(object client.Object) fields.Set {
 }
 
 func (r request) create(object runtime.Object) (client.Object, error) {
-	own, err := r.table.intake(object)
+	own, err := r.table.copyIn(object)
 	if err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
@@ -147,7 +147,7 @@ func (r request) createSubresource(body runtime.Object) error {
 }
 
 func (r request) update(object runtime.Object) (client.Object, error) {
-	own, err := r.table.intake(object)
+	own, err := r.table.copyIn(object)
 	if err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}

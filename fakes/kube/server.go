@@ -220,7 +220,7 @@ func compareKeys(a, b types.NamespacedName) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
-// commit makes a change and tells everyone.
+// commit stores a change and reports it to the observers.
 func (s *Server) commit(t *table, old, object client.Object) {
 	t = t.storage()
 	s.revision++

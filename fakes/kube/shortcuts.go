@@ -19,7 +19,7 @@ import (
 // This file takes a clientset's commonest writes straight to the server. They are
 // the same requests, less the two copies that client-go's fake makes of each.
 
-// A shortcut is the way to one namespace of a server.
+// A shortcut sends writes straight to one namespace of a server.
 type shortcut struct {
 	server    *Server
 	namespace string

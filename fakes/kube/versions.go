@@ -30,7 +30,7 @@ func (s *Server) view(kind schema.GroupVersionKind) *table {
 	}
 	stored := s.table(bindingKind)
 	if stored.goType != reflect.TypeFor[*v1beta1.TargetGroupBinding]() {
-		return nil // The scheme is another's.
+		return nil // A harness has replaced the scheme.
 	}
 	view := *stored
 	view.kind, view.stored, view.served = kind, stored, reflect.TypeFor[v1alpha1.TargetGroupBinding]()

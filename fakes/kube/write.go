@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// create stores an object that the caller gives up.
+// create stores an object, which the caller must not use afterwards.
 func (s *Server) create(t *table, object client.Object, dryRun bool) (client.Object, error) {
 	if object.GetResourceVersion() != "" {
 		return nil, apierrors.NewInternalError(errors.New("resourceVersion should not be set on objects to be created"))
@@ -180,7 +180,7 @@ func (t *table) checkIdentity(current, proposed client.Object) error {
 	return nil
 }
 
-// replace returns the proposal of a plain update.
+// replace returns the [edit.propose] of a plain update.
 func (t *table) replace(object client.Object) func(client.Object) (client.Object, error) {
 	return func(current client.Object) (client.Object, error) {
 		if object.GetResourceVersion() == "" && !t.builtIn {

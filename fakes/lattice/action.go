@@ -95,8 +95,8 @@ func groupsIn(rules ...Rule) sets.Set[string] {
 	return ids
 }
 
-// relink makes the groups know whether a service uses them.
-func (f *Fake) relink(s Service) {
+// updateGroupUsers makes the groups know whether a service uses them.
+func (f *Fake) updateGroupUsers(s Service) {
 	used := f.groupsOf(s, nil)
 	for _, g := range f.groups.where(func(g TargetGroup) bool { return used.Has(*g.Id) != slices.Contains(g.ServiceArns, *s.Arn) }) {
 		if g.ServiceArns = nil; used.Has(*g.Id) {
@@ -104,7 +104,7 @@ func (f *Fake) relink(s Service) {
 		}
 		f.putGroupAs(Write{Linked: true}, g)
 	}
-	f.reweigh(s)
+	f.updateWeights(s)
 }
 
 // pathSyntax is the API model's.

@@ -50,7 +50,7 @@ func (f *Fake) putAssociation(a Association, status types.ServiceNetworkServiceA
 	return a
 }
 
-// DeleteServiceNetworkServiceAssociation refuses one that is still coming, or already going.
+// DeleteServiceNetworkServiceAssociation refuses one that is being created or deleted.
 func (f *Fake) DeleteServiceNetworkServiceAssociation(_ context.Context, in *sdk.DeleteServiceNetworkServiceAssociationInput, _ ...func(*sdk.Options)) (*sdk.DeleteServiceNetworkServiceAssociationOutput, error) {
 	return call(f, in, in.ServiceNetworkServiceAssociationIdentifier, func(in *sdk.DeleteServiceNetworkServiceAssociationInput) (*sdk.DeleteServiceNetworkServiceAssociationOutput, error) {
 		a, err := f.associations.now(in.ServiceNetworkServiceAssociationIdentifier)

@@ -38,7 +38,7 @@ func (f *Fake) CreateTargetGroup(_ context.Context, in *sdk.CreateTargetGroupInp
 
 func (f *Fake) addGroup(in *sdk.CreateTargetGroupInput, status types.TargetGroupStatus) (TargetGroup, error) {
 	g := *as[TargetGroup](in)
-	if err := cmp.Or(f.groups.checkName(g.Name, 128), checkTags(in.Tags), f.complete(g.Config), f.groups.room("", f.Quotas.TargetGroups)); err != nil {
+	if err := cmp.Or(f.groups.checkName(g.Name, 128), checkTags(in.Tags), f.complete(g.Config), f.groups.checkQuota("", f.Quotas.TargetGroups)); err != nil {
 		return g, err
 	} else if len(f.groupsNamed(*g.Name)) > 0 {
 		return g, conflict("A target group named %s exists already", *g.Name)
@@ -53,7 +53,7 @@ func (f *Fake) groupsNamed(name string) []TargetGroup {
 	return f.groups.where(func(g TargetGroup) bool { return *g.Name == name })
 }
 
-// PutTargetGroup makes an active group or replaces its tags, at once, as someone else's doing.
+// PutTargetGroup makes an active group or replaces its tags, at once, as if done outside the controller.
 func (f *Fake) PutTargetGroup(name string, config types.TargetGroupConfig, tags map[string]string) error {
 	found := f.groupsNamed(name)
 	if len(found) == 0 {

@@ -13,19 +13,19 @@ import (
 
 // This file records the outages that come of moving requests: from one group to another, or from one service to another.
 
-// handoverWindow is how soon a second service must take what a first has given up, for the time between to count as an outage.
+// handoverWindow is how soon a second service must take over a first one's target group or domain, for the time between to count as an outage.
 const handoverWindow = 10 * time.Minute
 
 // oneChange is how long the calls that make up one change of a listener's rules may take.
 const oneChange = 10 * time.Second
 
-// A departure is when a service gave something up.
+// A departure records when a service stopped using a target group or a custom domain.
 type departure struct {
 	service string
 	at      time.Duration
 }
 
-// handedTo reports whether a service that now takes the thing is the successor of the one that gave it up.
+// handedTo reports whether a service that now takes the group or the domain is the successor of the one that gave it up.
 func (d departure) handedTo(service string, now time.Duration) bool {
 	return d.service != "" && d.service != service && now-d.at <= handoverWindow
 }
@@ -51,8 +51,8 @@ func (f *Fake) noteArrival(a Association) {
 	delete(f.departures, domainOf(a))
 }
 
-// reweigh tells a service's groups whether any rule gives them requests.
-func (f *Fake) reweigh(s Service) {
+// updateWeights tells a service's groups whether any rule gives them requests.
+func (f *Fake) updateWeights(s Service) {
 	var weighted []string
 	for _, l := range f.Listeners(s) {
 		for _, r := range f.Rules(l) {
@@ -89,15 +89,15 @@ func weightedIn(action types.RuleAction) (ids []string) {
 	return ids
 }
 
-// A taker is a group that is about to get requests which other groups have been answering.
-type taker struct {
+// A successor is a group that is about to get requests which other groups have been answering.
+type successor struct {
 	id string
 	// fromHealthy says that one of those has a healthy target.
 	fromHealthy bool
 }
 
-// takersOf is given rules that are about to be stored.
-func (f *Fake) takersOf(rules []Rule) (takers []taker) {
+// successorsOf is given rules that are about to be stored.
+func (f *Fake) successorsOf(rules []Rule) (successors []successor) {
 	for _, r := range rules {
 		listener := path.Dir(path.Dir(*r.Arn))
 		live := f.Rules(Listener{Arn: &listener})
@@ -120,15 +120,15 @@ func (f *Fake) takersOf(rules []Rule) (takers []taker) {
 		healthy := func(id string) bool { return f.members[id].hasRouted() }
 		for _, id := range weightedIn(r.Action) {
 			if f.members[id].servedBy == "" && slices.ContainsFunc(before, answers) {
-				takers = append(takers, taker{id, slices.ContainsFunc(before, healthy)})
+				successors = append(successors, successor{id, slices.ContainsFunc(before, healthy)})
 			}
 		}
 	}
-	return takers
+	return successors
 }
 
-func (f *Fake) takeOver(takers []taker) {
-	for _, t := range takers {
+func (f *Fake) takeOver(successors []successor) {
+	for _, t := range successors {
 		m := f.members[t.id]
 		m.meter.Inherit()
 		if t.fromHealthy {

@@ -1,11 +1,11 @@
 // Package lattice models VPC Lattice in memory, behind the SDK's own method
 // signatures, with the tag index and the list of certificates that go with it.
 //
-// Services, target groups and associations take time to come and go, and refuse
-// meanwhile what depends on them. Targets are checked and drained, and
+// Creating or deleting a service, a target group or an association takes time, and
+// requests that depend on it are refused meanwhile. Targets are checked and drained, and
 // [Fake.Route] tells where a request would go.
 //
-// Nothing fails on the way to its state. Resources
+// Creations and deletions never fail once accepted. Resources
 // that other accounts share, and target groups of other types than IP are not
 // modelled; what needs them fails with [errors.ErrUnsupported].
 package lattice
@@ -68,7 +68,7 @@ func (Everywhere) Serves(netip.AddrPort) bool { return true }
 
 // Timing is how long things take.
 type Timing struct {
-	// Transition is for a service, a target group or an association to come or go.
+	// Transition is for a service, a target group or an association to be created or deleted.
 	Transition sim.Range
 	// Release is how long a target group stays in use after its service has gone.
 	Release sim.Range
@@ -125,7 +125,7 @@ type Fake struct {
 
 	limit            sim.RateLimit
 	buckets          map[string]*rate.Limiter
-	receipts         map[token]receipt
+	servedCreates    map[token]servedCreate
 	serial, revision int64
 }
 
@@ -150,7 +150,7 @@ func New(k *sim.Kernel, network Network) *Fake {
 		kernel: k, network: network, traffic: traffic.NewLog(k, api.Name),
 		tags: map[string]*sim.History[map[string]string]{}, certificates: map[string]Certificate{},
 		auth: map[string]*sim.History[Auth]{}, departures: map[networkDomain]departure{},
-		members: map[string]*members{}, byIP: map[netip.Addr][]*target{}, passes: map[netip.Addr]time.Duration{}, receipts: map[token]receipt{},
+		members: map[string]*members{}, byIP: map[netip.Addr][]*target{}, passes: map[netip.Addr]time.Duration{}, servedCreates: map[token]servedCreate{},
 	}
 	f.networks = newTable[ServiceNetwork](f, "servicenetwork", "sn")
 	f.vpcAssociations = newTable[VPCAssociation](f, "servicenetworkvpcassociation", "snva")

@@ -51,7 +51,7 @@ func (f *Fake) checkListener(s Service, l Listener) error {
 	case slices.ContainsFunc(f.Listeners(s), func(other Listener) bool { return *other.Name == *l.Name || *other.Port == *l.Port }):
 		return conflict("Service %s has a listener of that name or port already", *s.Id)
 	}
-	return f.listeners.room(*s.Arn, f.Quotas.ListenersPerService)
+	return f.listeners.checkQuota(*s.Arn, f.Quotas.ListenersPerService)
 }
 
 func (f *Fake) putListener(s Service, l Listener, fallback Rule) {
@@ -131,7 +131,7 @@ func (f *Fake) Listeners(s Service) []Listener { return f.listeners.list(f.prese
 // RemoveListener deletes a listener and its rules, at once.
 func (f *Fake) RemoveListener(s Service, l Listener) {
 	f.removeListener(l)
-	f.relink(s)
+	f.updateGroupUsers(s)
 }
 
 func (f *Fake) removeListener(l Listener) {

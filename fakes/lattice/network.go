@@ -34,7 +34,7 @@ func (f *Fake) CreateServiceNetwork(_ context.Context, in *sdk.CreateServiceNetw
 }
 
 func (f *Fake) addNetwork(name *string, tags map[string]string) (n ServiceNetwork, err error) {
-	if err := cmp.Or(f.networks.checkName(name, 63), checkTags(tags), f.networks.room("", f.Quotas.Networks)); err != nil {
+	if err := cmp.Or(f.networks.checkName(name, 63), checkTags(tags), f.networks.checkQuota("", f.Quotas.Networks)); err != nil {
 		return n, err
 	}
 	if len(f.networksNamed(*name)) > 0 {
@@ -81,8 +81,8 @@ func names(identifier, id *string) bool { return identifier == nil || path.Base(
 // ServiceNetworks lists the networks, oldest first.
 func (f *Fake) ServiceNetworks() []ServiceNetwork { return f.networks.list(f.present(), "") }
 
-// PutServiceNetwork makes a network that a VPC is in, at once, as someone else's
-// doing. Unlike a request, it lets the VPC be in several.
+// PutServiceNetwork makes a network that a VPC is in, at once, as if done outside the
+// controller. Unlike a request, it lets the VPC be in several.
 func (f *Fake) PutServiceNetwork(name, vpc string) error {
 	if len(f.networksNamed(name)) > 0 {
 		return nil
@@ -94,7 +94,7 @@ func (f *Fake) PutServiceNetwork(name, vpc string) error {
 	return err
 }
 
-// TagServiceNetwork replaces a network's tags, at once, as someone else's doing.
+// TagServiceNetwork replaces a network's tags, at once, as if done outside the controller.
 func (f *Fake) TagServiceNetwork(name string, tags map[string]string) error {
 	for _, n := range f.networksNamed(name) {
 		if !maps.Equal(f.Tags(*n.Arn), tags) {

@@ -44,8 +44,8 @@ func call[In, Out any](f *Fake, in *In, subject *string, serve func(*In) (*Out, 
 
 type token struct{ action, value string }
 
-// A receipt is a create that succeeded, and its reply.
-type receipt struct{ request, reply reflect.Value }
+// A servedCreate is a create request that succeeded, and its reply.
+type servedCreate struct{ request, reply reflect.Value }
 
 // create serves a request unless its token has been served, and then repeats that
 // reply. The SDK's client supplies a token by itself. Tokens never expire.
@@ -55,7 +55,7 @@ func create[In, Out any](f *Fake, in *In, subject, clientToken *string, serve fu
 		if len(key.value) < 1 || len(key.value) > 64 {
 			return nil, invalid("clientToken must have 1 to 64 characters")
 		}
-		if earlier, served := f.receipts[key]; served {
+		if earlier, served := f.servedCreates[key]; served {
 			if !reflect.DeepEqual(earlier.request.Interface(), in) {
 				return nil, conflict("The token %s was used with other parameters", key.value)
 			}
@@ -63,7 +63,7 @@ func create[In, Out any](f *Fake, in *In, subject, clientToken *string, serve fu
 		}
 		out, err := serve(as[In](in))
 		if err == nil {
-			f.receipts[key] = receipt{reflect.ValueOf(in), reflect.ValueOf(as[Out](out))}
+			f.servedCreates[key] = servedCreate{reflect.ValueOf(in), reflect.ValueOf(as[Out](out))}
 		}
 		return out, err
 	})

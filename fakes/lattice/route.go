@@ -21,7 +21,7 @@ type Request struct {
 	Signed bool
 }
 
-// A Fate is all that can become of one request.
+// A Fate lists the possible outcomes of one request.
 type Fate struct {
 	// Priority is that of the rule that matches, or 0 for the default rule.
 	Priority int32

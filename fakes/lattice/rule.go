@@ -23,7 +23,7 @@ func (f *Fake) CreateRule(_ context.Context, in *sdk.CreateRuleInput, _ ...func(
 			return nil, invalid("A TLS listener has only its default rule")
 		}
 		r, others := *as[Rule](in), f.Rules(l)
-		if err := cmp.Or(f.rules.checkName(r.Name, 63), checkTags(in.Tags), f.checkRule(s, l, r), clash(r, others)); err != nil {
+		if err := cmp.Or(f.rules.checkName(r.Name, 63), checkTags(in.Tags), f.checkRule(s, l, r), checkUnique(r, others)); err != nil {
 			return nil, err
 		} else if len(others) > f.Quotas.RulesPerListener { // The default rule does not count.
 			return nil, overQuota(f.rules.kind, f.Quotas.RulesPerListener)
@@ -39,8 +39,8 @@ func (f *Fake) checkRule(s Service, l Listener, r Rule) error {
 	return cmp.Or(within("priority", cmp.Or(r.Priority, new(int32)), 1, 2000), checkMatch(r.Match), f.checkAction(s, l, r.Id, r.Action))
 }
 
-// clash refuses a rule whose name or priority another has.
-func clash(r Rule, others []Rule) error {
+// checkUnique refuses a rule whose name or priority another has.
+func checkUnique(r Rule, others []Rule) error {
 	for _, other := range others {
 		if aws.ToString(r.Id) != *other.Id && (aws.ToString(r.Name) == *other.Name || aws.ToInt32(r.Priority) == *other.Priority) {
 			return conflict("Rule %s has that name or priority already", *other.Id)
@@ -50,12 +50,12 @@ func clash(r Rule, others []Rule) error {
 }
 
 func (f *Fake) putRule(s Service, rules ...Rule) {
-	takers := f.takersOf(rules)
+	successors := f.successorsOf(rules)
 	for _, r := range rules {
 		f.rules.put(r.Id, r, fmt.Sprintf("(%s) at %d %s", *s.Name, *r.Priority, describeAction(r.Action)))
 	}
-	f.relink(s)
-	f.takeOver(takers)
+	f.updateGroupUsers(s)
+	f.takeOver(successors)
 }
 
 // GetRule shows the match and the action.
@@ -111,7 +111,7 @@ func (f *Fake) UpdateRule(_ context.Context, in *sdk.UpdateRuleInput, _ ...func(
 			return nil, err
 		}
 		r, err := f.revised(s, l, *as[types.RuleUpdate](in))
-		if err = cmp.Or(err, clash(r, f.Rules(l))); err == nil {
+		if err = cmp.Or(err, checkUnique(r, f.Rules(l))); err == nil {
 			f.putRule(s, r)
 		}
 		return as[sdk.UpdateRuleOutput](r), err
@@ -142,7 +142,7 @@ func (f *Fake) BatchUpdateRule(_ context.Context, in *sdk.BatchUpdateRuleInput, 
 		}
 		// A rule that is refused keeps its old priority, which may be in another's way.
 		for i := len(accepted) - 1; i >= 0; i-- {
-			if err := cmp.Or(clash(accepted[i], overlaid(f.Rules(l), accepted)), f.crowds(s, l, accepted[i], accepted)); err != nil {
+			if err := cmp.Or(checkUnique(accepted[i], overlaid(f.Rules(l), accepted)), f.checkGroupQuota(s, l, accepted[i], accepted)); err != nil {
 				refuse(accepted[i].Id, err)
 				accepted = slices.Delete(accepted, i, i+1)
 				i = len(accepted)
@@ -154,8 +154,8 @@ func (f *Fake) BatchUpdateRule(_ context.Context, in *sdk.BatchUpdateRuleInput, 
 	})
 }
 
-// crowds refuses a rule that brings a new group, if its batch as a whole takes the service past its quota.
-func (f *Fake) crowds(s Service, l Listener, r Rule, batch []Rule) error {
+// checkGroupQuota refuses a rule that brings a new group, if its batch as a whole takes the service past its quota.
+func (f *Fake) checkGroupQuota(s Service, l Listener, r Rule, batch []Rule) error {
 	var after []Rule
 	for _, other := range f.Listeners(s) {
 		if *other.Id != *l.Id {
@@ -201,6 +201,6 @@ func (f *Fake) Rules(l Listener) []Rule {
 func (f *Fake) RemoveRule(s Service, r Rule) {
 	if !*r.IsDefault {
 		f.rules.remove(r.Id)
-		f.relink(s)
+		f.updateGroupUsers(s)
 	}
 }

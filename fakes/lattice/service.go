@@ -30,7 +30,7 @@ func (f *Fake) CreateService(_ context.Context, in *sdk.CreateServiceInput, _ ..
 
 func (f *Fake) addService(in *sdk.CreateServiceInput, status types.ServiceStatus) (Service, error) {
 	s := *as[Service](in)
-	if err := cmp.Or(f.services.checkName(in.Name, 40), checkTags(in.Tags), checkSettings(in.AuthType, in.IdleTimeoutSeconds), f.services.room("", f.Quotas.Services)); err != nil {
+	if err := cmp.Or(f.services.checkName(in.Name, 40), checkTags(in.Tags), checkSettings(in.AuthType, in.IdleTimeoutSeconds), f.services.checkQuota("", f.Quotas.Services)); err != nil {
 		return s, err
 	}
 	if _, taken := f.ServiceNamed(*in.Name); taken {
@@ -122,7 +122,7 @@ func (f *Fake) ServiceNamed(name string) (Service, bool) {
 	return found[0], true
 }
 
-// PutService makes an active service or replaces its tags, at once, as someone else's doing.
+// PutService makes an active service or replaces its tags, at once, as if done outside the controller.
 func (f *Fake) PutService(name, customDomain string, tags map[string]string) error {
 	s, exists := f.ServiceNamed(name)
 	switch {
@@ -150,5 +150,5 @@ func (f *Fake) RemoveService(s Service) {
 	}
 	f.unsubscribe(s.Id)
 	f.services.remove(s.Id)
-	f.kernel.Transition(f.kernel.Draw(f.Timing.Release), sim.Activity{What: "release of the target groups of", Subject: *s.Name}, func() { f.relink(s) })
+	f.kernel.Transition(f.kernel.Draw(f.Timing.Release), sim.Activity{What: "release of the target groups of", Subject: *s.Name}, func() { f.updateGroupUsers(s) })
 }

@@ -146,7 +146,7 @@ func (f *Fake) LoggedName(s Subscription) string {
 }
 
 // PutSubscription makes the subscription of the service or the network with an ARN, or
-// changes the one for that type of destination, at once, as someone else's doing.
+// changes the one for that type of destination, at once, as if done outside the controller.
 func (f *Fake) PutSubscription(resource, destination string, tags map[string]string) error {
 	service, shown, err := parseDestination(&destination)
 	if err != nil {
@@ -166,7 +166,7 @@ func (f *Fake) PutSubscription(resource, destination string, tags map[string]str
 // RemoveSubscription deletes one at once.
 func (f *Fake) RemoveSubscription(s Subscription) { f.subscriptions.remove(s.Id) }
 
-// unsubscribe deletes the subscriptions of a resource that is going.
+// unsubscribe deletes the subscriptions of a resource that is being deleted.
 func (f *Fake) unsubscribe(resource *string) {
 	for _, s := range f.subscriptions.where(func(s Subscription) bool { return *s.ResourceId == *resource }) {
 		f.subscriptions.removeAs(Write{Linked: true}, s.Id)

@@ -33,7 +33,7 @@ func newTable[T any](f *Fake, kind, prefix string) table[T] {
 	return table[T]{fake: f, kind: kind, prefix: prefix, rows: map[string]*row[T]{}, children: map[string][]string{}}
 }
 
-// add names a new resource, under a parent's ARN unless that is "". Put its value next.
+// add names a new resource, under a parent's ARN unless that is "". The caller must then store its value with put.
 func (t table[T]) add(parent string, tags map[string]string) (id, arn *string, created *time.Time) {
 	f := t.fake
 	f.serial++
@@ -119,8 +119,8 @@ func (t table[T]) where(test func(T) bool) []T {
 	return slices.DeleteFunc(t.list(t.fake.present(), ""), func(value T) bool { return !test(value) })
 }
 
-// room refuses one more resource under a parent that has its quota.
-func (t table[T]) room(parent string, quota int) error {
+// checkQuota refuses one more resource under a parent that has its quota.
+func (t table[T]) checkQuota(parent string, quota int) error {
 	if len(t.list(t.fake.present(), parent)) >= quota {
 		return overQuota(t.kind, quota)
 	}

@@ -24,8 +24,8 @@ type members struct {
 	group   TargetGroup
 	targets map[netip.AddrPort]*target
 	past    map[netip.AddrPort]*sim.History[Target]
-	// shadows stand for deregistered targets until that has propagated, whether or not they are still listed.
-	shadows []*target
+	// propagating holds a stand-in for each deregistered target until that has propagated, whether or not they are still listed.
+	propagating []*target
 
 	// servedBy is the ARN of the service that gives it requests, if any, and departure is that of the last.
 	servedBy  string
@@ -43,7 +43,7 @@ type target struct {
 	// firstCheck sets the phase of the checks. next is the one that turns the state, or the end of draining.
 	firstCheck time.Duration
 	next       *sim.Timer
-	// routedAs is set in a shadow.
+	// routedAs is set in the stand-in of a deregistered target.
 	routedAs traffic.Routing
 }
 
@@ -67,7 +67,7 @@ func unchecked(g TargetGroup) types.TargetStatus {
 	}
 }
 
-// follow takes in a change of the group.
+// follow updates the targets after a change of the group.
 func (m *members) follow(g TargetGroup) {
 	for _, t := range m.targets {
 		t.notePass()
@@ -169,7 +169,7 @@ func (t *target) drain() {
 	if f := t.members.fake; t.Status != types.TargetStatusDraining {
 		t.notePass()
 		f.notify(Write{ARN: *t.members.group.Arn, Deregistered: t.Address})
-		t.castShadow()
+		t.startPropagation()
 		t.set(types.TargetStatusDraining)
 		t.after(f.kernel.Draw(f.Timing.Draining), "draining target", t.remove)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/towtank/towtank/fakes/traffic"
 )
 
-// Outages returns what lies after a time of each outage, in order of start. Only
+// Outages returns the outages, cut to the part after a time, in order of start. Only
 // a group that some rule gives requests to can have one.
 func (f *Fake) Outages(since time.Duration) []traffic.Outage { return f.traffic.Outages(since) }
 
@@ -36,25 +36,25 @@ func (t *target) routing() traffic.Routing {
 	}
 }
 
-// castShadow keeps requests going to a target that is being deregistered, until that has propagated.
-func (t *target) castShadow() {
+// startPropagation keeps requests going to a target that is being deregistered, until that has propagated.
+func (t *target) startPropagation() {
 	m, f, ip := t.members, t.members.fake, t.Address.Addr()
 	if f.Timing.Propagation == 0 || t.routing() == traffic.Unrouted {
 		return
 	}
-	shadow := &target{Target: Target{Address: t.Address}, members: m, serves: t.serves, routedAs: t.routing()}
-	m.shadows, f.byIP[ip] = append(m.shadows, shadow), append(f.byIP[ip], shadow)
-	shadow.after(f.Timing.Propagation, "propagating deregistration of", func() {
-		m.shadows = slices.DeleteFunc(m.shadows, func(other *target) bool { return other == shadow })
-		f.unfile(shadow)
+	standIn := &target{Target: Target{Address: t.Address}, members: m, serves: t.serves, routedAs: t.routing()}
+	m.propagating, f.byIP[ip] = append(m.propagating, standIn), append(f.byIP[ip], standIn)
+	standIn.after(f.Timing.Propagation, "propagating deregistration of", func() {
+		m.propagating = slices.DeleteFunc(m.propagating, func(other *target) bool { return other == standIn })
+		f.unfile(standIn)
 		f.changed("%s: %s gets no more requests", *m.group.Name, t.Address)
 		m.remeasure()
 	})
 }
 
-// all lists the targets and the shadows, in no order.
+// all lists the targets and the stand-ins of deregistered ones, in no order.
 func (m *members) all() []*target {
-	return slices.AppendSeq(slices.Clone(m.shadows), maps.Values(m.targets))
+	return slices.AppendSeq(slices.Clone(m.propagating), maps.Values(m.targets))
 }
 
 // routed lists the targets that get requests.

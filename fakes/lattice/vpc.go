@@ -53,7 +53,7 @@ func (f *Fake) CreateServiceNetworkVpcAssociation(_ context.Context, in *sdk.Cre
 	})
 }
 
-// newVPCAssociation names an association. Put it next.
+// newVPCAssociation names an association, which the caller must then store.
 func (f *Fake) newVPCAssociation(n ServiceNetwork, vpc string, tags map[string]string) VPCAssociation {
 	a := VPCAssociation{ServiceNetworkArn: n.Arn, ServiceNetworkId: n.Id, ServiceNetworkName: n.Name, VpcId: &vpc, CreatedBy: new(f.Account)}
 	a.Id, a.Arn, a.CreatedAt = f.vpcAssociations.add("", tags)
@@ -111,7 +111,7 @@ func (f *Fake) UpdateServiceNetworkVpcAssociation(_ context.Context, in *sdk.Upd
 	})
 }
 
-// DeleteServiceNetworkVpcAssociation refuses one that is coming, changing or already going.
+// DeleteServiceNetworkVpcAssociation refuses one that is being created, changed or deleted.
 func (f *Fake) DeleteServiceNetworkVpcAssociation(_ context.Context, in *sdk.DeleteServiceNetworkVpcAssociationInput, _ ...func(*sdk.Options)) (*sdk.DeleteServiceNetworkVpcAssociationOutput, error) {
 	return call(f, in, in.ServiceNetworkVpcAssociationIdentifier, func(in *sdk.DeleteServiceNetworkVpcAssociationInput) (*sdk.DeleteServiceNetworkVpcAssociationOutput, error) {
 		a, err := f.activeVPC(in.ServiceNetworkVpcAssociationIdentifier)
@@ -157,7 +157,7 @@ type VPCSettings struct {
 }
 
 // PutVPCAssociation makes or changes the association of a VPC with a network, at
-// once, as someone else's doing. Unlike a request, it lets the VPC be in several.
+// once, as if done outside the controller. Unlike a request, it lets the VPC be in several.
 func (f *Fake) PutVPCAssociation(network, vpc string, settings VPCSettings) error {
 	networks := f.networksNamed(network)
 	if len(networks) == 0 {
