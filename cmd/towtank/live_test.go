@@ -93,6 +93,7 @@ var _ = Describe("run --live", func() {
 		Entry("a kind with no CRD", "apply: {apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}", "", "a.yaml:5: the API server would not serve Widget"),
 		Entry("a webhook", "apply: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: w}}", "", "a.yaml:5: the API server would call the webhooks"),
 		Entry("a route with no CRD", "apply: {apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: w}, spec: {}}", "", "a.yaml:5: HTTPRoute needs Gateway API's CRDs"),
+		Entry("a change of the controllers", "settings: {controllers: neg}", "", "a.yaml:5: only a simulation can change controllers"),
 		Entry("our settings for another controller", "settings: {enable-degraded-mode: false}", "--controller-command=true", "a.yaml:5: a settings step changes only"),
 		Entry("CRDs that are not there", "settle", "--crds=nowhere", "cannot read the CRDs in nowhere"),
 		Entry("a program that is not there", "settle", "--controller-command=./nothing", "cannot run the controller"),
