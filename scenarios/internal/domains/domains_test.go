@@ -8,7 +8,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/setup"
+	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/document"
 	"github.com/towtank/towtank/scenarios/internal/domains"
 	"github.com/towtank/towtank/scenarios/internal/domains/domain"
@@ -23,6 +25,16 @@ func TestDomains(t *testing.T) {
 
 var _ = It("has a domain for each controller, in the same order", func() {
 	Expect(world.Map(domains.All(), func(d domain.Domain) string { return d.Name })).To(Equal(setup.Names()))
+})
+
+var _ = It("gives each domain the invariants of its own controller", func() {
+	w := world.New(world.Options{Controllers: func(*world.World) engine.Factory { return nil }})
+	DeferCleanup(w.Kernel.Close)
+	checker := check.New(w, nil)
+	for _, d := range domains.All() {
+		Expect(d.Invariants).NotTo(BeNil(), d.Name)
+		Expect(d.Invariants(checker).Controller()).To(Equal(d.Name))
+	}
 })
 
 var _ = Describe("the kind of record", func() {
