@@ -98,10 +98,6 @@ func BenchmarkPeer(b *testing.B) {
 		s := loadForBenchmark(b, work)
 		s.parsed.Settings.Controllers = peer.Replaces
 		b.Run(s.Name+"/towtank", func(b *testing.B) { reportUsage(b, own, s) })
-		s.parsed.Settings.TargetGroup.QuietRollouts = true
-		if s.Name == "fleet-rollout" {
-			b.Run(s.Name+"/towtank-quiet", func(b *testing.B) { reportUsage(b, own, s) })
-		}
 		s.parsed.Lenient = true // A peer that misses a deadline still does all of the work.
 		b.Run(s.Name+"/peer", func(b *testing.B) { reportUsage(b, peer, s) })
 	}

@@ -40,8 +40,6 @@ type Settings struct {
 	InjectGates bool
 	// FailOpen keeps targets on unreachable nodes when there are no others.
 	FailOpen bool
-	// QuietRollouts saves writes to pods and events, by not reporting what soon passes.
-	QuietRollouts bool
 	// MaxTargets, unless 0, stops registrations at that many in a group, draining ones included.
 	MaxTargets int
 	// UnmergedRules gives each port of a security-group source a rule of its own.
@@ -77,7 +75,7 @@ func (s *Settings) SetDefaults() {
 func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.EndpointSlices, "enable-endpoint-slices", s.EndpointSlices, "read EndpointSlices rather than Endpoints")
 	flags.BoolVar(&s.InjectGates, "enable-pod-readiness-gate-inject", s.InjectGates, "add readiness gates to new pods in labelled namespaces")
-	flags.Var(registration.FeatureGates{"EndpointsFailOpen": &s.FailOpen, "QuietRollouts": &s.QuietRollouts}, "feature-gates", "features to switch, as NAME=true|false,...")
+	flags.Var(registration.FeatureGates{"EndpointsFailOpen": &s.FailOpen}, "feature-gates", "features to switch, as NAME=true|false,...")
 	flags.IntVar(&s.MaxTargets, "max-targets-per-target-group", s.MaxTargets, "register no more than this in a group, draining targets included (default: no limit)")
 	flags.BoolVar(&s.UnmergedRules, "disable-restricted-sg-rules", s.UnmergedRules, "give each port its own security-group rule, rather than one range for each source group")
 	flags.StringToStringVar(&s.SecurityGroupTags, "service-target-eni-security-group-tags", s.SecurityGroupTags, "tags, as `KEY=VALUE,...`, that pick the security group for the rules among an interface's several")

@@ -52,10 +52,6 @@ type bindingState struct {
 }
 
 func (r *bindingReconciler) newState(b *binding) bindingState {
-	var interim string
-	if r.opts.QuietRollouts {
-		interim = string(elbtypes.TargetHealthReasonEnumInitialHealthChecking)
-	}
 	// The finalizer is added before the first write, so without it there has been none.
 	var takenOverAt time.Time
 	if hasFinalizer(b) {
@@ -78,7 +74,7 @@ func (r *bindingReconciler) newState(b *binding) bindingState {
 			Message:           "Target registration is in progress",
 			FirstCheckPending: true,
 		},
-		InterimReason: interim,
+		InterimReason: string(elbtypes.TargetHealthReasonEnumInitialHealthChecking),
 		GatePoll:      r.opts.GatePoll,
 		IdlePoll:      r.opts.IdlePoll,
 		DriftInterval: r.opts.DriftInterval,

@@ -71,7 +71,7 @@ func (r *bindingReconciler) updateStatus(ctx context.Context, b *binding, state 
 	switch {
 	case ready.Status == metav1.ConditionFalse && (changed || retry != nil):
 		r.events.Event(b, corev1.EventTypeWarning, eventReason(ready.Reason), ready.Message)
-	case ready.Status == metav1.ConditionTrue && (changed || state.successEventDue && (!r.opts.QuietRollouts || !res.pollingGates())):
+	case ready.Status == metav1.ConditionTrue && (changed || state.successEventDue && !res.pollingGates()):
 		state.successEventDue = false
 		r.events.Event(b, corev1.EventTypeNormal, reasonReconciled, "Successfully reconciled")
 	}

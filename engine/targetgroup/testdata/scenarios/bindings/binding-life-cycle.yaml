@@ -31,21 +31,7 @@ steps:
 ---
 apiVersion: towtank/v1
 kind: Scenario
-name: "T1: a binding's life cycle new targets are announced at once"
-steps:
-  - apply: [{kind: TargetGroup, name: web, deregistrationDelay: 1m}, ../../manifests/service.yaml, ../../manifests/binding.yaml]
-  - settle
-  - apply: ../../manifests/pods.yaml
-  - settle
-  - mark
-  - scale: {name: web, replicas: 6}
-  - expect: {kind: Target, count: 6, within: 15s}
-  - expect: {kind: Event, where: {reason: SuccessfullyReconciled}, within: 1s}
----
-apiVersion: towtank/v1
-kind: Scenario
-name: "T1: a binding's life cycle or, in quiet rollouts, once their gates have opened"
-settings: {feature-gates: {QuietRollouts: true}}
+name: "T1: a binding's life cycle announces new targets once their gates have opened"
 steps:
   - apply: [{kind: TargetGroup, name: web, deregistrationDelay: 1m}, ../../manifests/service.yaml, ../../manifests/binding.yaml]
   - settle

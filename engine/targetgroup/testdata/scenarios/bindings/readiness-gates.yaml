@@ -54,25 +54,7 @@ steps:
 ---
 apiVersion: towtank/v1
 kind: Scenario
-name: "T14-T16: readiness gates tell of the wait for the first check"
-steps:
-  - apply:
-      - {kind: TargetGroup, name: web, deregistrationDelay: 1m, healthCheck: {firstCheck: 12s}}
-      - ../../manifests/service.yaml
-      - ../../manifests/binding.yaml
-  - settle
-  - apply: ../../manifests/pods.yaml
-  - expect: {kind: Target, where: {reason: Elb.InitialHealthChecking}, count: 3, within: 30s}
-  - expect:
-      kind: Pod
-      where: {status: {conditions: [{type: target-health.elbv2.k8s.aws/web, status: "False", reason: Elb.InitialHealthChecking}]}}
-      count: 3
-      within: 2s
----
-apiVersion: towtank/v1
-kind: Scenario
-name: "T14-T16: readiness gates in quiet rollouts, pass over a short one"
-settings: {feature-gates: {QuietRollouts: true}}
+name: "T14-T16: readiness gates do not report a short wait for the first check"
 steps:
   - apply:
       - {kind: TargetGroup, name: web, deregistrationDelay: 1m, healthCheck: {firstCheck: 12s}}
@@ -85,8 +67,7 @@ steps:
 ---
 apiVersion: towtank/v1
 kind: Scenario
-name: "T14-T16: readiness gates but tell of a long one"
-settings: {feature-gates: {QuietRollouts: true}}
+name: "T14-T16: readiness gates report a long wait for the first check"
 steps:
   - apply:
       - {kind: TargetGroup, name: web, deregistrationDelay: 1m, healthCheck: {firstCheck: 25s}}
