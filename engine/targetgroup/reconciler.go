@@ -29,7 +29,7 @@ type binding = v1beta1.TargetGroupBinding
 // These end a reconcile early. They are not failures, and are not reported.
 var (
 	errCacheBehind = errors.New("the cache is behind the API server")
-	errUnfinished  = errors.New("more passes are needed")
+	errUnfinished  = errors.New("another reconcile is needed")
 )
 
 type bindingReconciler struct {

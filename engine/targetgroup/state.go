@@ -45,6 +45,7 @@ type bindingState struct {
 	// emptiedAt is when the last target of a deleted binding was known to be deregistered.
 	emptiedAt time.Time
 
+	warnings reconciler.Warnings
 	// successEventDue is set while targets have changed, and no event has said so.
 	successEventDue bool
 	// prunedConditions are those that the API server dropped, because the CRD has no field for them.

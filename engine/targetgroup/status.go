@@ -60,27 +60,33 @@ func (r *bindingReconciler) updateStatus(ctx context.Context, b *binding, state 
 		b.Status.ObservedGeneration = new(b.Generation)
 	}
 	if changed || newGeneration {
-		if err := r.patchStatus(ctx, b, before, state); err != nil {
-			if retry == nil {
-				return err
-			}
-			changed = false
+		if err := r.patchStatus(ctx, b, before, state); err != nil && retry == nil {
+			return err
 		}
 	}
 
+	// Each failed attempt emits an event, as upstream's does. A problem that lasts emits only one.
+	var lasting []reconciler.Warning
+	warn := func(reason, message string) {
+		lasting = append(lasting, reconciler.Warning{Object: b, Reason: reason, Message: message})
+	}
 	switch {
-	case ready.Status == metav1.ConditionFalse && (changed || retry != nil):
+	case retry != nil:
 		r.events.Event(b, corev1.EventTypeWarning, eventReason(ready.Reason), ready.Message)
-	case ready.Status == metav1.ConditionTrue && (changed || state.successEventDue && !res.pollingGates()):
+	case ready.Status == metav1.ConditionFalse:
+		warn(eventReason(ready.Reason), ready.Message)
+	case changed || state.successEventDue && !res.pollingGates():
 		state.successEventDue = false
 		r.events.Event(b, corev1.EventTypeNormal, reasonReconciled, "Successfully reconciled")
 	}
-	if hasRuleWithoutPorts(b) && (newGeneration || changed && ready.Status == metav1.ConditionTrue) {
-		r.events.Event(b, corev1.EventTypeWarning, reasonFailedNetwork, "a rule of spec.networking has no ports, so it opens none; for every TCP port, write ports: [{protocol: TCP}]")
+	if hasRuleWithoutPorts(b) && b.DeletionTimestamp == nil {
+		warn(reasonFailedNetwork, "a rule of spec.networking has no ports, so it opens none; for every TCP port, write ports: [{protocol: TCP}]")
 	}
-	if changed && ready.Reason != reasonFailedNetwork && res.rules.Err != nil && b.DeletionTimestamp == nil {
-		r.events.Event(b, corev1.EventTypeWarning, reasonFailedNetwork, engine.Clip(res.rules.Err.Error()))
+	// Alerts on this reason must fire even if another problem gives the condition its reason.
+	if res.rules.Err != nil && ready.Reason != reasonFailedNetwork {
+		warn(reasonFailedNetwork, res.rules.Err.Error())
 	}
+	state.warnings.Report(r.events, r.env.Clock.Now(), 0, lasting...)
 	return retry
 }
 

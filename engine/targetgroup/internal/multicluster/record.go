@@ -2,7 +2,6 @@ package multicluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -92,7 +91,7 @@ func (r *record) update(ctx context.Context, change func(recorded members) membe
 				if r.stored == nil && (reason == metav1.StatusReasonUnknown || reason == metav1.StatusReasonTimeout) {
 					r.lateWrites.Add(r.configMap.Env.Clock.Now())
 				}
-				return fmt.Errorf("recording the binding's targets in ConfigMap %s: %w", r.configMap.Name, errors.Unwrap(err))
+				return fmt.Errorf("recording the binding's targets: %w", err)
 			}
 			r.stored = stored
 			r.storedTargets = targets.Clone()

@@ -5,10 +5,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/towtank/towtank/engine/internal/consistency"
 	"github.com/towtank/towtank/engine/internal/membership"
 )
-
-const seatLag = time.Minute
 
 // reservations keeps the bindings that share a group from each filling it up to the cap.
 // It remembers what they register until all reads must show that. It is safe for several workers.
@@ -43,7 +42,7 @@ func (r *reservations) reserve(t *Tracker, batch []membership.Member, limit int,
 		return false
 	}
 	for _, m := range batch {
-		r.all = append(r.all, reservation{t, m, now.Add(seatLag)})
+		r.all = append(r.all, reservation{t, m, now.Add(consistency.RequestLanding)})
 	}
 	return true
 }

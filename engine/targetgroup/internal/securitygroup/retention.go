@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -170,7 +169,7 @@ func (r *retention) reconcile(ctx context.Context, _ reconcile.Request) (reconci
 	}
 	desired := r.all()
 	if err := r.write(ctx, found, desired); err != nil {
-		return reconciler.Outcome{}, fmt.Errorf("recording the rules of deleted bindings in ConfigMap %s; until that works, their finalizers wait for the balancer: %w", r.configMap.Name, errors.Unwrap(err))
+		return reconciler.Outcome{}, fmt.Errorf("recording the rules of deleted bindings; until that works, their finalizers wait for the balancer: %w", err)
 	}
 	r.mu.Lock()
 	waiting := r.waiting.UnsortedList()

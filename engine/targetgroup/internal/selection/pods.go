@@ -49,7 +49,7 @@ func (s Selector) selectPods(ctx context.Context, b *binding, service *corev1.Se
 		case apierrors.IsNotFound(err):
 			incomplete = true
 		case err != nil:
-			return Result{}, fmt.Errorf("judging endpoint %s: %w", e.Member, err)
+			return Result{}, fmt.Errorf("reading the pod or node of endpoint %s: %w", e.Member, err)
 		default:
 			candidates[rank] = append(candidates[rank], membership.Wanted{Member: e.Member, Pod: pod, Zone: e.Zone})
 		}
