@@ -5,12 +5,14 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
+	"github.com/towtank/towtank/engine/internal/consistency"
 )
 
 var _ = DescribeTable("a description survives a claim and its end",
@@ -62,3 +64,47 @@ var _ = It("plans so that no requested traffic is blocked, and no rule of anothe
 	}
 	Expect(removals).To(BeNumerically(">", 500))
 })
+
+var (
+	web  = rule{tcp, 80, 80, source{group: "sg-lb"}}
+	ours = ownership{}.with("us")
+)
+
+var _ = DescribeTable("a rule that is no longer requested",
+	func(description string, protected []rule, action string) {
+		us := newIdentity("us", "")
+		actual := map[rule]ownership{web: parseOwnership(description)}
+		plan := groupSnapshot{self: us, groupUsage: us.usageOf(group{rules: actual}), actual: actual, protected: protected}.plan()
+		got := "keep"
+		for _, m := range plan.remove {
+			got = map[bool]string{true: "revoke", false: "disown"}[m.revoke]
+		}
+		Expect(got).To(Equal(action))
+	},
+	Entry("is revoked if it is ours alone", ours.String(), nil, "revoke"),
+	Entry("only loses our name if another controller uses it", ours.with("them").String(), nil, "disown"),
+	Entry("stays while an unresolved binding may need it", ours.String(), tcpAndUDP(anySource(), 80, 80), "keep"),
+	Entry("stays if it is upstream's, in a group that we have never used", v1beta1.RuleLabel, nil, "keep"),
+	Entry("stays if no controller made it", "by hand", nil, "keep"),
+)
+
+var _ = DescribeTable("a read that contradicts our write",
+	func(revoked, isDesired bool, age time.Duration, exists bool) {
+		writtenAt := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+		read, writes, desired := map[rule]ownership{}, consistency.Writes[rule, ownership]{}, desiredRules{}
+		writes.Put(web, ours, writtenAt)
+		if revoked {
+			writes.Remove(web, writtenAt)
+			read[web] = ours
+		}
+		if isDesired {
+			desired[web] = []rule{web}
+		}
+		Expect(overlayWrites(read, writes, desired, writtenAt.Add(age))[web].managed).To(Equal(exists))
+	},
+	Entry("is not believed just after an authorize", false, true, time.Second, true),
+	Entry("is believed soon if the rule is desired, so it is authorized again", false, true, consistency.UsualReadLag, false),
+	Entry("is not believed if the rule is unneeded, so it is revoked", false, false, time.Minute, true),
+	Entry("is not believed after a revoke", true, true, time.Minute, false),
+	Entry("is believed in the end", true, false, consistency.ExtremeReadLag, true),
+)

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestIngress(t *testing.T) {
+func TestSecurityGroup(t *testing.T) {
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "securitygroup")
 }

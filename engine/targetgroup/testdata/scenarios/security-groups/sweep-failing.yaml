@@ -1,0 +1,18 @@
+apiVersion: towtank/v1
+kind: Scenario
+name: a sweep that keeps failing counts as being retried
+x-spec: {lastStepFails: "is still being retried: looking for security-group rules"}
+steps:
+  - fault: {call: "ec2:DescribeSecurityGroups", effect: error, code: InvalidParameterValue}
+  - apply: [{kind: TargetGroup, name: web}, ../../manifests/service.yaml, ../../manifests/binding.yaml]
+  - wait: 10s
+  - settle
+---
+apiVersion: towtank/v1
+kind: Scenario
+name: a sweep need not be permitted if no binding requests rules
+steps:
+  - fault: {call: "ec2:DescribeSecurityGroups", effect: error, code: UnauthorizedOperation}
+  - apply: [{kind: TargetGroup, name: web}, ../../manifests/service.yaml, ../../manifests/binding.yaml]
+  - wait: 10s
+  - settle
