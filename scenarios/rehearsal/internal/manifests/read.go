@@ -83,9 +83,7 @@ func (in *Input) add(d *document.Node, source Source) error {
 	switch {
 	case strings.EqualFold(kind, "Secret"), kind == "SecretList", d.Kind == document.Null:
 		return nil
-	case d.Kind == document.List:
-		return in.addAll(d.Items, source)
-	case strings.HasSuffix(kind, "List") && d.Get("items") != nil:
+	case d.Kind == document.List, strings.HasSuffix(kind, "List") && d.Get("items") != nil:
 		return in.addList(d, source)
 	case kind == "Kustomization" && d.Get("spec") == nil, strings.HasPrefix(d.TextAt("apiVersion"), "kustomize.config.k8s.io/"):
 		in.Note(d.Position, "a kustomization is skipped; for what it changes to count, pipe in `kustomize build`")
@@ -110,12 +108,16 @@ func (in *Input) addAll(documents []*document.Node, source Source) error {
 	return nil
 }
 
-// addList adds the items of a List, or of a typed one such as PodList, whose items do not state their kind.
+// addList adds the items of an array, of a List, or of a typed one such as PodList, whose items do not state their
+// kind.
 func (in *Input) addList(list *document.Node, source Source) error {
-	if err := list.OwnErr(); err != nil {
-		return source.explain(err) // A second `items` would hide the first.
+	items := cmp.Or(list.Get("items"), list)
+	// A second `items`, or an item that lacks its dash, repeats keys and would hide objects.
+	for _, n := range append([]*document.Node{list}, items.Items...) {
+		if err := n.OwnErr(); err != nil {
+			return source.explain(err)
+		}
 	}
-	items := list.Get("items")
 	if items.Kind != document.List && items.Kind != document.Null {
 		return items.Errorf("items must be a list, not %s", items.Kind)
 	}
