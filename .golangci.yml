@@ -138,6 +138,10 @@ linters:
       # Alerts and dashboards select core events by their source, which the newer recorder drops.
       - text: 'SA1019: .*GetEventRecorderFor is deprecated'
         linters: [staticcheck]
+      # A record's type has the name that scenarios give its kind, such as LatticeService.
+      - path: ^scenarios/internal/domains/lattice/records
+        text: type name will be used as lattice\.Lattice
+        linters: [revive]
       # A fake's methods have the SDK's names.
       - text: method (Assign|Unassign)PrivateIpAddresses should be
         linters: [revive, staticcheck]

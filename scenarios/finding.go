@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/towtank/towtank/scenarios/internal/check"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/internal/shrink"
 )
 
@@ -92,7 +92,7 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	if err != nil {
 		return err
 	}
-	d := t.draft
+	d := t.scenario
 	name := check.Name(f.Failure.Invariant)
 	// What blocks, or differs each time, cannot be played again to any purpose.
 	replays := name != check.NoBlocking && name != check.Deterministic
@@ -101,10 +101,10 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	}
 	digest := sha256.Sum256([]byte(f.Cause))
 	d.Name = fmt.Sprintf("%.40s-%x", unsafeInName.ReplaceAllString(cmp.Or(string(name), "failure"), "-"), digest[:3])
-	d.Description = fmt.Sprintf("Found by chaos in %s, %s.", t.name, cmp.Or(t.sweep, fmt.Sprint("seed ", t.draft.Seed)))
+	d.Description = fmt.Sprintf("Found by chaos in %s, %s.", t.name, cmp.Or(t.sweep, fmt.Sprint("seed ", t.scenario.Seed)))
 	f.File = d.Name + ".yaml"
 	f.Steps = len(d.Steps)
-	f.StepsBefore = len(t.draft.Steps)
+	f.StepsBefore = len(t.scenario.Steps)
 	f.Scenario, err = d.YAML()
 	if err != nil || !replays {
 		return err
@@ -126,12 +126,12 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	return nil
 }
 
-// shrinkTest returns a function that tells whether a draft fails for a cause, and for no other.
-func (p *plan) shrinkTest(ctx context.Context, t plannedRun, cause string) func(draft.Draft) shrink.Verdict {
+// shrinkTest returns a function that tells whether a scenario fails for a cause, and for no other.
+func (p *plan) shrinkTest(ctx context.Context, t plannedRun, cause string) func(editable.Scenario) shrink.Verdict {
 	runs := 0
 	events := 0
 	failing := ""
-	return func(d draft.Draft) shrink.Verdict {
+	return func(d editable.Scenario) shrink.Verdict {
 		runs++
 		if ctx.Err() != nil || d.Lenient && (runs > shrinkRuns || events > shrinkEvents) {
 			return shrink.GiveUp

@@ -9,7 +9,7 @@ import (
 
 	"github.com/towtank/towtank/scenarios/internal/check"
 	"github.com/towtank/towtank/scenarios/internal/domains"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/format"
 )
@@ -40,7 +40,7 @@ type input struct {
 	name, source string
 	harness      *validHarness
 	// actions returns the scenario for a seed, before any faults.
-	actions func(seed uint64) (draft.Draft, error)
+	actions func(seed uint64) (editable.Scenario, error)
 	seed    uint64
 	// lenient says that its own steps may be ones that cannot be done.
 	lenient bool
@@ -54,14 +54,14 @@ type input struct {
 func (c Campaign) plan(ctx context.Context) (*plan, error) {
 	p := &plan{Campaign: c, kinds: slices.DeleteFunc(faults.Kinds(), func(k faults.Kind) bool { return slices.Contains(c.Without, string(k)) })}
 	for _, s := range c.Scenarios {
-		actions := s.parsed.Draft().Actions()
+		actions := s.parsed.Editable().Actions()
 		p.notes = append(p.notes, s.parsed.Notes...)
 		if c.Seeds > 0 && faults.ExceedsBounds(actions) {
 			p.notes = append(p.notes, s.Name+": under seeded faults, its own longer delays and lags are shortened to those of chaos")
 		}
 		p.inputs = append(p.inputs, &input{
 			name: s.Name, source: s.Source, harness: s.harness, seed: s.Seed, lenient: s.parsed.Lenient,
-			actions: func(uint64) (draft.Draft, error) { return actions, nil },
+			actions: func(uint64) (editable.Scenario, error) { return actions, nil },
 		})
 	}
 	written := p.inputs
@@ -100,12 +100,12 @@ func (g Generator) input() (*input, error) {
 			return nil, err
 		}
 	}
-	s.actions = func(seed uint64) (draft.Draft, error) {
+	s.actions = func(seed uint64) (editable.Scenario, error) {
 		written, err := s.harness.parseFile(g.Name, []byte(g.Write(rand.New(rand.NewPCG(seed, 0)))))
 		if err != nil {
-			return draft.Draft{}, fmt.Errorf("on seed %d: %w", seed, err)
+			return editable.Scenario{}, fmt.Errorf("on seed %d: %w", seed, err)
 		}
-		return written[0].parsed.Draft().Actions(), nil
+		return written[0].parsed.Editable().Actions(), nil
 	}
 	return s, nil
 }
@@ -142,7 +142,7 @@ func (p *plan) runWithoutFaults(ctx context.Context, s *input) error {
 	return nil
 }
 
-func (s *input) load(d draft.Draft) (*Scenario, error) {
+func (s *input) load(d editable.Scenario) (*Scenario, error) {
 	parsed, err := format.Load(s.harness.format(nil), s.name, d.Node())
 	if err != nil {
 		return nil, err
@@ -156,7 +156,7 @@ func (p *plan) len() int { return len(p.sweep) + p.Seeds }
 // A plannedRun is one run that has not begun.
 type plannedRun struct {
 	*input
-	draft draft.Draft
+	scenario editable.Scenario
 	// sweep names the fault of a sweep's run.
 	sweep string
 }
@@ -176,7 +176,7 @@ func (p *plan) plannedRun(index int) (plannedRun, error) {
 	}
 	s := pool[turn%uint64(len(pool))]
 	d, err := s.actions(seed)
-	return plannedRun{input: s, draft: faults.Inject(d, s.profile, p.kinds, domains.Faults(), seed)}, err
+	return plannedRun{input: s, scenario: faults.Inject(d, s.profile, p.kinds, domains.Faults(), seed)}, err
 }
 
 func (p *plan) run(ctx context.Context, index int) (runDetails, error) {
@@ -184,11 +184,11 @@ func (p *plan) run(ctx context.Context, index int) (runDetails, error) {
 	if err != nil {
 		return runDetails{}, err
 	}
-	scenario, err := t.load(t.draft)
+	scenario, err := t.load(t.scenario)
 	if err != nil {
 		return runDetails{}, err
 	}
-	opts := runOptions{Options: Options{Seed: t.draft.Seed, MaxEvents: p.MaxEvents}}
+	opts := runOptions{Options: Options{Seed: t.scenario.Seed, MaxEvents: p.MaxEvents}}
 	if t.sweep != "" {
 		opts.clean = &t.clean.outcome
 	}

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"context"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -16,7 +17,7 @@ var _ = Describe("a settings step", func() {
 	// Each entry's expectation counts one number before the restart, and another after it.
 	DescribeTable("takes effect at the next start:",
 		func(own string, start []string, change, selector, before, after string) {
-			steps := append(start, "wait: 5m",
+			steps := append(slices.Clone(start), "wait: 5m",
 				"settings: {"+change+"}", "expect: {"+selector+", count: "+before+", for: 10m}",
 				"controller: crash", "expect: {"+selector+", count: "+after+", within: 10m}", "settle")
 			for seed := range uint64(3) {

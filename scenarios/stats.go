@@ -6,7 +6,7 @@ import (
 
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/format"
 )
@@ -31,7 +31,7 @@ type write struct {
 }
 
 // added reports whether a campaign has added a step to the scenario.
-func added(step *format.Step) bool { return step.Node.File == draft.Added }
+func added(step *format.Step) bool { return step.Node.File == editable.Added }
 
 func (r *run) collectStats() {
 	t := &r.runStats

@@ -6,21 +6,21 @@ import (
 	"slices"
 
 	"github.com/towtank/towtank/fakes/sim"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 )
 
 // sweepBase returns the clean run of a sweep. An expectation waits long enough
 // for a controller to get over a fault, so that the next action finds the same
 // world. All writes come before the closing phase, where no fault can hit.
-func (s *input) sweepBase(d draft.Draft) draft.Draft {
-	d = d.Splice(len(d.Steps), len(d.Steps), draft.Stepf("heal"), draft.Stepf("controller: start"), draft.Stepf("settle"))
+func (s *input) sweepBase(d editable.Scenario) editable.Scenario {
+	d = d.Splice(len(d.Steps), len(d.Steps), editable.Stepf("heal"), editable.Stepf("controller: start"), editable.Stepf("settle"))
 	if s.harness.hasUncheckedWork() {
-		d.Steps = append(d.Steps, draft.Stepf("wait: %s", maxWritePauses*writePause))
+		d.Steps = append(d.Steps, editable.Stepf("wait: %s", maxWritePauses*writePause))
 	}
 	for i, step := range d.Steps {
 		if step.Verb == "expect" {
-			d.Steps[i].Arg = draft.With(step.Arg, draft.Text("30m"), "within")
+			d.Steps[i].Arg = editable.With(step.Arg, editable.Text("30m"), "within")
 		}
 	}
 	d.Seed = s.seed
@@ -83,7 +83,7 @@ func spread(writes []write, limit int) []write {
 
 func (r sweepRun) plannedRun() (plannedRun, error) {
 	d, err := r.actions(0)
-	t := plannedRun{input: r.input, draft: r.sweepBase(d), sweep: cleanRun}
+	t := plannedRun{input: r.input, scenario: r.sweepBase(d), sweep: cleanRun}
 	if r.effect == "" {
 		return t, err
 	}
@@ -92,8 +92,8 @@ func (r sweepRun) plannedRun() (plannedRun, error) {
 		skip = fmt.Sprint(" skip: ", r.n, ",")
 	}
 	// Until the fault hits, the run equals the clean one, so it hits exactly that write.
-	fault := draft.Stepf("fault: {call: %q, effect: %s,%s times: 1, compare: true}", r.operation, r.effect, skip)
-	t.draft = t.draft.Splice(r.since, r.since, fault)
+	fault := editable.Stepf("fault: {call: %q, effect: %s,%s times: 1, compare: true}", r.operation, r.effect, skip)
+	t.scenario = t.scenario.Splice(r.since, r.since, fault)
 	t.sweep = fmt.Sprintf("%s on %s no. %d", r.effect, r.operation, r.n+1)
 	if r.since > 0 {
 		t.sweep += fmt.Sprint(" after step ", r.since)

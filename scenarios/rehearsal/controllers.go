@@ -11,7 +11,7 @@ import (
 
 	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
@@ -55,7 +55,7 @@ func (tc testCase) settings() []document.Entry {
 		polls = append(polls, tc.controllerOf(r).poll)
 	}
 	var all []document.Entry
-	set := func(name, value string) { all = append(all, document.Entry{Key: name, Value: draft.Text(value)}) }
+	set := func(name, value string) { all = append(all, document.Entry{Key: name, Value: editable.Text(value)}) }
 	set("controllers", strings.Join(sets.List(names), ","))
 	if onlyTowtank := slices.Max(polls) == 0; onlyTowtank {
 		return all

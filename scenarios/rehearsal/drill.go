@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
@@ -31,7 +31,7 @@ func drillsWithVerdict() []Drill { return []Drill{Rollout, ScaleIn, Drain} }
 
 // A scenario is one test case of a drill, written as a scenario file.
 type scenario struct {
-	draft.Draft
+	editable.Scenario
 	// failureReasons says, by step, what it means if that step's expectation fails.
 	failureReasons map[int]string
 	// seedFactor multiplies the seeds.
@@ -39,11 +39,11 @@ type scenario struct {
 }
 
 func (s *scenario) add(format string, args ...any) {
-	s.Steps = append(s.Steps, draft.Stepf(format, args...))
+	s.Steps = append(s.Steps, editable.Stepf(format, args...))
 }
 
 func (s *scenario) apply(items ...*document.Node) {
-	s.Steps = append(s.Steps, draft.Step{Verb: "apply", Arg: &document.Node{Kind: document.List, Items: items}})
+	s.Steps = append(s.Steps, editable.Step{Verb: "apply", Arg: &document.Node{Kind: document.List, Items: items}})
 }
 
 // require adds an expectation without which the drill would prove nothing.
@@ -55,7 +55,7 @@ func (s *scenario) require(reason, format string, args ...any) {
 const ownPods = `kind: Pod, labels: {` + ownLabel + `: "true"}`
 
 func (tc testCase) scenario() scenario {
-	out := scenario{failureReasons: map[int]string{}, seedFactor: pick(slices.ContainsFunc(tc.routes, route.local), localSeedFactor, 1), Draft: draft.Draft{
+	out := scenario{failureReasons: map[int]string{}, seedFactor: pick(slices.ContainsFunc(tc.routes, route.local), localSeedFactor, 1), Scenario: editable.Scenario{
 		Name:     strings.ToLower(fmt.Sprintf("%s.%s.%s.%s", tc.Namespace.Name, tc.Kind, tc.Object.GetName(), tc.drill)),
 		Settings: tc.settings(),
 	}}

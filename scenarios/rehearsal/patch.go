@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/manifests"
 )
 
@@ -111,7 +111,7 @@ func needsNamespace(input *manifests.Input, t target, object *manifests.Object) 
 	return object.StatesNamespace
 }
 
-func (d patchDocument) setName(name string) { *d.Get("metadata", "name") = *draft.Text(name) }
+func (d patchDocument) setName(name string) { *d.Get("metadata", "name") = *editable.Text(name) }
 
 // setNamespace removes the field if the namespace is empty.
 func (d patchDocument) setNamespace(namespace string) {
@@ -132,7 +132,7 @@ func (d patchDocument) dropUnchangedTargetRef() {
 func renderPatch(documents []patchDocument) string {
 	texts := make([]string, len(documents))
 	for i, d := range documents {
-		texts[i] = draft.Block(d.Node)
+		texts[i] = editable.Block(d.Node)
 		if d.object == nil {
 			texts[i] = "# Not a patch: a whole object.\n" + texts[i]
 		}

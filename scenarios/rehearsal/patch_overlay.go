@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/kustomization"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/manifests"
 )
@@ -27,14 +27,14 @@ func (d *PatchDestination) layoutForOverlay(documents []patchDocument) (PatchLay
 			id := d.overlay.PatchID(resource)
 			doc.setName(id.Name)
 			doc.setNamespace(id.Namespace)
-			patches = append(patches, draft.Block(doc.Node))
+			patches = append(patches, editable.Block(doc.Node))
 		case doc.object == nil:
 			d.nameResource(doc)
-			resources = append(resources, draft.Block(doc.Node))
+			resources = append(resources, editable.Block(doc.Node))
 		default:
 			// It would fail the build, so it is kept only as a comment.
 			caveats = append(caveats, fmt.Sprintf("%s is not in this kustomization, so its patch is commented out; apply that where the object is defined.", doc.object))
-			for line := range strings.Lines("---\n" + draft.Block(doc.Node)) {
+			for line := range strings.Lines("---\n" + editable.Block(doc.Node)) {
 				comments += "# " + line
 			}
 		}

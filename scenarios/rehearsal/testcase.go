@@ -12,7 +12,7 @@ import (
 
 	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
@@ -33,7 +33,7 @@ func (t testedWorkload) testCase(c combination) testCase { return testCase{t, c,
 
 // yamlf parses YAML that this package has written. Names from the user must be quoted with %q.
 func yamlf(format string, args ...any) *document.Node {
-	return draft.Stepf("apply: "+format, args...).Arg
+	return editable.Stepf("apply: "+format, args...).Arg
 }
 
 // manifestOf returns an object without the empty fields that its Go type cannot leave out.

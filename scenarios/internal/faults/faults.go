@@ -13,7 +13,7 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 	"github.com/towtank/towtank/fakes/workload"
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 )
 
 // The bounds of faults. No controller can be right about a request that may land,
@@ -24,16 +24,16 @@ const (
 	maxFaultDuration = 4 * time.Minute
 )
 
-// ExceedsBounds reports whether a draft has faults past those bounds. [Inject] brings
-// them within, as they then meet crashes that the draft does not have.
-func ExceedsBounds(d draft.Draft) bool {
-	return slices.ContainsFunc(d.Steps, func(step draft.Step) bool { return bounded(step) != step })
+// ExceedsBounds reports whether a scenario has faults past those bounds. [Inject] brings
+// them within, as they then meet crashes that the scenario does not have.
+func ExceedsBounds(d editable.Scenario) bool {
+	return slices.ContainsFunc(d.Steps, func(step editable.Step) bool { return bounded(step) != step })
 }
 
-func bounded(step draft.Step) draft.Step {
+func bounded(step editable.Step) editable.Step {
 	for key, bound := range map[string]time.Duration{"by": maxDelay, "lag": maxLag} {
 		if given, _ := time.ParseDuration(step.Arg.TextAt(key)); step.Verb == "fault" && given > bound {
-			step.Arg = draft.With(step.Arg, draft.Text(bound.String()), key)
+			step.Arg = editable.With(step.Arg, editable.Text(bound.String()), key)
 		}
 	}
 	return step
@@ -42,19 +42,19 @@ func bounded(step draft.Step) draft.Step {
 func (in *Injector) addFault(kind Kind) {
 	switch kind {
 	case Crash:
-		in.Insert(draft.Stepf("controller: crash"))
+		in.Insert(editable.Stepf("controller: crash"))
 	case Stop:
-		in.InsertAfter(in.Insert(draft.Stepf("controller: stop")), draft.Stepf("controller: start"))
+		in.InsertAfter(in.Insert(editable.Stepf("controller: stop")), editable.Stepf("controller: start"))
 	case StaleWatch:
 		in.Insert(in.watchFault(sim.Stale, in.faultDuration()))
 	case DroppedWatch:
 		in.Insert(in.watchFault(sim.Drop, in.faultDuration()))
 	case Rewind:
 		// It must outlast what comes between it and the restart.
-		in.InsertAfter(in.Insert(in.watchFault(sim.Rewind, in.duration(time.Minute, 5*maxFaultDuration))), draft.Stepf("controller: crash"))
+		in.InsertAfter(in.Insert(in.watchFault(sim.Rewind, in.duration(time.Minute, 5*maxFaultDuration))), editable.Stepf("controller: crash"))
 	case StaleReads:
 		if apis := in.cloudAPIs(); len(apis) > 0 {
-			in.Insert(draft.Stepf("fault: {reads: %s, effect: stale, lag: %s, for: %s}", in.Pick(apis...), in.duration(time.Second, maxLag), in.faultDuration()))
+			in.Insert(editable.Stepf("fault: {reads: %s, effect: stale, lag: %s, for: %s}", in.Pick(apis...), in.duration(time.Second, maxLag), in.faultDuration()))
 		}
 	case Webhook:
 		in.webhookFault()
@@ -73,8 +73,8 @@ func (in *Injector) faultDuration() time.Duration {
 	return in.duration(2*time.Second, 30*time.Second+time.Duration(in.intensity*float64(maxFaultDuration-30*time.Second)))
 }
 
-func (in *Injector) watchFault(effect sim.Effect, lasting time.Duration) draft.Step {
-	return draft.Stepf("fault: {watch: %q, effect: %s, for: %s}", in.Pick(slices.Concat(in.Watched, []string{"*", "*"})...), effect, lasting)
+func (in *Injector) watchFault(effect sim.Effect, lasting time.Duration) editable.Step {
+	return editable.Stepf("fault: {watch: %q, effect: %s, for: %s}", in.Pick(slices.Concat(in.Watched, []string{"*", "*"})...), effect, lasting)
 }
 
 func (in *Injector) webhookFault() {
@@ -84,7 +84,7 @@ func (in *Injector) webhookFault() {
 	path := in.Pick(slices.Concat(in.Webhooks, []string{"*", "*"})...)
 	effect := in.Pick("error", "error", "lostReply", fmt.Sprint("delay, by: ", in.duration(time.Second, maxDelay)))
 	share := in.Pick("", fmt.Sprintf(", probability: %.1f", 0.2+0.8*in.intensity))
-	in.Insert(draft.Stepf("fault: {webhook: %q, effect: %s%s, for: %s}", path, effect, share, in.faultDuration()))
+	in.Insert(editable.Stepf("fault: {webhook: %q, effect: %s%s, for: %s}", path, effect, share, in.faultDuration()))
 }
 
 func (in *Injector) cloudAPIs() (apis []string) {
@@ -127,16 +127,16 @@ func (in *Injector) callFault(effect sim.Effect) {
 		if skip := in.IntN(6) - 2; skip > 0 {
 			fields += fmt.Sprint(", skip: ", skip)
 		}
-		point = in.Insert(draft.Stepf("fault: {%s, times: %d, for: 10m}", fields, 1+in.IntN(1+int(3*in.intensity))))
+		point = in.Insert(editable.Stepf("fault: {%s, times: %d, for: 10m}", fields, 1+in.IntN(1+int(3*in.intensity))))
 	} else {
-		point = in.Insert(draft.Stepf("fault: {%s, probability: %.1f, for: %s}", fields, 0.2+0.8*in.intensity, in.faultDuration()))
+		point = in.Insert(editable.Stepf("fault: {%s, probability: %.1f, for: %s}", fields, 0.2+0.8*in.intensity, in.faultDuration()))
 	}
 	// A controller is most fragile just after a fault has hit, and chance alone rarely puts a deletion there.
 	if in.mayDelete && in.Chance(0.3) {
 		if point < len(in.steps) && !in.steps[point].Waits() {
 			point++
 		}
-		in.deleteResource(point, draft.Stepf("expect: {kind: Strike, where: {effect: %s}, within: 1m}", effect))
+		in.deleteResource(point, editable.Stepf("expect: {kind: Strike, where: {effect: %s}, within: 1m}", effect))
 	}
 }
 
@@ -163,7 +163,7 @@ func CommonErrorCode(in *Injector) string {
 
 // deleteResource deletes one or all of a kind of custom resource that the
 // controllers watch, at a point and after a step that waits.
-func (in *Injector) deleteResource(point int, wait draft.Step) {
+func (in *Injector) deleteResource(point int, wait editable.Step) {
 	resources := applied(in.steps[:point], func(item *document.Node) bool {
 		group, _, _ := strings.Cut(item.TextAt("apiVersion"), "/")
 		return strings.Contains(group, ".") && group != discoveryv1.GroupName && slices.Contains(in.Watched, item.TextAt("kind")) && item.TextAt("metadata", "name") != ""
@@ -171,7 +171,7 @@ func (in *Injector) deleteResource(point int, wait draft.Step) {
 	if len(resources) > 0 {
 		r := resources[in.IntN(len(resources))]
 		which := in.Pick("", fmt.Sprintf(", name: %q", r.TextAt("metadata", "name")))
-		in.before[point] = append(in.before[point], wait, draft.Stepf("delete: {kind: %s%s}", r.TextAt("kind"), which))
+		in.before[point] = append(in.before[point], wait, editable.Stepf("delete: {kind: %s%s}", r.TextAt("kind"), which))
 	}
 }
 
@@ -188,16 +188,16 @@ func (in *Injector) outsideChange() {
 			return
 		}
 	}
-	in.Insert(draft.Stepf("delete: {kind: Pod, where: {spec: {nodeName: %s}}}", in.RandomNode()))
+	in.Insert(editable.Stepf("delete: {kind: Pod, where: {spec: {nodeName: %s}}}", in.RandomNode()))
 }
 
 func (in *Injector) loseInstance() {
 	const change = "patch: {kind: Instance, name: %s, with: {state: %s}}"
 	node := in.RandomNode()
 	state := in.Pick("stopped", "stopped", "terminated")
-	point := in.Insert(draft.Stepf(change, node, state))
+	point := in.Insert(editable.Stepf(change, node, state))
 	if state == "stopped" && in.Chance(0.6) {
-		in.InsertAfter(point, draft.Stepf(change, node, "running"))
+		in.InsertAfter(point, editable.Stepf(change, node, "running"))
 	}
 }
 
@@ -205,13 +205,13 @@ func (in *Injector) loseInstance() {
 func (in *Injector) cutOff() {
 	const change = "patch: {kind: Instance%s, with: {cutOff: %t}}"
 	which := in.Pick("", ", name: "+in.RandomNode(), ", name: "+in.RandomNode())
-	steps := []draft.Step{draft.Stepf(change, which, true)}
+	steps := []editable.Step{editable.Stepf(change, which, true)}
 	// Without a wait, few would last until Kubernetes notices, and fewer until it evicts.
 	if in.Chance(0.6) {
-		steps = append(steps, draft.Stepf("wait: %s", in.duration(workload.NodeGracePeriod, 8*time.Minute)))
+		steps = append(steps, editable.Stepf("wait: %s", in.duration(workload.NodeGracePeriod, 8*time.Minute)))
 	}
 	point := in.Insert(steps...)
 	if in.Chance(0.8) {
-		in.InsertAfter(point, draft.Stepf(change, which, false))
+		in.InsertAfter(point, editable.Stepf(change, which, false))
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/internal/generate"
 )
 
@@ -69,8 +69,8 @@ type Injector struct {
 	Profile
 	domains []Domain
 	// steps are the scenario's own, and before holds what goes in front of each of them, and after the last.
-	steps  []draft.Step
-	before [][]draft.Step
+	steps  []editable.Step
+	before [][]editable.Step
 	// intensity, from 0 to 1, scales how many faults this seed gets, and how long they last.
 	intensity float64
 	// focus is the step around which most faults gather, so that they overlap.
@@ -80,12 +80,12 @@ type Injector struct {
 }
 
 // Inject returns the scenario with faults of some of the kinds, as the seed decides.
-func Inject(d draft.Draft, p Profile, kinds []Kind, domains []Domain, seed uint64) draft.Draft {
+func Inject(d editable.Scenario, p Profile, kinds []Kind, domains []Domain, seed uint64) editable.Scenario {
 	if len(d.Steps) == 0 {
-		d.Steps = []draft.Step{draft.Stepf("settle")}
+		d.Steps = []editable.Step{editable.Stepf("settle")}
 	}
 	in := Injector{Random: generate.Random{Rand: rand.New(rand.NewPCG(seed, 1))}, Profile: p, domains: domains, steps: slices.Clone(d.Steps)}
-	in.before = make([][]draft.Step, len(in.steps)+1)
+	in.before = make([][]editable.Step, len(in.steps)+1)
 	in.intensity = in.Float64()
 	for i, step := range in.steps {
 		in.steps[i] = bounded(step)
@@ -97,7 +97,7 @@ func Inject(d draft.Draft, p Profile, kinds []Kind, domains []Domain, seed uint6
 	// Clean-up is where most goes wrong, and few scenarios get that far.
 	in.mayDelete = slices.Contains(kinds, OutsideChange)
 	if in.mayDelete && in.Chance(0.3) {
-		in.deleteResource(in.focus+1, draft.Stepf("wait: %s", in.duration(200*time.Millisecond, time.Minute)))
+		in.deleteResource(in.focus+1, editable.Stepf("wait: %s", in.duration(200*time.Millisecond, time.Minute)))
 	}
 	kinds = slices.Clone(kinds)
 	in.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
@@ -112,7 +112,7 @@ func Inject(d draft.Draft, p Profile, kinds []Kind, domains []Domain, seed uint6
 		d.Steps = append(append(d.Steps, in.before[i]...), step)
 	}
 	// The closing phase heals at once, so the last faults need time of their own.
-	d.Steps = append(append(d.Steps, in.before[len(in.steps)]...), draft.Stepf("settle: 10m"))
+	d.Steps = append(append(d.Steps, in.before[len(in.steps)]...), editable.Stepf("settle: 10m"))
 	return d
 }
 
@@ -130,7 +130,7 @@ func (in *Injector) shortenWaits() {
 
 // Insert puts steps at a random point, and returns its index. Most points are
 // just ahead of an action or soon after one, when there is work to disturb.
-func (in *Injector) Insert(steps ...draft.Step) int {
+func (in *Injector) Insert(steps ...editable.Step) int {
 	i := in.IntN(len(in.steps) + 1)
 	if in.Chance(0.6) {
 		i = in.focus + in.IntN(3)/2
@@ -139,7 +139,7 @@ func (in *Injector) Insert(steps ...draft.Step) int {
 		i = min(1, len(in.steps)) // Before the first step there is nothing else to disturb.
 	}
 	if i == len(in.steps) || in.steps[i].Waits() {
-		steps = append([]draft.Step{in.pause()}, steps...)
+		steps = append([]editable.Step{in.pause()}, steps...)
 	}
 	if in.Chance(0.5) && steps[len(steps)-1].Verb == "fault" {
 		in.before[i] = append(steps, in.before[i]...)
@@ -150,13 +150,13 @@ func (in *Injector) Insert(steps ...draft.Step) int {
 }
 
 // InsertAfter puts steps a little after a point that [Injector.Insert] has returned.
-func (in *Injector) InsertAfter(point int, steps ...draft.Step) {
+func (in *Injector) InsertAfter(point int, steps ...editable.Step) {
 	i := min(point+in.IntN(4), len(in.steps))
 	in.before[i] = append(append(in.before[i], in.pause()), steps...)
 }
 
 // InsertDrift often puts a change last, where no later step makes the controller look at the resource again.
-func (in *Injector) InsertDrift(step draft.Step) {
+func (in *Injector) InsertDrift(step editable.Step) {
 	if in.Chance(0.5) {
 		in.InsertAfter(len(in.steps), step)
 	} else {
@@ -170,7 +170,7 @@ func (in *Injector) Applied(test func(item *document.Node) bool) []*document.Nod
 }
 
 // applied lists the items of some steps that pass a test.
-func applied(steps []draft.Step, test func(item *document.Node) bool) (found []*document.Node) {
+func applied(steps []editable.Step, test func(item *document.Node) bool) (found []*document.Node) {
 	for _, step := range steps {
 		if step.Verb == "apply" {
 			found = append(found, slices.DeleteFunc(slices.Clone(step.Arg.Items), func(item *document.Node) bool { return !test(item) })...)
@@ -197,8 +197,8 @@ func (in *Injector) RandomNode() string {
 	return fmt.Sprintf("%s-%d", group, 1+in.IntN(count))
 }
 
-func (in *Injector) pause() draft.Step {
-	return draft.Stepf("wait: %s", in.duration(5*time.Millisecond, 90*time.Second))
+func (in *Injector) pause() editable.Step {
+	return editable.Stepf("wait: %s", in.duration(5*time.Millisecond, 90*time.Second))
 }
 
 // duration returns a round duration, which is as likely to fall into any order of magnitude.

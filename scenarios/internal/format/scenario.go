@@ -6,13 +6,13 @@ package format
 import (
 	"github.com/towtank/towtank/engine/setup"
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 )
 
 // What marks a document as a scenario.
 const (
-	APIVersion = draft.APIVersion
-	Kind       = draft.Kind
+	APIVersion = editable.APIVersion
+	Kind       = editable.Kind
 )
 
 // Limits on one scenario, far above real use.

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 )
 
 // A Verdict is the result of running a candidate.
@@ -30,7 +30,7 @@ const (
 // Options configures a search.
 type Options struct {
 	// Try runs a candidate.
-	Try func(draft.Draft) Verdict
+	Try func(editable.Scenario) Verdict
 	// KeepWaits removes a wait only together with the action before it. A check that compares two runs needs that: without
 	// the wait, they could differ by timing alone.
 	KeepWaits bool
@@ -38,14 +38,14 @@ type Options struct {
 
 type search struct {
 	Options
-	best draft.Draft
+	best editable.Scenario
 	// seeds is how many seeds each candidate is tried on.
 	seeds  uint64
 	gaveUp bool
 }
 
-// Shrink returns the smallest draft that it finds to fail, given one that does.
-func Shrink(d draft.Draft, opts Options) draft.Draft {
+// Shrink returns the smallest scenario that it finds to fail, given one that does.
+func Shrink(d editable.Scenario, opts Options) editable.Scenario {
 	s := &search{Options: opts, best: d}
 	for _, s.seeds = range []uint64{1, 3, 10} {
 		for s.round() {
@@ -63,19 +63,19 @@ func Shrink(d draft.Draft, opts Options) draft.Draft {
 
 // round tries every kind of reduction once, and reports whether another round may get further.
 func (s *search) round() bool {
-	progress := s.removeRanges(func(d draft.Draft) int { return len(s.groupStarts(d)) - 1 }, func(d draft.Draft, i, j int) draft.Draft {
+	progress := s.removeRanges(func(d editable.Scenario) int { return len(s.groupStarts(d)) - 1 }, func(d editable.Scenario, i, j int) editable.Scenario {
 		starts := s.groupStarts(d)
 		return d.Splice(starts[i], starts[j])
 	})
 	for k := range s.best.Steps {
 		if s.best.Steps[k].Verb == "apply" {
-			progress = s.removeRanges(func(d draft.Draft) int { return len(d.Steps[k].Arg.Items) }, func(d draft.Draft, i, j int) draft.Draft {
+			progress = s.removeRanges(func(d editable.Scenario) int { return len(d.Steps[k].Arg.Items) }, func(d editable.Scenario, i, j int) editable.Scenario {
 				items := d.Steps[k].Arg.Items
 				return withArg(d, k, list(slices.Concat(items[:i], items[j:])))
 			}) || progress
 		}
 	}
-	// After each success, continue with the new draft's simplifications from the same index.
+	// After each success, continue with the new scenario's simplifications from the same index.
 	for skip, again := 0, true; again; {
 		again = false
 		n := 0
@@ -93,7 +93,7 @@ func (s *search) round() bool {
 }
 
 // groupStarts returns the index at which each group of steps begins that is removed together, and then the number of steps.
-func (s *search) groupStarts(d draft.Draft) []int {
+func (s *search) groupStarts(d editable.Scenario) []int {
 	var starts []int
 	for i, step := range d.Steps {
 		if i == 0 || !s.KeepWaits || !step.Waits() || d.Steps[i-1].Waits() {
@@ -104,7 +104,7 @@ func (s *search) groupStarts(d draft.Draft) []int {
 }
 
 // removeRanges tries to remove ever smaller ranges of a list, starting at its end, and reports whether it removed any.
-func (s *search) removeRanges(length func(draft.Draft) int, remove func(d draft.Draft, i, j int) draft.Draft) (progress bool) {
+func (s *search) removeRanges(length func(editable.Scenario) int, remove func(d editable.Scenario, i, j int) editable.Scenario) (progress bool) {
 	for size := length(s.best) / 2; size > 0; size /= 2 {
 		for j := length(s.best); j > 0 && !s.gaveUp; j -= size {
 			if i := max(j-size, 0); j-i < length(s.best) && s.accept(remove(s.best, i, j)) {
@@ -116,7 +116,7 @@ func (s *search) removeRanges(length func(draft.Draft) int, remove func(d draft.
 }
 
 // accept makes a candidate the best so far if it fails on one of the seeds.
-func (s *search) accept(candidate draft.Draft) bool {
+func (s *search) accept(candidate editable.Scenario) bool {
 	for seed := uint64(1); seed <= s.seeds && !s.gaveUp; seed++ {
 		switch s.Try(candidate) {
 		case Fails:
@@ -137,16 +137,16 @@ func list(items []*document.Node) *document.Node {
 	return &document.Node{Kind: document.List, Items: items}
 }
 
-func withArg(d draft.Draft, i int, arg *document.Node) draft.Draft {
+func withArg(d editable.Scenario, i int, arg *document.Node) editable.Scenario {
 	step := d.Steps[i]
 	step.Arg = arg
 	return d.Splice(i, i+1, step)
 }
 
-// simpler yields the drafts that are one simplification away. None of those can
+// simpler yields the scenarios that are one simplification away. None of those can
 // be undone by another, so the search ends.
-func simpler(d draft.Draft) iter.Seq[draft.Draft] {
-	return func(yield func(draft.Draft) bool) {
+func simpler(d editable.Scenario) iter.Seq[editable.Scenario] {
+	return func(yield func(editable.Scenario) bool) {
 		for i := range d.Settings {
 			fewer := d
 			fewer.Settings = slices.Concat(d.Settings[:i], d.Settings[i+1:])

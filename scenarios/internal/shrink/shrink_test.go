@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/internal/shrink"
 )
 
@@ -17,19 +17,19 @@ func TestShrink(t *testing.T) {
 	RunSpecs(t, "scenarios/internal/shrink")
 }
 
-func draftOf(steps ...string) draft.Draft {
-	d := draft.Draft{Seed: 99}
+func scenarioOf(steps ...string) editable.Scenario {
+	d := editable.Scenario{Seed: 99}
 	for _, step := range steps {
-		d.Steps = append(d.Steps, draft.Stepf("%s", step))
+		d.Steps = append(d.Steps, editable.Stepf("%s", step))
 	}
 	return d
 }
 
-func stepsOf(d draft.Draft) string { return d.Node().Get("steps").String() }
+func stepsOf(d editable.Scenario) string { return d.Node().Get("steps").String() }
 
 // failsIf fails the candidates whose steps match a regular expression.
-func failsIf(pattern string) func(draft.Draft) shrink.Verdict {
-	return func(d draft.Draft) shrink.Verdict {
+func failsIf(pattern string) func(editable.Scenario) shrink.Verdict {
+	return func(d editable.Scenario) shrink.Verdict {
 		if regexp.MustCompile(pattern).MatchString(stepsOf(d)) {
 			return shrink.Fails
 		}
@@ -39,7 +39,7 @@ func failsIf(pattern string) func(draft.Draft) shrink.Verdict {
 
 var _ = DescribeTable("shrinking keeps only what the failure needs",
 	func(steps []string, needs, want string) {
-		d := draftOf(steps...)
+		d := scenarioOf(steps...)
 		before := stepsOf(d)
 		Expect(stepsOf(shrink.Shrink(d, shrink.Options{Try: failsIf(needs)}))).To(Equal(want))
 		Expect(stepsOf(d)).To(Equal(before), "the original must not change")
@@ -56,14 +56,14 @@ var _ = DescribeTable("shrinking keeps only what the failure needs",
 )
 
 var _ = Describe("shrinking", func() {
-	d := draftOf("mark", "wait: 1s", "controller: crash", "wait: 2s")
+	d := scenarioOf("mark", "wait: 1s", "controller: crash", "wait: 2s")
 
 	It("can keep each wait with the action before it", func() {
 		Expect(stepsOf(shrink.Shrink(d, shrink.Options{Try: failsIf("crash"), KeepWaits: true}))).To(Equal("[{controller: crash}, {wait: 2s}]"))
 	})
 
 	It("tries other seeds, and returns the one that fails", func() {
-		small := shrink.Shrink(d, shrink.Options{Try: func(candidate draft.Draft) shrink.Verdict {
+		small := shrink.Shrink(d, shrink.Options{Try: func(candidate editable.Scenario) shrink.Verdict {
 			if candidate.Seed != 7 {
 				return shrink.Passes
 			}
@@ -73,7 +73,7 @@ var _ = Describe("shrinking", func() {
 	})
 
 	It("tries no other seed for a candidate that does not load", func() {
-		Expect(shrink.Shrink(d, shrink.Options{Try: func(candidate draft.Draft) shrink.Verdict {
+		Expect(shrink.Shrink(d, shrink.Options{Try: func(candidate editable.Scenario) shrink.Verdict {
 			Expect(candidate.Seed).To(Equal(d.Seed))
 			return shrink.Invalid
 		}})).To(Equal(d))
@@ -81,7 +81,7 @@ var _ = Describe("shrinking", func() {
 
 	It("stops when it is told to give up", func() {
 		tries := 0
-		Expect(shrink.Shrink(d, shrink.Options{Try: func(draft.Draft) shrink.Verdict {
+		Expect(shrink.Shrink(d, shrink.Options{Try: func(editable.Scenario) shrink.Verdict {
 			tries++
 			return shrink.GiveUp
 		}})).To(Equal(d))
@@ -91,7 +91,7 @@ var _ = Describe("shrinking", func() {
 	It("drops the settings and the leniency that the failure does not need", func() {
 		lenient := d
 		lenient.Lenient = true
-		lenient.Settings = []document.Entry{{Key: "dry-run", Value: draft.Text("true")}}
+		lenient.Settings = []document.Entry{{Key: "dry-run", Value: editable.Text("true")}}
 		Expect(shrink.Shrink(lenient, shrink.Options{Try: failsIf("crash")})).To(And(HaveField("Lenient", false), HaveField("Settings", BeEmpty())))
 	})
 })

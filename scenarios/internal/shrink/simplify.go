@@ -5,18 +5,18 @@ import (
 	"time"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 )
 
 // simplerSteps returns the simpler steps that could replace a step.
-func simplerSteps(step draft.Step) []draft.Step {
+func simplerSteps(step editable.Step) []editable.Step {
 	var args []*document.Node
 	switch step.Verb {
 	case "expect":
-		return []draft.Step{{Verb: "settle"}, draft.Stepf("wait: 10s")}
+		return []editable.Step{{Verb: "settle"}, editable.Stepf("wait: 10s")}
 	case "settle":
 		if step.Arg != nil {
-			return []draft.Step{{Verb: "settle"}}
+			return []editable.Step{{Verb: "settle"}}
 		}
 	case "fault":
 		args = without(step.Arg, "probability", "skip", "code")
@@ -30,9 +30,9 @@ func simplerSteps(step draft.Step) []draft.Step {
 			}
 		}
 	}
-	steps := make([]draft.Step, len(args))
+	steps := make([]editable.Step, len(args))
 	for i, arg := range args {
-		steps[i] = draft.Step{Verb: step.Verb, Arg: arg, At: step.At}
+		steps[i] = editable.Step{Verb: step.Verb, Arg: arg, At: step.At}
 	}
 	return steps
 }
@@ -54,7 +54,7 @@ func simplerItems(item *document.Node) []*document.Node {
 func without(n *document.Node, keys ...string) (all []*document.Node) {
 	for _, key := range keys {
 		if n.Get(key) != nil {
-			all = append(all, draft.With(n, nil, key))
+			all = append(all, editable.With(n, nil, key))
 		}
 	}
 	return all
@@ -65,13 +65,13 @@ func lowered(n *document.Node, path ...string) []*document.Node {
 	if number := n.Get(path...); number == nil || number.Text == "0" || number.Text == "1" {
 		return nil
 	}
-	return []*document.Node{draft.With(n, draft.Number(1), path...)}
+	return []*document.Node{editable.With(n, editable.Number(1), path...)}
 }
 
 // merge returns one step that does what the first two do, if there is one.
-func merge(steps []draft.Step) (draft.Step, bool) {
+func merge(steps []editable.Step) (editable.Step, bool) {
 	if len(steps) < 2 || steps[0].Verb != steps[1].Verb {
-		return draft.Step{}, false
+		return editable.Step{}, false
 	}
 	first := steps[0]
 	second := steps[1]
@@ -82,9 +82,9 @@ func merge(steps []draft.Step) (draft.Step, bool) {
 	case "wait":
 		a, errA := time.ParseDuration(first.Arg.Text)
 		b, errB := time.ParseDuration(second.Arg.Text)
-		first.Arg = draft.Text((a + b).String())
+		first.Arg = editable.Text((a + b).String())
 		return first, errA == nil && errB == nil
 	default:
-		return draft.Step{}, false
+		return editable.Step{}, false
 	}
 }

@@ -1,7 +1,7 @@
 package lattice
 
 import (
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 )
 
@@ -12,15 +12,15 @@ func changeChosen(in *faults.Injector) bool {
 // insertChange deletes or tags something in Lattice.
 func insertChange(in *faults.Injector) {
 	if in.Wrote("lattice:CreateAccessLogSubscription", "lattice:CreateServiceNetworkVpcAssociation") && in.Chance(0.4) {
-		in.Insert(draft.Stepf("delete: {kind: %s}", in.Pick("AccessLogSubscription", "LatticeVPCAssociation")))
+		in.Insert(editable.Stepf("delete: {kind: %s}", in.Pick("AccessLogSubscription", "LatticeVPCAssociation")))
 		return
 	}
 	if networks := in.Records("ServiceNetwork"); len(networks) > 0 && in.Chance(0.2) {
 		name := networks[in.IntN(len(networks))].TextAt("name")
-		in.InsertAfter(in.Insert(draft.Stepf("delete: {kind: ServiceNetwork, name: %q}", name)), draft.Stepf("apply: [{kind: ServiceNetwork, name: %q}]", name))
+		in.InsertAfter(in.Insert(editable.Stepf("delete: {kind: ServiceNetwork, name: %q}", name)), editable.Stepf("apply: [{kind: ServiceNetwork, name: %q}]", name))
 		return
 	}
-	in.Insert(draft.Stepf("%s", in.Pick(
+	in.Insert(editable.Stepf("%s", in.Pick(
 		"delete: {kind: LatticeService}", "delete: {kind: LatticeListener}", "delete: {kind: LatticeRule, where: {priority: 1}}",
 		"delete: {kind: LatticeTarget}", "delete: {kind: LatticeTargetGroup, where: {service: null}}", "delete: {kind: DNSEndpoint}",
 		"patch: {kind: LatticeService, with: {tags: {cost-centre: theirs}}}",

@@ -6,7 +6,7 @@ import (
 
 	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
@@ -22,28 +22,28 @@ func insertChange(in *faults.Injector) {
 	switch in.IntN(9) {
 	case 0, 1, 2:
 		const state = "apply: [{kind: ComputeZone, name: %s, failing: %s}]"
-		point := in.Insert(draft.Stepf(state, zone, in.Pick(string(FailingCalls), string(FailingOperations))))
+		point := in.Insert(editable.Stepf(state, zone, in.Pick(string(FailingCalls), string(FailingOperations))))
 		if in.Chance(0.8) {
-			in.InsertAfter(point, draft.Stepf(state, zone, FailingNone))
+			in.InsertAfter(point, editable.Stepf(state, zone, FailingNone))
 		}
 	case 3:
-		in.Insert(draft.Stepf("delete: {kind: NEG%s}", in.Pick("", ", where: {zone: "+zone+"}")))
+		in.Insert(editable.Stepf("delete: {kind: NEG%s}", in.Pick("", ", where: {zone: "+zone+"}")))
 	case 4:
-		in.InsertDrift(draft.Stepf("delete: {kind: NetworkEndpoint%s}", in.Pick("", ", where: {zone: "+zone+"}", ", where: {health: HEALTHY}")))
+		in.InsertDrift(editable.Stepf("delete: {kind: NetworkEndpoint%s}", in.Pick("", ", where: {zone: "+zone+"}", ", where: {health: HEALTHY}")))
 	case 5:
 		// The first is an address that a pod may come to have.
-		in.InsertDrift(draft.Stepf("apply: [{kind: NetworkEndpoint, neg: %s, zone: %s, ip: %s, port: 8080}]", negName(in), zone, in.Pick("10.0.0.6", "10.0.200.1")))
+		in.InsertDrift(editable.Stepf("apply: [{kind: NetworkEndpoint, neg: %s, zone: %s, ip: %s, port: 8080}]", negName(in), zone, in.Pick("10.0.0.6", "10.0.200.1")))
 	case 6:
 		// The owner is part of the name, so no NEG changes owners. Compute has no conditional writes,
 		// so no controller could avoid deleting one whose owner had changed since its last read.
 		cluster := in.Pick(record.ClusterID, "another")
-		in.Insert(draft.Stepf(`apply: [{kind: NEG, name: left-%s, zone: %s, description: '{"cluster-uid":%[1]q,"namespace":"default","service-name":"gone","port":"80"}'}]`, cluster, zone))
+		in.Insert(editable.Stepf(`apply: [{kind: NEG, name: left-%s, zone: %s, description: '{"cluster-uid":%[1]q,"namespace":"default","service-name":"gone","port":"80"}'}]`, cluster, zone))
 	case 7:
-		in.InsertAfter(in.Insert(draft.Stepf("apply: [{kind: BackendService, name: passing, negs: [%s], drainingTimeout: %s}]", negName(in), in.Pick("0s", "45s"))),
-			draft.Stepf("delete: {kind: BackendService, name: passing}"))
+		in.InsertAfter(in.Insert(editable.Stepf("apply: [{kind: BackendService, name: passing, negs: [%s], drainingTimeout: %s}]", negName(in), in.Pick("0s", "45s"))),
+			editable.Stepf("delete: {kind: BackendService, name: passing}"))
 	default:
 		if services := negServices(in); len(services) > 0 {
-			in.Insert(draft.Stepf("delete: {kind: Service, name: %q}", services[in.IntN(len(services))].TextAt("metadata", "name")))
+			in.Insert(editable.Stepf("delete: {kind: Service, name: %q}", services[in.IntN(len(services))].TextAt("metadata", "name")))
 		}
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"github.com/towtank/towtank/engine/api/elbv2/v1beta1"
 	ec2port "github.com/towtank/towtank/engine/cloud/ec2"
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 	"github.com/towtank/towtank/scenarios/internal/faults"
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
@@ -25,7 +25,7 @@ var outsideChanges = []faults.Change{
 func deleteTargetsConfigMap(in *faults.Injector) {
 	bindings := multiClusterBindings(in)
 	name := bindings[in.IntN(len(bindings))].TextAt("metadata", "name")
-	in.Insert(draft.Stepf("delete: {kind: ConfigMap, name: %q}", v1beta1.TargetsConfigMapFor(name)))
+	in.Insert(editable.Stepf("delete: {kind: ConfigMap, name: %q}", v1beta1.TargetsConfigMapFor(name)))
 }
 
 // changeRules deletes rules, or has another cluster join the owners of some.
@@ -33,9 +33,9 @@ func changeRules(in *faults.Injector) {
 	const theirs = v1beta1.RuleLabel + "," + v1beta1.RuleOwnersKey + "=another"
 	which := "kind: SecurityGroupRule" + in.Pick("", ", where: {group: "+record.NodeSecurityGroup+"}", ", where: {toPort: 8080}")
 	if in.Chance(0.7) {
-		in.InsertDrift(draft.Stepf("delete: {%s}", which))
+		in.InsertDrift(editable.Stepf("delete: {%s}", which))
 	} else {
-		in.InsertDrift(draft.Stepf("patch: {%s, with: {description: %q}}", which, theirs+in.Pick("", "+"+record.ClusterName)))
+		in.InsertDrift(editable.Stepf("patch: {%s, with: {description: %q}}", which, theirs+in.Pick("", "+"+record.ClusterName)))
 	}
 }
 
@@ -53,10 +53,10 @@ func changeGroup(in *faults.Injector) {
 	name := group.TextAt("name")
 	switch in.IntN(5) {
 	case 0:
-		again := draft.Step{Verb: "apply", Arg: &document.Node{Kind: document.List, Items: []*document.Node{group}}}
-		in.InsertAfter(in.Insert(draft.Stepf("delete: {kind: TargetGroup, name: %q}", name)), again)
+		again := editable.Step{Verb: "apply", Arg: &document.Node{Kind: document.List, Items: []*document.Node{group}}}
+		in.InsertAfter(in.Insert(editable.Stepf("delete: {kind: TargetGroup, name: %q}", name)), again)
 	case 1, 2:
-		in.Insert(draft.Stepf("delete: {kind: Target, where: {group: %q%s}}", name, in.Pick("", ", zone: us-west-2a", ", state: healthy")))
+		in.Insert(editable.Stepf("delete: {kind: Target, where: {group: %q%s}}", name, in.Pick("", ", zone: us-west-2a", ", state: healthy")))
 	default:
 		// The first is an address that a pod may come to have.
 		id := in.Pick("10.0.0.6", "10.0.200.1")
@@ -65,6 +65,6 @@ func changeGroup(in *faults.Injector) {
 		} else if group.TextAt("ipAddressType") == "ipv6" {
 			id = "2001:db8::ffff"
 		}
-		in.Insert(draft.Stepf("apply: [{kind: Target, group: %q, id: %q, port: 8080}]", name, id))
+		in.Insert(editable.Stepf("apply: [{kind: Target, group: %q, id: %q, port: 8080}]", name, id))
 	}
 }

@@ -9,12 +9,12 @@ import (
 	"github.com/towtank/towtank/scenarios/library"
 )
 
-var _ = Describe("a scenario that is written out as a draft", func() {
+var _ = Describe("a scenario that is written out from its editable form", func() {
 	rewritten := func(s *Scenario) (*Scenario, string) {
 		GinkgoHelper()
-		text, err := s.parsed.Draft().YAML()
+		text, err := s.parsed.Editable().YAML()
 		Expect(err).NotTo(HaveOccurred())
-		again, err := Parse("nowhere/draft.yaml", []byte(text))
+		again, err := Parse("nowhere/copy.yaml", []byte(text))
 		Expect(err).NotTo(HaveOccurred(), text)
 		return again[0], text
 	}

@@ -1,6 +1,6 @@
-// Package draft is a scenario that can be edited and written out. It needs no
-// other file. Chaos makes its runs from drafts, so each is an ordinary scenario.
-package draft
+// Package editable holds a scenario as a tree of nodes that a program can change and write out as YAML.
+// Chaos, the shrinker and rehearsals build their runs with it, so each is an ordinary scenario that needs no other file.
+package editable
 
 import (
 	"fmt"
@@ -16,8 +16,8 @@ const (
 	Kind       = "Scenario"
 )
 
-// A Draft is a scenario as nodes. They are shared between drafts, and never changed.
-type Draft struct {
+// A Scenario is a scenario file that can be edited. Its nodes are shared with its copies, so an edit replaces them.
+type Scenario struct {
 	Name, Description string
 	Seed              uint64
 	Lenient           bool
@@ -84,8 +84,8 @@ func With(n, value *document.Node, path ...string) *document.Node {
 	return &changed
 }
 
-// Splice returns the draft with other steps in place of those from i up to j.
-func (d Draft) Splice(i, j int, steps ...Step) Draft {
+// Splice returns the scenario with other steps in place of those from i up to j.
+func (d Scenario) Splice(i, j int, steps ...Step) Scenario {
 	d.Steps = slices.Concat(d.Steps[:i], steps, d.Steps[j:])
 	return d
 }
@@ -93,9 +93,9 @@ func (d Draft) Splice(i, j int, steps ...Step) Draft {
 // Waits reports whether the step only lets time pass.
 func (s Step) Waits() bool { return s.Verb == "wait" || s.Verb == "settle" || s.Verb == "expect" }
 
-// Actions returns the draft as a lenient one, without what would only
-// judge. Expectations that take time stay, as later steps may rely on that.
-func (d Draft) Actions() Draft {
+// Actions returns the scenario as a lenient one, without the steps that only
+// check something. Expectations that take time stay, as later steps may rely on that.
+func (d Scenario) Actions() Scenario {
 	d.Lenient = true
 	d.Steps = slices.DeleteFunc(slices.Clone(d.Steps), func(s Step) bool {
 		return s.Verb == "mark" || s.Verb == "request" || s.Verb == "expect" && s.Arg.Get("within") == nil && s.Arg.Get("for") == nil
@@ -110,12 +110,12 @@ func (d Draft) Actions() Draft {
 	return d
 }
 
-// Node returns the draft as a document of its own, which a loader may keep.
-func (d Draft) Node() *document.Node {
+// Node returns the scenario as a document of its own, which a loader may keep.
+func (d Scenario) Node() *document.Node {
 	return d.node().Rewrite(func(text string) string { return text })
 }
 
-func (d Draft) node() *document.Node {
+func (d Scenario) node() *document.Node {
 	root := &document.Node{Kind: document.Map}
 	add := func(key string, value *document.Node, wanted bool) {
 		if wanted {

@@ -1,4 +1,4 @@
-package draft
+package editable
 
 import (
 	"bytes"
@@ -17,8 +17,8 @@ const flowWidth = 100
 // or false unless they are quoted.
 var oldBoolean = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off)$`)
 
-// YAML returns the draft as a file.
-func (d Draft) YAML() (string, error) {
+// YAML returns the scenario as a file.
+func (d Scenario) YAML() (string, error) {
 	root := toYAML(d.node())
 	// The file, its list of steps and each step begin on lines of their own.
 	steps := root.Content[len(root.Content)-1]

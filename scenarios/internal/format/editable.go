@@ -5,17 +5,17 @@ import (
 	"slices"
 
 	"github.com/towtank/towtank/scenarios/internal/document"
-	"github.com/towtank/towtank/scenarios/internal/draft"
+	"github.com/towtank/towtank/scenarios/internal/editable"
 )
 
-// Draft returns the scenario in a form that can be edited, with all that it applies inline.
-func (s *Scenario) Draft() draft.Draft {
-	d := draft.Draft{Name: s.Name, Description: s.Description, Lenient: s.Lenient}
+// Editable returns the scenario in a form that can be edited, with all that it applies inline.
+func (s *Scenario) Editable() editable.Scenario {
+	d := editable.Scenario{Name: s.Name, Description: s.Description, Lenient: s.Lenient}
 	for _, key := range slices.Sorted(maps.Keys(s.Flags)) {
 		d.Settings = append(d.Settings, document.Entry{Key: key, Value: s.Flags[key]})
 	}
 	for _, step := range s.Steps {
-		own := draft.StepOf(step.Node)
+		own := editable.StepOf(step.Node)
 		if step.Apply != nil {
 			own.Arg = &document.Node{Kind: document.List}
 			for _, item := range step.Apply.Items {
@@ -33,6 +33,6 @@ func itemOf(item Item) *document.Node {
 		return item.Node
 	}
 	n := *item.Node
-	n.Entries = slices.Insert(slices.Clone(n.Entries), 0, document.Entry{Key: "kind", Value: draft.Text(item.Record.Name())})
+	n.Entries = slices.Insert(slices.Clone(n.Entries), 0, document.Entry{Key: "kind", Value: editable.Text(item.Record.Name())})
 	return &n
 }
