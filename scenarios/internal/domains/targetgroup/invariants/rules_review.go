@@ -24,7 +24,7 @@ type ruleReview struct {
 	kept sets.Set[ec2.Rule]
 	// obstacles is by binding.
 	obstacles map[types.UID]ruleObstacle
-	// refusingGroups holds the security groups in which EC2 refuses a rule that is needed.
+	// refusingGroups holds the security groups in which EC2 refuses a rule that is, or may be, needed.
 	refusingGroups sets.Set[string]
 
 	diverged, leaked *check.Violation
@@ -55,6 +55,13 @@ func (d *domain) reviewRules() *ruleReview {
 	}
 	for _, g := range d.EC2.SecurityGroups() {
 		r.checkUnwanted(g)
+		// The controller still asks for what it can of a binding whose needs are uncertain.
+		for _, rule := range r.uncertain {
+			rule.Group = g.ID
+			if r.refusesRule(rule) {
+				r.refusingGroups.Insert(g.ID)
+			}
+		}
 	}
 	return r
 }
