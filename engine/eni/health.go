@@ -10,45 +10,48 @@ import (
 )
 
 const (
-	// slowestChore is how long a chore can take when its requests get no reply.
-	slowestChore = 2 * time.Minute
-	// throttlePause is how long throttling excuses the workers. A restart would only add calls.
+	// slowestTask is how long a task can take when its requests get no reply.
+	slowestTask = 2 * time.Minute
+	// throttlePause is how long the check passes after throttling, since a restart would only add calls.
 	throttlePause = 10 * time.Minute
 )
 
-// health knows whether the workers still get anything done, failures included.
-type health struct {
+// healthCheck fails when all workers are busy and none finishes a task. A task that fails counts as progress.
+type healthCheck struct {
 	clock   engine.Clock
 	workers int
 	timeout time.Duration
 
-	mu                   sync.Mutex
-	busy                 int
-	movedAt, pausedUntil time.Time
+	mu                        sync.Mutex
+	busy                      int
+	lastProgress, pausedUntil time.Time
 }
 
-// working counts a worker in, or with -1 out.
-func (h *health) working(delta int) {
+// addBusy changes the count of busy workers.
+func (h *healthCheck) addBusy(delta int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.busy, h.movedAt = h.busy+delta, h.clock.Now()
+	h.busy += delta
+	h.lastProgress = h.clock.Now()
 }
 
-// finished notes the end of a chore. Throttling during a pause does not extend it.
-func (h *health) finished(err error) {
+// taskFinished notes progress. Throttling during a pause does not extend the pause.
+func (h *healthCheck) taskFinished(err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.movedAt = h.clock.Now(); cloud.Classify(err) == cloud.Throttled && !h.movedAt.Before(h.pausedUntil) {
-		h.pausedUntil = h.movedAt.Add(throttlePause)
+	h.lastProgress = h.clock.Now()
+	if cloud.Classify(err) == cloud.Throttled && !h.lastProgress.Before(h.pausedUntil) {
+		h.pausedUntil = h.lastProgress.Add(throttlePause)
 	}
 }
 
-func (h *health) check() error {
+func (h *healthCheck) check() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := h.clock.Now()
-	if still := now.Sub(h.movedAt); h.busy >= h.workers && still > slowestChore+h.timeout && !now.Before(h.pausedUntil) {
-		return fmt.Errorf("all %d workers of the node manager have stood still for %s", h.workers, still.Round(time.Second))
+	stuckFor := now.Sub(h.lastProgress)
+	if h.busy >= h.workers && stuckFor > slowestTask+h.timeout && !now.Before(h.pausedUntil) {
+		return fmt.Errorf("all %d workers of the node manager have stood still for %s", h.workers, stuckFor.Round(time.Second))
 	}
 	return nil
 }

@@ -1,3 +1,11 @@
+// Package eni is the controller of nodes' network interfaces. It gives a Linux node a trunk
+// interface, and its pods branch interfaces with security groups of their own. It gives
+// Windows pods addresses, and deletes the interfaces that nothing uses any more.
+//
+// Everything that concerns one node is done under that node's key, so it is ordered and needs no lock.
+// A reconcile takes a snapshot of the cluster (observe.go) and merges EC2's reads into the
+// node's state (internal/state). Pure functions decide what to do (plan*.go), and apply*.go
+// makes the calls, as tasks that are retried separately (tasks.go). docs/enis.md lists the rules.
 package eni
 
 import (
@@ -12,6 +20,12 @@ import (
 
 	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud/ec2"
+	"github.com/towtank/towtank/engine/eni/internal/config"
+	"github.com/towtank/towtank/engine/eni/internal/ec2client"
+	"github.com/towtank/towtank/engine/eni/internal/leaks"
+	"github.com/towtank/towtank/engine/eni/internal/policy"
+	"github.com/towtank/towtank/engine/eni/internal/webhook"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 	"github.com/towtank/towtank/engine/internal/registration"
 )
 
@@ -23,26 +37,20 @@ const UpstreamLease = "kube-system/cp-vpc-resource-controller"
 
 // Settings are the controller's own flags.
 type Settings struct {
-	// SweepOnly runs the sweep of stray interfaces, and nothing else.
+	// SweepOnly runs only the sweep, which deletes leaked interfaces.
 	SweepOnly bool
 	// PrefixDelegation lets the ConfigMap switch Windows nodes to prefixes.
 	PrefixDelegation bool
-	// BranchLimits adds to [ec2.BranchLimit], and wins over it.
+	// BranchLimits adds instance types to [ec2.BranchLimit], or overrides it.
 	BranchLimits map[string]int
 	// Users may set pods' annotations, besides upstream's accounts.
 	Users []string
 
 	Workers   int
 	PageLimit int
-	// HealthTimeout is how long all workers may stand still, beyond what their
+	// HealthTimeout is how long all workers may make no progress, beyond what their
 	// requests can take, before the health check fails.
 	HealthTimeout time.Duration
-}
-
-// Options are all of the settings that the controller reads.
-type Options struct {
-	registration.Common
-	Settings
 }
 
 // SetDefaults implements [registration.Controller].
@@ -66,8 +74,8 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 func (s *Settings) Validate(common registration.Common) error {
 	for _, name := range slices.Sorted(maps.Keys(s.BranchLimits)) {
 		limit := s.BranchLimits[name]
-		if !strings.Contains(name, ".") || limit < 0 || limit > MaxVLAN {
-			return fmt.Errorf("branch-limits needs an instance type and from 0 to %d branches, such as m5.large=9; this is %s=%d", MaxVLAN, name, limit)
+		if !strings.Contains(name, ".") || limit < 0 || limit > maxVLAN {
+			return fmt.Errorf("branch-limits needs an instance type and from 0 to %d branches, such as m5.large=9; this is %s=%d", maxVLAN, name, limit)
 		}
 	}
 	switch {
@@ -100,7 +108,32 @@ func (s *Settings) Describe() registration.Description {
 	return description
 }
 
-// Declare implements [registration.Controller].
+// Declare implements [registration.Controller]. Unless only the sweep runs, the queue of nodes is first.
 func (s *Settings) Declare(env engine.Env, common registration.Common, clients registration.Cloud) []engine.Controller {
-	return declare(env, clients, Options{common, *s})
+	ec2Client := ec2client.New(env, clients, common, s.PageLimit)
+	sweep := leaks.Sweep(env, ec2Client, s.SweepOnly, common.DryRun)
+	if s.SweepOnly {
+		return []engine.Controller{sweep}
+	}
+	nodes := newNodeReconciler(env, ec2Client, common, *s)
+	return []engine.Controller{
+		{
+			Name: Name, Reconciler: reconciler.New(env, Name, nodes.reconcile), Workers: s.Workers, Health: nodes.health.check,
+			Watches: watches(env), Indexes: indexes(), Keeps: cachedFields(), Hooks: webhook.Hooks(env, s.Users),
+		},
+		{Name: resyncQueue, Reconciler: nodes.resyncer, Keeps: reconciler.KeepNothing()},
+		config.Controller(env, nodes.events, Name, s.PrefixDelegation),
+		policy.Validator(env.Client, nodes.events),
+		policy.MissedPods(env, nodes.events),
+		leaks.Orphans(env, ec2Client),
+		sweep,
+	}
+}
+
+func (s *Settings) branchLimit(instanceType string) int {
+	limit, given := s.BranchLimits[instanceType]
+	if !given {
+		limit = ec2.BranchLimit(instanceType)
+	}
+	return min(limit, maxVLAN)
 }

@@ -1,5 +1,5 @@
 # Refuses a new pod that a SecurityGroupPolicy may select, if the webhook has missed it.
-# engine/eni/admission_policy.go says the same in Go, for the simulator.
+# engine/eni/internal/policy/admission_policy.go says the same in Go, for the simulator.
 policy:
   # This concerns only errors of the policy itself, such as a missing CRD. With Fail,
   # those would stop the pods of namespaces that have no SecurityGroupPolicy too.

@@ -112,6 +112,14 @@ var _ = Describe("a ConfigMap", func() {
 		Expect(store.Read(ctx)).To(HaveField("Data", Equal(map[string]string{"theirs": "1", "ours": "1"})))
 	})
 
+	It("merges the entries of two writers who read the same version", func(ctx context.Context) {
+		old, err := store.Write(ctx, nil, map[string]string{"expired": "1"})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(store.Merge(ctx, old, map[string]string{"expired": "1", "theirs": "1"})).To(Succeed())
+		Expect(store.Merge(ctx, old, map[string]string{"ours": "1"})).To(Succeed())
+		Expect(store.Read(ctx)).To(HaveField("Data", Equal(map[string]string{"theirs": "1", "ours": "1"})))
+	})
+
 	It("is not deleted if it has changed since it was read", func(ctx context.Context) {
 		old, err := store.Write(ctx, nil, map[string]string{"a": "1"})
 		Expect(err).NotTo(HaveOccurred())
