@@ -136,8 +136,8 @@ func (f *Fake) AssignAddresses(vpc, zone string) ([]netip.Addr, error) {
 	return nil, fmt.Errorf("no subnet in %s has a free address; add a Subnet there", zone)
 }
 
-// Resting reports whether a subnet has addresses that are cooling down.
-func (f *Fake) Resting(subnet string) bool {
+// HasCoolingAddresses reports whether a subnet has addresses that are cooling down.
+func (f *Fake) HasCoolingAddresses(subnet string) bool {
 	p := f.pool(subnet)
 	return p != nil && len(p.cooling) > 0 && p.cooling[len(p.cooling)-1].until > f.kernel.Elapsed()
 }

@@ -68,7 +68,7 @@ func (r *review) comparePool(node *corev1.Node, pods []*corev1.Pod) string {
 		reason = "InsufficientCidrBlocks"
 		refusal = r.EC2.AssignRefusal(primary, 0, lacking)
 	}
-	if refusal == nil || r.EC2.Resting(primary.Subnet) {
+	if refusal == nil || r.EC2.HasCoolingAddresses(primary.Subnet) {
 		return fmt.Sprintf("it holds %d addresses or prefixes, but needs %d", blocks, wanted)
 	}
 	return cmp.Or(r.mustReport(node, reason), r.mustWarnAll(waiting, "ResourceAllocationFailed"))

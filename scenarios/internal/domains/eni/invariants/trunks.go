@@ -64,7 +64,7 @@ func (d *domain) cannotCreate(s placement, groups []string) bool {
 		}
 	}
 	elsewhere := slices.ContainsFunc(d.EC2.Subnets(), func(other ec2.Subnet) bool { return other.ID == subnet && other.Zone != s.instance.Zone })
-	return elsewhere || d.EC2.CreateRefusal(subnet, sets.List(sets.New(groups...))) != nil && !d.EC2.Resting(subnet)
+	return elsewhere || d.EC2.CreateRefusal(subnet, sets.List(sets.New(groups...))) != nil && !d.EC2.HasCoolingAddresses(subnet)
 }
 
 func (r *review) compareTrunk(node *corev1.Node, cni *cniNode, pods []*corev1.Pod) string {
