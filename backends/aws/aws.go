@@ -1,4 +1,4 @@
-// Package aws builds the real SDK clients that stand behind the engine's ports.
+// Package aws builds the real SDK clients that implement the engine's ports.
 //
 // Credentials, profiles and endpoints come from the SDK's standard chain. Its
 // retries are off, since the engine paces and retries, and every request has a
@@ -37,8 +37,8 @@ import (
 )
 
 const (
-	// RequestTimeout bounds one request. The simulator's lost replies take as long.
-	RequestTimeout = 30 * time.Second
+	// requestTimeout bounds one request. The simulator's lost replies take as long.
+	requestTimeout = 30 * time.Second
 	dialTimeout    = 5 * time.Second
 	probeTimeout   = 10 * time.Second
 )
@@ -57,7 +57,7 @@ type Account struct {
 
 // Connect finds the region and the credentials, and builds the clients.
 func Connect(ctx context.Context, opts Options) (*Account, error) {
-	transport := awshttp.NewBuildableClient().WithTimeout(RequestTimeout).WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout })
+	transport := awshttp.NewBuildableClient().WithTimeout(requestTimeout).WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout })
 	var cfg sdk.Config
 	cfg, err := config.LoadDefaultConfig(ctx, withRoleEndpoint(&cfg), config.WithRegion(opts.Region), config.WithHTTPClient(transport),
 		config.WithRetryer(func() sdk.Retryer { return sdk.NopRetryer{} }), config.WithAppID("towtank"), config.WithLogger(logging.Nop{}))
@@ -91,7 +91,7 @@ func Connect(ctx context.Context, opts Options) (*Account, error) {
 	}, nil
 }
 
-// IsOutage reports whether a service was failing or away. The instance's metadata
+// IsOutage reports whether a service was failing or unreachable. The instance's metadata
 // does not count: it is the SDK's last resort, and absent from most pods.
 func IsOutage(err error) bool {
 	if op, ok := errors.AsType[*smithy.OperationError](err); ok && op.ServiceID == imds.ServiceID {
@@ -102,7 +102,7 @@ func IsOutage(err error) bool {
 	return unreachable || errors.Is(err, context.DeadlineExceeded) || class == cloud.Throttled || class == cloud.Transient
 }
 
-// ErrRefused marks a failure of [Account.Probe] that will not pass by itself.
+// ErrRefused marks a failure of [Account.Probe] that a retry will not mend.
 var ErrRefused = errors.New("AWS refuses these credentials")
 
 // Probe makes one read of an API. Any error but [ErrRefused] may be an outage.
@@ -112,19 +112,19 @@ func (a *Account) Probe(ctx context.Context, api cloud.API) error {
 	switch api {
 	case elbv2port.API:
 		_, err := a.ELBv2.DescribeTargetGroups(ctx, &elbv2.DescribeTargetGroupsInput{PageSize: new(int32(1))})
-		return probed(elbv2port.DescribeTargetGroups, err)
+		return explainProbe(elbv2port.DescribeTargetGroups, err)
 	case ec2port.API:
 		_, err := a.EC2.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{MaxResults: new(int32(5))})
-		return probed(ec2port.DescribeNetworkInterfaces, err)
+		return explainProbe(ec2port.DescribeNetworkInterfaces, err)
 	case latticeport.API:
 		_, err := a.Lattice.ListServices(ctx, &vpclattice.ListServicesInput{MaxResults: new(int32(1))})
-		return probed(latticeport.ListServices, err)
+		return explainProbe(latticeport.ListServices, err)
 	default:
 		return fmt.Errorf("%w: there is no read with which to test the API %q", ErrRefused, api)
 	}
 }
 
-// ID returns that of the credentials' account. It needs no permission.
+// ID returns the id of the credentials' account. It needs no permission.
 func (a *Account) ID(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -135,7 +135,7 @@ func (a *Account) ID(ctx context.Context) (string, error) {
 	return sdk.ToString(out.Account), nil
 }
 
-func probed(op cloud.Operation, err error) error {
+func explainProbe(op cloud.Operation, err error) error {
 	if err == nil {
 		return nil
 	}

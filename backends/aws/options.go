@@ -13,7 +13,14 @@ import (
 )
 
 // The services' names in Options.Endpoints.
-const elbv2Service, ec2Service, latticeService, taggingService, acmService, stsService = "elasticloadbalancing", "ec2", "vpc-lattice", "tagging", "acm", "sts"
+const (
+	elbv2Service   = "elasticloadbalancing"
+	ec2Service     = "ec2"
+	latticeService = "vpc-lattice"
+	taggingService = "tagging"
+	acmService     = "acm"
+	stsService     = "sts"
+)
 
 var services = []string{elbv2Service, ec2Service, latticeService, taggingService, acmService, stsService}
 
@@ -27,7 +34,7 @@ type Options struct {
 	Endpoints map[string]string
 	// VPCTags are the tags by which [Account.FindVPC] finds the cluster's VPC.
 	VPCTags map[string]string
-	// Permit, if set, is asked as each write leaves.
+	// Permit, if set, is checked just before each write is sent.
 	Permit fence.Permit
 }
 
@@ -44,7 +51,8 @@ func (o Options) Validate() error {
 		if !slices.Contains(services, name) && serviceIDs[name] == "" {
 			return fmt.Errorf("aws-api-endpoints: towtank calls no service %q; choose from %s", name, strings.Join(services, ", "))
 		}
-		if u, err := url.Parse(o.Endpoints[name]); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		u, err := url.Parse(o.Endpoints[name])
+		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return fmt.Errorf("aws-api-endpoints: %s needs a URL that begins with https:// or http://; this is %q", name, o.Endpoints[name])
 		}
 	}

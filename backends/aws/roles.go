@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 )
 
-// roleClient makes the SDK's providers of roles heed AWS_ENDPOINT_URL. The SDK
+// roleClient makes the SDK's role credential providers honour AWS_ENDPOINT_URL. The SDK
 // builds their clients before it reads that, so they would go to AWS itself
 // although every other request goes elsewhere.
 type roleClient struct {

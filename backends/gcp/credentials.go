@@ -17,13 +17,13 @@ import (
 const credentialsVariable = "GOOGLE_APPLICATION_CREDENTIALS"
 
 // authorize returns a transport that adds the Application Default Credentials.
-// It fails if they give no token, unless that may pass by itself.
+// It fails if they give no token, unless the token service is having an outage.
 func authorize(ctx context.Context, opts Options, base http.RoundTripper) (http.RoundTripper, error) {
 	if opts.NoMetadata && os.Getenv(credentialsVariable) == "" {
 		return nil, errors.New("with --disable-gce-metadata, Google credentials must come from a file; set " + credentialsVariable)
 	}
 	found, err := credentials.DetectDefault(&credentials.DetectOptions{
-		Scopes: sdk.DefaultAuthScopes(), Client: &http.Client{Transport: outagesFail{base}, Timeout: requestTimeout},
+		Scopes: sdk.DefaultAuthScopes(), Client: &http.Client{Transport: outageTransport{base}, Timeout: requestTimeout},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot find Google credentials: %w; set %s to a credential configuration, or use GKE's workload identity", err, credentialsVariable)
@@ -42,26 +42,26 @@ func authorize(ctx context.Context, opts Options, base http.RoundTripper) (http.
 	return client.Transport, nil
 }
 
-// isOutage reports whether what issues tokens was failing or away.
+// isOutage reports whether the token service was failing or unreachable.
 func isOutage(err error) bool {
 	if reply, ok := errors.AsType[*metadata.Error](err); ok {
-		return passes(reply.Code)
+		return isTransient(reply.Code)
 	}
 	_, unreachable := errors.AsType[*url.Error](err)
 	return unreachable || errors.Is(err, context.DeadlineExceeded)
 }
 
-func passes(status int) bool {
+func isTransient(status int) bool {
 	return status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
 
-// outagesFail makes a token service that is failing look like one that is away.
+// outageTransport makes a token service that is failing look like one that is unreachable.
 // The SDK's own errors have the status only in their text.
-type outagesFail struct{ next http.RoundTripper }
+type outageTransport struct{ next http.RoundTripper }
 
-func (t outagesFail) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t outageTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	reply, err := t.next.RoundTrip(r)
-	if err != nil || !passes(reply.StatusCode) {
+	if err != nil || !isTransient(reply.StatusCode) {
 		return reply, err
 	}
 	return nil, errors.Join(errors.New(reply.Status), reply.Body.Close())

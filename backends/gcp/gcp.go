@@ -54,23 +54,26 @@ func connect(ctx context.Context, opts Options, transport http.RoundTripper) (_ 
 	}
 	if opts.anonymous() {
 		transport = opts.fenced(transport)
-	} else if transport, err = authorize(ctx, opts, transport); err != nil {
+	} else {
+		transport, err = authorize(ctx, opts, transport)
+	}
+	if err != nil {
 		return nil, err
 	}
 	// The SDK adds the API's path, with which other tools' endpoints end.
 	endpoint := strings.TrimSuffix(strings.TrimRight(opts.Endpoint, "/"), "/compute/v1")
 	c := &Client{endpoint: cmp.Or(endpoint, defaultEndpoint), transport: transport}
 	var groupsErr, operationsErr error
-	c.groups, groupsErr = sdk.NewNetworkEndpointGroupsRESTClient(ctx, c.through(transport)...)
-	c.operations, operationsErr = sdk.NewZoneOperationsRESTClient(ctx, c.through(transport)...)
+	c.groups, groupsErr = sdk.NewNetworkEndpointGroupsRESTClient(ctx, c.clientOptions(transport)...)
+	c.operations, operationsErr = sdk.NewZoneOperationsRESTClient(ctx, c.clientOptions(transport)...)
 	if err := errors.Join(groupsErr, operationsErr); err != nil {
 		return nil, fmt.Errorf("cannot build the Compute client: %w; check the GOOGLE_ variables", err)
 	}
 	return c, nil
 }
 
-// through returns the options of an SDK client that looks for no credentials of its own.
-func (c *Client) through(transport http.RoundTripper) []option.ClientOption {
+// clientOptions returns the options of an SDK client that looks for no credentials of its own.
+func (c *Client) clientOptions(transport http.RoundTripper) []option.ClientOption {
 	return []option.ClientOption{option.WithEndpoint(c.endpoint), option.WithHTTPClient(&http.Client{
 		Transport: transport, Timeout: requestTimeout,
 		// The transport would give the credentials to wherever a redirect leads.

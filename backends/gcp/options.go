@@ -20,7 +20,7 @@ type Options struct {
 	Endpoint string
 	// NoMetadata asks no metadata server, for credentials or anything else.
 	NoMetadata bool
-	// Permit, if set, is asked as each write leaves.
+	// Permit, if set, is checked just before each write is sent.
 	Permit fence.Permit
 }
 

@@ -13,7 +13,7 @@ import (
 // those without their context, so it must come with the transport. Such a client
 // shares the connections, and needs no closing. A body, unless nil, replaces the SDK's.
 func (c *Client) paging(ctx context.Context, body []byte) []option.ClientOption {
-	return c.through(pageTransport{call: ctx, body: body, next: c.transport})
+	return c.clientOptions(pageTransport{call: ctx, body: body, next: c.transport})
 }
 
 type pageTransport struct {
@@ -29,7 +29,9 @@ func (t pageTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.WithContext(ctx)
 	if t.body != nil { // The SDK's is in memory, and needs no closing.
 		open := func() io.ReadCloser { return io.NopCloser(bytes.NewReader(t.body)) }
-		r.Body, r.GetBody, r.ContentLength = open(), func() (io.ReadCloser, error) { return open(), nil }, int64(len(t.body))
+		r.Body = open()
+		r.GetBody = func() (io.ReadCloser, error) { return open(), nil }
+		r.ContentLength = int64(len(t.body))
 	}
 	return t.next.RoundTrip(r)
 }

@@ -13,12 +13,12 @@ import (
 
 var _ compute.Port = (*Client)(nil)
 
-// once turns off the retries that the SDK gives to reads.
-func once(opts []gax.CallOption) []gax.CallOption {
+// noRetries turns off the retries that the SDK gives to reads.
+func noRetries(opts []gax.CallOption) []gax.CallOption {
 	return append([]gax.CallOption{gax.WithRetry(func() gax.Retryer { return nil })}, opts...)
 }
 
-func started(op *sdk.Operation, err error) (*computepb.Operation, error) {
+func operationOf(op *sdk.Operation, err error) (*computepb.Operation, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -27,32 +27,32 @@ func started(op *sdk.Operation, err error) (*computepb.Operation, error) {
 
 // Get reads a NEG.
 func (c *Client) Get(ctx context.Context, in *computepb.GetNetworkEndpointGroupRequest, opts ...gax.CallOption) (*computepb.NetworkEndpointGroup, error) {
-	return c.groups.Get(ctx, in, once(opts)...)
+	return c.groups.Get(ctx, in, noRetries(opts)...)
 }
 
 // Insert starts the creation of a NEG.
 func (c *Client) Insert(ctx context.Context, in *computepb.InsertNetworkEndpointGroupRequest, opts ...gax.CallOption) (*computepb.Operation, error) {
-	return started(c.groups.Insert(ctx, in, once(opts)...))
+	return operationOf(c.groups.Insert(ctx, in, noRetries(opts)...))
 }
 
 // Delete starts the deletion of a NEG.
 func (c *Client) Delete(ctx context.Context, in *computepb.DeleteNetworkEndpointGroupRequest, opts ...gax.CallOption) (*computepb.Operation, error) {
-	return started(c.groups.Delete(ctx, in, once(opts)...))
+	return operationOf(c.groups.Delete(ctx, in, noRetries(opts)...))
 }
 
 // AttachNetworkEndpoints starts to add endpoints to a NEG.
 func (c *Client) AttachNetworkEndpoints(ctx context.Context, in *computepb.AttachNetworkEndpointsNetworkEndpointGroupRequest, opts ...gax.CallOption) (*computepb.Operation, error) {
-	return started(c.groups.AttachNetworkEndpoints(ctx, in, once(opts)...))
+	return operationOf(c.groups.AttachNetworkEndpoints(ctx, in, noRetries(opts)...))
 }
 
 // DetachNetworkEndpoints starts to remove endpoints from a NEG.
 func (c *Client) DetachNetworkEndpoints(ctx context.Context, in *computepb.DetachNetworkEndpointsNetworkEndpointGroupRequest, opts ...gax.CallOption) (*computepb.Operation, error) {
-	return started(c.groups.DetachNetworkEndpoints(ctx, in, once(opts)...))
+	return operationOf(c.groups.DetachNetworkEndpoints(ctx, in, noRetries(opts)...))
 }
 
 // GetOperation reads an operation. One that has failed is no error.
 func (c *Client) GetOperation(ctx context.Context, in *computepb.GetZoneOperationRequest, opts ...gax.CallOption) (*computepb.Operation, error) {
-	return c.operations.Get(ctx, in, once(opts)...)
+	return c.operations.Get(ctx, in, noRetries(opts)...)
 }
 
 // AggregatedList reads one page of a project's NEGs.
@@ -61,7 +61,7 @@ func (c *Client) AggregatedList(ctx context.Context, in *computepb.AggregatedLis
 	if err != nil {
 		return nil, err
 	}
-	pages := groups.AggregatedList(ctx, in, once(opts)...)
+	pages := groups.AggregatedList(ctx, in, noRetries(opts)...)
 	if _, _, err := pages.InternalFetch(0, ""); err != nil { // The request has the size and the token.
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (c *Client) ListOperations(ctx context.Context, in *computepb.ListZoneOpera
 	if err != nil {
 		return nil, err
 	}
-	pages := operations.List(ctx, in, once(opts)...)
+	pages := operations.List(ctx, in, noRetries(opts)...)
 	if _, _, err := pages.InternalFetch(0, ""); err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (c *Client) ListBackendServices(ctx context.Context, in *computepb.Aggregat
 	if err != nil {
 		return nil, err
 	}
-	pages := services.AggregatedList(ctx, in, once(opts)...)
+	pages := services.AggregatedList(ctx, in, noRetries(opts)...)
 	if _, _, err := pages.InternalFetch(0, ""); err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (c *Client) ListNetworkEndpoints(ctx context.Context, in *computepb.ListNet
 	if err != nil {
 		return nil, err
 	}
-	pages := groups.ListNetworkEndpoints(ctx, in, once(opts)...)
+	pages := groups.ListNetworkEndpoints(ctx, in, noRetries(opts)...)
 	if _, _, err := pages.InternalFetch(0, ""); err != nil {
 		return nil, err
 	}

@@ -15,28 +15,28 @@ import (
 
 const (
 	heartbeat = 500 * time.Millisecond
-	// longestPause is how long the process may stand still before its caches are in doubt.
+	// maxPause is how long the process may be paused before its caches must be verified.
 	// On resuming, they replay what they missed as if it were happening now.
-	longestPause = 5 * time.Second
-	// longestCaution is how long an interrupted watch alone stops writes. Nearly all resume where they
-	// were, and a verification that is slow must not keep the targets of ended pods registered.
-	longestCaution = 2 * time.Second
+	maxPause = 5 * time.Second
+	// maxInterruptionHold is how long an interrupted watch alone stops writes. Nearly all watches resume where
+	// they were, and a slow verification must not keep the targets of ended pods registered.
+	maxInterruptionHold = 2 * time.Second
 )
 
-// caches is the set of caches in use, and whether it is in doubt.
+// caches holds the set of caches in use, and whether it must be verified before it is trusted.
 type caches struct {
 	current atomic.Pointer[cacheSet]
 	endTerm func()
 	now     func() instant
 
 	mu sync.Mutex
-	// doubt is why the set must be verified, or "".
-	doubt string
-	// interruptedAt is when the doubt arose, and is nil unless an interrupted watch is all that speaks against the set.
+	// reason is why the set must be verified, or "".
+	reason string
+	// interruptedAt is when a watch was interrupted. It is nil unless that is the only reason.
 	interruptedAt *instant
-	// alarms counts the doubts that would concern any set.
-	alarms   int
-	lastBeat instant
+	// invalidations counts the events that would make any set suspect, even one that is still filling.
+	invalidations int
+	lastBeat      instant
 }
 
 func newCaches(endTerm func(), now func() instant) *caches {
@@ -54,41 +54,43 @@ func (c *caches) List(ctx context.Context, list client.ObjectList, opts ...clien
 	return c.GetCache().List(ctx, list, opts...)
 }
 
-// check returns why no write may rest on the caches now, or nil.
+// check returns why the caches cannot be trusted for a write now, or nil.
 func (c *caches) check() error {
-	doubt, _ := c.state()
-	if doubt != "" && !c.cautionIsOver() {
-		return errors.New("the caches are being verified (" + doubt + ")")
+	reason, _ := c.state()
+	if reason != "" && !c.interruptionHoldOver() {
+		return errors.New("the caches are being verified (" + reason + ")")
 	}
 	return nil
 }
 
-func (c *caches) cautionIsOver() bool {
+func (c *caches) interruptionHoldOver() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.interruptedAt != nil && c.now().since(*c.interruptedAt) > longestCaution
+	return c.interruptedAt != nil && c.now().since(*c.interruptedAt) > maxInterruptionHold
 }
 
 // foundWrong stops all writes until the verification that is under way has ended.
 func (c *caches) foundWrong(why string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.doubt, c.interruptedAt = cmp.Or(c.doubt, why), nil
+	c.reason = cmp.Or(c.reason, why)
+	c.interruptedAt = nil
 }
 
-// state is also the heartbeat: whoever asks first after a pause notices it.
-func (c *caches) state() (doubt string, alarms int) {
+// state returns why the caches must be verified, if they must. It is also the heartbeat:
+// whoever asks first after a pause notices it.
+func (c *caches) state() (reason string, invalidations int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	at := c.now()
-	if at.since(c.lastBeat) > longestPause {
-		c.alarm("the process was paused")
+	if at.since(c.lastBeat) > maxPause {
+		c.invalidateLocked("the process was paused")
 	}
 	c.lastBeat = at
-	return c.doubt, c.alarms
+	return c.reason, c.invalidations
 }
 
-// startHeartbeat looks for pauses until ctx ends. What came before cannot have left a cache behind.
+// startHeartbeat looks for pauses until ctx ends. An earlier pause does not matter, as no cache was running.
 func (c *caches) startHeartbeat(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -96,39 +98,42 @@ func (c *caches) startHeartbeat(ctx context.Context) {
 	go wait.UntilWithContext(ctx, func(context.Context) { c.state() }, heartbeat)
 }
 
-// distrust stops all writes until a verification that begins after this call has ended.
-func (c *caches) distrust(why string) {
+// invalidate stops all writes until a verification that begins after this call has ended.
+func (c *caches) invalidate(why string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.alarm(why)
+	c.invalidateLocked(why)
 }
 
-func (c *caches) alarm(why string) {
-	c.doubt, c.interruptedAt = cmp.Or(c.doubt, why), nil
-	c.alarms++
+func (c *caches) invalidateLocked(why string) {
+	c.reason = cmp.Or(c.reason, why)
+	c.interruptedAt = nil
+	c.invalidations++
 }
 
-// interrupted puts a set in doubt, if it is the one in use.
+// interrupted asks for a set to be verified, if it is the one in use.
 func (c *caches) interrupted(s *cacheSet) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s == c.current.Load() && c.doubt == "" {
-		c.doubt, c.interruptedAt = "a watch was interrupted", new(c.now())
+	if s == c.current.Load() && c.reason == "" {
+		c.reason = "a watch was interrupted"
+		c.interruptedAt = new(c.now())
 	}
 }
 
 // trust puts a verified set to use, which ends the term if it is another. It refuses if there
-// have been more alarms, or more interruptions of the set, than when the verification began.
-func (c *caches) trust(s *cacheSet, alarms, interruptions int) bool {
+// have been more invalidations, or more interruptions of the set, than when the verification began.
+func (c *caches) trust(s *cacheSet, invalidations, interruptions int) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.alarms != alarms || s.history().interruptions != interruptions {
+	if c.invalidations != invalidations || s.history().interruptions != interruptions {
 		return false
 	}
 	if s != c.current.Load() {
 		c.endTerm()
 		c.current.Store(s)
 	}
-	c.doubt, c.interruptedAt = "", nil
+	c.reason = ""
+	c.interruptedAt = nil
 	return true
 }

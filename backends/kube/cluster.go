@@ -3,8 +3,10 @@
 //
 // Every replica keeps its caches warm and serves the webhooks. The one that
 // holds the lease reconciles, unless the controller that towtank replaces holds
-// its own. Each write must pass [Cluster.MayWrite] as it leaves. Whatever can be
-// found wrong before starting is, and ends in one error that names the remedy.
+// its own. Each write must pass [Cluster.MayWrite] just before it is sent. Problems
+// that can be found before starting are reported then, in an error that names the remedy.
+//
+// A term is one unbroken period in which the replica may write. Each term builds the controllers anew.
 package kube
 
 import (
@@ -41,11 +43,11 @@ const (
 // A Cluster is an API server that has answered.
 type Cluster struct {
 	opts Options
-	// config sends writes only while [Cluster.MayWrite] allows. The election must do without, and has unfenced.
+	// config sends writes only while [Cluster.MayWrite] allows. Leader election must write before that, so it uses unfenced.
 	config, unfenced *rest.Config
-	// bounded has requestTimeout, and live reads through it.
-	bounded *http.Client
-	live    client.Client
+	// httpClient has requestTimeout. live uses it, and bypasses the caches.
+	httpClient *http.Client
+	live       client.Client
 
 	permit *permit
 	caches *caches
@@ -58,16 +60,18 @@ func Connect(ctx context.Context, opts Options) (*Cluster, error) {
 	if err := c.configure(); err != nil {
 		return nil, err
 	}
-	if err := c.greet(ctx); apierrors.IsUnauthorized(err) {
+	err := c.ping(ctx)
+	if apierrors.IsUnauthorized(err) {
 		return nil, fmt.Errorf("the Kubernetes API server at %s refuses these credentials; renew them, or check --kubeconfig", c.config.Host)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot reach the Kubernetes API server at %s: %w; check --kubeconfig and the network", c.config.Host, err)
 	}
 	return c, nil
 }
 
 // MayWrite returns nil if this replica may write at this moment, to the cluster or to a cloud:
-// it holds its lease, upstream does not hold its own, and the caches are not in doubt.
+// it holds its lease, upstream does not hold its own, and the caches are not being verified.
 func (c *Cluster) MayWrite() error {
 	err := cmp.Or(c.permit.check(), c.caches.check())
 	if err != nil {
@@ -83,7 +87,8 @@ func isWrite(r *http.Request) bool {
 
 func (c *Cluster) configure() error {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = c.opts.Kubeconfig, nil
+	rules.ExplicitPath = c.opts.Kubeconfig
+	rules.MigrationRules = nil
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.opts.Context})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
@@ -103,7 +108,8 @@ func (c *Cluster) configure() error {
 
 func (c *Cluster) use(config *rest.Config) (err error) {
 	// The server's priority and fairness paces us. A limit here would only delay gates.
-	config.QPS, config.UserAgent = -1, "towtank"
+	config.QPS = -1
+	config.UserAgent = "towtank"
 	// A deprecated version, such as an older TLSRoute, has a warning in every reply.
 	config.WarningHandlerWithContext = log.NewKubeAPIWarningLogger(log.KubeAPIWarningLoggerOptions{Deduplicate: true})
 	if c.opts.ReadOnly {
@@ -113,31 +119,32 @@ func (c *Cluster) use(config *rest.Config) (err error) {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return fence.Transport{Next: next, Permit: c, IsWrite: isWrite}
 	})
-	bounded := rest.CopyConfig(config)
-	bounded.Timeout = requestTimeout
-	if c.bounded, err = rest.HTTPClientFor(bounded); err != nil {
+	withTimeout := rest.CopyConfig(config)
+	withTimeout.Timeout = requestTimeout
+	c.httpClient, err = rest.HTTPClientFor(withTimeout)
+	if err != nil {
 		return err
 	}
 	c.config = config
-	c.live, err = client.New(config, client.Options{Scheme: api.NewScheme(), HTTPClient: c.bounded})
+	c.live, err = client.New(config, client.Options{Scheme: api.NewScheme(), HTTPClient: c.httpClient})
 	return err
 }
 
-// greet asks for something that needs credentials, but no permission.
-func (c *Cluster) greet(ctx context.Context) error {
+// ping asks for something that needs credentials, but no permission.
+func (c *Cluster) ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	server, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, c.bounded)
+	server, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, c.httpClient)
 	if err != nil {
 		return err
 	}
 	return server.RESTClient().Get().AbsPath("/api").Do(ctx).Error()
 }
 
-// A refusal is a failure to list a kind that only a change to the cluster will end.
-type refusal struct{ error }
+// A permanentError is a failure to list a kind that only a change to the cluster will end.
+type permanentError struct{ error }
 
-func (r refusal) Unwrap() error { return r.error }
+func (e permanentError) Unwrap() error { return e.error }
 
 // checkWatches finds what would otherwise keep a cache from ever filling.
 // It returns the API server's present revision of each kind.
@@ -169,12 +176,12 @@ func explainList(err error, kind schema.GroupVersionKind, controller string) err
 	unserved := meta.IsNoMatchError(err) || apierrors.IsNotFound(err)
 	switch {
 	case unserved && kind.Group == gateway.GroupName:
-		return refusal{fmt.Errorf("the cluster does not serve %s (%s), which the %s controller needs; install Gateway API's CRDs", kind.Kind, kind.GroupVersion(), controller)}
+		return permanentError{fmt.Errorf("the cluster does not serve %s (%s), which the %s controller needs; install Gateway API's CRDs", kind.Kind, kind.GroupVersion(), controller)}
 	case unserved:
-		return refusal{fmt.Errorf("the cluster does not serve %s (%s), which the %s controller needs; install its CRD with `kubectl apply -f deploy/chart/crds`",
+		return permanentError{fmt.Errorf("the cluster does not serve %s (%s), which the %s controller needs; install its CRD with `kubectl apply -f deploy/chart/crds`",
 			kind.Kind, kind.GroupVersion(), controller)}
 	case apierrors.IsForbidden(err):
-		return refusal{fmt.Errorf("%w; grant the rules in deploy/chart/rules", err)}
+		return permanentError{fmt.Errorf("%w; grant the rules in deploy/chart/rules", err)}
 	default:
 		return fmt.Errorf("listing %s: %w", kind.Kind, err)
 	}
@@ -195,7 +202,7 @@ func (c *Cluster) checkLease(ctx context.Context) error {
 	return nil
 }
 
-// readsOnly is the last line of a dry run, behind the engine's own.
+// readsOnly refuses writes in a dry run, in case one gets past the engine's own check.
 type readsOnly struct{ next http.RoundTripper }
 
 func (t readsOnly) RoundTrip(r *http.Request) (*http.Response, error) {

@@ -16,7 +16,7 @@ import (
 	"github.com/towtank/towtank/engine"
 )
 
-// env is the real side of the engine's contract.
+// env returns the engine's environment for a real cluster.
 func (h *Host) env(ctx context.Context, d *declaration) engine.Env {
 	return engine.Env{
 		Clock: clock{}, Rand: random{}, Client: h.manager.GetClient(), Live: h.live, Serves: h.serves,
@@ -55,7 +55,7 @@ type random struct{}
 
 func (random) Int64N(n int64) int64 { return rand.Int64N(n) }
 
-// parallel turns a panic into an error, as the manager does for a whole pass.
+// parallel turns a panic into an error, as the manager does for a whole reconcile.
 func parallel(ctx context.Context, fns ...func(context.Context) error) error {
 	errs := make([]error, len(fns))
 	var group sync.WaitGroup

@@ -20,19 +20,19 @@ import (
 	"github.com/towtank/towtank/engine"
 )
 
-// passGrace is how long passes may go on after a request to stop.
-const passGrace = 10 * time.Second
+// shutdownGrace is how long reconciles may go on after a request to stop.
+const shutdownGrace = 10 * time.Second
 
 // A Host is one process's controllers, on a manager.
 type Host struct {
 	*Cluster
-	factory engine.Factory
-	log     logr.Logger
-	manager manager.Manager
-	guard   *guard
+	factory  engine.Factory
+	log      logr.Logger
+	manager  manager.Manager
+	upstream *upstreamWatcher
 	// served is used only while the factory runs.
 	served map[reflect.Type]bool
-	// current is the latest declaration, which answers the hooks.
+	// current is the latest declaration, which serves the webhooks.
 	current atomic.Pointer[declaration]
 	synced  atomic.Bool
 }
@@ -46,7 +46,7 @@ func (c *Cluster) Host(ctx context.Context, factory engine.Factory, log logr.Log
 	return h, nil
 }
 
-// Run runs the controllers until ctx ends, and then lets their passes finish and
+// Run runs the controllers until ctx ends, and then lets their reconciles finish and
 // gives up the lease. After an error, such as a lost lease, end the process.
 func (h *Host) Run(ctx context.Context) error {
 	err := h.manager.Start(ctx)
@@ -56,6 +56,7 @@ func (h *Host) Run(ctx context.Context) error {
 	return err
 }
 
+// isLeaseLost goes by the text, because controller-runtime exports no such error.
 func isLeaseLost(err error) bool { return err != nil && err.Error() == "leader election lost" }
 
 func (h *Host) assemble(ctx context.Context) error {
@@ -66,7 +67,8 @@ func (h *Host) assemble(ctx context.Context) error {
 	if err := cmp.Or(checkPort(h.opts.MetricsAddress, "metrics-bind-addr"), checkPort(h.opts.ProbeAddress, "health-probe-bind-addr")); err != nil {
 		return err
 	}
-	if h.manager, err = manager.New(h.config, options); err != nil {
+	h.manager, err = manager.New(h.config, options)
+	if err != nil {
 		return err
 	}
 	declared := h.declare(ctx).controllers
@@ -74,7 +76,7 @@ func (h *Host) assemble(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Every replica fills its caches, so that hooks can read them and a new leader starts at once.
+	// Every replica fills its caches, so that webhooks can read them and a new leader starts at once.
 	verifier, err := h.newVerifier(ctx, declared)
 	if err != nil {
 		return err
@@ -84,11 +86,12 @@ func (h *Host) assemble(ctx context.Context) error {
 			return err
 		}
 	}
-	if h.guard, err = h.newGuard(ctx); err != nil {
+	h.upstream, err = h.newUpstreamWatcher(ctx)
+	if err != nil {
 		return err
 	}
-	return errors.Join(h.addHooks(declared), h.addHealthChecks(declared), h.manager.Add(verifier),
-		h.manager.Add(everyReplica(h.standBy)), h.manager.Add(manager.RunnableFunc(h.lead)),
+	return errors.Join(h.addWebhooks(declared), h.addHealthChecks(declared), h.manager.Add(verifier),
+		h.manager.Add(everyReplica(h.runOnceSynced)), h.manager.Add(manager.RunnableFunc(h.lead)),
 		h.manager.AddHealthzCheck("ping", healthz.Ping), h.manager.AddReadyzCheck("caches", h.checkSynced))
 }
 
@@ -96,11 +99,11 @@ func (h *Host) managerOptions() (manager.Options, error) {
 	options := manager.Options{
 		Scheme: h.live.Scheme(), Logger: h.log,
 		// The manager's own cache stays empty, as it could not be replaced.
-		Client:                  client.Options{HTTPClient: h.bounded, Cache: &client.CacheOptions{Reader: h.caches}},
+		Client:                  client.Options{HTTPClient: h.httpClient, Cache: &client.CacheOptions{Reader: h.caches}},
 		Metrics:                 metricsserver.Options{BindAddress: h.opts.MetricsAddress},
 		HealthProbeBindAddress:  h.opts.ProbeAddress,
 		WebhookServer:           h.webhookServer(),
-		GracefulShutdownTimeout: new(passGrace + 5*time.Second),
+		GracefulShutdownTimeout: new(shutdownGrace + 5*time.Second),
 		EventBroadcaster:        record.NewBroadcaster(record.WithCorrelatorOptions(eventBudget())),
 	}
 	if !h.opts.elects() {
@@ -111,9 +114,13 @@ func (h *Host) managerOptions() (manager.Options, error) {
 	}
 	lock, err := h.newLeaseLock()
 	timing := h.opts.leaseTiming()
-	options.LeaderElection, options.LeaderElectionReleaseOnCancel = true, true
-	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &timing.duration, &timing.renewDeadline, &timing.retry
-	options.LeaderElectionID, options.LeaderElectionResourceLockInterface = h.opts.LeaseName, lock
+	options.LeaderElection = true
+	options.LeaderElectionReleaseOnCancel = true
+	options.LeaderElectionID = h.opts.LeaseName
+	options.LeaderElectionResourceLockInterface = lock
+	options.LeaseDuration = &timing.duration
+	options.RenewDeadline = &timing.renewDeadline
+	options.RetryPeriod = &timing.retry
 	return options, err
 }
 
@@ -142,9 +149,9 @@ type everyReplica func(context.Context) error
 func (run everyReplica) Start(ctx context.Context) error { return run(ctx) }
 func (everyReplica) NeedLeaderElection() bool            { return false }
 
-func (h *Host) standBy(ctx context.Context) error {
+func (h *Host) runOnceSynced(ctx context.Context) error {
 	h.synced.Store(true)
-	h.guard.follow(ctx)
+	h.upstream.follow(ctx)
 	return nil
 }
 

@@ -38,11 +38,11 @@ type leaseRecord = resourcelock.LeaderElectionRecord
 
 // A leaseLock stands between client-go's elector, which calls it from one goroutine,
 // and the Lease. It keeps the permit in step with each request. And as the Lease changes
-// every few seconds, nearly any restore of etcd sets it back, which puts the caches in doubt.
+// every few seconds, nearly any restore of etcd sets it back, which has the caches verified.
 type leaseLock struct {
 	resourcelock.Interface
-	permit   *permit
-	distrust func(why string)
+	permit     *permit
+	invalidate func(why string)
 
 	// last is the Lease as it was last read or written, by a request sent at lastSent.
 	last     *leaseRecord
@@ -57,7 +57,7 @@ func (h *Host) newLeaseLock() (*leaseLock, error) {
 	identity := resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s%s_%s", holderPrefix, hostname, uuid.NewUUID())}
 	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, h.opts.LeaseNamespace, h.opts.LeaseName,
 		identity, h.unfenced, h.opts.leaseTiming().renewDeadline)
-	return &leaseLock{Interface: lock, permit: h.permit, distrust: h.caches.distrust}, err
+	return &leaseLock{Interface: lock, permit: h.permit, invalidate: h.caches.invalidate}, err
 }
 
 func (l *leaseLock) Get(ctx context.Context) (*leaseRecord, []byte, error) {
@@ -67,7 +67,7 @@ func (l *leaseLock) Get(ctx context.Context) (*leaseRecord, []byte, error) {
 		return record, raw, err
 	}
 	if isSetBack(l.last, record) {
-		l.distrust("the lease has gone back to an earlier state")
+		l.invalidate("the lease has gone back to an earlier state")
 		l.wentBack = metav1.NewTime(sent.wall)
 	}
 	if !l.isOurs(record) {
@@ -115,9 +115,10 @@ func (l *leaseLock) isOurs(record *leaseRecord) bool {
 
 func (l *leaseLock) remember(record *leaseRecord, sent instant) {
 	if l.last != nil && l.permit.now().since(l.lastSent) > l.permit.leaseHeld.lasts {
-		l.distrust("the API server has not been heard from")
+		l.invalidate("the API server has not been heard from")
 	}
-	l.last, l.lastSent = record, sent
+	l.last = record
+	l.lastSent = sent
 }
 
 // isSetBack reports whether a Lease, which is nil if absent, cannot have followed from an earlier one.

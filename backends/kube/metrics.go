@@ -36,7 +36,8 @@ func register[C prometheus.Collector](collector C) C {
 	err := metrics.Registry.Register(collector)
 	if earlier, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {
 		return earlier.ExistingCollector.(C)
-	} else if err != nil {
+	}
+	if err != nil {
 		panic(err) // Only a mistake in a declaration gets here.
 	}
 	return collector

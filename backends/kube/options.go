@@ -27,7 +27,7 @@ type Options struct {
 	Context string
 	// Namespace, if set, is the only one that the cache holds.
 	Namespace string
-	// ReadOnly refuses every request but reads, and takes and heeds no lease.
+	// ReadOnly refuses every request but reads, and neither takes nor watches any lease.
 	ReadOnly bool
 
 	LeaderElection bool
@@ -104,7 +104,7 @@ func (o Options) Validate() error {
 
 func (o Options) elects() bool { return o.LeaderElection && !o.ReadOnly }
 
-func (o Options) heedsUpstream() bool { return o.UpstreamLease != "" && !o.ReadOnly }
+func (o Options) watchesUpstream() bool { return o.UpstreamLease != "" && !o.ReadOnly }
 
 // upstreams splits UpstreamLease. No namespace means all.
 func (o Options) upstreams() (leases []types.NamespacedName) {

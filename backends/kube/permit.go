@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A permit is the leases' part of the right to write. It compares times whenever
+// A permit says whether the leases allow this replica to write. It compares times whenever
 // it is asked, since after a pause the workers may run before any timer does.
 type permit struct {
 	now func() instant
@@ -19,25 +19,25 @@ type permit struct {
 	cancelTerm context.CancelFunc
 }
 
-// A condition holds for a time after the request that showed it was sent. The time
+// A condition holds for a time after the request that confirmed it was sent. The time
 // of the reply would not do: the process may have been paused while that was on its way.
 type condition struct {
 	required bool
 	lasts    time.Duration
 
-	shown bool
-	sent  instant
+	confirmed bool
+	sent      instant
 }
 
 func (c *condition) holds(at instant) bool {
-	return !c.required || c.shown && at.since(c.sent) < c.lasts
+	return !c.required || c.confirmed && at.since(c.sent) < c.lasts
 }
 
 func newPermit(opts Options, now func() instant) *permit {
 	p := &permit{
 		now:            now,
 		leaseHeld:      condition{required: opts.elects(), lasts: opts.leaseTiming().validity},
-		upstreamAbsent: condition{required: opts.heedsUpstream(), lasts: leaseDuration},
+		upstreamAbsent: condition{required: opts.watchesUpstream(), lasts: leaseDuration},
 	}
 	p.term, p.cancelTerm = context.WithCancel(context.Background())
 	return p
@@ -58,27 +58,28 @@ func (p *permit) check() error {
 	}
 }
 
-// renew records that a request has shown one of the permit's conditions.
+// renew records that a request has confirmed one of the permit's conditions.
 func (p *permit) renew(c *condition, sent instant) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if c.shown && !c.holds(p.now()) {
+	if c.confirmed && !c.holds(p.now()) {
 		p.nextTerm()
 	}
-	c.shown, c.sent = true, sent
+	c.confirmed = true
+	c.sent = sent
 }
 
 // withdraw records that one of the permit's conditions has failed.
 func (p *permit) withdraw(c *condition) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if c.shown {
+	if c.confirmed {
 		p.nextTerm()
 	}
-	c.shown = false
+	c.confirmed = false
 }
 
-// endTerm cancels the running passes, and makes the controllers start again with empty memory.
+// endTerm cancels the running reconciles, and makes the controllers start again with no state.
 func (p *permit) endTerm() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

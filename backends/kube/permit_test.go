@@ -56,14 +56,14 @@ func (s *storedLease) Update(_ context.Context, record leaseRecord) error {
 
 var _ = Describe("the right to write", func() {
 	var (
-		clock  *steppedClock
-		p      *permit
-		stored *storedLease
-		lock   *leaseLock
-		doubts []string
+		clock   *steppedClock
+		p       *permit
+		stored  *storedLease
+		lock    *leaseLock
+		reasons []string
 	)
 	newLock := func(p *permit) *leaseLock {
-		return &leaseLock{Interface: stored, permit: p, distrust: func(why string) { doubts = append(doubts, why) }}
+		return &leaseLock{Interface: stored, permit: p, invalidate: func(why string) { reasons = append(reasons, why) }}
 	}
 	heldBy := func(holder string) leaseRecord {
 		return leaseRecord{HolderIdentity: holder, RenewTime: metav1.NewTime(clock.at.wall)}
@@ -71,7 +71,7 @@ var _ = Describe("the right to write", func() {
 	renew := func() error { return lock.Update(context.Background(), heldBy("us")) }
 	read := func(l *leaseLock) { _, _, _ = l.Get(context.Background()) }
 	BeforeEach(func() {
-		clock, doubts = &steppedClock{instant{wall: time.Unix(1000, 0)}}, nil
+		clock, reasons = &steppedClock{instant{wall: time.Unix(1000, 0)}}, nil
 		p, stored = newPermit(Options{LeaderElection: true}, clock.now), &storedLease{clock: clock}
 		lock = newLock(p)
 		Expect(p.check()).NotTo(Succeed())
@@ -105,18 +105,18 @@ var _ = Describe("the right to write", func() {
 		Expect(p.check()).NotTo(Succeed())
 	})
 
-	It("keeps its term through renewals, and comes back after a lapse with a new one and a doubt", func() {
+	It("keeps its term through renewals, and comes back after a lapse with a new one and a verification", func() {
 		term := p.currentTerm()
 		clock.step(14 * time.Second)
 		Expect(renew()).To(Succeed())
 		Expect(term.Err()).NotTo(HaveOccurred())
-		Expect(doubts).To(BeEmpty())
+		Expect(reasons).To(BeEmpty())
 
 		clock.step(time.Minute)
 		Expect(renew()).To(Succeed())
 		Expect(p.check()).To(Succeed())
 		Expect(term.Err()).To(HaveOccurred())
-		Expect(doubts).To(HaveLen(1))
+		Expect(reasons).To(HaveLen(1))
 	})
 
 	It("ends as soon as another holder is seen, whose lease is then not given up", func() {
@@ -135,41 +135,41 @@ var _ = Describe("the right to write", func() {
 
 	It("needs a read of upstream's lease that was sent in the last 15 s", func() {
 		p = newPermit(Options{UpstreamLease: "upstream-leader"}, clock.now)
-		g := &guard{permit: p}
+		u := &upstreamWatcher{permit: p}
 		sent := clock.now()
-		g.decide("", sent)
+		u.record("", sent)
 		Expect(p.check()).To(Succeed())
 		term := p.currentTerm()
 
 		clock.suspend(time.Minute)
 		Expect(p.check()).NotTo(Succeed())
-		g.decide("", sent)
+		u.record("", sent)
 		Expect(p.check()).NotTo(Succeed())
-		g.decide("", clock.now())
+		u.record("", clock.now())
 		Expect(p.check()).To(Succeed())
 		Expect(term.Err()).To(HaveOccurred())
 	})
 
-	It("puts the caches in doubt when the lease goes back, also on a standby that looks only after the next renewal", func() {
+	It("has the caches verified when the lease goes back, also on a standby that looks only after the next renewal", func() {
 		standby, snapshot := newLock(newPermit(Options{LeaderElection: true}, clock.now)), stored.record
 		clock.step(2 * time.Second)
 		Expect(renew()).To(Succeed())
 		read(lock)
 		read(standby)
-		Expect(doubts).To(BeEmpty())
+		Expect(reasons).To(BeEmpty())
 
 		stored.record = snapshot
 		read(lock)
-		Expect(doubts).To(HaveLen(1))
+		Expect(reasons).To(HaveLen(1))
 		Expect(renew()).To(Succeed())
 		read(standby)
-		Expect(doubts).To(HaveLen(2))
+		Expect(reasons).To(HaveLen(2))
 
 		clock.step(2 * time.Second)
 		Expect(renew()).To(Succeed())
 		read(lock)
 		read(standby)
-		Expect(doubts).To(HaveLen(2))
+		Expect(reasons).To(HaveLen(2))
 	})
 
 	It("is asked of each write to the API server, and of no read or dry run", func() {
@@ -180,7 +180,7 @@ var _ = Describe("the right to write", func() {
 		send := func(method, path string) error {
 			r, err := http.NewRequest(method, server.URL+path, nil)
 			Expect(err).NotTo(HaveOccurred())
-			reply, err := c.bounded.Do(r)
+			reply, err := c.httpClient.Do(r)
 			if err != nil {
 				return err
 			}

@@ -20,7 +20,7 @@ import (
 	"github.com/towtank/towtank/engine"
 )
 
-// permitPoll is how often a term or a pass that waits asks whether it may begin.
+// permitPoll is how often a term or a reconcile that waits asks whether it may begin.
 const permitPoll = 50 * time.Millisecond
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -46,18 +46,18 @@ func (d *declaration) enqueue(controller string, key reconcile.Request) {
 	}
 }
 
-// lead runs the controllers whenever this replica may write. Each term starts with empty
-// memory, as another controller may have been at work since the last, or etcd been restored.
+// lead runs the controllers whenever this replica may write. Each term starts with no
+// state, as another controller may have been at work since the last, or etcd been restored.
 func (h *Host) lead(ctx context.Context) error {
 	for {
-		permit := h.awaitTerm(ctx)
+		term := h.awaitTerm(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
-		if err := h.serveTerm(ctx, permit); err != nil {
+		if err := h.serveTerm(ctx, term); err != nil {
 			return err
 		}
-		h.declare(ctx) // The hooks go on, with nothing of the term left.
+		h.declare(ctx) // The webhooks go on, with nothing of the term left.
 	}
 }
 
@@ -70,20 +70,20 @@ func (h *Host) awaitTerm(ctx context.Context) (term context.Context) {
 	return term
 }
 
-// serveTerm runs the controllers until either context ends. Passes end with the
-// permit, but outlive ctx for a while, so that a shutdown cuts no change in two.
-func (h *Host) serveTerm(ctx, permit context.Context) error {
-	passes, abort := context.WithCancel(permit)
+// serveTerm runs the controllers until either context ends. Reconciles end with the
+// term, but outlive ctx for a while, so that a shutdown cuts no change in two.
+func (h *Host) serveTerm(ctx, term context.Context) error {
+	reconciling, abort := context.WithCancel(term)
 	defer abort()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(passGrace, abort) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, abort) })()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	defer context.AfterFunc(permit, stop)()
+	defer context.AfterFunc(term, stop)()
 
-	d := h.declare(passes)
+	d := h.declare(reconciling)
 	var built []controller.Controller
 	for _, c := range d.controllers {
-		running, err := h.build(passes, d, c)
+		running, err := h.build(reconciling, d, c)
 		if err != nil {
 			return fmt.Errorf("starting the %s controller: %w", c.Name, err)
 		}
@@ -93,20 +93,21 @@ func (h *Host) serveTerm(ctx, permit context.Context) error {
 	for _, c := range built {
 		group.Go(func() error { return c.Start(running) })
 	}
-	if err := group.Wait(); ctx.Err() == nil && permit.Err() == nil {
+	err := group.Wait()
+	if ctx.Err() == nil && term.Err() == nil {
 		return err
 	}
 	return nil
 }
 
-func (h *Host) build(passes context.Context, d *declaration, c engine.Controller) (controller.Controller, error) {
+func (h *Host) build(reconciling context.Context, d *declaration, c engine.Controller) (controller.Controller, error) {
 	q := priorityqueue.New(c.Name, func(o *priorityqueue.Opts[reconcile.Request]) { o.RateLimiter = c.RateLimiter() })
 	d.queues.Store(c.Name, q)
 	for _, key := range c.Start {
 		q.Add(key)
 	}
 	built, err := controller.NewUnmanaged(c.Name, controller.Options{
-		Reconciler: h.under(passes, c.Reconciler), MaxConcurrentReconciles: c.Workers, Logger: h.log,
+		Reconciler: h.withinTerm(reconciling, c.Reconciler), MaxConcurrentReconciles: c.Workers, Logger: h.log,
 		NewQueue:           func(string, workqueue.TypedRateLimiter[reconcile.Request]) queue { return q },
 		SkipNameValidation: new(true), // Each term uses the names again.
 	})
@@ -114,20 +115,20 @@ func (h *Host) build(passes context.Context, d *declaration, c engine.Controller
 		return nil, err
 	}
 	for _, w := range c.Watches {
-		informer, err := h.caches.GetCache().GetInformer(passes, w.Object, cache.BlockUntilSynced(false))
+		informer, err := h.caches.GetCache().GetInformer(reconciling, w.Object, cache.BlockUntilSynced(false))
 		if err != nil {
 			return nil, err
 		}
-		if err := built.Watch(&source.Informer{Informer: &termInformer{informer, passes}, Handler: w.Handler, Predicates: w.Predicates}); err != nil {
+		if err := built.Watch(&source.Informer{Informer: &termInformer{informer, reconciling}, Handler: w.Handler, Predicates: w.Predicates}); err != nil {
 			return nil, err
 		}
 	}
 	return built, nil
 }
 
-// under runs passes under ctx, in place of their controller's own. None
+// withinTerm runs reconciles with ctx, in place of their controller's own. None
 // begins while its writes would be refused, as it might decide from a wrong cache.
-func (h *Host) under(ctx context.Context, r reconcile.Reconciler) reconcile.Func {
+func (h *Host) withinTerm(ctx context.Context, r reconcile.Reconciler) reconcile.Func {
 	return func(own context.Context, key reconcile.Request) (reconcile.Result, error) {
 		if h.MayWrite() != nil {
 			h.awaitTerm(own)

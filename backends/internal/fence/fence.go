@@ -29,7 +29,7 @@ type Permit interface {
 // Send passes a request to send, if the permit holds until the request leaves.
 // Otherwise no complete request is sent, and the error is the permit's.
 func Send(r *http.Request, permit Permit, send func(*http.Request) (*http.Response, error)) (*http.Response, error) {
-	// The context is asked last. If the permit is a later term's, the request's own has ended by then.
+	// The context is asked last. If the lease was lost and won again, the permit holds, but the request's context has ended.
 	err := cmp.Or(permit.MayWrite(), r.Context().Err())
 	if err != nil {
 		if r.Body != nil {
@@ -64,7 +64,7 @@ func (a *attempt) connected(info httptrace.GotConnInfo) {
 	a.conn = info.Conn
 }
 
-// check closes the connection, as a transport that has begun to write heeds no context.
+// check closes the connection, because a transport that has begun to write ignores the context.
 func (a *attempt) check(string, []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -18,16 +18,16 @@ type look struct {
 
 var _ = DescribeTable("upstream's lease",
 	func(holder string, looks ...look) {
-		g := &guard{}
+		u := &upstreamWatcher{}
 		for _, l := range looks {
 			lease := coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{
 				HolderIdentity: &holder, LeaseDurationSeconds: new(int32(15)), RenewTime: &metav1.MicroTime{Time: time.Unix(l.renewed, 0)},
 			}}
-			held := g.judge([]coordinationv1.Lease{lease}, time.Unix(l.at, 0)) != ""
+			held := u.obstacleIn([]coordinationv1.Lease{lease}, time.Unix(l.at, 0)) != ""
 			Expect(held).To(Equal(l.held), "at %d", l.at)
 		}
 	},
-	Entry("is held until its duration and a succession have passed", "upstream", look{100, 99, true}, look{118, 99, true}, look{119, 99, false}),
+	Entry("is held until its duration and the time for a takeover have passed", "upstream", look{100, 99, true}, look{118, 99, true}, look{119, 99, false}),
 	Entry("is free at once if it expired long ago", "upstream", look{100, 1, false}),
 	Entry("is free once given up", "", look{100, 100, false}),
 	Entry("is no obstacle while a replica of ours holds it", holderPrefix+"a", look{100, 100, false}),

@@ -23,16 +23,16 @@ const (
 	timeoutSlack = 5 * time.Second
 )
 
-// A feed fills the cache of one kind.
-type feed struct {
+// A listWatch lists and watches one kind for its informer.
+type listWatch struct {
 	all      toolscache.ListerWatcherWithContext
 	selector string
-	slim     func(client.Object) client.Object
+	trim     func(client.Object) client.Object
 }
 
-// newFeed returns a feed of the objects of one name, or with "" of all.
-func newFeed(all toolscache.ListerWatcher, name string, slim func(client.Object) client.Object) feed {
-	f := feed{all: toolscache.ToListerWatcherWithContext(all), slim: slim}
+// newListWatch returns a listWatch for the objects of one name, or for all if that is "".
+func newListWatch(all toolscache.ListerWatcher, name string, trim func(client.Object) client.Object) listWatch {
+	f := listWatch{all: toolscache.ToListerWatcherWithContext(all), trim: trim}
 	if name != "" {
 		f.selector = fields.OneTermEqualSelector(nameField, name).String()
 	}
@@ -41,7 +41,7 @@ func newFeed(all toolscache.ListerWatcher, name string, slim func(client.Object)
 
 // list returns one page, trimmed. It serves where the API server cannot stream a cache's first
 // contents, and keeps the process from starting with all objects whole.
-func (f feed) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+func (f listWatch) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 	opts.FieldSelector = f.selector
 	// With a version, the server ignores the limit if that is "0", and otherwise lists exactly that old state. The latest
 	// one is always new enough. A list with no limit keeps its version, so that the server's own cache can answer it.
@@ -58,18 +58,18 @@ func (f feed) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object
 	}
 	for i, item := range items {
 		if object, ok := item.(client.Object); ok {
-			items[i] = f.slim(object)
+			items[i] = f.trim(object)
 		}
 	}
 	return page, meta.SetList(page, items)
 }
 
-func (f feed) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+func (f listWatch) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 	opts.FieldSelector = f.selector
 	return f.all.WatchWithContext(ctx, opts)
 }
 
-// A watchEvent is a step in the life of a feed's watch.
+// A watchEvent is a step in the life of a listWatch's watch.
 type watchEvent int
 
 const (
@@ -79,28 +79,28 @@ const (
 	watchInterrupted
 	// watchFailed says that a watch could not be opened.
 	watchFailed
-	// relisted says that the feed begins again from the API server's present state.
+	// relisted says that the listWatch begins again from the API server's present state.
 	relisted
 )
 
-// A reportingFeed tells what becomes of a feed's watches, which client-go resumes in silence.
-type reportingFeed struct {
-	feed
+// A reportingListWatch reports what becomes of a listWatch's watches, which client-go resumes in silence.
+type reportingListWatch struct {
+	listWatch
 	now    func() instant
 	report func(watchEvent)
 }
 
-func (f reportingFeed) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+func (f reportingListWatch) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 	f.report(relisted)
-	return f.feed.list(ctx, opts)
+	return f.listWatch.list(ctx, opts)
 }
 
-func (f reportingFeed) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+func (f reportingListWatch) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 	if ptr.Deref(opts.SendInitialEvents, false) {
 		f.report(relisted)
 	}
 	sent := f.now()
-	opened, err := f.feed.watch(ctx, opts)
+	opened, err := f.listWatch.watch(ctx, opts)
 	if err != nil {
 		// Without the permission, client-go lists again and again, which leaves nothing to verify.
 		// And a server that sheds load has lost nothing, and needs no more lists.

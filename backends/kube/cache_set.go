@@ -16,7 +16,7 @@ import (
 	"github.com/towtank/towtank/engine"
 )
 
-// A cacheSet is one filling of the caches: an informer for each kind.
+// A cacheSet is one full set of caches: an informer for each kind.
 type cacheSet struct {
 	cache.Cache
 	stop context.CancelFunc
@@ -34,25 +34,25 @@ type watchHistory struct {
 	broken bool
 }
 
-// newCacheSet returns caches that hold only the fields, and of some kinds the one name, in use.
+// newCacheSet returns caches that hold only the fields that the controllers read, and for some kinds only one named object.
 func (h *Host) newCacheSet(ctx context.Context, declared []engine.Controller) (*cacheSet, error) {
 	s := &cacheSet{informers: map[schema.GroupVersionKind]toolscache.SharedIndexInformer{}}
-	trim := engine.Trimmer(declared)
-	slim := func(object client.Object) client.Object {
+	keepFields := engine.Trimmer(declared)
+	trim := func(object client.Object) client.Object {
 		object.SetManagedFields(nil)
-		return trim(object)
+		return keepFields(object)
 	}
 	options := cache.Options{
 		HTTPClient: h.manager.GetHTTPClient(), Scheme: h.manager.GetScheme(), Mapper: h.manager.GetRESTMapper(),
 		DefaultTransform: func(item any) (any, error) {
 			if object, ok := item.(client.Object); ok {
-				return slim(object), nil
+				return trim(object), nil
 			}
 			return item, nil
 		},
 		NewInformer: func(all toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 			var informer toolscache.SharedIndexInformer
-			f := reportingFeed{feed: newFeed(all, engine.OnlyName(declared, example), slim), now: now, report: func(e watchEvent) {
+			f := reportingListWatch{listWatch: newListWatch(all, engine.OnlyName(declared, example), trim), now: now, report: func(e watchEvent) {
 				if s.record(e, informer.HasSynced()) {
 					h.caches.interrupted(s)
 				}
@@ -137,8 +137,8 @@ func (s *cacheSet) kinds() map[schema.GroupVersionKind]toolscache.SharedIndexInf
 	return maps.Clone(s.informers)
 }
 
-// isFollowing reports whether every watch is open, and has gone on from where the last one ended.
-func (s *cacheSet) isFollowing() bool {
+// isCurrent reports whether every watch is open, and has gone on from where the last one ended.
+func (s *cacheSet) isCurrent() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return !s.watches.broken && s.watches.open == len(s.informers)

@@ -74,13 +74,13 @@ var _ = Describe("a verification", func() {
 		expectInUse(ctx, fresh, 1)
 	})
 
-	It("does not settle a doubt that arises while it runs", func(ctx context.Context) {
-		meanwhile = func() { v.distrust("again") }
+	It("does not count if the caches are invalidated while it runs", func(ctx context.Context) {
+		meanwhile = func() { v.invalidate("again") }
 		Expect(v.verify(ctx)).To(MatchError(errDisturbed))
 		Expect(v.check()).NotTo(Succeed())
 	})
 
-	It("lets writes go on while it is slow, if nothing but an interrupted watch speaks against the caches", func() {
+	It("lets writes go on while it is slow, if the only reason for it is an interrupted watch", func() {
 		var clock steppedClock
 		c := newCaches(func() {}, clock.now)
 		c.current.Store(old)
@@ -106,7 +106,7 @@ var _ = DescribeTable("a watch with a timeout of 5 min that ends",
 		var clock steppedClock
 		var events []watchEvent
 		all := &toolscache.ListWatch{WatchFuncWithContext: func(context.Context, metav1.ListOptions) (watch.Interface, error) { return watch.NewFake(), nil }}
-		f := reportingFeed{feed: feed{all: all}, now: clock.now, report: func(e watchEvent) { events = append(events, e) }}
+		f := reportingListWatch{listWatch: listWatch{all: all}, now: clock.now, report: func(e watchEvent) { events = append(events, e) }}
 		opened, err := f.watch(ctx, metav1.ListOptions{TimeoutSeconds: new(int64(300))})
 		Expect(err).NotTo(HaveOccurred())
 		clock.step(after)

@@ -15,12 +15,12 @@ import (
 var _ = Describe("the list that fills a cache", func() {
 	named := metav1.ObjectMeta{Name: "web"}
 	var asked metav1.ListOptions
-	f := feed{
+	f := listWatch{
 		all: &toolscache.ListWatch{ListWithContextFunc: func(_ context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 			asked = opts
 			return &corev1.PodList{ListMeta: metav1.ListMeta{Continue: "more"}, Items: []corev1.Pod{{ObjectMeta: named, Spec: corev1.PodSpec{NodeName: "a"}}}}, nil
 		}},
-		slim: func(o client.Object) client.Object {
+		trim: func(o client.Object) client.Object {
 			return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: o.GetName()}}
 		},
 	}

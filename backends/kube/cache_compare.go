@@ -15,8 +15,8 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 )
 
-// catchUp is how long two sets of caches may differ in an object just because their watches are not in step.
-const catchUp = 2 * time.Second
+// maxSkew is how long two sets of caches may differ in an object just because their watches are not in step.
+const maxSkew = 2 * time.Second
 
 // revisions are resource versions of lists. Each kind has its own, as it may have an etcd of its own.
 type revisions map[schema.GroupVersionKind]string
@@ -55,25 +55,25 @@ func withoutKind(item any) runtime.Object {
 	return object
 }
 
-// difference describes an object on which two running sets do not agree at any look
-// within the given time, or returns "".
+// difference describes an object on which two running sets disagree throughout
+// the given time, or returns "".
 func difference(ctx context.Context, old, fresh *cacheSet, within time.Duration) string {
-	var open []pair
+	var differing []pair
 	oldKinds := old.kinds()
 	for kind, informer := range fresh.kinds() {
 		p := pair{kind: kind.Kind, old: oldKinds[kind].GetStore(), fresh: informer.GetStore()}
 		for p.key = range sets.New(p.old.ListKeys()...).Insert(p.fresh.ListKeys()...) {
 			if !p.agrees() {
-				open = append(open, p)
+				differing = append(differing, p)
 			}
 		}
 	}
-	_ = wait.PollUntilContextTimeout(ctx, permitPoll, within, true, func(context.Context) (bool, error) { // What is open tells.
-		open = slices.DeleteFunc(open, pair.agrees)
-		return len(open) == 0, nil
+	_ = wait.PollUntilContextTimeout(ctx, permitPoll, within, true, func(context.Context) (bool, error) { // The result is in differing.
+		differing = slices.DeleteFunc(differing, pair.agrees)
+		return len(differing) == 0, nil
 	})
-	if len(open) == 0 {
+	if len(differing) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d cached objects were wrong or behind, such as %s %s", len(open), open[0].kind, open[0].key)
+	return fmt.Sprintf("%d cached objects were wrong or behind, such as %s %s", len(differing), differing[0].kind, differing[0].key)
 }

@@ -27,7 +27,7 @@ func (h *Host) webhookServer() webhook.Server {
 	return webhook.NewServer(webhook.Options{Host: o.WebhookHost, Port: o.WebhookPort, CertDir: o.CertDir, CertName: o.CertFile, KeyName: o.KeyFile})
 }
 
-func (h *Host) addHooks(declared []engine.Controller) error {
+func (h *Host) addWebhooks(declared []engine.Controller) error {
 	var hooks []func() engine.Hook
 	for i, c := range declared {
 		for j := range c.Hooks {

@@ -18,14 +18,14 @@ const (
 	// verifyPeriod is the time between verifications where no lease shows a restore.
 	verifyPeriod = 4 * time.Minute
 	// fillPoll is how often a set that is still filling is checked for a reason to give up.
-	fillPoll    = 15 * time.Second
-	longestRest = 30 * time.Second
-	// longestRefusal outlasts an API server that is still loading its CRDs and RBAC rules.
-	longestRefusal = 30 * time.Second
+	fillPoll     = 15 * time.Second
+	maxFillDelay = 30 * time.Second
+	// permanentErrorTimeout is how long a [permanentError] is retried. It outlasts an API server that is still loading its CRDs and RBAC rules.
+	permanentErrorTimeout = 30 * time.Second
 )
 
-// A verifier runs the caches, and checks them against the API server whenever they are
-// in doubt. client-go does not notice that etcd was restored from a snapshot:
+// A verifier runs the caches, and checks them against the API server whenever they may
+// be wrong. client-go does not notice that etcd was restored from a snapshot:
 //
 //  1. A cache has followed its watch to revision 900.
 //  2. etcd is restored to revision 500, and the API server starts again.
@@ -42,9 +42,9 @@ type verifier struct {
 	revisions func(context.Context) (revisions, error)
 	newSet    func(context.Context) (*cacheSet, error)
 	periodic  bool
-	// explained is how many interruptions the set in use had when it was last verified.
-	explained int
-	// nextFill rests the API server for as long as the last filling took, however many doubts arise.
+	// verifiedInterruptions is how many interruptions the set in use had when it was last verified.
+	verifiedInterruptions int
+	// nextFill spares the API server: after filling a set, the verifier waits for as long as that took.
 	nextFill time.Time
 
 	unverified, rebuilds engine.Instrument
@@ -77,7 +77,7 @@ func (v *verifier) Start(ctx context.Context) error {
 	first := v.current.Load()
 	first.run(ctx)
 	first.WaitForCacheSync(ctx)
-	for v.awaitDoubt(ctx) {
+	for v.awaitReason(ctx) {
 		err := v.verifyUntilDone(ctx)
 		if err != nil && ctx.Err() == nil {
 			return err
@@ -86,12 +86,12 @@ func (v *verifier) Start(ctx context.Context) error {
 	return nil
 }
 
-// awaitDoubt waits until a verification is due. It reports false once ctx has ended.
-func (v *verifier) awaitDoubt(ctx context.Context) bool {
+// awaitReason waits until a verification is due. It reports false once ctx has ended.
+func (v *verifier) awaitReason(ctx context.Context) bool {
 	verified := v.now()
 	_ = wait.PollUntilContextCancel(ctx, 2*permitPoll, true, func(context.Context) (bool, error) { // It fails only with ctx.
-		doubt, _ := v.state()
-		return doubt != "" || v.periodic && v.now().since(verified) > verifyPeriod, nil
+		reason, _ := v.state()
+		return reason != "" || v.periodic && v.now().since(verified) > verifyPeriod, nil
 	})
 	return ctx.Err() == nil
 }
@@ -100,26 +100,26 @@ func (v *verifier) awaitDoubt(ctx context.Context) bool {
 func (v *verifier) verifyUntilDone(ctx context.Context) error {
 	defer v.unverified(0)
 	var logged string
-	lastUnrefused := time.Now()
+	lastOtherError := time.Now()
 	return wait.PollUntilContextCancel(ctx, verifyRetry, true, func(ctx context.Context) (bool, error) {
-		doubt, _ := v.state()
-		if doubt != "" {
+		reason, _ := v.state()
+		if reason != "" {
 			v.unverified(1)
 		}
 		err := v.verify(ctx)
 		if err == nil || ctx.Err() != nil {
 			return true, nil
 		}
-		_, refused := errors.AsType[refusal](err)
-		if !refused {
-			lastUnrefused = time.Now()
+		_, permanent := errors.AsType[permanentError](err)
+		if !permanent {
+			lastOtherError = time.Now()
 		}
-		if time.Since(lastUnrefused) > longestRefusal {
+		if time.Since(lastOtherError) > permanentErrorTimeout {
 			return false, fmt.Errorf("cannot fill the caches again: %w", err)
 		}
 		if err.Error() != logged && !errors.Is(err, errDisturbed) {
 			logged = err.Error()
-			v.log.Error(err, "cannot verify the caches", "doubt", doubt)
+			v.log.Error(err, "cannot verify the caches", "reason", reason)
 		}
 		return false, nil
 	})
@@ -127,54 +127,55 @@ func (v *verifier) verifyUntilDone(ctx context.Context) error {
 
 var errDisturbed = errors.New("a watch was interrupted, or the process paused, during the verification")
 
-// verify makes one attempt to leave a right set in use.
+// verify makes one attempt to verify the set in use, or to replace it.
 func (v *verifier) verify(ctx context.Context) error {
 	err := clock{}.Sleep(ctx, time.Until(v.nextFill))
 	if err != nil {
 		return err
 	}
-	doubt, alarms := v.state()
+	reason, invalidations := v.state()
 	old := v.current.Load()
-	before, reached := old.history(), old.revisions()
+	before := old.history()
+	reached := old.revisions()
 	present, err := v.revisions(ctx)
 	if err != nil {
 		return err
 	}
-	fault := present.setBackFrom(reached)
-	if fault != "" && old.history().interruptions == v.explained {
+	mismatch := present.setBackFrom(reached)
+	if mismatch != "" && old.history().interruptions == v.verifiedInterruptions {
 		// The API server's own cache is as wrong as ours, and a new watch would be fed from that.
-		v.distrust(fault)
+		v.invalidate(mismatch)
 		return errors.New("etcd's revision has gone back beneath a running API server; restart every kube-apiserver, as a restore requires")
 	}
-	if fault != "" {
-		v.foundWrong(fault)
+	if mismatch != "" {
+		v.foundWrong(mismatch)
 	}
 	began := time.Now()
 	fresh, err := v.fill(ctx)
-	v.nextFill = time.Now().Add(min(time.Since(began), longestRest))
+	v.nextFill = time.Now().Add(min(time.Since(began), maxFillDelay))
 	if err != nil {
 		return err
 	}
-	if fault == "" && old.isFollowing() {
-		fault = difference(ctx, old, fresh, catchUp)
+	if mismatch == "" && old.isCurrent() {
+		mismatch = difference(ctx, old, fresh, maxSkew)
 	}
-	undisturbed := old.isFollowing() && fresh.history().interruptions == 0
-	if fault == "" && undisturbed && v.trust(old, alarms, before.interruptions) {
-		v.explained = before.interruptions
+	undisturbed := old.isCurrent() && fresh.history().interruptions == 0
+	if mismatch == "" && undisturbed && v.trust(old, invalidations, before.interruptions) {
+		v.verifiedInterruptions = before.interruptions
 		fresh.stop()
-		if doubt != "" {
-			v.log.Info("verified the caches", "doubt", doubt)
+		if reason != "" {
+			v.log.Info("verified the caches", "reason", reason)
 		}
 		return nil
 	}
-	if !v.trust(fresh, alarms, 0) {
+	if !v.trust(fresh, invalidations, 0) {
 		fresh.stop()
 		return errDisturbed
 	}
-	v.explained = 0
+	v.verifiedInterruptions = 0
 	old.stop()
 	v.rebuilds(1)
-	v.log.Info("rebuilt the caches", "doubt", doubt, "cause", cmp.Or(fault, "a watch could not be resumed"))
+	v.log.Info("rebuilt the caches", "reason", reason, "cause", cmp.Or(mismatch, "a watch could not be resumed"))
 	return nil
 }
 
