@@ -1,5 +1,5 @@
 // Package cloud is the one way in which controllers call a cloud API. [Call]
-// paces each request and retries the failures that may pass, on the engine's
+// paces each request and retries transient failures, on the engine's
 // clock, so that all of it runs under simulation. The SDKs' own retries are off.
 //
 // The sub-packages declare the ports: interfaces with the SDKs' signatures.
@@ -13,13 +13,14 @@ import (
 	"time"
 
 	"github.com/towtank/towtank/engine"
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
 const (
 	firstRetry = 100 * time.Millisecond
 	maxRetry   = 2 * time.Second
-	// A request acts on what its pass saw. Past this age it is better to fail
-	// the pass and decide again.
+	// retryBudget bounds the retries of one call. A request rests on what its reconcile
+	// observed, and after this long it is better to fail and observe again.
 	retryBudget = 8 * time.Second
 )
 
@@ -89,7 +90,7 @@ func Call[In, Out, Option any](ctx context.Context, a *Account, op Operation,
 		}
 		return out, nil
 	}
-	err := a.attempt(ctx, op, func() (err error) {
+	err := a.sendWithRetries(ctx, op, func() (err error) {
 		out, err = method(ctx, in)
 		return err
 	})
@@ -104,13 +105,14 @@ func Call[In, Out, Option any](ctx context.Context, a *Account, op Operation,
 	return out, nil
 }
 
-func (a *Account) attempt(ctx context.Context, op Operation, send func() error) error {
+func (a *Account) sendWithRetries(ctx context.Context, op Operation, send func() error) error {
 	clock := a.env.Clock
-	giveUp := clock.Now().Add(retryBudget)
-	// last is the service's answer to the last attempt, which says more than that the next was never sent.
+	deadline := clock.Now().Add(retryBudget)
+	// last is the error of the previous attempt. If the next is never sent, it is the more useful one to return.
 	var last error
-	for attempt, backoff := 1, firstRetry; ; attempt, backoff = attempt+1, min(2*backoff, maxRetry) {
-		paced, err := a.pace(ctx, op, giveUp)
+	var backoff reconciler.Backoff
+	for attempt := 1; ; attempt++ {
+		paced, err := a.pace(ctx, op, deadline)
 		if err != nil {
 			return cmp.Or(last, err)
 		}
@@ -120,8 +122,9 @@ func (a *Account) attempt(ctx context.Context, op Operation, send func() error) 
 		if class := Classify(err); class != Throttled && class != Transient {
 			return err
 		}
-		wait := a.env.Jitter(backoff/2, backoff)
-		if attempt >= a.maxAttempts || clock.Now().Add(wait).After(giveUp) {
+		longest := backoff.Next(clock.Now(), firstRetry, maxRetry)
+		wait := a.env.Jitter(longest/2, longest)
+		if attempt >= a.maxAttempts || clock.Now().Add(wait).After(deadline) {
 			return err
 		}
 		last = err
@@ -129,19 +132,4 @@ func (a *Account) attempt(ctx context.Context, op Operation, send func() error) 
 			return last
 		}
 	}
-}
-
-// A Ticket keeps a poller's place in line. The zero value has no place yet.
-type Ticket struct{ turn time.Time }
-
-// Poll says how long a read that can wait must wait; 0 means call now. Polls
-// take turns, and only use budget that changes leave over. It does not block:
-// requeue, and ask again with the same ticket.
-func (a *Account) Poll(op Operation, ticket *Ticket) time.Duration {
-	return a.pacer.wait(polls, op, ticket, a.env.Clock.Now())
-}
-
-// Defer is [Account.Poll] for a change that goes before polls, but after the changes that do not ask.
-func (a *Account) Defer(op Operation, ticket *Ticket) time.Duration {
-	return a.pacer.wait(deferred, op, ticket, a.env.Clock.Now())
 }

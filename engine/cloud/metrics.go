@@ -28,7 +28,8 @@ func newMetrics(env engine.Env) metrics {
 
 func (m metrics) record(op Operation, err error, waited time.Duration, sent, answered time.Time) {
 	api, method := op.Split()
-	result, throttled := cmp.Or(Code(err), "NoReply"), 0.0
+	result := cmp.Or(Code(err), "NoReply")
+	throttled := 0.0
 	switch Classify(err) {
 	case Succeeded:
 		result = "ok"

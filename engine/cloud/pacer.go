@@ -7,31 +7,6 @@ import (
 	"time"
 )
 
-// A lane is where requests that can wait take their turns.
-type lane int
-
-const (
-	// lookups have a user waiting for them, and yield only to urgent changes.
-	lookups lane = iota
-	// deferred changes yield to urgent ones.
-	deferred
-	// firstReads are those of sets that the process has not read yet.
-	firstReads
-	// polls yield to all changes.
-	polls
-	lanes
-)
-
-// share is the most of a rule's rate that a lane may use.
-func (l lane) share() float64 {
-	return [lanes]float64{lookups: 0.7, deferred: 1, firstReads: 0.7, polls: 0.7}[l]
-}
-
-// reserve is how much of a bucket a lane leaves to those before it.
-func (l lane) reserve(burst int) int {
-	return [lanes]int{lookups: burst / 8, deferred: burst / 4, firstReads: burst / 4, polls: burst / 2}[l]
-}
-
 // A Rule is a token bucket for some operations of one API.
 type Rule struct {
 	API API
@@ -62,8 +37,8 @@ func newBucket(perSecond float64, burst int) *bucket {
 	return &bucket{refill: time.Duration(float64(time.Second) / perSecond), burst: max(burst, 1)}
 }
 
-// holds returns the first time at which the bucket has that many tokens.
-func (b *bucket) holds(tokens int) time.Time {
+// availableAt returns the first time at which the bucket has that many tokens.
+func (b *bucket) availableAt(tokens int) time.Time {
 	return b.fullAt.Add(-time.Duration(b.burst-tokens) * b.refill)
 }
 
@@ -72,7 +47,7 @@ func (b *bucket) holds(tokens int) time.Time {
 func book(buckets []*bucket, earliest time.Time) time.Time {
 	at := earliest
 	for _, b := range buckets {
-		at = later(at, b.holds(1))
+		at = later(at, b.availableAt(1))
 	}
 	for _, b := range buckets {
 		b.fullAt = later(b.fullAt, at).Add(b.refill)
@@ -89,15 +64,17 @@ func later(a, b time.Time) time.Time {
 
 // A budget is the buckets that one operation draws on.
 type budget struct {
+	// requests has a bucket for each rule that matches.
 	requests []*bucket
-	turns    [lanes][]*bucket
+	// shares limits each priority to its part of those rules' rates.
+	shares [numPriorities][]*bucket
 }
 
-// spare returns the first time from now on at which a lane's request would leave its reserve alone.
-func (b budget) spare(l lane, now time.Time) time.Time {
+// spare returns the first time from now on at which a request would leave its priority's headroom.
+func (b budget) spare(class priority, now time.Time) time.Time {
 	at := now
 	for _, requests := range b.requests {
-		at = later(at, requests.holds(l.reserve(requests.burst)+1))
+		at = later(at, requests.availableAt(class.headroom(requests.burst)+1))
 	}
 	return at
 }
@@ -113,8 +90,8 @@ func newPacer(rules []Rule) *pacer {
 	p := &pacer{rules: rules, budgets: map[Operation]budget{}}
 	for _, r := range rules {
 		p.all.requests = append(p.all.requests, newBucket(r.PerSecond, r.Burst))
-		for l := range lanes {
-			p.all.turns[l] = append(p.all.turns[l], newBucket(r.PerSecond*l.share(), r.Burst-l.reserve(r.Burst)))
+		for class := range numPriorities {
+			p.all.shares[class] = append(p.all.shares[class], newBucket(r.PerSecond*class.share(), r.Burst-class.headroom(r.Burst)))
 		}
 	}
 	return p
@@ -127,8 +104,8 @@ func (p *pacer) budget(op Operation) budget {
 		for i, r := range p.rules {
 			if r.API == api && r.Methods.MatchString(method) {
 				b.requests = append(b.requests, p.all.requests[i])
-				for l := range lanes {
-					b.turns[l] = append(b.turns[l], p.all.turns[l][i])
+				for class := range numPriorities {
+					b.shares[class] = append(b.shares[class], p.all.shares[class][i])
 				}
 			}
 		}
@@ -153,37 +130,37 @@ func (p *pacer) refund(op Operation) {
 	}
 }
 
-// try takes a lane's turn if it can be had now. If not, it books nothing, and returns when to try again.
-func (p *pacer) try(l lane, op Operation, now time.Time) time.Duration {
+// try takes a token of a priority's share if one is free now. If not, it books nothing, and returns when to try again.
+func (p *pacer) try(class priority, op Operation, now time.Time) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	b := p.budget(op)
-	at := b.spare(l, now)
-	for _, turns := range b.turns[l] {
-		at = later(at, turns.holds(1))
+	at := b.spare(class, now)
+	for _, share := range b.shares[class] {
+		at = later(at, share.availableAt(1))
 	}
 	if at.After(now) {
 		return at.Sub(now)
 	}
-	book(b.turns[l], now)
+	book(b.shares[class], now)
 	return 0
 }
 
-// wait returns how long a request in a lane must wait before it asks again.
-func (p *pacer) wait(l lane, op Operation, ticket *Ticket, now time.Time) time.Duration {
+// wait returns how long a request with a ticket must wait before it asks again.
+func (p *pacer) wait(class priority, op Operation, ticket *Ticket, now time.Time) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	b := p.budget(op)
-	if ticket.turn.IsZero() {
-		ticket.turn = book(b.turns[l], now)
+	if ticket.due.IsZero() {
+		ticket.due = book(b.shares[class], now)
 	}
-	if ticket.turn.After(now) {
-		return ticket.turn.Sub(now)
+	if ticket.due.After(now) {
+		return ticket.due.Sub(now)
 	}
-	spare := b.spare(l, now)
+	spare := b.spare(class, now)
 	if spare.After(now) {
-		ticket.turn = book(b.turns[l], spare)
-		return ticket.turn.Sub(now)
+		ticket.due = book(b.shares[class], spare)
+		return ticket.due.Sub(now)
 	}
 	*ticket = Ticket{}
 	return 0

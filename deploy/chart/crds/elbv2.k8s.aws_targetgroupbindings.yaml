@@ -162,7 +162,7 @@ spec:
             - serviceRef
             type: object
           status:
-            description: TargetGroupBindingStatus reports the last pass.
+            description: TargetGroupBindingStatus reports the last reconcile.
             properties:
               observedGeneration:
                 description: The last generation that was reconciled successfully.
@@ -393,7 +393,7 @@ spec:
             - serviceRef
             type: object
           status:
-            description: TargetGroupBindingStatus reports the last pass.
+            description: TargetGroupBindingStatus reports the last reconcile.
             properties:
               conditions:
                 description: Ready says whether the group matches the Service, and

@@ -1,17 +1,17 @@
 // Package hybridneg holds the names by which Services and pods ask for hybrid
-// network endpoint groups (NEGs), and by which those are marked in the cloud.
+// network endpoint groups (NEGs), and by which those are labelled in the cloud.
 package hybridneg
 
 import corev1 "k8s.io/api/core/v1"
 
-// What a Service bears.
+// A Service's annotations, finalizer and condition.
 const (
 	// ConfigAnnotation is such as {"exposed_ports":{"80":{"name":"web"},"443":{}}}.
 	ConfigAnnotation = "solutions.cloud.google.com/hybrid-neg"
 	// StatusAnnotation is such as {"network_endpoint_groups":{"80":"web"},"zones":["us-west1-a"]}.
 	StatusAnnotation = "solutions.cloud.google.com/hybrid-neg-status"
 	Finalizer        = "solutions.cloud.google.com/hybrid-neg"
-	// ConditionHealthyTargets is False while its NEGs have been emptied, or keep endpoints for want of healthy ones.
+	// ConditionHealthyTargets is False while its NEGs have been emptied, or keep endpoints until others are healthy.
 	ConditionHealthyTargets = "solutions.cloud.google.com/HealthyTargets"
 	// GKEAnnotation asks GKE's own controller for NEGs. That serves [Gate] too.
 	GKEAnnotation = "cloud.google.com/neg"
@@ -19,7 +19,7 @@ const (
 	GKEStatusAnnotation = "cloud.google.com/neg-status"
 )
 
-// What a NEG bears.
+// A NEG's type, annotations and description.
 const (
 	EndpointType = "NON_GCP_PRIVATE_IP_PORT"
 	// CreatorKey and ServiceKey are annotations: Creator, and NAMESPACE/NAME.
@@ -30,7 +30,7 @@ const (
 	UpstreamDescription = "Kubernetes Service"
 )
 
-// A Description says, as JSON, whose a NEG is.
+// A Description says, as JSON, which Service port a NEG belongs to.
 type Description struct {
 	Cluster   string `json:"cluster-uid"`
 	Namespace string `json:"namespace"`

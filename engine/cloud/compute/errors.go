@@ -74,7 +74,8 @@ func Translate(err error) error {
 
 // Failure returns the [*Error] with which an operation ended, or nil.
 func Failure(op *computepb.Operation) error {
-	status, details := int(op.GetHttpErrorStatusCode()), op.GetError().GetErrors()
+	status := int(op.GetHttpErrorStatusCode())
+	details := op.GetError().GetErrors()
 	switch {
 	case len(details) > 0:
 		return &Error{Status: status, Reason: details[0].GetCode(), Message: details[0].GetMessage()}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// branchLimits is what AWS published for its own controller on 2026-03-20. No API tells it.
+// branchLimits is what AWS published for its own controller on 2026-03-20. No API returns it.
 //
 //go:embed branch-limits.csv
 var branchLimits string

@@ -2,7 +2,6 @@ package lattice
 
 import (
 	"reflect"
-	"regexp"
 
 	"github.com/towtank/towtank/engine/cloud"
 )
@@ -70,7 +69,7 @@ const (
 func Pacing() []cloud.Rule {
 	rules := []cloud.Rule{cloud.MustRule(TaggingAPI, "", 5, 10), cloud.MustRule(CertificateAPI, "", 5, 5)}
 	for method := range reflect.TypeFor[Port]().Methods() {
-		rules = append(rules, cloud.Rule{API: API, Methods: regexp.MustCompile("^" + method.Name + "$"), PerSecond: 15, Burst: 15})
+		rules = append(rules, cloud.MustRule(API, "^"+method.Name+"$", 15, 15))
 	}
 	return rules
 }

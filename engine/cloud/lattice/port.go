@@ -1,4 +1,4 @@
-// Package lattice is the port to VPC Lattice, and to the two services that go with
+// Package lattice is the port to VPC Lattice, and to the tagging API and ACM, which go with
 // it. The SDK's clients satisfy it as they are, and so does the fake.
 package lattice
 
@@ -108,7 +108,7 @@ type TagIndex interface {
 	UntagResources(context.Context, *tagging.UntagResourcesInput, ...func(*tagging.Options)) (*tagging.UntagResourcesOutput, error)
 }
 
-// Certificates lists those that a custom domain can have.
+// Certificates lists the ACM certificates that a custom domain can have.
 type Certificates interface {
 	ListCertificates(context.Context, *acm.ListCertificatesInput, ...func(*acm.Options)) (*acm.ListCertificatesOutput, error)
 }

@@ -25,7 +25,7 @@ var (
 	ErrNoReply = errors.New("no reply")
 )
 
-// A Queue gathers questions of type Q. All that share a request get the same answer, which is only to be read.
+// A Queue gathers questions of type Q, such as ids to look up. All that share a request get the same answer, which is only to be read.
 type Queue[Q, A any] struct {
 	Clock engine.Clock
 	// Size, unless 0, is the most questions in one request.
@@ -144,7 +144,8 @@ func (q *Queue[Q, A]) send(ctx context.Context, own *entry[Q, A], request Reques
 	take() // What failed before the request was sent would fail for the others too.
 	q.locked(func() {
 		for _, e := range batch {
-			e.state, e.answer, e.err = answered, answer, err
+			e.state = answered
+			e.answer, e.err = answer, err
 		}
 	})
 	return answer, err
@@ -158,7 +159,8 @@ func (q *Queue[Q, A]) take(own *entry[Q, A]) []*entry[Q, A] {
 	own.state = sent
 	q.waiting = slices.DeleteFunc(q.waiting, func(e *entry[Q, A]) bool {
 		if e != own && (q.Size == 0 || len(batch) < q.Size) {
-			batch, e.state = append(batch, e), sent
+			e.state = sent
+			batch = append(batch, e)
 		}
 		return e.state == sent
 	})

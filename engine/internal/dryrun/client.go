@@ -16,7 +16,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 )
 
-var errUndescribed = fmt.Errorf("a dry run cannot describe this write: %w", errors.ErrUnsupported)
+var errUnsupportedWrite = fmt.Errorf("a dry run cannot describe this write: %w", errors.ErrUnsupported)
 
 // readOnly embeds no writer, so a write that it does not know cannot slip through.
 type readOnly struct {
@@ -53,11 +53,11 @@ func (c readOnly) Delete(_ context.Context, o client.Object, _ ...client.DeleteO
 }
 
 func (readOnly) DeleteAllOf(context.Context, client.Object, ...client.DeleteAllOfOption) error {
-	return errUndescribed
+	return errUnsupportedWrite
 }
 
 func (readOnly) Apply(context.Context, runtime.ApplyConfiguration, ...client.ApplyOption) error {
-	return errUndescribed
+	return errUnsupportedWrite
 }
 
 func (c readOnly) Status() client.SubResourceWriter { return c.SubResource("status") }
@@ -85,7 +85,7 @@ func (s subResource) Patch(_ context.Context, o client.Object, p client.Patch, _
 }
 
 func (subResource) Apply(context.Context, runtime.ApplyConfiguration, ...client.SubResourceApplyOption) error {
-	return errUndescribed
+	return errUnsupportedWrite
 }
 
 func (c readOnly) note(action string, o client.Object, detail string) error {

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// zoneRetry is how long a zone is left alone after it has failed while another answered.
+	// zoneRetry is how long a zone is skipped after it has failed while another answered.
 	// Each try holds up the other zones' instances for as long as its retries take.
 	zoneRetry = 30 * time.Second
 	maxZones  = 64
@@ -33,7 +33,7 @@ const (
 // A Ref names an instance. Its zone is empty if that is not known.
 type Ref struct{ ID, Zone string }
 
-// A Result is by id. An instance that is in neither map is not known to EC2.
+// A Result maps instance ids to their descriptions or errors. An instance that is in neither map is not known to EC2.
 type Result struct {
 	Found  map[string]types.Instance
 	Failed map[string]error
@@ -44,11 +44,11 @@ type Reader struct {
 	env     engine.Env
 	account *cloud.Account
 	port    ec2.Interfaces
-	// disrupted holds the error of each zone that is being left alone.
+	// disrupted holds the error of each zone that is being skipped.
 	disrupted *cache.LRUExpireCache
 }
 
-// NewReader returns a reader that takes no zone to be disrupted.
+// NewReader returns a reader that knows of no disrupted zone.
 func NewReader(env engine.Env, account *cloud.Account, port ec2.Interfaces) *Reader {
 	return &Reader{env: env, account: account, port: port, disrupted: cache.NewLRUExpireCacheWithClock(maxZones, env.Clock)}
 }
@@ -56,7 +56,8 @@ func NewReader(env engine.Env, account *cloud.Account, port ec2.Interfaces) *Rea
 // Read describes up to 200 instances, with one request if all is well.
 func (r *Reader) Read(ctx context.Context, refs []Ref) Result {
 	result := Result{Found: map[string]types.Instance{}, Failed: map[string]error{}}
-	all, byZone := sets.New[string](), map[string][]string{}
+	all := sets.New[string]()
+	byZone := map[string][]string{}
 	for _, ref := range refs {
 		if err, disrupted := r.disrupted.Get(ref.Zone); disrupted {
 			result.Failed[ref.ID] = err.(error)
@@ -67,7 +68,8 @@ func (r *Reader) Read(ctx context.Context, refs []Ref) Result {
 	}
 	ids := sets.List(all)
 	found, err := r.describe(ctx, ids)
-	if class := cloud.Classify(err); len(byZone) > 1 && (class == cloud.Transient || class == cloud.Unanswered) {
+	class := cloud.Classify(err)
+	if len(byZone) > 1 && (class == cloud.Transient || class == cloud.Unanswered) {
 		r.readByZone(ctx, byZone, result)
 	} else {
 		result.add(ids, found, err)
@@ -77,7 +79,8 @@ func (r *Reader) Read(ctx context.Context, refs []Ref) Result {
 
 func (r *Reader) readByZone(ctx context.Context, byZone map[string][]string, result Result) {
 	zones := slices.Sorted(maps.Keys(byZone))
-	found, errs := make([][]types.Instance, len(zones)), make([]error, len(zones))
+	found := make([][]types.Instance, len(zones))
+	errs := make([]error, len(zones))
 	reads := make([]func(context.Context) error, len(zones))
 	for i, zone := range zones {
 		reads[i] = func(ctx context.Context) error {
@@ -115,7 +118,8 @@ func (r *Reader) describe(ctx context.Context, ids []string) (found []types.Inst
 	out, err := cloud.Call(ctx, r.account, ec2.DescribeInstances, r.port.DescribeInstances, in)
 	if strings.HasPrefix(cloud.Code(err), "InvalidInstanceID.") {
 		return r.describeOthers(ctx, ids, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	for _, reservation := range out.Reservations {

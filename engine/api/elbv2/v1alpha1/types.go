@@ -55,7 +55,7 @@ type TargetGroupBindingSpec struct {
 	AssumeRoleExternalID string `json:"assumeRoleExternalId,omitempty"`
 }
 
-// TargetGroupBindingStatus reports the last pass.
+// TargetGroupBindingStatus reports the last reconcile.
 type TargetGroupBindingStatus struct {
 	// The last generation that was reconciled successfully.
 	ObservedGeneration *int64 `json:"observedGeneration,omitempty"`

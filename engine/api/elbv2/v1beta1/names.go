@@ -1,6 +1,6 @@
 package v1beta1
 
-// What upstream keeps on a binding to skip a pass whose work is done.
+// The annotations by which upstream skips the reconcile of a binding that has not changed.
 const (
 	CheckpointAnnotation     = "elbv2.k8s.aws/checkpoint"
 	CheckpointTimeAnnotation = "elbv2.k8s.aws/checkpoint-timestamp"

@@ -153,7 +153,7 @@ type Port struct {
 	Port *intstr.IntOrString `json:"port,omitempty"`
 }
 
-// TargetGroupBindingStatus reports the last pass.
+// TargetGroupBindingStatus reports the last reconcile.
 type TargetGroupBindingStatus struct {
 	// The last generation that was reconciled successfully.
 	ObservedGeneration *int64 `json:"observedGeneration,omitempty"`

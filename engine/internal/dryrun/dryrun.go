@@ -13,10 +13,10 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 )
 
-// remembered bounds the journal's memory. Only past it is a change logged again.
-const remembered = 100_000
+// maxChanges bounds the journal's memory. Beyond it, a change may be logged again.
+const maxChanges = 100_000
 
-// A Journal logs the changes that are withheld. As none is made, passes go on
+// A Journal logs the changes that are withheld. As none is made, reconciles go on
 // asking for them; each is logged once.
 type Journal struct {
 	log   logr.Logger
@@ -27,7 +27,7 @@ type Journal struct {
 // Withhold returns an environment that writes nothing to the cluster, and the
 // journal that takes the writes.
 func Withhold(env engine.Env) (engine.Env, *Journal) {
-	j := &Journal{log: env.Log, seen: lru.New(remembered), count: env.Instrument(engine.Metric{
+	j := &Journal{log: env.Log, seen: lru.New(maxChanges), count: env.Instrument(engine.Metric{
 		Kind: engine.Counter, Name: "towtank_dry_run_changes_total", Help: "Distinct changes that a dry run would have made.",
 	})}
 	j.count(0)
@@ -39,15 +39,15 @@ func Withhold(env engine.Env) (engine.Env, *Journal) {
 
 // Note logs a change, unless it has been logged before.
 func (j *Journal) Note(c cloud.Change) {
-	if j.first(c) {
+	if j.isNew(c) {
 		j.count(1)
 		j.log.Info("dry run: would "+c.Action, "subject", c.Subject, "detail", c.Detail)
 	}
 }
 
-// first takes a change for new if another action on the same thing came between,
+// isNew records a change. It counts as new again if another action on the same subject came between,
 // as when a target that was deregistered is wanted again.
-func (j *Journal) first(c cloud.Change) bool {
+func (j *Journal) isNew(c cloud.Change) bool {
 	thing := cloud.Change{Subject: c.Subject, Detail: c.Detail}
 	last, _ := j.seen.Get(thing)
 	j.seen.Add(thing, c.Action)
@@ -66,7 +66,8 @@ func (r recorder) Event(about runtime.Object, eventType, reason, message string)
 	if !named || eventType != corev1.EventTypeWarning {
 		return
 	}
-	if c := (cloud.Change{Action: "warn", Subject: subject(object, r.scheme), Detail: reason + ": " + message}); r.journal.first(c) {
+	c := cloud.Change{Action: "warn", Subject: subject(object, r.scheme), Detail: reason + ": " + message}
+	if r.journal.isNew(c) {
 		r.journal.log.Info("dry run: would warn", "subject", c.Subject, "detail", c.Detail)
 	}
 }
