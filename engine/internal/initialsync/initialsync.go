@@ -1,13 +1,12 @@
-// Package initialsync decides when each set of targets gets its first pass.
+// Package initialsync decides when each set of targets is reconciled for the first time.
 //
-// A first pass reads its set from the cloud, and hundreds of those take a minute of the
-// request budget: after a start, or when many sets are created together. So they take
-// turns on spare budget, hold no worker while they wait, and leave a worker free. The
-// sets that may have changed while no process was leading go first, and one that loses
-// an endpoint while it waits does not wait any longer.
+// A first reconcile reads its set from the cloud. After a start, or when many sets are created
+// together, hundreds of those reads take a minute of the request budget. So they are queued: they use
+// only spare budget, hold no worker while they wait, and always leave one worker free. The sets that may
+// have changed while no process was leading go first. A set that loses an endpoint skips the queue.
 //
-// The order comes from the cluster's objects alone, so it costs no write. It can be
-// wrong, which only delays a set: every set gets its pass.
+// The order comes from the cluster's objects alone, so it costs no write.
+// If it is wrong, a set is only delayed.
 package initialsync
 
 import (
@@ -25,12 +24,12 @@ import (
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// recheck is the timer of a key that will be woken when it is next.
-const recheck = time.Minute
+// fallbackDelay is the timer of a waiting key. It seldom fires, because the key is woken when it is next.
+const fallbackDelay = time.Minute
 
 // A Set is what a controller knows of a key without asking the cloud.
 type Set struct {
-	// UID, if the key can come to stand for another set, tells them apart.
+	// UID tells apart the sets that have had the same key, if there can be several.
 	UID types.UID
 	// Service has the set's endpoints. It is empty for a set of nodes.
 	Service types.NamespacedName
@@ -38,7 +37,7 @@ type Set struct {
 	New bool
 	// Outdated says that the controller has found a change which no process has acted on.
 	Outdated bool
-	// Account pays for the read.
+	// Account is the request budget that the read uses.
 	Account *cloud.Account
 }
 
@@ -46,22 +45,22 @@ type Set struct {
 type Config struct {
 	Controller string
 	Workers    int
-	// Read is the operation with which a first pass begins.
+	// Read is the operation with which a first reconcile begins.
 	Read cloud.Operation
 	// Source reads endpoints from the cache. PodsCached says that it can read pods too.
 	Source     membership.Source
 	PodsCached bool
-	// Keys lists the sets. It is called once, at the first pass of any key.
+	// Keys lists the sets. It is called once, at the first reconcile of any key.
 	Keys func(context.Context) []reconcile.Request
-	// Describe is called before every pass. It returns false for a key that is not to wait, such as one that is being deleted.
+	// Describe is called before every reconcile. It returns false for a key that is not to wait, such as one that is being deleted.
 	Describe func(context.Context, reconcile.Request) (Set, bool)
 }
 
-// Wrap returns a reconciler that holds each key's passes back until its turn has come.
+// Wrap returns a reconciler that delays each key's first reconcile until the key is next in the queue.
 func Wrap(env engine.Env, config Config, inner reconcile.Reconciler) reconcile.Reconciler {
 	return &queue{
 		Config: config, env: env, inner: inner,
-		begun: map[reconcile.Request]types.UID{}, waiting: map[reconcile.Request]candidate{},
+		admitted: map[reconcile.Request]types.UID{}, waiting: map[reconcile.Request]candidate{},
 	}
 }
 
@@ -70,71 +69,72 @@ type queue struct {
 	env   engine.Env
 	inner reconcile.Reconciler
 
-	mu     sync.Mutex
-	ranked bool
-	// begun holds the keys that have had their turn.
-	begun map[reconcile.Request]types.UID
+	mu sync.Mutex
+	// listed is set once the backlog has been filled.
+	listed bool
+	// admitted holds the keys that no longer wait.
+	admitted map[reconcile.Request]types.UID
 	// waiting holds each waiting key, as last seen.
 	waiting map[reconcile.Request]candidate
 	// Each waiting key is in one of these. Those that came or changed since the start go before the backlog.
 	recent, backlog []reconcile.Request
-	// running counts the passes under way that took a turn.
+	// running counts the first reconciles in progress that came from the queue.
 	running int
 	// woken is the key that has been told that it is next.
 	woken reconcile.Request
 }
 
 func (q *queue) Reconcile(ctx context.Context, key reconcile.Request) (reconcile.Result, error) {
-	wait, tookTurn := q.admit(ctx, key)
+	wait, fromQueue := q.tryAdmit(ctx, key)
 	if wait > 0 {
 		return reconciler.PollAfter(wait), nil
 	}
-	if tookTurn {
+	if fromQueue {
 		defer q.finish()
 	}
 	return q.inner.Reconcile(ctx, key)
 }
 
-// admit returns how long a pass must wait; 0 means that it goes ahead.
-func (q *queue) admit(ctx context.Context, key reconcile.Request) (wait time.Duration, tookTurn bool) {
-	set, takesTurns := q.Describe(ctx, key)
+// tryAdmit returns how long a reconcile must wait; 0 means that it goes ahead.
+func (q *queue) tryAdmit(ctx context.Context, key reconcile.Request) (wait time.Duration, fromQueue bool) {
+	set, mustQueue := q.Describe(ctx, key)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	defer q.wakeNext()
-	if !q.ranked {
-		q.rank(ctx)
+	if !q.listed {
+		q.fillBacklog(ctx)
 	}
-	if !takesTurns {
+	if !mustQueue {
 		q.remove(key)
-		delete(q.begun, key)
+		delete(q.admitted, key)
 		return 0, false
 	}
-	if uid, begun := q.begun[key]; begun && uid == set.UID {
+	if uid, admitted := q.admitted[key]; admitted && uid == set.UID {
 		return 0, false
 	}
 
-	now := q.observe(ctx, key, set)
+	current := q.observe(ctx, key, set)
 	before, wasWaiting := q.waiting[key]
-	if !set.New && now.Lost(before.Snapshot) {
-		q.begin(key, set)
+	if !set.New && current.Lost(before.EndpointSummary) {
+		q.admit(key, set)
 		return 0, false
 	}
-	changed := !wasWaiting || now.Version != before.Version || now.Set != before.Set
+	changed := !wasWaiting || current.Version != before.Version || current.Set != before.Set
 	if changed && !slices.Contains(q.recent, key) {
 		q.remove(key)
 		q.recent = append(q.recent, key)
 	}
-	q.waiting[key] = now
+	q.waiting[key] = current
 
 	if next, _ := q.next(); next != key {
-		return recheck, false
+		return fallbackDelay, false
 	}
 	q.woken = key
 	wait = set.Account.FirstRead(q.Read)
 	if wait > 0 {
 		return wait, false
 	}
-	q.begin(key, set)
+	q.admit(key, set)
 	q.running++
 	return 0, true
 }
@@ -149,14 +149,14 @@ func (q *queue) finish() {
 func (q *queue) observe(ctx context.Context, key reconcile.Request, set Set) candidate {
 	c := candidate{key: key, Set: set}
 	if set.Service.Name != "" {
-		c.Snapshot = q.Source.Snapshot(ctx, set.Service, q.PodsCached)
+		c.EndpointSummary = q.Source.Summarize(ctx, set.Service, q.PodsCached)
 	}
 	return c
 }
 
-func (q *queue) begin(key reconcile.Request, set Set) {
+func (q *queue) admit(key reconcile.Request, set Set) {
 	q.remove(key)
-	q.begun[key] = set.UID
+	q.admitted[key] = set.UID
 }
 
 func (q *queue) remove(key reconcile.Request) {
@@ -165,10 +165,11 @@ func (q *queue) remove(key reconcile.Request) {
 	}
 	delete(q.waiting, key)
 	isKey := func(other reconcile.Request) bool { return other == key }
-	q.recent, q.backlog = slices.DeleteFunc(q.recent, isKey), slices.DeleteFunc(q.backlog, isKey)
+	q.recent = slices.DeleteFunc(q.recent, isKey)
+	q.backlog = slices.DeleteFunc(q.backlog, isKey)
 }
 
-// next returns the key whose turn it is, unless that would take the last free worker.
+// next returns the key at the head of the queue, unless that would take the last free worker.
 func (q *queue) next() (key reconcile.Request, found bool) {
 	switch {
 	case q.running >= max(q.Workers-1, 1):

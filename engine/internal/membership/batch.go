@@ -4,63 +4,75 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
+
+	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// maxCalls bounds the calls of one kind in one pass, so that a pod which leaves
+// maxCalls bounds the calls for one list of changes, so that a pod which leaves
 // meanwhile does not wait for a long search to end.
 const maxCalls = 8
 
-// A batcher applies one kind of change. When the remote blames a batch's
-// content, it halves the batch, over several passes if need be, until the
-// culprits stand alone.
-type batcher struct {
-	size int
-	// limits holds the largest batch that a suspect may be in. It outlives the pass.
-	limits  map[Member]int
-	send    func(batch []Wanted) error
-	refused func(m Member, err error)
+// retries holds the members whose last change failed. When the remote blames a batch for what is in
+// it, the batch is halved, over several syncs if need be, until each bad member is alone. That one backs off.
+type retries map[Member]retry
+
+type retry struct {
+	// batchLimit is the largest batch that the member may be in.
+	batchLimit int
+	// err is why the change was refused. It is nil while the member has only been in a failed batch with others.
+	err     error
+	backoff reconciler.Backoff
 }
 
-// run returns the changes that it did not get to. It stops at an error that
-// blames no member.
-func (b batcher) run(queue []Wanted) (left []Wanted, err error) {
+func (r retries) refused(m Member) bool { return r[m].err != nil }
+
+func (r retries) halve(m Member, batchSize int) {
+	next := r[m]
+	next.batchLimit = (batchSize + 1) / 2
+	r[m] = next
+}
+
+func (r retries) backOff(m Member, batchLimit int, err error, now time.Time) {
+	next := retry{batchLimit: batchLimit, err: err, backoff: r[m].backoff}
+	next.backoff.AfterFailure(now)
+	r[m] = next
+}
+
+// sendInBatches returns the changes that it did not get to. It stops at an error that blames no member.
+func (r retries) sendInBatches(queue []Wanted, size int, now func() time.Time, call func([]Wanted) error) (unsent []Wanted, err error) {
 	queue = slices.Clone(queue)
 	for calls := 0; len(queue) > 0 && calls < maxCalls; calls++ {
-		// Members with no history go first, then the search that is nearest its end.
-		slices.SortStableFunc(queue, func(x, y Wanted) int { return cmp.Compare(b.limits[x.Member], b.limits[y.Member]) })
-		limit, n := b.limits[queue[0].Member], 1
-		for n < min(len(queue), cmp.Or(limit, b.size)) && b.limits[queue[n].Member] == limit {
+		// Members that have not failed go first, and then the search that is nearest its end.
+		slices.SortStableFunc(queue, func(a, b Wanted) int { return cmp.Compare(r[a.Member].batchLimit, r[b.Member].batchLimit) })
+		limit := r[queue[0].Member].batchLimit
+		n := 1
+		for n < min(len(queue), cmp.Or(limit, size)) && r[queue[n].Member].batchLimit == limit {
 			n++
 		}
-		batch := queue[:n]
-		switch err := b.send(batch); {
+		err := call(queue[:n])
+		switch {
 		case err == nil:
 			queue = queue[n:]
 		case !blamesBatch(err):
 			return queue, err
 		case n > 1:
-			for _, w := range batch {
-				b.limits[w.Member] = (n + 1) / 2
+			for _, w := range queue[:n] {
+				r.halve(w.Member, n)
 			}
 		default:
-			queue = b.refuse(queue, err)
+			// If there was no room for it, there is none for the others in its zone either.
+			bad := queue[0]
+			var refused []Wanted
+			refused, queue = partition(queue, func(w Wanted) bool {
+				return w.Member == bad.Member || errors.Is(err, ErrFull) && w.Zone == bad.Zone
+			})
+			for _, w := range refused {
+				r.backOff(w.Member, 1, err, now())
+			}
 		}
 	}
 	return queue, nil
-}
-
-// refuse takes the first change off the queue and, if it found no room, all
-// that would compete for the same room.
-func (b batcher) refuse(queue []Wanted, err error) []Wanted {
-	culprit, full := queue[0], errors.Is(err, ErrFull)
-	return slices.DeleteFunc(queue, func(w Wanted) bool {
-		refused := w.Member == culprit.Member || full && w.Zone == culprit.Zone
-		if refused {
-			b.limits[w.Member] = 1
-			b.refused(w.Member, err)
-		}
-		return refused
-	})
 }
 
 func blamesBatch(err error) bool { return errors.Is(err, ErrBadMember) || errors.Is(err, ErrFull) }

@@ -45,19 +45,18 @@ type Backend struct {
 	Service  types.NamespacedName
 	PortName string
 	Family   corev1.IPFamily
-	// PortNames, for a Service whose endpoints Kubernetes keeps, lists all its ports.
+	// PortNames, for a Service whose endpoints Kubernetes manages, lists all its ports.
 	PortNames []string
 }
 
-// port finds the backend's port among published ones. A port that has just been
-// renamed has its old name on one side for a while; it is then found as 0, if
-// the publisher follows the Service and so will catch up.
-func (b Backend) port(published []corev1.EndpointPort, follows bool) (number int32, found bool) {
+// port finds the backend's port among the published ones. Just after a port is renamed, the Service and
+// its endpoints disagree on its name. If Kubernetes manages the endpoints they will catch up, so it is found as 0.
+func (b Backend) port(published []corev1.EndpointPort, managed bool) (number int32, found bool) {
 	for _, p := range published {
 		if p.Name == b.PortName {
 			return p.Port, true
 		}
-		found = found || follows && b.PortNames != nil && !slices.Contains(b.PortNames, p.Name)
+		found = found || managed && b.PortNames != nil && !slices.Contains(b.PortNames, p.Name)
 	}
 	return 0, found
 }
@@ -71,7 +70,7 @@ type Source struct {
 	Legacy bool
 	// Podless also takes the addresses that name no pod.
 	Podless bool
-	// AllAddresses takes every address of an endpoint and not only the first, even one that is no IP address. Otherwise that is skipped.
+	// AllAddresses takes every address of an endpoint, and not only the first. It also takes those that are not IP addresses.
 	AllAddresses bool
 }
 
@@ -109,9 +108,14 @@ func (c *collector) add(address string, port int32, ref *corev1.ObjectReference,
 	}
 	e.Member = Member{ID: address, Port: port}
 	if isPod {
-		e.Pod, e.PodUID = types.NamespacedName{Namespace: cmp.Or(ref.Namespace, c.backend.Service.Namespace), Name: ref.Name}, ref.UID
+		e.Pod = podName(ref, c.backend.Service)
+		e.PodUID = ref.UID
 	}
 	c.endpoints = append(c.endpoints, e)
+}
+
+func podName(ref *corev1.ObjectReference, service types.NamespacedName) types.NamespacedName {
+	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, service.Namespace), Name: ref.Name}
 }
 
 // canonical spells an address as the clouds do. The API server also admits 010.000.007.003
@@ -130,17 +134,24 @@ func canonical(address string) (string, corev1.IPFamily) {
 	}
 }
 
-func (s Source) fromSlices(ctx context.Context, found *collector) error {
-	backend := found.backend
-	var owned client.ListOption = client.MatchingLabels{discoveryv1.LabelServiceName: backend.Service.Name}
+// listSlices returns a Service's EndpointSlices. They are only to be read.
+func (s Source) listSlices(ctx context.Context, service types.NamespacedName) ([]discoveryv1.EndpointSlice, error) {
+	var owned client.ListOption = client.MatchingLabels{discoveryv1.LabelServiceName: service.Name}
 	if s.Cached {
-		owned = client.MatchingFields{sliceServiceField: backend.Service.Name}
+		owned = client.MatchingFields{sliceServiceField: service.Name}
 	}
 	var list discoveryv1.EndpointSliceList
-	if err := s.Reader.List(ctx, &list, client.InNamespace(backend.Service.Namespace), owned, client.UnsafeDisableDeepCopy); err != nil {
+	err := s.Reader.List(ctx, &list, client.InNamespace(service.Namespace), owned, client.UnsafeDisableDeepCopy)
+	return list.Items, err
+}
+
+func (s Source) fromSlices(ctx context.Context, found *collector) error {
+	backend := found.backend
+	all, err := s.listSlices(ctx, backend.Service)
+	if err != nil {
 		return err
 	}
-	for _, slice := range list.Items {
+	for _, slice := range all {
 		var published []corev1.EndpointPort
 		for _, p := range slice.Ports {
 			if ptr.Deref(p.Port, 0) != 0 {

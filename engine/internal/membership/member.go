@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // A Member is an address or an instance, with a port.
@@ -51,6 +52,14 @@ func Members(batch []Wanted) []Member {
 	return members
 }
 
+func memberSet(wanted []Wanted) sets.Set[Member] {
+	set := make(sets.Set[Member], len(wanted))
+	for _, w := range wanted {
+		set.Insert(w.Member)
+	}
+	return set
+}
+
 // A State is what the remote set says of a member.
 type State int
 
@@ -63,13 +72,13 @@ const (
 	// Idle members are not being checked, so they will not turn healthy soon.
 	Idle
 	Healthy
-	// Draining members are on their way out.
+	// Draining members are being removed.
 	Draining
 	// Unchecked members get requests without any check, so their gates open.
 	Unchecked
 )
 
-// Present reports whether a member is listed, and not on its way out.
+// Present reports whether a member is listed, and not draining.
 func (s State) Present() bool { return s != Unlisted && s != Draining }
 
 // Health is a member's state, with the cloud's own words for it.
@@ -102,7 +111,7 @@ type Operation interface {
 	// Due returns when to poll.
 	Due() time.Time
 	// Poll reports whether the wait is over and, if so, how the change ended.
-	// An error of class [cloud.Unanswered] says that nobody knows.
+	// An error of class [cloud.Unanswered] says that the result is unknown.
 	Poll(ctx context.Context) (over bool, err error)
 }
 
@@ -114,7 +123,7 @@ var (
 	ErrFull = errors.New("no room")
 )
 
-// A CapError is [ErrFull] where the limit, which it holds, is [Options.MaxMembers] and not the remote's.
+// A CapError is [ErrFull] for our own limit, [Options.MaxMembers]. Its value is that limit.
 type CapError int
 
 func (e CapError) Error() string {

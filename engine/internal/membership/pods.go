@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,25 +29,28 @@ func refOf(pod *corev1.Pod) PodRef {
 // PodFields is what [Pods] reads of a cached pod.
 func PodFields() engine.Projection {
 	return engine.Keep(&corev1.Pod{}, func(to, from *corev1.Pod) {
-		to.Spec.HostNetwork, to.Spec.ReadinessGates = from.Spec.HostNetwork, from.Spec.ReadinessGates
-		to.Status.Phase, to.Status.PodIPs, to.Status.Conditions = from.Status.Phase, from.Status.PodIPs, from.Status.Conditions
+		to.Spec.HostNetwork = from.Spec.HostNetwork
+		to.Spec.ReadinessGates = from.Spec.ReadinessGates
+		to.Status.Phase = from.Status.Phase
+		to.Status.PodIPs = from.Status.PodIPs
+		to.Status.Conditions = from.Status.Conditions
 	})
 }
 
-// Pods is the [Workload] of a set whose members are pods' addresses. It is for one pass.
+// Pods is the [Workload] of a set whose members are pods' addresses. It is for one sync.
 type Pods struct {
 	// Source is cached.
 	Source
 	Service *corev1.Service
-	// Published is the Service's endpoints, as the pass has read them.
+	// Published is the Service's endpoints, as the reconcile has read them.
 	Published []Endpoint
-	// TrustNodeState takes a pod for ended once Kubernetes has given up on its node.
+	// TrustNodeState counts a pod as ended once Kubernetes has given up on its node.
 	TrustNodeState bool
 
-	// neighbours is the pods of the Service's namespace, once they have been listed.
-	neighbours *corev1.PodList
-	// nodeState is set once a pod of the Service has been found to be unready only for its node.
-	nodeState bool
+	// namespacePods caches the pods of the Service's namespace.
+	namespacePods *corev1.PodList
+	// unreadyForNode is set once a pod of the Service has been found to be unready only for its node.
+	unreadyForNode bool
 }
 
 // StateOf implements [Workload].
@@ -61,8 +63,8 @@ func (w *Pods) StateOf(ctx context.Context, m Member, ref *PodRef) (ServingState
 	}
 	pod, err := w.podAt(ctx, m.ID, *ref)
 	if pod == nil {
-		byHand := w.Podless && len(w.Service.Spec.Selector) == 0 && *ref == PodRef{}
-		if byHand && !published(func(e Endpoint) bool { return !e.Ready }) || *ref == (PodRef{}) && w.onHostNetwork(m.ID) {
+		manual := w.Podless && len(w.Service.Spec.Selector) == 0 && !published(func(e Endpoint) bool { return !e.Ready })
+		if *ref == (PodRef{}) && (manual || w.onHostNetwork(m.ID)) {
 			return Unverified, err
 		}
 		return Ended, err
@@ -74,7 +76,7 @@ func (w *Pods) StateOf(ctx context.Context, m Member, ref *PodRef) (ServingState
 	if !reconciler.Selects(w.Service, pod) {
 		return StillServing, nil
 	}
-	w.nodeState = w.nodeState || unreadyForNode(pod)
+	w.unreadyForNode = w.unreadyForNode || unreadyForNode(pod)
 	// A pod and its endpoint do not change at the same moment.
 	disagree := ConditionTrue(pod, corev1.PodReady) && published(func(e Endpoint) bool { return !e.Ready })
 	if unreadyForNode(pod) || disagree {
@@ -92,11 +94,11 @@ func (w *Pods) podAt(ctx context.Context, address string, ref PodRef) (*corev1.P
 		}
 		return pod, nil
 	}
-	pods, err := w.listNeighbours(ctx)
+	pods, err := w.listNamespace(ctx)
 	for i := range pods {
-		// On its node's network, an address says nothing of which pod is meant.
+		// Pods on the host network share an address, so it identifies only one that the Service selects.
 		pod := &pods[i]
-		if hasAddress(pod, address) && !ending(pod) && (!pod.Spec.HostNetwork || reconciler.Selects(w.Service, pod)) {
+		if hasAddress(pod, address) && !terminating(pod) && (!pod.Spec.HostNetwork || reconciler.Selects(w.Service, pod)) {
 			return pod, nil
 		}
 	}
@@ -105,30 +107,30 @@ func (w *Pods) podAt(ctx context.Context, address string, ref PodRef) (*corev1.P
 
 // onHostNetwork reports whether a listed pod serves at an address that it shares with its node.
 func (w *Pods) onHostNetwork(address string) bool {
-	return w.neighbours != nil && slices.ContainsFunc(w.neighbours.Items, func(pod corev1.Pod) bool {
+	return w.namespacePods != nil && slices.ContainsFunc(w.namespacePods.Items, func(pod corev1.Pod) bool {
 		return pod.Spec.HostNetwork && hasAddress(&pod, address) && Serving(&pod)
 	})
 }
 
-func (w *Pods) listNeighbours(ctx context.Context) ([]corev1.Pod, error) {
-	if w.neighbours == nil {
+func (w *Pods) listNamespace(ctx context.Context) ([]corev1.Pod, error) {
+	if w.namespacePods == nil {
 		var pods corev1.PodList
 		if err := w.Reader.List(ctx, &pods, client.InNamespace(w.Service.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 			return nil, fmt.Errorf("listing pods: %w", err)
 		}
-		w.neighbours = &pods
+		w.namespacePods = &pods
 	}
-	return w.neighbours.Items, nil
+	return w.namespacePods.Items, nil
 }
 
 // Awaited implements [Workload]. Any pod that the Service selects may yet be wanted, and one that is
 // terminating may be making way for its successor, as in a StatefulSet.
 func (w *Pods) Awaited(ctx context.Context) (Cause, error) {
 	switch {
-	case w.nodeState:
+	case w.unreadyForNode:
 		return NodeState, nil
 	case len(w.Service.Spec.Selector) == 0:
-		return w.awaitedByHand(ctx)
+		return w.awaitedWithoutSelector(ctx)
 	}
 	pods, err := Selected(ctx, w.Reader, w.Service)
 	switch {
@@ -141,23 +143,22 @@ func (w *Pods) Awaited(ctx context.Context) (Cause, error) {
 	}
 }
 
-// awaitedByHand tells a Service with no slice at all from one whose owner has published that it has no endpoints.
-func (w *Pods) awaitedByHand(ctx context.Context) (Cause, error) {
+// awaitedWithoutSelector tells a Service with no slice at all from one whose owner has published an empty slice.
+func (w *Pods) awaitedWithoutSelector(ctx context.Context) (Cause, error) {
 	if slices.ContainsFunc(w.Published, func(e Endpoint) bool { return !e.Terminating }) {
 		return NotYetHealthy, nil
 	}
 	if w.Legacy {
 		return "", nil
 	}
-	var list discoveryv1.EndpointSliceList
-	err := w.Reader.List(ctx, &list, client.InNamespace(w.Service.Namespace), client.MatchingFields{sliceServiceField: w.Service.Name}, client.UnsafeDisableDeepCopy)
-	if err != nil || len(list.Items) > 0 {
+	published, err := w.listSlices(ctx, client.ObjectKeyFromObject(w.Service))
+	if err != nil || len(published) > 0 {
 		return "", err
 	}
 	return SlicesMissing, nil
 }
 
-// Selected returns the pods that a Service selects, but for those that have finished. They are only to be read.
+// Selected returns the pods that a Service selects, except those that have finished. They are only to be read.
 func Selected(ctx context.Context, cache client.Reader, service *corev1.Service) ([]corev1.Pod, error) {
 	var pods corev1.PodList
 	if err := cache.List(ctx, &pods, client.InNamespace(service.Namespace), client.MatchingLabels(service.Spec.Selector), client.UnsafeDisableDeepCopy); err != nil {
@@ -167,12 +168,16 @@ func Selected(ctx context.Context, cache client.Reader, service *corev1.Service)
 }
 
 // Serving reports whether a pod's kubelet last found it able to answer requests.
-func Serving(pod *corev1.Pod) bool { return !ending(pod) && ConditionTrue(pod, corev1.ContainersReady) }
+func Serving(pod *corev1.Pod) bool {
+	return !terminating(pod) && ConditionTrue(pod, corev1.ContainersReady)
+}
 
-// MayServe reports whether a wanted member can be counted on where no check says so.
+// MayServe reports whether a wanted member is likely to answer requests, for when no health check can tell.
 func (w Wanted) MayServe() bool { return w.Pod == nil || Serving(w.Pod) }
 
-func ending(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || reconciler.Finished(pod) }
+func terminating(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil || reconciler.Finished(pod)
+}
 
 func hasAddress(pod *corev1.Pod, address string) bool {
 	return slices.Contains(pod.Status.PodIPs, corev1.PodIP{IP: address})

@@ -1,6 +1,9 @@
 package membership
 
 import (
+	"fmt"
+	"time"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,9 +21,29 @@ const (
 	ReasonNoTargets = "NoTargets"
 )
 
-// An Occupancy is what a set's passes have found, for the key that reports on it. It is comparable.
+// A Wait lists the members that a set keeps although it does not want them.
+type Wait struct {
+	Members []Member
+	// Cause is empty during the first seconds, in which most waits end.
+	Cause   Cause
+	Timeout time.Duration
+}
+
+// Err describes a wait that is worth reporting, and is otherwise nil.
+func (w Wait) Err() error {
+	if w.Cause == "" {
+		return nil
+	}
+	members := w.Members[0].String()
+	if more := len(w.Members) - 1; more > 0 {
+		members += fmt.Sprintf(" and %d more", more)
+	}
+	return fmt.Errorf("keeping the last members that serve (%s), as %s; they go after %s at the latest (--replacement-timeout)", members, w.Cause, w.Timeout)
+}
+
+// An Occupancy says whether a set has members, for a reconciler that reports on the set but does not sync it. It is comparable.
 type Occupancy struct {
-	// Known is set once there has been a pass.
+	// Known is set once there has been a sync.
 	Known bool
 	// Empty and Used are those of [Outcome].
 	Empty, Used bool
@@ -28,7 +51,7 @@ type Occupancy struct {
 	Wait string
 }
 
-// After takes in one more pass.
+// After returns the occupancy after one more sync.
 func (o Occupancy) After(outcome Outcome) Occupancy {
 	next := Occupancy{Known: true, Empty: outcome.Empty, Used: o.Used || outcome.Used}
 	if err := outcome.Wait.Err(); err != nil {
@@ -42,12 +65,12 @@ func (o Occupancy) Emptied() bool { return o.Empty && o.Used }
 
 // SetProblemCondition puts an [engine.Problem] into a condition of the given type, or takes the condition out
 // if there is no problem. It reports whether that changed anything.
-func SetProblemCondition(env engine.Env, conditions *[]metav1.Condition, kind string, generation int64, shortage error) bool {
-	if shortage == nil {
+func SetProblemCondition(env engine.Env, conditions *[]metav1.Condition, kind string, generation int64, problem error) bool {
+	if problem == nil {
 		return meta.RemoveStatusCondition(conditions, kind)
 	}
 	return env.SetCondition(conditions, metav1.Condition{
 		Type: kind, Status: metav1.ConditionFalse, ObservedGeneration: generation,
-		Reason: engine.ProblemOf(shortage, ReasonNoTargets).Reason, Message: engine.Clip(shortage.Error()),
+		Reason: engine.ProblemOf(problem, ReasonNoTargets).Reason, Message: engine.Clip(problem.Error()),
 	})
 }

@@ -21,7 +21,7 @@ type KeptPods struct {
 	keys map[types.UID]sets.Set[reconcile.Request]
 }
 
-// Watch is for the controller whose keys those are. A pod wakes them once; the pass notes it again if it still serves.
+// Watch returns the watch that wakes the keys. A pod wakes them once; the sync registers it again if it still serves.
 func (k *KeptPods) Watch() engine.Watch {
 	return reconciler.Watch(&corev1.Pod{}, func(_ context.Context, pod client.Object) []reconcile.Request {
 		k.mu.Lock()
