@@ -2,7 +2,6 @@ package neg
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,81 +12,89 @@ import (
 	"github.com/towtank/towtank/engine/api/hybridneg"
 	"github.com/towtank/towtank/engine/internal/membership"
 	"github.com/towtank/towtank/engine/internal/reconciler"
+	"github.com/towtank/towtank/engine/neg/internal/model"
+	"github.com/towtank/towtank/engine/neg/internal/shared"
 )
 
 // gateTimeout is how long after its creation a pod stops waiting for the load balancer.
 const gateTimeout = 10 * time.Minute
 
-// gates opens the gates that no NEG will: those of pods in no NEG, and those that have waited too long.
-type gates struct{ *shared }
+// A gateOpener opens the readiness gates that no NEG will: those of pods in no NEG, and those that have waited too long.
+type gateOpener struct{ *shared.Deps }
 
-// A front is whose NEGs a pod is in, or will be in.
-type front int
+// A podPlacement says whose NEGs a pod is in, or will be in.
+type podPlacement int
 
 const (
-	noFront front = iota
-	gkeFront
-	ourFront
+	inNoNEG podPlacement = iota
+	inGKENEG
+	inOurNEG
 )
 
-func (g gates) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	pod, err := reconciler.Find[corev1.Pod](ctx, g.cached, req.NamespacedName)
-	if !gateClosed(pod) || pod.DeletionTimestamp != nil || reconciler.Finished(pod) || !g.opts.serves(pod.Namespace) {
+func (g gateOpener) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	pod, err := reconciler.Find[corev1.Pod](ctx, g.Cached, req.NamespacedName)
+	if !model.GateClosed(pod) || pod.DeletionTimestamp != nil || reconciler.Finished(pod) || !g.Config.Serves(pod.Namespace) {
 		return reconcile.Result{}, err
 	}
-	left := g.until(pod.CreationTimestamp.Add(gateTimeout + time.Second)) // Timestamps are rounded down.
-	again := reconciler.PollAfter(reconciler.Sooner(obstaclePoll, max(left, 0)))
-	var found front
-	for _, from := range []view{g.cached, g.live} {
-		if found, err = from.frontOf(ctx, pod); err != nil {
+	deadline := pod.CreationTimestamp.Add(gateTimeout + time.Second) // Timestamps are rounded down.
+	timeLeft := max(deadline.Sub(g.Env.Clock.Now()), 0)
+	requeue := reconciler.PollAfter(reconciler.Sooner(shared.BlockedPoll, timeLeft))
+
+	// An open gate is final, so live reads must agree with the cache.
+	var placement podPlacement
+	for _, from := range []shared.Cluster{g.Cached, g.Live} {
+		placement, err = g.placementOf(ctx, from, pod)
+		if err != nil {
 			return reconcile.Result{}, err
 		}
-		// A pod is often created a moment before its Service, and loses nothing by waiting until it could be ready.
-		early := found == ourFront || !membership.ConditionTrue(pod, corev1.ContainersReady)
-		if found == gkeFront || early && left > 0 {
-			return again, nil
+		// A pod is often created a moment before its Service, and loses nothing by waiting until its containers are ready.
+		worthWaiting := placement == inOurNEG || !membership.ConditionTrue(pod, corev1.ContainersReady)
+		if placement == inGKENEG || worthWaiting && timeLeft > 0 {
+			return requeue, nil
 		}
 	}
-	reason, message := hybridneg.ReasonReady, "The pod is in no NEG"
-	if found == ourFront {
-		reason, message = hybridneg.ReasonTimeout, "No backend service has found the pod healthy within "+gateTimeout.String()
+	reason := hybridneg.ReasonReady
+	message := "The pod is in no NEG"
+	if placement == inOurNEG {
+		reason = hybridneg.ReasonTimeout
+		message = "No backend service has found the pod healthy within " + gateTimeout.String()
 	}
-	if err := membership.OpenSharedGates(ctx, g.env, []corev1.Pod{*pod}, hybridneg.Gate, reason, message); err != nil {
+	if err := membership.OpenSharedGates(ctx, g.Env, []corev1.Pod{*pod}, hybridneg.Gate, reason, message); err != nil {
 		return reconcile.Result{}, err
 	}
-	return again, nil
+	return requeue, nil
 }
 
-func (v view) frontOf(ctx context.Context, pod *corev1.Pod) (found front, err error) {
-	services, err := v.fronts(ctx, pod.Namespace)
+func (g gateOpener) placementOf(ctx context.Context, from shared.Cluster, pod *corev1.Pod) (podPlacement, error) {
+	services, err := from.ServicesWithNEGs(ctx, pod.Namespace)
 	if err != nil {
-		return noFront, err
+		return inNoNEG, err
 	}
+	placement := inNoNEG
 	for i := range services {
 		service := &services[i]
-		if exposed, err := v.exposes(ctx, v.opts.intentOf(service), pod); err != nil || exposed {
-			return ourFront, err
+		if exposed, err := exposes(ctx, from, g.Config.Parse(service), pod); err != nil || exposed {
+			return inOurNEG, err
 		}
-		if askedOfGKE(service) && reconciler.Selects(service, pod) {
-			found = gkeFront
+		if model.UsesGKENEGs(service) && reconciler.Selects(service, pod) {
+			placement = inGKENEG
 		}
 	}
-	return found, nil
+	return placement, nil
 }
 
-// exposes reports whether a Service's NEGs take in a pod.
-func (v view) exposes(ctx context.Context, in intent, pod *corev1.Pod) (bool, error) {
-	if in.deleting() {
+// exposes reports whether a pod belongs in any of a Service's NEGs.
+func exposes(ctx context.Context, from shared.Cluster, service model.Service, pod *corev1.Pod) (bool, error) {
+	if service.Deleting() {
 		return false, nil
 	}
-	for _, port := range slices.Sorted(maps.Keys(in.ports)) {
-		if len(in.service.Spec.Selector) > 0 {
-			if in.servicePort(port) != nil && reconciler.Selects(in.service, pod) {
-				return true, nil
-			}
-			continue
-		}
-		endpoints, err := v.endpoints(ctx, in, port)
+	ports := service.SortedPorts()
+	if len(service.Object.Spec.Selector) > 0 {
+		hasPort := slices.ContainsFunc(ports, func(port int32) bool { return service.SpecPort(port) != nil })
+		return hasPort && reconciler.Selects(service.Object, pod), nil
+	}
+	for _, port := range ports {
+		endpoints, err := from.Endpoints(ctx, service, port)
 		if err != nil || slices.ContainsFunc(endpoints, func(e membership.Endpoint) bool { return e.Pod == client.ObjectKeyFromObject(pod) }) {
 			return true, err
 		}

@@ -12,16 +12,23 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/towtank/towtank/engine"
 	"github.com/towtank/towtank/engine/cloud/compute"
 	"github.com/towtank/towtank/engine/internal/registration"
+	"github.com/towtank/towtank/engine/neg/internal/shared"
 )
 
 // Name is the controller's name, and that of its queue of Services.
-const Name = "neg"
+const Name = shared.ServiceQueue
 
-// UpstreamLease is the lease of k8s-hybrid-neg-controller.
+// UpstreamLease is the lease of k8s-hybrid-neg-controller ("upstream"), which this controller replaces.
 const UpstreamLease = "hybrid-neg-controller-manager"
+
+const (
+	defaultNetwork = "default"
+	// defaultDeletionLimit is enough to empty and delete a NEG that nothing uses. It is no longer,
+	// because a Service cannot be created again until it has gone, and its NEGs serve nothing meanwhile.
+	defaultDeletionLimit = 30 * time.Second
+)
 
 // Settings are the controller's own flags.
 type Settings struct {
@@ -40,7 +47,7 @@ type Settings struct {
 
 	// ExcludeSystem leaves alone the namespaces whose names end in "-system".
 	ExcludeSystem bool
-	// WatchPods serves readiness gates, and lets DegradedMode judge endpoints.
+	// WatchPods serves readiness gates, and lets DegradedMode compare endpoints with their pods.
 	WatchPods bool
 	// DegradedMode leaves out the endpoints that disagree with their pods.
 	DegradedMode bool
@@ -55,10 +62,13 @@ type Settings struct {
 	Workers int
 }
 
-// Options are all of the settings that the controller reads.
-type Options struct {
-	registration.Common
-	Settings
+// NEGZones returns the zones that get NEGs, sorted.
+func (s *Settings) NEGZones() []string {
+	zones := slices.Values(s.Zones)
+	if len(s.Zones) == 0 {
+		zones = maps.Values(s.ZoneMapping)
+	}
+	return slices.Compact(slices.Sorted(zones))
 }
 
 // SetDefaults implements [registration.Controller].
@@ -84,32 +94,33 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.DeletionLimit, "neg-deletion-limit", s.DeletionLimit, "how long a Service's deletion waits for NEGs that are in use, or cannot be deleted; those are deleted later. 0 means no limit")
 	flags.IntVar(&s.Workers, "neg-max-concurrent-reconciles", s.Workers, "zonal NEGs reconciled at once")
 
-	var standard Settings
-	standard.SetDefaults()
-	flags.Var(lenientSeconds{&s.RetryDelay, 0, standard.RetryDelay}, "reconcile-requeue-delay-seconds", "seconds before neg retries a failed read or update of a Service")
-	flags.Var(lenientSeconds{&s.CreateTimeout, 1, standard.CreateTimeout}, "timeout-create-zonal-neg-seconds", "seconds for which a NEG's creation is awaited")
-	flags.Var(lenientSeconds{&s.DeleteTimeout, 1, standard.DeleteTimeout}, "timeout-delete-zonal-neg-seconds", "seconds for which a NEG's deletion is awaited")
-	flags.Var(lenientSeconds{&s.SyncTimeout, 1, standard.SyncTimeout}, "timeout-sync-zonal-neg-seconds", "seconds for which a change of a NEG's endpoints is awaited, draining aside")
-	flags.Int("timeout-sync-service-endpoints-seconds", int(standard.SyncTimeout.Seconds()), "has no effect, as in upstream")
+	var defaults Settings
+	defaults.SetDefaults()
+	flags.Var(secondsFlag{&s.RetryDelay, 0, defaults.RetryDelay}, "reconcile-requeue-delay-seconds", "seconds before neg retries a failed read or update of a Service")
+	flags.Var(secondsFlag{&s.CreateTimeout, 1, defaults.CreateTimeout}, "timeout-create-zonal-neg-seconds", "seconds for which a NEG's creation is awaited")
+	flags.Var(secondsFlag{&s.DeleteTimeout, 1, defaults.DeleteTimeout}, "timeout-delete-zonal-neg-seconds", "seconds for which a NEG's deletion is awaited")
+	flags.Var(secondsFlag{&s.SyncTimeout, 1, defaults.SyncTimeout}, "timeout-sync-zonal-neg-seconds", "seconds for which a change of a NEG's endpoints is awaited, draining aside")
+	flags.Int("timeout-sync-service-endpoints-seconds", int(defaults.SyncTimeout.Seconds()), "has no effect, as in upstream")
 }
 
-// lenientSeconds is a number of seconds for which a value under the least stands for the default.
-type lenientSeconds struct {
+// secondsFlag is a duration in whole seconds. As in upstream, a value under the minimum means the default.
+type secondsFlag struct {
 	value    *time.Duration
-	least    int64
-	standard time.Duration
+	minimum  int64
+	fallback time.Duration
 }
 
-func (f lenientSeconds) Type() string   { return "int" }
-func (f lenientSeconds) String() string { return fmt.Sprint(f.value.Seconds()) }
+func (f secondsFlag) Type() string   { return "int" }
+func (f secondsFlag) String() string { return fmt.Sprint(f.value.Seconds()) }
 
-func (f lenientSeconds) Set(text string) error {
+func (f secondsFlag) Set(text string) error {
 	seconds, err := strconv.ParseInt(text, 10, 32)
 	if err != nil {
 		return errors.New("write a whole number of seconds")
 	}
-	if *f.value = time.Duration(seconds) * time.Second; seconds < f.least {
-		*f.value = f.standard
+	*f.value = time.Duration(seconds) * time.Second
+	if seconds < f.minimum {
+		*f.value = f.fallback
 	}
 	return nil
 }
@@ -127,7 +138,8 @@ var (
 func (s *Settings) Validate(registration.Common) error {
 	zones := s.NEGZones()
 	for _, from := range slices.Sorted(maps.Keys(s.ZoneMapping)) {
-		switch to := s.ZoneMapping[from]; {
+		to := s.ZoneMapping[from]
+		switch {
 		case !zoneSyntax.MatchString(to):
 			return fmt.Errorf("zone-mapping must map to Compute zones, as in rack-1=us-west1-a; this is %s=%s", from, to)
 		case !slices.Contains(zones, to):
@@ -179,9 +191,4 @@ func (s *Settings) Describe() registration.Description {
 		ProbeAddress:  ":8081",
 		Variables:     variables,
 	}
-}
-
-// Declare implements [registration.Controller].
-func (s *Settings) Declare(env engine.Env, common registration.Common, clients registration.Cloud) []engine.Controller {
-	return declare(env, clients, Options{common, *s})
 }
