@@ -93,7 +93,7 @@ func (r *run) runSteps() []Failure {
 		}
 	}
 	for _, fault := range r.scripted {
-		if fault.Strikes() == 0 && !r.scenario.Lenient {
+		if fault.Hits() == 0 && !r.scenario.Lenient {
 			failures = append(failures, r.failure(fault.step.Node.Position, fault.step.String(), r.faultNeverHit(fault)))
 		}
 	}

@@ -94,8 +94,8 @@ func (t *runStats) faultCounts() map[string]int {
 		counts[string(kind)] = n
 	}
 	for _, in := range t.injected {
-		if in.Strikes() > 0 {
-			counts[string(faults.KindOf(in.Fault))] += in.Strikes()
+		if in.Hits() > 0 {
+			counts[string(faults.KindOf(in.Fault))] += in.Hits()
 		}
 	}
 	return counts

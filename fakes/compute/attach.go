@@ -15,16 +15,16 @@ import (
 
 // AttachNetworkEndpoints starts to add all of the endpoints, or none. One that is there stays as it is, and one that drains starts over.
 func (f *Fake) AttachNetworkEndpoints(_ context.Context, in *computepb.AttachNetworkEndpointsNetworkEndpointGroupRequest, _ ...gax.CallOption) (*computepb.Operation, error) {
-	addresses, flaw := readEndpoints(in.GetNetworkEndpointGroupsAttachEndpointsRequestResource().GetNetworkEndpoints())
-	r := request{op: port.AttachNetworkEndpoints, project: in.GetProject(), key: Key{in.GetZone(), in.GetNetworkEndpointGroup()}, flaw: flaw}
+	addresses, badInput := readEndpoints(in.GetNetworkEndpointGroupsAttachEndpointsRequestResource().GetNetworkEndpoints())
+	r := request{op: port.AttachNetworkEndpoints, project: in.GetProject(), key: Key{in.GetZone(), in.GetNetworkEndpointGroup()}, badInput: badInput}
 	var g group
 	return f.mutate(r, in.GetRequestId(), mutation{
 		write: Write{Endpoints: addresses},
 		accept: func() (refused *refusal) {
 			g, refused = f.batchTarget(r.key, addresses)
-			return cmp.Or(refused, f.outsideSubnets(addresses))
+			return cmp.Or(refused, f.checkOutsideSubnets(addresses))
 		},
-		check: func() *refusal { return cmp.Or(f.stillThere(g), f.roomFor(g, addresses)) },
+		check: func() *refusal { return cmp.Or(f.checkNotDeleted(g), f.checkEndpointQuota(g, addresses)) },
 		apply: func(*operation) {
 			for _, address := range addresses {
 				g.attach(address)
@@ -35,18 +35,19 @@ func (f *Fake) AttachNetworkEndpoints(_ context.Context, in *computepb.AttachNet
 
 // DetachNetworkEndpoints starts to take out all of the endpoints, or none. Its operation runs until they have drained.
 func (f *Fake) DetachNetworkEndpoints(_ context.Context, in *computepb.DetachNetworkEndpointsNetworkEndpointGroupRequest, _ ...gax.CallOption) (*computepb.Operation, error) {
-	addresses, flaw := readEndpoints(in.GetNetworkEndpointGroupsDetachEndpointsRequestResource().GetNetworkEndpoints())
-	r := request{op: port.DetachNetworkEndpoints, project: in.GetProject(), key: Key{in.GetZone(), in.GetNetworkEndpointGroup()}, flaw: flaw}
+	addresses, badInput := readEndpoints(in.GetNetworkEndpointGroupsDetachEndpointsRequestResource().GetNetworkEndpoints())
+	r := request{op: port.DetachNetworkEndpoints, project: in.GetProject(), key: Key{in.GetZone(), in.GetNetworkEndpointGroup()}, badInput: badInput}
 	var g group
 	return f.mutate(r, in.GetRequestId(), mutation{
 		write: Write{Endpoints: addresses},
 		accept: func() (refused *refusal) {
-			if g, refused = f.batchTarget(r.key, addresses); refused != nil {
+			g, refused = f.batchTarget(r.key, addresses)
+			if refused != nil {
 				return refused
 			}
-			return f.allIn(g, addresses)
+			return f.checkAttached(g, addresses)
 		},
-		check: func() *refusal { return cmp.Or(f.stillThere(g), f.allIn(g, addresses)) },
+		check: func() *refusal { return cmp.Or(f.checkNotDeleted(g), f.checkAttached(g, addresses)) },
 		apply: func(o *operation) {
 			timeout := f.drainingTimeout(g.Key)
 			for _, address := range addresses {
@@ -69,7 +70,8 @@ func readEndpoints(endpoints []*computepb.NetworkEndpoint) ([]netip.AddrPort, *r
 		bad := func(field string, value any, rule string) *refusal {
 			return badField(fmt.Sprintf("%s[%d].%s", endpointsField, i, field), value, rule)
 		}
-		switch ip, _ := netip.ParseAddr(e.GetIpAddress()); { // What does not parse is not IPv4.
+		ip, _ := netip.ParseAddr(e.GetIpAddress()) // What does not parse is not IPv4.
+		switch {
 		case e.GetIpv6Address() != "":
 			return nil, bad("ipv6Address", e.GetIpv6Address(), "A hybrid endpoint must have an IPv4 address.")
 		case !ip.Is4() || !ip.IsGlobalUnicast():
@@ -89,7 +91,8 @@ func readEndpoints(endpoints []*computepb.NetworkEndpoint) ([]netip.AddrPort, *r
 
 // batchTarget returns the NEG of a batch, if it takes such a batch.
 func (f *Fake) batchTarget(key Key, addresses []netip.AddrPort) (group, *refusal) {
-	switch g, refused := f.findGroup(key, f.present()); {
+	g, refused := f.findGroup(key, f.now())
+	switch {
 	case refused != nil:
 		return g, refused
 	case len(addresses) > f.Quotas.EndpointsPerCall:
@@ -101,7 +104,7 @@ func (f *Fake) batchTarget(key Key, addresses []netip.AddrPort) (group, *refusal
 	}
 }
 
-func (f *Fake) outsideSubnets(addresses []netip.AddrPort) *refusal {
+func (f *Fake) checkOutsideSubnets(addresses []netip.AddrPort) *refusal {
 	for i, address := range addresses {
 		if n := slices.IndexFunc(f.Subnets, func(subnet netip.Prefix) bool { return subnet.Contains(address.Addr()) }); n >= 0 {
 			return badField(fmt.Sprintf("%s[%d].ipAddress", endpointsField, i), address.Addr(),
@@ -111,7 +114,7 @@ func (f *Fake) outsideSubnets(addresses []netip.AddrPort) *refusal {
 	return nil
 }
 
-func (f *Fake) roomFor(g group, addresses []netip.AddrPort) *refusal {
+func (f *Fake) checkEndpointQuota(g group, addresses []netip.AddrPort) *refusal {
 	added := map[netip.AddrPort]bool{}
 	for _, address := range addresses {
 		if g.find(address) == nil {
@@ -124,7 +127,7 @@ func (f *Fake) roomFor(g group, addresses []netip.AddrPort) *refusal {
 	return nil
 }
 
-func (f *Fake) allIn(g group, addresses []netip.AddrPort) *refusal {
+func (f *Fake) checkAttached(g group, addresses []netip.AddrPort) *refusal {
 	why := invalid
 	if f.AbsentIsNotFound {
 		why = notFound

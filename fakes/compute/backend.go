@@ -14,7 +14,7 @@ import (
 // Checks says what checks a backend service's endpoints.
 type Checks string
 
-// Both kinds steer traffic.
+// The kinds of check. Both decide which endpoints get requests.
 const (
 	// Centralized checks show in the list of endpoints.
 	Centralized Checks = "centralized"
@@ -37,7 +37,7 @@ type BackendService struct {
 	Checks Checks
 	// FirstCheck is how long a new endpoint has no health. By default it is drawn from [Timing].
 	FirstCheck time.Duration
-	// Threshold checks in a row, Interval apart, turn a state. The defaults, 2 and 5 s, are documented.
+	// An endpoint's state changes after Threshold checks in a row, Interval apart. The defaults, 2 and 5 s, are documented.
 	Threshold int
 	Interval  time.Duration
 }
@@ -51,8 +51,8 @@ type backend struct {
 	BackendService
 	fake   *Fake
 	checks map[*endpoint]*check
-	// shadows stand for detached endpoints until that has propagated.
-	shadows []*endpoint
+	// propagating has copies of the detached endpoints that still get requests, until the detachment has propagated.
+	propagating []*endpoint
 
 	meter       traffic.Meter
 	measurement *sim.Timer
@@ -82,23 +82,28 @@ func (f *Fake) drainingTimeout(key Key) (longest time.Duration) {
 	return longest
 }
 
-// BackendServices lists them by name, with their defaults filled in.
+// BackendServices lists the backend services by name, with their defaults filled in.
 func (f *Fake) BackendServices() (all []BackendService) {
 	for _, b := range f.backends(func(*backend) bool { return true }) {
 		s := b.BackendService
-		s.NEGs, s.Zones = slices.Clone(s.NEGs), slices.Clone(s.Zones)
+		s.NEGs = slices.Clone(s.NEGs)
+		s.Zones = slices.Clone(s.Zones)
 		all = append(all, s)
 	}
 	return all
 }
 
-// PutBackendService creates or changes one at once. The endpoints that it keeps keep their health.
+// PutBackendService creates or changes a backend service at once. The endpoints that stay in it keep their health.
 func (f *Fake) PutBackendService(s BackendService) error {
-	s.NEGs, s.Zones, s.Checks = slices.Clone(s.NEGs), slices.Clone(s.Zones), cmp.Or(s.Checks, Centralized)
-	s.Threshold, s.Interval = cmp.Or(s.Threshold, 2), cmp.Or(s.Interval, 5*time.Second)
-	switch flaw := checkName("name", s.Name); {
-	case flaw != nil:
-		return errors.New(flaw.message)
+	s.NEGs = slices.Clone(s.NEGs)
+	s.Zones = slices.Clone(s.Zones)
+	s.Checks = cmp.Or(s.Checks, Centralized)
+	s.Threshold = cmp.Or(s.Threshold, 2)
+	s.Interval = cmp.Or(s.Interval, 5*time.Second)
+	badInput := checkName("name", s.Name)
+	switch {
+	case badInput != nil:
+		return errors.New(badInput.message)
 	case s.Checks != Centralized && s.Checks != Envoy:
 		return fmt.Errorf("the checks of backend service %s must be %s or %s; this is %q", s.Name, Centralized, Envoy, s.Checks)
 	case min(s.DrainingTimeout, s.PropagationDelay, s.FirstCheck, s.Interval) < 0 || s.Threshold < 0:
@@ -110,30 +115,31 @@ func (f *Fake) PutBackendService(s BackendService) error {
 		f.services[s.Name] = b
 	}
 	f.changed("backend service %s uses %v, with %s checks", s.Name, s.NEGs, s.Checks)
-	b.become(s)
+	b.update(s)
 	return nil
 }
 
-// RemoveBackendService deletes one at once, which frees its NEGs. What drains goes on draining.
+// RemoveBackendService deletes a backend service at once, which frees its NEGs. Draining endpoints go on draining.
 func (f *Fake) RemoveBackendService(name string) {
 	if b := f.services[name]; b != nil {
 		f.changed("backend service %s is deleted", name)
 		s := b.BackendService
 		s.NEGs = nil
-		b.become(s)
+		b.update(s)
 		delete(f.services, name)
 	}
 }
 
-func (b *backend) become(s BackendService) {
+func (b *backend) update(s BackendService) {
 	for _, c := range b.checks {
 		c.notePass()
 	}
 	b.BackendService = s
-	for _, g := range b.fake.groupsAt(b.fake.present()) {
+	for _, g := range b.fake.groupsAt(b.fake.now()) {
 		used := s.Uses(g.Key)
 		for _, e := range g.endpoints {
-			switch c := b.checks[e]; {
+			c := b.checks[e]
+			switch {
 			case used && c == nil:
 				e.addCheck(b)
 			case !used && c != nil:

@@ -74,14 +74,14 @@ type Fake struct {
 	kernel  *sim.Kernel
 	network Network
 
-	groups   map[Key]group
-	past     map[Key]*sim.History[group]
-	services map[string]*backend
-	byIP     map[netip.Addr][]*endpoint
-	passes   map[netip.Addr]time.Duration
-	traffic  *traffic.Log
+	groups     map[Key]group
+	history    map[Key]*sim.History[group]
+	services   map[string]*backend
+	byIP       map[netip.Addr][]*endpoint
+	lastPassed map[netip.Addr]time.Duration
+	traffic    *traffic.Log
 
-	operations ledger
+	operations operationStore
 	rates      rates
 	failures   map[string]ZoneFailure
 	observers  []func(Write)
@@ -100,9 +100,9 @@ func New(k *sim.Kernel, network Network) *Fake {
 		Timing: Timing{Operation: seconds, Expiry: time.Hour, FirstCheck: seconds},
 		Quotas: Quotas{NEGsPerRegion: 100, EndpointsPerNEG: 10_000, EndpointsPerCall: 500, ConcurrentOperations: 500, RequestsPerMinute: 1500},
 		kernel: k, network: network, traffic: traffic.NewLog(k, api.Name),
-		groups: map[Key]group{}, past: map[Key]*sim.History[group]{}, services: map[string]*backend{},
-		byIP: map[netip.Addr][]*endpoint{}, passes: map[netip.Addr]time.Duration{},
-		operations: newLedger(), failures: map[string]ZoneFailure{},
+		groups: map[Key]group{}, history: map[Key]*sim.History[group]{}, services: map[string]*backend{},
+		byIP: map[netip.Addr][]*endpoint{}, lastPassed: map[netip.Addr]time.Duration{},
+		operations: newOperationStore(), failures: map[string]ZoneFailure{},
 	}
 }
 
@@ -119,15 +119,15 @@ func (f *Fake) nextID() uint64 {
 	return f.serial
 }
 
-// present is the moment that writes and the plain methods see.
-func (f *Fake) present() time.Duration { return f.kernel.Elapsed() }
+// now is the time whose state writes and the fake's own methods see.
+func (f *Fake) now() time.Duration { return f.kernel.Elapsed() }
 
-// shown is the moment that the read being served sees.
-func (f *Fake) shown() time.Duration { return f.kernel.ReadTime(api) }
+// readTime is the time whose state the read being served sees. It is in the past under a fault of stale reads.
+func (f *Fake) readTime() time.Duration { return f.kernel.ReadTime(api) }
 
 const baseURL = "https://www.googleapis.com/compute/v1/"
 
-// path returns the name by which messages know one of the project's resources. After baseURL, it is a link.
+// path returns a resource's path, as error messages give it. With baseURL before it, it is the resource's link.
 func (f *Fake) path(within string) string { return "projects/" + f.Project + "/" + within }
 
 func timestamp(t time.Time) *string { return new(t.Format("2006-01-02T15:04:05.000-07:00")) }

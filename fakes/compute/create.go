@@ -14,17 +14,17 @@ import (
 
 // Insert starts to create a hybrid NEG, which no read shows until that is done. Only then is the quota checked.
 func (f *Fake) Insert(_ context.Context, in *computepb.InsertNetworkEndpointGroupRequest, _ ...gax.CallOption) (*computepb.Operation, error) {
-	n, flaw := readNEG(in)
-	vacant := func() *refusal {
+	n, badInput := readNEG(in)
+	checkNameFree := func() *refusal {
 		if _, taken := f.groups[n.Key]; taken {
 			return alreadyExists.because("The resource '%s' already exists", f.groupPath(n.Key))
 		}
 		return nil
 	}
-	return f.mutate(request{op: port.Insert, project: in.GetProject(), key: n.Key, flaw: flaw}, in.GetRequestId(), mutation{
+	return f.mutate(request{op: port.Insert, project: in.GetProject(), key: n.Key, badInput: badInput}, in.GetRequestId(), mutation{
 		write:  Write{Inserted: n},
-		accept: vacant,
-		check:  func() *refusal { return cmp.Or(vacant(), f.roomIn(regionOf(n.Zone))) },
+		accept: checkNameFree,
+		check:  func() *refusal { return cmp.Or(checkNameFree(), f.checkNEGQuota(regionOf(n.Zone))) },
 		apply:  func(*operation) { f.putGroup(n) },
 	})
 }
@@ -40,9 +40,10 @@ func readNEG(in *computepb.InsertNetworkEndpointGroupRequest) (NEG, *refusal) {
 	if parts := networkSyntax.FindStringSubmatch(resource.GetNetwork()); parts != nil {
 		n.Network = baseURL + cmp.Or(parts[1], "projects/"+in.GetProject()+"/") + parts[2]
 	}
-	switch flaw := checkName("resource.name", n.Name); {
-	case flaw != nil:
-		return n, flaw
+	badInput := checkName("resource.name", n.Name)
+	switch {
+	case badInput != nil:
+		return n, badInput
 	case n.Type != Hybrid:
 		return n, notModelled.because("a networkEndpointType other than %s", Hybrid)
 	case n.Network == "" && resource.GetNetwork() != "":
@@ -50,11 +51,11 @@ func readNEG(in *computepb.InsertNetworkEndpointGroupRequest) (NEG, *refusal) {
 	case resource.GetSubnetwork() != "":
 		return n, badField("resource.subnetwork", resource.GetSubnetwork(), "A hybrid network endpoint group has no subnetwork.")
 	default:
-		return n, only(resource, "name", "description", "annotations", "network", "network_endpoint_type")
+		return n, onlyFields(resource, "name", "description", "annotations", "network", "network_endpoint_type")
 	}
 }
 
-func (f *Fake) roomIn(region string) *refusal {
+func (f *Fake) checkNEGQuota(region string) *refusal {
 	count := 0
 	for key := range f.groups {
 		if regionOf(key.Zone) == region {
@@ -73,17 +74,18 @@ func (f *Fake) Delete(_ context.Context, in *computepb.DeleteNetworkEndpointGrou
 	var g group
 	return f.mutate(request{op: port.Delete, project: in.GetProject(), key: key}, in.GetRequestId(), mutation{
 		accept: func() (refused *refusal) {
-			if g, refused = f.findGroup(key, f.present()); refused != nil || f.LateRefusal {
+			g, refused = f.findGroup(key, f.now())
+			if refused != nil || f.LateRefusal {
 				return refused
 			}
-			return f.unused(key)
+			return f.checkUnused(key)
 		},
-		check: func() *refusal { return cmp.Or(f.stillThere(g), f.unused(key)) },
+		check: func() *refusal { return cmp.Or(f.checkNotDeleted(g), f.checkUnused(key)) },
 		apply: func(*operation) { f.RemoveNEG(key) },
 	})
 }
 
-func (f *Fake) unused(key Key) *refusal {
+func (f *Fake) checkUnused(key Key) *refusal {
 	if users := f.usersOf(key); len(users) > 0 {
 		return inUse.because("The network_endpoint_group resource '%s' is already being used by '%s'", f.groupPath(key), f.servicePath(users[0].Name))
 	}

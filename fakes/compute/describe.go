@@ -19,7 +19,7 @@ const list cloud.Operation = "compute:List"
 func (f *Fake) Get(_ context.Context, in *computepb.GetNetworkEndpointGroupRequest, _ ...gax.CallOption) (*computepb.NetworkEndpointGroup, error) {
 	key := Key{in.GetZone(), in.GetNetworkEndpointGroup()}
 	return call(f, request{op: port.Get, project: in.GetProject(), key: key}, func() (*computepb.NetworkEndpointGroup, *refusal) {
-		at := f.shown()
+		at := f.readTime()
 		g, refused := f.findGroup(key, at)
 		if refused != nil {
 			return nil, refused
@@ -42,10 +42,10 @@ func (f *Fake) showGroup(g group, at time.Duration) *computepb.NetworkEndpointGr
 
 // List shows a page of one zone's NEGs.
 func (f *Fake) List(_ context.Context, in *computepb.ListNetworkEndpointGroupsRequest, _ ...gax.CallOption) (*computepb.NetworkEndpointGroupList, error) {
-	p, flaw := pagingOf(in)
-	r := request{op: list, project: in.GetProject(), key: Key{Zone: in.GetZone()}, flaw: flaw}
+	p, badInput := pagingOf(in)
+	r := request{op: list, project: in.GetProject(), key: Key{Zone: in.GetZone()}, badInput: badInput}
 	return call(f, r, func() (*computepb.NetworkEndpointGroupList, *refusal) {
-		at := f.shown()
+		at := f.readTime()
 		part, next := page(p, slices.DeleteFunc(f.groupsAt(at), func(g group) bool { return g.Zone != r.key.Zone }), group.cursor)
 		out := &computepb.NetworkEndpointGroupList{Kind: new("compute#networkEndpointGroupList"), NextPageToken: next}
 		for _, g := range part {
@@ -58,11 +58,8 @@ func (f *Fake) List(_ context.Context, in *computepb.ListNetworkEndpointGroupsRe
 // AggregatedList shows a page of the project's NEGs, under "zones/ZONE". A zone that refuses
 // calls shows none, and is named as unreachable.
 func (f *Fake) AggregatedList(_ context.Context, in *computepb.AggregatedListNetworkEndpointGroupsRequest, _ ...gax.CallOption) (*computepb.NetworkEndpointGroupAggregatedList, error) {
-	p, flaw := pagingOf(in)
-	if in.GetIncludeAllScopes() || in.GetServiceProjectNumber() != 0 {
-		flaw = notModelled.because("includeAllScopes or serviceProjectNumber")
-	}
-	return call(f, request{op: port.AggregatedList, project: in.GetProject(), flaw: flaw}, func() (*computepb.NetworkEndpointGroupAggregatedList, *refusal) {
+	p, badInput := aggregatedPagingOf(in)
+	return call(f, request{op: port.AggregatedList, project: in.GetProject(), badInput: badInput}, func() (*computepb.NetworkEndpointGroupAggregatedList, *refusal) {
 		out := &computepb.NetworkEndpointGroupAggregatedList{
 			Kind: new("compute#networkEndpointGroupAggregatedList"), Items: map[string]*computepb.NetworkEndpointGroupsScopedList{},
 		}
@@ -70,11 +67,12 @@ func (f *Fake) AggregatedList(_ context.Context, in *computepb.AggregatedListNet
 			out.Items["zones/"+zone] = emptyScope("NO_RESULTS_ON_PAGE", "There are no results for scope 'zones/"+zone+"' on this page.")
 		}
 		for _, zone := range slices.Sorted(maps.Keys(f.failures)) {
-			if scope := "zones/" + zone; f.failures[zone] == ZoneRefusesCalls {
-				out.Items[scope], out.Unreachables = emptyScope("UNREACHABLE", unavailable(zone).message), append(out.Unreachables, scope)
+			if f.failures[zone] == ZoneRefusesCalls {
+				out.Items["zones/"+zone] = emptyScope("UNREACHABLE", unavailable(zone).message)
+				out.Unreachables = append(out.Unreachables, "zones/"+zone)
 			}
 		}
-		at := f.shown()
+		at := f.readTime()
 		groups := slices.DeleteFunc(f.groupsAt(at), func(g group) bool { return f.failures[g.Zone] == ZoneRefusesCalls })
 		groups, out.NextPageToken = page(p, groups, group.cursor)
 		for _, g := range groups {
@@ -91,14 +89,14 @@ func emptyScope(code, message string) *computepb.NetworkEndpointGroupsScopedList
 
 // ListNetworkEndpoints shows a page of a NEG's endpoints, draining ones too, and their health if asked to.
 func (f *Fake) ListNetworkEndpoints(_ context.Context, in *computepb.ListNetworkEndpointsNetworkEndpointGroupsRequest, _ ...gax.CallOption) (*computepb.NetworkEndpointGroupsListNetworkEndpoints, error) {
-	p, flaw := pagingOf(in)
+	p, badInput := pagingOf(in)
 	health := in.GetNetworkEndpointGroupsListEndpointsRequestResource().GetHealthStatus()
 	if health != "" && health != "SHOW" && health != "SKIP" {
-		flaw = badField("healthStatus", health, "Must be SHOW or SKIP.")
+		badInput = badField("healthStatus", health, "Must be SHOW or SKIP.")
 	}
-	r := request{op: port.ListNetworkEndpoints, project: in.GetProject(), key: Key{in.GetZone(), in.GetNetworkEndpointGroup()}, flaw: flaw}
+	r := request{op: port.ListNetworkEndpoints, project: in.GetProject(), key: Key{in.GetZone(), in.GetNetworkEndpointGroup()}, badInput: badInput}
 	return call(f, r, func() (*computepb.NetworkEndpointGroupsListNetworkEndpoints, *refusal) {
-		at := f.shown()
+		at := f.readTime()
 		g, refused := f.findGroup(r.key, at)
 		if refused != nil {
 			return nil, refused
@@ -112,7 +110,7 @@ func (f *Fake) ListNetworkEndpoints(_ context.Context, in *computepb.ListNetwork
 	})
 }
 
-// showEndpoint gives it an empty instance, as the service may, which is refused if it is sent back.
+// showEndpoint sets an empty instance, as the real service may. A request that sends that back is refused.
 func (f *Fake) showEndpoint(e Endpoint, withHealth bool) *computepb.NetworkEndpointWithHealthStatus {
 	out := &computepb.NetworkEndpointWithHealthStatus{
 		NetworkEndpoint: &computepb.NetworkEndpoint{IpAddress: new(e.Address.Addr().String()), Port: new(int32(e.Address.Port())), Instance: new("")},
@@ -122,6 +120,36 @@ func (f *Fake) showEndpoint(e Endpoint, withHealth bool) *computepb.NetworkEndpo
 			out.Healths = append(out.Healths, &computepb.HealthStatusForNetworkEndpoint{
 				BackendService: &computepb.BackendServiceReference{BackendService: new(baseURL + f.servicePath(h.BackendService))}, HealthState: new(string(h.State)),
 			})
+		}
+	}
+	return out
+}
+
+// ListBackendServices shows a page of the project's backend services, as they are now. All are
+// global: an external load balancer's if their checks are centralized, and else a cross-region internal one's.
+func (f *Fake) ListBackendServices(_ context.Context, in *computepb.AggregatedListBackendServicesRequest, _ ...gax.CallOption) (*computepb.BackendServiceAggregatedList, error) {
+	p, badInput := aggregatedPagingOf(in)
+	return call(f, request{op: port.ListBackendServices, project: in.GetProject(), badInput: badInput}, func() (*computepb.BackendServiceAggregatedList, *refusal) {
+		part, next := page(p, f.BackendServices(), func(s BackendService) string { return s.Name })
+		global := &computepb.BackendServicesScopedList{}
+		for _, s := range part {
+			global.BackendServices = append(global.BackendServices, f.showBackendService(s))
+		}
+		return &computepb.BackendServiceAggregatedList{
+			Kind: new("compute#backendServiceAggregatedList"), NextPageToken: next, Items: map[string]*computepb.BackendServicesScopedList{"global": global},
+		}, nil
+	})
+}
+
+func (f *Fake) showBackendService(s BackendService) *computepb.BackendService {
+	scheme := "EXTERNAL_MANAGED"
+	if s.Checks == Envoy {
+		scheme = "INTERNAL_MANAGED"
+	}
+	out := &computepb.BackendService{Kind: new("compute#backendService"), Name: &s.Name, SelfLink: new(baseURL + f.servicePath(s.Name)), LoadBalancingScheme: &scheme}
+	for _, g := range f.groupsAt(f.now()) {
+		if s.Uses(g.Key) {
+			out.Backends = append(out.Backends, &computepb.Backend{Group: new(baseURL + f.groupPath(g.Key))})
 		}
 	}
 	return out

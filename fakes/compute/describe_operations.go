@@ -25,21 +25,22 @@ func (unfiltered) GetFilter() string { return "" }
 // ListOperations shows a page of a zone's operations that have not expired. Its filter may compare
 // status, operationType and targetId, in terms that must all hold.
 func (f *Fake) ListOperations(_ context.Context, in *computepb.ListZoneOperationsRequest, _ ...gax.CallOption) (*computepb.OperationList, error) {
-	p, flaw := pagingOf(unfiltered{in})
+	p, badInput := pagingOf(unfiltered{in})
 	if strings.TrimSpace(filterTerm.ReplaceAllString(in.GetFilter(), "")) != "" {
-		flaw = notModelled.because("the filter %q", in.GetFilter())
+		badInput = notModelled.because("the filter %q", in.GetFilter())
 	}
 	terms := filterTerm.FindAllStringSubmatch(in.GetFilter(), -1)
-	r := request{op: port.ListOperations, project: in.GetProject(), key: Key{Zone: in.GetZone()}, flaw: flaw}
+	r := request{op: port.ListOperations, project: in.GetProject(), key: Key{Zone: in.GetZone()}, badInput: badInput}
 	return call(f, r, func() (*computepb.OperationList, *refusal) {
-		f.operations.expire(f.present() - f.Timing.Expiry)
-		at := f.shown()
+		f.operations.expire(f.now() - f.Timing.Expiry)
+		at := f.readTime()
 		var all []*computepb.Operation
 		for _, o := range slices.Concat(f.operations.running, f.operations.finished) {
 			if o.Key.Zone != r.key.Zone || o.AcceptedAt > at {
 				continue
 			}
-			if shown := f.showOperation(o, at); meetsAll(shown, terms) {
+			shown := f.showOperation(o, at)
+			if meetsAll(shown, terms) {
 				all = append(all, shown)
 			}
 		}

@@ -30,7 +30,7 @@ type members struct {
 	fake      *Fake
 	key       Key
 	endpoints []*endpoint // By address.
-	past      map[netip.AddrPort]*sim.History[Endpoint]
+	history   map[netip.AddrPort]*sim.History[Endpoint]
 }
 
 type endpoint struct {
@@ -46,15 +46,15 @@ type endpoint struct {
 }
 
 func newMembers(f *Fake, key Key) *members {
-	return &members{fake: f, key: key, past: map[netip.AddrPort]*sim.History[Endpoint]{}}
+	return &members{fake: f, key: key, history: map[netip.AddrPort]*sim.History[Endpoint]{}}
 }
 
-func (m *members) place(address netip.AddrPort) (int, bool) {
+func (m *members) search(address netip.AddrPort) (int, bool) {
 	return slices.BinarySearchFunc(m.endpoints, address, func(e *endpoint, address netip.AddrPort) int { return e.Address.Compare(address) })
 }
 
 func (m *members) find(address netip.AddrPort) *endpoint {
-	if i, found := m.place(address); found {
+	if i, found := m.search(address); found {
 		return m.endpoints[i]
 	}
 	return nil
@@ -63,14 +63,14 @@ func (m *members) find(address netip.AddrPort) *endpoint {
 // at lists the endpoints of a moment, in order. Their healths are not copies.
 func (m *members) at(moment time.Duration) []Endpoint {
 	all := make([]Endpoint, 0, len(m.endpoints))
-	if moment == m.fake.present() {
+	if moment == m.fake.now() {
 		for _, e := range m.endpoints {
 			all = append(all, e.Endpoint)
 		}
 		return all
 	}
-	for _, address := range slices.SortedFunc(maps.Keys(m.past), netip.AddrPort.Compare) {
-		if e, listed := m.past[address].At(moment); listed {
+	for _, address := range slices.SortedFunc(maps.Keys(m.history), netip.AddrPort.Compare) {
+		if e, listed := m.history[address].At(moment); listed {
 			all = append(all, e)
 		}
 	}
@@ -78,21 +78,23 @@ func (m *members) at(moment time.Duration) []Endpoint {
 }
 
 func (m *members) sizeAt(moment time.Duration) int {
-	if moment == m.fake.present() {
+	if moment == m.fake.now() {
 		return len(m.endpoints)
 	}
 	return len(m.at(moment))
 }
 
 func (m *members) attach(address netip.AddrPort) {
-	f, e := m.fake, m.find(address)
+	f := m.fake
+	e := m.find(address)
 	switch {
 	case e == nil:
 		e = &endpoint{Endpoint: Endpoint{Address: address}, members: m, serves: f.network.Serves(address)}
-		i, _ := m.place(address)
-		m.endpoints, f.byIP[address.Addr()] = slices.Insert(m.endpoints, i, e), append(f.byIP[address.Addr()], e)
-		if m.past[address] == nil {
-			m.past[address] = &sim.History[Endpoint]{}
+		i, _ := m.search(address)
+		m.endpoints = slices.Insert(m.endpoints, i, e)
+		f.byIP[address.Addr()] = append(f.byIP[address.Addr()], e)
+		if m.history[address] == nil {
+			m.history[address] = &sim.History[Endpoint]{}
 		}
 	case e.Draining:
 		e.dropChecks()
@@ -106,11 +108,11 @@ func (m *members) attach(address netip.AddrPort) {
 	e.record("attached")
 }
 
-// record must follow each change of the endpoint or its checks.
+// record updates the endpoint's history and the trace. Call it after each change of the endpoint or its checks.
 func (e *endpoint) record(what string) {
 	m := e.members
 	e.Healths = e.healths()
-	m.past[e.Address].Set(m.fake.present(), e.Endpoint)
+	m.history[e.Address].Set(m.fake.now(), e.Endpoint)
 	m.fake.changed("%s: %s is %s", m.key, e.Address, what)
 }
 
@@ -120,58 +122,69 @@ func (e *endpoint) activity(what string) sim.Activity {
 
 func (e *endpoint) detach(o *operation, timeout time.Duration) {
 	for _, c := range e.checks {
-		c.castShadow()
+		c.delayDetach()
 	}
 	if !e.Draining && timeout == 0 {
 		e.remove()
 		return
 	}
-	o.awaited++
-	if e.detachments = append(e.detachments, o); e.Draining {
+	o.draining++
+	e.detachments = append(e.detachments, o)
+	if e.Draining {
 		return
 	}
 	for _, c := range e.checks {
 		c.stop()
 	}
-	e.Draining, e.drained = true, e.members.fake.kernel.Transition(timeout, e.activity("draining endpoint"), e.remove)
+	e.Draining = true
+	e.drained = e.members.fake.kernel.Transition(timeout, e.activity("draining endpoint"), e.remove)
 	e.record("draining")
 }
 
 func (e *endpoint) endDraining() {
 	e.drained.Stop()
 	for _, o := range e.detachments {
-		if o.awaited--; o.awaited == 0 {
+		o.draining--
+		if o.draining == 0 {
 			e.members.fake.finish(o)
 		}
 	}
-	e.Draining, e.detachments = false, nil
+	e.Draining = false
+	e.detachments = nil
 }
 
 func (e *endpoint) remove() {
-	m, f := e.members, e.members.fake
+	m := e.members
+	f := e.members.fake
 	e.dropChecks()
-	i, _ := m.place(e.Address)
+	i, _ := m.search(e.Address)
 	m.endpoints = slices.Delete(m.endpoints, i, i+1)
-	f.unfile(e)
-	m.past[e.Address].Delete(f.present())
+	f.removeFromIndex(e)
+	m.history[e.Address].Delete(f.now())
 	f.changed("%s: %s is gone", m.key, e.Address)
 	e.endDraining()
 }
 
-func (f *Fake) unfile(e *endpoint) {
+func (f *Fake) removeFromIndex(e *endpoint) {
 	ip := e.Address.Addr()
-	if f.byIP[ip] = slices.DeleteFunc(f.byIP[ip], func(other *endpoint) bool { return other == e }); len(f.byIP[ip]) == 0 {
+	f.byIP[ip] = slices.DeleteFunc(f.byIP[ip], func(other *endpoint) bool { return other == e })
+	if len(f.byIP[ip]) == 0 {
 		delete(f.byIP, ip)
 	}
 }
 
-// Endpoints lists a NEG's in order, draining ones too. A NEG that does not exist has none.
-func (f *Fake) Endpoints(key Key) []Endpoint {
+// EndpointsAt is [Fake.Endpoints] at a time since the start. The caller must not change the result.
+func (f *Fake) EndpointsAt(key Key, at time.Duration) []Endpoint {
 	g, exists := f.groups[key]
 	if !exists {
 		return nil
 	}
-	all := g.at(f.present())
+	return g.at(at)
+}
+
+// Endpoints lists a NEG's endpoints in order, draining ones too. A NEG that does not exist has none.
+func (f *Fake) Endpoints(key Key) []Endpoint {
+	all := f.EndpointsAt(key, f.now())
 	for i := range all {
 		all[i].Healths = slices.Clone(all[i].Healths)
 	}
@@ -180,7 +193,7 @@ func (f *Fake) Endpoints(key Key) []Endpoint {
 
 // PutEndpoint attaches an IPv4 endpoint at once, whatever the quota and the subnets.
 func (f *Fake) PutEndpoint(key Key, address netip.AddrPort) error {
-	g, refused := f.findGroup(key, f.present())
+	g, refused := f.findGroup(key, f.now())
 	switch {
 	case refused != nil:
 		return errors.New(refused.message)

@@ -36,11 +36,11 @@ const (
 	rateLimitExceeded reason = "rateLimitExceeded"
 	quotaExceeded     reason = "quotaExceeded"
 	backendError      reason = "backendError"
-	// notModelled is no reason of the service's.
+	// notModelled is the fake's own, for what it does not support.
 	notModelled reason = "notModelled"
 )
 
-// status also knows the reasons that only a fault gives, and takes a number for itself.
+// status returns the HTTP status. It also covers the reasons that only an injected fault gives, which may be a status such as "502".
 func (r reason) status() int {
 	switch r {
 	case notFound, "RESOURCE_NOT_FOUND":
@@ -82,7 +82,7 @@ func (r reason) code() string {
 	}
 }
 
-// A refusal becomes the reply to a request, or the end of an operation. Nil is consent.
+// A refusal is the error with which a request or an operation fails. Nil means success.
 type refusal struct {
 	reason  reason
 	message string

@@ -22,7 +22,7 @@ type EndpointType string
 // Hybrid is the only type that requests can make, or attach to.
 const Hybrid EndpointType = "NON_GCP_PRIVATE_IP_PORT"
 
-// A NEG is a zonal network endpoint group, less its endpoints.
+// A NEG is a zonal network endpoint group, without its endpoints.
 type NEG struct {
 	Key
 	Description string
@@ -63,15 +63,15 @@ func (f *Fake) groupPath(key Key) string {
 	return f.path("zones/" + key.Zone + "/networkEndpointGroups/" + key.Name)
 }
 
-// NEGs lists them by zone, and then by name.
+// NEGs lists the NEGs by zone, and then by name.
 func (f *Fake) NEGs() (all []NEG) {
-	for _, g := range f.groupsAt(f.present()) {
+	for _, g := range f.groupsAt(f.now()) {
 		all = append(all, g.clone())
 	}
 	return all
 }
 
-// NEG returns one, and whether it exists.
+// NEG returns a NEG, and whether it exists.
 func (f *Fake) NEG(key Key) (NEG, bool) {
 	g, exists := f.groups[key]
 	return g.clone(), exists
@@ -82,26 +82,30 @@ func (f *Fake) PutNEG(n NEG) error {
 	if !f.hasZone(n.Zone) {
 		return errors.New(unknownZone(n.Zone).message)
 	}
-	if flaw := checkName("name", n.Name); flaw != nil {
-		return errors.New(flaw.message)
+	if badInput := checkName("name", n.Name); badInput != nil {
+		return errors.New(badInput.message)
 	}
 	f.putGroup(n.clone())
 	return nil
 }
 
 func (f *Fake) putGroup(n NEG) {
-	n.Type, n.Network = cmp.Or(n.Type, Hybrid), cmp.Or(n.Network, baseURL+f.path("global/networks/default"))
+	n.Type = cmp.Or(n.Type, Hybrid)
+	n.Network = cmp.Or(n.Network, baseURL+f.path("global/networks/default"))
 	g, exists := f.groups[n.Key]
 	what := "changed"
 	if !exists {
-		g, what = group{NEG{ID: f.nextID(), CreatedAt: f.kernel.Now()}, newMembers(f, n.Key)}, "created"
+		g = group{NEG{ID: f.nextID(), CreatedAt: f.kernel.Now()}, newMembers(f, n.Key)}
+		what = "created"
 	}
-	n.ID, n.CreatedAt = g.ID, g.CreatedAt
+	n.ID = g.ID
+	n.CreatedAt = g.CreatedAt
 	g.NEG = n
-	if f.groups[n.Key] = g; f.past[n.Key] == nil {
-		f.past[n.Key] = &sim.History[group]{}
+	f.groups[n.Key] = g
+	if f.history[n.Key] == nil {
+		f.history[n.Key] = &sim.History[group]{}
 	}
-	f.past[n.Key].Set(f.present(), g)
+	f.history[n.Key].Set(f.now(), g)
 	f.changed("%s is %s", n.Key, what)
 }
 
@@ -115,7 +119,7 @@ func (f *Fake) RemoveNEG(key Key) {
 		e.remove()
 	}
 	delete(f.groups, key)
-	f.past[key].Delete(f.present())
+	f.history[key].Delete(f.now())
 	f.changed("%s is deleted", key)
 }
 
@@ -123,8 +127,8 @@ func (f *Fake) RemoveNEG(key Key) {
 func (g group) cursor() string { return g.Zone + " " + g.Name }
 
 func (f *Fake) groupsAt(at time.Duration) (all []group) {
-	for _, past := range f.past {
-		if g, exists := past.At(at); exists {
+	for _, history := range f.history {
+		if g, exists := history.At(at); exists {
 			all = append(all, g)
 		}
 	}
@@ -133,15 +137,15 @@ func (f *Fake) groupsAt(at time.Duration) (all []group) {
 }
 
 func (f *Fake) findGroup(key Key, at time.Duration) (group, *refusal) {
-	g, exists := f.past[key].At(at)
+	g, exists := f.history[key].At(at)
 	if !exists {
 		return g, cmp.Or(checkName("networkEndpointGroup", key.Name), missing(f.groupPath(key)))
 	}
 	return g, nil
 }
 
-// stillThere refuses to go on with a NEG that has been deleted, even if another has its name.
-func (f *Fake) stillThere(g group) *refusal {
+// checkNotDeleted refuses to go on with a NEG that has been deleted, even if another has its name.
+func (f *Fake) checkNotDeleted(g group) *refusal {
 	if f.groups[g.Key].members != g.members {
 		return missing(f.groupPath(g.Key))
 	}

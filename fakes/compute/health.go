@@ -9,7 +9,7 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// A HealthState is what a backend service makes of an endpoint.
+// A HealthState is the result of a backend service's checks of an endpoint.
 type HealthState string
 
 // The states that the fake shows. Before its first check an endpoint has none.
@@ -25,13 +25,13 @@ type Health struct {
 	State          HealthState
 }
 
-// A check is one backend service's watch on one endpoint.
+// A check is one backend service's health check of one endpoint.
 type check struct {
 	endpoint *endpoint
 	service  *backend
 	// state is empty before the first check, and once the checks have stopped.
 	state HealthState
-	// first sets the phase of the checks. next is the one that turns the state.
+	// first is the time of the first check; the others follow at each interval. next is the check that will change the state.
 	first time.Duration
 	next  *sim.Timer
 }
@@ -51,8 +51,10 @@ func (e *endpoint) healths() (all []Health) {
 
 // addCheck starts a backend service's checks. The first alone decides whether the endpoint is healthy.
 func (e *endpoint) addCheck(b *backend) {
-	f, c := b.fake, &check{endpoint: e, service: b}
-	e.checks, b.checks[e] = append(e.checks, c), c
+	f := b.fake
+	c := &check{endpoint: e, service: b}
+	e.checks = append(e.checks, c)
+	b.checks[e] = c
 	slices.SortFunc(e.checks, func(x, y *check) int { return cmp.Compare(x.service.Name, y.service.Name) })
 	if e.Draining {
 		return
@@ -61,7 +63,8 @@ func (e *endpoint) addCheck(b *backend) {
 	if wait == 0 {
 		wait = f.kernel.Draw(f.Timing.FirstCheck)
 	}
-	c.first, c.next = f.present()+wait, f.kernel.Transition(wait, e.activity("first check of"), c.judge)
+	c.first = f.now() + wait
+	c.next = f.kernel.Transition(wait, e.activity("first check of"), c.run)
 }
 
 func (e *endpoint) dropChecks() {
@@ -84,42 +87,47 @@ func (c *check) stop() {
 	c.service.remeasure()
 }
 
-func (c *check) judge() {
-	if c.state = Unhealthy; c.endpoint.serves {
+func (c *check) run() {
+	c.state = Unhealthy
+	if c.endpoint.serves {
 		c.state = Healthy
 	}
 	c.endpoint.record(string(c.state) + " in " + c.service.Name)
 	c.service.remeasure()
 }
 
-// expect sets a timer for the check that would turn the state, if nothing changes until then.
-func (c *check) expect() {
+// scheduleNext sets a timer for the check that would change the state, if nothing else changes until then.
+func (c *check) scheduleNext() {
 	if c.state == "" {
 		return
 	}
-	if c.next.Stop(); c.endpoint.serves != (c.state == Healthy) {
+	c.next.Stop()
+	if c.endpoint.serves != (c.state == Healthy) {
 		b := c.service
 		wait := time.Duration(b.Threshold)*b.Interval - c.sinceLast()
-		c.next = b.fake.kernel.Transition(wait, c.endpoint.activity("health check of"), c.judge)
+		c.next = b.fake.kernel.Transition(wait, c.endpoint.activity("health check of"), c.run)
 	}
 }
 
 func (c *check) sinceLast() time.Duration {
-	return (c.service.fake.present() - c.first) % c.service.Interval
+	return (c.service.fake.now() - c.first) % c.service.Interval
 }
 
-// notePass records the last check, if that has passed. It must come before each change of what checks would find.
+// notePass records the last check, if that has passed. Call it before any change to what a check would find.
 func (c *check) notePass() {
-	f, e := c.service.fake, c.endpoint
+	f := c.service.fake
+	e := c.endpoint
 	if c.state == "" || !e.serves {
 		return
 	}
-	if last, ip := f.present()-c.sinceLast(), e.Address.Addr(); last >= e.servesSince {
-		f.passes[ip] = max(f.passes[ip], last)
+	last := f.now() - c.sinceLast()
+	if last >= e.servesSince {
+		ip := e.Address.Addr()
+		f.lastPassed[ip] = max(f.lastPassed[ip], last)
 	}
 }
 
-// Changed must follow each change in what serves at an address.
+// Changed must be called after each change in what serves at an address.
 func (f *Fake) Changed(ip netip.Addr) {
 	for _, e := range f.byIP[ip] {
 		serves := f.network.Serves(e.Address)
@@ -129,9 +137,10 @@ func (f *Fake) Changed(ip netip.Addr) {
 		for _, c := range e.checks {
 			c.notePass()
 		}
-		e.serves, e.servesSince = serves, f.present()
+		e.serves = serves
+		e.servesSince = f.now()
 		for _, c := range e.checks {
-			c.expect()
+			c.scheduleNext()
 			c.service.remeasure()
 		}
 	}
@@ -144,6 +153,6 @@ func (f *Fake) LastPass(ip netip.Addr) (at time.Duration, ever bool) {
 			c.notePass()
 		}
 	}
-	at, ever = f.passes[ip]
+	at, ever = f.lastPassed[ip]
 	return at, ever
 }

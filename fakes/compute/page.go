@@ -9,7 +9,7 @@ import (
 
 const (
 	largestPage = 500
-	// cursorPrefix and the last item of a page make its token, so that a change between pages hides nothing else.
+	// cursorPrefix and the last item of a page make its token, so that a change between pages makes the list skip no other item.
 	cursorPrefix = "after "
 )
 
@@ -40,6 +40,19 @@ func pagingOf(in listRequest) (paging, *refusal) {
 	default:
 		return paging{size: cmp.Or(int(in.GetMaxResults()), largestPage), after: after}, nil
 	}
+}
+
+type aggregatedListRequest interface {
+	listRequest
+	GetIncludeAllScopes() bool
+	GetServiceProjectNumber() int64
+}
+
+func aggregatedPagingOf(in aggregatedListRequest) (paging, *refusal) {
+	if in.GetIncludeAllScopes() || in.GetServiceProjectNumber() != 0 {
+		return paging{}, notModelled.because("includeAllScopes or serviceProjectNumber")
+	}
+	return pagingOf(in)
 }
 
 // page cuts a list that is sorted by its items' cursors.

@@ -20,8 +20,8 @@ type request struct {
 	project string
 	// key is empty for a request that is not zonal. Its name is that of a NEG, an operation, or nothing.
 	key Key
-	// flaw is what is wrong with the message in itself.
-	flaw *refusal
+	// badInput is what is wrong with the message itself, whatever the state of the project.
+	badInput *refusal
 }
 
 func (r request) zonal() bool {
@@ -53,7 +53,8 @@ func (f *Fake) groupOf(r request) string {
 }
 
 func (f *Fake) admit(r request) *refusal {
-	switch zone := r.key.Zone; {
+	zone := r.key.Zone
+	switch {
 	case r.project != f.Project:
 		return forbidden.because("The caller has no permission on the project '%s'; the fake's is '%s'", r.project, f.Project)
 	case r.zonal() && !f.hasZone(zone):
@@ -63,7 +64,7 @@ func (f *Fake) admit(r request) *refusal {
 	case f.rates.count(f.kernel.Now(), r) > f.Quotas.RequestsPerMinute:
 		return rateLimitExceeded.because("Rate Limit Exceeded")
 	default:
-		return r.flaw
+		return r.badInput
 	}
 }
 
@@ -73,7 +74,7 @@ type rates struct {
 	counts map[rateGroup]int
 }
 
-// A rateGroup goes by the first of its operations.
+// A rateGroup is the operations that share a rate limit in a region. op is the one that stands for them all.
 type rateGroup struct {
 	region string
 	op     cloud.Operation
@@ -99,8 +100,8 @@ func (rs *rates) count(now time.Time, r request) int {
 	return rs.counts[g]
 }
 
-// only refuses a message in which any field but these is set.
-func only(m proto.Message, modelled ...protoreflect.Name) *refusal {
+// onlyFields refuses a message in which any field but these is set.
+func onlyFields(m proto.Message, modelled ...protoreflect.Name) *refusal {
 	message := m.ProtoReflect()
 	fields := message.Descriptor().Fields()
 	for i := range fields.Len() {

@@ -56,9 +56,9 @@ func (f *Fake) zoneLink(zone string) *string { return new(baseURL + f.path("zone
 
 // ListZones lists those of [Fake.Zones] that are in a region.
 func (f *Fake) ListZones(_ context.Context, in *computepb.ListRegionZonesRequest, _ ...gax.CallOption) (*computepb.ZoneList, error) {
-	p, flaw := pagingOf(in)
+	p, badInput := pagingOf(in)
 	region := in.GetRegion()
-	return call(f, request{op: listZones, project: in.GetProject(), flaw: flaw}, func() (*computepb.ZoneList, *refusal) {
+	return call(f, request{op: listZones, project: in.GetProject(), badInput: badInput}, func() (*computepb.ZoneList, *refusal) {
 		zones := slices.DeleteFunc(slices.Sorted(slices.Values(f.Zones)), func(zone string) bool { return regionOf(zone) != region })
 		if len(zones) == 0 {
 			return nil, badField("region", region, "Unknown region.")

@@ -63,10 +63,10 @@ func (f *Fake) remeasure(g *group) {
 
 func (f *Fake) measure(g *group) {
 	f.noteBlockedChecks(g)
-	f.traffic.Measure(&g.meter, g.Name, func(yield func(traffic.Routing, traffic.Fate) bool) {
+	f.traffic.Measure(&g.meter, g.Name, func(yield func(traffic.Routing, traffic.Delivery) bool) {
 		for _, t := range g.targets {
 			routing := t.routing()
-			fate := traffic.Fate{Member: traffic.Member(t.Key), Served: t.reach.Served * (1 - t.reach.Reset)}
+			fate := traffic.Delivery{Member: traffic.Member(t.Key), Served: t.reach.Served * (1 - t.reach.Reset)}
 			fate.Blocked = f.Blocked != nil && routing != traffic.Unrouted && fate.Served > 0 && f.Blocked(g.ARN, t.Key)
 			if !yield(routing, fate) {
 				return

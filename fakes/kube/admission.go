@@ -62,7 +62,7 @@ func (s *Server) callHook(path string, admit func()) error {
 		return sim.ErrProcessDown
 	}
 	s.calledHooks.Insert(path)
-	fault := s.kernel.StrikeWebhook(path)
+	fault := s.kernel.WebhookFault(path)
 	switch {
 	case fault.Effect == sim.Error:
 		return errUnreachable

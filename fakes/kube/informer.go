@@ -58,7 +58,7 @@ func (in *informer) schedule() {
 
 // holdFor keeps events back until a fault ends.
 func (in *informer) holdFor(fault *sim.Injection) {
-	fault.Strike()
+	fault.CountHit()
 	in.waiting = true
 	in.kernel.Begin(&in.stuck, in.activity())
 	fault.OnEnd(in.resume)

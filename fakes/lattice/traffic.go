@@ -88,9 +88,9 @@ func (m *members) measure() {
 		m.fake.traffic.Retire(&m.meter, *m.group.Name)
 		return
 	}
-	m.fake.traffic.Measure(&m.meter, *m.group.Name, func(yield func(traffic.Routing, traffic.Fate) bool) {
+	m.fake.traffic.Measure(&m.meter, *m.group.Name, func(yield func(traffic.Routing, traffic.Delivery) bool) {
 		for _, t := range m.all() {
-			if !yield(t.routing(), traffic.FateAt(t.Address, t.serves)) {
+			if !yield(t.routing(), traffic.DeliveryTo(t.Address, t.serves)) {
 				return
 			}
 		}

@@ -47,8 +47,8 @@ type Op struct {
 	Write bool
 	// Subject says, for the trace, what the request is about.
 	Subject string
-	// Resource is the name, or else the id, of that thing alone. Several have commas
-	// between them. Namespace is set for a Kubernetes object that is in one.
+	// Resource is the name, or else the id, of the resource that it concerns; several are
+	// separated by commas. Namespace is set for a namespaced Kubernetes object.
 	Resource, Namespace string
 }
 
@@ -57,7 +57,7 @@ type CallRecord struct {
 	Op
 	// Result is ResultOK, ResultCrashed or an error code.
 	Result string
-	// Fault is the effect that struck the call, if any.
+	// Fault is the effect that hit the call, if any.
 	Fault Effect
 }
 
@@ -87,7 +87,7 @@ func (k *Kernel) SentAt() time.Duration {
 }
 
 // Call sends a request: the calling task parks, serve runs when the request
-// lands, and the task resumes with the reply. Faults strike here.
+// lands, and the task resumes with the reply. This is where faults are injected.
 //
 // Outside a task, serve runs at once, so that fakes can be used on their own.
 func Call[T any](k *Kernel, op Op, serve func() (T, error)) (T, error) {
@@ -116,7 +116,7 @@ func (k *Kernel) call(op Op, serve func() error) error {
 		if op.Write && caller.process.beforeWrite != nil {
 			caller.process.beforeWrite()
 		}
-		fault = k.strike(op)
+		fault = k.pickFault(op)
 		for _, observe := range k.sendObservers {
 			observe(op, fault.Effect)
 		}
@@ -131,7 +131,8 @@ func (k *Kernel) call(op Op, serve func() error) error {
 	}
 
 	var err error
-	sent, oneWay := k.elapsed, k.Draw(op.API.Latency)/2
+	sent := k.elapsed
+	oneWay := k.Draw(op.API.Latency) / 2
 	request := k.network.spawn(oneWay+fault.By, Activity{op.Name, op.Subject}, func() {
 		err = fault.serve(op.API, serve)
 		k.record(caller.process, CallRecord{Op: op, Result: op.API.result(err), Fault: fault.Effect})

@@ -25,7 +25,7 @@ const (
 const (
 	Stale  Effect = "stale"  // A cache stands still; a read shows the past.
 	Drop   Effect = "drop"   // Events are lost until the cache lists again.
-	Rewind Effect = "rewind" // A cache that starts meanwhile stands where the fault began.
+	Rewind Effect = "rewind" // A cache that starts during the fault shows the state at its beginning.
 )
 
 // A Fault hits the process under test. Exactly one of Call, Watch, Reads and Webhook is set.
@@ -76,23 +76,23 @@ func (f Fault) Matches(operation string) bool {
 // WebhookAPI is the API of a request to a webhook. The request's name is the webhook's path.
 const WebhookAPI = "webhook"
 
-func (f Fault) hits(op Op) bool {
+func (f Fault) appliesTo(op Op) bool {
 	if op.API.Name != WebhookAPI {
 		return f.Matches(op.API.Name + ":" + op.Name)
 	}
-	// To path.Match, a * stands for no slash.
+	// In path.Match a * does not match a slash, so slashes are replaced.
 	flat := func(text string) string { return strings.ReplaceAll(text, "/", " ") }
 	hit, _ := path.Match(flat(f.Webhook), flat(op.Name))
 	return hit
 }
 
-// StrikeWebhook returns the fault that hits a request to a webhook, or the zero Fault.
-func (k *Kernel) StrikeWebhook(path string) Fault {
+// WebhookFault returns the fault that hits a request to a webhook, or the zero Fault.
+func (k *Kernel) WebhookFault(path string) Fault {
 	if k.current == nil { // Outside a task, nothing takes time or fails.
 		return Fault{}
 	}
 	op := Op{API: &API{Name: WebhookAPI}, Name: path}
-	fault := k.strike(op)
+	fault := k.pickFault(op)
 	for _, observe := range k.sendObservers {
 		observe(op, fault.Effect)
 	}
@@ -102,16 +102,16 @@ func (k *Kernel) StrikeWebhook(path string) Fault {
 // An Injection is a fault that has been put into effect.
 type Injection struct {
 	Fault
-	matched, strikes int
-	expiry           *Timer
-	onEnd            []func()
+	matched, hits int
+	expiry        *Timer
+	onEnd         []func()
 }
 
-// Strikes returns how many calls, reads or caches the fault has hit.
-func (in *Injection) Strikes() int { return in.strikes }
+// Hits returns how many calls, reads or caches the fault has hit.
+func (in *Injection) Hits() int { return in.hits }
 
-// Strike counts a cache that the fault has hit.
-func (in *Injection) Strike() { in.strikes++ }
+// CountHit counts a cache that the fault has hit.
+func (in *Injection) CountHit() { in.hits++ }
 
 // Watches reports whether the fault is on the watch of a kind.
 func (f Fault) Watches(kind string) bool { return f.Watch == kind || f.Watch == "*" }
@@ -125,7 +125,7 @@ func (k *Kernel) Faulty() bool { return len(k.faults) > 0 }
 // OnEnd runs fn when the fault ends.
 func (in *Injection) OnEnd(fn func()) { in.onEnd = append(in.onEnd, fn) }
 
-// Inject starts a fault. Where several match a call, the oldest strikes.
+// Inject starts a fault. Where several match a call, the oldest applies.
 func (k *Kernel) Inject(f Fault) *Injection {
 	in := &Injection{Fault: f}
 	k.faults = append(k.faults, in)
@@ -155,19 +155,21 @@ func (k *Kernel) end(in *Injection) {
 	}
 }
 
-// strike returns the fault that hits op, or the zero Fault.
-func (k *Kernel) strike(op Op) Fault {
+// pickFault returns the fault that hits op, or the zero Fault.
+func (k *Kernel) pickFault(op Op) Fault {
 	for _, in := range k.faults {
-		if !in.hits(op) {
+		if !in.appliesTo(op) {
 			continue
 		}
-		if in.matched++; in.matched <= in.Skip {
+		in.matched++
+		if in.matched <= in.Skip {
 			continue
 		}
 		if in.Probability > 0 && k.rand.Float64() >= in.Probability {
 			continue
 		}
-		if in.strikes++; in.strikes == in.Times {
+		in.hits++
+		if in.hits == in.Times {
 			k.end(in)
 		}
 		return in.Fault
@@ -193,7 +195,7 @@ func (k *Kernel) ReadTime(api *API) time.Duration {
 		for _, in := range k.faults {
 			if in.Reads == api.Name {
 				lag = max(lag, in.Lag)
-				in.strikes++
+				in.hits++
 				k.current.client.markUnderWay()
 			}
 		}

@@ -44,15 +44,15 @@ type Kernel struct {
 	observers      []func(CallRecord)
 	faultObservers []func(*Injection)
 	sendObservers  []func(Op, Effect)
-	roster         *roster
+	goroutines     *goroutineSet
 }
 
 // New returns a kernel. Call [Kernel.Close] when done with it.
 func New(opts Options) *Kernel {
 	k := &Kernel{start: cmp.Or(opts.Start, epoch), rand: rand.New(rand.NewPCG(opts.Seed, 0)), trace: newTrace(opts.Trace)}
 	if opts.CatchStrays {
-		k.roster = &roster{}
-		k.roster.enrol()
+		k.goroutines = &goroutineSet{}
+		k.goroutines.addCurrent()
 	}
 	k.network = k.NewProcess("network")
 	return k
@@ -113,7 +113,7 @@ func (k *Kernel) Abort(cause error) {
 }
 
 // Err returns why the kernel was aborted, or nil.
-func (k *Kernel) Err() error { return cmp.Or(k.roster.err(), k.err) }
+func (k *Kernel) Err() error { return cmp.Or(k.goroutines.err(), k.err) }
 
 // Close stops every task and frees the goroutines behind them.
 func (k *Kernel) Close() {
@@ -123,5 +123,6 @@ func (k *Kernel) Close() {
 	for _, c := range k.coroutines {
 		c.stop()
 	}
-	k.coroutines, k.idle = nil, nil
+	k.coroutines = nil
+	k.idle = nil
 }

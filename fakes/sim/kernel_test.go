@@ -97,8 +97,8 @@ var _ = Describe("a kernel", func() {
 				}
 			})
 			k.Advance(time.Hour)
-			Expect(injection.Strikes()).To(strikes)
-			Expect(served).To(HaveLen(100 - injection.Strikes()))
+			Expect(injection.Hits()).To(strikes)
+			Expect(served).To(HaveLen(100 - injection.Hits()))
 		},
 		Entry("so many times", sim.Fault{Times: 3}, Equal(3)),
 		Entry("for so long", sim.Fault{For: 950 * time.Millisecond}, Equal(10)),

@@ -39,7 +39,7 @@ func (w *Wall) Step(ctx context.Context, deadline time.Duration) bool {
 func (w *Wall) Stop() { close(w.stopped) }
 
 // Await parks the calling task while fn runs on a goroutine of its own, where it
-// may block but must leave the kernel alone. If the task dies, fn goes on unheard.
+// may block but must leave the kernel alone. If the task dies, fn keeps running, but nothing waits for it.
 func (w *Wall) Await(fn func()) {
 	t := w.kernel.mustBeTask("Await")
 	go func() {
@@ -52,14 +52,7 @@ func (w *Wall) Await(fn func()) {
 // Attribute makes each later [Wall.Request] a task of p, so that a fault which
 // crashes the request crashes p. A task of p that is about to send a write first
 // runs beforeWrite, which may wait. Call it on the kernel's goroutine.
-func (w *Wall) Attribute(p *Process, beforeWrite func()) { w.client, p.beforeWrite = p, beforeWrite }
-
-// requestOfClient is [Wall.Request] for the process given to [Wall.Attribute].
-func (w *Wall) requestOfClient(fn func(), done chan<- error) {
-	outcome := ErrProcessDown
-	if t := w.client.spawn(0, Activity{What: "request of", Subject: w.client.Name}, func() { fn(); outcome = nil }); t != nil {
-		t.onExit = func() { done <- outcome }
-	} else {
-		done <- outcome
-	}
+func (w *Wall) Attribute(p *Process, beforeWrite func()) {
+	w.client = p
+	p.beforeWrite = beforeWrite
 }

@@ -37,7 +37,7 @@ func (k *Kernel) NewProcess(name string) *Process {
 // Alive reports whether the process runs. A nil process does not.
 func (p *Process) Alive() bool { return p != nil && !p.dead }
 
-// Go starts fn as a task, which is under way as a until it returns.
+// Go starts fn as a task. The activity is under way until fn returns.
 func (p *Process) Go(a Activity, fn func()) {
 	if t := p.spawn(0, a, fn); t != nil {
 		t.markUnderWay()
@@ -49,7 +49,7 @@ func (p *Process) Go(a Activity, fn func()) {
 func (p *Process) GoPeriodic(a Activity, fn func()) { p.spawn(0, a, fn) }
 
 // Invoke runs fn as a task of p and makes the calling task wait for it, as one
-// server calls another. After a timeout fn goes on, unheard. Outside a task,
+// server calls another. After a timeout fn keeps running, but nothing waits for it. Outside a task,
 // fn runs at once.
 func (p *Process) Invoke(a Activity, timeout time.Duration, fn func()) error {
 	if !p.Alive() {
@@ -62,7 +62,10 @@ func (p *Process) Invoke(a Activity, timeout time.Duration, fn func()) error {
 	}
 	caller := k.mustBeTask("Invoke")
 	outcome := ErrProcessDown
-	t := p.spawn(0, a, func() { fn(); outcome = nil })
+	t := p.spawn(0, a, func() {
+		fn()
+		outcome = nil
+	})
 	t.markUnderWay()
 	t.onExit = func() { caller.wakeAfter(0) }
 	caller.wakeAfter(timeout)

@@ -15,8 +15,8 @@ func (*StrayError) Error() string {
 	return "a goroutine that the simulation did not start made a call; use Env.Parallel in place of go"
 }
 
-// A roster knows a kernel's own goroutines. A nil roster takes all for its own.
-type roster struct {
+// A goroutineSet has the goroutines that may call into a kernel. A nil set allows all.
+type goroutineSet struct {
 	own   sync.Map
 	stray atomic.Pointer[StrayError]
 }
@@ -32,29 +32,29 @@ func goroutine() uintptr {
 	return runtime.FuncForPC(frames[n-2]).Entry() // The last is the runtime's own.
 }
 
-func (r *roster) enrol() {
-	if r != nil {
-		r.own.Store(goroutine(), true)
+func (set *goroutineSet) addCurrent() {
+	if set != nil {
+		set.own.Store(goroutine(), true)
 	}
 }
 
-// CheckGoroutine returns a [StrayError] to a stray goroutine, if the kernel catches
-// those. Any goroutine may call it: fakes do, before they touch their state.
+// CheckGoroutine returns a [StrayError] to a goroutine that the kernel did not start, if
+// [Options.CatchStrays] is set. Any goroutine may call it. Fakes do so before they touch their state.
 func (k *Kernel) CheckGoroutine() error {
-	r := k.roster
-	if r == nil {
+	set := k.goroutines
+	if set == nil {
 		return nil
 	}
-	if _, own := r.own.Load(goroutine()); own {
+	if _, own := set.own.Load(goroutine()); own {
 		return nil
 	}
-	r.stray.CompareAndSwap(nil, &StrayError{Stack: string(debug.Stack())})
-	return r.stray.Load()
+	set.stray.CompareAndSwap(nil, &StrayError{Stack: string(debug.Stack())})
+	return set.stray.Load()
 }
 
-func (r *roster) err() error {
-	if r == nil || r.stray.Load() == nil {
+func (set *goroutineSet) err() error {
+	if set == nil || set.stray.Load() == nil {
 		return nil
 	}
-	return r.stray.Load()
+	return set.stray.Load()
 }

@@ -18,22 +18,22 @@ func (e *PanicError) Error() string {
 	return fmt.Sprintf("%s panicked: %s", e.Process.Name, e.Value)
 }
 
-// killed unwinds a task whose process has died. runtime.Goexit cannot serve:
+// killed unwinds a task whose process has died. runtime.Goexit would not do:
 // iter.Pull would pass it on to the scheduler.
 type killed struct{}
 
 type task struct {
-	process  *Process
-	slot     int // In process.tasks.
-	fn       func()
-	onExit   func()
-	exited   bool
-	activity Activity
-	hold     Hold
-	alarm    Timer
-	routine  *coroutine // Nil until the task first runs.
-	client   *task      // For a request: the task that sent it.
-	// sentAt is when it did.
+	process   *Process
+	slot      int // In process.tasks.
+	fn        func()
+	onExit    func()
+	exited    bool
+	activity  Activity
+	hold      Hold
+	wakeTimer Timer
+	routine   *coroutine // Nil until the task first runs.
+	// client and sentAt are set for a request: the task that sent it, and when.
+	client *task
 	sentAt time.Duration
 	// parent is the task that waits for it in [Kernel.Parallel].
 	parent *task
@@ -56,7 +56,7 @@ func (k *Kernel) takeCoroutine() *coroutine {
 	c := &coroutine{}
 	c.next, c.stop = iter.Pull(func(yield func(struct{}) bool) {
 		c.yield = yield
-		k.roster.enrol()
+		k.goroutines.addCurrent()
 		for more := true; more; more = yield(struct{}{}) {
 			c.task.run()
 			c.task = nil
@@ -67,13 +67,13 @@ func (k *Kernel) takeCoroutine() *coroutine {
 	return c
 }
 
-// spawn returns nil if the process is dead.
+// spawn starts a task after a delay. It returns nil if the process is dead.
 func (p *Process) spawn(after time.Duration, a Activity, fn func()) *task {
 	if p.dead {
 		return nil
 	}
 	t := &task{process: p, slot: len(p.tasks), fn: fn, activity: a}
-	t.alarm = p.kernel.idleTimer(t.resume)
+	t.wakeTimer = p.kernel.idleTimer(t.resume)
 	p.tasks = append(p.tasks, t)
 	t.wakeAfter(after)
 	return t
@@ -83,7 +83,7 @@ func (t *task) markUnderWay() {
 	if !t.exited && t.hold.list == nil {
 		t.process.kernel.Begin(&t.hold, t.activity)
 	}
-	if t.parent != nil { // It has yet to act on what the child finds.
+	if t.parent != nil { // The parent has yet to act on the child's result.
 		t.parent.markUnderWay()
 	}
 }
@@ -108,11 +108,12 @@ func (p *Process) Guard(fn func()) {
 func (t *task) exit() {
 	p := t.process
 	last := len(p.tasks) - 1
-	p.tasks[t.slot], p.tasks[last].slot = p.tasks[last], t.slot
+	p.tasks[last].slot = t.slot
+	p.tasks[t.slot] = p.tasks[last]
 	p.tasks[last] = nil
 	p.tasks = p.tasks[:last]
 	t.exited = true
-	t.alarm.Stop()
+	t.wakeTimer.Stop()
 	t.hold.End()
 	if t.onExit != nil {
 		t.onExit()
@@ -137,7 +138,7 @@ func (t *task) resume() {
 
 func (t *task) wakeAfter(d time.Duration) {
 	if !t.exited {
-		t.alarm.reset(d)
+		t.wakeTimer.reset(d)
 	}
 }
 
@@ -182,7 +183,8 @@ func (k *Kernel) Parallel(fns ...func()) {
 		child := parent.process.spawn(0, parent.activity, fn)
 		child.parent = parent
 		child.onExit = func() {
-			if running--; running == 0 {
+			running--
+			if running == 0 {
 				parent.wakeAfter(0)
 			}
 		}

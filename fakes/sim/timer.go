@@ -30,7 +30,8 @@ func (t *Timer) reset(d time.Duration) {
 	t.Stop()
 	k := t.kernel
 	k.serial++
-	t.due, t.serial = k.elapsed+max(d, 0), k.serial
+	t.due = k.elapsed + max(d, 0)
+	t.serial = k.serial
 	heap.Push(&k.timers, t)
 }
 
@@ -65,7 +66,8 @@ func (h timerHeap) Less(i, j int) bool {
 
 func (h timerHeap) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
+	h[i].index = i
+	h[j].index = j
 }
 
 func (h *timerHeap) Push(x any) {
@@ -77,7 +79,8 @@ func (h *timerHeap) Push(x any) {
 func (h *timerHeap) Pop() any {
 	last := len(*h) - 1
 	t := (*h)[last]
-	(*h)[last], t.index = nil, -1
+	(*h)[last] = nil
+	t.index = -1
 	*h = (*h)[:last]
 	return t
 }

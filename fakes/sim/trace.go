@@ -37,7 +37,7 @@ func (l Line) appendTo(b []byte) []byte {
 	return append(b, strings.ReplaceAll(l.Text, "\n", `\n`)...)
 }
 
-// appendPadded writes n with at least as many digits as least has.
+// appendPadded writes n, padded with zeros to as many digits as least has.
 func appendPadded(b []byte, n, least int64) []byte {
 	for ; least > max(n, 1); least /= 10 {
 		b = append(b, '0')
@@ -57,7 +57,8 @@ func newTrace(out io.Writer) trace { return trace{out: out, hash: sha256.New()} 
 
 // Trace adds a line to the trace. Fakes trace every change of their state.
 func (k *Kernel) Trace(actor, text string) {
-	t, line := &k.trace, Line{k.elapsed, actor, text}
+	t := &k.trace
+	line := Line{k.elapsed, actor, text}
 	if t.lines < recentLines {
 		t.recent = append(t.recent, line)
 	} else {

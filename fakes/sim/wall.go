@@ -15,7 +15,7 @@ type Wall struct {
 	kernel  *Kernel
 	posts   chan func()
 	stopped chan struct{}
-	client  *Process // May be nil.
+	client  *Process // Set by [Wall.Attribute], or nil.
 }
 
 // NewWall returns a wall that is not yet running.
@@ -29,7 +29,8 @@ func NewWall(k *Kernel) *Wall {
 //nolint:forbidigo // This is where real time comes in.
 func (w *Wall) Run(ctx context.Context) error {
 	defer close(w.stopped)
-	k, last := w.kernel, time.Now()
+	k := w.kernel
+	last := time.Now()
 	catchUp := func() {
 		now := time.Now()
 		k.Advance(now.Sub(last))
@@ -64,19 +65,30 @@ func (w *Wall) Do(ctx context.Context, fn func()) error {
 
 // Request runs fn as the only task of a new process under test, so its calls
 // take time and meet faults. If a fault crashes that process, the error is
-// [ErrProcessDown]. If ctx ends first, fn goes on unheard.
+// [ErrProcessDown]. If ctx ends first, fn keeps running, but nothing waits for it.
 func (w *Wall) Request(ctx context.Context, client string, fn func()) error {
 	done := make(chan error, 1)
 	return w.post(ctx, done, func() {
-		if w.client != nil {
-			w.requestOfClient(fn, done)
+		p := w.client
+		if p == nil {
+			p = w.kernel.NewProcess(client)
+			p.UnderTest = true
+		}
+		outcome := ErrProcessDown
+		t := p.spawn(0, Activity{What: "request of", Subject: p.Name}, func() {
+			fn()
+			outcome = nil
+		})
+		if t == nil {
+			done <- outcome
 			return
 		}
-		p, outcome := w.kernel.NewProcess(client), ErrProcessDown
-		p.UnderTest = true
-		p.spawn(0, Activity{What: "request of", Subject: client}, func() { fn(); outcome = nil }).onExit = func() {
+		ownProcess := p != w.client
+		t.onExit = func() {
 			done <- outcome
-			w.kernel.After(0, p.Kill)
+			if ownProcess {
+				w.kernel.After(0, p.Kill)
+			}
 		}
 	})
 }

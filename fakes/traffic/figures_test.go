@@ -28,8 +28,8 @@ var _ = Describe("an outage's figures", func() {
 		meter traffic.Meter
 	)
 	lose := func(share float64, d time.Duration) {
-		log.Measure(&meter, "web", func(yield func(traffic.Routing, traffic.Fate) bool) {
-			yield(traffic.Routed, traffic.Fate{Served: 1 - share})
+		log.Measure(&meter, "web", func(yield func(traffic.Routing, traffic.Delivery) bool) {
+			yield(traffic.Routed, traffic.Delivery{Served: 1 - share})
 		})
 		k.Advance(d)
 	}

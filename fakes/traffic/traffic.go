@@ -28,7 +28,7 @@ const (
 // A Blame says who brought an outage about.
 type Blame string
 
-// Those who can be to blame.
+// Who can be blamed.
 const (
 	Manifests  Blame = "manifests"  // What the user applied, or how the user's pods behave.
 	Cloud      Blame = "cloud"      // A lost machine or node, or a change made there from outside.
@@ -107,12 +107,13 @@ type Log struct {
 // NewLog returns an empty log, whose lines in the trace are the actor's.
 func NewLog(k *sim.Kernel, actor string) *Log { return &Log{kernel: k, actor: actor} }
 
-// Outages returns what lies after a time of each outage, in order of start.
+// Outages returns the outages in order of start, each clipped to the part after a time.
 func (l *Log) Outages(since time.Duration) []Outage {
 	var all []Outage
 	for _, stored := range l.outages {
 		o := *stored
-		if o.Start = max(o.Start, since); o.Ongoing {
+		o.Start = max(o.Start, since)
+		if o.Ongoing {
 			o.End = l.kernel.Elapsed()
 		} else if o.End <= o.Start {
 			continue
@@ -125,20 +126,20 @@ func (l *Log) Outages(since time.Duration) []Outage {
 // EverServed reports whether any group has served a request.
 func (l *Log) EverServed() bool { return l.served }
 
-// A Meter follows one group. The zero value is one that has never served.
+// A Meter tracks the outages of one group. The zero value is one that has never served.
 type Meter struct {
 	hasServed                     bool
 	deadTarget, noTarget, blocked *Outage
 }
 
-// HasServed reports whether the group can have an outage.
+// HasServed reports whether the group has answered a request. Only then can it have an outage.
 func (m *Meter) HasServed() bool { return m.hasServed }
 
-// Inherit is for a group that takes over requests which have been answered. It need not serve first to have an outage.
+// Inherit is for a group that takes over the traffic of another. It can have an outage without serving first.
 func (m *Meter) Inherit() { m.hasServed = true }
 
-// A Fate is what becomes of the requests to one target.
-type Fate struct {
+// A Delivery is what becomes of the requests to one target.
+type Delivery struct {
 	// Member may be left out if all of them are answered.
 	Member Member
 	// Served is the share that something would answer.
@@ -147,45 +148,47 @@ type Fate struct {
 	Blocked bool
 }
 
-// FateAt returns the fate of the requests to an address that nothing blocks.
-func FateAt(address netip.AddrPort, serves bool) Fate {
+// DeliveryTo describes the requests to an address that nothing blocks.
+func DeliveryTo(address netip.AddrPort, serves bool) Delivery {
 	if serves {
-		return Fate{Served: 1}
+		return Delivery{Served: 1}
 	}
-	return Fate{Member: MemberAt(address)}
+	return Delivery{Member: MemberAt(address)}
 }
 
-func (f Fate) suffers(cause Cause) bool {
-	return cause == DeadTarget && f.Served < 1 || cause == Blocked && f.Blocked
+func (d Delivery) failsFor(cause Cause) bool {
+	return cause == DeadTarget && d.Served < 1 || cause == Blocked && d.Blocked
 }
 
 // Measure takes in a group's targets as they are now: how each is routed, and
 // what becomes of its requests. A request that fails has one cause.
-func (l *Log) Measure(m *Meter, group string, targets iter.Seq2[Routing, Fate]) {
+func (l *Log) Measure(m *Meter, group string, targets iter.Seq2[Routing, Delivery]) {
 	// Whole numbers, so that the sum does not depend on the targets' order.
 	const whole = 1_000_000
-	var count, failing, barred [Routed + 1]int64
-	for r, fate := range targets {
-		unserved := int64(math.Round((1 - fate.Served) * whole))
+	var count, failing, unreachable [Routed + 1]int64
+	for r, delivery := range targets {
+		unserved := int64(math.Round((1 - delivery.Served) * whole))
 		count[r]++
 		failing[r] += unserved
-		if fate.Blocked {
-			barred[r] += whole - unserved
+		if delivery.Blocked {
+			unreachable[r] += whole - unserved
 		}
 	}
-	m.hasServed = m.hasServed || failing[Routed]+barred[Routed] < count[Routed]*whole
+	m.hasServed = m.hasServed || failing[Routed]+unreachable[Routed] < count[Routed]*whole
 	l.served = l.served || m.hasServed
 	used := Routed
 	if count[Routed] == 0 {
 		used = FailOpen
 	}
 	var dead, nowhere, blocked float64
-	switch all := float64(count[used] * whole); {
+	all := float64(count[used] * whole)
+	switch {
 	case !m.hasServed:
 	case all == 0:
 		nowhere = 1
 	default:
-		dead, blocked = float64(failing[used])/all, float64(barred[used])/all
+		dead = float64(failing[used]) / all
+		blocked = float64(unreachable[used]) / all
 	}
 	earlier := len(l.outages)
 	m.deadTarget = l.extend(group, m.deadTarget, DeadTarget, dead)
@@ -196,14 +199,14 @@ func (l *Log) Measure(m *Meter, group string, targets iter.Seq2[Routing, Fate]) 
 	}
 }
 
-func (l *Log) attribute(o *Outage, used Routing, targets iter.Seq2[Routing, Fate]) {
+func (l *Log) attribute(o *Outage, used Routing, targets iter.Seq2[Routing, Delivery]) {
 	if l.Attribute == nil {
 		return
 	}
 	var failing []Member
-	for r, fate := range targets {
-		if r == used && fate.suffers(o.Cause) {
-			failing = append(failing, fate.Member)
+	for r, delivery := range targets {
+		if r == used && delivery.failsFor(o.Cause) {
+			failing = append(failing, delivery.Member)
 		}
 	}
 	slices.SortFunc(failing, Member.Compare)
@@ -213,7 +216,7 @@ func (l *Log) attribute(o *Outage, used Routing, targets iter.Seq2[Routing, Fate
 // Retire ends the outages of a group that gets no more requests. It must serve again before it can have another.
 func (l *Log) Retire(m *Meter, group string) {
 	m.hasServed = false
-	l.Measure(m, group, func(func(Routing, Fate) bool) {})
+	l.Measure(m, group, func(func(Routing, Delivery) bool) {})
 }
 
 // RecordGap adds an outage that shows only at its end: since a time, requests have had nowhere to go.
@@ -231,9 +234,11 @@ func (l *Log) RecordGap(group string, since time.Duration) {
 // extend applies the present share of failures to a cause's latest outage.
 func (l *Log) extend(group string, o *Outage, cause Cause, share float64) *Outage {
 	now := l.kernel.Elapsed()
-	switch ongoing := o != nil && o.Ongoing; {
+	ongoing := o != nil && o.Ongoing
+	switch {
 	case share == 0 && ongoing:
-		o.Ongoing, o.End = false, now
+		o.Ongoing = false
+		o.End = now
 		l.traceEnd(o)
 		return o
 	case share == 0 || ongoing && o.shares[len(o.shares)-1].share == share:
@@ -242,7 +247,8 @@ func (l *Log) extend(group string, o *Outage, cause Cause, share float64) *Outag
 		o = &Outage{Group: group, Cause: cause, Start: now}
 		l.outages = append(l.outages, o)
 	}
-	o.Ongoing, o.shares = true, append(o.shares, shareChange{now, share})
+	o.Ongoing = true
+	o.shares = append(o.shares, shareChange{now, share})
 	l.kernel.Tracef(l.actor, "%s: outage (%s): %s of requests fail", group, cause, Percent(share))
 	return o
 }

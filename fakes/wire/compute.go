@@ -48,7 +48,8 @@ func (fakes Fakes) computeRoutes() []computeRoute {
 func forCompute(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/compute/") }
 
 func (h *handler) serveCompute(w http.ResponseWriter, r *http.Request) {
-	switch out, err := h.performCompute(r); {
+	out, err := h.performCompute(r)
+	switch {
 	case errors.Is(err, errHangUp):
 		panic(http.ErrAbortHandler)
 	case err != nil:

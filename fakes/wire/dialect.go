@@ -25,7 +25,7 @@ type dialect interface {
 	writeError(e *xml.Encoder, r reply, failure failure)
 }
 
-// awsQuery is the dialect of ELBv2 and STS, which spells all as the SDK does.
+// awsQuery is the dialect of ELBv2 and STS, which names every field as the SDK does.
 type awsQuery struct{}
 
 func (awsQuery) parameter(field reflect.StructField) string               { return field.Name }

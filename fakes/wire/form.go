@@ -18,15 +18,15 @@ var envelope = []string{"Action", "Version", "AWSAccessKeyId", "Expires", "Secur
 // A formDecoder fills an SDK input from parameters such as Targets.member.1.Id.
 type formDecoder struct {
 	dialect
-	// room is how many more list items may be made. No list has gaps, so a
-	// request needs no more than its parameters have parts.
-	room int
+	// itemsLeft is how many more list items may be allocated, which stops a huge index from using up memory.
+	// Lists have no gaps, so a valid request has no more items than there are dots in its parameters.
+	itemsLeft int
 }
 
 func decodeForm(d dialect, form url.Values, in reflect.Value) error {
 	decoder := formDecoder{dialect: d}
 	for name := range form {
-		decoder.room += strings.Count(name, ".")
+		decoder.itemsLeft += strings.Count(name, ".")
 	}
 	for _, name := range slices.Sorted(maps.Keys(form)) {
 		if slices.Contains(envelope, name) || strings.HasPrefix(name, "X-Amz-") {
@@ -81,16 +81,16 @@ func (d *formDecoder) item(list reflect.Value, path []string) (item reflect.Valu
 	}
 	n, err := strconv.Atoi(path[0])
 	missing := max(n-list.Len(), 0)
-	if err != nil || n < 1 || missing > d.room {
+	if err != nil || n < 1 || missing > d.itemsLeft {
 		return item, nil, false
 	}
-	d.room -= missing
+	d.itemsLeft -= missing
 	list.Grow(missing)
 	list.SetLen(list.Len() + missing)
 	return list.Index(n - 1), path[1:], true
 }
 
-// setScalar returns what the text should have been, if it does not fit.
+// setScalar parses text into a value. It returns what the text should have been, if it does not fit.
 func setScalar(v reflect.Value, text string) (wanted string) {
 	switch v.Kind() {
 	case reflect.String:

@@ -9,8 +9,8 @@ import (
 	"github.com/aws/smithy-go"
 )
 
-// readable returns what fills the structure at a pointer. Not every SDK's inputs can read themselves.
-func readable(pointer reflect.Value) smithy.Deserializable {
+// deserializerOf returns the deserializer for the structure at a pointer. Not every SDK generates one for its inputs.
+func deserializerOf(pointer reflect.Value) smithy.Deserializable {
 	if own, can := reflect.TypeAssert[smithy.Deserializable](pointer); can {
 		return own
 	}
@@ -21,7 +21,7 @@ func fieldOf(pointer reflect.Value, member string) reflect.Value {
 	return pointer.Elem().FieldByName(strings.ToUpper(member[:1]) + member[1:])
 }
 
-// reflected reads an input by the schema with which it writes itself.
+// reflected deserializes an input by reflection. It gets the schema from the input's serializer.
 type reflected struct{ pointer reflect.Value }
 
 func (r reflected) Deserialize(d smithy.ShapeDeserializer) error {
@@ -38,7 +38,7 @@ func read(d smithy.ShapeDeserializer, schema *smithy.Schema, v reflect.Value) er
 		v.Set(reflect.New(v.Type().Elem()))
 		return read(d, schema, v.Elem())
 	case reflect.Struct:
-		return readable(v.Addr()).Deserialize(d)
+		return deserializerOf(v.Addr()).Deserialize(d)
 	case reflect.Slice:
 		return smithy.ReadList(d, schema, func() error {
 			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
@@ -66,7 +66,7 @@ func read(d smithy.ShapeDeserializer, schema *smithy.Schema, v reflect.Value) er
 	}
 }
 
-// A writeProbe learns the schema of an empty structure, which writes nothing else.
+// A writeProbe is a serializer that only captures the schema. It is given an empty structure, which writes no member.
 type writeProbe struct {
 	smithy.ShapeSerializer
 	schema *smithy.Schema
@@ -75,8 +75,8 @@ type writeProbe struct {
 func (p *writeProbe) WriteStruct(schema *smithy.Schema) { p.schema = schema }
 func (p *writeProbe) CloseStruct()                      {}
 
-// schemaOf returns a structure's schema. An operation's does not lead to its
-// input's, but the input names it as it starts to read itself.
+// schemaOf returns a structure's schema. An operation's schema has no link to its input's,
+// but the input passes it to the deserializer in its first call, where a readProbe captures it.
 func schemaOf(structure smithy.Deserializable) *smithy.Schema {
 	var probe readProbe
 	_ = structure.Deserialize(&probe) // The probe always stops it.

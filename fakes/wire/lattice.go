@@ -6,14 +6,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/schemas"
 )
 
-// shapeServices lists the services whose SDKs ship schemas.
-func (fakes Fakes) shapeServices() []shapeService {
+// smithyServices lists the services whose SDKs ship schemas.
+func (fakes Fakes) smithyServices() []smithyService {
 	f := fakes.Lattice
 	if f == nil {
 		return nil
 	}
-	return []shapeService{
-		{name: "lattice", signingName: "vpc-lattice", schema: schemas.MercuryControlPlane, rest: true, operations: []shapeOperation{
+	return []smithyService{
+		{name: "lattice", signingName: "vpc-lattice", schema: schemas.MercuryControlPlane, rest: true, operations: []smithyOperation{
 			{schemas.CreateService, op(f.CreateService)}, {schemas.GetService, op(f.GetService)},
 			{schemas.UpdateService, op(f.UpdateService)}, {schemas.DeleteService, op(f.DeleteService)},
 			{schemas.GetAuthPolicy, op(f.GetAuthPolicy)}, {schemas.PutAuthPolicy, op(f.PutAuthPolicy)}, {schemas.DeleteAuthPolicy, op(f.DeleteAuthPolicy)},
@@ -39,9 +39,9 @@ func (fakes Fakes) shapeServices() []shapeService {
 			{schemas.ListServiceNetworkServiceAssociations, op(f.ListServiceNetworkServiceAssociations)}, {schemas.ListTagsForResource, op(f.ListTagsForResource)},
 			{schemas.TagResource, op(f.TagResource)}, {schemas.UntagResource, op(f.UntagResource)},
 		}},
-		{name: "tagging", signingName: "tagging", schema: tagschemas.ResourceGroupsTaggingAPI_20170126, operations: []shapeOperation{
+		{name: "tagging", signingName: "tagging", schema: tagschemas.ResourceGroupsTaggingAPI_20170126, operations: []smithyOperation{
 			{tagschemas.GetResources, op(f.GetResources)}, {tagschemas.TagResources, op(f.TagResources)}, {tagschemas.UntagResources, op(f.UntagResources)},
 		}},
-		{name: "acm", signingName: "acm", schema: acmschemas.CertificateManager, operations: []shapeOperation{{acmschemas.ListCertificates, op(f.ListCertificates)}}},
+		{name: "acm", signingName: "acm", schema: acmschemas.CertificateManager, operations: []smithyOperation{{acmschemas.ListCertificates, op(f.ListCertificates)}}},
 	}
 }

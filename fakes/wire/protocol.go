@@ -19,7 +19,7 @@ import (
 	"github.com/aws/smithy-go/transport/http/protocol/rpcv2"
 )
 
-// A protocol is how a [shapeService] writes its bodies and its errors.
+// A protocol is how a [smithyService] writes its bodies and its errors.
 type protocol struct {
 	// codec is a client's, used backwards: it reads a request as if it were a
 	// response, and writes a reply as if it were a request.
@@ -37,7 +37,7 @@ type protocol struct {
 	rest bool
 }
 
-// anyService does for every codec, as a service's name goes only into a request's path or headers.
+// anyService returns a nameless service schema. That suits every codec, since the name goes only into a request's path or headers.
 func anyService() *smithy.ServiceSchema {
 	return smithy.NewServiceSchema(smithy.NewSchema(smithy.ShapeID{}, smithy.ShapeTypeService, 0), "")
 }
@@ -58,7 +58,9 @@ func awsJSON() protocol {
 // restJSON has the bodies of awsJSON, since Lattice renames no member and puts none in a header.
 func restJSON() protocol {
 	p := awsJSON()
-	p.rest, p.malformed, p.header = true, "ValidationException", http.Header{"Content-Type": {"application/json"}}
+	p.rest = true
+	p.malformed = "ValidationException"
+	p.header = http.Header{"Content-Type": {"application/json"}}
 	p.statuses = map[string]int{
 		"ServiceQuotaExceededException": http.StatusPaymentRequired,
 		"AccessDeniedException":         http.StatusForbidden,
@@ -136,8 +138,9 @@ func (p protocol) fail(w http.ResponseWriter, err error) {
 	f := failureOf(err)
 	fields := map[string]string{"message": f.message}
 	if !p.rest {
-		// A client reads the spelling in the error's schema, and the tagging API's has a capital.
-		fields["__type"], fields["Message"] = f.code, f.message
+		// A client reads the field as its schema spells it, and the tagging API spells it "Message".
+		fields["__type"] = f.code
+		fields["Message"] = f.message
 	}
 	body := p.marshal(fields)
 	if typed, is := errors.AsType[modelledError](err); is && p.rest {

@@ -32,7 +32,7 @@ var statuses = map[string]int{
 
 // A reply is the answer to one request.
 type reply struct {
-	service
+	queryService
 	action, id string
 }
 
@@ -44,7 +44,8 @@ type failure struct {
 func failureOf(err error) failure {
 	f := failure{code: "InternalFailure", message: err.Error()}
 	if coded, ok := errors.AsType[smithy.APIError](err); ok {
-		f.code, f.message = coded.ErrorCode(), coded.ErrorMessage()
+		f.code = coded.ErrorCode()
+		f.message = coded.ErrorMessage()
 	} else if errors.Is(err, errors.ErrUnsupported) {
 		f.code = "NotModelled"
 	}
@@ -74,8 +75,8 @@ func (r reply) send(w http.ResponseWriter, status int, write func(*xml.Encoder))
 	_, _ = body.WriteTo(w) // A client that has gone needs no reply.
 }
 
-// writeFields leaves out what is not set. The lists of a result itself are always
-// there, as clients index them unasked.
+// writeFields leaves out what is not set. The top-level lists of a result are always
+// written, because clients index them without checking that they are there.
 func (r reply) writeFields(parent xml.Value, structure reflect.Value, isResult bool) {
 	for field, v := range structure.Fields() {
 		if field.IsExported() && (!v.IsZero() || isResult && v.Kind() == reflect.Slice) {

@@ -20,9 +20,9 @@ func binding(operation *smithy.Schema) (*traits.HTTP, bool) {
 func segments(path string) []string { return strings.Split(strings.TrimPrefix(path, "/"), "/") }
 
 // routeREST claims a request that is signed for the service, or is under one of its collections.
-func (s shapeService) routeREST(r *http.Request) (_ shapeRequest, ours bool) {
+func (s smithyService) routeREST(r *http.Request) (_ smithyRequest, ours bool) {
 	if !s.rest {
-		return shapeRequest{}, false
+		return smithyRequest{}, false
 	}
 	// An ARN has slashes, so the path is split before it is unescaped.
 	path := segments(r.URL.EscapedPath())
@@ -31,14 +31,14 @@ func (s shapeService) routeREST(r *http.Request) (_ shapeRequest, ours bool) {
 		bound, _ := binding(o.schema)
 		pattern := segments(bound.URI)
 		if labels, matches := matchPath(pattern, path); matches && bound.Method == r.Method {
-			return shapeRequest{protocol: restJSON(), operation: o, labels: labels}, true
+			return smithyRequest{protocol: restJSON(), operation: o, labels: labels}, true
 		}
 		ours = ours || pattern[0] == path[0]
 	}
 	if !ours {
-		return shapeRequest{}, false
+		return smithyRequest{}, false
 	}
-	return shapeRequest{protocol: restJSON(), refusal: s.unknownOperation(r.Method + " " + r.URL.EscapedPath())}, true
+	return smithyRequest{protocol: restJSON(), err: s.unknownOperation(r.Method + " " + r.URL.EscapedPath())}, true
 }
 
 func matchPath(pattern, path []string) (labels map[string]string, matches bool) {
@@ -48,9 +48,11 @@ func matchPath(pattern, path []string) (labels map[string]string, matches bool) 
 	labels = map[string]string{}
 	for i, part := range pattern {
 		text, err := url.PathUnescape(path[i])
-		if isLabel := strings.HasPrefix(part, "{"); err != nil || text == "" || !isLabel && text != part {
+		isLabel := strings.HasPrefix(part, "{")
+		if err != nil || text == "" || !isLabel && text != part {
 			return nil, false
-		} else if isLabel {
+		}
+		if isLabel {
 			labels[strings.Trim(part, "{}")] = text
 		}
 	}
@@ -63,7 +65,7 @@ func bindURL(in reflect.Value, labels map[string]string, rawQuery string) error 
 	if err != nil {
 		return err
 	}
-	members := schemaOf(readable(in)).Members()
+	members := schemaOf(deserializerOf(in)).Members()
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		var values []string
 		if parameter, inQuery := smithy.SchemaTrait[*traits.HTTPQuery](members[name]); inQuery {
@@ -86,7 +88,7 @@ func bindURL(in reflect.Value, labels map[string]string, rawQuery string) error 
 	return nil
 }
 
-// setField returns what the values should have been, if they do not fit.
+// setField parses values into a field. It returns what the values should have been, if they do not fit.
 func setField(field reflect.Value, values []string) (wanted string) {
 	field.SetZero()
 	if len(values) > 1 && field.Kind() != reflect.Slice {

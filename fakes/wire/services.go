@@ -14,7 +14,7 @@ func (fakes Fakes) Operations() []string {
 			all = append(all, strings.ToLower(s.name)+":"+action)
 		}
 	}
-	for _, s := range fakes.shapeServices() {
+	for _, s := range fakes.smithyServices() {
 		for _, action := range s.actions() {
 			all = append(all, s.name+":"+action)
 		}
@@ -25,10 +25,10 @@ func (fakes Fakes) Operations() []string {
 	return all
 }
 
-func (fakes Fakes) services() []service {
-	var all []service
+func (fakes Fakes) services() []queryService {
+	var all []queryService
 	if f := fakes.ELBv2; f != nil {
-		all = append(all, service{
+		all = append(all, queryService{
 			name: "ELBv2", signingName: "elasticloadbalancing", version: "2015-12-01", dialect: awsQuery{},
 			namespace: "http://elasticloadbalancing.amazonaws.com/doc/2015-12-01/",
 			operations: byAction(
@@ -39,7 +39,7 @@ func (fakes Fakes) services() []service {
 		})
 	}
 	if f := fakes.EC2; f != nil {
-		all = append(all, service{
+		all = append(all, queryService{
 			name: "EC2", signingName: "ec2", version: "2016-11-15", dialect: ec2Query{},
 			namespace: "http://ec2.amazonaws.com/doc/2016-11-15/",
 			operations: byAction(
@@ -52,7 +52,7 @@ func (fakes Fakes) services() []service {
 		})
 	}
 	if f := fakes.STS; f != nil {
-		all = append(all, service{
+		all = append(all, queryService{
 			name: "STS", signingName: "sts", version: "2011-06-15", dialect: awsQuery{},
 			namespace:  "https://sts.amazonaws.com/doc/2011-06-15/",
 			operations: byAction(op(f.GetCallerIdentity), op(f.AssumeRole), op(f.AssumeRoleWithWebIdentity)),

@@ -43,13 +43,13 @@ type Fakes struct {
 	Compute *compute.Fake
 }
 
-// NewHandler returns the fakes' endpoint. It answers while the wall runs.
+// NewHandler returns the fakes' endpoint. It answers while [sim.Wall.Run] runs.
 func NewHandler(wall *sim.Wall, fakes Fakes) http.Handler {
-	return &handler{wall: wall, services: fakes.services(), shapeServices: fakes.shapeServices(), computeRoutes: fakes.computeRoutes()}
+	return &handler{wall: wall, services: fakes.services(), smithyServices: fakes.smithyServices(), computeRoutes: fakes.computeRoutes()}
 }
 
-// A service is one API of the query protocols.
-type service struct {
+// A queryService is an API that speaks one of AWS's query protocols: form requests and XML replies.
+type queryService struct {
 	name string
 	// signingName and version identify its requests.
 	signingName, version string
@@ -80,20 +80,21 @@ func byAction(operations ...operation) map[string]operation {
 }
 
 type handler struct {
-	wall          *sim.Wall
-	services      []service
-	shapeServices []shapeService
-	computeRoutes []computeRoute
-	requests      atomic.Uint64
+	wall           *sim.Wall
+	services       []queryService
+	smithyServices []smithyService
+	computeRoutes  []computeRoute
+	requests       atomic.Uint64
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, MaxRequestSize)
-	switch request, shaped := h.routeShape(r); {
+	request, isSmithy := h.routeSmithy(r)
+	switch {
 	case forCompute(r):
 		h.serveCompute(w, r)
-	case shaped:
-		h.serveShape(w, r, request)
+	case isSmithy:
+		h.serveSmithy(w, r, request)
 	default:
 		h.serveQuery(w, r)
 	}
@@ -103,6 +104,11 @@ func (h *handler) nextID() string {
 	return fmt.Sprintf("00000000-0000-4000-8000-%012x", h.requests.Add(1))
 }
 
+func isTooLarge(err error) bool {
+	_, is := errors.AsType[*http.MaxBytesError](err)
+	return is
+}
+
 func tooLarge() error {
 	return awsfake.Error(codeTooLarge, fmt.Sprintf("A request may have at most %d bytes", MaxRequestSize))
 }
@@ -110,12 +116,12 @@ func tooLarge() error {
 func (h *handler) serveQuery(w http.ResponseWriter, r *http.Request) {
 	malformed := r.ParseForm()
 	s, known := h.route(r)
-	reply := reply{service: s, action: r.Form.Get("Action"), id: h.nextID()}
+	reply := reply{queryService: s, action: r.Form.Get("Action"), id: h.nextID()}
 
 	var out reflect.Value
 	var err error
-	switch _, cut := errors.AsType[*http.MaxBytesError](malformed); {
-	case cut:
+	switch {
+	case isTooLarge(malformed):
 		err = tooLarge()
 	case malformed != nil:
 		err = awsfake.Error("MalformedQueryString", malformed.Error())
@@ -134,15 +140,15 @@ func (h *handler) serveQuery(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// route finds a request's service by its version or, failing that, by the scope
-// of its signature. An unknown service is answered in the standard dialect.
-func (h *handler) route(r *http.Request) (_ service, known bool) {
-	i := slices.IndexFunc(h.services, func(s service) bool { return s.version == r.Form.Get("Version") })
+// route finds a request's queryService by its version or, failing that, by the scope
+// of its signature. An unknown service is answered as awsQuery.
+func (h *handler) route(r *http.Request) (_ queryService, known bool) {
+	i := slices.IndexFunc(h.services, func(s queryService) bool { return s.version == r.Form.Get("Version") })
 	if i < 0 {
-		i = slices.IndexFunc(h.services, func(s service) bool { return signedFor(r, s.signingName) })
+		i = slices.IndexFunc(h.services, func(s queryService) bool { return signedFor(r, s.signingName) })
 	}
 	if i < 0 {
-		return service{dialect: awsQuery{}}, false
+		return queryService{dialect: awsQuery{}}, false
 	}
 	return h.services[i], true
 }
@@ -152,7 +158,7 @@ func (h *handler) unknownService() error {
 	for i, s := range h.services {
 		served[i] = s.name + " (Version=" + s.version + ")"
 	}
-	for _, s := range h.shapeServices {
+	for _, s := range h.smithyServices {
 		served = append(served, s.name)
 	}
 	if len(h.computeRoutes) > 0 {
@@ -163,7 +169,7 @@ func (h *handler) unknownService() error {
 
 var errHangUp = errors.New("the client gets no reply")
 
-func (h *handler) perform(ctx context.Context, s service, form url.Values) (reflect.Value, error) {
+func (h *handler) perform(ctx context.Context, s queryService, form url.Values) (reflect.Value, error) {
 	action := form.Get("Action")
 	o, modelled := s.operations[action]
 	switch {
@@ -185,7 +191,8 @@ func (h *handler) perform(ctx context.Context, s service, form url.Values) (refl
 func (h *handler) invoke(ctx context.Context, o operation, in reflect.Value) (reflect.Value, error) {
 	var out reflect.Value
 	var err error
-	if cut := h.wall.Request(ctx, "client", func() { out, err = o.call(context.WithoutCancel(ctx), in) }); cut != nil || errors.Is(err, sim.ErrNoReply) {
+	interrupted := h.wall.Request(ctx, "client", func() { out, err = o.call(context.WithoutCancel(ctx), in) })
+	if interrupted != nil || errors.Is(err, sim.ErrNoReply) {
 		return reflect.Value{}, errHangUp
 	}
 	return out, err

@@ -43,7 +43,7 @@ func (c *Checker) AnyFault(matches func(*Fault) bool) bool {
 // DisruptedSince reports whether a fault has struck since a time, or the controllers have been down.
 func (c *Checker) DisruptedSince(t time.Duration) bool {
 	return !c.Manager.Running() || c.StartedAt() > max(t, 0) ||
-		c.AnyFault(func(f *Fault) bool { return f.Strikes() > 0 && f.ActiveSince(t-f.By) })
+		c.AnyFault(func(f *Fault) bool { return f.Hits() > 0 && f.ActiveSince(t-f.By) })
 }
 
 // OldestRead returns the time of the oldest state that a controller may still be acting on.
@@ -71,13 +71,13 @@ func (c *Checker) oldestRead(fromCaches bool) time.Duration {
 		lasted := end - f.BeganAt
 		switch {
 		case end+f.By < oldest:
-		case f.Watch != "" && (!fromCaches || f.Effect == sim.Rewind && f.Strikes() == 0):
+		case f.Watch != "" && (!fromCaches || f.Effect == sim.Rewind && f.Hits() == 0):
 		case f.Watch != "":
 			oldest -= lasted
 		case f.Lag > 0:
 			oldest -= f.Lag
 		default: // One reconcile can meet a delay several times.
-			oldest -= min(time.Duration(f.Strikes())*f.By, lasted+f.By)
+			oldest -= min(time.Duration(f.Hits())*f.By, lasted+f.By)
 		}
 	}
 	return oldest

@@ -18,7 +18,7 @@ const (
 	Effective
 )
 
-// A Write is a request that has become an operation. Changes from outside are none.
+// A Write is a request that has become an operation. Changes made through the fake's own methods, such as [Fake.PutNEG], are not writes.
 type Write struct {
 	// Operation is the port's Insert, Delete, AttachNetworkEndpoints or DetachNetworkEndpoints.
 	Operation cloud.Operation
@@ -55,7 +55,8 @@ func (f *Fake) notify(o *operation) {
 
 func (f *Fake) report(o *operation) Write {
 	w := o.Write
-	w.Inserted, w.Endpoints = w.Inserted.clone(), slices.Clone(w.Endpoints)
+	w.Inserted = w.Inserted.clone()
+	w.Endpoints = slices.Clone(w.Endpoints)
 	if neg, exists := f.NEG(w.Key); exists {
 		w.Before = &neg
 	}

@@ -14,23 +14,23 @@ import (
 	"github.com/towtank/towtank/fakes/internal/awsfake"
 )
 
-// A shapeService is an API whose SDK ships schemas, and so codecs for its inputs and outputs.
-type shapeService struct {
+// A smithyService is an API whose SDK ships Smithy schemas, and so codecs for its inputs and outputs.
+type smithyService struct {
 	name, signingName string
 	schema            *smithy.ServiceSchema
-	operations        []shapeOperation
-	// rest is whether a method and a path name an operation. An RPC service's schemas may have those too.
+	operations        []smithyOperation
+	// rest is set if the HTTP method and path select the operation. The schemas do not show that: an RPC service's may have paths too.
 	rest bool
 }
 
-type shapeOperation struct {
+type smithyOperation struct {
 	schema *smithy.Schema
 	operation
 }
 
-func (o shapeOperation) name() string { return o.schema.ID().Name }
+func (o smithyOperation) name() string { return o.schema.ID().Name }
 
-func (s shapeService) actions() []string {
+func (s smithyService) actions() []string {
 	all := make([]string, len(s.operations))
 	for i, o := range s.operations {
 		all[i] = o.name()
@@ -41,22 +41,22 @@ func (s shapeService) actions() []string {
 
 const codeUnknownOperation = "UnknownOperationException"
 
-func (s shapeService) unknownOperation(what string) error {
+func (s smithyService) unknownOperation(what string) error {
 	return awsfake.Error(codeUnknownOperation, fmt.Sprintf("The fake %s does not model %.200q; it has %s", s.name, what, strings.Join(s.actions(), ", ")))
 }
 
-// A shapeRequest is what a request's path and headers say of it.
-type shapeRequest struct {
+// A smithyRequest is what a request's path and headers say of it.
+type smithyRequest struct {
 	protocol  protocol
-	operation shapeOperation
+	operation smithyOperation
 	// labels are the variable parts of a REST path.
 	labels map[string]string
-	// refusal is why there is no operation.
-	refusal error
+	// err says why no operation was found.
+	err error
 }
 
-// routeShape leaves alone a request that may be of the query protocols.
-func (h *handler) routeShape(r *http.Request) (_ shapeRequest, ours bool) {
+// routeSmithy finds the operation of a request. ours is false for one that may be of the query protocols.
+func (h *handler) routeSmithy(r *http.Request) (_ smithyRequest, ours bool) {
 	if target := r.Header.Get("X-Amz-Target"); target != "" {
 		service, action, _ := strings.Cut(target, ".")
 		return h.routeRPC(awsJSON(), service, action), true
@@ -65,27 +65,28 @@ func (h *handler) routeShape(r *http.Request) (_ shapeRequest, ours bool) {
 		service, action, _ := strings.Cut(rest, "/operation/")
 		return h.routeRPC(rpcCBOR(), service, action), true
 	}
-	for _, s := range h.shapeServices {
+	for _, s := range h.smithyServices {
 		if request, ours := s.routeREST(r); ours {
 			return request, true
 		}
 	}
-	return shapeRequest{}, false
+	return smithyRequest{}, false
 }
 
-func (h *handler) routeRPC(p protocol, service, action string) shapeRequest {
-	at := slices.IndexFunc(h.shapeServices, func(s shapeService) bool { return !s.rest && s.schema.ID().Name == service })
+func (h *handler) routeRPC(p protocol, service, action string) smithyRequest {
+	at := slices.IndexFunc(h.smithyServices, func(s smithyService) bool { return !s.rest && s.schema.ID().Name == service })
 	if at < 0 {
-		return shapeRequest{protocol: p, refusal: awsfake.Error(codeUnknownOperation, fmt.Sprintf("The service %.200q is not served here", service))}
+		return smithyRequest{protocol: p, err: awsfake.Error(codeUnknownOperation, fmt.Sprintf("The service %.200q is not served here", service))}
 	}
-	s := h.shapeServices[at]
-	if at = slices.IndexFunc(s.operations, func(o shapeOperation) bool { return o.name() == action }); at < 0 {
-		return shapeRequest{protocol: p, refusal: s.unknownOperation(action)}
+	s := h.smithyServices[at]
+	at = slices.IndexFunc(s.operations, func(o smithyOperation) bool { return o.name() == action })
+	if at < 0 {
+		return smithyRequest{protocol: p, err: s.unknownOperation(action)}
 	}
-	return shapeRequest{protocol: p, operation: s.operations[at]}
+	return smithyRequest{protocol: p, operation: s.operations[at]}
 }
 
-func (h *handler) serveShape(w http.ResponseWriter, r *http.Request, request shapeRequest) {
+func (h *handler) serveSmithy(w http.ResponseWriter, r *http.Request, request smithyRequest) {
 	var out reflect.Value
 	in, err := request.input(r)
 	if err == nil {
@@ -102,18 +103,19 @@ func (h *handler) serveShape(w http.ResponseWriter, r *http.Request, request sha
 	}
 }
 
-func (request shapeRequest) input(r *http.Request) (reflect.Value, error) {
-	if request.refusal != nil {
-		return reflect.Value{}, request.refusal
+func (request smithyRequest) input(r *http.Request) (reflect.Value, error) {
+	if request.err != nil {
+		return reflect.Value{}, request.err
 	}
-	p, o := request.protocol, request.operation
+	p := request.protocol
+	o := request.operation
 	in := reflect.New(o.input)
 	body, err := io.ReadAll(r.Body)
-	if _, is := errors.AsType[*http.MaxBytesError](err); is {
+	if isTooLarge(err) {
 		return reflect.Value{}, tooLarge()
 	}
 	if err == nil {
-		err = p.decode(o.schema, body, readable(in))
+		err = p.decode(o.schema, body, deserializerOf(in))
 	}
 	if err == nil && p.rest {
 		err = bindURL(in, request.labels, r.URL.RawQuery)

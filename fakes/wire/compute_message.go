@@ -28,7 +28,7 @@ func googleError(status int, reason, format string, args ...any) *googleapi.Erro
 // readMessage fills a request of Google's REST protocol from the body, the query and the path's labels.
 func readMessage(r *http.Request, labels map[string]string, in proto.Message) error {
 	body, err := io.ReadAll(r.Body)
-	if _, is := errors.AsType[*http.MaxBytesError](err); is {
+	if isTooLarge(err) {
 		return googleError(http.StatusRequestEntityTooLarge, "uploadTooLarge", "A request may have at most %d bytes", MaxRequestSize)
 	}
 	if err == nil && len(body) > 0 {
@@ -60,8 +60,8 @@ func bindBody(in proto.Message, body []byte) error {
 	return errors.New("this request takes no body")
 }
 
-// harmless reports whether a parameter that any request may have asks for nothing but what the fake does.
-func harmless(name, value string) bool {
+// ignorable reports whether a parameter is one of Google's standard ones, and asks only for what the fake does anyway.
+func ignorable(name, value string) bool {
 	return name == "prettyPrint" || name == "alt" && value == "json" || name == "returnPartialSuccess" && value == "true"
 }
 
@@ -72,11 +72,12 @@ func bindQuery(message protoreflect.Message, rawQuery string) error {
 		return googleError(http.StatusBadRequest, "invalid", "The query is malformed: %.200v", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
-		field, values := message.Descriptor().Fields().ByJSONName(name), query[name]
+		field := message.Descriptor().Fields().ByJSONName(name)
+		values := query[name]
 		switch {
 		case len(values) > 1:
 			return googleError(http.StatusBadRequest, "invalid", "The parameter %.200q must be given once", name)
-		case harmless(name, values[0]):
+		case ignorable(name, values[0]):
 			continue
 		case field == nil || !field.HasOptionalKeyword():
 			return awsfake.NotModelled(fmt.Sprintf("the parameter %.200q", name+"="+values[0]))
