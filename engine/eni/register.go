@@ -61,7 +61,7 @@ func (s *Settings) SetDefaults() {
 
 // AddFlags implements [registration.Controller].
 func (s *Settings) AddFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&s.SweepOnly, "disable-controller", s.SweepOnly, "of eni, run only the sweep of stray interfaces")
+	flags.BoolVar(&s.SweepOnly, "disable-controller", s.SweepOnly, "of eni, run only the sweep of leaked interfaces")
 	flags.BoolVar(&s.PrefixDelegation, "enable-windows-prefix-delegation", s.PrefixDelegation, "let the amazon-vpc-cni ConfigMap switch Windows nodes to prefixes")
 	flags.StringToIntVar(&s.BranchLimits, "branch-limits", s.BranchLimits, "branch interfaces per instance type, beyond or in place of the built-in table, as `TYPE=COUNT,...`")
 	flags.StringSliceVar(&s.Users, "controller-users", s.Users, "users who may set pods' interface annotations, besides upstream's; name the controller's own")
