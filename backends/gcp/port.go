@@ -25,6 +25,14 @@ func operationOf(op *sdk.Operation, err error) (*computepb.Operation, error) {
 	return op.Proto(), nil
 }
 
+// onePage makes an SDK iterator send one request, and returns the response that it stores.
+func onePage[Page, Item any](fetch func(size int, token string) ([]Item, string, error), response *any) (*Page, error) {
+	if _, _, err := fetch(0, ""); err != nil { // The request has the size and the token.
+		return nil, err
+	}
+	return (*response).(*Page), nil
+}
+
 // Get reads a NEG.
 func (c *Client) Get(ctx context.Context, in *computepb.GetNetworkEndpointGroupRequest, opts ...gax.CallOption) (*computepb.NetworkEndpointGroup, error) {
 	return c.groups.Get(ctx, in, noRetries(opts)...)
@@ -62,10 +70,7 @@ func (c *Client) AggregatedList(ctx context.Context, in *computepb.AggregatedLis
 		return nil, err
 	}
 	pages := groups.AggregatedList(ctx, in, noRetries(opts)...)
-	if _, _, err := pages.InternalFetch(0, ""); err != nil { // The request has the size and the token.
-		return nil, err
-	}
-	return pages.Response.(*computepb.NetworkEndpointGroupAggregatedList), nil
+	return onePage[computepb.NetworkEndpointGroupAggregatedList](pages.InternalFetch, &pages.Response)
 }
 
 // ListOperations reads one page of a zone's operations.
@@ -75,10 +80,7 @@ func (c *Client) ListOperations(ctx context.Context, in *computepb.ListZoneOpera
 		return nil, err
 	}
 	pages := operations.List(ctx, in, noRetries(opts)...)
-	if _, _, err := pages.InternalFetch(0, ""); err != nil {
-		return nil, err
-	}
-	return pages.Response.(*computepb.OperationList), nil
+	return onePage[computepb.OperationList](pages.InternalFetch, &pages.Response)
 }
 
 // ListBackendServices reads one page of a project's backend services, global and regional.
@@ -88,10 +90,7 @@ func (c *Client) ListBackendServices(ctx context.Context, in *computepb.Aggregat
 		return nil, err
 	}
 	pages := services.AggregatedList(ctx, in, noRetries(opts)...)
-	if _, _, err := pages.InternalFetch(0, ""); err != nil {
-		return nil, err
-	}
-	return pages.Response.(*computepb.BackendServiceAggregatedList), nil
+	return onePage[computepb.BackendServiceAggregatedList](pages.InternalFetch, &pages.Response)
 }
 
 // ListNetworkEndpoints reads one page of a NEG's endpoints. It posts the documented
@@ -106,8 +105,5 @@ func (c *Client) ListNetworkEndpoints(ctx context.Context, in *computepb.ListNet
 		return nil, err
 	}
 	pages := groups.ListNetworkEndpoints(ctx, in, noRetries(opts)...)
-	if _, _, err := pages.InternalFetch(0, ""); err != nil {
-		return nil, err
-	}
-	return pages.Response.(*computepb.NetworkEndpointGroupsListNetworkEndpoints), nil
+	return onePage[computepb.NetworkEndpointGroupsListNetworkEndpoints](pages.InternalFetch, &pages.Response)
 }

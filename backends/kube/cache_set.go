@@ -52,12 +52,13 @@ func (h *Host) newCacheSet(ctx context.Context, declared []engine.Controller) (*
 		},
 		NewInformer: func(all toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 			var informer toolscache.SharedIndexInformer
-			f := reportingListWatch{listWatch: newListWatch(all, engine.OnlyName(declared, example), trim), now: now, report: func(e watchEvent) {
+			lw := listWatch{all: toolscache.ToListerWatcherWithContext(all), name: engine.OnlyName(declared, example), trim: trim, now: now}
+			lw.report = func(e watchEvent) {
 				if s.record(e, informer.HasSynced()) {
 					h.caches.interrupted(s)
 				}
-			}}
-			informer = toolscache.NewSharedIndexInformer(&toolscache.ListWatch{ListWithContextFunc: f.list, WatchFuncWithContext: f.watch}, example, resync, indexers)
+			}
+			informer = toolscache.NewSharedIndexInformer(&toolscache.ListWatch{ListWithContextFunc: lw.list, WatchFuncWithContext: lw.watch}, example, resync, indexers)
 			kind, _ := h.live.GroupVersionKindFor(example) // The cache has found it already.
 			s.mu.Lock()
 			defer s.mu.Unlock()

@@ -106,7 +106,7 @@ var _ = DescribeTable("a watch with a timeout of 5 min that ends",
 		var clock steppedClock
 		var events []watchEvent
 		all := &toolscache.ListWatch{WatchFuncWithContext: func(context.Context, metav1.ListOptions) (watch.Interface, error) { return watch.NewFake(), nil }}
-		f := reportingListWatch{listWatch: listWatch{all: all}, now: clock.now, report: func(e watchEvent) { events = append(events, e) }}
+		f := listWatch{all: all, now: clock.now, report: func(e watchEvent) { events = append(events, e) }}
 		opened, err := f.watch(ctx, metav1.ListOptions{TimeoutSeconds: new(int64(300))})
 		Expect(err).NotTo(HaveOccurred())
 		clock.step(after)

@@ -24,31 +24,34 @@ const (
 )
 
 // A listWatch lists and watches one kind for its informer.
+// It reports what becomes of its watches, because client-go resumes them silently.
 type listWatch struct {
-	all      toolscache.ListerWatcherWithContext
-	selector string
-	trim     func(client.Object) client.Object
+	all toolscache.ListerWatcherWithContext
+	// name, if set, is that of the only objects that are wanted.
+	name   string
+	trim   func(client.Object) client.Object
+	now    func() instant
+	report func(watchEvent)
 }
 
-// newListWatch returns a listWatch for the objects of one name, or for all if that is "".
-func newListWatch(all toolscache.ListerWatcher, name string, trim func(client.Object) client.Object) listWatch {
-	f := listWatch{all: toolscache.ToListerWatcherWithContext(all), trim: trim}
-	if name != "" {
-		f.selector = fields.OneTermEqualSelector(nameField, name).String()
+func (l listWatch) selector() string {
+	if l.name == "" {
+		return ""
 	}
-	return f
+	return fields.OneTermEqualSelector(nameField, l.name).String()
 }
 
 // list returns one page, trimmed. It serves where the API server cannot stream a cache's first
 // contents, and keeps the process from starting with all objects whole.
-func (f listWatch) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-	opts.FieldSelector = f.selector
+func (l listWatch) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+	l.report(relisted)
+	opts.FieldSelector = l.selector()
 	// With a version, the server ignores the limit if that is "0", and otherwise lists exactly that old state. The latest
 	// one is always new enough. A list with no limit keeps its version, so that the server's own cache can answer it.
 	if opts.Limit > 0 {
 		opts.ResourceVersion, opts.ResourceVersionMatch = "", ""
 	}
-	page, err := f.all.ListWithContext(ctx, opts)
+	page, err := l.all.ListWithContext(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -58,18 +61,13 @@ func (f listWatch) list(ctx context.Context, opts metav1.ListOptions) (runtime.O
 	}
 	for i, item := range items {
 		if object, ok := item.(client.Object); ok {
-			items[i] = f.trim(object)
+			items[i] = l.trim(object)
 		}
 	}
 	return page, meta.SetList(page, items)
 }
 
-func (f listWatch) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
-	opts.FieldSelector = f.selector
-	return f.all.WatchWithContext(ctx, opts)
-}
-
-// A watchEvent is a step in the life of a listWatch's watch.
+// A watchEvent is a step in the life of a watch.
 type watchEvent int
 
 const (
@@ -79,45 +77,34 @@ const (
 	watchInterrupted
 	// watchFailed says that a watch could not be opened.
 	watchFailed
-	// relisted says that the listWatch begins again from the API server's present state.
+	// relisted says that the informer begins again from the API server's present state.
 	relisted
 )
 
-// A reportingListWatch reports what becomes of a listWatch's watches, which client-go resumes in silence.
-type reportingListWatch struct {
-	listWatch
-	now    func() instant
-	report func(watchEvent)
-}
-
-func (f reportingListWatch) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-	f.report(relisted)
-	return f.listWatch.list(ctx, opts)
-}
-
-func (f reportingListWatch) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+func (l listWatch) watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 	if ptr.Deref(opts.SendInitialEvents, false) {
-		f.report(relisted)
+		l.report(relisted)
 	}
-	sent := f.now()
-	opened, err := f.listWatch.watch(ctx, opts)
+	sent := l.now()
+	opts.FieldSelector = l.selector()
+	opened, err := l.all.WatchWithContext(ctx, opts)
 	if err != nil {
 		// Without the permission, client-go lists again and again, which leaves nothing to verify.
 		// And a server that sheds load has lost nothing, and needs no more lists.
 		if !apierrors.IsForbidden(err) && !apierrors.IsTooManyRequests(err) && ctx.Err() == nil {
-			f.report(watchFailed)
+			l.report(watchFailed)
 		}
 		return nil, err
 	}
-	f.report(watchOpened)
+	l.report(watchOpened)
 	timeout := time.Duration(ptr.Deref(opts.TimeoutSeconds, 0)) * time.Second
 	return reportingWatch{Interface: opened, stopped: sync.OnceFunc(func() {
 		switch {
 		case ctx.Err() != nil:
-		case timeout > 0 && (f.now().since(sent)-timeout).Abs() < timeoutSlack:
-			f.report(watchTimedOut)
+		case timeout > 0 && (l.now().since(sent)-timeout).Abs() < timeoutSlack:
+			l.report(watchTimedOut)
 		default:
-			f.report(watchInterrupted)
+			l.report(watchInterrupted)
 		}
 	})}, nil
 }

@@ -20,6 +20,7 @@ var _ = Describe("the list that fills a cache", func() {
 			asked = opts
 			return &corev1.PodList{ListMeta: metav1.ListMeta{Continue: "more"}, Items: []corev1.Pod{{ObjectMeta: named, Spec: corev1.PodSpec{NodeName: "a"}}}}, nil
 		}},
+		report: func(watchEvent) {},
 		trim: func(o client.Object) client.Object {
 			return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: o.GetName()}}
 		},

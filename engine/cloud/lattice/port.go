@@ -19,8 +19,9 @@ const (
 	CertificateAPI cloud.API = "acm"
 )
 
-// Services is the part of Lattice that manages services, with their listeners and rules.
-type Services interface {
+// Port has one method per request that the controller makes.
+type Port interface {
+	// Services, with their listeners and rules.
 	CreateService(context.Context, *sdk.CreateServiceInput, ...func(*sdk.Options)) (*sdk.CreateServiceOutput, error)
 	GetService(context.Context, *sdk.GetServiceInput, ...func(*sdk.Options)) (*sdk.GetServiceOutput, error)
 	UpdateService(context.Context, *sdk.UpdateServiceInput, ...func(*sdk.Options)) (*sdk.UpdateServiceOutput, error)
@@ -37,10 +38,8 @@ type Services interface {
 	ListServices(context.Context, *sdk.ListServicesInput, ...func(*sdk.Options)) (*sdk.ListServicesOutput, error)
 	ListListeners(context.Context, *sdk.ListListenersInput, ...func(*sdk.Options)) (*sdk.ListListenersOutput, error)
 	ListRules(context.Context, *sdk.ListRulesInput, ...func(*sdk.Options)) (*sdk.ListRulesOutput, error)
-}
 
-// TargetGroups is the part of Lattice that manages target groups and their targets.
-type TargetGroups interface {
+	// Target groups and their targets.
 	CreateTargetGroup(context.Context, *sdk.CreateTargetGroupInput, ...func(*sdk.Options)) (*sdk.CreateTargetGroupOutput, error)
 	GetTargetGroup(context.Context, *sdk.GetTargetGroupInput, ...func(*sdk.Options)) (*sdk.GetTargetGroupOutput, error)
 	UpdateTargetGroup(context.Context, *sdk.UpdateTargetGroupInput, ...func(*sdk.Options)) (*sdk.UpdateTargetGroupOutput, error)
@@ -49,10 +48,8 @@ type TargetGroups interface {
 	RegisterTargets(context.Context, *sdk.RegisterTargetsInput, ...func(*sdk.Options)) (*sdk.RegisterTargetsOutput, error)
 	DeregisterTargets(context.Context, *sdk.DeregisterTargetsInput, ...func(*sdk.Options)) (*sdk.DeregisterTargetsOutput, error)
 	ListTargets(context.Context, *sdk.ListTargetsInput, ...func(*sdk.Options)) (*sdk.ListTargetsOutput, error)
-}
 
-// Networks is the part of Lattice that manages service networks, and what is associated with them.
-type Networks interface {
+	// Service networks, and their associations.
 	CreateServiceNetwork(context.Context, *sdk.CreateServiceNetworkInput, ...func(*sdk.Options)) (*sdk.CreateServiceNetworkOutput, error)
 	ListServiceNetworks(context.Context, *sdk.ListServiceNetworksInput, ...func(*sdk.Options)) (*sdk.ListServiceNetworksOutput, error)
 	CreateServiceNetworkVpcAssociation(context.Context, *sdk.CreateServiceNetworkVpcAssociationInput, ...func(*sdk.Options)) (*sdk.CreateServiceNetworkVpcAssociationOutput, error)
@@ -64,41 +61,25 @@ type Networks interface {
 	CreateServiceNetworkServiceAssociation(context.Context, *sdk.CreateServiceNetworkServiceAssociationInput, ...func(*sdk.Options)) (*sdk.CreateServiceNetworkServiceAssociationOutput, error)
 	DeleteServiceNetworkServiceAssociation(context.Context, *sdk.DeleteServiceNetworkServiceAssociationInput, ...func(*sdk.Options)) (*sdk.DeleteServiceNetworkServiceAssociationOutput, error)
 	ListServiceNetworkServiceAssociations(context.Context, *sdk.ListServiceNetworkServiceAssociationsInput, ...func(*sdk.Options)) (*sdk.ListServiceNetworkServiceAssociationsOutput, error)
-}
 
-// AccessLogs is the part of Lattice that manages where access logs are sent.
-type AccessLogs interface {
+	// Access logs.
 	CreateAccessLogSubscription(context.Context, *sdk.CreateAccessLogSubscriptionInput, ...func(*sdk.Options)) (*sdk.CreateAccessLogSubscriptionOutput, error)
 	GetAccessLogSubscription(context.Context, *sdk.GetAccessLogSubscriptionInput, ...func(*sdk.Options)) (*sdk.GetAccessLogSubscriptionOutput, error)
 	UpdateAccessLogSubscription(context.Context, *sdk.UpdateAccessLogSubscriptionInput, ...func(*sdk.Options)) (*sdk.UpdateAccessLogSubscriptionOutput, error)
 	DeleteAccessLogSubscription(context.Context, *sdk.DeleteAccessLogSubscriptionInput, ...func(*sdk.Options)) (*sdk.DeleteAccessLogSubscriptionOutput, error)
 	ListAccessLogSubscriptions(context.Context, *sdk.ListAccessLogSubscriptionsInput, ...func(*sdk.Options)) (*sdk.ListAccessLogSubscriptionsOutput, error)
-}
 
-// Auth is the part of Lattice that says who may send requests to a service or into a network. A service's auth type is one of its settings.
-type Auth interface {
+	// Who may send requests to a service or into a network. A service's auth type is one of its settings.
 	GetAuthPolicy(context.Context, *sdk.GetAuthPolicyInput, ...func(*sdk.Options)) (*sdk.GetAuthPolicyOutput, error)
 	PutAuthPolicy(context.Context, *sdk.PutAuthPolicyInput, ...func(*sdk.Options)) (*sdk.PutAuthPolicyOutput, error)
 	DeleteAuthPolicy(context.Context, *sdk.DeleteAuthPolicyInput, ...func(*sdk.Options)) (*sdk.DeleteAuthPolicyOutput, error)
 	GetServiceNetwork(context.Context, *sdk.GetServiceNetworkInput, ...func(*sdk.Options)) (*sdk.GetServiceNetworkOutput, error)
 	UpdateServiceNetwork(context.Context, *sdk.UpdateServiceNetworkInput, ...func(*sdk.Options)) (*sdk.UpdateServiceNetworkOutput, error)
-}
 
-// Tags is the part of Lattice that manages the tags of one resource.
-type Tags interface {
+	// The tags of one resource.
 	ListTagsForResource(context.Context, *sdk.ListTagsForResourceInput, ...func(*sdk.Options)) (*sdk.ListTagsForResourceOutput, error)
 	TagResource(context.Context, *sdk.TagResourceInput, ...func(*sdk.Options)) (*sdk.TagResourceOutput, error)
 	UntagResource(context.Context, *sdk.UntagResourceInput, ...func(*sdk.Options)) (*sdk.UntagResourceOutput, error)
-}
-
-// Port is all of Lattice that is modelled.
-type Port interface {
-	Services
-	Auth
-	TargetGroups
-	Networks
-	AccessLogs
-	Tags
 }
 
 // A TagIndex finds resources by their tags, which Lattice's own lists do not show, and tags several at once.

@@ -5,12 +5,6 @@
 // +groupName=elbv2.k8s.aws
 package v1beta1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-)
-
 // Names that other tools and stored objects rely on.
 const (
 	Group   = "elbv2.k8s.aws"
@@ -25,14 +19,6 @@ const (
 	// ConditionReady says whether the group matches the binding's Service.
 	ConditionReady = "Ready"
 )
-
-// AddToScheme registers the package's kinds.
-func AddToScheme(s *runtime.Scheme) error {
-	version := schema.GroupVersion{Group: Group, Version: Version}
-	s.AddKnownTypes(version, &TargetGroupBinding{}, &TargetGroupBindingList{})
-	metav1.AddToGroupVersion(s, version)
-	return nil
-}
 
 // BoundGroupAnnotation records a binding's immutable fields as the controller serves them, where no webhook guards them.
 const BoundGroupAnnotation = "towtank/bound-group"

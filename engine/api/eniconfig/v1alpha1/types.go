@@ -7,8 +7,6 @@ package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // The package's API group and version.
@@ -16,14 +14,6 @@ const (
 	Group   = "crd.k8s.amazonaws.com"
 	Version = "v1alpha1"
 )
-
-// AddToScheme registers the package's kinds.
-func AddToScheme(s *runtime.Scheme) error {
-	version := schema.GroupVersion{Group: Group, Version: Version}
-	s.AddKnownTypes(version, &ENIConfig{}, &ENIConfigList{})
-	metav1.AddToGroupVersion(s, version)
-	return nil
-}
 
 // ENIConfig says where the new interfaces of the nodes that name it go.
 //

@@ -6,8 +6,6 @@ package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // The package's API group and version.
@@ -15,14 +13,6 @@ const (
 	Group   = "externaldns.k8s.io"
 	Version = "v1alpha1"
 )
-
-// AddToScheme registers the package's kinds.
-func AddToScheme(s *runtime.Scheme) error {
-	version := schema.GroupVersion{Group: Group, Version: Version}
-	s.AddKnownTypes(version, &DNSEndpoint{}, &DNSEndpointList{})
-	metav1.AddToGroupVersion(s, version)
-	return nil
-}
 
 // DNSEndpoint asks ExternalDNS to publish records.
 //

@@ -7,22 +7,10 @@ package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/towtank/towtank/engine/api/vpcresources"
 )
 
 // Version is the package's API version.
 const Version = "v1alpha1"
-
-// AddToScheme registers the package's kinds.
-func AddToScheme(s *runtime.Scheme) error {
-	version := schema.GroupVersion{Group: vpcresources.Group, Version: Version}
-	s.AddKnownTypes(version, &CNINode{}, &CNINodeList{})
-	metav1.AddToGroupVersion(s, version)
-	return nil
-}
 
 // CNINode is where the CNI of the Node of the same name says what it needs.
 //

@@ -7,22 +7,10 @@ package v1beta1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/towtank/towtank/engine/api/vpcresources"
 )
 
 // Version is the package's API version.
 const Version = "v1beta1"
-
-// AddToScheme registers the package's kinds.
-func AddToScheme(s *runtime.Scheme) error {
-	version := schema.GroupVersion{Group: vpcresources.Group, Version: Version}
-	s.AddKnownTypes(version, &SecurityGroupPolicy{}, &SecurityGroupPolicyList{})
-	metav1.AddToGroupVersion(s, version)
-	return nil
-}
 
 // SecurityGroupPolicy gives new pods of its namespace an interface of their own,
 // with these security groups.
