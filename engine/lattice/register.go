@@ -10,40 +10,18 @@ import (
 	"github.com/towtank/towtank/engine"
 	port "github.com/towtank/towtank/engine/cloud/lattice"
 	"github.com/towtank/towtank/engine/internal/registration"
+	"github.com/towtank/towtank/engine/lattice/internal/model"
+	"github.com/towtank/towtank/engine/lattice/internal/queue"
 )
 
-// Name is the controller's name, and that of its queue of routes and ServiceExports.
-const Name = "lattice"
+// Name is the controller's name.
+const Name = queue.Routes
 
 // UpstreamLease is the lease of the AWS Gateway API Controller.
 const UpstreamLease = "amazon-vpc-lattice.io"
 
 // Settings are the controller's own flags.
-type Settings struct {
-	// DefaultNetwork, if set, is created and joined to the VPC at the start.
-	DefaultNetwork string
-	// NetworkOverride makes every Gateway stand for DefaultNetwork.
-	NetworkOverride bool
-	// NoTagIndex reads tags from Lattice, one resource at a time.
-	NoTagIndex bool
-	// FollowSpec follows Gateway API where upstream routes otherwise: ReferenceGrants,
-	// the precedence of rules, prefixes that end at a segment, and the case of header values.
-	FollowSpec bool
-	// RegisterUnready puts pods into groups that have no health check before their containers are ready, as upstream does.
-	RegisterUnready bool
-	// Retention is how long the service of a route that no parent accepts is kept.
-	Retention time.Duration
-	// Workers is how many sources of each kind are reconciled at once.
-	Workers int
-	// DriftInterval, unless it is 0 or more than 5 minutes, is the most time between reads of the cloud.
-	DriftInterval time.Duration
-}
-
-// Options are all of the settings that the controller reads.
-type Options struct {
-	registration.Common
-	Settings
-}
+type Settings model.Settings
 
 // SetDefaults implements [registration.Controller].
 func (s *Settings) SetDefaults() {
@@ -69,7 +47,7 @@ func (s *Settings) Validate(common registration.Common) error {
 		return errors.New("watch-namespace cannot be used with the lattice controller, as routes name Gateways and Services of other namespaces; run that in a process of its own")
 	case s.Retention < 0:
 		return errors.New("detached-service-retention must not be negative; 0s deletes a service at once")
-	case s.DefaultNetwork != "" && !ValidNetwork(s.DefaultNetwork):
+	case s.DefaultNetwork != "" && !model.ValidNetwork(s.DefaultNetwork):
 		return fmt.Errorf("default-service-network must have 3 to 63 lower-case letters, digits and single inner hyphens; this is %q", s.DefaultNetwork)
 	case s.NetworkOverride && s.DefaultNetwork == "":
 		return errors.New("enable-service-network-override needs default-service-network")
@@ -112,5 +90,5 @@ func (s *Settings) Describe() registration.Description {
 
 // Declare implements [registration.Controller].
 func (s *Settings) Declare(env engine.Env, common registration.Common, clients registration.Cloud) []engine.Controller {
-	return declare(env, clients, Options{common, *s})
+	return declare(env, clients, model.Options{Common: common, Settings: model.Settings(*s)})
 }

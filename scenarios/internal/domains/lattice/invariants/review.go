@@ -89,9 +89,10 @@ func (v *review) excuses(retry kube.Retry) bool {
 	case "lattice-network":
 		n := kube.Stored[*v1alpha1.ServiceNetwork](v.Server, retry.Key)
 		return n != nil && notProgrammed(n.Status.Conditions, n)
-	case "lattice-vpc":
-		p := kube.Stored[*v1alpha1.VpcAssociationPolicy](v.Server, retry.Key)
-		return p != nil && notProgrammed(p.Status.Conditions, p)
+	case "lattice-vpc": // All policies share one key.
+		return slices.ContainsFunc(check.List[*v1alpha1.VpcAssociationPolicy](v.Server, "VpcAssociationPolicy"), func(p *v1alpha1.VpcAssociationPolicy) bool {
+			return notProgrammed(p.Status.Conditions, p)
+		})
 	case "lattice-accesslog":
 		p := kube.Stored[*v1alpha1.AccessLogPolicy](v.Server, retry.Key)
 		return p != nil && notProgrammed(p.Status.Conditions, p)
