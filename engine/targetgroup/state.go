@@ -45,7 +45,9 @@ type bindingState struct {
 	// emptiedAt is when the last target of a deleted binding was known to be deregistered.
 	emptiedAt time.Time
 
-	warnings reconciler.Warnings
+	// warnings are those emitted for warnedGeneration. An edit that leaves a problem in place gets its Warning again.
+	warnings         reconciler.Warnings
+	warnedGeneration int64
 	// successEventDue is set while targets have changed, and no event has said so.
 	successEventDue bool
 	// prunedConditions are those that the API server dropped, because the CRD has no field for them.

@@ -86,6 +86,10 @@ func (r *bindingReconciler) updateStatus(ctx context.Context, b *binding, state 
 	if res.rules.Err != nil && ready.Reason != reasonFailedNetwork {
 		warn(reasonFailedNetwork, res.rules.Err.Error())
 	}
+	if state.warnedGeneration != b.Generation {
+		state.warnings = reconciler.Warnings{}
+		state.warnedGeneration = b.Generation
+	}
 	state.warnings.Report(r.events, r.env.Clock.Now(), 0, lasting...)
 	return retry
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/towtank/towtank/engine/internal/membership"
 )
 
+// sendDelay is the time that may pass between a reservation and its request, for the write to the ConfigMap, pacing and retries.
+const sendDelay = 15 * time.Second
+
 // reservations keeps the bindings that share a group from each filling it up to the cap.
 // It remembers what they register until all reads must show that. It is safe for several workers.
 type reservations struct {
@@ -42,7 +45,7 @@ func (r *reservations) reserve(t *Tracker, batch []membership.Member, limit int,
 		return false
 	}
 	for _, m := range batch {
-		r.all = append(r.all, reservation{t, m, now.Add(consistency.RequestLanding)})
+		r.all = append(r.all, reservation{t, m, now.Add(sendDelay + consistency.RequestLanding)})
 	}
 	return true
 }

@@ -165,6 +165,17 @@ func (c *SharedCache) isSweepRequested() bool {
 	return c.sweepRequested
 }
 
+func (c *SharedCache) anyBindingRequestsRules() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, entry := range c.bindings {
+		if entry.spec != nil {
+			return true
+		}
+	}
+	return false
+}
+
 // setSweepResult enqueues the groups that are new to the cache. The others have timers of their own.
 func (c *SharedCache) setSweepResult(found []groupID, err error) {
 	c.mu.Lock()

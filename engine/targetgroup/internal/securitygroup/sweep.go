@@ -35,9 +35,9 @@ func (s *sweeper) reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	if !s.backoff.Failing() {
 		s.env.Log.Info("retrying quietly", "error", err.Error())
 	}
-	// A cluster whose bindings request no rules need not be permitted the call, so that is no failure.
-	// Where they do request some, the groups' own reconciles report the missing permission.
-	if cloud.Code(err) == codeUnauthorized {
+	// A cluster whose bindings request no rules need not be able to reach EC2, so there this is no failure.
+	// Where they do request some, the groups' own reconciles report a missing permission.
+	if !s.shared.anyBindingRequestsRules() || cloud.Code(err) == codeUnauthorized {
 		err = nil
 	}
 	return reconciler.Outcome{Result: reconciler.PollAfter(s.backoff.AfterFailure(s.env.Clock.Now())), Retrying: err}, nil

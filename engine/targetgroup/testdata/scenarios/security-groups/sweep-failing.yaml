@@ -16,3 +16,11 @@ steps:
   - apply: [{kind: TargetGroup, name: web}, ../../manifests/service.yaml, ../../manifests/binding.yaml]
   - wait: 10s
   - settle
+---
+apiVersion: towtank/v1
+kind: Scenario
+name: a cluster whose bindings request no rules comes to rest though EC2 cannot be asked
+steps:
+  - fault: {call: "ec2:DescribeSecurityGroups", effect: error, code: AccessDenied, for: 20m}
+  - wait: 10m
+  - settle: 5m
