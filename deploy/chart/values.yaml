@@ -1,6 +1,6 @@
 # The controllers to run, of targetgroup, lattice, neg and eni. Ingresses and LoadBalancer Services are not served.
 controllers: [targetgroup]
-# Of eni, run only the sweep of stray interfaces. On EKS, AWS runs the rest.
+# Of eni, run only the sweep of leaked interfaces. On EKS, AWS runs the rest.
 sweepOnly: false
 # The cluster's name. Required, unless neg runs alone. It finds the cluster's security groups, and marks rules,
 # Lattice resources and interfaces as this cluster's, so no other cluster in the VPC may have it.

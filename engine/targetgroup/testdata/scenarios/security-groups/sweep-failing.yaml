@@ -1,10 +1,13 @@
 apiVersion: towtank/v1
 kind: Scenario
-name: a sweep that keeps failing counts as being retried
+name: a sweep that keeps failing counts as being retried, if a binding requests rules
 x-spec: {lastStepFails: "is still being retried: looking for security-group rules"}
 steps:
   - fault: {call: "ec2:DescribeSecurityGroups", effect: error, code: InvalidParameterValue}
   - apply: [{kind: TargetGroup, name: web}, ../../manifests/service.yaml, ../../manifests/binding.yaml]
+  - patch:
+      kind: TargetGroupBinding
+      with: {spec: {networking: {ingress: [{from: [{ipBlock: {cidr: 10.0.0.0/16}}], ports: [{port: 8080}]}]}}}
   - wait: 10s
   - settle
 ---
