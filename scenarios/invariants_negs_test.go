@@ -23,7 +23,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
-// exposed goes on from a Service whose three gated pods are healthy in the NEGs "web", at rest.
+// exposed goes on from a Service whose three gated pods are healthy in the NEGs "web", once the world has converged.
 func exposed(steps ...string) *Scenario {
 	GinkgoHelper()
 	return inline(append([]string{"apply: [{kind: BackendService, name: edge, negs: [web]}, neg.yaml]", "settle"}, steps...)...)
@@ -33,14 +33,14 @@ func exposed(steps ...string) *Scenario {
 type negBug struct {
 	// cloud replaces the controller's Compute port.
 	cloud func(compute.Port) compute.Port
-	// meddle runs every minute, from the third on.
-	meddle func(meddler)
+	// interfere runs every minute, from the third on.
+	interfere func(impersonator)
 	// env changes what the controller is given.
 	env func(*engine.Env)
 }
 
-// A meddler acts in the controller's name.
-type meddler struct {
+// An impersonator acts in the controller's name.
+type impersonator struct {
 	ctx context.Context
 	engine.Env
 	cloud compute.Port
@@ -59,8 +59,8 @@ func (planted negBug) controllers(settings setup.Settings, ports setup.Ports) en
 		return append(setup.Controllers(settings, ports)(bent), engine.Controller{
 			Name: "meddler", Start: []reconcile.Request{{}},
 			Reconciler: reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-				if planted.meddle != nil && env.Clock.Now().Sub(began) >= 3*time.Minute {
-					planted.meddle(meddler{ctx, env, truth})
+				if planted.interfere != nil && env.Clock.Now().Sub(began) >= 3*time.Minute {
+					planted.interfere(impersonator{ctx, env, truth})
 				}
 				return reconcile.Result{RequeueAfter: time.Minute}, nil
 			}),
@@ -68,21 +68,21 @@ func (planted negBug) controllers(settings setup.Settings, ports setup.Ports) en
 	}
 }
 
-func (m meddler) requestID() *string {
+func (m impersonator) requestID() *string {
 	return new(fmt.Sprintf("00000000-0000-4000-8000-%012x", m.Clock.Now().Unix()))
 }
 
 const firstZone = "us-west1-a"
 
 func deletesNEG(name string) negBug {
-	return negBug{meddle: func(m meddler) {
+	return negBug{interfere: func(m impersonator) {
 		_, err := m.cloud.Delete(m.ctx, &computepb.DeleteNetworkEndpointGroupRequest{Project: record.Project, Zone: firstZone, NetworkEndpointGroup: name, RequestId: m.requestID()})
 		Expect(err).NotTo(HaveOccurred())
 	}}
 }
 
 func insertsNEG(description string) negBug {
-	return negBug{meddle: func(m meddler) {
+	return negBug{interfere: func(m impersonator) {
 		_, err := m.cloud.Insert(m.ctx, &computepb.InsertNetworkEndpointGroupRequest{
 			Project: record.Project, Zone: firstZone, RequestId: m.requestID(),
 			NetworkEndpointGroupResource: &computepb.NetworkEndpointGroup{Name: new("extra"), NetworkEndpointType: new(hybridneg.EndpointType), Description: &description},
@@ -96,7 +96,7 @@ func firstPod() []*computepb.NetworkEndpoint {
 	return []*computepb.NetworkEndpoint{{IpAddress: new("10.0.0.5"), Port: new(int32(8080))}}
 }
 
-var detachesPod = negBug{meddle: func(m meddler) {
+var detachesPod = negBug{interfere: func(m impersonator) {
 	_, err := m.cloud.DetachNetworkEndpoints(m.ctx, &computepb.DetachNetworkEndpointsNetworkEndpointGroupRequest{
 		Project: record.Project, Zone: firstZone, NetworkEndpointGroup: "web", RequestId: m.requestID(),
 		NetworkEndpointGroupsDetachEndpointsRequestResource: &computepb.NetworkEndpointGroupsDetachEndpointsRequest{NetworkEndpoints: firstPod()},
@@ -104,7 +104,7 @@ var detachesPod = negBug{meddle: func(m meddler) {
 	Expect(err).NotTo(HaveOccurred())
 }}
 
-var attachesAgain = negBug{meddle: func(m meddler) {
+var attachesAgain = negBug{interfere: func(m impersonator) {
 	_, err := m.cloud.AttachNetworkEndpoints(m.ctx, &computepb.AttachNetworkEndpointsNetworkEndpointGroupRequest{
 		Project: record.Project, Zone: firstZone, NetworkEndpointGroup: "web", RequestId: m.requestID(),
 		NetworkEndpointGroupsAttachEndpointsRequestResource: &computepb.NetworkEndpointGroupsAttachEndpointsRequest{NetworkEndpoints: firstPod()},
@@ -113,7 +113,7 @@ var attachesAgain = negBug{meddle: func(m meddler) {
 }}
 
 func editsService(change func(*corev1.Service)) negBug {
-	return negBug{meddle: func(m meddler) {
+	return negBug{interfere: func(m impersonator) {
 		var s corev1.Service
 		Expect(m.Live.Get(m.ctx, client.ObjectKey{Namespace: "default", Name: "web"}, &s)).To(Succeed())
 		change(&s)
@@ -129,7 +129,7 @@ func editsStatus(old, replacement string) negBug {
 
 // recordsTakeover gives the NEG "web" of the first zone to a Service.
 func recordsTakeover(service string) negBug {
-	return negBug{meddle: func(m meddler) {
+	return negBug{interfere: func(m impersonator) {
 		adoptions := &corev1.ConfigMap{Data: map[string]string{firstZone + ".web": service + hybridneg.TakeoverSeparator + "web"}}
 		adoptions.Namespace = hybridneg.AdoptionsNamespace
 		adoptions.Name = hybridneg.AdoptionsConfigMap
@@ -151,7 +151,7 @@ func (c rivalBlindClient) List(ctx context.Context, list client.ObjectList, opts
 var neverTakesOver = negBug{env: func(env *engine.Env) { env.Client = rivalBlindClient{env.Client} }}
 
 func opensGates(reason string) negBug {
-	return negBug{meddle: func(m meddler) {
+	return negBug{interfere: func(m impersonator) {
 		var pods corev1.PodList
 		Expect(m.Live.List(m.ctx, &pods)).To(Succeed())
 		for _, pod := range pods.Items {

@@ -24,9 +24,9 @@ import (
 type bug struct {
 	// cloud replaces the controller's ELBv2 port.
 	cloud func(elbv2.Port) elbv2.Port
-	// before runs ahead of each pass over a binding.
+	// before runs ahead of each reconcile of a binding.
 	before func(ctx context.Context, env engine.Env, cloud elbv2.Port, b *v1beta1.TargetGroupBinding)
-	// instead takes the place of each pass.
+	// instead takes the place of each reconcile.
 	instead func(ctx context.Context, env engine.Env, b *v1beta1.TargetGroupBinding) error
 	// declared changes the declaration.
 	declared func(*engine.Controller)
@@ -38,7 +38,7 @@ func (planted bug) controllers(settings setup.Settings, ports setup.Ports) engin
 	}
 	return func(env engine.Env) []engine.Controller {
 		all := setup.Controllers(settings, ports)(env)
-		sound := all[0].Reconciler
+		correct := all[0].Reconciler
 		all[0].Reconciler = reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 			if b := (&v1beta1.TargetGroupBinding{}); planted.before != nil && env.Live.Get(ctx, req.NamespacedName, b) == nil {
 				planted.before(ctx, env, ports.ELBv2, b)
@@ -46,7 +46,7 @@ func (planted bug) controllers(settings setup.Settings, ports setup.Ports) engin
 			if b := (&v1beta1.TargetGroupBinding{}); planted.instead != nil && env.Live.Get(ctx, req.NamespacedName, b) == nil {
 				return reconcile.Result{}, planted.instead(ctx, env, b)
 			}
-			return sound.Reconcile(ctx, req)
+			return correct.Reconcile(ctx, req)
 		})
 		if planted.declared != nil {
 			planted.declared(&all[0])
@@ -111,7 +111,7 @@ func deregisters(group string) bug {
 	}}
 }
 
-// edits changes the binding before each pass. A conflict leaves it to the next.
+// edits changes the binding before each reconcile. A conflict leaves it to the next.
 func edits(change func(engine.Env, *v1beta1.TargetGroupBinding)) bug {
 	return bug{before: func(ctx context.Context, env engine.Env, _ elbv2.Port, b *v1beta1.TargetGroupBinding) {
 		change(env, b)
@@ -129,23 +129,23 @@ var dropsPodConditions = bug{before: func(ctx context.Context, env engine.Env, _
 }}
 
 var noTimers = bug{declared: func(c *engine.Controller) {
-	sound := c.Reconciler
+	correct := c.Reconciler
 	c.Reconciler = reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-		_, err := sound.Reconcile(ctx, req)
+		_, err := correct.Reconcile(ctx, req)
 		return reconcile.Result{}, err
 	})
 }}
 
 var _ = DescribeTable("an invariant fires on a planted bug, and not without it",
-	func(invariant string, planted bug, story func() *Scenario) {
-		s := story()
+	func(invariant string, planted bug, scenario func() *Scenario) {
+		s := scenario()
 		for seed := range uint64(3) {
 			Expect(s.seeded(seed)).To(pass())
 			result := s.under(planted.controllers, seed)
 			Expect(result.Failures).To(HaveExactElements(And(HaveField("Invariant", invariant), HaveField("Trace", Not(BeEmpty())))))
 		}
 	},
-	Entry("no-panic: a nil dereference in a pass", "no-panic",
+	Entry("no-panic: a nil dereference in a reconcile", "no-panic",
 		edits(func(_ engine.Env, b *v1beta1.TargetGroupBinding) { b.Spec.Networking.Ingress = nil }), steps()),
 	Entry("no-panic: in an index", "no-panic", bug{declared: func(c *engine.Controller) {
 		c.Indexes = append(c.Indexes, engine.IndexOf(&corev1.Pod{}, "ip", func(p *corev1.Pod) []string { return []string{p.Status.PodIPs[0].IP} }))
@@ -198,7 +198,7 @@ var _ = It("another program may follow the Warning of an obstacle with a success
 	Expect(posting(corev1.EventTypeNormal).RunAsDropIn(ctx).Err()).To(MatchError(ContainSubstring("it has an obstacle")))
 })
 
-var _ = It("another program's Warning reports no obstacle that comes after a time of rest", func(ctx context.Context) {
+var _ = It("another program's Warning reports no obstacle that comes after the world has converged", func(ctx context.Context) {
 	warnsOnce := noTimers
 	warned := false
 	warnsOnce.before = func(_ context.Context, env engine.Env, _ elbv2.Port, b *v1beta1.TargetGroupBinding) {

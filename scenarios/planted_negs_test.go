@@ -22,14 +22,14 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
-// A negTwist bends the real NEG controller. Every part is optional.
-type negTwist struct {
+// A negBug is planted in the real NEG controller. Every part is optional.
+type negBug struct {
 	port func(compute.Port) compute.Port
 	// services and zonals wrap the reconcilers of those queues.
 	services, zonals func(engine.Env, reconcile.Reconciler) reconcile.Func
 }
 
-func inNEGs(t negTwist) func() planted {
+func inNEGs(t negBug) func() planted {
 	return func() planted {
 		p := planted{Harness: scenarios.Harness{Replaces: []string{"neg"}}}
 		p.Controllers = func(env engine.Env, c scenarios.Cloud) []engine.Controller {
@@ -113,11 +113,11 @@ func (p sweepingPort) DetachNetworkEndpoints(ctx context.Context, in *computepb.
 }
 
 // releasesRegardless lets a Service go whatever becomes of its NEGs.
-func releasesRegardless(env engine.Env, sound reconcile.Reconciler) reconcile.Func {
+func releasesRegardless(env engine.Env, correct reconcile.Reconciler) reconcile.Func {
 	return func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 		var s corev1.Service
 		if err := env.Client.Get(ctx, req.NamespacedName, &s); err != nil || s.DeletionTimestamp == nil {
-			return sound.Reconcile(ctx, req)
+			return correct.Reconcile(ctx, req)
 		}
 		before := s.DeepCopy()
 		controllerutil.RemoveFinalizer(&s, hybridneg.Finalizer)

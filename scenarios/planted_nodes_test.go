@@ -21,15 +21,15 @@ import (
 	"github.com/towtank/towtank/scenarios"
 )
 
-// A nodeTwist bends the real ENI controller. Every part is optional.
-type nodeTwist struct {
+// A nodeBug is planted in the real ENI controller. Every part is optional.
+type nodeBug struct {
 	env      func(*engine.Env)
 	port     func(ec2.Port) ec2.Port
 	around   func(reconcile.Reconciler) reconcile.Func
 	declared func([]engine.Controller) []engine.Controller
 }
 
-func inNodes(t nodeTwist) func() planted {
+func inNodes(t nodeBug) func() planted {
 	return func() planted {
 		p := planted{Harness: scenarios.Harness{Replaces: []string{"eni"}}}
 		p.Controllers = func(env engine.Env, c scenarios.Cloud) []engine.Controller {
@@ -66,9 +66,9 @@ func (r cachedLists) List(ctx context.Context, list client.ObjectList, opts ...c
 
 func listsFromCache(env *engine.Env) { env.Live = cachedLists{env.Live, env.Client} }
 
-func noQuickRetry(sound reconcile.Reconciler) reconcile.Func {
+func noQuickRetry(correct reconcile.Reconciler) reconcile.Func {
 	return func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-		result, err := sound.Reconcile(ctx, req)
+		result, err := correct.Reconcile(ctx, req)
 		if result.RequeueAfter < 500*time.Millisecond && result.RequeueAfter > 100*time.Millisecond {
 			result.RequeueAfter = 0
 		}
@@ -161,7 +161,7 @@ func withoutMissedPods(all []engine.Controller) []engine.Controller {
 
 var _ = DescribeTable("chaos finds a pod without the groups of its policy", Label("planted"),
 	func(declared func([]engine.Controller) []engine.Controller, message string) {
-		finding, effort := inNodes(nodeTwist{declared: declared})().find()
+		finding, effort := inNodes(nodeBug{declared: declared})().find()
 		AddReportEntry(fmt.Sprintf("%s, %d steps", effort, finding.Steps), ReportEntryVisibilityFailureOrVerbose)
 		Expect(finding.Failure).To(And(HaveField("Invariant", BeEquivalentTo("converges")), HaveField("Message", ContainSubstring(message))))
 	},
@@ -186,7 +186,7 @@ func (c podBlindClient) Get(ctx context.Context, key client.ObjectKey, object cl
 	return c.Client.Get(ctx, key, object, opts...)
 }
 
-var _ = Describe("serving-kept, for a branch that an outsider's pod claims,", func() {
+var _ = Describe("serving-kept, for a branch that someone else's pod claims,", func() {
 	const (
 		branch = "apply: [{kind: NodeGroup, name: pool, count: 1, labels: {vpc.amazonaws.com/has-trunk-attached: 'true'}}, " +
 			"{kind: NetworkInterface, name: eni-trunk, type: trunk, instance: pool-1}, {kind: NetworkInterface, name: eni-branch-1, trunk: eni-trunk, vlan: 1, tags: {" +
@@ -195,18 +195,18 @@ var _ = Describe("serving-kept, for a branch that an outsider's pod claims,", fu
 			`'[{"eniId":"eni-branch-1","ifAddress":"02:00:0a:00:01:01","privateIp":"10.0.1.1","vlanId":1,"subnetCidr":"10.0.0.0/18"}]'}}, ` +
 			`spec: {nodeName: pool-1, containers: [{name: app, image: app, resources: {limits: {vpc.amazonaws.com/pod-eni: 1}}}]}}`
 	)
-	failures := func(twist nodeTwist, steps ...string) []scenarios.Failure {
+	failures := func(bindingBug nodeBug, steps ...string) []scenarios.Failure {
 		text := "apiVersion: towtank/v1\nkind: Scenario\nsteps:\n- " + strings.Join(steps, "\n- ")
-		return must(inNodes(twist)().Parse("testdata/inline.yaml", []byte(text)))[0].Run(ctx, scenarios.Options{Seed: 1}).Failures
+		return must(inNodes(bindingBug)().Parse("testdata/inline.yaml", []byte(text)))[0].Run(ctx, scenarios.Options{Seed: 1}).Failures
 	}
 
 	It("excuses a request that was sent before the claim", func() {
-		Expect(failures(nodeTwist{}, `fault: {call: "ec2:DeleteNetworkInterface", effect: crashInFlight, by: 17s, times: 1}`, branch,
+		Expect(failures(nodeBug{}, `fault: {call: "ec2:DeleteNetworkInterface", effect: crashInFlight, by: 17s, times: 1}`, branch,
 			"expect: {kind: Strike, within: 10m}", claim, "wait: 20s", "expect: {kind: NetworkInterface, name: eni-branch-1, count: 0}")).To(BeEmpty())
 	})
 
 	It("fails one that is sent soon after it", func() {
-		blind := nodeTwist{env: func(env *engine.Env) {
+		blind := nodeBug{env: func(env *engine.Env) {
 			env.Client = podBlindClient{env.Client}
 			env.Live = env.Client
 		}}
@@ -215,7 +215,7 @@ var _ = Describe("serving-kept, for a branch that an outsider's pod claims,", fu
 	})
 })
 
-var _ = It("unique allows the address of a branch that an outsider deleted, just before its pod was told of it, to pass to another", func() {
+var _ = It("unique allows the address of a branch that someone else deleted, just before its pod was told of it, to pass to another", func() {
 	pod := func(name string) string {
 		return "apply: {apiVersion: v1, kind: Pod, metadata: {name: " + name + "}, spec: {containers: [{name: c, image: c, resources: {limits: {vpc.amazonaws.com/pod-eni: 1}}}]}}"
 	}

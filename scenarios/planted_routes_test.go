@@ -18,13 +18,13 @@ import (
 	"github.com/towtank/towtank/scenarios"
 )
 
-// A routeTwist bends the real Lattice controller. Every part is optional.
-type routeTwist struct {
+// A routeBug is planted in the real Lattice controller. Every part is optional.
+type routeBug struct {
 	port   func(lattice.Port) lattice.Port
 	around func(engine.Env, reconcile.Reconciler) reconcile.Func
 }
 
-func inRoutes(t routeTwist) func() planted {
+func inRoutes(t routeBug) func() planted {
 	return func() planted {
 		p := planted{Harness: scenarios.Harness{Replaces: []string{"lattice"}}}
 		p.Controllers = func(env engine.Env, c scenarios.Cloud) []engine.Controller {
@@ -45,7 +45,7 @@ func inRoutes(t routeTwist) func() planted {
 }
 
 // ignoresDetached tests whether a route is relevant before it looks at anything else.
-func ignoresDetached(env engine.Env, sound reconcile.Reconciler) reconcile.Func {
+func ignoresDetached(env engine.Env, correct reconcile.Reconciler) reconcile.Func {
 	return func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 		var routes gateway.HTTPRouteList
 		if err := env.Client.List(ctx, &routes, client.InNamespace(req.Namespace)); err != nil {
@@ -58,7 +58,7 @@ func ignoresDetached(env engine.Env, sound reconcile.Reconciler) reconcile.Func 
 				return reconcile.Result{}, nil
 			}
 		}
-		return sound.Reconcile(ctx, req)
+		return correct.Reconcile(ctx, req)
 	}
 }
 

@@ -22,14 +22,14 @@ import (
 
 const ourRule = v1beta1.RuleLabel + "," + v1beta1.RuleOwnersKey + "=sim"
 
-// A sharingTwist bends what the real target-group controller has in common with others. Every part is optional.
-type sharingTwist struct {
+// A sharingBug is planted in what the real target-group controller has in common with others. Every part is optional.
+type sharingBug struct {
 	groups   func(ec2.Port) ec2.Port
 	client   func(client.Client) client.Client
 	settings func(*setup.Settings)
 }
 
-func (t sharingTwist) harness() scenarios.Harness {
+func (t sharingBug) harness() scenarios.Harness {
 	return scenarios.Harness{Replaces: []string{"targetgroup"}, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
 		ports := c.Ports()
 		if t.groups != nil {
@@ -45,15 +45,15 @@ func (t sharingTwist) harness() scenarios.Harness {
 	}}
 }
 
-// story goes on from a binding with three pods, at rest.
-func (t sharingTwist) story(settings string, steps ...string) *scenarios.Scenario {
+// scenario goes on from a binding with three pods, once the world has converged.
+func (t sharingBug) scenario(settings string, steps ...string) *scenarios.Scenario {
 	text := "apiVersion: towtank/v1\nkind: Scenario\nsettings: {" + settings + "}\nsteps:\n- " + strings.Join(append([]string{
 		"apply: [{kind: TargetGroup, name: web}, {kind: SecurityGroup, name: sg-lb}, binding.yaml]", "settle", "apply: pods.yaml", "settle", "wait: 1m",
 	}, steps...), "\n- ")
 	return must(t.harness().Parse("testdata/inline.yaml", []byte(text)))[0]
 }
 
-func (t sharingTwist) in(generator string) func() planted {
+func (t sharingBug) in(generator string) func() planted {
 	return func() planted {
 		p := planted{Harness: t.harness()}
 		p.Generators = slices.DeleteFunc(scenarios.Generators(), func(g scenarios.Generator) bool { return g.Name != generator })
@@ -157,24 +157,24 @@ func (c hoardingClient) Delete(ctx context.Context, object client.Object, option
 }
 
 var _ = DescribeTable("an invariant of what bindings share fires on a planted bug, and not without it",
-	func(invariant, message string, bug sharingTwist, settings string, steps ...string) {
-		play := func(t sharingTwist) scenarios.Result {
-			return t.story(settings, steps...).Run(ctx, scenarios.Options{Seed: 1})
+	func(invariant, message string, bug sharingBug, settings string, steps ...string) {
+		play := func(t sharingBug) scenarios.Result {
+			return t.scenario(settings, steps...).Run(ctx, scenarios.Options{Seed: 1})
 		}
-		Expect(play(sharingTwist{}).Err()).To(Succeed())
+		Expect(play(sharingBug{}).Err()).To(Succeed())
 		Expect(play(bug).Failures).To(HaveExactElements(And(HaveField("Invariant", invariant), HaveField("Message", ContainSubstring(message)))))
 	},
-	Entry("a rule that was never sent", "status-true", "no rule has ever admitted", sharingTwist{groups: neverAuthorizes}, "", opening("8080")),
-	Entry("a port that closes while its range widens", "serving-kept", "no other admits", sharingTwist{groups: revokesFirst}, "",
+	Entry("a rule that was never sent", "status-true", "no rule has ever admitted", sharingBug{groups: neverAuthorizes}, "", opening("8080")),
+	Entry("a port that closes while its range widens", "serving-kept", "no other admits", sharingBug{groups: revokesFirst}, "",
 		opening("8080"), "wait: 1m", opening("8080}, {port: 9090")),
-	Entry("a rule that is never revoked", "no-leak", "no binding needs it", sharingTwist{groups: neverRevokes}, "", opening("8080"), "settle", opening("9090")),
-	Entry("ranges that are not merged", "converges", "8080-9090", sharingTwist{settings: func(s *setup.Settings) { s.TargetGroup.UnmergedRules = true }}, "",
+	Entry("a rule that is never revoked", "no-leak", "no binding needs it", sharingBug{groups: neverRevokes}, "", opening("8080"), "settle", opening("9090")),
+	Entry("ranges that are not merged", "converges", "8080-9090", sharingBug{settings: func(s *setup.Settings) { s.TargetGroup.UnmergedRules = true }}, "",
 		opening("8080}, {port: 9090")),
-	Entry("upstream's rule revoked from one namespace", "foreign-untouched", "taken from upstream", sharingTwist{settings: func(s *setup.Settings) { s.Namespace = "" }},
+	Entry("upstream's rule revoked from one namespace", "foreign-untouched", "taken from upstream", sharingBug{settings: func(s *setup.Settings) { s.Namespace = "" }},
 		"watch-namespace: default", "apply: {kind: SecurityGroupRule, group: sg-nodes, fromPort: 443, source: sg-lb, description: "+v1beta1.RuleLabel+"}", "wait: 10m"),
-	Entry("a ConfigMap that is never deleted", "no-leak", "is still there", sharingTwist{client: keepsConfigMaps}, "",
+	Entry("a ConfigMap that is never deleted", "no-leak", "is still there", sharingBug{client: keepsConfigMaps}, "",
 		"patch: {kind: TargetGroupBinding, with: {spec: {multiClusterTargetGroup: true}}}", "settle", "delete: {kind: TargetGroupBinding}"),
-	Entry("a cap that is ignored", "converges", "the cap is 3", sharingTwist{settings: func(s *setup.Settings) { s.TargetGroup.MaxTargets = 0 }},
+	Entry("a cap that is ignored", "converges", "the cap is 3", sharingBug{settings: func(s *setup.Settings) { s.TargetGroup.MaxTargets = 0 }},
 		"max-targets-per-target-group: 3", "scale: {name: web, replicas: 4}"),
 )
 
@@ -192,17 +192,17 @@ func (p anonymousPort) AuthorizeSecurityGroupIngress(ctx context.Context, in *sd
 
 var _ = Describe("a rule that names no owner", func() {
 	under := func(wrap func(ec2.Port) ec2.Port) *scenarios.Scenario {
-		twist := sharingTwist{groups: func(p ec2.Port) ec2.Port { return anonymousPort{wrap(p)} }}
-		return twist.story("", opening("8080"), "settle", opening("9090"))
+		bindingBug := sharingBug{groups: func(p ec2.Port) ec2.Port { return anonymousPort{wrap(p)} }}
+		return bindingBug.scenario("", opening("8080"), "settle", opening("9090"))
 	}
-	sound := func(p ec2.Port) ec2.Port { return p }
+	correct := func(p ec2.Port) ec2.Port { return p }
 
 	It("is a leak if towtank makes it", func() {
-		Expect(under(sound).Run(ctx, scenarios.Options{Seed: 1}).Err()).To(MatchError(ContainSubstring("does not say that it is this controller's")))
+		Expect(under(correct).Run(ctx, scenarios.Options{Seed: 1}).Err()).To(MatchError(ContainSubstring("does not say that it is this controller's")))
 	})
 
 	It("belongs to another program that makes it", func() {
-		Expect(under(sound).RunAsDropIn(ctx).Err()).To(Succeed())
+		Expect(under(correct).RunAsDropIn(ctx).Err()).To(Succeed())
 		Expect(under(neverRevokes).RunAsDropIn(ctx).Err()).To(MatchError(ContainSubstring("is this controller's, but no binding needs it")))
 	})
 })

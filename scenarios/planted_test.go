@@ -45,19 +45,19 @@ func inPools(f flaw, sweep bool) planted {
 	return p
 }
 
-// A twist bends the real target-group controller. Every part is optional.
-type twist struct {
+// A bindingBug is planted in the real target-group controller. Every part is optional.
+type bindingBug struct {
 	port   func(elbv2.Port) elbv2.Port
 	around func(engine.Env, reconcile.Reconciler) reconcile.Func
 }
 
-func unbent(controllers ...string) scenarios.Harness {
+func withoutBugs(controllers ...string) scenarios.Harness {
 	return scenarios.Harness{Replaces: controllers, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
 		return setup.Controllers(c.Settings, c.Ports())(env)
 	}}
 }
 
-func inBindings(t twist) planted {
+func inBindings(t bindingBug) planted {
 	p := planted{Harness: scenarios.Harness{Replaces: []string{"targetgroup"}}}
 	p.Controllers = func(env engine.Env, c scenarios.Cloud) []engine.Controller {
 		ports := c.Ports()
@@ -98,11 +98,11 @@ func (p hopefulPort) DeregisterTargets(ctx context.Context, in *sdk.DeregisterTa
 }
 
 // releasesAtOnce lets a binding go as soon as its group looks empty.
-func releasesAtOnce(env engine.Env, sound reconcile.Reconciler) reconcile.Func {
+func releasesAtOnce(env engine.Env, correct reconcile.Reconciler) reconcile.Func {
 	return func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 		var b v1beta1.TargetGroupBinding
 		deleted := env.Client.Get(ctx, req.NamespacedName, &b) == nil && b.DeletionTimestamp != nil
-		result, err := sound.Reconcile(ctx, req)
+		result, err := correct.Reconcile(ctx, req)
 		if before := b.DeepCopy(); deleted && err == nil && result.RequeueAfter > 5*time.Second {
 			controllerutil.RemoveFinalizer(&b, v1beta1.Finalizer)
 			err = client.IgnoreNotFound(env.Client.Patch(ctx, &b, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
@@ -111,9 +111,9 @@ func releasesAtOnce(env engine.Env, sound reconcile.Reconciler) reconcile.Func {
 	}
 }
 
-func noDriftTimer(_ engine.Env, sound reconcile.Reconciler) reconcile.Func {
+func noDriftTimer(_ engine.Env, correct reconcile.Reconciler) reconcile.Func {
 	return func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-		result, err := sound.Reconcile(ctx, req)
+		result, err := correct.Reconcile(ctx, req)
 		if result.RequeueAfter > 3*time.Minute {
 			result.RequeueAfter = 0
 		}
@@ -149,12 +149,12 @@ var _ = DescribeTable("a planted bug is found, and shrunk to a file that fails i
 
 		shrunk := must(p.Parse(finding.File, []byte(finding.Scenario)))[0]
 		Expect(shrunk.Run(ctx, scenarios.Options{Seed: shrunk.Seed}).Failures).To(HaveExactElements(finding.Failure))
-		sound := flawless.harness()
+		correct := flawless.harness()
 		if len(p.Replaces) > 0 {
-			sound = unbent(p.Replaces...)
+			correct = withoutBugs(p.Replaces...)
 		}
-		Expect(must(sound.Parse(finding.File, []byte(finding.Scenario)))[0].Run(ctx, scenarios.Options{Seed: shrunk.Seed}).Err()).To(Succeed(),
-			"the file must pass once the bug is mended")
+		Expect(must(correct.Parse(finding.File, []byte(finding.Scenario)))[0].Run(ctx, scenarios.Options{Seed: shrunk.Seed}).Err()).To(Succeed(),
+			"the file must pass once the bug is fixed")
 	},
 	Entry("a create without a stable token", "pools-match-groups", func() planted { return inPools(unstableToken, true) }),
 	Entry("an error that is never retried", "pools-match-groups", func() planted { return inPools(neverRetries, true) }),
@@ -164,37 +164,37 @@ var _ = DescribeTable("a planted bug is found, and shrunk to a file that fails i
 	Entry("the finalizer added after the create", "pools-match-groups", func() planted { return inPools(finalizerAfterCreate, false) }),
 	Entry("creating for what a stale cache shows", "pools-match-groups", func() planted { return inPools(trustsCache, false) }),
 	Entry("health inherited through a reused address", "gate-honest", func() planted {
-		return inBindings(twist{port: func(p elbv2.Port) elbv2.Port { return trustingPort{p} }})
+		return inBindings(bindingBug{port: func(p elbv2.Port) elbv2.Port { return trustingPort{p} }})
 	}),
 	Entry("a failed write taken for done", "no-leak", func() planted {
-		return inBindings(twist{port: func(p elbv2.Port) elbv2.Port { return hopefulPort{p} }})
+		return inBindings(bindingBug{port: func(p elbv2.Port) elbv2.Port { return hopefulPort{p} }})
 	}),
-	Entry("a request in flight forgotten at a crash", "no-leak", func() planted { return inBindings(twist{around: releasesAtOnce}) }),
-	Entry("a wait that has no timer", "converges", func() planted { return inBindings(twist{around: noDriftTimer}) }),
-	Entry("a rule revoked before its replacement is authorized", "serving-kept", sharingTwist{groups: revokesFirst}.in("generated-rules")),
-	Entry("another cluster's rule taken for one's own", "foreign-untouched", sharingTwist{groups: ignoresOwners}.in("generated-rules")),
-	Entry("a clean-up that empties a shared group", "foreign-untouched", sharingTwist{client: cleansUpAll}.in("generated-shared-groups")),
-	Entry("a pod's absence from the cache taken for its end", "serving-kept", inNodes(nodeTwist{env: listsFromCache})),
-	Entry("a failed start that waits for the node's next event", "converges", inNodes(nodeTwist{around: noQuickRetry})),
-	Entry("a new instance under an old name that goes unnoticed", "converges", inNodes(nodeTwist{env: remembersInstances})),
-	Entry("a sweep with no cluster filter", "foreign-untouched", inNodes(nodeTwist{port: func(p ec2.Port) ec2.Port { return clusterBlindPort{p} }})),
-	Entry("a failed association taken for done", "status-true", inNodes(nodeTwist{port: func(p ec2.Port) ec2.Port { return hopefulTrunkPort{p} }})),
-	Entry("a cool-down that is cut short", "unique", inNodes(nodeTwist{env: hastyClock})),
-	Entry("a detached route that keeps its finalizer", "converges", inRoutes(routeTwist{around: ignoresDetached})),
-	Entry("a route that is never read again", "no-leak", inRoutes(routeTwist{around: noDriftTimer})),
-	Entry("third parties' tags stripped", "foreign-untouched", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return strippingPort{p} }})),
-	Entry("a failed read of tags that leaks the service", "no-leak", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return leakingPort{p} }})),
-	Entry("a Lattice gate opened before the first check", "gate-honest", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return hastyPort{p} }})),
-	Entry("all targets deregistered with one", "traffic-kept", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return confusedPort{p} }})),
-	Entry("an untagged VPC association taken for one's own", "foreign-untouched", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return graspingPort{p} }})),
-	Entry("an auth policy taken to be in force without IAM", "auth-kept", inRoutes(routeTwist{port: func(p lattice.Port) lattice.Port { return trustingAuthPort{p} }})),
-	Entry("an operation that is accepted, then fails, and is taken for done", "status-true", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return credulousPort{p} }})),
-	Entry("another cluster's NEG taken for one's own", "foreign-untouched", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return ownerBlindPort{p} }})),
-	Entry("a NEG in use that is left and forgotten", "no-leak", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return resignedPort{p} }})),
-	Entry("a finalizer that goes before its NEGs", "no-leak", inNEGs(negTwist{services: releasesRegardless})),
-	Entry("a NEG that is never read again", "converges", inNEGs(negTwist{zonals: noDriftTimer})),
-	Entry("a checked NEG taken for an unchecked one", "gate-honest", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return healthBlindPort{p} }})),
-	Entry("all endpoints detached with one", "serving-kept", inNEGs(negTwist{port: func(p compute.Port) compute.Port { return sweepingPort{p} }})),
+	Entry("a request in flight forgotten at a crash", "no-leak", func() planted { return inBindings(bindingBug{around: releasesAtOnce}) }),
+	Entry("a wait that has no timer", "converges", func() planted { return inBindings(bindingBug{around: noDriftTimer}) }),
+	Entry("a rule revoked before its replacement is authorized", "serving-kept", sharingBug{groups: revokesFirst}.in("generated-rules")),
+	Entry("another cluster's rule taken for one's own", "foreign-untouched", sharingBug{groups: ignoresOwners}.in("generated-rules")),
+	Entry("a clean-up that empties a shared group", "foreign-untouched", sharingBug{client: cleansUpAll}.in("generated-shared-groups")),
+	Entry("a pod's absence from the cache taken for its end", "serving-kept", inNodes(nodeBug{env: listsFromCache})),
+	Entry("a failed start that waits for the node's next event", "converges", inNodes(nodeBug{around: noQuickRetry})),
+	Entry("a new instance under an old name that goes unnoticed", "converges", inNodes(nodeBug{env: remembersInstances})),
+	Entry("a sweep with no cluster filter", "foreign-untouched", inNodes(nodeBug{port: func(p ec2.Port) ec2.Port { return clusterBlindPort{p} }})),
+	Entry("a failed association taken for done", "status-true", inNodes(nodeBug{port: func(p ec2.Port) ec2.Port { return hopefulTrunkPort{p} }})),
+	Entry("a cool-down that is cut short", "unique", inNodes(nodeBug{env: hastyClock})),
+	Entry("a detached route that keeps its finalizer", "converges", inRoutes(routeBug{around: ignoresDetached})),
+	Entry("a route that is never read again", "no-leak", inRoutes(routeBug{around: noDriftTimer})),
+	Entry("third parties' tags stripped", "foreign-untouched", inRoutes(routeBug{port: func(p lattice.Port) lattice.Port { return strippingPort{p} }})),
+	Entry("a failed read of tags that leaks the service", "no-leak", inRoutes(routeBug{port: func(p lattice.Port) lattice.Port { return leakingPort{p} }})),
+	Entry("a Lattice gate opened before the first check", "gate-honest", inRoutes(routeBug{port: func(p lattice.Port) lattice.Port { return hastyPort{p} }})),
+	Entry("all targets deregistered with one", "traffic-kept", inRoutes(routeBug{port: func(p lattice.Port) lattice.Port { return confusedPort{p} }})),
+	Entry("an untagged VPC association taken for one's own", "foreign-untouched", inRoutes(routeBug{port: func(p lattice.Port) lattice.Port { return graspingPort{p} }})),
+	Entry("an auth policy taken to be in force without IAM", "auth-kept", inRoutes(routeBug{port: func(p lattice.Port) lattice.Port { return trustingAuthPort{p} }})),
+	Entry("an operation that is accepted, then fails, and is taken for done", "status-true", inNEGs(negBug{port: func(p compute.Port) compute.Port { return credulousPort{p} }})),
+	Entry("another cluster's NEG taken for one's own", "foreign-untouched", inNEGs(negBug{port: func(p compute.Port) compute.Port { return ownerBlindPort{p} }})),
+	Entry("a NEG in use that is left and forgotten", "no-leak", inNEGs(negBug{port: func(p compute.Port) compute.Port { return resignedPort{p} }})),
+	Entry("a finalizer that goes before its NEGs", "no-leak", inNEGs(negBug{services: releasesRegardless})),
+	Entry("a NEG that is never read again", "converges", inNEGs(negBug{zonals: noDriftTimer})),
+	Entry("a checked NEG taken for an unchecked one", "gate-honest", inNEGs(negBug{port: func(p compute.Port) compute.Port { return healthBlindPort{p} }})),
+	Entry("all endpoints detached with one", "serving-kept", inNEGs(negBug{port: func(p compute.Port) compute.Port { return sweepingPort{p} }})),
 	Entry("a target group that loses its targets before others are healthy", "traffic-kept", breaksBeforeMaking.in("targetgroup", "generated-target-groups")),
 	Entry("a Lattice group that does", "traffic-kept", breaksBeforeMaking.in("lattice", "generated-routes")),
 	Entry("NEGs that do", "traffic-kept", breaksBeforeMaking.in("neg", "generated-negs")),
@@ -203,7 +203,7 @@ var _ = DescribeTable("a planted bug is found, and shrunk to a file that fails i
 	Entry("a group emptied for a deleted EndpointSlice", "traffic-kept", believesSlices.in("targetgroup", "generated-target-groups")),
 	Entry("an NLB's rules kept only as long as an ALB's", "traffic-kept", takesAllForALBs.in("targetgroup", "generated-rules")),
 	Entry("a new token for each try of a create", "same-outcome", func() planted {
-		p := inNodes(nodeTwist{port: func(p ec2.Port) ec2.Port { return &forgetfulPort{Port: p} }})()
+		p := inNodes(nodeBug{port: func(p ec2.Port) ec2.Port { return &forgetfulPort{Port: p} }})()
 		p.Generators, p.Scenarios, p.Sweep = nil, must(p.Load("full-node")), true
 		return p
 	}),

@@ -19,10 +19,10 @@ import (
 	"github.com/towtank/towtank/scenarios"
 )
 
-// A trafficTwist bends a real controller so that it loses requests, though it follows the cluster's objects.
-type trafficTwist func(*engine.Env, *setup.Settings, *setup.Ports)
+// A trafficBug makes a real controller lose requests, though it follows the cluster's objects.
+type trafficBug func(*engine.Env, *setup.Settings, *setup.Ports)
 
-func (t trafficTwist) harness(controller string) scenarios.Harness {
+func (t trafficBug) harness(controller string) scenarios.Harness {
 	return scenarios.Harness{Replaces: []string{controller}, Controllers: func(env engine.Env, c scenarios.Cloud) []engine.Controller {
 		ports := c.Ports()
 		t(&env, &c.Settings, &ports)
@@ -30,7 +30,7 @@ func (t trafficTwist) harness(controller string) scenarios.Harness {
 	}}
 }
 
-func (t trafficTwist) in(controller, generator string) func() planted {
+func (t trafficBug) in(controller, generator string) func() planted {
 	return func() planted {
 		p := planted{Harness: t.harness(controller)}
 		p.Generators = slices.DeleteFunc(scenarios.Generators(), func(g scenarios.Generator) bool { return g.Name != generator })
@@ -41,11 +41,11 @@ func (t trafficTwist) in(controller, generator string) func() planted {
 
 var (
 	// breaksBeforeMaking has only the controller take the timeout for 0. The invariants go by the default.
-	breaksBeforeMaking trafficTwist = func(_ *engine.Env, s *setup.Settings, _ *setup.Ports) { s.ReplacementTimeout = 0 }
-	dropsTaintedNodes  trafficTwist = func(env *engine.Env, _ *setup.Settings, _ *setup.Ports) { env.Client = taintBlindClient{env.Client} }
-	believesSilence    trafficTwist = func(env *engine.Env, _ *setup.Settings, _ *setup.Ports) { env.Client = silenceClient{env.Client} }
-	believesSlices     trafficTwist = func(env *engine.Env, _ *setup.Settings, _ *setup.Ports) { env.Client = sliceBoundClient{env.Client} }
-	takesAllForALBs    trafficTwist = func(_ *engine.Env, _ *setup.Settings, p *setup.Ports) { p.ELBv2 = httpOnlyPort{p.ELBv2} }
+	breaksBeforeMaking trafficBug = func(_ *engine.Env, s *setup.Settings, _ *setup.Ports) { s.ReplacementTimeout = 0 }
+	dropsTaintedNodes  trafficBug = func(env *engine.Env, _ *setup.Settings, _ *setup.Ports) { env.Client = taintBlindClient{env.Client} }
+	believesSilence    trafficBug = func(env *engine.Env, _ *setup.Settings, _ *setup.Ports) { env.Client = silenceClient{env.Client} }
+	believesSlices     trafficBug = func(env *engine.Env, _ *setup.Settings, _ *setup.Ports) { env.Client = sliceBoundClient{env.Client} }
+	takesAllForALBs    trafficBug = func(_ *engine.Env, _ *setup.Settings, p *setup.Ports) { p.ELBv2 = httpOnlyPort{p.ELBv2} }
 )
 
 // taintBlindClient takes a node that is marked for replacement for gone.
@@ -107,8 +107,8 @@ func (p httpOnlyPort) DescribeTargetGroups(ctx context.Context, in *sdk.Describe
 }
 
 var _ = DescribeTable("traffic-kept fails a library scenario when its bug is planted:",
-	func(name, controller string, twist trafficTwist) {
-		s := must(twist.harness(controller).Load(name))[0]
+	func(name, controller string, bindingBug trafficBug) {
+		s := must(bindingBug.harness(controller).Load(name))[0]
 		Expect(s.Run(ctx, scenarios.Options{Seed: 1}).Failures).To(ContainElement(HaveField("Invariant", "traffic-kept")))
 	},
 	Entry("selector-switch", "selector-switch", "targetgroup", breaksBeforeMaking),
@@ -118,14 +118,14 @@ var _ = DescribeTable("traffic-kept fails a library scenario when its bug is pla
 
 var _ = DescribeTable("an outage is blamed on",
 	func(blame string, steps ...string) {
-		result := sharingTwist{}.story("", steps...).Run(ctx, scenarios.Options{Seed: 1})
+		result := sharingBug{}.scenario("", steps...).Run(ctx, scenarios.Options{Seed: 1})
 		Expect(result.Err()).To(Succeed())
 		Expect(result.Outages).To(And(Not(BeEmpty()), HaveEach(HaveField("Blame", blame))))
 	},
 	Entry("the manifests, for pods that stop serving", "manifests", "apply: {kind: App, name: web, healthy: false}", "settle"),
 	Entry("the manifests, for a Service that is deleted", "manifests", "delete: {kind: Service, name: web}", "settle"),
 	Entry("the cloud, for a lost machine", "cloud", "patch: {kind: Instance, name: default-1, with: {state: stopped}}", "settle"),
-	Entry("the cloud, for targets that an outsider removes", "cloud", "delete: {kind: Target}", "settle"),
+	Entry("the cloud, for targets that someone else removes", "cloud", "delete: {kind: Target}", "settle"),
 	Entry("a fault, for a deregistration that it holds up", "fault",
 		`fault: {call: "elbv2:DeregisterTargets", effect: error, for: 1m}`, "scale: {name: web, replicas: 2}", "wait: 1m", "settle"),
 	Entry("a fault, for a controller that is stopped", "fault", "controller: stop", "scale: {name: web, replicas: 2}", "wait: 1m", "controller: start", "settle"),
@@ -136,7 +136,7 @@ var _ = It("traffic-kept fails a controller that revokes the rule of targets whi
 		return "patch: {kind: TargetGroupBinding, with: {spec: {networking: {ingress: [{from: [{securityGroup: {groupID: sg-lb}}], ports: [{port: " + port + "}]}]}}}}"
 	}
 	steps := []string{admit("8080"), "settle", "wait: 10m", "patch: {kind: Service, name: web, with: {spec: {ports: [{port: 80, targetPort: 9090}]}}}", admit("9090"), "settle"}
-	Expect(sharingTwist{}.story("", steps...).Run(ctx, scenarios.Options{Seed: 1}).Err()).To(Succeed())
-	result := sharingTwist{groups: revokesFirst}.story("", steps...).Run(ctx, scenarios.Options{Seed: 1})
+	Expect(sharingBug{}.scenario("", steps...).Run(ctx, scenarios.Options{Seed: 1}).Err()).To(Succeed())
+	result := sharingBug{groups: revokesFirst}.scenario("", steps...).Run(ctx, scenarios.Options{Seed: 1})
 	Expect(result.Failures).To(ContainElement(HaveField("Invariant", "traffic-kept")))
 })
