@@ -106,6 +106,7 @@ var _ = Describe("a retry is excused", func() {
 		w.Env.Events("spec").Event(s, corev1.EventTypeWarning, syncFailed, "the NEG web is taken")
 		review := w.Domain.Review()
 		Expect(review.Diverged).To(BeNil())
+		Expect(review.Undecided).To(BeTrue(), "the name is free in the other zone")
 		Expect(review.Excuses(retry(zoneA, "web"))).To(BeTrue())
 		Expect(review.Excuses(retry(zoneA, "api"))).To(BeFalse())
 		Expect(review.Excuses(retry("", "project"))).To(BeFalse())

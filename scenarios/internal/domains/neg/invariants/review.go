@@ -169,9 +169,13 @@ func (r *review) checkPort(s *corev1.Service, port int32, name string) (problem 
 
 // noteUnavailable records a NEG that a Service asks for but cannot have: its name is another's in some zone, or the quota is used up.
 func (r *review) noteUnavailable(s *corev1.Service, id compute.Key) {
-	if _, exists := r.Compute.NEG(id); r.nameTaken(s, id.Name) || !exists && r.atQuota(id.Zone) {
+	_, exists := r.Compute.NEG(id)
+	taken := r.nameTaken(s, id.Name)
+	if taken || !exists && r.atQuota(id.Zone) {
 		r.blockedNEGs.Insert(id)
 	}
+	// The controller may still create the NEG in a zone where the name is free, or has just become so.
+	r.undecided = r.undecided || taken && !exists
 }
 
 // checkDuplicated requires the NEGs of a name that several ports ask for, whichever of them gets it.
