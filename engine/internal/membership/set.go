@@ -21,11 +21,6 @@ const (
 	DefaultGatePoll = 1500 * time.Millisecond
 )
 
-// CacheBackoff returns the next delay of a wait for a cache, given the last.
-func CacheBackoff(last time.Duration) time.Duration {
-	return min(max(2*last, 2*time.Second), time.Minute)
-}
-
 // Options configures a [Set].
 type Options struct {
 	// Name identifies the set in Metrics.
