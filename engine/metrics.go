@@ -1,12 +1,5 @@
 package engine
 
-import (
-	"sync"
-
-	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-)
-
 // A MetricKind says what an [Instrument] does with a value.
 type MetricKind int
 
@@ -39,42 +32,4 @@ func (e Env) Instrument(m Metric) Instrument {
 		return func(float64, ...string) {}
 	}
 	return e.Metrics(m)
-}
-
-// Passes measures how a controller's passes end. It is safe for several workers.
-type Passes struct {
-	clock                    Clock
-	controller               string
-	lastSuccess, failingKeys Instrument
-
-	mu      sync.Mutex
-	failing sets.Set[reconcile.Request]
-}
-
-// Passes returns the measure of the named controller, with no key failing.
-func (e Env) Passes(controller string) *Passes {
-	gauge := func(name, help string) Instrument {
-		return e.Instrument(Metric{Kind: Gauge, Name: name, Help: help, Labels: []string{"controller"}})
-	}
-	p := &Passes{
-		clock: e.Clock, controller: controller, failing: sets.New[reconcile.Request](),
-		lastSuccess: gauge("towtank_reconcile_last_success_timestamp_seconds", "When a pass last left nothing to retry, in Unix time."),
-		failingKeys: gauge("towtank_reconcile_failing_keys", "Objects whose last pass failed in whole or in part, and is being retried."),
-	}
-	p.failingKeys(0, controller)
-	return p
-}
-
-// Record notes the end of a pass. It has failed if anything is left to retry,
-// whether or not it returns an error for that.
-func (p *Passes) Record(key reconcile.Request, failed bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if failed {
-		p.failing.Insert(key)
-	} else {
-		p.failing.Delete(key)
-		p.lastSuccess(float64(p.clock.Now().Unix()), p.controller)
-	}
-	p.failingKeys(float64(p.failing.Len()), p.controller)
 }
