@@ -62,14 +62,29 @@ type part struct {
 	folders []string
 }
 
-var parts = []TableEntry{
-	Entry("targetgroup", part{controller: "targetgroup", iam: awsIAM, folders: []string{"targetgroup"}}),
-	Entry("lattice", part{controller: "lattice", iam: awsIAM, folders: []string{"lattice"}}),
-	Entry("neg", part{controller: "neg", iam: googleIAM, folders: []string{"neg", "neg-pods"}}),
-	Entry("neg without pods", part{controller: "neg", noPods: true, iam: googleIAM, folders: []string{"neg"}}),
-	Entry("eni", part{controller: "eni", iam: awsIAM, folders: []string{"eni", "eni-sweep"}}),
-	Entry("the sweep alone", part{controller: "eni", sweepOnly: true, iam: awsIAM, folders: []string{"eni-sweep"}}),
+var parts = map[string]part{
+	"targetgroup":      {controller: "targetgroup", iam: awsIAM, folders: []string{"targetgroup"}},
+	"lattice":          {controller: "lattice", iam: awsIAM, folders: []string{"lattice"}},
+	"neg":              {controller: "neg", iam: googleIAM, folders: []string{"neg", "neg-pods"}},
+	"neg without pods": {controller: "neg", noPods: true, iam: googleIAM, folders: []string{"neg"}},
+	"eni":              {controller: "eni", iam: awsIAM, folders: []string{"eni", "eni-sweep"}},
+	"the sweep alone":  {controller: "eni", sweepOnly: true, iam: awsIAM, folders: []string{"eni-sweep"}},
 }
+
+func partEntries() (entries []TableEntry) {
+	for _, name := range slices.Sorted(maps.Keys(parts)) {
+		entries = append(entries, Entry(name, parts[name]))
+	}
+	return entries
+}
+
+var _ = It("the chart and these specs know every controller", func() {
+	schema := string(must(os.ReadFile("chart/values.schema.json")))
+	for _, name := range setup.Names() {
+		Expect(schema).To(ContainSubstring(`"` + name + `"`))
+		Expect(parts).To(HaveKeyWithValue(name, WithTransform(func(p part) string { return p.controller }, Equal(name))))
+	}
+})
 
 func (p part) build(s setup.Settings, ports setup.Ports, env engine.Env) []engine.Controller {
 	s.Controllers, s.ENI.SweepOnly = []string{p.controller}, p.sweepOnly
@@ -280,4 +295,4 @@ var _ = DescribeTableSubtree("for", func(p part) {
 		}
 		Expect(got).To(ConsistOf(want))
 	})
-}, parts)
+}, partEntries())
