@@ -118,8 +118,8 @@ func declareUpstreamFinalizers(d *shared.Deps) engine.Controller {
 	}
 	releaseBoth := func(ctx context.Context, key reconcile.Request) (reconciler.Outcome, error) {
 		err := release(ctx, key, &corev1.Service{}, appnet.ServiceFinalizer)
-		if err == nil && d.Cached.HasImports {
-			err = release(ctx, key, &v1alpha1.ServiceImport{}, appnet.ImportFinalizer)
+		if d.Cached.HasImports { // A failure with the Service must not hold it up.
+			err = cmp.Or(err, release(ctx, key, &v1alpha1.ServiceImport{}, appnet.ImportFinalizer))
 		}
 		return reconciler.Outcome{}, err
 	}

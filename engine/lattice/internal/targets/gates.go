@@ -75,7 +75,7 @@ func (c *gateController) inject(ctx context.Context, _, pod *corev1.Pod) error {
 }
 
 // kindsLeadingTo returns the kinds of the routes and ServiceExports that put a pod into a target group.
-// It must work from the cluster alone, because a replica that is not the leader has an empty inventory.
+// It must also work from the cluster alone, because a replica that is not the leader has an empty inventory.
 func (c *gateController) kindsLeadingTo(ctx context.Context, from cluster.Reader, pod *corev1.Pod) (kinds []gateway.Kind, err error) {
 	services, err := cluster.List[*corev1.Service](ctx, from, &corev1.ServiceList{}, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy)
 	services = slices.DeleteFunc(services, func(s *corev1.Service) bool { return !reconciler.Selects(s, pod) })
@@ -92,12 +92,22 @@ func (c *gateController) kindsLeadingTo(ctx context.Context, from cluster.Reader
 				return nil, err
 			}
 			desired := model.Build(owner.Ref, inputs, c.Opts)
-			if desired.SendsTo(ref.ObjectKey) && !rejectedWithoutService(owner, desired) && !c.missingFromLiveRules(desired, ref.ObjectKey) {
+			sends := desired.SendsTo(ref.ObjectKey) || c.keepsOldGroup(desired, ref.ObjectKey)
+			if sends && !rejectedWithoutService(owner, desired) && !c.missingFromLiveRules(desired, ref.ObjectKey) {
 				kinds = append(kinds, owner.Kind)
 			}
 		}
 	}
 	return kinds, err
+}
+
+// keepsOldGroup reports whether a route still forwards to a Service's old target group, as it does
+// while its listener cannot forward to the new one. Only the leader can know that.
+func (c *gateController) keepsOldGroup(route model.Desired, service client.ObjectKey) bool {
+	stillAsked := slices.ContainsFunc(route.Groups, func(g model.Group) bool { return g.Backend.Service == service })
+	return stillAsked && slices.ContainsFunc(c.Inventory.GroupsOf(route.Ref), func(g inventory.Group) bool {
+		return g.Backend.Service == service && g.InUse() && g.Intent == inventory.Unwanted
+	})
 }
 
 // missingFromLiveRules reports whether a route may be keeping its old rules, and those are known not to lead to a Service.
