@@ -259,7 +259,7 @@ var _ = Describe("for NEGs,", func() {
 		Entry(nil, "status-true", "names the NEG us-west1-a/other", editsStatus(`"80":"web"`, `"80":"other"`), "apply: {kind: NEG, name: other, description: theirs}", wait),
 
 		Entry(nil, "converges", "but not wanted", idle, "scale: {name: web, replicas: 1}"),
-		Entry(nil, "converges", "is another's, but no current Warning", silent, "apply: {kind: NEG, name: other, description: theirs}", exposing(`"80":{"name":"web"},"81":{"name":"other"}`)),
+		Entry(nil, "converges", "belongs to someone else, but no current Warning", silent, "apply: {kind: NEG, name: other, description: theirs}", exposing(`"80":{"name":"web"},"81":{"name":"other"}`)),
 		Entry(nil, "converges", "but not taken over", neverTakesOver, leave, wait, rival),
 		Entry(nil, "converges", "does not get the name that it asks for, but no current Warning", silent, exposing(`"80":{"name":"other"}`)),
 		Entry(nil, "converges", "it has no port 81, but no current Warning", silent, exposing(`"80":{"name":"web"},"81":{}`)),

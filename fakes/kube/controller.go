@@ -23,18 +23,18 @@ type controller struct {
 	process *sim.Process
 	queue   *queue
 	ctx     context.Context // Carries the log.
-	// failing holds the last error of each key that waits for a retry.
-	failing map[reconcile.Request]error
+	// failing holds the keys that wait for a retry.
+	failing map[reconcile.Request]Retry
 	// retriedByTimer holds what a reconcile that is under way has given to Env.Retrying.
 	retriedByTimer map[reconcile.Request]error
 }
 
-var errRequeued = errors.New("its pass returned Requeue")
+var errRequeued = errors.New("its reconcile returned Requeue")
 
 func newController(k *sim.Kernel, process *sim.Process, log logr.Logger, declared engine.Controller) *controller {
 	c := &controller{
 		Controller: declared, kernel: k, process: process,
-		ctx: logr.NewContext(context.Background(), log), failing: map[reconcile.Request]error{}, retriedByTimer: map[reconcile.Request]error{},
+		ctx: logr.NewContext(context.Background(), log), failing: map[reconcile.Request]Retry{}, retriedByTimer: map[reconcile.Request]error{},
 	}
 	c.queue = newQueue(k, declared.RateLimiter(), c.dispatch)
 	return c
@@ -60,8 +60,11 @@ func (c *controller) work(key reconcile.Request, priority int) {
 	result, err := c.Reconciler.Reconcile(c.ctx, key)
 	again := priorityqueue.AddOpts{Priority: new(ptr.Deref(result.Priority, priority))}
 	delete(c.failing, key)
+	retry := func(cause error, byTimer bool) {
+		c.failing[key] = Retry{Controller: c.Name, Key: key.NamespacedName, Err: cause, ByTimer: byTimer}
+	}
 	if failure := c.retriedByTimer[key]; failure != nil {
-		c.failing[key] = failure
+		retry(failure, true)
 		delete(c.retriedByTimer, key)
 	}
 	if err != nil {
@@ -70,12 +73,14 @@ func (c *controller) work(key reconcile.Request, priority int) {
 	switch {
 	case errors.Is(err, reconcile.TerminalError(nil)):
 	case err != nil:
-		c.failing[key], again.RateLimited = err, true
+		retry(err, false)
+		again.RateLimited = true
 	case result.RequeueAfter > 0:
 		c.queue.Forget(key)
 		again.After = result.RequeueAfter
 	case result.Requeue: //nolint:staticcheck // Deprecated, but a real manager honours it.
-		c.failing[key], again.RateLimited = errRequeued, true
+		retry(errRequeued, false)
+		again.RateLimited = true
 	default:
 		c.queue.Forget(key)
 	}

@@ -165,6 +165,8 @@ type Retry struct {
 	Controller string
 	Key        types.NamespacedName
 	Err        error
+	// ByTimer says that the reconcile returned no error, and reported Err to [engine.Env.Retrying].
+	ByTimer bool
 }
 
 // Retries lists the keys that wait for, or are in, a retry.
@@ -173,7 +175,7 @@ func (m *Manager) Retries() []Retry {
 	for _, c := range m.controllers {
 		byKey := func(a, b reconcile.Request) int { return compareKeys(a.NamespacedName, b.NamespacedName) }
 		for _, key := range slices.SortedFunc(maps.Keys(c.failing), byKey) {
-			all = append(all, Retry{Controller: c.Name, Key: key.NamespacedName, Err: c.failing[key]})
+			all = append(all, c.failing[key])
 		}
 	}
 	return all

@@ -107,6 +107,14 @@ func (c *Checker) checkWrite(change kube.Change) *Violation {
 			return domain.CheckWrite(change)
 		}
 	}
+	// The write breaks foreign-untouched, but a harness may waive that, and the other invariants still apply.
+	if change.Old != nil && change.New != nil {
+		for domain := range c.running {
+			if status, can := domain.(StatusChecker); can {
+				c.Report(status.CheckStatus(change))
+			}
+		}
+	}
 	c.recordFinalizers(change)
 	if len(c.Settings().Controllers) == 0 {
 		return nil // Only a harness's own controllers run, and nothing says what they may write.

@@ -87,7 +87,7 @@ var _ = Describe("a controller's write", func() {
 
 	It("is checked by the old settings if it was in flight at the restart", func() {
 		w.Kernel.Inject(sim.Fault{Call: "*", Effect: sim.Delay, By: 10 * time.Second})
-		Expect(edit(w, label("widget", "fine"))).To(BeNil())
+		Expect(edit(w, label("widget", "fine"))).To(Succeed())
 		w.Restart(func(s *setup.Settings) { s.DryRun = true })
 		w.Wait(time.Minute)
 		Expect(w.Kernel.Err()).To(Succeed())
@@ -105,13 +105,13 @@ var _ = Describe("a controller's write", func() {
 	})
 
 	It("passes if its invariant is waived", func() {
-		Expect(edit(checktest.New(new(widgets).watch, check.ForeignUntouched), label("other", "x"))).To(BeNil())
+		Expect(edit(checktest.New(new(widgets).watch, check.ForeignUntouched), label("other", "x"))).To(Succeed())
 	})
 
 	It("may be anything if no domain runs, but a finalizer that it adds must go", func(ctx context.Context) {
 		w.Restart(noControllers)
-		Expect(edit(w, addFinalizer)).To(BeNil())
-		Expect(w.Unsettled()).To(BeNil())
+		Expect(edit(w, addFinalizer)).To(Succeed())
+		Expect(w.Unsettled()).To(Succeed())
 		Expect(w.Server.Client().Delete(ctx, configMap())).To(Succeed())
 		Expect(w.Unsettled()).To(checktest.Violate(check.Converges, "still has the finalizer example.com/mine"))
 	})
@@ -140,7 +140,7 @@ var _ = Describe("convergence", func() {
 		Expect(w.Unsettled()).To(Equal(diverged))
 		Expect(domain.reviews).To(Equal(2))
 		w.Restart(noControllers)
-		Expect(w.Unsettled()).To(BeNil())
+		Expect(w.Unsettled()).To(Succeed())
 	})
 
 	It("knows when a documented wait is over", func() {

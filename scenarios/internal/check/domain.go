@@ -14,7 +14,7 @@ import (
 type Watch func(*Checker) Domain
 
 // A Domain is the invariants of one controller.
-// It may also implement [Timed], [Delayed] and [Noter].
+// It may also implement [StatusChecker], [Timed], [Delayed] and [Noter].
 type Domain interface {
 	// Controller returns the name in the flag --controllers. The names of its work queues begin with that.
 	Controller() string
@@ -38,6 +38,11 @@ type Review struct {
 	Undecided bool
 	// Excuses reports whether a key cannot succeed because of an obstacle that the scenario put there. It may be nil.
 	Excuses func(kube.Retry) bool
+}
+
+// A StatusChecker checks its part of a status even in an update that also changes what it does not own.
+type StatusChecker interface {
+	CheckStatus(kube.Change) *Violation
 }
 
 // A Timed domain knows of timers that can rightly make its controller write after the world has converged.

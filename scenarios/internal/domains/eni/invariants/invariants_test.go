@@ -94,7 +94,8 @@ var _ = It("a node whose instance does not exist may be retried, once a Warning 
 
 	w.Env.Events("spec").Event(node, corev1.EventTypeWarning, "InterfaceCheckFailed", "there is no such instance")
 	review := w.Domain.Review()
-	Expect(review.Diverged).To(BeNil())
-	Expect(review.Excuses(kube.Retry{Controller: "eni", Key: client.ObjectKey{Name: "a"}})).To(BeTrue())
-	Expect(review.Excuses(kube.Retry{Controller: "eni", Key: client.ObjectKey{Name: "b"}})).To(BeFalse())
+	Expect(review.Diverged).NotTo(HaveOccurred())
+	Expect(review.Excuses(kube.Retry{Controller: "eni", Key: client.ObjectKey{Name: "a"}, ByTimer: true})).To(BeTrue())
+	Expect(review.Excuses(kube.Retry{Controller: "eni", Key: client.ObjectKey{Name: "a"}})).To(BeFalse(), "its reconcile returned an error")
+	Expect(review.Excuses(kube.Retry{Controller: "eni", Key: client.ObjectKey{Name: "b"}, ByTimer: true})).To(BeFalse())
 })

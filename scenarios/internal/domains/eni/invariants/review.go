@@ -41,7 +41,9 @@ func (d *domain) Review() check.Review {
 	return check.Review{
 		Diverged: r.checkNodes(),
 		Leaked:   r.checkInterfaceLeaks(),
-		Excuses:  func(retry kube.Retry) bool { return retry.Key.Namespace == "" && r.blocked.Has(retry.Key.Name) },
+		Excuses: func(retry kube.Retry) bool {
+			return retry.ByTimer && retry.Key.Namespace == "" && r.blocked.Has(retry.Key.Name)
+		},
 	}
 }
 

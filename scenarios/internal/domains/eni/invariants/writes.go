@@ -123,7 +123,9 @@ func (d *domain) checkAnnotation(pod *corev1.Pod, instance string) *check.Violat
 }
 
 // CheckWrite finds a node that offers branches before it has a trunk. A pod's annotations are checked as they are recorded.
-func (d *domain) CheckWrite(change kube.Change) *check.Violation {
+func (d *domain) CheckWrite(change kube.Change) *check.Violation { return d.CheckStatus(change) }
+
+func (d *domain) CheckStatus(change kube.Change) *check.Violation {
 	old, _ := change.Old.(*corev1.Node)
 	node, _ := change.New.(*corev1.Node)
 	if old == nil || node == nil || old.Status.Capacity[vpc.PodENI].Equal(node.Status.Capacity[vpc.PodENI]) || d.instances.hadTrunk.Has(instanceID(node)) {
@@ -138,6 +140,9 @@ func (d *domain) Owns(change kube.Change) bool {
 		name := client.ObjectKeyFromObject(object)
 		return name == inKubeSystem(vpc.SweepConfigMap) || name == inKubeSystem(vpc.DepartedConfigMap)
 	case *cniNode:
+		if d.Settings().ENI.SweepOnly {
+			return false
+		}
 		return change.Old == nil || check.CompletesDeletion(change) || check.ChangesOnly(change, removeOwnFields)
 	case *corev1.Pod:
 		// What a pod has been given must never change.

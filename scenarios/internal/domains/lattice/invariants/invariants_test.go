@@ -77,7 +77,7 @@ var _ = DescribeTable("a network that the controller has made, and that no Servi
 			tags := map[string]string{appnet.ManagedByTag: w.Domain.(*domain).managedBy()}
 			_, err := w.Lattice.CreateServiceNetwork(ctx, &sdk.CreateServiceNetworkInput{Name: new("mesh"), ClientToken: new("1"), Tags: tags})
 			return err
-		})).To(BeNil())
+		})).To(Succeed())
 		w.Restart(func(s *setup.Settings) { s.Lattice.DefaultNetwork = "" })
 		Expect(w.Unsettled()).To(outcome)
 	},

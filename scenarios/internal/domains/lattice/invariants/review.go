@@ -28,7 +28,9 @@ type review struct {
 	// obstacles holds, by source, a text for each obstacle. The source's status must contain one of them.
 	obstacles map[string][]string
 	// excused holds the work queue keys of the sources and target groups that have an obstacle.
-	excused  sets.Set[client.ObjectKey]
+	excused sets.Set[client.ObjectKey]
+	// mayFail holds those of them whose reconciles may also return an error.
+	mayFail  sets.Set[client.ObjectKey]
 	diverged *check.Violation
 }
 
@@ -36,7 +38,10 @@ func (d *domain) Review() check.Review {
 	if !d.used {
 		return check.Review{}
 	}
-	v := &review{domain: d, needed: sets.New[string](), routedServices: sets.New[k8stypes.UID](), obstacles: map[string][]string{}, excused: sets.New[client.ObjectKey]()}
+	v := &review{
+		domain: d, needed: sets.New[string](), routedServices: sets.New[k8stypes.UID](), obstacles: map[string][]string{},
+		excused: sets.New[client.ObjectKey](), mayFail: sets.New[client.ObjectKey](),
+	}
 	all := d.allRoutes()
 	checkEach(v, "ServiceExport", v.checkExport)
 	for _, r := range all {
@@ -85,6 +90,9 @@ func checkBackendFinalizer(object client.Object) string {
 
 // excuses is asked only after every status has been found right. So a policy that says it is not programmed has a real obstacle.
 func (v *review) excuses(retry kube.Retry) bool {
+	if !retry.ByTimer {
+		return v.mayFail.Has(retry.Key)
+	}
 	switch retry.Controller {
 	case "lattice-network":
 		n := kube.Stored[*v1alpha1.ServiceNetwork](v.Server, retry.Key)
@@ -104,16 +112,20 @@ func (v *review) excuses(retry kube.Retry) bool {
 	}
 }
 
-// allowRetries is for a source with a real obstacle. Its key in the work queue has its kind in the name.
-func (v *review) allowRetries(source string) {
+// allowRetries lets the controller retry a source with a real obstacle on a timer.
+func (v *review) allowRetries(source string) { v.excused.Insert(queueKeyOf(source)) }
+
+// queueKeyOf returns a source's key in the work queue, which has its kind in the name.
+func queueKeyOf(source string) client.ObjectKey {
 	kind, key, _ := strings.Cut(source, " ")
 	namespace, name, _ := strings.Cut(key, "/")
-	v.excused.Insert(client.ObjectKey{Namespace: namespace, Name: kind + "/" + name})
+	return client.ObjectKey{Namespace: namespace, Name: kind + "/" + name}
 }
 
 // leaveUnchecked is for a source that an obstacle may have stopped at any point. It may keep whatever it has.
 func (v *review) leaveUnchecked(source string) {
 	v.needed.Insert(source)
+	v.mayFail.Insert(queueKeyOf(source))
 	v.allowRetries(source)
 }
 

@@ -19,7 +19,8 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
 
-// The reasons of the Warnings that report obstacles.
+// An obstacle is a cause that the controller cannot fix, such as a full quota or a name that is taken.
+// These are the reasons of the Warning events that report one.
 const (
 	configError  = "ConfigError"
 	attachFailed = "AttachFailed"
@@ -27,21 +28,23 @@ const (
 	anyReason    = ""
 )
 
-// warningLifetime is how long a Warning is current. A Service has no conditions, so one that stands must be repeated.
+// warningLifetime is how long a Warning is current. A Service has no conditions, so the event must be emitted again while the problem lasts.
 const warningLifetime = 5 * time.Minute
 
 // A review compares all Services with their NEGs, once.
 // Its methods that return a string return what is wrong, or "".
 type review struct {
-	*domain
-	all []compute.NEG
+	*domain // What the NEG invariants have seen of the run so far.
+	all     []compute.NEG
 	// byService lists the NEGs of each Service, which need not exist.
 	byService map[client.ObjectKey][]ownedNEG
 	// blockedNEGs holds those that cannot be created, filled or deleted, and blockedServices those that report an obstacle.
 	blockedNEGs     sets.Set[compute.Key]
 	blockedServices sets.Set[client.ObjectKey]
-	undecided       bool
-	waitUntil       time.Duration
+	// undecided says that more than one final state is right, so the controller may still write.
+	undecided bool
+	// waitUntil is when a readiness gate's timeout or a deletion limit ends, if the result depends on that.
+	waitUntil time.Duration
 }
 
 type ownedNEG struct {
@@ -54,7 +57,7 @@ func (d *domain) Review() check.Review {
 	for _, neg := range r.all {
 		if o := d.ownerOf(neg); o.ownership != foreign {
 			r.byService[o.service] = append(r.byService[o.service], ownedNEG{neg, o.ownership})
-			if o.ownership == uncertain {
+			if o.ownership == uncertain { // A user has removed the evidence that the NEG is the Service's.
 				r.undecided = true
 				r.blockedNEGs.Insert(neg.Key)
 			}
@@ -68,15 +71,14 @@ func (d *domain) Review() check.Review {
 	return check.Review{Diverged: diverged, Leaked: leaked, WaitUntil: r.waitUntil, Undecided: r.undecided, Excuses: r.excuses}
 }
 
-// excuses tells by a key's shape what it stands for.
+// excuses reports whether a key may go on being retried, because it faces an obstacle.
+// The key names a NEG, a Service, a zone or the project.
 func (r *review) excuses(retry kube.Retry) bool {
 	key := retry.Key
 	switch {
-	case slices.Contains(r.Compute.Zones, key.Namespace): // One NEG.
-		return r.zoneFails(key.Namespace) || r.blockedNEGs.Has(compute.Key{Zone: key.Namespace, Name: key.Name})
-	case key.Namespace != "":
-		return r.blockedServices.Has(key)
-	case slices.Contains(r.Compute.Zones, key.Name):
+	case key.Namespace != "": // One NEG, whose zone need not be among those that Compute lists, or one Service.
+		return r.zoneFails(key.Namespace) || r.blockedNEGs.Has(compute.Key{Zone: key.Namespace, Name: key.Name}) || r.blockedServices.Has(key)
+	case slices.Contains(r.Compute.Zones, key.Name) || r.zoneFails(key.Name):
 		return r.zoneFails(key.Name)
 	default: // The whole project.
 		return slices.ContainsFunc(r.Compute.Zones, r.zoneFails)
@@ -101,7 +103,8 @@ func (d *domain) zoneUnreadable(zone string) bool {
 	return d.Compute.ZoneFailure(zone) == compute.ZoneRefusesCalls
 }
 
-// mustReport excuses an obstacle if a current Warning on the Service has that reason, and mentions one of the words.
+// mustReport returns "" if a current Warning on the Service has that reason and mentions one of the words.
+// Otherwise it returns that the obstacle is not reported.
 func (r *review) mustReport(s *corev1.Service, obstacle, reason string, words ...string) string {
 	matches := func(w check.Warning) bool {
 		mentions := len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(w.Message, word) })
@@ -120,7 +123,8 @@ func (r *review) checkService(s *corev1.Service) string {
 	if spec.invalid {
 		problem = r.mustReport(s, "its annotations are at fault", configError)
 	}
-	if spec.renamed && !r.DropIn { // Upstream only logs it.
+	// The annotation asks for another name than the port's NEGs have. k8s-hybrid-neg-controller, run in place of towtank, only logs that.
+	if spec.renamed && !r.DropIn {
 		problem = cmp.Or(problem, r.mustReport(s, "a port does not get the name that it asks for", configError))
 	}
 	for _, port := range slices.Sorted(maps.Keys(spec.names)) {
@@ -141,16 +145,16 @@ func (r *review) checkPort(s *corev1.Service, port int32, name string) (problem 
 	for _, zone := range r.zones() {
 		id := compute.Key{Zone: zone, Name: name}
 		var difference string
-		level, exists := r.ownershipOf(s, id)
+		ownership, exists := r.ownershipOf(s, id)
 		r.noteUnavailable(s, id)
 		switch {
-		case exists && level == foreign && r.zoneUnreadable(zone):
-			difference = fmt.Sprintf("the NEG %s is another's", id)
-		case exists && level == foreign && r.mayTakeOver(s, id):
+		case exists && ownership == foreign && r.zoneUnreadable(zone):
+			difference = fmt.Sprintf("the NEG %s belongs to someone else", id)
+		case exists && ownership == foreign && r.mayTakeOver(s, id):
 			difference = fmt.Sprintf("the NEG %s has been given up by a Service of its namespace, but not taken over", id)
-		case exists && level == foreign:
-			difference = r.mustReport(s, fmt.Sprintf("the NEG %s is another's", id), syncFailed, name)
-		case exists && level == uncertain:
+		case exists && ownership == foreign:
+			difference = r.mustReport(s, fmt.Sprintf("the NEG %s belongs to someone else", id), syncFailed, name)
+		case exists && ownership == uncertain:
 			difference = r.checkUncertain(s, id, wanted[zone])
 		case exists:
 			difference = r.checkMembers(s, id, wanted[zone])
@@ -167,15 +171,17 @@ func (r *review) checkPort(s *corev1.Service, port int32, name string) (problem 
 	return problem
 }
 
-// noteUnavailable records a NEG that a Service asks for but cannot have: its name is another's in some zone, or the quota is used up.
+// noteUnavailable records a NEG that a Service asks for but cannot have: another Service or cluster has its name in some zone, or the quota is used up.
 func (r *review) noteUnavailable(s *corev1.Service, id compute.Key) {
 	_, exists := r.Compute.NEG(id)
 	taken := r.nameTaken(s, id.Name)
 	if taken || !exists && r.atQuota(id.Zone) {
 		r.blockedNEGs.Insert(id)
 	}
-	// The controller may still create the NEG in a zone where the name is free, or has just become so.
-	r.undecided = r.undecided || taken && !exists
+	// The controller may still create the NEG in a zone where the name has just become free.
+	if taken && !exists && r.CloudDeletedSince(r.OldestRead()-check.DriftTime) {
+		r.undecided = true
+	}
 }
 
 // checkDuplicated requires the NEGs of a name that several ports ask for, whichever of them gets it.
@@ -190,12 +196,12 @@ func (r *review) checkDuplicated(s *corev1.Service, name string) string {
 	return ""
 }
 
-// checkUncertain lets the controller either serve a NEG or report it as another's.
+// checkUncertain lets the controller either serve a NEG or report that it belongs to someone else.
 func (r *review) checkUncertain(s *corev1.Service, id compute.Key, wanted members) string {
 	if r.mustReport(s, "it is taken", syncFailed, id.Name) == "" {
 		return ""
 	}
-	return cmp.Or(r.checkMembers(s, id, wanted), fmt.Sprintf("the NEG %s is neither in its status nor reported as another's", id))
+	return cmp.Or(r.checkMembers(s, id, wanted), fmt.Sprintf("the NEG %s is neither in its status nor reported as someone else's", id))
 }
 
 func (r *review) atQuota(zone string) bool {
@@ -220,7 +226,7 @@ func (r *review) checkMembers(s *corev1.Service, id compute.Key, wanted members)
 	for _, address := range slices.SortedFunc(maps.Keys(wanted), netip.AddrPort.Compare) {
 		switch {
 		case attached.Has(address):
-		case len(attached) >= r.Compute.Quotas.EndpointsPerNEG || r.refuses(address.Addr()):
+		case len(attached) >= r.Compute.Quotas.EndpointsPerNEG || r.computeRejects(address.Addr()):
 			refused = append(refused, address.Addr().String())
 		default:
 			return fmt.Sprintf("endpoint %s is wanted, but not in the NEG %s", address, id)
@@ -233,8 +239,8 @@ func (r *review) checkMembers(s *corev1.Service, id compute.Key, wanted members)
 	return r.mustReport(s, fmt.Sprintf("the NEG %s refuses %s", id, refused[0]), attachFailed, refused...)
 }
 
-// checkWaitsEnded is for a failing zone, which excuses an unwanted endpoint.
-// The controller may first keep one that serves until --replacement-timeout, so the world has not converged before that.
+// checkWaitsEnded is for a failing zone, where an endpoint that should be detached may stay.
+// If that endpoint still serves, the controller may keep it until --replacement-timeout, so the run has not converged before then.
 func (d *domain) checkWaitsEnded(id compute.Key, wanted members) (problem string) {
 	now := d.Kernel.Elapsed()
 	for _, address := range slices.SortedFunc(maps.Keys(d.attached(id)), netip.AddrPort.Compare) {
@@ -251,7 +257,8 @@ func (d *domain) checkWaitsEnded(id compute.Key, wanted members) (problem string
 	return problem
 }
 
-func (d *domain) refuses(ip netip.Addr) bool {
+// computeRejects reports whether an address cannot be an endpoint. A hybrid NEG takes only those outside the VPC's own subnets.
+func (d *domain) computeRejects(ip netip.Addr) bool {
 	return !ip.IsGlobalUnicast() || slices.ContainsFunc(d.Compute.Subnets, func(subnet netip.Prefix) bool { return subnet.Contains(ip) })
 }
 
@@ -268,6 +275,7 @@ func (r *review) checkLeaks() *check.Violation {
 			spec = r.specOf(s)
 		}
 		for _, neg := range r.byService[name] {
+			// The controller leaves a NEG alone while the part of the annotation that may name it is invalid.
 			if neg.ownership != owned || r.wants(spec, neg.Key) || spec.leavesAlone(neg.Name) {
 				continue
 			}
@@ -279,7 +287,8 @@ func (r *review) checkLeaks() *check.Violation {
 	return nil
 }
 
-// checkUnwanted excuses a NEG that cannot be deleted. The Service may be nil.
+// checkUnwanted accepts a NEG that is no longer needed only if it cannot be deleted. The Service may be nil.
+// A Service that has stopped asking for the NEG, which r.released records, must then have a Warning.
 func (r *review) checkUnwanted(s *corev1.Service, neg compute.NEG) string {
 	mustWarn := s != nil && hasFinalizer(s)
 	inUse := len(r.usersOf(neg.Key)) > 0
@@ -293,7 +302,7 @@ func (r *review) checkUnwanted(s *corev1.Service, neg compute.NEG) string {
 	case zoneFails:
 	case !inUse:
 		return "it still exists"
-	case r.standsIn(s, neg.Key):
+	case r.standsIn(s, neg.Key): // It is kept until the other zones' NEGs can take its requests.
 		return r.mustReport(s, "it serves in place of other zones' NEGs", syncFailed, neg.Name)
 	case len(r.attached(neg.Key)) > 0:
 		return "it is in use, but has not been emptied"
@@ -303,11 +312,12 @@ func (r *review) checkUnwanted(s *corev1.Service, neg compute.NEG) string {
 	return ""
 }
 
-// checkAdoptions finds an entry in the controller's ConfigMap for a NEG that is gone.
+// checkAdoptions reads the ConfigMap that lists the NEGs which the controller took over and did not create.
+// It finds an entry for a NEG that is gone.
 func (r *review) checkAdoptions() *check.Violation {
 	for _, id := range slices.SortedFunc(maps.Keys(r.adoptions()), func(a, b compute.Key) int { return cmp.Compare(a.String(), b.String()) }) {
 		if neg, exists := r.Compute.NEG(id); (!exists || r.ownerOf(neg).ownership == foreign) && !r.zoneUnreadable(id.Zone) {
-			return check.NoLeak.Violated([]string{id.Name, "ConfigMap"}, "the ConfigMap of adoptions still lists the NEG %s, which does not exist or is another's", id)
+			return check.NoLeak.Violated([]string{id.Name, "ConfigMap"}, "the ConfigMap of adoptions still lists the NEG %s, which does not exist or belongs to someone else", id)
 		}
 	}
 	return nil

@@ -73,7 +73,7 @@ var _ = Describe("a binding", func() {
 
 		w.Env.Events("spec").Event(b, corev1.EventTypeWarning, "BackendNotFound", "there is no Service")
 		review := w.Domain.Review()
-		Expect(review.Diverged).To(BeNil())
+		Expect(review.Diverged).NotTo(HaveOccurred())
 		Expect(review.Excuses(kube.Retry{Key: client.ObjectKeyFromObject(b)})).To(BeTrue())
 		Expect(review.Excuses(kube.Retry{Key: client.ObjectKey{Namespace: "default", Name: "other"}})).To(BeFalse())
 	})
@@ -81,7 +81,7 @@ var _ = Describe("a binding", func() {
 	It("is left alone while --watch-namespace leaves it out", func() {
 		w, b := newWorld()
 		w.Restart(watchNamespace("other"))
-		Expect(w.Unsettled()).To(BeNil())
+		Expect(w.Unsettled()).To(Succeed())
 		w.Wait(time.Minute)
 		Expect(register(w, b)).To(checktest.Violate(check.ForeignUntouched, "no binding names it"))
 	})
@@ -92,12 +92,12 @@ var _ = Describe("a binding", func() {
 		w.Wait(time.Minute)
 		w.Restart(watchNamespace(""))
 		Expect(w.Unsettled()).To(checktest.Violate(check.Converges, "it has no finalizer"))
-		Expect(register(w, b)).To(BeNil())
+		Expect(register(w, b)).To(Succeed())
 	})
 
 	It("must not leave its targets behind", func(ctx context.Context) {
 		w, b := newWorld()
-		Expect(register(w, b)).To(BeNil())
+		Expect(register(w, b)).To(Succeed())
 		Expect(w.Server.Client().Delete(ctx, b)).To(Succeed())
 		Expect(w.Unsettled()).To(checktest.Violate(check.NoLeak, "10.0.0.5:80 is still registered"))
 	})

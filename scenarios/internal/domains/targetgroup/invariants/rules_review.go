@@ -55,13 +55,6 @@ func (d *domain) reviewRules() *ruleReview {
 	}
 	for _, g := range d.EC2.SecurityGroups() {
 		r.checkUnwanted(g)
-		// The controller still asks for what it can of a binding whose needs are uncertain.
-		for _, rule := range r.uncertain {
-			rule.Group = g.ID
-			if r.refusesRule(rule) {
-				r.refusingGroups.Insert(g.ID)
-			}
-		}
 	}
 	return r
 }
@@ -80,7 +73,10 @@ func (r *ruleReview) collectNeeds(b *binding, needs sets.Set[ruleNeed]) {
 	blocked := want.blockedBy != "" || !exists && len(want.targets) > 0 || !r.groups[arn].admits(b) || len(r.accessErrors(b)) > 0
 	certain := !blocked && want.limitedBy == ""
 	registered := notDraining(r.ELBv2.Targets(arn))
+	groups := sets.New[string]()
 	for key, target := range want.targets {
+		networkInterface, _ := r.InterfaceOf(key.ID)
+		groups.Insert(r.eligibleGroups(networkInterface)...)
 		rules, obstacle := r.rulesFor(b, key, target)
 		_, isRegistered := registered[key]
 		r.noteObstacle(b.UID, obstacle)
@@ -92,6 +88,19 @@ func (r *ruleReview) collectNeeds(b *binding, needs sets.Set[ruleNeed]) {
 	if !certain {
 		all, _ := permissions(b, nil)
 		r.uncertain = append(r.uncertain, all...)
+		r.noteRefusals(groups, all)
+	}
+}
+
+// noteRefusals is for a binding whose needs are uncertain. The controller still asks for what it can, in the security groups of its targets.
+func (r *ruleReview) noteRefusals(groups sets.Set[string], rules []ec2.Rule) {
+	for group := range groups {
+		for _, rule := range rules {
+			rule.Group = group
+			if r.refusesRule(rule) {
+				r.refusingGroups.Insert(group)
+			}
+		}
 	}
 }
 

@@ -69,6 +69,10 @@ func (d *domain) CheckWrite(change kube.Change) *check.Violation {
 	if owner, isTargetList := d.listOwner(change.Object()); isTargetList {
 		return d.checkTargetListWrite(change, owner)
 	}
+	return d.CheckStatus(change)
+}
+
+func (d *domain) CheckStatus(change kube.Change) *check.Violation {
 	switch object := change.New.(type) {
 	case *corev1.Pod:
 		return d.checkGateWrites(change.Old.(*corev1.Pod), object)
