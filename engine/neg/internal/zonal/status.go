@@ -96,6 +96,9 @@ func (z *zonalNEG) retrying() error {
 	if z.Failing() {
 		return errors.New(z.Failure.Message)
 	}
+	if z.history.err != nil && cloud.Classify(z.history.err) == cloud.Refused {
+		return nil // The permission to list operations is optional.
+	}
 	return z.history.err
 }
 
