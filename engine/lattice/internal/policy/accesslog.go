@@ -55,7 +55,7 @@ func declareAccessLogs(b base) engine.Controller {
 	watches := []engine.Watch{reconciler.Watch(&v1alpha1.AccessLogPolicy{}, reconciler.OwnKey, editedOrLostFinalizer())}
 	return engine.Controller{
 		Name: queue.AccessLogPolicies, Reconciler: b.Reconciler(queue.AccessLogPolicies, c.reconcile),
-		Workers: b.Opts.Workers, Watches: append(watches, b.watchTargets(&v1alpha1.AccessLogPolicyList{})...),
+		Workers: b.Opts.Workers, Watches: append(watches, b.watchTargets(&v1alpha1.AccessLogPolicyList{}, false)...),
 	}
 }
 

@@ -57,7 +57,7 @@ func declareAuth(b base) engine.Controller {
 		return b.sameTarget(b.namedTarget(p), b.namedTarget(changed.(*v1alpha1.IAMAuthPolicy)))
 	})
 	watches := []engine.Watch{reconciler.Watch(&v1alpha1.IAMAuthPolicy{}, reconciler.OwnKey), shared.WatchEdits(&v1alpha1.IAMAuthPolicy{}, withSameTarget)}
-	return engine.Controller{Name: queue.AuthPolicies, Reconciler: b.Reconciler(queue.AuthPolicies, c.reconcile), Watches: append(watches, b.watchTargets(&v1alpha1.IAMAuthPolicyList{})...)}
+	return engine.Controller{Name: queue.AuthPolicies, Reconciler: b.Reconciler(queue.AuthPolicies, c.reconcile), Watches: append(watches, b.watchTargets(&v1alpha1.IAMAuthPolicyList{}, true)...)}
 }
 
 func (c *authController) reconcile(ctx context.Context, key reconcile.Request) (none reconciler.Outcome, err error) {

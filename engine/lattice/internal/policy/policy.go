@@ -270,15 +270,19 @@ func (b base) resourcesOf(t target) (all []api.Resource, err error) {
 }
 
 // watchTargets wakes the policies of a kind when a Gateway, a GatewayClass or a route changes that they may be for.
-func (b base) watchTargets(kind client.ObjectList) []engine.Watch {
-	// The policies of any Gateway may be concerned, as Gateways of several namespaces can stand for one network.
+// With acrossGateways, a change of one Gateway wakes the policies of all, as Gateways of several namespaces can stand for one network.
+func (b base) watchTargets(kind client.ObjectList, acrossGateways bool) []engine.Watch {
 	forGateways := shared.MapTo(b.Deps, kind, func(_ client.Object, p v1alpha1.AttachedPolicy) bool { return p.Target().Kind == model.GatewayKind })
-	forRoute := shared.MapTo(b.Deps, kind, func(route client.Object, p v1alpha1.AttachedPolicy) bool {
-		return model.TargetOf(p).ObjectKey == client.ObjectKeyFromObject(route)
+	forTarget := shared.MapTo(b.Deps, kind, func(target client.Object, p v1alpha1.AttachedPolicy) bool {
+		return model.TargetOf(p).ObjectKey == client.ObjectKeyFromObject(target)
 	})
-	all := []engine.Watch{shared.WatchEdits(&gateway.Gateway{}, forGateways), shared.WatchEdits(&gateway.GatewayClass{}, forGateways)}
+	forGateway := forTarget
+	if acrossGateways {
+		forGateway = forGateways
+	}
+	all := []engine.Watch{shared.WatchEdits(&gateway.Gateway{}, forGateway), shared.WatchEdits(&gateway.GatewayClass{}, forGateways)}
 	for _, t := range b.Cached.Owners {
-		all = append(all, shared.WatchEdits(t.Object, forRoute))
+		all = append(all, shared.WatchEdits(t.Object, forTarget))
 	}
 	return all
 }

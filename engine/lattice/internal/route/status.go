@@ -197,6 +197,7 @@ type eventState struct {
 	generation          int64
 	waiting, succeeded  bool
 	problems, reminders reconciler.Warnings
+	nextReminder        time.Time
 }
 
 func (r *reconciliation) recorder() engine.Recorder {
@@ -238,8 +239,9 @@ func (r *reconciliation) report(ctx context.Context) error {
 	}
 	r.reportProgress(noTargets)
 	now := r.Env.Clock.Now()
-	if r.plan.CloudRead {
-		r.events.reminders.Report(r.recorder(), now, reminderInterval, r.deletionReminder()...)
+	// The reminder has the time of deletion, which moves until it has been recorded in a tag. That is no reason to repeat it.
+	if r.plan.CloudRead && (r.plan.Detached == "" || !now.Before(r.events.nextReminder)) {
+		r.events.nextReminder = r.events.reminders.Report(r.recorder(), now, reminderInterval, r.deletionReminder()...)
 	}
 	if r.failure != nil {
 		r.events.problems = reconciler.Warnings{} // Each failed attempt is reported, so that the event counts them.
