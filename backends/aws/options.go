@@ -59,8 +59,8 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// ReplacesLattice reports whether Endpoints has a URL for VPC Lattice, under any of its names.
-func (o Options) ReplacesLattice() bool { return o.endpoint(latticeService) != nil }
+// OverridesLatticeEndpoint reports whether Endpoints has a URL for VPC Lattice, under any of its names.
+func (o Options) OverridesLatticeEndpoint() bool { return o.endpoint(latticeService) != nil }
 
 // endpoint returns nil unless the service's URL is replaced.
 func (o Options) endpoint(service string) *string {

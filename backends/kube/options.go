@@ -18,7 +18,7 @@ import (
 // off, as an address, turns a listener off.
 const off = "0"
 
-// Options configures the host. Start from [DefaultOptions].
+// Options configures the controller manager. Start from [DefaultOptions].
 type Options struct {
 	// Kubeconfig is a path. If empty, it is found as kubectl finds it, or else the
 	// pod's own service account is used.
@@ -48,7 +48,8 @@ type Options struct {
 	MetricsAddress, ProbeAddress string
 }
 
-// DefaultOptions returns the defaults of the flags, which are upstream's. The leases depend on the controllers, and are left empty.
+// DefaultOptions returns the defaults of the flags, which are those of the AWS Load Balancer Controller.
+// The leases depend on the controllers, and are left empty.
 func DefaultOptions() Options {
 	return Options{
 		LeaderElection: true, LeaseDuration: defaultLease,
@@ -59,12 +60,12 @@ func DefaultOptions() Options {
 }
 
 // AddFlags binds the options to flags, with their present values as defaults.
-// Namespace and ReadOnly follow the controllers' settings, and have none.
+// Namespace and ReadOnly are set from the controllers' settings, and have no flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", o.Kubeconfig, "path to a kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)")
 	flags.StringVar(&o.Context, "context", o.Context, "the kubeconfig's context to use (default: its current one)")
 	flags.BoolVar(&o.LeaderElection, "enable-leader-election", o.LeaderElection, "let only the replica that holds the lease reconcile")
-	flags.StringVar(&o.LeaseName, "leader-election-id", o.LeaseName, "name of that lease (default: with targetgroup, aws-load-balancer-controller-leader; otherwise towtank- and the controllers' names)")
+	flags.StringVar(&o.LeaseName, "leader-election-id", o.LeaseName, "name of that lease (default: if --controllers has targetgroup, aws-load-balancer-controller-leader; otherwise towtank- and the controllers' names)")
 	flags.StringVar(&o.LeaseNamespace, "leader-election-namespace", o.LeaseNamespace, "namespace of that lease (default: the pod's, or the kubeconfig's)")
 	flags.DurationVar(&o.LeaseDuration, "leader-election-lease-duration", o.LeaseDuration, "how long a standby waits for a leader that has stopped renewing that lease")
 	flags.StringVar(&o.UpstreamLease, "upstream-lease", o.UpstreamLease, "write nothing while another controller holds one of these leases, as `[NAMESPACE/]NAME,...`; empty for none; the default follows --controllers")
@@ -75,7 +76,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.CertFile, "webhook-cert-file", o.CertFile, "name of the certificate in that folder")
 	flags.StringVar(&o.KeyFile, "webhook-key-file", o.KeyFile, "name of the key in that folder")
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-addr", o.MetricsAddress, "address of /metrics; 0 for none")
-	flags.StringVar(&o.ProbeAddress, "health-probe-bind-addr", o.ProbeAddress, "address of /healthz and /readyz; 0 for none; with neg alone, the default is :8081")
+	flags.StringVar(&o.ProbeAddress, "health-probe-bind-addr", o.ProbeAddress, "address of /healthz and /readyz; 0 for none; with --controllers=neg, the default is :8081")
 }
 
 // Validate reports the first option that is out of range, by its flag's name.
@@ -106,7 +107,7 @@ func (o Options) elects() bool { return o.LeaderElection && !o.ReadOnly }
 
 func (o Options) watchesUpstream() bool { return o.UpstreamLease != "" && !o.ReadOnly }
 
-// upstreams splits UpstreamLease. No namespace means all.
+// upstreams splits UpstreamLease. A lease without a namespace is looked for in all namespaces.
 func (o Options) upstreams() (leases []types.NamespacedName) {
 	if o.UpstreamLease == "" {
 		return nil

@@ -51,7 +51,7 @@ func (f controllerFlags) connectGoogle(ctx context.Context, cluster *kube.Cluste
 }
 
 // locateNEGs fills in the project, and returns the local region. It asks the
-// metadata server only for want of a project or a zone mapping.
+// metadata server only if the project or the zone mapping is missing.
 func locateNEGs(ctx context.Context, opts gcp.Options, n *neg.Settings) (region string, err error) {
 	var missing []string
 	if n.Project == "" {

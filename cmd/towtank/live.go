@@ -102,9 +102,9 @@ func playLive(ctx context.Context, live *scenarios.Live, s *scenarios.Scenario, 
 	return result
 }
 
-// outliveSignals keeps a second Ctrl-C, a closed terminal or a closed pipe from ending
+// catchSignals keeps a second Ctrl-C, a closed terminal or a closed pipe from ending
 // this process before it has ended those that it started.
-func outliveSignals(ctx context.Context) (context.Context, func()) {
+func catchSignals(ctx context.Context) (context.Context, func()) {
 	pipes := make(chan os.Signal, 1)
 	signal.Notify(pipes, syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

@@ -12,7 +12,7 @@ import (
 	"github.com/towtank/towtank/scenarios"
 )
 
-// A progressBar shows how far a campaign has come. Off a terminal it is nil, and silent.
+// A progressBar shows how many runs of `towtank chaos` are done. Off a terminal it is nil, and silent.
 type progressBar struct {
 	bar   *progressbar.ProgressBar
 	began time.Time
@@ -40,7 +40,7 @@ func (b *progressBar) update(p scenarios.Progress) {
 	}
 	text := fmt.Sprintf("%d runs, %d failed", p.Done, p.Failed)
 	if p.Shrinking > 0 {
-		text += fmt.Sprintf(", shrinking %d", p.Shrinking)
+		text += fmt.Sprintf(", shrinking %d of them", p.Shrinking)
 		time.Sleep(100 * time.Millisecond) // The bar skips updates that come sooner, and the next may be far off.
 	}
 	b.bar.Describe(text)

@@ -35,8 +35,8 @@ func newRunCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run [SCENARIO...]",
-		Short: "Replay scenarios",
-		Long: "Replay scenarios, in parallel. A SCENARIO is a built-in name, a file, or a folder\n" +
+		Short: "Run scenarios",
+		Long: "Run scenarios, in parallel. A SCENARIO is a built-in name, a file, or a folder\n" +
 			"(the scenarios below it); none means the whole library.",
 		Example:           "  towtank run\n  towtank run draining --seed 7 --trace -\n  towtank run tests/ --seeds 50 --report junit=report.xml\n  towtank run draining --live",
 		ValidArgsFunction: completeScenario,
@@ -56,7 +56,7 @@ func newRunCommand() *cobra.Command {
 }
 
 func addMaxEventsFlag(flags *pflag.FlagSet, limit *int) {
-	flags.IntVar(limit, "max-events", 0, "refuse a run past `N` simulated events (default: 500000, and 200 for each object)")
+	flags.IntVar(limit, "max-events", 0, "refuse a run past `N` simulated events (default: 500000, plus 200 for each Kubernetes object)")
 }
 
 func completeScenario(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
@@ -93,7 +93,7 @@ func (f runFlags) run(cmd *cobra.Command, names []string) error {
 	ctx := cmd.Context()
 	if live != nil {
 		var release func()
-		ctx, release = outliveSignals(ctx)
+		ctx, release = catchSignals(ctx)
 		defer release()
 	}
 	results := f.play(ctx, live, jobs, outputs.traceWriter())
@@ -149,7 +149,7 @@ func inputs(jobs []job) []string {
 	return files
 }
 
-// play simulates the jobs if live is nil.
+// play simulates the jobs. If live is set, it runs them in real time instead, with a real API server and the fake cloud.
 func (f runFlags) play(ctx context.Context, live *scenarios.Live, jobs []job, trace io.Writer) []scenarios.Result {
 	collectRarely()
 	results := make([]scenarios.Result, len(jobs))
@@ -204,8 +204,8 @@ func (f runFlags) addTimelines(ctx context.Context, jobs []job, results []scenar
 // ballast counts as live for the garbage collector, which then lets that much more garbage gather. It is never touched.
 var ballast []byte
 
-// collectRarely suits worlds that are small and short-lived, for which the default setting
-// collects garbage far too often. Unlike a higher GOGC, it costs a large world little.
+// collectRarely suits simulations that are small and short-lived, for which the default setting
+// collects garbage far too often. Unlike a higher GOGC, it costs a large simulation little.
 func collectRarely() {
 	if ballast == nil && os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		ballast = make([]byte, 64<<20)

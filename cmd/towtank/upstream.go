@@ -12,7 +12,7 @@ import (
 	"github.com/towtank/towtank/engine/setup"
 )
 
-// This file takes the flags and variables of the controllers that towtank replaces, as those spell them.
+// This file accepts the flags and environment variables of the controllers that towtank replaces, under their original names.
 
 func normalizeFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	aliases := map[string]string{
@@ -21,7 +21,7 @@ func normalizeFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	return pflag.NormalizedName(cmp.Or(aliases[name], name))
 }
 
-// inheritVariables sets the flags that were not given from the variables of the controllers that run.
+// inheritVariables sets the flags that were not given from the environment variables of the enabled controllers.
 func inheritVariables(flags *pflag.FlagSet, controllers []setup.Description, getenv func(string) string) error {
 	for _, controller := range controllers {
 		for _, name := range slices.Sorted(maps.Keys(controller.Variables)) {
@@ -38,14 +38,14 @@ func inheritVariables(flags *pflag.FlagSet, controllers []setup.Description, get
 	return nil
 }
 
-// isGiven reports whether the command line already says what a variable would say through a flag.
+// isGiven reports whether the command line already says what an environment variable would say.
 func isGiven(flags *pflag.FlagSet, flag string) bool {
 	switch flag {
 	case "vpc-id":
 		return slices.ContainsFunc([]string{flag, "aws-vpc-id", "aws-vpc-tags"}, flags.Changed)
 	case "aws-api-endpoints":
 		endpoints, _ := flags.GetStringToString(flag) // The flag is of that type.
-		return aws.Options{Endpoints: endpoints}.ReplacesLattice()
+		return aws.Options{Endpoints: endpoints}.OverridesLatticeEndpoint()
 	default:
 		return flags.Changed(flag)
 	}

@@ -95,7 +95,8 @@ var _ = DescribeTable("the Ready condition",
 	func(res result, failure error, reason string, retried bool) {
 		ready, retry := planReady(3, res, failure)
 		Expect(ready.Reason).To(Equal(reason))
-		Expect(ready.Status == metav1.ConditionTrue).To(Equal(reason == "SuccessfullyReconciled"))
+		isReady := ready.Status == metav1.ConditionTrue
+		Expect(isReady).To(Equal(reason == "SuccessfullyReconciled"))
 		Expect(ready.ObservedGeneration).To(BeEquivalentTo(3))
 		Expect(retry != nil).To(Equal(retried))
 	},

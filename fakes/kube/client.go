@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
 
-// Client returns a controller-runtime client with no cache. From a task each
-// request takes time and can meet faults; from outside it is served at once.
+// Client returns a controller-runtime client with no cache. Called from a simulated goroutine, a request
+// takes simulated time and may get an injected fault. Called from test code, it returns at once.
 func (s *Server) Client() client.Client { return &runtimeClient{server: s} }
 
 type runtimeClient struct {

@@ -13,7 +13,8 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// A collector deletes what has lost its owners or its namespace.
+// A collector is the garbage collector and the namespace controller: it deletes what has lost its owners or its namespace.
+// If the server has a mirror, which is a real API server that it follows, the deletions go to that.
 type collector struct {
 	server     *Server
 	exists     map[types.UID]bool
@@ -145,5 +146,5 @@ func (c *collector) finish(name string) {
 		return
 	}
 	c.server.commit(t, current, next)
-	c.server.removeIfFree(t, next)
+	c.server.removeIfNoFinalizers(t, next)
 }

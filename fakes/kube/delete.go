@@ -74,8 +74,8 @@ func held(object client.Object) bool {
 	return len(object.GetFinalizers()) > 0 || ok && len(namespace.Spec.Finalizers) > 0
 }
 
-// removeIfFree ends a deletion that only waited for finalizers.
-func (s *Server) removeIfFree(t *table, object client.Object) {
+// removeIfNoFinalizers ends a deletion that only waited for finalizers.
+func (s *Server) removeIfNoFinalizers(t *table, object client.Object) {
 	if object.GetDeletionTimestamp() != nil && *object.GetDeletionGracePeriodSeconds() == 0 && !held(object) {
 		s.commit(t, object, nil)
 	}

@@ -117,7 +117,7 @@ func (s *Server) update(t *table, e edit) (client.Object, error) {
 			return next, nil
 		}
 		s.commit(t, current, next)
-		s.removeIfFree(t, next)
+		s.removeIfNoFinalizers(t, next)
 		return next, nil
 	}
 }

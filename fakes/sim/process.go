@@ -37,15 +37,16 @@ func (k *Kernel) NewProcess(name string) *Process {
 // Alive reports whether the process runs. A nil process does not.
 func (p *Process) Alive() bool { return p != nil && !p.dead }
 
-// Go starts fn as a task. The activity is under way until fn returns.
+// Go starts fn as a task, which is a simulated goroutine. Until fn returns, the simulation is not idle,
+// and the activity says what it is waiting for.
 func (p *Process) Go(a Activity, fn func()) {
 	if t := p.spawn(0, a, fn); t != nil {
 		t.markUnderWay()
 	}
 }
 
-// GoPeriodic starts a task that is expected to find nothing to do. It is under
-// way only once it writes or meets a fault.
+// GoPeriodic starts a task that is expected to find nothing to do. It keeps the
+// simulation from being idle only once it makes a write or gets an injected fault.
 func (p *Process) GoPeriodic(a Activity, fn func()) { p.spawn(0, a, fn) }
 
 // Invoke runs fn as a task of p and makes the calling task wait for it, as one
@@ -78,7 +79,7 @@ func (p *Process) Invoke(a Activity, timeout time.Duration, fn func()) error {
 }
 
 // Kill stops every task of the process where it stands. Deferred functions run,
-// but their calls are refused. Requests already sent still land.
+// but their API calls fail. Requests already sent still take effect.
 // A task must not kill its own process.
 func (p *Process) Kill() {
 	if p.dead {

@@ -37,7 +37,8 @@ func replaced(s *snapshot) {
 
 var _ = DescribeTable("planKeep, for an unwanted member that still serves,",
 	func(s snapshot, facts keepFacts, kept bool) {
-		Expect(len(keepOf(s, facts).Members) > 0).To(Equal(kept))
+		anyKept := len(keepOf(s, facts).Members) > 0
+		Expect(anyKept).To(Equal(kept))
 	},
 	Entry("lets it go for a healthy replacement", given(has(old, Healthy), replaced), keepFacts{}, false),
 	Entry("lets it go for one that gets requests unchecked", given(has(old, Healthy), wants(fresh), has(fresh, Unchecked)), keepFacts{}, false),

@@ -48,7 +48,7 @@ var _ = DescribeTable("the last place in a capped group, once a binding has rese
 		now = now.Add(readAfter)
 		Expect(r.reserve(&Tracker{arn: arn, listedAt: now}, []membership.Member{{ID: "10.0.1.8"}}, 1, now)).To(Equal(granted))
 	},
-	Entry("is refused to a sibling whose read may be stale", "web", consistency.RequestLanding-time.Second, false),
-	Entry("is free if a later read does not show the target", "web", consistency.RequestLanding, true),
+	Entry("is refused to a sibling whose read may be stale", "web", sendDelay+consistency.RequestLanding-time.Second, false),
+	Entry("is free if a later read does not show the target", "web", sendDelay+consistency.RequestLanding, true),
 	Entry("does not count in another group", "api", time.Duration(0), true),
 )

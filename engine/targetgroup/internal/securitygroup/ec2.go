@@ -176,7 +176,7 @@ func permissions(rules []ownedRule) []types.IpPermission {
 func changes(action string, id groupID, rules []ownedRule) []cloud.Change {
 	all := make([]cloud.Change, len(rules))
 	for i, r := range rules {
-		all[i] = cloud.Change{Action: action, Subject: string(id), Detail: r.rule.String()}
+		all[i] = cloud.Change{Action: action, Subject: string(id), Detail: r.String()}
 	}
 	return all
 }

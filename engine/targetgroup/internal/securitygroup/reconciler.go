@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -197,7 +198,7 @@ func (g *groupSync) observeBindings(ctx context.Context, from client.Reader) err
 	g.retained, _ = g.shared.retention.all().split(g.env.Clock.Now())
 	g.revision = revision
 	g.snapshot.desired = merge(requested, g.opts.Unmerged)
-	g.snapshot.protected = append(protected, sorted(g.retained)...)
+	g.snapshot.protected = slices.Concat(protected, sorted(g.retained))
 	return nil
 }
 

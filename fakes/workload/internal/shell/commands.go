@@ -201,7 +201,7 @@ func (s *shell) nested(words []string, literal bool) status {
 	options := ""
 	args := words[1:]
 	for len(args) > 0 && shellOption.MatchString(args[0]) {
-		options = options + args[0]
+		options += args[0]
 		args = args[1:]
 		if strings.HasSuffix(options, "o") && len(args) > 0 {
 			options += "-"
