@@ -11,7 +11,7 @@ import (
 // Names, UID, versions, timestamps and labels are always part of it.
 type Projection struct {
 	Object client.Object
-	// Copy assigns those fields. It may share their memory, must not change from, and may be given its own result.
+	// Copy copies the projected fields, and may do so shallowly. It must not modify from, which may be trimmed already.
 	Copy func(to, from client.Object)
 }
 

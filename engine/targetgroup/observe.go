@@ -21,7 +21,7 @@ import (
 func hasFinalizer(b *binding) bool { return controllerutil.ContainsFinalizer(b, v1beta1.Finalizer) }
 
 // observeBinding brings the state up to date with the binding. In the reconcile's
-// copy of the binding, it reverts any edit of the immutable fields, which it returns.
+// copy of the binding, it reverts any edit of the immutable fields, and returns that edit.
 func (r *bindingReconciler) observeBinding(b *binding, state *bindingState) immutableEdit {
 	edit := immutableEdit{specified: bindings.Specified(b)}
 	immutable := planImmutable(b, state.immutable, r.opts.VPCID)
@@ -55,7 +55,7 @@ func (r *bindingReconciler) checkOwnership(ctx context.Context, b *binding) erro
 	return err
 }
 
-// confirmCurrent checks by a live read that the cached binding is up to date.
+// confirmCurrent checks with the API server that the cached binding is up to date.
 func (r *bindingReconciler) confirmCurrent(ctx context.Context, b *binding) error {
 	var live binding
 	if err := r.env.Live.Get(ctx, client.ObjectKeyFromObject(b), &live); client.IgnoreNotFound(err) != nil {
@@ -68,7 +68,7 @@ func (r *bindingReconciler) confirmCurrent(ctx context.Context, b *binding) erro
 	return nil
 }
 
-// stillWanted returns those of the members that live reads show to be wanted.
+// stillWanted returns the given targets that uncached reads show to be wanted, or cannot yet decide on.
 func (r *bindingReconciler) stillWanted(ctx context.Context, b *binding, members []membership.Member) ([]membership.Member, error) {
 	if err := r.confirmCurrent(ctx, b); err != nil {
 		return nil, err
@@ -82,8 +82,8 @@ func (r *bindingReconciler) stillWanted(ctx context.Context, b *binding, members
 }
 
 // withGroupFields returns the binding with its group's address type and protocol, where it lacks them.
-// Upstream wrote no protocol before 2.14, and any write in the version v1alpha1 drops both.
-// It fails only if the targets cannot be selected without them, as those of an IPv6 or QUIC group cannot.
+// The AWS Load Balancer Controller wrote no protocol before 2.14, and any write in the version v1alpha1 drops both.
+// It fails only if the targets cannot be selected without them, as in an IPv6 or QUIC group.
 func (r *bindingReconciler) withGroupFields(ctx context.Context, b *binding, state *bindingState) (*binding, error) {
 	ipTargets := bindings.TargetType(b) == v1beta1.TargetTypeIP
 	if !ipTargets || b.Spec.IPAddressType != nil {
@@ -104,7 +104,7 @@ func (r *bindingReconciler) withGroupFields(ctx context.Context, b *binding, sta
 	return state.fillFromGroup(ctx, b)
 }
 
-// withProtocol returns the binding with its group's protocol, if it lacks one and that can be found.
+// withProtocol returns the binding with its group's protocol, if the spec has no protocol and the group can be looked up.
 // A failed lookup is not repeated soon, because deregistrations wait for it.
 func (r *bindingReconciler) withProtocol(ctx context.Context, b *binding, state *bindingState) *binding {
 	now := r.env.Clock.Now()

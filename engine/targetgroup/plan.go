@@ -23,8 +23,8 @@ import (
 // maxRuleWait is the longest that a registration waits for the target's security-group rules.
 const maxRuleWait = 10 * time.Second
 
-// planImmutable returns the immutable fields in force: the annotation's, or else the remembered ones, or else the spec's.
-// The remembered ones matter because kubectl replace removes the annotation along with an edit.
+// planImmutable returns the immutable fields in force: from the bound-group annotation, or else from memory, or else from the spec.
+// The remembered fields matter because kubectl replace removes the annotation along with an edit.
 func planImmutable(b *binding, remembered bindings.Immutable, clusterVPC string) bindings.Immutable {
 	fields := bindings.Specified(b)
 	recorded, valid := bindings.Recorded(b)
@@ -49,7 +49,7 @@ type ruleWait struct {
 }
 
 // planRuleWait postpones the targets whose rules are pending, each for at most [maxRuleWait].
-// A target whose rules have failed is not pending, and is registered. It may have them already,
+// A target whose rules have failed is not pending, and is registered. It may have the rules already,
 // from before the failure or because of another target, and without them it only fails its health checks.
 func planRuleWait(pending []membership.Member, since map[membership.Member]time.Time, now time.Time) ruleWait {
 	wait := ruleWait{since: map[membership.Member]time.Time{}, postponed: map[membership.Member]bool{}}
@@ -65,7 +65,7 @@ func planRuleWait(pending []membership.Member, since map[membership.Member]time.
 }
 
 // planDeparting returns the group's unwanted targets that still need their rules: those still registered, and those draining.
-// A deregistered target is no longer recorded as ours, so just after a start any that drains may be.
+// A deregistered target is no longer recorded as ours, so just after the controller starts, any draining target may be ours.
 func planDeparting(unwanted map[membership.Member]membership.State, owned func(membership.Member) bool, justStarted bool) (leaving, draining []membership.Member) {
 	for m, state := range unwanted {
 		if state == membership.Draining && (justStarted || owned(m)) {
@@ -114,7 +114,7 @@ func planReady(generation int64, res result, failure error) (ready metav1.Condit
 }
 
 // healthyTargetsProblem describes a group that depends on targets which it no longer wants, or that has lost all targets.
-// The existing condition is what tells a later process that an empty group once had some.
+// The existing condition is what tells a later process that an empty group once had targets.
 func healthyTargetsProblem(b *binding, outcome membership.Outcome) error {
 	if err := outcome.Wait.Err(); err != nil {
 		return engine.Stalled(membership.ReasonAwaitingReplacement, err)

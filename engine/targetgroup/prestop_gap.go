@@ -30,6 +30,7 @@ type preStopGaps struct {
 	deregistered []departingPod
 }
 
+// A departingPod is a pod that has served as a target. deregisteredAt is zero until its target is deregistered.
 type departingPod struct {
 	name           types.NamespacedName
 	uid            types.UID

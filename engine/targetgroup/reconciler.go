@@ -90,7 +90,7 @@ func (r *bindingReconciler) reconcile(ctx context.Context, key reconcile.Request
 	return reconciler.Outcome{Result: reconciler.PollAfter(res.Recheck), Retrying: retrying}, nil
 }
 
-// syncAndReport returns the error that is left to retry.
+// syncAndReport syncs or finalizes a binding, and updates its status. It returns an error only if a retry is needed.
 func (r *bindingReconciler) syncAndReport(ctx context.Context, b *binding, state *bindingState) (res result, err error) {
 	edit := r.observeBinding(b, state)
 	if b.DeletionTimestamp == nil {

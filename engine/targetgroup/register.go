@@ -1,4 +1,4 @@
-// Package targetgroup is the TargetGroupBinding controller. It keeps an ELBv2 target group's members equal
+// Package targetgroup is the TargetGroupBinding controller. It keeps an ELBv2 target group's targets equal
 // to a Service's pods or the cluster's nodes, and reports their health to the pods' readiness gates.
 //
 // docs/target-groups.md lists its rules.
@@ -38,7 +38,7 @@ type Settings struct {
 	EndpointSlices bool
 	// InjectGates adds readiness gates to new pods.
 	InjectGates bool
-	// FailOpen keeps targets on unreachable nodes when there are no others.
+	// FailOpen keeps targets on unreachable nodes when there are no other targets.
 	FailOpen bool
 	// MaxTargets, unless 0, stops registrations at that many in a group, draining ones included.
 	MaxTargets int
@@ -49,7 +49,7 @@ type Settings struct {
 
 	Workers    int
 	MaxBackoff time.Duration
-	// IdlePoll is the time between reads for gates whose targets are not being checked.
+	// IdlePoll is the time between health polls for readiness gates whose targets are unused or unavailable.
 	IdlePoll time.Duration
 	// DriftInterval is the most time between reads of a group.
 	DriftInterval time.Duration
@@ -62,7 +62,7 @@ type options struct {
 }
 
 // SetDefaults implements [registration.Controller].
-// The defaults are upstream's. The engine caps MaxBackoff and DriftInterval well below them.
+// The defaults are those of the AWS Load Balancer Controller. The engine caps MaxBackoff and DriftInterval well below them.
 func (s *Settings) SetDefaults() {
 	*s = Settings{
 		EndpointSlices: true, InjectGates: true, FailOpen: true,
@@ -109,9 +109,9 @@ func (s *Settings) Describe() registration.Description {
 		Help:    "serves TargetGroupBindings, not Ingresses or LoadBalancer Services.",
 		Example: "--cluster-name prod",
 		API:     elbv2.API,
-		// Without the VPC, each target group's own is taken.
+		// If the cluster's VPC is unknown, each target group's own VPC is used.
 		VPC: registration.Optional,
-		// Without the account, a role in it gets a request budget of its own.
+		// If the controller's account is unknown, a role in that account gets a request budget of its own.
 		Account:            registration.Optional,
 		UpstreamLease:      UpstreamLease,
 		TakesUpstreamLease: true,
@@ -119,7 +119,7 @@ func (s *Settings) Describe() registration.Description {
 }
 
 // Declare implements [registration.Controller].
-// It returns the bindings' work queue, followed by those for security-group rules.
+// It returns the bindings' work queue, followed by the queues for security-group rules.
 func (s *Settings) Declare(env engine.Env, common registration.Common, aws registration.Cloud) []engine.Controller {
 	rules, ruleQueues := securitygroup.New(env, aws, securitygroup.Options{
 		Common: common, BindingQueue: Name, Unmerged: s.UnmergedRules, Tags: s.SecurityGroupTags,

@@ -79,15 +79,16 @@ func (q ruleRequest) finish(outcome membership.Outcome, problem error) result {
 	return res
 }
 
-// releaseRules gives up the rules of a deleted binding whose targets are all deregistered. They are retained for as long as
-// the load balancer may route to those. The status is pending while the binding must stay, and wait, if not 0, bounds that.
+// releaseRules gives up the rules of a deleted binding whose targets are all deregistered. The rules are retained for as long as
+// the load balancer may route to those targets. The status is pending while the binding must keep its finalizer.
+// wait, if not 0, is the longest that this lasts.
 func (r *bindingReconciler) releaseRules(ctx context.Context, b *binding, state *bindingState) (_ securitygroup.Status, wait time.Duration) {
 	if b.Spec.Networking != nil {
 		now := r.env.Clock.Now()
 		state.emptiedAt = reconciler.Earlier(state.emptiedAt, now)
 		until := state.emptiedAt.Add(ruleRetention(r.withProtocol(ctx, b, state)))
 		needed, stored := r.rules.Retain(b, state.inherited, until)
-		// Once the rules are stored, the binding goes, so that a successor need not wait. Without a Service none
+		// Once the rules are stored, the binding goes, so that a new binding need not wait. Without a Service no new binding
 		// is likely, and the controller may be the next thing to be uninstalled, which would leave the rules for good.
 		service, _ := reconciler.Find[corev1.Service](ctx, r.env.Client, bindings.ServiceKey(b))
 		if needed && (!stored || service == nil || service.DeletionTimestamp != nil) {
@@ -97,7 +98,7 @@ func (r *bindingReconciler) releaseRules(ctx context.Context, b *binding, state 
 	return r.rules.Withdraw(b, state.inherited), 0
 }
 
-// ruleTarget says how to find a member's network interface. It returns false if that has no security groups.
+// ruleTarget says how to find a target's network interface. It returns false if the interface has no security groups.
 func (r *bindingReconciler) ruleTarget(ctx context.Context, w membership.Wanted) (target securitygroup.Target, hasGroups bool) {
 	if w.Pod == nil {
 		ref := securitygroup.InterfaceRef{Instance: instances.Ref{ID: w.ID, Zone: w.Zone}}
@@ -116,7 +117,7 @@ func (r *bindingReconciler) ruleTarget(ctx context.Context, w membership.Wanted)
 	}
 	node, _ := reconciler.Find[corev1.Node](ctx, r.env.Client, client.ObjectKey{Name: w.Pod.Spec.NodeName})
 	if node == nil {
-		return target, true // The address alone must do.
+		return target, true // The interface must be found by its address alone.
 	}
 	target.Interface, hasGroups = securitygroup.InterfaceOn(node, address)
 	return target, hasGroups

@@ -27,11 +27,13 @@ type bindingState struct {
 	set     *membership.Set
 	tracker *multicluster.Tracker
 	gaps    preStopGaps
-	// inherited says that an earlier process has served the binding, and confirmed that a live read has since found it.
+	// inherited says that an earlier process has served the binding.
+	// confirmed says that an uncached read has since shown the cached binding to be current.
 	inherited, confirmed bool
 	cacheBackoff         reconciler.Backoff
 
-	// immutable holds the fields in force, whatever the spec says. mustRecord says that they must be stored in the annotation.
+	// immutable holds the values in use for the immutable fields, even if the spec was edited.
+	// mustRecord says that they must be stored in the bound-group annotation.
 	immutable  bindings.Immutable
 	mustRecord bool
 	// groupMissingSince is when the target group was first not found.
@@ -55,7 +57,7 @@ type bindingState struct {
 }
 
 func (r *bindingReconciler) newState(b *binding) bindingState {
-	// The finalizer is added before the first write, so without it there has been none.
+	// The finalizer is added before the first write, so without it no earlier process has written to the group.
 	var takenOverAt time.Time
 	if hasFinalizer(b) {
 		takenOverAt = r.startedAt

@@ -65,7 +65,7 @@ func (r *bindingReconciler) updateStatus(ctx context.Context, b *binding, state 
 		}
 	}
 
-	// Each failed attempt emits an event, as upstream's does. A problem that lasts emits only one.
+	// Each failed attempt emits an event, as in the AWS Load Balancer Controller. A problem that lasts emits only one.
 	var lasting []reconciler.Warning
 	warn := func(reason, message string) {
 		lasting = append(lasting, reconciler.Warning{Object: b, Reason: reason, Message: message})
@@ -95,7 +95,7 @@ func (r *bindingReconciler) updateStatus(ctx context.Context, b *binding, state 
 }
 
 // patchStatus writes the status, and remembers its conditions if the reply lacks them.
-// Before version 3.0, upstream's CRD has no status.conditions, so the API server drops them from every write.
+// Before version 3.0, the AWS Load Balancer Controller's CRD has no status.conditions, so the API server drops them from every write.
 func (r *bindingReconciler) patchStatus(ctx context.Context, b, before *binding, state *bindingState) error {
 	sent := slices.Clone(b.Status.Conditions)
 	if err := cacheBehindOnConflict(r.env.Client.Status().Patch(ctx, b, reconciler.LockedPatch(before))); err != nil {

@@ -89,7 +89,7 @@ func (r *bindingReconciler) keysOf(list []binding, err error) []reconcile.Reques
 	return keys
 }
 
-// bindingChanged ignores a failure whose message alone has changed.
+// bindingChanged ignores an update that changes only the message of a failed Ready condition.
 // An error's text can differ at every attempt, and reporting it must not cut its own backoff short.
 func bindingChanged(e event.UpdateEvent) bool {
 	old, b := e.ObjectOld.(*binding), e.ObjectNew.(*binding)

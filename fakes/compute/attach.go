@@ -13,7 +13,8 @@ import (
 	port "github.com/towtank/towtank/engine/cloud/compute"
 )
 
-// AttachNetworkEndpoints starts to add all of the endpoints, or none. One that is there stays as it is, and one that drains starts over.
+// AttachNetworkEndpoints starts to add all of the endpoints, or none.
+// An attached endpoint stays as it is, and a draining one is attached afresh.
 func (f *Fake) AttachNetworkEndpoints(_ context.Context, in *computepb.AttachNetworkEndpointsNetworkEndpointGroupRequest, _ ...gax.CallOption) (*computepb.Operation, error) {
 	addresses, badInput := readEndpoints(in.GetNetworkEndpointGroupsAttachEndpointsRequestResource().GetNetworkEndpoints())
 	r := request{op: port.AttachNetworkEndpoints, project: in.GetProject(), key: Key{in.GetZone(), in.GetNetworkEndpointGroup()}, badInput: badInput}
@@ -89,7 +90,7 @@ func readEndpoints(endpoints []*computepb.NetworkEndpoint) ([]netip.AddrPort, *r
 	return addresses, nil
 }
 
-// batchTarget returns the NEG of a batch, if it takes such a batch.
+// batchTarget returns the NEG that an attach or detach names. It refuses too many endpoints, and a NEG that is not hybrid.
 func (f *Fake) batchTarget(key Key, addresses []netip.AddrPort) (group, *refusal) {
 	g, refused := f.findGroup(key, f.now())
 	switch {

@@ -11,21 +11,21 @@ import (
 	"github.com/towtank/towtank/fakes/traffic"
 )
 
-// Checks says what checks a backend service's endpoints.
+// Checks is the kind of health check that a backend service uses.
 type Checks string
 
 // The kinds of check. Both decide which endpoints get requests.
 const (
 	// Centralized checks show in the list of endpoints.
 	Centralized Checks = "centralized"
-	// Envoy checks do not.
+	// Envoy checks do not show in that list.
 	Envoy Checks = "envoy"
 )
 
 // A BackendService sends requests to the healthy endpoints of its NEGs, which are one pool.
 type BackendService struct {
 	Name string
-	// NEGs are names. It uses each NEG that has one, in any zone, whenever that is made.
+	// NEGs are names. The service uses every NEG with one of these names, in any zone, even if it is created later.
 	NEGs []string
 	// Zones, unless empty, are the only ones whose NEGs it uses.
 	Zones []string
@@ -37,7 +37,7 @@ type BackendService struct {
 	Checks Checks
 	// FirstCheck is how long a new endpoint has no health. By default it is drawn from [Timing].
 	FirstCheck time.Duration
-	// An endpoint's state changes after Threshold checks in a row, Interval apart. The defaults, 2 and 5 s, are documented.
+	// An endpoint's state changes after Threshold checks in a row, Interval apart. The defaults, 2 and 5 s, are those that Google documents.
 	Threshold int
 	Interval  time.Duration
 }
@@ -74,7 +74,7 @@ func (f *Fake) usersOf(key Key) []*backend {
 	return f.backends(func(b *backend) bool { return b.Uses(key) })
 }
 
-// drainingTimeout is the longest of those that apply to a NEG.
+// drainingTimeout returns the longest timeout among the backend services that use a NEG.
 func (f *Fake) drainingTimeout(key Key) (longest time.Duration) {
 	for _, b := range f.usersOf(key) {
 		longest = max(longest, b.DrainingTimeout)

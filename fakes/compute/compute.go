@@ -2,8 +2,8 @@
 // (NEGs) in memory, behind the messages of the SDK.
 //
 // Every write is an operation that takes effect when it is done, and can still
-// fail then. Backend services, which no request can make, hold NEGs, check and
-// drain their endpoints, and have outages. Time moves only with the kernel given
+// fail then. Backend services, which no request can create, hold NEGs, check and
+// drain their endpoints, and have outages. Time moves only with the simulator's scheduler given
 // to [New], and checks run only while they can change something.
 //
 // Other types of NEG, most filters, IAM and the load balancers themselves are not
@@ -20,7 +20,7 @@ import (
 	"github.com/towtank/towtank/fakes/traffic"
 )
 
-// A Network is the world that backend services send requests into.
+// A Network is the simulated network that backend services send requests into.
 type Network interface {
 	// Serves reports whether something answers at an endpoint. A check passes if it does.
 	Serves(netip.AddrPort) bool
@@ -32,7 +32,7 @@ type Everywhere struct{}
 // Serves implements [Network].
 func (Everywhere) Serves(netip.AddrPort) bool { return true }
 
-// Timing is how long things take. Every default is assumed.
+// Timing is how long things take. Every default is an assumption.
 type Timing struct {
 	// Operation is from the acceptance of a write to its effect: 1 to 10 s.
 	Operation sim.Range
@@ -48,7 +48,7 @@ type Quotas struct {
 	NEGsPerRegion int
 	// EndpointsPerNEG is 10,000, which is documented.
 	EndpointsPerNEG int
-	// EndpointsPerCall is 500, which is reported.
+	// EndpointsPerCall is 500, as users report it.
 	EndpointsPerCall int
 	// ConcurrentOperations is 500 in a region, which is assumed.
 	ConcurrentOperations int

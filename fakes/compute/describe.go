@@ -126,7 +126,7 @@ func (f *Fake) showEndpoint(e Endpoint, withHealth bool) *computepb.NetworkEndpo
 }
 
 // ListBackendServices shows a page of the project's backend services, as they are now. All are
-// global: an external load balancer's if their checks are centralized, and else a cross-region internal one's.
+// global: EXTERNAL_MANAGED if their checks are centralized, and otherwise INTERNAL_MANAGED.
 func (f *Fake) ListBackendServices(_ context.Context, in *computepb.AggregatedListBackendServicesRequest, _ ...gax.CallOption) (*computepb.BackendServiceAggregatedList, error) {
 	p, badInput := aggregatedPagingOf(in)
 	return call(f, request{op: port.ListBackendServices, project: in.GetProject(), badInput: badInput}, func() (*computepb.BackendServiceAggregatedList, *refusal) {

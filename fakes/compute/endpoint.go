@@ -11,16 +11,16 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// An Endpoint is a member of a NEG.
+// An Endpoint is an address and port in a NEG.
 type Endpoint struct {
 	Address netip.AddrPort
 	// Draining is set from when a detachment takes effect until the endpoint is gone.
 	Draining bool
-	// Healths are those that a list shows, by the name of the backend service.
+	// Healths are the states that ListNetworkEndpoints shows, sorted by the name of the backend service.
 	Healths []Health
 }
 
-// cursor sorts as addresses do.
+// cursor returns the endpoint's key for paging, which sorts in address order.
 func (e Endpoint) cursor() string {
 	return fmt.Sprintf("%x%04x", e.Address.Addr().AsSlice(), e.Address.Port())
 }
@@ -40,6 +40,7 @@ type endpoint struct {
 	servesSince time.Duration
 	checks      []*check // By the name of the backend service.
 
+	// drained fires when the draining ends.
 	drained *sim.Timer
 	// detachments wait for the draining to end.
 	detachments []*operation
@@ -60,7 +61,7 @@ func (m *members) find(address netip.AddrPort) *endpoint {
 	return nil
 }
 
-// at lists the endpoints of a moment, in order. Their healths are not copies.
+// at lists the endpoints of a moment, in order. Their Healths are shared, not copied.
 func (m *members) at(moment time.Duration) []Endpoint {
 	all := make([]Endpoint, 0, len(m.endpoints))
 	if moment == m.fake.now() {
@@ -182,7 +183,7 @@ func (f *Fake) EndpointsAt(key Key, at time.Duration) []Endpoint {
 	return g.at(at)
 }
 
-// Endpoints lists a NEG's endpoints in order, draining ones too. A NEG that does not exist has none.
+// Endpoints lists a NEG's endpoints in order, draining ones too. The list is empty if the NEG does not exist.
 func (f *Fake) Endpoints(key Key) []Endpoint {
 	all := f.EndpointsAt(key, f.now())
 	for i := range all {

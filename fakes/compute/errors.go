@@ -36,7 +36,7 @@ const (
 	rateLimitExceeded reason = "rateLimitExceeded"
 	quotaExceeded     reason = "quotaExceeded"
 	backendError      reason = "backendError"
-	// notModelled is the fake's own, for what it does not support.
+	// notModelled is the fake's own reason, for what it does not support.
 	notModelled reason = "notModelled"
 )
 
@@ -64,7 +64,7 @@ func (r reason) status() int {
 	return http.StatusBadRequest
 }
 
-// code is how an operation names the reason.
+// code returns the error code that a failed operation shows for the reason.
 func (r reason) code() string {
 	switch r {
 	case notFound:
@@ -98,7 +98,7 @@ func badField(field string, value any, rule string) *refusal {
 
 func missing(path string) *refusal { return notFound.because("The resource '%s' was not found", path) }
 
-// reply returns the error that the SDK's client would.
+// reply returns the refusal as the SDK's client would return it.
 func (r *refusal) reply() error {
 	if r.reason == notModelled {
 		return fmt.Errorf("the fake does not model %s: %w", r.message, errors.ErrUnsupported)

@@ -42,7 +42,7 @@ func (n NEG) clone() NEG {
 	return n
 }
 
-// A group is one version of a NEG. Its versions share their members.
+// A group is one version of a NEG. Its versions share their endpoints.
 type group struct {
 	NEG
 	*members
@@ -123,7 +123,7 @@ func (f *Fake) RemoveNEG(key Key) {
 	f.changed("%s is deleted", key)
 }
 
-// cursor sorts by zone, and then by name.
+// cursor returns the NEG's key for paging, which sorts by zone, and then by name.
 func (g group) cursor() string { return g.Zone + " " + g.Name }
 
 func (f *Fake) groupsAt(at time.Duration) (all []group) {
@@ -144,7 +144,7 @@ func (f *Fake) findGroup(key Key, at time.Duration) (group, *refusal) {
 	return g, nil
 }
 
-// checkNotDeleted refuses to go on with a NEG that has been deleted, even if another has its name.
+// checkNotDeleted refuses to go on with a NEG that has been deleted, even if a new NEG has its name.
 func (f *Fake) checkNotDeleted(g group) *refusal {
 	if f.groups[g.Key].members != g.members {
 		return missing(f.groupPath(g.Key))

@@ -12,7 +12,7 @@ import (
 // A HealthState is the result of a backend service's checks of an endpoint.
 type HealthState string
 
-// The states that the fake shows. Before its first check an endpoint has none.
+// The states that the fake shows. Before its first check an endpoint has no state.
 const (
 	Healthy   HealthState = "HEALTHY"
 	Unhealthy HealthState = "UNHEALTHY"
@@ -49,7 +49,7 @@ func (e *endpoint) healths() (all []Health) {
 	return all
 }
 
-// addCheck starts a backend service's checks. The first alone decides whether the endpoint is healthy.
+// addCheck starts a backend service's checks. The first check alone decides whether the endpoint is healthy.
 func (e *endpoint) addCheck(b *backend) {
 	f := b.fake
 	c := &check{endpoint: e, service: b}
@@ -113,7 +113,7 @@ func (c *check) sinceLast() time.Duration {
 	return (c.service.fake.now() - c.first) % c.service.Interval
 }
 
-// notePass records the last check, if that has passed. Call it before any change to what a check would find.
+// notePass records the time of the last check, if that check passed. Call it before any change to what a check would find.
 func (c *check) notePass() {
 	f := c.service.fake
 	e := c.endpoint
@@ -146,7 +146,7 @@ func (f *Fake) Changed(ip netip.Addr) {
 	}
 }
 
-// LastPass returns when a check of any backend service last found something serving at an address, and whether one has.
+// LastPass returns when a check of any backend service last found something serving at an address, and whether any check ever has.
 func (f *Fake) LastPass(ip netip.Addr) (at time.Duration, ever bool) {
 	for _, e := range f.byIP[ip] {
 		for _, c := range e.checks {

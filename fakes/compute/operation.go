@@ -21,7 +21,7 @@ type operation struct {
 	Write
 	id        uint64
 	requestID string
-	// targetID is the id of the NEG that it found, or 0.
+	// targetID is the id of the NEG when the write was accepted, or 0 if there was no such NEG.
 	targetID uint64
 
 	done    bool
@@ -69,7 +69,7 @@ type mutation struct {
 
 var uuidSyntax = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
 
-// mutate starts an operation, unless the request's id already has one.
+// mutate starts an operation, or returns the existing operation if the request id was used before.
 func (f *Fake) mutate(r request, requestID string, m mutation) (*computepb.Operation, error) {
 	if !uuidSyntax.MatchString(requestID) || strings.Trim(requestID, "0-") == "" {
 		r.badInput = badField("requestId", requestID, "Must be a UUID other than zero.")
@@ -136,7 +136,7 @@ func (f *Fake) finish(o *operation) {
 	f.changed("%s: %s is done", o.Key, o.Name)
 }
 
-// kind is such as "insert" or "attachNetworkEndpoints".
+// kind returns the operation's type, such as "insert" or "attachNetworkEndpoints".
 func (o *operation) kind() string {
 	_, name := o.Operation.Split()
 	return strings.ToLower(name[:1]) + name[1:]

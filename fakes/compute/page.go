@@ -55,7 +55,7 @@ func aggregatedPagingOf(in aggregatedListRequest) (paging, *refusal) {
 	return pagingOf(in)
 }
 
-// page cuts a list that is sorted by its items' cursors.
+// page returns the requested page and the next page's token. The items must be sorted by cursor, their key for paging.
 func page[T any](p paging, items []T, cursor func(T) string) (part []T, next *string) {
 	if p.after != "" {
 		start, found := slices.BinarySearchFunc(items, p.after, func(item T, after string) int { return cmp.Compare(cursor(item), after) })

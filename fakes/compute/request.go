@@ -14,7 +14,7 @@ import (
 )
 
 // A request is what all calls have in common. It is read from the caller's
-// message before it is sent, so nothing of the caller's is kept.
+// message before it is sent, so it shares no memory with that message.
 type request struct {
 	op      cloud.Operation
 	project string
@@ -44,7 +44,7 @@ func call[Out any](f *Fake, r request, serve func() (*Out, *refusal)) (*Out, err
 	})
 }
 
-// groupOf names the NEG that a request is about. That of a poll is its operation's.
+// groupOf names the NEG that a request is about. For GetOperation, it is the operation's NEG.
 func (f *Fake) groupOf(r request) string {
 	if o := f.operations.byName[r.key.Name]; o != nil && r.op == port.GetOperation {
 		return o.Key.Name
@@ -74,7 +74,7 @@ type rates struct {
 	counts map[rateGroup]int
 }
 
-// A rateGroup is the operations that share a rate limit in a region. op is the one that stands for them all.
+// A rateGroup is the operations that share a rate limit in a region. op is the operation that they are all counted under.
 type rateGroup struct {
 	region string
 	op     cloud.Operation

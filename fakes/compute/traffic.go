@@ -11,7 +11,7 @@ import (
 // Outages returns the outages in order of start, each clipped to the part after a time. An outage's group is a backend service.
 func (f *Fake) Outages(since time.Duration) []traffic.Outage { return f.traffic.Outages(since) }
 
-// AttributeOutages has fn say who is to blame for each later outage.
+// AttributeOutages sets the function that decides who is to blame for each later outage.
 func (f *Fake) AttributeOutages(fn traffic.Attribution) { f.traffic.Attribute = fn }
 
 // EverServed reports whether any backend service has served a request.
@@ -38,7 +38,7 @@ func (c *check) delayDetach() {
 	})
 }
 
-// remeasure measures the backend service once the present instant's changes are made.
+// remeasure checks the backend service for an outage, after all changes at the current simulated time.
 func (b *backend) remeasure() {
 	if !b.measurement.Pending() {
 		b.measurement = b.fake.kernel.Transition(0, sim.Activity{What: "change of", Subject: b.Name}, b.measure)

@@ -20,10 +20,10 @@ const (
 
 // A Write is a request that has become an operation. Changes made through the fake's own methods, such as [Fake.PutNEG], are not writes.
 type Write struct {
-	// Operation is the port's Insert, Delete, AttachNetworkEndpoints or DetachNetworkEndpoints.
+	// Operation is the API call: Insert, Delete, AttachNetworkEndpoints or DetachNetworkEndpoints.
 	Operation cloud.Operation
 	Key       Key
-	// Name is the operation's, and the same at each stage.
+	// Name is the operation's name, and is the same at each stage.
 	Name       string
 	Stage      Stage
 	AcceptedAt time.Duration

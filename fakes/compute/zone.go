@@ -15,13 +15,13 @@ import (
 
 const listZones cloud.Operation = "compute:ListZones"
 
-// A ZoneFailure is the way in which a zone fails. Checks and traffic go on in each.
+// A ZoneFailure is the way in which a zone fails. Health checks and traffic continue regardless.
 type ZoneFailure string
 
 // The failures of a zone.
 const (
 	ZoneWorks ZoneFailure = ""
-	// ZoneRefusesCalls answers every request with 503. Operations under way go on.
+	// ZoneRefusesCalls answers every request with 503. Running operations continue.
 	ZoneRefusesCalls ZoneFailure = "calls"
 	// ZoneFailsOperations accepts writes, and fails each operation that is about to take effect.
 	ZoneFailsOperations ZoneFailure = "operations"

@@ -21,6 +21,7 @@ var (
 // The id of an attachment or an association ends in ofInterface and the id of its interface, so it needs no index.
 const ofInterface = "-of-"
 
+// newLinkID returns an id for an interface's attachment or trunk association.
 func (f *Fake) newLinkID(prefix string, i Interface) string {
 	return f.newID(prefix) + ofInterface + i.ID
 }

@@ -26,7 +26,7 @@ func (f *Fake) DescribeSecurityGroups(_ context.Context, in *sdk.DescribeSecurit
 		for _, g := range p.items {
 			out.SecurityGroups = append(out.SecurityGroups, types.SecurityGroup{
 				GroupId: &g.ID, GroupName: new(g.ID), VpcId: &g.VPC, OwnerId: new(f.Account), Tags: renderTags(g.Tags),
-				// The rules that a world starts with are old ones, which every read shows.
+				// The rules that exist when the simulation starts are shown to every read, whatever its lag.
 				IpPermissions: f.renderRules(f.rulesAt(max(p.laggingAt, 0), g.ID)),
 			})
 		}

@@ -98,7 +98,7 @@ func (f *Fake) renderInterface(podsAt time.Duration, i Interface) types.NetworkI
 	return out
 }
 
-// renderAttached shows an interface as part of its instance, which has types of its own for that.
+// renderAttached shows an interface as part of its instance, for which the SDK has separate types.
 func (f *Fake) renderAttached(podsAt time.Duration, i Interface) types.InstanceNetworkInterface {
 	whole := f.renderInterface(podsAt, i)
 	a := whole.Attachment

@@ -37,8 +37,8 @@ type Quotas struct {
 type Fake struct {
 	// Account owns the interfaces and the groups.
 	Account string
-	// ReadLag is how old the interfaces and rules are that a read shows to the process
-	// under test, drawn for each request. It is zero at first.
+	// ReadLag is the age of the interfaces and rules that a read shows to the controller
+	// under test, drawn for each request. It is zero by default.
 	ReadLag sim.Range
 
 	kernel     *sim.Kernel
@@ -88,7 +88,7 @@ func New(k *sim.Kernel) *Fake {
 // Quotas returns the account's quotas.
 func (f *Fake) Quotas() Quotas { return f.quotas }
 
-// SetQuotas changes them. Resources that exceed the new quotas stay.
+// SetQuotas changes the account's quotas. Resources that exceed the new quotas stay.
 func (f *Fake) SetQuotas(q Quotas) {
 	f.quotas = q
 	f.changed("the quotas are %d interfaces, with %d groups each, of %d rules", q.Interfaces, q.GroupsPerInterface, q.RulesPerGroup)
@@ -129,7 +129,7 @@ func (s store[T]) put(now time.Duration, id string, value T) {
 
 func (s store[T]) all(at time.Duration) []T { return s.some(at, maps.Keys(s)) }
 
-// some returns those of the ids that exist, in order.
+// some returns the resources with these ids that exist at a time, sorted by id.
 func (s store[T]) some(at time.Duration, ids iter.Seq[string]) []T {
 	var values []T
 	for _, id := range slices.Sorted(ids) {

@@ -20,7 +20,7 @@ type InstanceType struct {
 	Name string
 	// Addresses is per interface, and counts the primary one and each prefix.
 	Interfaces, Addresses int
-	// Branches is 0 if it takes no trunk.
+	// Branches is the limit of branch interfaces, or 0 if the type takes no trunk.
 	Branches int
 	Nitro    bool
 }
@@ -46,7 +46,7 @@ func (f *Fake) InstanceType(name string) InstanceType {
 		return t
 	}
 	family, size, _ := strings.Cut(name, ".")
-	multiple, _ := strconv.Atoi(strings.TrimSuffix(size, "xlarge")) // Other sizes have none.
+	multiple, _ := strconv.Atoi(strings.TrimSuffix(size, "xlarge")) // Sizes with no multiplier give 0.
 	t := InstanceType{Name: name, Branches: port.BranchLimit(name), Nitro: !slices.Contains([]string{"t2", "m3", "m4", "c3", "c4", "r3", "r4"}, family)}
 	switch {
 	case multiple >= 16 || strings.HasPrefix(size, "metal"):

@@ -32,14 +32,14 @@ type Interface struct {
 	Association Association
 }
 
-// An Attachment ties an interface to an instance. The zero value is none.
+// An Attachment ties an interface to an instance. The zero value means not attached.
 type Attachment struct {
 	ID, Instance        string
 	DeviceIndex         int
 	DeleteOnTermination bool
 }
 
-// An Association ties a branch to a trunk. The zero value is none.
+// An Association ties a branch to a trunk. The zero value means not associated.
 type Association struct {
 	ID, Trunk string
 	VLAN      int
@@ -166,7 +166,7 @@ func (f *Fake) deleteInterface(i Interface) {
 	}
 	p := f.pool(i.Subnet)
 	if i.primary() {
-		f.ReleaseAddresses(i.Addresses) // They cool down, because the Node still has them.
+		f.ReleaseAddresses(i.Addresses) // They are not reused at once, because the Node still lists them.
 	} else {
 		p.release(i.Addresses[0])
 	}

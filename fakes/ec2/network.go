@@ -124,7 +124,7 @@ func (f *Fake) pool(subnet string) *pool {
 	return nil
 }
 
-// AssignAddresses takes an IPv4 address, and an IPv6 one if there is a block,
+// AssignAddresses takes an IPv4 address, and an IPv6 one if the subnet has an IPv6 block,
 // from the first of a VPC's subnets in a zone that has room.
 func (f *Fake) AssignAddresses(vpc, zone string) ([]netip.Addr, error) {
 	for _, p := range f.pools {

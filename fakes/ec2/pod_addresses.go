@@ -68,7 +68,7 @@ func (x addressIndex) leaseAt(at time.Duration, ip netip.Addr) (l lease, held bo
 	return l, held && at < l.until
 }
 
-// podAddresses lists what an interface holds for pods, in order.
+// podAddresses lists the addresses that an interface holds for pods, in order.
 func (x addressIndex) podAddresses(at time.Duration, id string) (all []netip.Addr) {
 	for _, ip := range slices.SortedFunc(maps.Keys(x.leased[id]), netip.Addr.Compare) {
 		switch l, held := x.leaseAt(at, ip); {
@@ -137,7 +137,7 @@ func (f *Fake) listedAddresses(at time.Duration, i Interface) []netip.Addr {
 }
 
 // takeFromPrefix returns a pod's addresses, of which the IPv4 one lies in a prefix of an interface.
-// It adds a prefix when the others are full, and never gives one back.
+// It adds a prefix when the existing prefixes are full, and never gives one back.
 func (f *Fake) takeFromPrefix(i Interface) ([]netip.Addr, error) {
 	now := f.kernel.Elapsed()
 	p := f.pool(i.Subnet)

@@ -80,7 +80,7 @@ func (p *pool) claim(ip netip.Addr) bool {
 	return true
 }
 
-// takeDualStack returns an IPv4 address and, if there is a block, an IPv6 one.
+// takeDualStack returns an IPv4 address and, if the subnet has an IPv6 block, an IPv6 one.
 func (p *pool) takeDualStack() []netip.Addr { return p.withIPv6(p.take()) }
 
 func (p *pool) withIPv6(ip netip.Addr) []netip.Addr {

@@ -53,7 +53,7 @@ type query[T any] struct {
 type page[T any] struct {
 	items []T
 	next  *string
-	// at is the time whose state the page shows. Interfaces and rules show that of laggingAt, because of [Fake.ReadLag].
+	// at is the time whose state the page shows. Interfaces and rules are shown as of laggingAt, because of [Fake.ReadLag].
 	at, laggingAt time.Duration
 }
 
@@ -98,7 +98,7 @@ func describe[T, Out any](f *Fake, q query[T], render func(page[T]) *Out) (*Out,
 	})
 }
 
-// find returns the ids that match at a time, in order. Lists are read as of listsAt.
+// find returns the ids that match at a time, in order. Fields with several values are read as of listsAt.
 func (q query[T]) find(at, listsAt time.Duration) (found []string, err error) {
 	tests := make([]func(T) bool, len(q.filters))
 	for i, filter := range q.filters {

@@ -30,7 +30,7 @@ func WriteActions() []string {
 }
 
 // SetDescribeLimit sizes the bucket that each Describe action has. Requests
-// with no ids, filters or paging draw on a second one of half the size.
+// with no ids, filters or paging draw on a second bucket of half the size.
 func (f *Fake) SetDescribeLimit(limit sim.RateLimit) {
 	f.describeLimit = limit
 	f.buckets = map[string]*rate.Limiter{}
@@ -75,7 +75,7 @@ func (f *Fake) admit(bucket string, limit sim.RateLimit, dryRun *bool) error {
 // A write is a request that changes something.
 type write[In any] struct {
 	in      *In
-	subject *string
+	subject *string // The id of the resource that the request is about.
 	dryRun  *bool
 	// modelled names the fields of in that may be set, DryRun aside.
 	modelled []string

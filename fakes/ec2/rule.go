@@ -59,7 +59,7 @@ func (r Rule) Block() (block netip.Prefix, isBlock bool) {
 
 func (r Rule) hasPorts() bool { return slices.Contains([]string{tcp, udp, icmp, icmpv6}, r.Protocol) }
 
-// canonical returns the rule as EC2 stores it, or why EC2 would not.
+// canonical returns the rule as EC2 stores it, or the error with which EC2 would refuse it.
 func (r Rule) canonical() (Rule, error) {
 	r.Protocol = strings.ToLower(r.Protocol)
 	if number, err := strconv.Atoi(r.Protocol); err == nil && number >= -1 && number <= 255 {

@@ -18,8 +18,8 @@ func (f *Fake) rulesAt(at time.Duration, group string) []Rule {
 }
 
 // ObserveRules reports each later change to fn, once all of its request has taken effect.
-// old is nil for a new rule, and current for one that is gone. The kernel's Caller is
-// who sent the request, and nil if there was none.
+// old is nil for a new rule, and current is nil for a removed rule. Within fn, [sim.Kernel.Caller] returns
+// the process that sent the request, or nil if no request made the change.
 func (f *Fake) ObserveRules(fn func(old, current *Rule)) {
 	f.ruleObservers = append(f.ruleObservers, fn)
 }
@@ -88,7 +88,7 @@ func (f *Fake) authorize(group string, rules []Rule) error {
 
 type ruleCount struct{ ipv4, ipv6 int }
 
-// countByFamily counts a rule whose source is a group in both families.
+// countByFamily counts the IPv4 and the IPv6 rules. A rule whose source is a security group counts as both.
 func countByFamily(rules []Rule) (n ruleCount) {
 	for _, r := range rules {
 		block, _ := r.Block()

@@ -26,7 +26,7 @@ func (f *Fake) EndDisruptions() {
 // Disrupted reports whether a zone is disrupted.
 func (f *Fake) Disrupted(zone string) bool { return slices.Contains(f.disrupted, zone) }
 
-// zoneRefusal returns why the instances with these ids, or all if there are none, cannot be described.
+// zoneRefusal returns why the instances with these ids, or all instances if ids is empty, cannot be described.
 func (f *Fake) zoneRefusal(ids []string) error {
 	affected := func(id string) bool {
 		i, exists := f.Instance(id)

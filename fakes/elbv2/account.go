@@ -49,7 +49,7 @@ func accessKey(ctx context.Context, options []func(*sdk.Options)) (string, error
 	return credentials.AccessKeyID, nil
 }
 
-// authenticate returns the caller's account. A key that belongs to no session is the fake's own account's.
+// authenticate returns the caller's account. A key that belongs to no session counts as the fake's own account.
 func (f *Fake) authenticate(key string) (caller, error) {
 	if f.Sessions == nil {
 		return caller(f.Account), nil

@@ -23,7 +23,7 @@ const (
 	asBalancer = "use_load_balancer_configuration"
 )
 
-// An attribute has a default, and the words and the numbers that it may be.
+// An attribute is a target group attribute's default value (standard), and the words and numbers that it allows.
 type attribute struct {
 	standard  string
 	words     []string
@@ -82,7 +82,7 @@ func (g Group) attributeTable() map[string]attribute {
 	return table
 }
 
-// balancesAcrossZones is the default of the group's balancer.
+// balancesAcrossZones reports whether the group's load balancer is cross-zone by default.
 func (g Group) balancesAcrossZones() bool { return g.Balancer != NLB }
 
 func (g *group) renderAttributes() []types.TargetGroupAttribute {
@@ -143,7 +143,7 @@ func (f *Fake) ModifyTargetGroupAttributes(ctx context.Context, in *sdk.ModifyTa
 	})
 }
 
-// setAttribute takes a value that the attribute allows.
+// setAttribute applies an attribute to the group's settings. The value must have been validated.
 func (g *Group) setAttribute(key, value string) {
 	switch key {
 	case deregistrationDelay:

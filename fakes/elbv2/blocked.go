@@ -2,7 +2,7 @@ package elbv2
 
 import "slices"
 
-// noteBlockedChecks asks which targets' checks a security group blocks, and checks again those for which that has changed.
+// noteBlockedChecks asks which targets' checks a security group blocks, and schedules a check where the answer has changed.
 func (f *Fake) noteBlockedChecks(g *group) {
 	if f.ChecksBlocked == nil {
 		return

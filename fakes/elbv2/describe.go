@@ -53,7 +53,7 @@ func (f *Fake) find(c caller, arn string, at time.Duration) (Group, error) {
 	return Group{}, groupNotFound(arn)
 }
 
-// current returns a group as it is now, whatever reads lag.
+// current returns a group as it is now, even while a fault makes reads stale.
 func (f *Fake) current(c caller, arn string) (*group, error) {
 	_, err := f.find(c, arn, f.kernel.Elapsed())
 	return f.groups[arn], err

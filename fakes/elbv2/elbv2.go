@@ -4,7 +4,7 @@
 // A new target stays initial until its first health check. A deregistered one
 // drains, and gets new requests until the change has propagated. From that and
 // from what the [Network] says is serving, the fake measures outages. Time
-// moves only with the kernel given to [New], and checks run only while they can
+// moves only with the simulator's scheduler given to [New], and checks run only while they can
 // change something.
 //
 // Each group has a balancer of its own, and may belong to another account. Listeners,
@@ -67,7 +67,7 @@ type Fake struct {
 	// Every other call comes from Account.
 	Sessions Sessions
 	// Blocked, if set, reports whether security groups keep requests from a target of
-	// the group with that ARN. It is asked in no order
+	// the group with that ARN. It is called, in no fixed order,
 	// whenever the group or a target changes, and after [Fake.BlockedChanged].
 	Blocked func(arn string, target Key) bool
 	// ChecksBlocked is Blocked for health checks, which then time out.
@@ -82,7 +82,7 @@ type Fake struct {
 	past   map[string]*history // By ARN, deleted groups too.
 	// arnsByName holds every ARN that a name has had.
 	arnsByName map[string][]string
-	// byID and byNodePort find the targets that a change in the network concerns.
+	// byID and byNodePort find the targets that a change in the network affects.
 	byID       map[string][]*target
 	byNodePort map[int32][]*target
 

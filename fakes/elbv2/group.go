@@ -26,7 +26,7 @@ const (
 // A Group is a target group's settings. Start from [DefaultGroup].
 type Group struct {
 	Name, ARN, VPC string
-	// Account, if set, is the only one whose calls see the group.
+	// Account, if set, is the only account whose calls see the group.
 	Account       string
 	Type          types.TargetTypeEnum
 	IPAddressType types.TargetGroupIpAddressTypeEnum
@@ -103,7 +103,7 @@ type group struct {
 	Group
 	past    *history
 	targets map[Key]*target // Includes those that are gone but still get requests.
-	// attributes holds those that a request has set.
+	// attributes holds only the attributes that a request has set.
 	attributes, tags map[string]string
 
 	meter       traffic.Meter

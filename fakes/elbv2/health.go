@@ -8,7 +8,7 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// Changed tells the fake that what is at an address, or an instance, has changed.
+// Changed tells the fake that an instance, or whatever serves at an address, has changed.
 func (f *Fake) Changed(id string) {
 	for _, t := range f.byID[id] {
 		switch stopped := t.Reason == types.TargetHealthReasonEnumInvalidState; {
@@ -22,7 +22,7 @@ func (f *Fake) Changed(id string) {
 		if f.Blocked != nil || f.ChecksBlocked != nil {
 			f.remeasure(t.group) // Another interface may have the address.
 		}
-		// Even if the result is the same, it may now be another pod's.
+		// Even if the result is the same, the address may now belong to another pod.
 		f.scheduleCheck(t)
 	}
 }
@@ -53,6 +53,7 @@ func (f *Fake) refresh(t *target) {
 	}
 }
 
+// usable returns false only for an instance target that is not running.
 func (f *Fake) usable(t *target) bool {
 	if t.group.Type != types.TargetTypeEnumInstance {
 		return true
@@ -105,6 +106,7 @@ func (t *target) passes() bool {
 	return t.reach.Served > 0
 }
 
+// checked reports whether the target is in a state in which it gets health checks.
 func (t *target) checked() bool {
 	return t.State == types.TargetHealthStateEnumHealthy || t.State == types.TargetHealthStateEnumUnhealthy ||
 		t.State == types.TargetHealthStateEnumUnhealthyDraining || t.Reason == types.TargetHealthReasonEnumInitialHealthChecking

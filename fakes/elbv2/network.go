@@ -2,7 +2,7 @@ package elbv2
 
 import "net/netip"
 
-// A Network is the world that balancers send requests into.
+// A Network is the simulated network that load balancers send requests into.
 type Network interface {
 	// HasVPC reports whether a VPC exists.
 	HasVPC(id string) bool
@@ -16,12 +16,12 @@ type Network interface {
 
 // A Reach says what happens to the requests to one target.
 type Reach struct {
-	// Served is the share that something answers. A check passes unless it is 0.
+	// Served is the share of requests that get an answer. A check passes unless it is 0.
 	Served float64
 	// Reset is the share that is sent on kept-alive connections to a pod that has stopped, and fails. Served is then a
 	// share of the rest. Checks open new connections, so it does not affect them.
 	Reset float64
-	// Silent says that nothing is there even to refuse them.
+	// Silent says that connections time out, because nothing is there to refuse them.
 	Silent bool
 	// Vacant says that an instance has no ready endpoint of the port's Service. Only [HealthCheck.OfNode] uses it.
 	Vacant bool

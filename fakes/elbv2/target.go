@@ -26,7 +26,7 @@ func (k Key) Compare(other Key) int {
 	return cmp.Or(cmp.Compare(k.ID, other.ID), cmp.Compare(k.Port, other.Port))
 }
 
-// A Target is a member of a group, as the API shows it.
+// A Target is a target of a group, as the API shows it.
 type Target struct {
 	Key
 	Zone   string
@@ -51,7 +51,7 @@ type target struct {
 	wasHealthy bool
 	// checksBlocked is the last answer of [Fake.ChecksBlocked].
 	checksBlocked bool
-	// unhealthyDraining ends that state.
+	// unhealthyDraining ends the state unhealthy.draining.
 	unhealthyDraining *sim.Timer
 	// While undetected is pending, the instance is off but its checks have yet to fail.
 	undetected *sim.Timer
@@ -123,7 +123,7 @@ func (f *Fake) setState(t *target, state types.TargetHealthStateEnum, reason typ
 	f.changed(t.group, text)
 }
 
-// register reports whether the target was not registered already.
+// register registers a target, and returns false if it was registered already.
 func (f *Fake) register(g *group, given Target) bool {
 	key := given.Key
 	t := g.targets[key]
@@ -142,7 +142,7 @@ func (f *Fake) register(g *group, given Target) bool {
 	return true
 }
 
-// deregister reports whether the target was registered.
+// deregister starts a target draining, and returns false if it was not registered.
 func (f *Fake) deregister(g *group, key Key) bool {
 	t := g.targets[key]
 	if t == nil || !t.registered() {
@@ -186,6 +186,7 @@ func (f *Fake) forgetIfGone(t *target) {
 	unfile(f.byNodePort, t.Port, t)
 }
 
+// unfile removes a target from an index.
 func unfile[K comparable](index map[K][]*target, key K, t *target) {
 	if index[key] = slices.DeleteFunc(index[key], func(other *target) bool { return other == t }); len(index[key]) == 0 {
 		delete(index, key)

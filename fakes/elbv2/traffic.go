@@ -13,7 +13,7 @@ import (
 // Outages returns the outages, cut to the part after a time, in order of start.
 func (f *Fake) Outages(since time.Duration) []traffic.Outage { return f.traffic.Outages(since) }
 
-// AttributeOutages has fn say who is to blame for each later outage.
+// AttributeOutages sets the function that decides who is to blame for each later outage.
 func (f *Fake) AttributeOutages(fn traffic.Attribution) { f.traffic.Attribute = fn }
 
 // EverServed reports whether any group has served a request.
@@ -26,7 +26,7 @@ func (t *target) routing() traffic.Routing {
 	return t.routingByState()
 }
 
-// routingByState leaves out [Group.UnhealthyDelay], which a deregistration does not prolong.
+// routingByState is routing without [Group.UnhealthyDelay], which a deregistration does not prolong.
 func (t *target) routingByState() traffic.Routing {
 	present := traffic.Unrouted
 	switch {
@@ -42,7 +42,7 @@ func (t *target) routingByState() traffic.Routing {
 }
 
 // BlockedChanged tells the fake that [Fake.Blocked] may answer otherwise for the
-// groups with these ARNs or, if there are none, for any group.
+// groups with these ARNs or, if no ARN is given, for any group.
 func (f *Fake) BlockedChanged(arns ...string) {
 	if len(arns) == 0 {
 		arns = slices.Sorted(maps.Keys(f.groups))
@@ -54,7 +54,7 @@ func (f *Fake) BlockedChanged(arns ...string) {
 	}
 }
 
-// remeasure measures a group once the present instant's changes are made.
+// remeasure checks a group for an outage, after all changes at the current simulated time.
 func (f *Fake) remeasure(g *group) {
 	if !g.measurement.Pending() {
 		g.measurement = f.kernel.Transition(0, g.activity(), func() { f.measure(g) })

@@ -24,7 +24,7 @@ import (
 // admit calls the mutating or the validating hooks. They run in their own
 // process, on their own copies, while the request waits.
 func (s *Server) admit(t *table, old, object client.Object, mutating bool) (client.Object, error) {
-	// The process can start again while a hook is awaited, and then has new ones.
+	// The webhooks' process can restart during a call, which replaces s.hooks.
 	for i := 0; i < len(s.hooks); i++ {
 		hook := s.hooks[i]
 		if hook.Mutates != mutating || !s.intercepts(hook, t, old, object) {
@@ -55,7 +55,7 @@ func (s *Server) admit(t *table, old, object client.Object, mutating bool) (clie
 
 var errUnreachable = errors.New("injected fault: connection refused")
 
-// callHook returns why no answer came. Faults on webhooks are injected here.
+// callHook runs a webhook, and returns an error only if no answer came. Faults on webhooks are injected here.
 func (s *Server) callHook(path string, admit func()) error {
 	host := s.hookHost
 	if !host.Alive() {

@@ -20,11 +20,11 @@ type cache struct {
 	kernel    *sim.Kernel
 	process   *sim.Process
 	informers map[*table]*informer
-	// namespace, if set, hides the objects of all others.
+	// namespace, if set, hides the objects of all other namespaces.
 	namespace string
 	declared  []engine.Controller
 	trim      func(client.Object) client.Object
-	// rewinds are those in effect at the start, oldest first.
+	// rewinds are the rewind faults in effect when the cache starts, oldest first.
 	rewinds []*rewind
 }
 
@@ -33,7 +33,7 @@ func (in *informer) holds(object client.Object) bool {
 		(in.onlyName == "" || object.GetName() == in.onlyName)
 }
 
-// informer starts one at the first use of a kind, as a real cache does.
+// informer returns a kind's informer, and starts it at first use, as a real cache does.
 func (c *cache) informer(t *table) *informer {
 	if t = t.storage(); c.informers[t] == nil {
 		in := &informer{cache: c, table: t, objects: map[types.NamespacedName]client.Object{}, indexes: map[string]*index{}}
@@ -54,8 +54,8 @@ func (c *cache) informer(t *table) *informer {
 	return c.informers[t]
 }
 
-// A rewind is a fault of that effect, with the objects that were stored when it began. An API server that is behind
-// can list those to a new cache, although the last one had seen newer.
+// A rewind is a [sim.Rewind] fault, with the objects that were stored when it began. An API server that is behind
+// can list those objects to a new cache, although the previous cache had seen newer versions.
 type rewind struct {
 	*sim.Injection
 	objects map[*table]map[types.NamespacedName]client.Object

@@ -24,6 +24,7 @@ type runtimeClient struct {
 	cache  *cache // If set, reads come from it.
 }
 
+// address returns a request for an object, without sending it.
 func (c *runtimeClient) address(object client.Object, subresource string, dryRun []string) (request, error) {
 	t, err := c.server.tableOf(object)
 	return request{server: c.server, table: t, key: client.ObjectKeyFromObject(object), subresource: subresource, dryRun: len(dryRun) > 0}, err

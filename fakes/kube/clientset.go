@@ -15,8 +15,8 @@ import (
 )
 
 // Clientset returns a client-go clientset. It holds a lock for the length of
-// each request and keeps a copy of it, so every task needs its own, and should
-// not keep it long. They are cheap.
+// each request and keeps a copy of it, so every simulated goroutine needs its own clientset, and should
+// not keep it long. Clientsets are cheap.
 func (s *Server) Clientset() kubernetes.Interface {
 	clientset := &fake.Clientset{}
 	clientset.AddReactor("*", "*", func(action testing.Action) (bool, runtime.Object, error) {

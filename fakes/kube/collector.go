@@ -14,7 +14,7 @@ import (
 )
 
 // A collector is the garbage collector and the namespace controller: it deletes what has lost its owners or its namespace.
-// If the server has a mirror, which is a real API server that it follows, the deletions go to that.
+// If the server mirrors a real API server, the deletions are sent to the real one.
 type collector struct {
 	server     *Server
 	exists     map[types.UID]bool
@@ -82,6 +82,7 @@ func (c *collector) removed(object client.Object) {
 	}
 }
 
+// soon runs fn after a watch's lag, as a real controller would react.
 func (c *collector) soon(cause client.Object, fn func()) {
 	k := c.server.kernel
 	k.Transition(k.Draw(watchLag), sim.Activity{What: "garbage collection after", Subject: cause.GetName()}, fn)
@@ -112,7 +113,7 @@ func (c *collector) delete(ref reference) {
 	}
 }
 
-// orphan frees an owner's dependents from it.
+// orphan removes an owner's references from its dependents.
 func (c *collector) orphan(owner types.UID) {
 	for _, ref := range c.dependentsOf(owner) {
 		current := ref.table.objects[ref.key]
@@ -133,7 +134,7 @@ func (c *collector) empty(namespace string) {
 	c.finish(namespace)
 }
 
-// finish lets a terminating namespace go once it is empty.
+// finish removes a terminating namespace's finalizer once the namespace is empty.
 func (c *collector) finish(name string) {
 	current := Stored[*corev1.Namespace](c.server, types.NamespacedName{Name: name})
 	if current == nil || current.DeletionTimestamp == nil || c.population[name] > 0 {

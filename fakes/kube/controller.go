@@ -25,7 +25,7 @@ type controller struct {
 	ctx     context.Context // Carries the log.
 	// failing holds the keys that wait for a retry.
 	failing map[reconcile.Request]Retry
-	// retriedByTimer holds what a reconcile that is under way has given to Env.Retrying.
+	// retriedByTimer holds the failure that a running reconcile has passed to Env.Retrying.
 	retriedByTimer map[reconcile.Request]error
 }
 

@@ -38,7 +38,7 @@ func (s *Server) delete(t *table, key types.NamespacedName, opts metav1.DeleteOp
 	}
 	next, requested := clone(t.visible(current)), s.timestamp().Time
 	if deadline := current.GetDeletionTimestamp(); deadline != nil {
-		// A second request can only shorten the first.
+		// A second request can only shorten the grace period.
 		first := *current.GetDeletionGracePeriodSeconds()
 		if grace >= first {
 			return nil
@@ -69,6 +69,7 @@ func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
+// held reports whether a finalizer keeps the object from being removed.
 func held(object client.Object) bool {
 	namespace, ok := object.(*corev1.Namespace)
 	return len(object.GetFinalizers()) > 0 || ok && len(namespace.Spec.Finalizers) > 0

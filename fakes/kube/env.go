@@ -17,7 +17,7 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// env is the simulated side of the engine's contract.
+// env returns the [engine.Env] that controllers get in a simulation.
 func (m *Manager) env() engine.Env {
 	k, process := m.server.kernel, m.process
 	return engine.Env{

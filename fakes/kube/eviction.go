@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// evict is the pods' eviction subresource: a deletion that budgets can refuse.
+// evict is the pods' eviction subresource: a deletion that a PodDisruptionBudget can refuse.
 func (s *Server) evict(key types.NamespacedName, eviction *policyv1.Eviction) error {
 	pods := s.table(podKind)
 	stored, err := pods.get(key)
@@ -51,7 +51,7 @@ func (s *Server) spendBudget(pod *corev1.Pod) error {
 	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
-	// An unready pod costs the budget nothing, if the rest are enough.
+	// An unready pod costs the budget nothing, if enough other pods are healthy.
 	if !ready && (ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
 		status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy) {
 		return nil

@@ -32,7 +32,7 @@ func shallowCopy(object client.Object) client.Object {
 	return c.Interface().(client.Object)
 }
 
-// statusOf is invalid for a kind without a status.
+// statusOf returns an object's status, or the zero Value for a kind without a status.
 func statusOf(object client.Object) reflect.Value {
 	if u, ok := object.(*unstructured.Unstructured); ok {
 		status := u.Object["status"]
@@ -41,7 +41,7 @@ func statusOf(object client.Object) reflect.Value {
 	return valueOf(object).FieldByName("Status")
 }
 
-// copyStatus reports whether the kind has a status.
+// copyStatus copies the status, and reports whether the kind has a status.
 func copyStatus(to, from client.Object) bool {
 	status := statusOf(from)
 	switch u, ok := to.(*unstructured.Unstructured); {
@@ -149,7 +149,7 @@ func (t *table) copyIn(object runtime.Object) (client.Object, error) {
 	return t.visible(stored), nil
 }
 
-// export overwrites to with from, which it may then share parts of.
+// export copies from into to, converting the type if needed. The two may then share memory.
 func (t *table) export(to, from runtime.Object) error {
 	if t.stored != nil && reflect.TypeOf(from) == t.goType {
 		from = t.visible(from.(client.Object))

@@ -11,7 +11,7 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// An informer follows one kind, in order but late.
+// An informer caches one kind. It gets the watch events in order, but after a delay.
 type informer struct {
 	*cache
 	table *table
@@ -23,7 +23,7 @@ type informer struct {
 
 	inTransit []watchEvent
 	timer     *sim.Timer
-	// stuck is held while a fault keeps events back.
+	// stuck keeps the simulation from being idle while a fault holds events back.
 	stuck   sim.Hold
 	waiting bool
 	lost    bool // Events were dropped, so only a new list can catch up.

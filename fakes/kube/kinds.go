@@ -56,7 +56,7 @@ func New(gvk schema.GroupVersionKind) (client.Object, error) {
 }
 
 // Namespaced reports whether objects of a kind live in namespaces. Kinds that
-// the server does not know are taken to.
+// the server does not know count as namespaced.
 func Namespaced(kind schema.GroupKind) bool {
 	switch kind.Group {
 	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io",

@@ -21,7 +21,7 @@ const (
 	Region  = "us-west-2"
 )
 
-// NewAPI describes an AWS service to the kernel. newError builds the service's
+// NewAPI describes an AWS service to the simulator. newError builds the service's
 // error for a code and a message.
 func NewAPI(name cloud.API, internalCode, throttleCode string, newError func(code, message string) error) *sim.API {
 	return &sim.API{
@@ -64,7 +64,7 @@ func Take(now time.Time, buckets ...*rate.Limiter) bool {
 
 const tokenPrefix = "page-"
 
-// Page returns up to size items from a token's place on, and the next token if
+// Page returns up to size items from the position in a page token, and the next token if
 // more remain. ok is false for a token that it did not issue.
 func Page[T any](items []T, token *string, size int) (page []T, next *string, ok bool) {
 	start := 0

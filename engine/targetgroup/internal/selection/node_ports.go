@@ -28,6 +28,7 @@ type nodePortWorkload struct {
 
 type nodesByInstance map[string]*corev1.Node
 
+// StateOf reports whether an unwanted instance target still forwards requests and, if it does, why it is unwanted.
 func (w *nodePortWorkload) StateOf(ctx context.Context, m membership.Member, _ *membership.PodRef) (membership.ServingState, error) {
 	if w.forwarding[m.Port] == nil {
 		instances, err := w.forwardingNodes(ctx, m.Port)
@@ -83,7 +84,7 @@ func (w *nodePortWorkload) forwardingNodes(ctx context.Context, nodePort int32) 
 	return instances, nil
 }
 
-// serviceWithNodePort returns the Service that has a node port, or nil. After an edit of serviceRef, that is not the binding's.
+// serviceWithNodePort returns the Service that has a node port, or nil. After an edit of serviceRef, it is not the binding's Service.
 func (w *nodePortWorkload) serviceWithNodePort(ctx context.Context, nodePort int32) (*corev1.Service, error) {
 	has := func(s corev1.Service) bool {
 		return slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool { return p.NodePort == nodePort })
@@ -101,6 +102,7 @@ func (w *nodePortWorkload) serviceWithNodePort(ctx context.Context, nodePort int
 	return nil, nil
 }
 
+// Awaited returns why a group with no wanted target may yet get one, or "" if the nodeSelector matches no node.
 func (w *nodePortWorkload) Awaited(context.Context) (membership.Cause, error) {
 	if w.anySelected {
 		return membership.NodeState, nil

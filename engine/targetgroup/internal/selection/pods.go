@@ -58,6 +58,7 @@ func (s Selector) selectPods(ctx context.Context, b *binding, service *corev1.Se
 	result.CacheIncomplete = incomplete
 	result.Workload = &membership.Pods{Source: s.Source, Service: service, Published: endpoints, TrustNodeState: !s.FailOpen}
 	// An endpoint has no port while the Service and its slices disagree on the port's name.
+	// Its address is then "undecided": the targets that have it are left as they are.
 	result.Undecided = map[string]bool{}
 	result.Wanted = slices.DeleteFunc(result.Wanted, func(w membership.Wanted) bool {
 		if w.Port == 0 {
@@ -77,7 +78,7 @@ func (s Selector) selectPods(ctx context.Context, b *binding, service *corev1.Se
 }
 
 // readPod returns an endpoint's pod and its eligibility. It returns NotFound if the pod is missing,
-// or a node that matters. That is read into node, which the caller reuses.
+// or if its node is needed and missing. The node is read into node, which the caller reuses.
 func (s Selector) readPod(ctx context.Context, e membership.Endpoint, service *corev1.Service, node *corev1.Node) (*corev1.Pod, eligibility, error) {
 	pod := s.Pods.next()
 	err := s.Source.Reader.Get(ctx, e.Pod, pod, client.UnsafeDisableDeepCopy)
@@ -85,7 +86,7 @@ func (s Selector) readPod(ctx context.Context, e membership.Endpoint, service *c
 	case err != nil || e.PodUID != "" && e.PodUID != pod.UID:
 		return nil, ineligible, cmp.Or[error](err, apierrors.NewNotFound(corev1.Resource("pods"), e.Pod.Name))
 	case e.Ready && (e.Terminating || service.Spec.PublishNotReadyAddresses):
-		return pod, eligible, nil // Its owner says that it serves to the end.
+		return pod, eligible, nil // The Service publishes it as ready even while it terminates.
 	case e.Terminating || pod.DeletionTimestamp != nil:
 		return pod, ineligible, nil // The pod often shows this before the endpoint does.
 	case e.Ready:

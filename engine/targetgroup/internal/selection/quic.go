@@ -16,7 +16,7 @@ import (
 
 const serverIDBytes = 8
 
-// withServerIDs returns the members whose pods have a QUIC server ID, and an error that names the rest.
+// withServerIDs returns the targets whose pods have a QUIC server ID, and an error that names the rest.
 func withServerIDs(wanted []membership.Wanted) (withID []membership.Wanted, err error) {
 	var withoutID []string
 	for _, w := range wanted {
@@ -35,7 +35,7 @@ func withServerIDs(wanted []membership.Wanted) (withID []membership.Wanted, err 
 	return withID, err
 }
 
-// serverID returns the id of the QUIC container that declares the port or, if none does, of the only one.
+// serverID returns the id of the QUIC container that declares the port or, if none does, of the only QUIC container.
 func serverID(pod *corev1.Pod, port int32) string {
 	enabled := strings.FieldsFunc(pod.Annotations[v1beta1.QUICContainersAnnotation], func(r rune) bool { return r == ',' || r == ' ' })
 	var ids []string
@@ -60,7 +60,7 @@ func serverID(pod *corev1.Pod, port int32) string {
 	return ids[0]
 }
 
-// ServerIDVariable returns the part of a container's environment that gives its id. The last setting wins.
+// ServerIDVariable returns the environment variable with a container's QUIC server ID, as a list of at most one. The last setting wins.
 func ServerIDVariable(c *corev1.Container) []corev1.EnvVar {
 	for _, variable := range slices.Backward(c.Env) {
 		if variable.Name == v1beta1.QUICServerIDVariable {

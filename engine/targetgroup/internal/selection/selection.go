@@ -21,7 +21,7 @@ import (
 
 type binding = v1beta1.TargetGroupBinding
 
-// The reasons of a selection's problems that the controller also uses.
+// Condition reasons that both this package and the controller use.
 const (
 	ReasonBackendNotFound = "BackendNotFound"
 	ReasonInvalidSpec     = "InvalidSpec"
@@ -30,7 +30,7 @@ const (
 // A Selector selects targets from the cache or from the API server.
 type Selector struct {
 	Source membership.Source
-	// FailOpen selects the targets on unreachable nodes if there are no others.
+	// FailOpen selects the targets on unreachable nodes if there are no other targets.
 	FailOpen bool
 	// Pods, if not nil, holds the pods of the result.
 	Pods *PodBuffer
@@ -45,7 +45,7 @@ type Result struct {
 	Problem error
 }
 
-// Live returns a selector that asks the API server, and reads only the pods of the given members.
+// Live returns a selector that asks the API server, and reads only the pods of the given targets.
 func (s Selector) Live(reader client.Reader, members []membership.Member) Selector {
 	only := map[string]bool{}
 	for _, m := range members {
@@ -84,7 +84,7 @@ type eligibility int
 const (
 	ineligible eligibility = iota
 	// lastResort is for nodes that have stopped reporting, and their pods.
-	// When all have, the control plane is more likely at fault than every machine.
+	// When all nodes have stopped, the control plane is more likely at fault than every machine.
 	lastResort
 	eligible
 )

@@ -27,10 +27,10 @@ type (
 )
 
 type bindingWebhook struct {
-	live       client.Reader
+	live       client.Reader // Reads from the API server, not the cache.
 	elb        *elb.Client
 	clusterVPC string
-	// lists lets concurrent requests share one live list of all bindings.
+	// lists lets concurrent requests share one uncached list of all bindings.
 	lists *batch.Queue[struct{}, []binding]
 }
 
@@ -108,7 +108,8 @@ func (w bindingWebhook) impliedVPC(ctx context.Context, old, spec *bindingSpec) 
 	return aws.ToString(group.VpcId), err
 }
 
-// validateSharing reads from the API server, as two bindings often come in one kubectl apply.
+// validateSharing refuses a second binding of a target group, unless both may share it.
+// It reads from the API server, as two bindings often come in one kubectl apply.
 func (w bindingWebhook) validateSharing(ctx context.Context, b *binding) error {
 	all, err := w.lists.Ask(ctx, struct{}{}, func(take func() []struct{}) ([]binding, error) {
 		take()

@@ -18,7 +18,7 @@ import (
 	"github.com/towtank/towtank/engine/targetgroup/internal/bindings"
 )
 
-// legacyGatePrefix marks gates of the ALB Ingress controller, which nothing opens.
+// legacyGatePrefix marks the readiness gates of the old ALB Ingress controller, which nothing sets to True.
 const legacyGatePrefix = "target-health.alb.ingress.k8s.aws"
 
 // ForPods returns the webhook that gives a new pod the readiness gates of the bindings that will register it.
@@ -41,7 +41,7 @@ func injectGates(ctx context.Context, cache client.Reader, pod *corev1.Pod) erro
 	if err != nil {
 		return fmt.Errorf("finding the pod's bindings: %w", err)
 	}
-	// Nothing would open the gate of a binding that is being deleted.
+	// The gate of a binding that is being deleted would never be set to True.
 	selecting = slices.DeleteFunc(selecting, func(b binding) bool { return b.DeletionTimestamp != nil })
 	if len(selecting) == 0 {
 		return nil

@@ -102,7 +102,8 @@ func appendMismatch[T ~string](problems field.ErrorList, name string, given, act
 		fmt.Sprintf("the target group's is %q; say so, or leave the field out", ptr.Deref(actual, ""))))
 }
 
-// validateAnnotation keeps the record of the immutable fields from naming a group that the cluster's policies on the spec never saw.
+// validateAnnotation refuses an edit that makes the bound-group annotation name another target group than the spec does.
+// The controller follows the annotation, so the edit would bypass the cluster's admission policies on the spec.
 func validateAnnotation(old, b *binding) error {
 	if old == nil || old.Annotations[v1beta1.BoundGroupAnnotation] == b.Annotations[v1beta1.BoundGroupAnnotation] {
 		return nil

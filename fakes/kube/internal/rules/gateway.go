@@ -14,7 +14,7 @@ import (
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 )
 
-// This file has the defaults of GatewayClasses and Gateways, and the validation that users meet.
+// This file has the defaults of GatewayClasses and Gateways, and the validation that users commonly run into.
 
 var (
 	controllerName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/[-A-Za-z0-9/._~%!$&'()*+,;=:]+$`)
@@ -25,7 +25,7 @@ func gatewayKind(name string) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: gateway.GroupName, Version: "v1", Kind: name}
 }
 
-// awaitController gives a status that has no conditions its first ones.
+// awaitController sets the initial "Waiting for controller" conditions, if there are no conditions yet.
 func awaitController(conditions *[]metav1.Condition, kinds ...string) {
 	if len(*conditions) > 0 {
 		return

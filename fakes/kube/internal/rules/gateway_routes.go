@@ -14,7 +14,7 @@ import (
 	gateway "sigs.k8s.io/gateway-api/apis/v1"
 )
 
-// This file has the defaults of Gateway API's routes, and the validation that users meet.
+// This file has the defaults of Gateway API's routes, and the validation that users commonly run into.
 // The insides of filters and timeouts are not checked.
 
 var (
@@ -89,7 +89,7 @@ func (c *errorList) backend(ref gateway.BackendRef, at *field.Path) {
 	c.within(new(int64(*ref.Weight)), 0, 1_000_000, at.Child("weight"))
 }
 
-// A valueMatch is that of a header or a query parameter.
+// A valueMatch is a route's match on a header or a query parameter.
 type valueMatch struct{ kind, name, value string }
 
 func valueMatches[M any](c *errorList, all []M, at *field.Path, open func(M) valueMatch) {
@@ -241,7 +241,7 @@ func defaultTLSRoute(r *gateway.TLSRoute) {
 	}
 }
 
-// validateTLSRoute is that of v1alpha2, which is stored here as v1, and allows several rules and no hostname.
+// validateTLSRoute follows v1alpha2, which allows several rules and no hostname, although the route is stored here as v1.
 func validateTLSRoute(_, r *gateway.TLSRoute) field.ErrorList {
 	var c errorList
 	c.parents(r.Spec.ParentRefs)
@@ -257,7 +257,7 @@ func validateTLSRoute(_, r *gateway.TLSRoute) field.ErrorList {
 	return c.ErrorList
 }
 
-// summarizeRoute has the conditions that are not true.
+// summarizeRoute describes a route for the trace, with the conditions that are not true.
 func summarizeRoute(object client.Object, status gateway.RouteStatus) string {
 	words := []string{fmt.Sprintf("generation %d, %d parent(s)", object.GetGeneration(), len(status.Parents))}
 	for _, p := range status.Parents {

@@ -1,5 +1,5 @@
 // Package rules has the defaults and the validation that the API server applies to each kind.
-// It covers what users meet in the kinds that are simulated.
+// It covers what users commonly run into in the kinds that are simulated.
 package rules
 
 import (
@@ -145,7 +145,7 @@ var modelled = map[schema.GroupVersionKind]*Rules{
 	{Group: externaldns.Group, Version: externaldns.Version, Kind: "DNSEndpoint"}: typedRules[*externaldns.DNSEndpoint]{hasGeneration: true}.untyped(),
 }
 
-// Of returns the rules of a kind. Those of a kind that is not modelled check only its metadata.
+// Of returns the rules of a kind. For a kind that is not modelled, they check only the metadata.
 func Of(kind schema.GroupVersionKind) *Rules {
 	if r := modelled[kind]; r != nil {
 		return r
@@ -172,7 +172,7 @@ func (r *Rules) Validate(namespaced bool, old, object client.Object) field.Error
 	if r.validate != nil {
 		problems = append(problems, r.validate(old, object)...)
 	}
-	// Labels are checked in map order.
+	// Labels are checked in map order, so sort the errors to keep runs deterministic.
 	slices.SortStableFunc(problems, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 	return problems
 }

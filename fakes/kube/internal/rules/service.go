@@ -93,7 +93,7 @@ type ServiceAllocator struct {
 	nodePorts map[int32]types.NamespacedName
 }
 
-// NewServiceAllocator returns one that has handed out nothing.
+// NewServiceAllocator returns an allocator that has handed out nothing.
 func NewServiceAllocator() *ServiceAllocator {
 	return &ServiceAllocator{nodePorts: map[int32]types.NamespacedName{}}
 }
@@ -119,7 +119,7 @@ func prepareService(allocator *ServiceAllocator, old, s *corev1.Service) field.E
 		old = &corev1.Service{}
 	}
 	if hasNodePorts(old) && !hasNodePorts(s) {
-		// What the old type brought along goes with it.
+		// Clear the fields that only the old type allows.
 		s.Spec.ExternalTrafficPolicy, s.Spec.AllocateLoadBalancerNodePorts = "", nil
 		for i := range s.Spec.Ports {
 			s.Spec.Ports[i].NodePort = 0

@@ -38,7 +38,7 @@ func (c *errorList) forbid(broken bool, at *field.Path, why string) {
 	}
 }
 
-// syntax takes the messages of one of package validation's checks.
+// syntax runs one of package validation's checks, and adds an error for each message.
 func syntax[T any](c *errorList, at *field.Path, value T, check func(T) []string) {
 	for _, message := range check(value) {
 		c.add(field.Invalid(at, value, message))
@@ -162,7 +162,7 @@ func validatePolicy(_, p *policy.SecurityGroupPolicy) field.ErrorList {
 	return nil
 }
 
-// validateBinding is what the resource's schema demands. The rest is its webhook's.
+// validateBinding checks what the CRD's schema demands. The webhook checks the rest.
 func validateBinding(_, b *v1beta1.TargetGroupBinding) field.ErrorList {
 	var c errorList
 	spec := b.Spec

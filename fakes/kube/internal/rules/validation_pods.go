@@ -24,6 +24,7 @@ func validatePod(old, pod *corev1.Pod) field.ErrorList {
 	return c.ErrorList
 }
 
+// fixedPart returns the pod's spec without the fields that an update may change.
 func fixedPart(pod *corev1.Pod) *corev1.PodSpec {
 	spec := pod.Spec.DeepCopy()
 	spec.Tolerations, spec.SchedulingGates, spec.ActiveDeadlineSeconds = nil, nil, nil
