@@ -17,7 +17,7 @@ import (
 // RestartDelay is the time from a crash to the next start.
 const RestartDelay = 5 * time.Second
 
-// A Manager runs controllers as the process under test. Its hooks stay
+// A Manager runs controllers as a simulated process, the one that faults hit. Its admission hooks stay
 // registered while it is down, and then follow their failure policies.
 type Manager struct {
 	// Namespace, if set, is the only one that the caches hold. It is read at each start, after the factory has run.
@@ -26,8 +26,8 @@ type Manager struct {
 	server    *Server
 	factory   engine.Factory
 	observers []func(Event)
-	rewinds   []*rewind
-	proxy     *Proxy // Nil unless the controller is another process.
+	rewinds   []*rewind // One for each [sim.Rewind] fault so far.
+	proxy     *Proxy    // Nil unless the controller is another process.
 
 	// These are replaced at each start.
 	process     *sim.Process
@@ -36,7 +36,7 @@ type Manager struct {
 	restart     *sim.Timer
 }
 
-// NewManager returns a manager that is not yet running. A server takes one.
+// NewManager returns a manager that is not yet running. A server can have only one manager.
 func NewManager(s *Server, factory engine.Factory) *Manager {
 	m := &Manager{server: s, factory: factory}
 	s.Observe(func(change Change) {

@@ -23,20 +23,20 @@ import (
 const pause = 2 * time.Millisecond
 
 // A mirror keeps a [Server] as a copy of a real API server, in a cluster where no
-// kube-controller-manager runs. Each write goes to the real one, which admits, defaults and validates it,
+// kube-controller-manager runs. Each write goes to the real server, which admits, defaults and validates it,
 // and the outcome is stored before the write returns. Reads, observers and the
 // garbage collection use the copy.
 //
 // It has no watch, which could report a write before or after its reply. All
 // writers go through it instead, other processes by way of a [Proxy]. Writes to one object
-// happen one at a time. So every [Change] is one write, made while its writer is the caller.
+// happen one at a time. So every [Change] is one write, made while [sim.Kernel.Caller] returns its writer.
 type mirror struct {
 	server *Server
-	wall   *sim.Wall
+	wall   *sim.Wall // Runs the simulation in real time.
 	admin  *remote
 	// collector makes the requests of the garbage collection.
 	collector *sim.Process
-	// writing counts the writes in flight, those that generate a name under none.
+	// writing counts the writes in flight to each object. Creates that use generateName count under the empty name.
 	writing map[reference]int
 	// unstored holds the serial numbers of those writes, in order.
 	unstored []int
@@ -44,7 +44,7 @@ type mirror struct {
 }
 
 // newMirror connects a server that is still empty to a real one, as its
-// administrator. From then on it can be written only from tasks.
+// administrator. From then on it can be written only from tasks (simulated goroutines).
 func newMirror(s *Server, wall *sim.Wall, admin *rest.Config) (*mirror, error) {
 	r, err := newRemote(admin, s.scheme)
 	if err != nil {
@@ -89,7 +89,7 @@ func (m *mirror) write(r request, verb string, exchange func() reply) (client.Ob
 	if answer.object != nil && ref.key.Name == "" {
 		ref.key.Name = answer.object.GetName()
 	}
-	// The reply to a deletion, or to the end of one, shows an object that may be gone.
+	// The reply to a deletion, or to the write that completes a deletion, shows an object that may be gone.
 	whole := answer.kind == t.kind && verb != "Delete"
 	if whole {
 		m.store(ref, answer.object)
@@ -119,7 +119,7 @@ func (m *mirror) begin(ref reference) (end func()) {
 }
 
 // catchUp waits until every write that is in flight now has been stored. A controller's
-// watch may have shown it one, and its reaction must not be judged against an older copy.
+// watch may have shown it such a write, and its reaction must not be judged against an older copy.
 // The limit is for a webhook that writes, while the write that called it waits.
 func (m *mirror) catchUp() {
 	const limit = 5 * time.Second
@@ -129,7 +129,7 @@ func (m *mirror) catchUp() {
 	}
 }
 
-// mustWait also holds up a write to an object whose creation may not have been answered yet.
+// mustWait reports whether another write to the object is in flight, or a generateName create that may be of this object.
 func (m *mirror) mustWait(ref reference, verb string) bool {
 	unnamed := reference{ref.table, types.NamespacedName{Namespace: ref.key.Namespace}}
 	return ref != unnamed && (m.writing[ref] > 0 || verb != "Create" && ref.table.objects[ref.key] == nil && m.writing[unnamed] > 0)
@@ -175,7 +175,7 @@ func (m *mirror) store(ref reference, object client.Object) {
 }
 
 func version(object client.Object) uint64 {
-	n, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 64) // Those of etcd are numbers.
+	n, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 64) // With etcd, resource versions are numbers.
 	return n
 }
 
@@ -187,7 +187,7 @@ func (m *mirror) inBackground(what string, ref reference, do func(reference) err
 	})
 }
 
-// collect deletes garbage.
+// collect deletes an object in the background, for the garbage collector.
 func (m *mirror) collect(ref reference) {
 	opts := metav1.NewPreconditionDeleteOptions(string(ref.table.objects[ref.key].GetUID()))
 	m.inBackground("garbage collection of", ref, func(ref reference) error {

@@ -29,9 +29,9 @@ import (
 // maxRequestSize is above the real server's own limit.
 const maxRequestSize = 4 << 20
 
-// A Proxy is the real API server, for a controller in another process. Its requests
-// are calls of the process under test, so they are recorded and meet faults, and its
-// events are those of the manager. Requests that a simulation does not make are forwarded without a record:
+// A Proxy stands between a real API server and a controller in another process. The controller's requests
+// count as calls of the process under test, so they are recorded and can be hit by injected faults, and its
+// Events go to the [Manager]'s observers. Requests that a simulation does not make are forwarded without a record:
 // discovery, leases, reviews, and the lists and watches that fill caches.
 //
 // It checks no credentials, so serve it on loopback only.
@@ -39,7 +39,7 @@ type Proxy struct {
 	mirror    *mirror
 	manager   *Manager
 	user      *remote
-	unseen    http.Handler
+	unseen    http.Handler // Forwards a request without recording it.
 	supervise func()
 
 	// These are replaced at each start of the manager.
@@ -47,8 +47,8 @@ type Proxy struct {
 	starting     sim.Hold
 }
 
-// NewProxy puts a real API server behind the manager's, which must still be empty and from then on
-// can be written only from tasks. Those write as admin, and the proxy's clients as user.
+// NewProxy puts a real API server behind the manager's [Server], which must still be empty and from then on
+// can be written only from tasks (simulated goroutines). Tasks write as admin, and the proxy's clients as user.
 //
 // Each start of the manager then runs supervise as a task, which is to keep the
 // controller's process running until the task is killed.
@@ -69,7 +69,7 @@ func NewProxy(manager *Manager, wall *sim.Wall, admin, user *rest.Config, superv
 	return manager.proxy, nil
 }
 
-// begin makes the requests that follow those of a new process.
+// begin attributes all later requests to a new simulated process.
 func (p *Proxy) begin(process *sim.Process) {
 	p.heard.Store(false)
 	p.ready.Store(false)
@@ -81,7 +81,7 @@ func (p *Proxy) begin(process *sim.Process) {
 // Heard reports whether the controller has sent a request since the manager's last start. Any goroutine may ask.
 func (p *Proxy) Heard() bool { return p.heard.Load() }
 
-// Ready ends a start, and is called from a task. Until then the world is not at rest, and
+// Ready marks the controller as started, and is called from a task. Until then the simulation is not idle, and
 // reads are forwarded without a record, since a process begins by checking its access.
 func (p *Proxy) Ready() {
 	p.ready.Store(true)
@@ -174,7 +174,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 	respond(w, answer)
 }
 
-// call returns the real server's reply, unless a fault has come between.
+// call returns the real server's reply, or the error of an injected fault.
 func (p *Proxy) call(r request, verb string, exchange func() reply) reply {
 	var answer reply
 	keep := func() { answer = exchange() }

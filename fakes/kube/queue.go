@@ -43,7 +43,7 @@ type item struct {
 	due      time.Duration
 	// woken is set if an event, not a timer, made the key ready.
 	woken bool
-	hold  sim.Hold
+	hold  sim.Hold // Keeps the simulation from being idle while a woken key is queued.
 }
 
 type addition struct {
@@ -58,7 +58,7 @@ func newQueue(k *sim.Kernel, limiter workqueue.TypedRateLimiter[reconcile.Reques
 	}
 }
 
-// gather runs an event's handler.
+// gather runs an event's handler, and then queues the keys that it added, in sorted order.
 func (q *queue) gather(handle func()) {
 	q.gathering = true
 	handle()

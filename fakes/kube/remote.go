@@ -22,7 +22,7 @@ import (
 )
 
 // A remote is one user's client of a real API server. Its methods block, so they
-// are not for the kernel's goroutine.
+// must not run on the simulator's own goroutine.
 type remote struct {
 	base    *url.URL
 	http    *http.Client
@@ -43,14 +43,14 @@ func newRemote(config *rest.Config, scheme *runtime.Scheme) (r *remote, err erro
 	return r, err
 }
 
-// A reply is an answer as it came, and what it means. With no answer, it has only err.
+// A reply is an HTTP response, raw and decoded. If no response came, only err is set.
 type reply struct {
 	status int
 	header http.Header
 	body   []byte
 
 	kind   schema.GroupVersionKind
-	object client.Object // Nil unless the body is one.
+	object client.Object // Nil unless the body is an object.
 	err    error
 }
 
@@ -81,7 +81,7 @@ func (c *remote) send(r request, verb string, body any) reply {
 	return c.exchange(methods[verb], target, header, data)
 }
 
-// encode names an object's kind, without which a custom resource is refused.
+// encode marshals a body. It sets an object's kind, without which a custom resource is refused.
 func (c *remote) encode(r request, body any) ([]byte, error) {
 	if object, is := body.(client.Object); is {
 		kind, err := apiutil.GVKForObject(object, c.scheme)
@@ -149,7 +149,7 @@ func (c *remote) exchange(method string, target *url.URL, header http.Header, bo
 	return answer
 }
 
-// decode takes JSON or protobuf. It returns nil for what is no object.
+// decode takes JSON or protobuf. It returns nil if the body is not a Kubernetes object.
 func (c *remote) decode(body []byte) (runtime.Object, schema.GroupVersionKind) {
 	object, kind, err := c.decoder.Decode(body, nil, nil)
 	if err != nil {

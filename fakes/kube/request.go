@@ -53,7 +53,7 @@ var httpStatuses = map[metav1.StatusReason]int32{
 }
 
 // A request addresses one object, or a namespace of them. Its methods are the
-// verbs that both clients share. Each is one call, and returns stored objects.
+// verbs that the controller-runtime client and the clientset share. Each is one simulated API call, and returns stored objects.
 type request struct {
 	server      *Server
 	table       *table

@@ -29,7 +29,7 @@ import (
 )
 
 // MaxObjects is the most objects that a server holds. One more aborts the
-// kernel with [ErrTooManyObjects].
+// simulation with [ErrTooManyObjects].
 const MaxObjects = 200_000
 
 // ErrTooManyObjects says that the cluster outgrew [MaxObjects].
@@ -56,7 +56,7 @@ type Server struct {
 
 	observers   []func(Change)
 	hooks       []engine.Hook
-	hookHost    *sim.Process
+	hookHost    *sim.Process // The process that serves the admission hooks.
 	calledHooks sets.Set[string]
 	services    *rules.ServiceAllocator
 	collector   collector
@@ -127,7 +127,7 @@ func (s *Server) All() iter.Seq2[schema.GroupVersionKind, client.Object] {
 }
 
 // Stored returns the stored object of type T with that key, or nil. Like
-// [Server.Objects] it is no request, and shows the true state.
+// [Server.Objects] it makes no API request, and shows the true state.
 func Stored[T client.Object](s *Server, key types.NamespacedName) T {
 	var object T
 	if t := s.byType[reflect.TypeFor[T]()]; t != nil {
@@ -146,7 +146,7 @@ type table struct {
 	goType     reflect.Type // A pointer type.
 	objects    map[types.NamespacedName]client.Object
 
-	// Only a view has these: the table that it shows, and the struct that has its fields.
+	// These are set only for an API version that is served but not stored: the stored version's table, and the served version's Go type.
 	stored *table
 	served reflect.Type
 }

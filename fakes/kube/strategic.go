@@ -66,7 +66,7 @@ func mergeInto(v reflect.Value, patch map[string]any) error {
 	return err
 }
 
-// mergeField takes the cases that need no conversion, and reports whether this was one.
+// mergeField patches field i if that needs no conversion to JSON, and reports whether it did.
 func mergeField(parent reflect.Value, i int, patch any) (done bool, err error) {
 	switch field := parent.Field(i); patch := patch.(type) {
 	case string:

@@ -15,14 +15,14 @@ import (
 
 // This file serves a version that is not stored, as for a CRD that has no conversion
 // webhook. Requests see only that version's fields, so a write to a stored object drops
-// the others, and counts no generation for it. Hooks of the stored version are called.
+// the other fields, without raising its generation for that. Admission hooks of the stored version are called.
 
 var (
 	bindingKind    = schema.GroupVersionKind{Group: v1beta1.Group, Version: v1beta1.Version, Kind: "TargetGroupBinding"}
 	oldBindingKind = bindingKind.GroupKind().WithVersion(v1alpha1.Version)
 )
 
-// view returns a table for a served version, or nil if the kind has objects of its own.
+// view returns a table for a version that is served but not stored, or nil for any other version.
 // It shares the objects, the rules and the Go type of the stored version.
 func (s *Server) view(kind schema.GroupVersionKind) *table {
 	if kind != oldBindingKind {

@@ -236,7 +236,7 @@ func (t *table) conflict(object client.Object, why string) error {
 	return apierrors.NewConflict(t.resource.GroupResource(), object.GetName(), errors.New(why))
 }
 
-// bind is the pods' binding subresource.
+// bind serves the pods' binding subresource.
 func (s *Server) bind(key types.NamespacedName, binding *corev1.Binding) error {
 	t := s.table(podKind)
 	stored, err := t.get(key)

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// forwards returns the groups of an action. A fixed response has none.
+// forwards returns the target groups that an action forwards to. A fixed response has no groups.
 func forwards(action types.RuleAction) []types.WeightedTargetGroup {
 	if forward, is := action.(*types.RuleActionMemberForward); is {
 		return forward.Value.TargetGroups
@@ -35,8 +35,8 @@ func describeAction(action types.RuleAction) string {
 	return "forwards to " + strings.Join(shares, ", ")
 }
 
-// checkAction also turns the action's ARNs into ids, as the API shows them. It is
-// to replace that of a rule, unless that is nil.
+// checkAction validates an action, and turns its ARNs into ids, as the API shows them.
+// replaced is the id of the rule whose action it replaces, or nil.
 func (f *Fake) checkAction(s Service, l Listener, replaced *string, action types.RuleAction) error {
 	passthrough := l.Protocol == types.ListenerProtocolTlsPassthrough
 	if fixed, is := action.(*types.RuleActionMemberFixedResponse); is {
@@ -72,7 +72,7 @@ func (f *Fake) checkAction(s Service, l Listener, replaced *string, action types
 	return nil
 }
 
-// groupsOf returns the ids of the groups that a service's rules name, less one rule.
+// groupsOf returns the ids of the groups that a service's rules name, ignoring the rule whose id is except.
 func (f *Fake) groupsOf(s Service, except *string) sets.Set[string] {
 	ids := sets.New[string]()
 	for _, l := range f.Listeners(s) {
@@ -95,7 +95,7 @@ func groupsIn(rules ...Rule) sets.Set[string] {
 	return ids
 }
 
-// updateGroupUsers makes the groups know whether a service uses them.
+// updateGroupUsers updates each target group's ServiceArns to say whether the service uses it.
 func (f *Fake) updateGroupUsers(s Service) {
 	used := f.groupsOf(s, nil)
 	for _, g := range f.groups.where(func(g TargetGroup) bool { return used.Has(*g.Id) != slices.Contains(g.ServiceArns, *s.Arn) }) {
@@ -107,7 +107,7 @@ func (f *Fake) updateGroupUsers(s Service) {
 	f.updateWeights(s)
 }
 
-// pathSyntax is the API model's.
+// pathSyntax is the pattern for paths in AWS's API model.
 var pathSyntax = regexp.MustCompile(`^/[a-zA-Z0-9@:%_+.~#?&/=-]*$`)
 
 func checkMatch(match types.RuleMatch) error {

@@ -50,7 +50,7 @@ func (f *Fake) putAssociation(a Association, status types.ServiceNetworkServiceA
 	return a
 }
 
-// DeleteServiceNetworkServiceAssociation refuses one that is being created or deleted.
+// DeleteServiceNetworkServiceAssociation refuses an association that is being created or deleted.
 func (f *Fake) DeleteServiceNetworkServiceAssociation(_ context.Context, in *sdk.DeleteServiceNetworkServiceAssociationInput, _ ...func(*sdk.Options)) (*sdk.DeleteServiceNetworkServiceAssociationOutput, error) {
 	return call(f, in, in.ServiceNetworkServiceAssociationIdentifier, func(in *sdk.DeleteServiceNetworkServiceAssociationInput) (*sdk.DeleteServiceNetworkServiceAssociationOutput, error) {
 		a, err := f.associations.now(in.ServiceNetworkServiceAssociationIdentifier)
@@ -81,7 +81,7 @@ func (f *Fake) ListServiceNetworkServiceAssociations(_ context.Context, in *sdk.
 	})
 }
 
-// Associations lists a service's, in any state.
+// Associations lists a service's associations with networks, in any state.
 func (f *Fake) Associations(s Service) []Association {
 	return f.associations.where(func(a Association) bool { return *a.ServiceId == *s.Id })
 }

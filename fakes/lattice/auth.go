@@ -22,18 +22,18 @@ const maxPolicy = 36864
 // Auth says who may send requests to a service, or into a network.
 type Auth struct {
 	Type types.AuthType
-	// Policy is "" if there is none. It counts only under AWS_IAM, which then denies everything.
+	// Policy is "" if there is no policy. It counts only under AWS_IAM, which denies everything without a policy.
 	Policy string
 }
 
-// admits does not evaluate the policy. It takes any to allow what is signed, and nothing else.
+// admits reports whether a request is allowed. Policies are not evaluated: every policy allows exactly the signed requests.
 func (a Auth) admits(r Request) bool {
 	return a.Type != types.AuthTypeAwsIam || a.Policy != "" && r.Signed
 }
 
-// Auth returns that of a service or a network, by its ARN.
+// Auth returns the auth type and policy of a service or a network, by its ARN.
 func (f *Fake) Auth(arn string) Auth {
-	auth, _, _ := f.authAt(f.present(), &arn) // What does not exist has none.
+	auth, _, _ := f.authAt(f.present(), &arn) // A resource that does not exist has no policy.
 	return auth
 }
 
@@ -59,7 +59,7 @@ func (f *Fake) setAuth(arn string, auth Auth) {
 	f.changed("%s has the auth type %s, and a policy of %d characters", path.Base(arn), auth.Type, len(auth.Policy))
 }
 
-// SetAuthType changes that of a service or a network, at once.
+// SetAuthType changes the auth type of a service or a network, at once.
 func (f *Fake) SetAuthType(arn string, to types.AuthType) {
 	auth := f.Auth(arn)
 	if auth.Type == to {

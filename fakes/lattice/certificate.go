@@ -14,7 +14,7 @@ import (
 	"github.com/towtank/towtank/fakes/internal/awsfake"
 )
 
-// A Certificate is one of the Certificate Manager's.
+// A Certificate is a certificate in AWS Certificate Manager (ACM).
 type Certificate struct {
 	// ID is the last part of its ARN.
 	ID string
@@ -41,18 +41,18 @@ func (f *Fake) PutCertificate(c Certificate) error {
 	return nil
 }
 
-// RemoveCertificate deletes a certificate, whatever uses it.
+// RemoveCertificate deletes a certificate, even if it is in use.
 func (f *Fake) RemoveCertificate(id string) {
 	delete(f.certificates, id)
 	f.changed("certificate %s is deleted", id)
 }
 
-// Certificates lists them by id.
+// Certificates lists the certificates, sorted by id.
 func (f *Fake) Certificates() []Certificate {
 	return slices.SortedFunc(maps.Values(f.certificates), func(a, b Certificate) int { return cmp.Compare(a.ID, b.ID) })
 }
 
-// ListCertificates is the Certificate Manager's. It filters by status, and never lags.
+// ListCertificates implements the ACM operation. It filters by status, and is never stale.
 func (f *Fake) ListCertificates(_ context.Context, in *acm.ListCertificatesInput, _ ...func(*acm.Options)) (*acm.ListCertificatesOutput, error) {
 	return callAPI(f, certificateAPI, in, nil, func(in *acm.ListCertificatesInput) (*acm.ListCertificatesOutput, error) {
 		if in.Includes != nil || in.SortBy != "" || len(in.CertificateKeyPairOrigins)+len(in.RootHierarchyTypes) > 0 {

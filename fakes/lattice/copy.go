@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// as returns a deep copy of a struct's fields, in those of the same name and type.
+// as converts a struct to type To, deep-copying the fields that have the same name and type in both.
 // The API shows each resource in many shapes that differ in little else.
 func as[To, From any](from From) *To {
 	to, source := new(To), reflect.Indirect(reflect.ValueOf(from))
@@ -36,6 +36,7 @@ func sharedFields(to, from reflect.Type) (pairs [][2]int) {
 	return pairs
 }
 
+// each applies [as] to every item.
 func each[To, From any](from []From) []To {
 	all := make([]To, len(from))
 	for i := range from {

@@ -38,8 +38,8 @@ type Delivery struct {
 	Status int
 }
 
-// Deliver draws one of the outcomes that [Fake.Route] tells of: a group by its weight,
-// and then any of that group's targets. It uses the kernel's randomness.
+// Deliver picks at random one of the outcomes that [Fake.Route] lists: a group by its weight,
+// and then any of that group's targets. It uses the simulation's seeded random source.
 func (f *Fake) Deliver(service string, request Request) (Delivery, error) {
 	fate, err := f.Route(service, request)
 	if err != nil || len(fate.Targets) == 0 {
@@ -56,7 +56,7 @@ func (f *Fake) Deliver(service string, request Request) (Delivery, error) {
 	return Delivery{Target: targets[f.kernel.Rand().IntN(len(targets))]}, nil
 }
 
-// drawGroup returns a group's id. Some share must have a weight.
+// drawGroup picks a target group by weight, and returns its id. At least one weight must be positive.
 func (f *Fake) drawGroup(shares []types.WeightedTargetGroup) string {
 	var total int32
 	for _, share := range shares {

@@ -40,7 +40,7 @@ func newError(code, message string) error {
 	}
 }
 
-// messageOf returns that of one of the service's errors, without its code.
+// messageOf returns the message of an API error, without its code.
 func messageOf(err error) *string {
 	api, _ := errors.AsType[smithy.APIError](err)
 	return new(api.ErrorMessage())
@@ -62,7 +62,7 @@ func overQuota(what string, quota int) error {
 	return newError("ServiceQuotaExceededException", fmt.Sprintf("No more than %[2]d of type %[1]s are allowed here", what, quota))
 }
 
-// An enum is one of the SDK's.
+// An enum is one of the SDK's string enum types.
 type enum[T any] interface {
 	~string
 	Values() []T

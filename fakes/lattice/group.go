@@ -88,7 +88,7 @@ func (f *Fake) complete(c *types.TargetGroupConfig) (err error) {
 	return cmp.Or(within("port", c.Port, 1, 65535), err)
 }
 
-// completeCheck returns a check with its defaults, for which a number can also be 0.
+// completeCheck validates a health check, and returns it with defaults filled in. A number that is 0 also gets its default.
 func completeCheck(given *types.HealthCheckConfig, enabled bool) (*types.HealthCheckConfig, error) {
 	c := *cmp.Or(given, &types.HealthCheckConfig{})
 	or := func(value *int32, standard int32) *int32 { return new(cmp.Or(aws.ToInt32(value), standard)) }

@@ -36,6 +36,7 @@ func domainOf(a Association) networkDomain {
 	return networkDomain{*a.ServiceNetworkId, aws.ToString(a.CustomDomainName)}
 }
 
+// noteDeparture records that a service which has served requests is taking its custom domain out of a network.
 func (f *Fake) noteDeparture(a Association) {
 	s, _ := f.services.now(a.ServiceId) // It cannot go before its associations.
 	served := func(id string) bool { return f.members[id].meter.HasServed() }
@@ -44,6 +45,7 @@ func (f *Fake) noteDeparture(a Association) {
 	}
 }
 
+// noteArrival records an outage if the association takes over a custom domain that another service has just given up.
 func (f *Fake) noteArrival(a Association) {
 	if d := f.departures[domainOf(a)]; d.handedTo(*a.ServiceArn, f.present()) {
 		f.traffic.RecordGap(*a.ServiceName, d.at)
@@ -92,11 +94,11 @@ func weightedIn(action types.RuleAction) (ids []string) {
 // A successor is a group that is about to get requests which other groups have been answering.
 type successor struct {
 	id string
-	// fromHealthy says that one of those has a healthy target.
+	// fromHealthy says that one of those other groups has a healthy target.
 	fromHealthy bool
 }
 
-// successorsOf is given rules that are about to be stored.
+// successorsOf returns the groups that will take over requests from other groups once these rules are stored.
 func (f *Fake) successorsOf(rules []Rule) (successors []successor) {
 	for _, r := range rules {
 		listener := path.Dir(path.Dir(*r.Arn))
@@ -113,7 +115,7 @@ func (f *Fake) successorsOf(rules []Rule) (successors []successor) {
 			continue // The listener is new, or the rule gets no such request.
 		}
 		if earlier, err := f.rules.find(f.present()-oneChange, live[at].Id); err != nil || !reflect.DeepEqual(earlier.Match, live[at].Match) {
-			continue // It is itself a part of this change.
+			continue // The rule that gets those requests now is itself a part of this change.
 		}
 		before := weightedIn(live[at].Action)
 		answers := func(id string) bool { return len(f.members[id].routed()) > 0 && f.members[id].meter.HasServed() }
@@ -137,7 +139,7 @@ func (f *Fake) takeOver(successors []successor) {
 	}
 }
 
-// simplestRequest returns one that a match takes.
+// simplestRequest returns a minimal request that satisfies a match.
 func simplestRequest(match types.RuleMatch) Request {
 	m := match.(*types.RuleMatchMemberHttpMatch).Value
 	request := Request{Method: aws.ToString(m.Method), Header: http.Header{}}

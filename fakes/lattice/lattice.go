@@ -1,5 +1,5 @@
 // Package lattice models VPC Lattice in memory, behind the SDK's own method
-// signatures, with the tag index and the list of certificates that go with it.
+// signatures, with the Resource Groups Tagging API (the tag index) and ACM's list of certificates.
 //
 // Creating or deleting a service, a target group or an association takes time, and
 // requests that depend on it are refused meanwhile. Targets are checked and drained, and
@@ -45,7 +45,7 @@ type (
 	TargetGroup = sdk.GetTargetGroupOutput
 )
 
-// A Network is the world that Lattice sends requests into.
+// A Network models the VPCs and servers that Lattice sends requests into.
 type Network interface {
 	// HasVPC reports whether a VPC exists, and Contains whether an address is in it.
 	HasVPC(id string) bool
@@ -111,12 +111,12 @@ type Fake struct {
 	// tags has an entry for every resource that exists, by ARN.
 	tags         map[string]*sim.History[map[string]string]
 	certificates map[string]Certificate
-	// auth is by ARN. A service's own value has its auth type.
+	// auth is by ARN. A service's auth type is read from the [Service] itself.
 	auth map[string]*sim.History[Auth]
 
-	members map[string]*members // By the group's id.
+	members map[string]*members // Each target group's targets, by the group's id.
 	byIP    map[netip.Addr][]*target
-	passes  map[netip.Addr]time.Duration
+	passes  map[netip.Addr]time.Duration // When each address last passed a health check.
 	traffic *traffic.Log
 	// departures has the last service to take each custom domain out of each network.
 	departures map[networkDomain]departure
@@ -164,7 +164,7 @@ func New(k *sim.Kernel, network Network) *Fake {
 	return f
 }
 
-// SetLimit sizes the bucket that each operation has.
+// SetLimit sizes the rate-limiting token bucket that each operation has.
 func (f *Fake) SetLimit(limit sim.RateLimit) { f.limit, f.buckets = limit, map[string]*rate.Limiter{} }
 
 // Limit returns the size of each operation's bucket.
@@ -183,8 +183,8 @@ func (f *Fake) later(what, subject string, finish func()) {
 	f.kernel.Transition(f.kernel.Draw(f.Timing.Transition), sim.Activity{What: what, Subject: subject}, finish)
 }
 
-// present is the moment that writes and the plain methods see.
+// present is the current simulated time. Writes, and methods that are not API operations, see the state at this time.
 func (f *Fake) present() time.Duration { return f.kernel.Elapsed() }
 
-// shown is the moment that the read being served sees.
+// shown is the time whose state the API read being served sees. A stale-read fault puts it in the past.
 func (f *Fake) shown() time.Duration { return f.kernel.ReadTime(api) }

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/vpclattice/types"
 )
 
-// defaultPriority is that of the rule which stands for a listener's default action.
+// defaultPriority is the priority of the rule which stands for a listener's default action.
 const defaultPriority = 99999
 
 // CreateListener makes a listener and its default rule, at once.
@@ -125,7 +125,7 @@ func (f *Fake) DeleteListener(_ context.Context, in *sdk.DeleteListenerInput, _ 
 	})
 }
 
-// Listeners lists a service's, oldest first.
+// Listeners lists a service's listeners, oldest first.
 func (f *Fake) Listeners(s Service) []Listener { return f.listeners.list(f.present(), *s.Arn) }
 
 // RemoveListener deletes a listener and its rules, at once.

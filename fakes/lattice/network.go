@@ -75,14 +75,14 @@ func (f *Fake) DeleteServiceNetwork(_ context.Context, in *sdk.DeleteServiceNetw
 	})
 }
 
-// names reports whether an identifier, if there is one, stands for an id.
+// names reports whether an identifier (an id or an ARN) refers to an id. A nil identifier matches every id.
 func names(identifier, id *string) bool { return identifier == nil || path.Base(*identifier) == *id }
 
 // ServiceNetworks lists the networks, oldest first.
 func (f *Fake) ServiceNetworks() []ServiceNetwork { return f.networks.list(f.present(), "") }
 
 // PutServiceNetwork makes a network that a VPC is in, at once, as if done outside the
-// controller. Unlike a request, it lets the VPC be in several.
+// controller. Unlike the API, it lets the VPC be in several networks.
 func (f *Fake) PutServiceNetwork(name, vpc string) error {
 	if len(f.networksNamed(name)) > 0 {
 		return nil

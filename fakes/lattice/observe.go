@@ -9,16 +9,16 @@ import (
 
 // A Write is a change to one resource, just before it takes effect.
 type Write struct {
-	// ARN is the resource's, or that of a target's group.
+	// ARN identifies the resource or, for a target, its target group.
 	ARN string
-	// Deleted is also set when a service or a VPC association begins to go.
+	// Deleted is also set when a service or a VPC association begins to be deleted.
 	Created, Deleted bool
 	// Linked says that the change only follows from a write to another resource: a group
 	// gains or loses a service, or a subscription goes with what it logs.
 	Linked bool
-	// Tags, if not nil, are to replace the resource's.
+	// Tags, if not nil, are to replace the resource's tags.
 	Tags map[string]string
-	// Auth, if not nil, is to replace that of a service or a network.
+	// Auth, if not nil, is to replace the auth settings of a service or a network.
 	Auth *Auth
 	// TakesOver says that a rule has just given a group requests that healthy targets of other groups were getting.
 	TakesOver bool
@@ -38,7 +38,7 @@ func (f *Fake) notify(w Write) {
 // EverExisted reports whether there has been a resource of that ARN.
 func (f *Fake) EverExisted(arn string) bool { return f.tags[arn] != nil }
 
-// LastPass returns when a check of any group last found something serving at an address, and whether one has.
+// LastPass returns when a health check of any group last passed at an address, and whether any check ever has.
 func (f *Fake) LastPass(ip netip.Addr) (at time.Duration, ever bool) {
 	for _, t := range f.byIP[ip] {
 		t.notePass()

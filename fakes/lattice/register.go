@@ -24,7 +24,7 @@ func addressOf(g TargetGroup, t types.Target) (netip.AddrPort, error) {
 }
 
 // batch applies a change to each target by itself. The request succeeds even if all are refused,
-// but it has then done nothing, so its record and its line of the trace have the first one's code.
+// but it has then done nothing, so its call record and its trace line get the first target's failure code.
 func batch[In any](f *Fake, in *In, change func(*members, netip.AddrPort) error) (*sdk.RegisterTargetsOutput, error) {
 	var futile *sdk.RegisterTargetsOutput
 	sent := as[sdk.RegisterTargetsInput](in) // Both requests have the same fields.
@@ -74,7 +74,7 @@ func (f *Fake) RegisterTargets(_ context.Context, in *sdk.RegisterTargetsInput, 
 	})
 }
 
-// DeregisterTargets starts them draining. One that is not registered counts as a success.
+// DeregisterTargets starts draining the targets. A target that is not registered counts as a success.
 func (f *Fake) DeregisterTargets(_ context.Context, in *sdk.DeregisterTargetsInput, _ ...func(*sdk.Options)) (*sdk.DeregisterTargetsOutput, error) {
 	out, err := batch(f, in, func(m *members, address netip.AddrPort) error {
 		if t := m.targets[address]; t != nil {
@@ -98,7 +98,7 @@ func (f *Fake) ListTargets(_ context.Context, in *sdk.ListTargetsInput, _ ...fun
 		}
 		all := slices.DeleteFunc(f.members[*g.Id].at(at), func(t Target) bool {
 			return len(in.Targets) > 0 && !slices.ContainsFunc(in.Targets, func(asked types.Target) bool {
-				address, _ := addressOf(g, asked) // A malformed one matches none.
+				address, _ := addressOf(g, asked) // A malformed address matches no target.
 				return address == t.Address
 			})
 		})

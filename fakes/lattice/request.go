@@ -16,7 +16,7 @@ import (
 
 func actionOf[In any]() string { return strings.TrimSuffix(reflect.TypeFor[In]().Name(), "Input") }
 
-// callAPI makes a request. serve gets a copy of its own, which it may keep.
+// callAPI makes a simulated, rate-limited request. serve gets its own copy of the input, which it may keep.
 func callAPI[In, Out any](f *Fake, service *sim.API, in *In, subject *string, serve func(*In) (*Out, error)) (*Out, error) {
 	action, own := actionOf[In](), as[In](in)
 	op := sim.Op{API: service, Name: action, Write: cloud.Operation(":" + action).Writes(), Resource: f.resourceOf(in, subject)}
@@ -69,7 +69,7 @@ func create[In, Out any](f *Fake, in *In, subject, clientToken *string, serve fu
 	})
 }
 
-// cursorPrefix and the key of a page's last item are its token, so that a change between pages hides nothing else.
+// cursorPrefix followed by the key of a page's last item is the pagination token, so that a change between pages hides nothing else.
 const cursorPrefix = "after-"
 
 // page cuts a list that is sorted by key.

@@ -8,8 +8,8 @@ import (
 )
 
 // resourceOf names the service, target group or network that a request is about.
-// A listener, a rule and a service's association go by their service, a VPC's
-// association by its network, and a subscription by what it logs.
+// A listener, a rule and a service's association are named after their service, a VPC's
+// association after its network, and a subscription after the resource that it logs.
 func (f *Fake) resourceOf(input any, subject *string) string {
 	identifier := aws.ToString(subject)
 	if fields := reflect.ValueOf(input).Elem(); fields.IsValid() { // The SDK takes nil for an empty request.

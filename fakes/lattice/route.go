@@ -23,9 +23,9 @@ type Request struct {
 
 // A Fate lists the possible outcomes of one request.
 type Fate struct {
-	// Priority is that of the rule that matches, or 0 for the default rule.
+	// Priority is the priority of the rule that matches, or 0 for the default rule.
 	Priority int32
-	// Targets are those that can get it, in order.
+	// Targets are the addresses that can get the request, sorted.
 	Targets []netip.AddrPort
 	// Status is an answer that Lattice itself can give, or 0: a fixed response,
 	// 403 from an auth policy, or 503 for a group with nowhere to send it.
@@ -87,7 +87,7 @@ type test func(given, wanted string) bool
 
 func equal(given, wanted string) bool { return given == wanted }
 
-// pathTest's prefix is a plain one: /a matches /ab.
+// pathTest returns a path match's text and comparison. A prefix is a plain string prefix: /a matches /ab.
 func pathTest(match types.PathMatchType) (string, test) {
 	switch m := match.(type) {
 	case *types.PathMatchTypeMemberExact:

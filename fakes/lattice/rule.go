@@ -13,7 +13,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 )
 
-// CreateRule makes a rule, at once. A TLS listener takes none.
+// CreateRule makes a rule, at once. A TLS listener takes no rules.
 func (f *Fake) CreateRule(_ context.Context, in *sdk.CreateRuleInput, _ ...func(*sdk.Options)) (*sdk.CreateRuleOutput, error) {
 	return create(f, in, in.Name, in.ClientToken, func(in *sdk.CreateRuleInput) (*sdk.CreateRuleOutput, error) {
 		s, l, err := f.openListener(in.ServiceIdentifier, in.ListenerIdentifier)
@@ -39,7 +39,7 @@ func (f *Fake) checkRule(s Service, l Listener, r Rule) error {
 	return cmp.Or(within("priority", cmp.Or(r.Priority, new(int32)), 1, 2000), checkMatch(r.Match), f.checkAction(s, l, r.Id, r.Action))
 }
 
-// checkUnique refuses a rule whose name or priority another has.
+// checkUnique refuses a rule whose name or priority another rule has.
 func checkUnique(r Rule, others []Rule) error {
 	for _, other := range others {
 		if aws.ToString(r.Id) != *other.Id && (aws.ToString(r.Name) == *other.Name || aws.ToInt32(r.Priority) == *other.Priority) {
@@ -140,7 +140,7 @@ func (f *Fake) BatchUpdateRule(_ context.Context, in *sdk.BatchUpdateRuleInput, 
 				accepted = append(accepted, r)
 			}
 		}
-		// A rule that is refused keeps its old priority, which may be in another's way.
+		// A rule that is refused keeps its old priority, which may be in another rule's way.
 		for i := len(accepted) - 1; i >= 0; i-- {
 			if err := cmp.Or(checkUnique(accepted[i], overlaid(f.Rules(l), accepted)), f.checkGroupQuota(s, l, accepted[i], accepted)); err != nil {
 				refuse(accepted[i].Id, err)
@@ -192,7 +192,7 @@ func (f *Fake) DeleteRule(_ context.Context, in *sdk.DeleteRuleInput, _ ...func(
 	})
 }
 
-// Rules lists a listener's by priority, so the default rule is last.
+// Rules lists a listener's rules by priority, so the default rule is last.
 func (f *Fake) Rules(l Listener) []Rule {
 	return slices.SortedFunc(slices.Values(f.rules.list(f.present(), *l.Arn)), func(a, b Rule) int { return cmp.Compare(*a.Priority, *b.Priority) })
 }

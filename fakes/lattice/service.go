@@ -110,7 +110,7 @@ func (f *Fake) DeleteService(_ context.Context, in *sdk.DeleteServiceInput, _ ..
 	})
 }
 
-// Services lists the services, oldest first. What the plain methods return is shared, and must not be changed.
+// Services lists the services, oldest first. What this and the other non-API methods return is shared, and must not be changed.
 func (f *Fake) Services() []Service { return f.services.list(f.present(), "") }
 
 // ServiceNamed returns a service, and whether it exists.

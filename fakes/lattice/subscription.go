@@ -48,7 +48,7 @@ func (f *Fake) loggedResource(identifier *string) (*string, error) {
 	return s.Arn, err
 }
 
-// CreateAccessLogSubscription makes one at once. A resource can have one for each type of destination.
+// CreateAccessLogSubscription makes a subscription at once. A resource can have one for each type of destination.
 func (f *Fake) CreateAccessLogSubscription(_ context.Context, in *sdk.CreateAccessLogSubscriptionInput, _ ...func(*sdk.Options)) (*sdk.CreateAccessLogSubscriptionOutput, error) {
 	return create(f, in, in.ResourceIdentifier, in.ClientToken, func(in *sdk.CreateAccessLogSubscriptionInput) (*sdk.CreateAccessLogSubscriptionOutput, error) {
 		if in.ServiceNetworkLogType == types.ServiceNetworkLogTypeResource {
@@ -91,7 +91,7 @@ func (f *Fake) GetAccessLogSubscription(_ context.Context, in *sdk.GetAccessLogS
 	})
 }
 
-// ListAccessLogSubscriptions lists a resource's. One that does not exist has none.
+// ListAccessLogSubscriptions lists a resource's subscriptions. The list is empty if the resource does not exist.
 func (f *Fake) ListAccessLogSubscriptions(_ context.Context, in *sdk.ListAccessLogSubscriptionsInput, _ ...func(*sdk.Options)) (*sdk.ListAccessLogSubscriptionsOutput, error) {
 	return call(f, in, in.ResourceIdentifier, func(in *sdk.ListAccessLogSubscriptionsInput) (*sdk.ListAccessLogSubscriptionsOutput, error) {
 		if aws.ToString(in.ResourceIdentifier) == "" {
@@ -121,7 +121,7 @@ func (f *Fake) UpdateAccessLogSubscription(_ context.Context, in *sdk.UpdateAcce
 	})
 }
 
-// DeleteAccessLogSubscription deletes one at once.
+// DeleteAccessLogSubscription deletes a subscription at once.
 func (f *Fake) DeleteAccessLogSubscription(_ context.Context, in *sdk.DeleteAccessLogSubscriptionInput, _ ...func(*sdk.Options)) (*sdk.DeleteAccessLogSubscriptionOutput, error) {
 	return call(f, in, in.AccessLogSubscriptionIdentifier, func(in *sdk.DeleteAccessLogSubscriptionInput) (*sdk.DeleteAccessLogSubscriptionOutput, error) {
 		s, err := f.subscriptions.now(in.AccessLogSubscriptionIdentifier)
@@ -132,7 +132,7 @@ func (f *Fake) DeleteAccessLogSubscription(_ context.Context, in *sdk.DeleteAcce
 	})
 }
 
-// Subscriptions lists those of all resources, oldest first.
+// Subscriptions lists the access log subscriptions of all resources, oldest first.
 func (f *Fake) Subscriptions() []Subscription { return f.subscriptions.list(f.present(), "") }
 
 // LoggedName returns the name of a subscription's service or network.
@@ -163,7 +163,7 @@ func (f *Fake) PutSubscription(resource, destination string, tags map[string]str
 	return f.setTags(*s.Arn, maps.Clone(tags))
 }
 
-// RemoveSubscription deletes one at once.
+// RemoveSubscription deletes a subscription at once.
 func (f *Fake) RemoveSubscription(s Subscription) { f.subscriptions.remove(s.Id) }
 
 // unsubscribe deletes the subscriptions of a resource that is being deleted.

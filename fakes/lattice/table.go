@@ -51,7 +51,7 @@ func (t table[T]) add(parent string, tags map[string]string) (id, arn *string, c
 // put stores a value. state is what the trace says of it.
 func (t table[T]) put(id *string, value T, state string) { t.putAs(Write{}, id, value, state) }
 
-// putAs is put for a change of which observers are told more.
+// putAs is put, with extra fields for the [Write] that observers get.
 func (t table[T]) putAs(change Write, id *string, value T, state string) {
 	r := t.rows[*id]
 	_, existed := r.At(t.fake.present())
@@ -66,7 +66,7 @@ func (t table[T]) putAs(change Write, id *string, value T, state string) {
 
 func (t table[T]) remove(id *string) { t.removeAs(Write{}, id) }
 
-// removeAs is remove for a change of which observers are told more.
+// removeAs is remove, with extra fields for the [Write] that observers get.
 func (t table[T]) removeAs(change Write, id *string) {
 	if _, err := t.now(id); err == nil {
 		change.ARN = t.rows[*id].arn
@@ -78,7 +78,7 @@ func (t table[T]) removeAs(change Write, id *string) {
 	}
 }
 
-// find takes an id or an ARN.
+// find returns a resource as it was at a time, by id or ARN.
 func (t table[T]) find(at time.Duration, identifier *string) (value T, err error) {
 	text := aws.ToString(identifier)
 	id := path.Base(text)
@@ -95,7 +95,7 @@ func (t table[T]) find(at time.Duration, identifier *string) (value T, err error
 
 func (t table[T]) now(identifier *string) (T, error) { return t.find(t.fake.present(), identifier) }
 
-// findUnder is find for a resource that must be a parent's.
+// findUnder is find for a resource that must be a child of the parent ARN.
 func (t table[T]) findUnder(at time.Duration, parent string, identifier *string) (T, error) {
 	value, err := t.find(at, identifier)
 	if err == nil && !strings.HasPrefix(t.rows[path.Base(*identifier)].arn, parent+"/") {
@@ -119,7 +119,7 @@ func (t table[T]) where(test func(T) bool) []T {
 	return slices.DeleteFunc(t.list(t.fake.present(), ""), func(value T) bool { return !test(value) })
 }
 
-// checkQuota refuses one more resource under a parent that has its quota.
+// checkQuota refuses one more resource under a parent that has reached its quota.
 func (t table[T]) checkQuota(parent string, quota int) error {
 	if len(t.list(t.fake.present(), parent)) >= quota {
 		return overQuota(t.kind, quota)

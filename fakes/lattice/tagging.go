@@ -9,7 +9,7 @@ import (
 	tagtypes "github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi/types"
 )
 
-// TagResources is the Resource Groups Tagging API's. It succeeds even if every resource fails, and lists those.
+// TagResources implements the Resource Groups Tagging API operation. It succeeds even if every resource fails, and lists the failures.
 func (f *Fake) TagResources(_ context.Context, in *tagging.TagResourcesInput, _ ...func(*tagging.Options)) (*tagging.TagResourcesOutput, error) {
 	return callAPI(f, taggingAPI, in, nil, func(in *tagging.TagResourcesInput) (*tagging.TagResourcesOutput, error) {
 		failed, err := f.editTagsOfAll(in.ResourceARNList, len(in.Tags), func(tags map[string]string) { maps.Copy(tags, in.Tags) })
@@ -17,7 +17,7 @@ func (f *Fake) TagResources(_ context.Context, in *tagging.TagResourcesInput, _ 
 	})
 }
 
-// UntagResources is the Resource Groups Tagging API's. It reports failures as [Fake.TagResources] does.
+// UntagResources implements the Resource Groups Tagging API operation. It reports failures as [Fake.TagResources] does.
 func (f *Fake) UntagResources(_ context.Context, in *tagging.UntagResourcesInput, _ ...func(*tagging.Options)) (*tagging.UntagResourcesOutput, error) {
 	return callAPI(f, taggingAPI, in, nil, func(in *tagging.UntagResourcesInput) (*tagging.UntagResourcesOutput, error) {
 		failed, err := f.editTagsOfAll(in.ResourceARNList, len(in.TagKeys), func(tags map[string]string) {

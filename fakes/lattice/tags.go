@@ -27,7 +27,7 @@ func checkTags(tags map[string]string) error {
 	return nil
 }
 
-// tagsAt returns a copy, which is not nil.
+// tagsAt returns a non-nil copy of the tags that a resource had at a time.
 func (f *Fake) tagsAt(at time.Duration, arn *string) (map[string]string, error) {
 	stored, exists := f.tags[aws.ToString(arn)].At(at)
 	if !exists {
@@ -38,10 +38,10 @@ func (f *Fake) tagsAt(at time.Duration, arn *string) (map[string]string, error) 
 	return tags, nil
 }
 
-// Tags returns a resource's, or nil if it does not exist.
+// Tags returns a resource's tags, or nil if it does not exist.
 func (f *Fake) Tags(arn string) map[string]string { return f.TagsAt(arn, f.present()) }
 
-// TagsAt is [Fake.Tags] as of a time since the world began.
+// TagsAt is [Fake.Tags] as of a time since the simulation began.
 func (f *Fake) TagsAt(arn string, at time.Duration) map[string]string {
 	tags, _ := f.tagsAt(at, &arn)
 	return tags
@@ -93,8 +93,8 @@ func (f *Fake) UntagResource(_ context.Context, in *sdk.UntagResourceInput, _ ..
 	})
 }
 
-// GetResources is the Resource Groups Tagging API's. It knows only Lattice's resources that
-// have tags, and lags: it can miss a new one, and list one that is deleted.
+// GetResources implements the Resource Groups Tagging API operation. It knows only Lattice's resources that
+// have tags, and lags: it can miss a new resource, and list a deleted resource.
 func (f *Fake) GetResources(_ context.Context, in *tagging.GetResourcesInput, _ ...func(*tagging.Options)) (*tagging.GetResourcesOutput, error) {
 	return callAPI(f, taggingAPI, in, nil, func(in *tagging.GetResourcesInput) (*tagging.GetResourcesOutput, error) {
 		if len(in.ResourceARNList) > 100 || len(in.ResourceARNList) > 0 && len(in.TagFilters)+len(in.ResourceTypeFilters) > 0 {

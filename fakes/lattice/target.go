@@ -12,7 +12,7 @@ import (
 	"github.com/towtank/towtank/fakes/traffic"
 )
 
-// A Target is a member of a group.
+// A Target is an address that is registered in a target group.
 type Target struct {
 	Address netip.AddrPort
 	Status  types.TargetStatus
@@ -24,10 +24,10 @@ type members struct {
 	group   TargetGroup
 	targets map[netip.AddrPort]*target
 	past    map[netip.AddrPort]*sim.History[Target]
-	// propagating holds a stand-in for each deregistered target until that has propagated, whether or not they are still listed.
+	// propagating holds a stand-in for each deregistered target until its deregistration has propagated, even if the target is no longer listed.
 	propagating []*target
 
-	// servedBy is the ARN of the service that gives it requests, if any, and departure is that of the last.
+	// servedBy is the ARN of the service that gives the group requests, if any. departure records when the previous service stopped.
 	servedBy  string
 	departure departure
 
@@ -40,10 +40,10 @@ type target struct {
 	members     *members
 	serves      bool
 	servesSince time.Duration
-	// firstCheck sets the phase of the checks. next is the one that turns the state, or the end of draining.
+	// firstCheck sets the phase of the checks. next is the timer of the check that changes the status, or of the end of draining.
 	firstCheck time.Duration
 	next       *sim.Timer
-	// routedAs is set in the stand-in of a deregistered target.
+	// routedAs is set only in a stand-in: it is how the target was routed before its deregistration.
 	routedAs traffic.Routing
 }
 
@@ -133,6 +133,7 @@ func (t *target) after(d time.Duration, what string, fn func()) {
 	t.next = t.members.fake.kernel.Transition(d, sim.Activity{What: what, Subject: t.Address.String()}, fn)
 }
 
+// judge marks the target healthy or unhealthy, by whether something serves at its address.
 func (t *target) judge() {
 	if t.serves {
 		t.set(types.TargetStatusHealthy)
@@ -141,7 +142,7 @@ func (t *target) judge() {
 	}
 }
 
-// expect sets a timer for the check that would turn the state, if nothing changes until then.
+// expect sets a timer for the check that would change the status, if nothing changes until then.
 func (t *target) expect() {
 	check, now := t.members.group.Config.HealthCheck, t.members.fake.present()
 	threshold := *check.UnhealthyThresholdCount
@@ -186,6 +187,7 @@ func (t *target) remove() {
 	m.remeasure()
 }
 
+// unfile removes a target from the index by IP address.
 func (f *Fake) unfile(t *target) {
 	ip := t.Address.Addr()
 	if f.byIP[ip] = slices.DeleteFunc(f.byIP[ip], func(other *target) bool { return other == t }); len(f.byIP[ip]) == 0 {
@@ -193,7 +195,7 @@ func (f *Fake) unfile(t *target) {
 	}
 }
 
-// Changed must follow each change in what serves at an address.
+// Changed must be called after each change in what serves at an address.
 func (f *Fake) Changed(ip netip.Addr) {
 	for _, t := range f.byIP[ip] {
 		if serves := f.network.Serves(t.Address); serves != t.serves {
@@ -205,7 +207,7 @@ func (f *Fake) Changed(ip netip.Addr) {
 	}
 }
 
-// Targets lists a group's in order, draining ones too.
+// Targets lists a group's targets by address, draining ones too.
 func (f *Fake) Targets(g TargetGroup) []Target { return f.members[*g.Id].at(f.present()) }
 
 func (m *members) at(moment time.Duration) (all []Target) {

@@ -13,7 +13,7 @@ import (
 )
 
 // Outages returns the outages, cut to the part after a time, in order of start. Only
-// a group that some rule gives requests to can have one.
+// a group that some rule gives requests to can have an outage.
 func (f *Fake) Outages(since time.Duration) []traffic.Outage { return f.traffic.Outages(since) }
 
 // AttributeOutages has fn say who is to blame for each later outage.
@@ -52,7 +52,7 @@ func (t *target) startPropagation() {
 	})
 }
 
-// all lists the targets and the stand-ins of deregistered ones, in no order.
+// all lists the targets and the stand-ins of deregistered targets that still get requests, in no order.
 func (m *members) all() []*target {
 	return slices.AppendSeq(slices.Clone(m.propagating), maps.Values(m.targets))
 }

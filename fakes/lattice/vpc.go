@@ -93,7 +93,7 @@ func (f *Fake) GetServiceNetworkVpcAssociation(_ context.Context, in *sdk.GetSer
 	})
 }
 
-// UpdateServiceNetworkVpcAssociation replaces the security groups, but not with none.
+// UpdateServiceNetworkVpcAssociation replaces the security groups, and refuses an empty list.
 func (f *Fake) UpdateServiceNetworkVpcAssociation(_ context.Context, in *sdk.UpdateServiceNetworkVpcAssociationInput, _ ...func(*sdk.Options)) (*sdk.UpdateServiceNetworkVpcAssociationOutput, error) {
 	return call(f, in, in.ServiceNetworkVpcAssociationIdentifier, func(in *sdk.UpdateServiceNetworkVpcAssociationInput) (*sdk.UpdateServiceNetworkVpcAssociationOutput, error) {
 		if in.DnsOptions != nil || in.PrivateDnsEnabled != nil {
@@ -111,7 +111,7 @@ func (f *Fake) UpdateServiceNetworkVpcAssociation(_ context.Context, in *sdk.Upd
 	})
 }
 
-// DeleteServiceNetworkVpcAssociation refuses one that is being created, changed or deleted.
+// DeleteServiceNetworkVpcAssociation refuses an association that is being created, changed or deleted.
 func (f *Fake) DeleteServiceNetworkVpcAssociation(_ context.Context, in *sdk.DeleteServiceNetworkVpcAssociationInput, _ ...func(*sdk.Options)) (*sdk.DeleteServiceNetworkVpcAssociationOutput, error) {
 	return call(f, in, in.ServiceNetworkVpcAssociationIdentifier, func(in *sdk.DeleteServiceNetworkVpcAssociationInput) (*sdk.DeleteServiceNetworkVpcAssociationOutput, error) {
 		a, err := f.activeVPC(in.ServiceNetworkVpcAssociationIdentifier)
@@ -145,7 +145,7 @@ func (f *Fake) hidesTags(arn *string) bool {
 	return err == nil && *a.CreatedBy != f.Account
 }
 
-// VPCAssociations lists those of all VPCs, oldest first.
+// VPCAssociations lists the network associations of all VPCs, oldest first.
 func (f *Fake) VPCAssociations() []VPCAssociation { return f.vpcAssociations.list(f.present(), "") }
 
 // VPCSettings are what [Fake.PutVPCAssociation] gives an association.
@@ -157,7 +157,7 @@ type VPCSettings struct {
 }
 
 // PutVPCAssociation makes or changes the association of a VPC with a network, at
-// once, as if done outside the controller. Unlike a request, it lets the VPC be in several.
+// once, as if done outside the controller. Unlike the API, it lets the VPC be in several networks.
 func (f *Fake) PutVPCAssociation(network, vpc string, settings VPCSettings) error {
 	networks := f.networksNamed(network)
 	if len(networks) == 0 {
@@ -181,5 +181,5 @@ func (f *Fake) PutVPCAssociation(network, vpc string, settings VPCSettings) erro
 	return err
 }
 
-// RemoveVPCAssociation deletes one at once.
+// RemoveVPCAssociation deletes an association at once.
 func (f *Fake) RemoveVPCAssociation(a VPCAssociation) { f.vpcAssociations.remove(a.Id) }

@@ -1,7 +1,7 @@
 package sim
 
-// An Activity names something under way, such as {"draining", "10.0.0.4:80"}.
-// A world with no activity has come to rest, though periodic timers may remain.
+// An Activity names unfinished work, such as {"draining", "10.0.0.4:80"}.
+// A simulation with no activity is idle, though periodic timers may remain.
 type Activity struct{ What, Subject string }
 
 func (a Activity) String() string {
@@ -11,7 +11,7 @@ func (a Activity) String() string {
 	return a.What + " " + a.Subject
 }
 
-// A Hold keeps an activity under way. The zero value holds nothing, and a hold
+// A Hold keeps an activity in progress, and so the simulation busy. The zero value holds nothing, and a hold
 // must not be copied between [Kernel.Begin] and [Hold.End].
 type Hold struct {
 	activity   Activity
@@ -52,10 +52,10 @@ func (h *Hold) End() {
 	*h = Hold{}
 }
 
-// Busy reports whether anything is under way.
+// Busy reports whether any activity is in progress.
 func (k *Kernel) Busy() bool { return k.underWay.first != nil }
 
-// UnderWay lists the activities, oldest first.
+// UnderWay lists the activities in progress, oldest first.
 func (k *Kernel) UnderWay() []Activity {
 	var all []Activity
 	for h := k.underWay.first; h != nil; h = h.next {

@@ -78,7 +78,7 @@ func (k *Kernel) Caller() *Process {
 	return k.current.client.process
 }
 
-// SentAt returns when the request that is being served was sent or, if there is none, the present.
+// SentAt returns when the request that is being served was sent or, outside a request, the current time.
 func (k *Kernel) SentAt() time.Duration {
 	if k.Caller() == nil {
 		return k.Elapsed()
@@ -86,8 +86,8 @@ func (k *Kernel) SentAt() time.Duration {
 	return k.current.sentAt
 }
 
-// Call sends a request: the calling task parks, serve runs when the request
-// lands, and the task resumes with the reply. This is where faults are injected.
+// Call sends a request: the calling task (simulated goroutine) blocks, serve runs when the request
+// arrives, and the task resumes with the reply. This is where faults are injected.
 //
 // Outside a task, serve runs at once, so that fakes can be used on their own.
 func Call[T any](k *Kernel, op Op, serve func() (T, error)) (T, error) {

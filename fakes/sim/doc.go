@@ -1,8 +1,8 @@
-// Package sim is the kernel of a simulated world: a virtual clock, a seeded
+// Package sim is the core of the simulator. Its [Kernel] has a virtual clock, a seeded
 // scheduler, faults, and a trace.
 //
 // Nothing happens until [Kernel.Step] is called. Each step jumps to the next
-// timer and runs it, so idle time is free. Code that waits runs as a task of a
+// timer and runs it, so idle time is free. Code that waits runs as a task (a simulated goroutine) of a
 // [Process]. Tasks are coroutines: exactly one runs at a time, until it sleeps
 // or makes a [Call]. Equal seeds and equal inputs therefore give equal traces.
 //

@@ -14,18 +14,18 @@ type Effect string
 const (
 	Error         Effect = "error"         // Refused with Code.
 	Throttle      Effect = "throttle"      // Refused with the API's throttling error.
-	Delay         Effect = "delay"         // Lands late, by By.
+	Delay         Effect = "delay"         // Arrives late, by the duration [Fault.By].
 	LostReply     Effect = "lostReply"     // Served, but the caller times out.
 	CrashBefore   Effect = "crashBefore"   // The caller dies; nothing is sent.
 	CrashAfter    Effect = "crashAfter"    // Served; the caller dies before the reply.
-	CrashInFlight Effect = "crashInFlight" // The caller dies; its request lands By later.
+	CrashInFlight Effect = "crashInFlight" // The caller dies; its request arrives [Fault.By] later.
 )
 
 // Effects on watches, and for Stale also on reads.
 const (
-	Stale  Effect = "stale"  // A cache stands still; a read shows the past.
+	Stale  Effect = "stale"  // A cache stops updating; a read shows the past.
 	Drop   Effect = "drop"   // Events are lost until the cache lists again.
-	Rewind Effect = "rewind" // A cache that starts during the fault shows the state at its beginning.
+	Rewind Effect = "rewind" // A cache that starts during the fault shows the state from when the fault began.
 )
 
 // A Fault hits the process under test. Exactly one of Call, Watch, Reads and Webhook is set.
@@ -88,7 +88,7 @@ func (f Fault) appliesTo(op Op) bool {
 
 // WebhookFault returns the fault that hits a request to a webhook, or the zero Fault.
 func (k *Kernel) WebhookFault(path string) Fault {
-	if k.current == nil { // Outside a task, nothing takes time or fails.
+	if k.current == nil { // Outside a task (simulated goroutine), nothing takes time or fails.
 		return Fault{}
 	}
 	op := Op{API: &API{Name: WebhookAPI}, Name: path}

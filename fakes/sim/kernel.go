@@ -17,11 +17,11 @@ type Options struct {
 	// Start is the time at the start. Default: midnight UTC on 1 January 2030.
 	Start time.Time
 	// CatchStrays makes a call from any goroutine but the one that calls New, or
-	// a task's, fail with a [StrayError]. It slows every call.
+	// a task (a simulated goroutine), fail with a [StrayError]. It slows every call.
 	CatchStrays bool
 }
 
-// A Kernel owns the time and the randomness of one world.
+// A Kernel is the scheduler of one simulation, and owns its time and its randomness.
 type Kernel struct {
 	start   time.Time
 	elapsed time.Duration
@@ -31,7 +31,7 @@ type Kernel struct {
 	events  int
 	err     error
 
-	underWay activityList
+	underWay activityList // Unfinished work. The simulation is idle when this is empty.
 	trace    trace
 
 	network    *Process // Carries requests, which outlive their callers.
@@ -69,7 +69,7 @@ func (k *Kernel) Elapsed() time.Duration { return k.elapsed }
 // Events returns how many timers have run.
 func (k *Kernel) Events() int { return k.events }
 
-// Rand returns the world's only source of randomness.
+// Rand returns the simulation's only source of randomness.
 func (k *Kernel) Rand() *rand.Rand { return k.rand }
 
 // A Range is a span of durations, both ends included.
@@ -105,7 +105,7 @@ func (k *Kernel) Advance(d time.Duration) {
 	}
 }
 
-// Abort stops the world for good. The first cause is kept.
+// Abort stops the simulation for good. The first cause is kept.
 func (k *Kernel) Abort(cause error) {
 	if k.err == nil {
 		k.err = cause

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// This file lets a caller that owns the kernel, in place of [Wall.Run], follow the
+// This file lets a caller that drives the kernel (the simulator's scheduler) itself, in place of [Wall.Run], follow the
 // wall clock one event at a time. The kernel's start must be a reading of that clock.
 
 // Step is [Kernel.Step], but waits until the timer or the deadline is really due,
@@ -38,7 +38,7 @@ func (w *Wall) Step(ctx context.Context, deadline time.Duration) bool {
 // Stop answers all later posts with [ErrStopped]. Call it once, after the last [Wall.Step].
 func (w *Wall) Stop() { close(w.stopped) }
 
-// Await parks the calling task while fn runs on a goroutine of its own, where it
+// Await blocks the calling task (simulated goroutine) while fn runs on a goroutine of its own, where it
 // may block but must leave the kernel alone. If the task dies, fn keeps running, but nothing waits for it.
 func (w *Wall) Await(fn func()) {
 	t := w.kernel.mustBeTask("Await")

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A Process is a group of tasks that die together.
+// A Process is a group of tasks (simulated goroutines) that die together.
 type Process struct {
 	// Name is the process's name in the trace.
 	Name string
@@ -37,7 +37,7 @@ func (k *Kernel) NewProcess(name string) *Process {
 // Alive reports whether the process runs. A nil process does not.
 func (p *Process) Alive() bool { return p != nil && !p.dead }
 
-// Go starts fn as a task, which is a simulated goroutine. Until fn returns, the simulation is not idle,
+// Go starts fn as a task. Until fn returns, the simulation is not idle,
 // and the activity says what it is waiting for.
 func (p *Process) Go(a Activity, fn func()) {
 	if t := p.spawn(0, a, fn); t != nil {
@@ -93,7 +93,7 @@ func (p *Process) Kill() {
 	k.processes = slices.DeleteFunc(k.processes, func(q *Process) bool { return q == p })
 }
 
-// Crash kills the process and tells its supervisor.
+// Crash kills the process and calls OnCrash.
 func (p *Process) Crash() {
 	if p.dead {
 		return

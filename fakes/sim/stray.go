@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 )
 
-// A StrayError is a call from a goroutine that the kernel does not schedule. It
+// A StrayError is a call from a goroutine that the kernel (the simulator's scheduler) does not run. It
 // aborts the kernel.
 type StrayError struct{ Stack string }
 
@@ -22,7 +22,7 @@ type goroutineSet struct {
 }
 
 // goroutine identifies the calling goroutine by the function that it began with.
-// That tells ours from any that a controller starts, and costs far less than its id.
+// That tells the simulator's goroutines from those that a controller starts, and costs far less than its id.
 func goroutine() uintptr {
 	frames := make([]uintptr, 128)
 	n := runtime.Callers(0, frames)

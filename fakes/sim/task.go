@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A PanicError is a panic in a task. It aborts the kernel.
+// A PanicError is a panic in a task (a simulated goroutine). It aborts the simulation.
 type PanicError struct {
 	Process *Process
 	Value   string
@@ -79,6 +79,7 @@ func (p *Process) spawn(after time.Duration, a Activity, fn func()) *task {
 	return t
 }
 
+// markUnderWay keeps the simulation from being idle until the task exits.
 func (t *task) markUnderWay() {
 	if !t.exited && t.hold.list == nil {
 		t.process.kernel.Begin(&t.hold, t.activity)

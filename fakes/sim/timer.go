@@ -16,7 +16,7 @@ type Timer struct {
 }
 
 // After runs fn once d has passed. Timers due at the same instant run in the
-// order in which they were set. fn is not a task, so it cannot wait.
+// order in which they were set. fn is not a task (a simulated goroutine), so it cannot wait.
 func (k *Kernel) After(d time.Duration, fn func()) *Timer {
 	t := new(k.idleTimer(fn))
 	t.reset(d)
@@ -35,7 +35,7 @@ func (t *Timer) reset(d time.Duration) {
 	heap.Push(&k.timers, t)
 }
 
-// Transition is [Kernel.After] for a change that is under way until it happens.
+// Transition is [Kernel.After] for a change that keeps the simulation from being idle until it happens.
 func (k *Kernel) Transition(d time.Duration, a Activity, fn func()) *Timer {
 	t := k.After(d, fn)
 	k.Begin(&t.hold, a)

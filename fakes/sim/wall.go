@@ -9,7 +9,7 @@ import (
 // ErrStopped is what a [Wall] answers once it no longer runs.
 var ErrStopped = errors.New("the simulation has stopped")
 
-// A Wall runs a kernel on the wall clock, and lets other goroutines into it.
+// A Wall runs a kernel (the simulator's scheduler) on the wall clock, and lets other goroutines into it.
 // What happens then depends on their timing, so it cannot be replayed.
 type Wall struct {
 	kernel  *Kernel
@@ -54,7 +54,7 @@ func (w *Wall) Run(ctx context.Context) error {
 	return k.Err()
 }
 
-// Do runs fn on the kernel's goroutine, outside any task, and waits for it.
+// Do runs fn on the kernel's goroutine, outside any task (simulated goroutine), and waits for it.
 func (w *Wall) Do(ctx context.Context, fn func()) error {
 	done := make(chan error, 1)
 	return w.post(ctx, done, func() {
@@ -64,7 +64,7 @@ func (w *Wall) Do(ctx context.Context, fn func()) error {
 }
 
 // Request runs fn as the only task of a new process under test, so its calls
-// take time and meet faults. If a fault crashes that process, the error is
+// take time and can be hit by faults. If a fault crashes that process, the error is
 // [ErrProcessDown]. If ctx ends first, fn keeps running, but nothing waits for it.
 func (w *Wall) Request(ctx context.Context, client string, fn func()) error {
 	done := make(chan error, 1)

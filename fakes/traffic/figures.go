@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// shareTolerance is the most by which equal shares can differ, as [Log.Measure] rounds each target's.
+// shareTolerance is the most by which equal shares can differ, as [Log.Measure] rounds each target's share.
 const shareTolerance = 2e-6
 
-// Percent formats a share of requests to the nearest percent, as "33%". A loss is never 0%, and only all of them are 100%.
+// Percent formats a share of requests to the nearest percent, as "33%". A loss is never 0%, and only a total loss is 100%.
 func Percent(share float64) string {
 	percent := math.Round(100 * share)
 	if share > 0 && share < 1 {

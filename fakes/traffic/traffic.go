@@ -36,7 +36,7 @@ const (
 	Controller Blame = "controller" // What the controller did, or did too late.
 )
 
-// A Member is an address or an instance, with a port.
+// A Member is a load balancer's target: an address or an instance, with a port.
 type Member struct {
 	ID   string
 	Port int32
@@ -63,7 +63,7 @@ type Outage struct {
 	Cause Cause
 	// Blame is empty unless the log has an [Attribution].
 	Blame Blame
-	// Start and End are times since the world began. End is the present while
+	// Start and End are times since the simulation began. End is the present while
 	// the outage lasts.
 	Start, End time.Duration
 	Ongoing    bool
@@ -104,7 +104,7 @@ type Log struct {
 	served  bool
 }
 
-// NewLog returns an empty log, whose lines in the trace are the actor's.
+// NewLog returns an empty log, whose trace lines are labelled with actor.
 func NewLog(k *sim.Kernel, actor string) *Log { return &Log{kernel: k, actor: actor} }
 
 // Outages returns the outages in order of start, each clipped to the part after a time.
@@ -126,7 +126,7 @@ func (l *Log) Outages(since time.Duration) []Outage {
 // EverServed reports whether any group has served a request.
 func (l *Log) EverServed() bool { return l.served }
 
-// A Meter tracks the outages of one group. The zero value is one that has never served.
+// A Meter tracks the outages of one group. The zero value is a group that has never served.
 type Meter struct {
 	hasServed                     bool
 	deadTarget, noTarget, blocked *Outage
@@ -135,16 +135,16 @@ type Meter struct {
 // HasServed reports whether the group has answered a request. Only then can it have an outage.
 func (m *Meter) HasServed() bool { return m.hasServed }
 
-// Inherit is for a group that takes over the traffic of another. It can have an outage without serving first.
+// Inherit is for a group that takes over the traffic of another group. It can have an outage without serving first.
 func (m *Meter) Inherit() { m.hasServed = true }
 
 // A Delivery is what becomes of the requests to one target.
 type Delivery struct {
-	// Member may be left out if all of them are answered.
+	// Member may be left out if all the requests are answered.
 	Member Member
 	// Served is the share that something would answer.
 	Served float64
-	// Blocked says that none of them gets that far.
+	// Blocked says that no request reaches the target.
 	Blocked bool
 }
 
@@ -213,7 +213,7 @@ func (l *Log) attribute(o *Outage, used Routing, targets iter.Seq2[Routing, Deli
 	o.Blame = l.Attribute(o.Group, o.Cause, failing)
 }
 
-// Retire ends the outages of a group that gets no more requests. It must serve again before it can have another.
+// Retire ends the outages of a group that gets no more requests. It must serve again before it can have another outage.
 func (l *Log) Retire(m *Meter, group string) {
 	m.hasServed = false
 	l.Measure(m, group, func(func(Routing, Delivery) bool) {})

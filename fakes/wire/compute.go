@@ -12,7 +12,7 @@ import (
 	"github.com/towtank/towtank/fakes/internal/awsfake"
 )
 
-// A computeRoute is one request of Compute's REST protocol. The labels of its path are fields of its message.
+// A computeRoute is one request of Compute's REST protocol. The {labels} in its path name fields of the request message.
 type computeRoute struct {
 	name, method, path string
 	operation

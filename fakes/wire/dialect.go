@@ -17,7 +17,7 @@ type dialect interface {
 	listParameter() string
 	listElement() string
 
-	// The codes for a parameter that does not exist, and for one of a wrong value.
+	// The codes for a parameter that does not exist, and for a parameter with a wrong value.
 	unknownParameter() string
 	invalidParameter() string
 
@@ -69,7 +69,7 @@ var ec2Elements = map[string]string{
 	"SecurityGroups": "securityGroupInfo", "UserIdGroupPairs": "groups",
 }
 
-// ec2Lists has the lists in requests whose name is not the field's, less an s.
+// ec2Lists has the lists in requests whose name is not the field's name without its final s.
 var ec2Lists = map[string]string{
 	"Groups": "SecurityGroupId", "PrivateIpAddresses": "PrivateIpAddress", "Ipv4Prefixes": "Ipv4Prefix",
 	"IpPermissions": "IpPermissions", "IpRanges": "IpRanges", "Ipv6Ranges": "Ipv6Ranges", "PrefixListIds": "PrefixListIds", "UserIdGroupPairs": "Groups",

@@ -75,7 +75,7 @@ type writeProbe struct {
 func (p *writeProbe) WriteStruct(schema *smithy.Schema) { p.schema = schema }
 func (p *writeProbe) CloseStruct()                      {}
 
-// schemaOf returns a structure's schema. An operation's schema has no link to its input's,
+// schemaOf returns a structure's schema. An operation's schema has no link to its input's schema,
 // but the input passes it to the deserializer in its first call, where a readProbe captures it.
 func schemaOf(structure smithy.Deserializable) *smithy.Schema {
 	var probe readProbe

@@ -21,7 +21,7 @@ import (
 
 // A protocol is how a [smithyService] writes its bodies and its errors.
 type protocol struct {
-	// codec is a client's, used backwards: it reads a request as if it were a
+	// codec is the SDK's client-side codec, used backwards: it reads a request as if it were a
 	// response, and writes a reply as if it were a request.
 	codec smithyhttp.ClientProtocol
 	// checkSyntax comes before the codec, which overlooks some broken lists and maps.
@@ -31,7 +31,7 @@ type protocol struct {
 	header  http.Header
 	// malformed is the code for a request that cannot be read.
 	malformed string
-	// statuses adds to the common ones.
+	// statuses maps this protocol's own error codes to HTTP statuses, on top of the package's table.
 	statuses map[string]int
 	// rest is whether the URL holds part of an input.
 	rest bool

@@ -81,7 +81,7 @@ func bindURL(in reflect.Value, labels map[string]string, rawQuery string) error 
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
-		if !strings.HasPrefix(name, "X-Amz-") { // Those are a presigned URL's.
+		if !strings.HasPrefix(name, "X-Amz-") { // X-Amz- parameters belong to a presigned URL.
 			return fmt.Errorf("the parameter %q is not recognized", name)
 		}
 	}

@@ -19,7 +19,7 @@ type smithyService struct {
 	name, signingName string
 	schema            *smithy.ServiceSchema
 	operations        []smithyOperation
-	// rest is set if the HTTP method and path select the operation. The schemas do not show that: an RPC service's may have paths too.
+	// rest is set if the HTTP method and path select the operation. The schemas do not show that: an RPC service's schemas may have paths too.
 	rest bool
 }
 
@@ -55,7 +55,7 @@ type smithyRequest struct {
 	err error
 }
 
-// routeSmithy finds the operation of a request. ours is false for one that may be of the query protocols.
+// routeSmithy finds the operation of a request. ours is false for a request that may use one of AWS's query protocols.
 func (h *handler) routeSmithy(r *http.Request) (_ smithyRequest, ours bool) {
 	if target := r.Header.Get("X-Amz-Target"); target != "" {
 		service, action, _ := strings.Cut(target, ".")

@@ -3,8 +3,8 @@
 //
 // One handler serves all of them, and tells them apart as their protocols do.
 // The codecs work from the SDKs' schemas and descriptors, or from their types by
-// reflection: an operation costs one line here. Each request is a task of the
-// simulation, so it takes its seeded time and meets the kernel's faults. A lost
+// reflection: an operation costs one line here. Each request runs inside the
+// simulation, so it has a seeded latency and can be hit by injected faults. A lost
 // reply or a crash drops the connection. A request's access key says whose it is,
 // but signatures and tokens are not checked, so serve this on loopback only.
 package wire
@@ -33,7 +33,7 @@ import (
 // MaxRequestSize bounds a request's body. Registering 1,000 targets takes an eighth of it.
 const MaxRequestSize = 1 << 20
 
-// Fakes are the services to serve, all of one kernel. Any may be nil.
+// Fakes are the services to serve, all from one simulation. Any may be nil.
 type Fakes struct {
 	ELBv2 *elbv2.Fake
 	EC2   *ec2.Fake

@@ -8,11 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// An App says how the program in some pods behaves, which no manifest does.
+// An App says how the program in some pods behaves, which no manifest can say.
 type App struct {
 	Name string
 	// Labels selects the pods. Of several Apps, the one with the most labels
-	// holds, and then the one put first.
+	// wins, and then the App that was put first.
 	Labels map[string]string
 	// Startup is the time from a container's start until it serves.
 	Startup time.Duration

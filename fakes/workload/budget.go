@@ -87,7 +87,7 @@ func (b *budgets) scale(pods []*corev1.Pod) (total int) {
 	return total
 }
 
-// workloadOf returns nil for a pod that has none.
+// workloadOf returns the workload that owns a pod and its desired size, or nil if no workload does.
 func (b *budgets) workloadOf(pod *corev1.Pod) (workload metav1.Object, size int32) {
 	if set := b.cache.statefulSets.ownerOf(pod, "StatefulSet"); set != nil {
 		return set, *set.Spec.Replicas

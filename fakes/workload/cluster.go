@@ -4,7 +4,7 @@
 //
 // It writes through a client-go clientset and learns of changes through
 // [Cluster.Observe]. It also knows what the API server does not: which
-// containers really serve, which is what a load balancer's requests meet.
+// containers really serve, which decides whether a load balancer's requests succeed.
 //
 // Of resources, only host ports, pod ENIs and Windows addresses count. Pod affinity, topology constraints, volumes, container
 // restarts and progress deadlines are not modelled, and neither are Jobs or autoscalers.
@@ -32,9 +32,9 @@ type Network interface {
 	// Assign returns the addresses of a new pod on a machine, the primary one first.
 	Assign(Machine) ([]netip.Addr, error)
 	Release(addresses []netip.Addr)
-	// AddressChanged follows each change in who holds an address or serves there.
+	// AddressChanged is called after each change in who holds an address or serves there.
 	AddressChanged(ip netip.Addr)
-	// NodePortChanged follows each change in what is behind a node port.
+	// NodePortChanged is called after each change in what is behind a node port.
 	NodePortChanged(port int32)
 }
 

@@ -66,7 +66,7 @@ func (d *daemonSets) sync(ctx context.Context, k key) error {
 	return err
 }
 
-// newDaemon returns a set's pod for no node yet, with the tolerations that all such pods get.
+// newDaemon returns a DaemonSet's pod, not yet assigned to a node, with the tolerations that all such pods get.
 func newDaemon(set *appsv1.DaemonSet, hash string) *corev1.Pod {
 	pod := newPod(set, "DaemonSet", &set.Spec.Template)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.ControllerRevisionHashLabelKey, hash)
@@ -134,7 +134,7 @@ func (d *daemonSets) observe(set *appsv1.DaemonSet, model *corev1.Pod) daemonSet
 			p.updated = pod
 		case !updated && p.old == nil:
 			p.old = pod
-		case !updated && r.available.includes(pod): // Of two old ones, the available one stays.
+		case !updated && r.available.includes(pod): // Of two old pods, the available one stays.
 			r.surplus = append(r.surplus, p.old)
 			p.old = pod
 		default:

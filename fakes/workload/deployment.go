@@ -25,7 +25,7 @@ const (
 
 type deployments struct {
 	*workQueue
-	hashes map[key]string // Of the present templates.
+	hashes map[key]string // The hash of each Deployment's current pod template.
 }
 
 func (d *deployments) changed(c change[*appsv1.Deployment]) {

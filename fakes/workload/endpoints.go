@@ -123,7 +123,7 @@ func namedPort(pod *corev1.Pod, wanted corev1.ServicePort) int32 {
 	return 0
 }
 
-// mirror reads the Endpoints that someone keeps for a Service with no selector.
+// mirror converts the user-managed Endpoints of a Service with no selector, for EndpointSlice mirroring.
 func mirror(legacy *corev1.Endpoints) []subset {
 	if legacy == nil {
 		return nil

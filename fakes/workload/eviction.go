@@ -19,7 +19,7 @@ type evictions struct {
 	taintedAt map[key]time.Duration
 }
 
-// Drain cordons nodes, and then starts to evict their pods, but for those of DaemonSets. An
+// Drain cordons nodes, and then starts to evict their pods, except DaemonSet pods. An
 // eviction that a budget refuses is tried again when a budget changes.
 func (c *Cluster) Drain(ctx context.Context, nodes ...string) error {
 	cordon := []byte(`{"spec":{"unschedulable":true}}`)

@@ -17,12 +17,12 @@ type kubelet struct {
 	*workQueue
 	apps      []App
 	sandboxes map[types.UID]*sandbox
-	// holders has the sandboxes at each address. There are several on a machine's own address, or on one that was assigned
+	// holders has the sandboxes at each address. There are several on a machine's own address, or on an address that was assigned
 	// twice.
 	holders map[netip.Addr][]*sandbox
 
 	// For [Cluster.Notes]: the containers whose preStop hook could not be
-	// timed, and the Apps that have described a pod.
+	// timed, and the Apps that have selected a pod.
 	opaqueHooks, appsUsed map[string]bool
 	// onMissingNode holds the pods that were created for a node that did not exist, with its name. They are left pending: if
 	// they were garbage-collected, their owners would create them again for ever.
@@ -63,7 +63,7 @@ func (k *kubelet) podChanged(c change[*corev1.Pod]) {
 }
 
 // podGone ends a sandbox whose object is gone, perhaps by force: nothing waits
-// for the containers. A kubelet that is cut off has yet to learn of that.
+// for the containers. A kubelet that is cut off from the API server has yet to learn of that.
 func (k *kubelet) podGone(s *sandbox) {
 	if s.finished() {
 		k.removeSandbox(s)

@@ -35,7 +35,7 @@ const (
 type machine struct {
 	Machine
 	power  Power
-	cutOff bool
+	cutOff bool // It cannot reach the API server.
 	// lostAt is when its kubelet last reported.
 	lostAt time.Duration
 	// reportedUnknown is set while the Node says Unknown because the machine is off or cut off.
@@ -107,7 +107,7 @@ func (n *nodes) changed(c change[*corev1.Node]) {
 	}
 }
 
-// countReady enqueues all Nodes when the last one stops being Ready, or the first is so again.
+// countReady enqueues all Nodes when the last Node stops being Ready, or the first becomes Ready again.
 func (n *nodes) countReady(c change[*corev1.Node]) {
 	evicted := n.evicts()
 	if c.old != nil && nodeReadiness(c.old) == corev1.ConditionTrue {

@@ -171,14 +171,14 @@ func (p *proxy) serves(address netip.AddrPort) bool {
 	return serves
 }
 
-// A proxyEndpoint is one that kube-proxy may use: it is ready, or else terminating and serving.
+// A proxyEndpoint is an endpoint that kube-proxy may use: it is ready, or else terminating and serving.
 type proxyEndpoint struct {
 	address netip.AddrPort
 	node    string
 	ready   bool
 }
 
-// endpoints yields those behind a node port, in no order.
+// endpoints yields the usable endpoints behind a node port, in no order.
 func (t *routingTable) endpoints(service *corev1.Service, nodePort int32) iter.Seq[proxyEndpoint] {
 	name := service.Spec.Ports[slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.NodePort == nodePort })].Name
 	return func(yield func(proxyEndpoint) bool) {

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// freeze makes a node's kube-proxy keep the Services and EndpointSlices that it knows now.
+// freeze makes a node's kube-proxy keep the Services and EndpointSlices that it knows now, while the node is cut off from the API server.
 func (p *proxy) freeze(node string) {
 	if p.snapshot == nil {
 		p.snapshot = &routingTable{services: maps.Clone(p.services), slicesOf: map[indexKey]map[key]*discoveryv1.EndpointSlice{}, routes: map[int32]routes{}}

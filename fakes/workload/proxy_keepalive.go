@@ -26,7 +26,7 @@ type portConnections struct {
 	expiry *sim.Timer
 }
 
-// connections stands for all that lead to one endpoint.
+// connections stands for all the connections that lead to one endpoint.
 type connections struct {
 	pool string // The endpoint's key in [routes].
 	// idleAt is the end of the keep-alive time, once the endpoint gets no new connections.
@@ -56,7 +56,7 @@ func (c *Cluster) SetKeepAlive(d time.Duration) {
 func (c *Cluster) KeepAlive() time.Duration { return c.proxy.keepAlive }
 
 // ResetShare returns the share of requests to a node's port that fail on kept-alive connections to
-// stopped pods which get no new ones. [Cluster.ReachNodePort] says what becomes of the rest.
+// stopped pods which get no new connections. [Cluster.ReachNodePort] says what becomes of the rest.
 func (c *Cluster) ResetShare(node string, port int32) float64 {
 	p := c.proxy
 	open := p.connections[port]

@@ -52,7 +52,7 @@ func (c reservations) add(pod *corev1.Pod, node string) {
 	c.shift(node, need, +1)
 }
 
-// remove reports whether that has made room.
+// remove releases a pod's reservations, and reports whether it had any.
 func (c reservations) remove(pod *corev1.Pod) bool {
 	node, reserved := c.nodeOf[pod.UID]
 	if reserved {
@@ -136,7 +136,7 @@ func awaitsAddress(pod *corev1.Pod) bool {
 	return !pod.Spec.HostNetwork && requestsOf(pod) != (resourceAmounts{}) && givenAddresses(pod) == nil
 }
 
-// A hostPort is a port that a pod takes on its node. An empty address means all of the node's.
+// A hostPort is a port that a pod takes on its node. An empty address means all of the node's addresses.
 type hostPort struct {
 	address  string
 	protocol corev1.Protocol

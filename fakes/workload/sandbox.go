@@ -20,10 +20,10 @@ type sandbox struct {
 	kubelet *kubelet
 	pod     *corev1.Pod
 	machine *machine
-	app     App
+	app     App // How its program behaves.
 
 	addresses   []netip.Addr
-	held        []netip.Addr // Also those of its other branch ENIs.
+	held        []netip.Addr // Its addresses, and those of its other branch ENIs.
 	fromCNI     bool         // The addresses go back to the [Network] afterwards.
 	addressedAt time.Duration
 	containers  []*container
@@ -50,7 +50,7 @@ func IsSidecar(c *corev1.Container) bool {
 	return ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
 }
 
-// Containers returns those of a spec that run while the pod serves, sidecars last.
+// Containers returns the containers of a spec that run while the pod serves, sidecars last.
 func Containers(spec *corev1.PodSpec) (all []*corev1.Container) {
 	for i := range spec.Containers {
 		all = append(all, &spec.Containers[i])

@@ -23,15 +23,15 @@ type scheduler struct {
 	cursor     int
 	// placed includes bindings still in flight, and leaves out terminating pods.
 	placed       map[types.UID]placement
-	siblings     map[placement]int
-	pending      map[key]bool // Pods that fit nowhere.
+	siblings     map[placement]int // The number of pods of each owner on each node.
+	pending      map[key]bool      // Pods that fit nowhere.
 	reservations reservations
 }
 
 // A nodeInfo is what every search reads of a node, so that most need not look at the Node.
 type nodeInfo struct {
 	name string
-	load int
+	load int // The number of pods placed on it.
 	// open says that the Node exists, and has no taint and no cordon.
 	open bool
 }

@@ -38,7 +38,8 @@ func (s *shell) call(c *syntax.CallExpr) status {
 	return s.builtin(words, literal)
 }
 
-// builtin reads a command of a script. Unless it is literal, some words stand as they are written.
+// builtin analyses one command of a script, which may be a function or a shell builtin. literal is false if some words
+// could not be expanded, and are as written.
 func (s *shell) builtin(words []string, literal bool) status {
 	if len(words) == 0 {
 		return succeeds
@@ -96,7 +97,7 @@ func (s *shell) wait(args []string) {
 	}
 }
 
-// command reads the start of a program.
+// command analyses a command that starts a program.
 func (s *shell) command(words []string, literal bool) status {
 	if len(words) == 0 {
 		return succeeds
@@ -132,7 +133,7 @@ func (s *shell) command(words []string, literal bool) status {
 	return s.program(words)
 }
 
-// program reads the start of a program that is not known.
+// program analyses a call of an unknown program: it takes an unknown time, and its words may suggest that it stops the server.
 func (s *shell) program(words []string) status {
 	s.addUnknownTime()
 	if slices.ContainsFunc(words, stopWord.MatchString) {
@@ -186,7 +187,7 @@ func sum(operands []string) (total time.Duration, valid bool) {
 	for _, operand := range operands {
 		span := float64(forever)
 		if match := interval.FindStringSubmatch(operand); match != nil {
-			number, _ := strconv.ParseFloat(match[1], 64) // One that is too large is infinite.
+			number, _ := strconv.ParseFloat(match[1], 64) // A number that is too large is infinite.
 			span = min(span, number*float64(units[match[2]]))
 		} else if operand != "infinity" && operand != "inf" {
 			return 0, false
@@ -196,7 +197,7 @@ func sum(operands []string) (total time.Duration, valid bool) {
 	return total, len(operands) > 0
 }
 
-// nested reads the start of a shell, which can be followed only if it is given its script by -c.
+// nested analyses a call of another shell, which can be followed only if it is given its script by -c.
 func (s *shell) nested(words []string, literal bool) status {
 	options := ""
 	args := words[1:]
@@ -226,7 +227,7 @@ func (s *shell) nested(words []string, literal bool) status {
 	return child.script(args[0])
 }
 
-// wrapped reads the start of a program that only starts another.
+// wrapped analyses a wrapper such as env or nohup, which only starts another program.
 func (s *shell) wrapped(words []string, literal bool) status {
 	child := s.fork()
 	args := words[1:]

@@ -1,7 +1,7 @@
 // Package shell works out how long a command surely leaves a container's server
 // running, by reading it. Nothing is run, and no file is looked at.
 //
-// What it cannot follow takes no time and makes the answer opaque, so that the
+// What it cannot follow takes no time and marks the answer as opaque (only a lower bound), so that the
 // answer errs on the short side.
 package shell
 

@@ -13,7 +13,7 @@ import (
 // An Env is what is known of a process's variables.
 type Env struct {
 	vars map[string]variable
-	// mayHaveOthers says that other variables may be set, as by envFrom. If not, their defaults hold.
+	// mayHaveOthers says that other variables may be set, as by envFrom. If not, ${NAME:-default} gives the default for any other name.
 	mayHaveOthers bool
 }
 
@@ -22,7 +22,7 @@ type variable struct {
 	known, exported bool
 }
 
-// reference is how Kubernetes lets a variable's value name an earlier one, and escapes that.
+// reference is how Kubernetes lets a variable's value name an earlier variable, $(NAME), and its escape, $$.
 var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
 
 // EnvOf returns what a manifest says of a container's variables.
@@ -120,7 +120,7 @@ func (e *Env) canCompute(x syntax.ArithmExpr) bool {
 	return known
 }
 
-// words expands a command's words. One that cannot be expanded stands as it is written, and they are then not literal.
+// words expands a command's words. A word that cannot be expanded is kept as written, and literal is then false.
 func (s *shell) words(written []*syntax.Word) (words []string, literal bool) {
 	literal = true
 	for _, word := range written {
