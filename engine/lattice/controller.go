@@ -42,7 +42,7 @@ import (
 	"github.com/towtank/towtank/engine/lattice/internal/targets"
 )
 
-// secondResync is how soon the second resync follows the first. It finds what the last process was creating when it ended.
+// secondResync is how soon the second resync follows the first. It finds what the previous process was creating when it ended.
 const secondResync = consistency.RequestLanding + 15*time.Second
 
 // declare returns the controller's work queues.
@@ -104,7 +104,7 @@ func declareResync(d *shared.Deps) engine.Controller {
 	return engine.Controller{Name: queue.Resync, Reconciler: d.Reconciler(queue.Resync, resync), Start: []reconcile.Request{inventory.ResyncKey()}}
 }
 
-// declareUpstreamFinalizers returns the queue that takes upstream's finalizers off Services and
+// declareUpstreamFinalizers returns the queue that takes the finalizers of upstream (the AWS Gateway API Controller) off Services and
 // ServiceImports that are being deleted. They protect nothing in the cloud. A key is the name of either.
 func declareUpstreamFinalizers(d *shared.Deps) engine.Controller {
 	blocked := func(o client.Object) bool {
@@ -118,7 +118,7 @@ func declareUpstreamFinalizers(d *shared.Deps) engine.Controller {
 	}
 	releaseBoth := func(ctx context.Context, key reconcile.Request) (reconciler.Outcome, error) {
 		err := release(ctx, key, &corev1.Service{}, appnet.ServiceFinalizer)
-		if d.Cached.HasImports { // A failure with the Service must not hold it up.
+		if d.Cached.HasImports { // A failure with the Service must not hold up the ServiceImport.
 			err = cmp.Or(err, release(ctx, key, &v1alpha1.ServiceImport{}, appnet.ImportFinalizer))
 		}
 		return reconciler.Outcome{}, err

@@ -128,7 +128,7 @@ func (r *Reader) describe(ctx context.Context, ids []string) (found []types.Inst
 	return found, nil
 }
 
-// describeOthers asks again without the ids that a refusal names or, if it names none, for each half.
+// describeOthers asks again without the ids that EC2's error names. If it names no id, it asks for each half of the list.
 func (r *Reader) describeOthers(ctx context.Context, ids []string, refusal error) ([]types.Instance, error) {
 	named := strings.FieldsFunc(refusal.Error(), func(c rune) bool { return strings.ContainsRune(` ,'"[]`, c) })
 	others := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return len(ids) == 1 || slices.Contains(named, id) })

@@ -10,7 +10,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 )
 
-// apply carries out the plan: first the removals, which make room, and then the additions.
+// apply carries out the plan: it removes members (the cloud's targets) first, which makes room, and then adds the new ones.
 func (r *syncRun) apply(ctx context.Context) error {
 	for _, w := range r.plan.overCap {
 		delete(r.retries, w.Member) // It is tried again when there is room, and needs no timer.
@@ -24,7 +24,8 @@ func (r *syncRun) apply(ctx context.Context) error {
 	if err := r.add(ctx, r.plan.add); err != nil {
 		return err
 	}
-	// The gate of a reused address needs a read that shows it not yet healthy, and the next poll may be too late.
+	// A pod that reuses an address passes its readiness gate only after a read has shown the address not yet healthy.
+	// The next poll may be too late for that.
 	s := r.snapshot()
 	if slices.ContainsFunc(r.plan.add, func(w Wanted) bool {
 		return s.managesGate(w) && s.addressReused(w.Member) && slices.Contains(r.outcome.Added, w.Member)
@@ -34,7 +35,7 @@ func (r *syncRun) apply(ctx context.Context) error {
 	return nil
 }
 
-// applyRemovals removes the unwanted members, except those that live reads show to be wanted and those that must be kept.
+// applyRemovals removes the unwanted members, except those that uncached reads show to be wanted and those that must be kept.
 func (r *syncRun) applyRemovals(ctx context.Context, planned removals) error {
 	confirmed, err := r.confirmUnwanted(ctx, planned.unknown)
 	if err != nil {

@@ -10,11 +10,11 @@ import (
 )
 
 // maxCalls bounds the calls for one list of changes, so that a pod which leaves
-// meanwhile does not wait for a long search to end.
+// meanwhile does not wait for a long search for a bad member (a target that the cloud refuses) to end.
 const maxCalls = 8
 
-// retries holds the members whose last change failed. When the remote blames a batch for what is in
-// it, the batch is halved, over several syncs if need be, until each bad member is alone. That one backs off.
+// retries holds the members whose last change failed. When the cloud refuses a batch because of what is in
+// it, the batch is halved, over several syncs if need be, until each bad member is alone. That member then backs off.
 type retries map[Member]retry
 
 type retry struct {
@@ -61,7 +61,7 @@ func (r retries) sendInBatches(queue []Wanted, size int, now func() time.Time, c
 				r.halve(w.Member, n)
 			}
 		default:
-			// If there was no room for it, there is none for the others in its zone either.
+			// If there was no room for this member, there is no room for the others in its zone either.
 			bad := queue[0]
 			var refused []Wanted
 			refused, queue = partition(queue, func(w Wanted) bool {
@@ -75,4 +75,5 @@ func (r retries) sendInBatches(queue []Wanted, size int, now func() time.Time, c
 	return queue, nil
 }
 
+// blamesBatch reports whether a call failed because of the members in its batch, so that a smaller batch may succeed.
 func blamesBatch(err error) bool { return errors.Is(err, ErrBadMember) || errors.Is(err, ErrFull) }

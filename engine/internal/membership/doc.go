@@ -1,5 +1,5 @@
 // Package membership makes a remote set, such as a target group, equal to the
-// endpoints of a Service.
+// endpoints of a Service. A member is one entry of the set: an address or an instance, with a port.
 //
 // A controller reads [Endpoint]s, chooses the [Wanted] members by its own rule, and
 // passes them to [Set.Sync]. It supplies the cloud calls as a [Remote]. One sync:

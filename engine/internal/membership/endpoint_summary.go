@@ -14,7 +14,7 @@ import (
 )
 
 // An EndpointSummary sums up the endpoints of all of a Service's ports. It is for choosing
-// which set to look at first, and never decides what a set holds.
+// which [Set] to sync first, and never decides what a set holds.
 type EndpointSummary struct {
 	// Version is the highest resourceVersion of the Service's slices, so it is greater for a later change.
 	Version uint64
@@ -26,7 +26,7 @@ type EndpointSummary struct {
 	Terminating bool
 }
 
-// An EndpointID tells an endpoint from another pod's at the same address.
+// An EndpointID identifies an endpoint. It includes the pod, because pods reuse addresses.
 type EndpointID struct {
 	Address string
 	Pod     types.UID
@@ -42,7 +42,7 @@ func (s EndpointSummary) Lost(earlier EndpointSummary) bool {
 	return false
 }
 
-// Summarize reads a Service's endpoints from a cache, and their pods if it has those.
+// Summarize reads a Service's endpoints from a cache, and also their pods if podsCached is set.
 // What cannot be read counts as absent: the set's own sync will report why.
 func (s Source) Summarize(ctx context.Context, service types.NamespacedName, podsCached bool) EndpointSummary {
 	summary := EndpointSummary{Ready: map[EndpointID]bool{}}

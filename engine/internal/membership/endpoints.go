@@ -50,7 +50,7 @@ type Backend struct {
 }
 
 // port finds the backend's port among the published ones. Just after a port is renamed, the Service and
-// its endpoints disagree on its name. If Kubernetes manages the endpoints they will catch up, so it is found as 0.
+// its endpoints disagree on its name. If Kubernetes manages the endpoints they will catch up, so the port is found, with the number 0.
 func (b Backend) port(published []corev1.EndpointPort, managed bool) (number int32, found bool) {
 	for _, p := range published {
 		if p.Name == b.PortName {
@@ -118,11 +118,11 @@ func podName(ref *corev1.ObjectReference, service types.NamespacedName) types.Na
 	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, service.Namespace), Name: ref.Name}
 }
 
-// canonical spells an address as the clouds do. The API server also admits 010.000.007.003
+// canonical returns an IP address in the form that the cloud APIs use. The API server also admits 010.000.007.003
 // and ::ffff:10.0.7.3, and Kubernetes takes both for 10.0.7.3. Any other text stays, with no family.
 func canonical(address string) (string, corev1.IPFamily) {
 	if ip, err := netip.ParseAddr(address); err == nil && ip.Is4() {
-		return address, corev1.IPv4Protocol // Nearly all are, and this allocates nothing.
+		return address, corev1.IPv4Protocol // Nearly all addresses are plain IPv4, and this allocates nothing.
 	}
 	switch ip := netutils.ParseIPSloppy(address); {
 	case ip == nil:

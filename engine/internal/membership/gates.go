@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// trackGate returns the stored state of a pod's gate, which it creates if need be.
+// trackGate returns the stored state of a pod's readiness gate, which it creates if need be.
 func (r *syncRun) trackGate(pod *corev1.Pod) *gateState {
 	if r.gates[pod.UID] == nil {
 		r.gates[pod.UID] = new(r.snapshot().gateOf(pod))
@@ -17,8 +17,8 @@ func (r *syncRun) trackGate(pod *corev1.Pod) *gateState {
 	return r.gates[pod.UID]
 }
 
-// recordUnhealthyPods notes the gated pods whose members the last read did not show as healthy.
-// That is the first proof against address reuse; see plan_gate.go.
+// recordUnhealthyPods notes the gated pods whose members (their targets in the cloud) the last read did not show as healthy.
+// If such a member turns healthy later, that health is not left over from an earlier pod at the address; see plan_gate.go.
 func (r *syncRun) recordUnhealthyPods(listed map[Member]Health) {
 	s := r.snapshot()
 	for _, w := range r.desired.Wanted {

@@ -14,7 +14,7 @@ import (
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// KeptPods wakes the key of a set when a pod that the set keeps changes. Nothing else leads
+// KeptPods enqueues the key of a [Set] when a pod changes that the set keeps only until a replacement is healthy. Nothing else leads
 // from such a pod to the set, since its Service no longer selects it. The zero value is ready to use.
 type KeptPods struct {
 	mu   sync.Mutex

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// A Member is an address or an instance, with a port.
+// A Member is one entry of a remote set, such as a target in a target group: an address or an instance, with a port.
 type Member struct {
 	ID   string
 	Port int32
@@ -106,7 +106,7 @@ type Remote interface {
 	DetectionTime(ctx context.Context) (time.Duration, error)
 }
 
-// An Operation is a change that the remote has accepted, and has yet to make.
+// An Operation is a change that the cloud has accepted, and has yet to make.
 type Operation interface {
 	// Due returns when to poll.
 	Due() time.Time
@@ -139,7 +139,7 @@ var ErrGone = errors.New("gone")
 // A Refusal is a member that the remote would not add or remove.
 type Refusal struct {
 	Member
-	// Removal says which of the two it is.
+	// Removal is true for a refused removal, and false for a refused addition.
 	Removal bool
 	Err     error
 }

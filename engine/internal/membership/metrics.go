@@ -6,7 +6,7 @@ import (
 	"github.com/towtank/towtank/engine"
 )
 
-// Metrics is what the sets of one controller measure. The zero value measures nothing.
+// Metrics is what the [Set]s of one controller measure. The zero value measures nothing.
 type Metrics struct {
 	controller                          string
 	gateDelay, gateWait, drift, members engine.Instrument
@@ -49,7 +49,7 @@ func (m Metrics) record(instrument engine.Instrument, value float64, labels ...s
 	}
 }
 
-// stateCounts counts members by their state.
+// stateCounts counts the members (targets) of a set by their state.
 type stateCounts [Unchecked + 1]float64
 
 func (m Metrics) countMembers(group string, states stateCounts) {

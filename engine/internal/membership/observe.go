@@ -10,7 +10,7 @@ import (
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// read lists the remote set, and records the result.
+// read lists the members of the remote set (the targets of a target group or NEG), and records the result.
 func (r *syncRun) read(ctx context.Context) error {
 	began := r.env.Clock.Now()
 	listed, err := r.remote.List(ctx)
@@ -18,8 +18,8 @@ func (r *syncRun) read(ctx context.Context) error {
 		return err
 	}
 	rereadAt := r.recordRead(listed, began)
-	// A member that is listed after we removed it may be the late addition that we wait for,
-	// so that is not settled before the next read.
+	// A member that is listed after we removed it may have been added by an unanswered request that took effect late,
+	// so such requests do not count as settled before the next read.
 	if r.snapshot().awaitsLateRequest() && !rereadAt.IsZero() {
 		r.lateRequests.Add(rereadAt.Add(-consistency.RequestLanding))
 	}
@@ -62,7 +62,7 @@ func (r *syncRun) observeServing(ctx context.Context, unwanted []Member) (ended,
 	return ended, serving, nil
 }
 
-// confirmUnwanted returns the members that live reads of the cluster also show to be unwanted.
+// confirmUnwanted returns the members that uncached reads of the cluster also show to be unwanted.
 func (r *syncRun) confirmUnwanted(ctx context.Context, members []Member) ([]Member, error) {
 	if len(members) == 0 || r.desired.StillWanted == nil {
 		return members, nil
@@ -99,7 +99,8 @@ func (r *syncRun) observeKeepFacts(ctx context.Context, serving []Member) (facts
 	return facts, err
 }
 
-// observeElsewhere asks [Desired.Elsewhere], no more often than the set reads its own members.
+// observeElsewhere asks [Desired.Elsewhere] for replacements in the other sets behind the same load balancer,
+// no more often than this set reads its own members.
 // An answer that shows a healthy replacement is never reused, because it lets members go.
 func (r *syncRun) observeElsewhere(ctx context.Context) {
 	if r.desired.Elsewhere == nil {

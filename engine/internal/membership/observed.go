@@ -11,7 +11,7 @@ import (
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// observed is what is known of a remote set: the last read, corrected by the writes made since.
+// observed is what is known of a remote set, such as a target group: the last read, corrected by the writes made since.
 type observed struct {
 	members map[Member]*memberState
 	// writes holds the changes that no read has shown yet.
@@ -45,7 +45,7 @@ type observed struct {
 	staleReadAt time.Time
 }
 
-// A memberState is what is known of a member that the set has, or may have.
+// A memberState is what is known of a member (a target) that the set has, or may have.
 type memberState struct {
 	Health
 	// listedAt is when a read first showed the member.
@@ -55,7 +55,7 @@ type memberState struct {
 	seenWanted bool
 	// drifted is set if someone else has added or removed the member between two reads.
 	drifted bool
-	// pod is the one that it was last wanted for, if that is known.
+	// pod is the pod that the member was last wanted for, if that is known.
 	pod PodRef
 	// servingState and keep are for a member that is no longer wanted.
 	servingState ServingState

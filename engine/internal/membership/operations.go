@@ -14,7 +14,7 @@ const (
 	pollBudget = time.Second
 )
 
-// An operation is a batch that the remote is still adding or removing.
+// An operation is a batch of members (targets) that the cloud is still adding or removing.
 type operation struct {
 	Operation
 	members   []Member
@@ -71,7 +71,7 @@ func (r *syncRun) pollOperations(ctx context.Context) {
 	}
 }
 
-// finishOperation records how an operation ended. The members of one that failed back off,
+// finishOperation records how an operation ended. The members of a failed operation back off,
 // unless smaller batches may yet show that they were not to blame.
 func (r *syncRun) finishOperation(op *operation, err error) {
 	r.operations = slices.DeleteFunc(r.operations, func(other *operation) bool { return other == op })

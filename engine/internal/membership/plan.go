@@ -20,7 +20,7 @@ type snapshot struct {
 	startedAt, now time.Time
 }
 
-// A desiredSet is a [Desired] with an index of its members.
+// A desiredSet is a [Desired] with an index of its members (targets).
 type desiredSet struct {
 	Desired
 	wanted sets.Set[Member]
@@ -32,11 +32,12 @@ func newDesiredSet(desired Desired) desiredSet {
 
 func (d desiredSet) wants(m Member) bool { return d.wanted.Has(m) }
 
-// claims reports whether a member is wanted, or may turn out to be.
+// claims reports whether a member is wanted, or may turn out to be (see [Desired.Undecided]).
 func (d desiredSet) claims(m Member) bool { return d.wants(m) || d.Undecided[m.ID] }
 
 func (d desiredSet) claimsAny() bool { return len(d.Wanted)+len(d.Undecided) > 0 }
 
+// isForeign reports whether a member is left to another owner of a shared set.
 func (d desiredSet) isForeign(m Member) bool { return d.Foreign != nil && d.Foreign(m) }
 
 // A plan is the changes that would make the remote set equal to the desired one. The lists are sorted.
@@ -48,14 +49,14 @@ type plan struct {
 	removals
 }
 
-// removals divides the unwanted members by the evidence against them.
+// removals groups the unwanted members by how certain it is that they are unwanted.
 type removals struct {
 	// departed members were wanted, and the cache has seen them leave.
 	departed []Member
 	// unknown members were never seen to be wanted, which may only mean that the cache is behind.
-	// A live read must confirm that they are unwanted.
+	// An uncached read must confirm that they are unwanted.
 	unknown []Member
-	// unknownKept members have been confirmed once, and then kept. They are confirmed again before they go.
+	// unknownKept members were confirmed as unwanted once, and then kept because they still serve. They are confirmed again before they go.
 	unknownKept []Member
 }
 
@@ -134,7 +135,7 @@ func mustRead(s snapshot, p plan, serving []Member) bool {
 	if slices.ContainsFunc(serving, inGrace) && s.replacements().Healthy {
 		_, serving = partition(serving, inGrace)
 	}
-	// A member that serves goes only if another is healthy now. Once it is being kept, the polls follow that.
+	// A member that serves goes only if another is healthy now. Once it is being kept, the regular polls check for that.
 	notYetKept := func(m Member) bool { return s.member(m).keep.since.IsZero() && !s.retries.refused(m) }
 	return !s.throttled && slices.ContainsFunc(serving, notYetKept)
 }
@@ -181,7 +182,7 @@ func nextRead(s snapshot, p plan) time.Time {
 }
 
 // awaitsLateRequest reports whether the set must be read again once its unanswered requests can no longer take effect.
-// An open set that has one owner and synchronous writes leaves that to its ordinary reads.
+// A set that is not closed, and has one owner and synchronous writes, leaves that to its ordinary reads.
 func (s snapshot) awaitsLateRequest() bool {
 	return (s.closed || s.opts.Async || s.desired.Foreign != nil) && !s.lateRequests.Settled(s.readAt)
 }

@@ -11,13 +11,13 @@ import (
 
 // Address reuse: the cloud reports the health of an address, and a readiness gate belongs to a pod.
 //
-//  1. Pod A has 10.0.1.7, and its member is healthy.
+//  1. Pod A has 10.0.1.7, and its member (its target in the cloud) is healthy.
 //  2. A is deleted, and pod B gets the same address. Either the controller sees both changes at once
 //     and leaves the member alone, or it removes the member and adds it again.
 //  3. A read shows the member as healthy, because no check has failed yet, or because the read lags.
 //  4. B's gate opens, and the rollout deletes the next old pod, although no check has reached B.
 //
-// So a gate opens only with proof that the health is its pod's own. There are three proofs:
+// So a gate opens only with proof that the health check reached its own pod. There are three proofs:
 //
 //   - A read showed the member not healthy after the pod had the address. To get that proof, a read comes
 //     before each addition. If the member drained recently, its absence is no proof, because a later read
@@ -65,7 +65,8 @@ func (s snapshot) gateCondition(pod *corev1.Pod) *corev1.PodCondition {
 	return Condition(pod, s.opts.Gate)
 }
 
-// managesGate reports whether a member's pod has the gate, and this set may still change it. A shared gate stays open.
+// managesGate reports whether a member's pod has the gate, and this set may still change it.
+// A gate that several sets share stays open once it has opened.
 func (s snapshot) managesGate(w Wanted) bool {
 	return w.Pod != nil && HasGate(w.Pod, s.opts.Gate) && (s.opts.MergeGate == nil || !isTrue(s.gateCondition(w.Pod)))
 }
@@ -109,7 +110,8 @@ func proofOfHealth(s snapshot, w Wanted) proof {
 	}
 	gate := s.gateOf(w.Pod)
 	recorded := !gate.recordedUnhealthyAt.IsZero()
-	// Just after a takeover, a read may lag behind one that the last process made, unless its record is older than any lag.
+	// Just after this process has taken over, its reads may lag behind a read that the previous process made,
+	// unless the condition in which that process recorded its read is older than any lag.
 	recordIsOld := recorded && s.readAt.After(gate.recordedUnhealthyAt.Add(consistency.MaxReadLag))
 	mayLagBehindLastProcess := !recordIsOld && s.readAt.Before(s.opts.TakenOverAt.Add(consistency.MaxReadLag))
 	seenUnhealthy := gate.seenUnhealthy == w.Member

@@ -9,7 +9,7 @@ import (
 
 // A change to all nodes reaches the controller one node at a time. If it acted on each at once:
 //
-//  1. The first nodes are tainted, or stop reporting. The other nodes' members are healthy, so theirs are removed.
+//  1. The first nodes are tainted, or stop reporting. Their members (targets) are removed, as the other nodes' are healthy.
 //  2. The last members are kept, and take all requests.
 //  3. One node recovers. Its member is a healthy replacement, so the others are removed.
 //  4. Those nodes recover too, and their members must pass their first checks again.
@@ -17,7 +17,7 @@ import (
 // So a member that is unwanted only because of its node's state has a grace period, even if another is healthy.
 
 const (
-	// nodeQuiet is how long no other member's node must have changed, and maxNodeGrace bounds the wait for that.
+	// nodeQuiet is how long the list of affected members must stay unchanged before one is removed. maxNodeGrace bounds that wait.
 	nodeQuiet    = time.Second
 	maxNodeGrace = 20 * time.Second
 	// notReadyQuiet replaces nodeQuiet once several members' nodes are not ready. Kubernetes checks the nodes every 5 s,

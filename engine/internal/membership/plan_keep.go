@@ -10,11 +10,11 @@ import (
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// This file is make before break: a set keeps the members that it no longer wants,
+// This file implements make-before-break: a set (such as a target group) keeps the members (targets) that it no longer wants,
 // but that still serve, for as long as it has no other healthy one.
 //
 //  1. A member whose pod or node has ended is removed at once, with no read first.
-//  2. Any other removal follows a read. It goes ahead if a replacement is healthy in every balancer in which the member is.
+//  2. Any other removal follows a read. It goes ahead if a replacement is healthy in every load balancer in which the member is healthy.
 //  3. Otherwise the member is kept, if the [Workload] expects a replacement, for up to [Options.ReplacementTimeout].
 //  4. If it expects none, the member is kept for emptyGrace or firstPodGrace, and the set is then emptied.
 //  5. A member that would go only because of its node's state first has a grace period; see plan_grace.go.
@@ -50,7 +50,7 @@ type waitState struct {
 	active bool
 	// emptyAt is when the set is emptied, if no replacement is expected.
 	emptyAt time.Time
-	// elsewhere is the answer that [Desired.Elsewhere] gave at elsewhereAt.
+	// elsewhere describes the replacements in other sets, as [Desired.Elsewhere] gave them at elsewhereAt.
 	elsewhere   Replacements
 	elsewhereAt time.Time
 	nodes       nodeChanges
@@ -63,7 +63,7 @@ type keepFacts struct {
 	// noChecks is set if [Options.ShowsChecks] has answered no. That is asked only just after a read,
 	// and the read then counts as recent however long the answer has taken.
 	noChecks bool
-	// awaited is the answer of [Workload.Awaited].
+	// awaited is why a replacement is expected, or ""; see [Workload.Awaited].
 	awaited Cause
 }
 
@@ -148,7 +148,7 @@ func (p *keepPlan) waitForReplacement(s snapshot, serving []Member, facts keepFa
 	return kept
 }
 
-// awaitingReplacement returns the serving members that none of the set's own has replaced, and whose wait has not timed out.
+// awaitingReplacement returns the serving members that have no healthy replacement in this set, and whose wait has not timed out.
 func (s snapshot) awaitingReplacement(serving []Member, own Replacements) []Member {
 	waiting, _ := partition(s.unreplaced(serving, own), func(m Member) bool {
 		since := s.member(m).keep.since
@@ -185,7 +185,7 @@ func (s snapshot) firstCheckPending(members []Member) bool {
 	return slices.ContainsFunc(members, func(m Member) bool { return s.health(m).FirstCheckPending })
 }
 
-// emptyAt returns when a set is emptied, given the last answer. It is the zero time while a replacement is expected.
+// emptyAt returns when a set is emptied, given its own previous result in last. It is the zero time while a replacement is expected.
 func emptyAt(cause Cause, last, now time.Time) time.Time {
 	switch cause {
 	case "":

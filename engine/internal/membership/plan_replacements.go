@@ -9,13 +9,14 @@ import (
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// Replacements describes the wanted members of a set, or of several.
+// Replacements describes the wanted members (targets) of one or more sets, which are to take over from the unwanted members.
 type Replacements struct {
-	// Wanted says that there are some, Listed that a read shows one whose pod has started, and Healthy that it shows one healthy.
+	// Wanted says that there is a wanted member, Listed that a read shows such a member whose pod has started,
+	// and Healthy that a read shows a healthy one.
 	Wanted, Listed, Healthy bool
 	// HealthyIn is the union of their [Health.HealthyIn].
 	HealthyIn sets.Set[string]
-	// listedAt is since when reads have shown one, or the zero time.
+	// listedAt is since when reads have shown a wanted member, or the zero time.
 	listedAt time.Time
 }
 

@@ -42,7 +42,7 @@ func ConditionTrue(pod *corev1.Pod, kind corev1.PodConditionType) bool {
 
 func isTrue(c *corev1.PodCondition) bool { return c != nil && c.Status == corev1.ConditionTrue }
 
-// OpenGates opens a gate on those of the pods that have it, when no set reports to it any more.
+// OpenGates sets a readiness gate to True on the pods that have it. It is for when no [Set] reports to the gate any more.
 func OpenGates(ctx context.Context, env engine.Env, pods []corev1.Pod, gate corev1.PodConditionType, message string) error {
 	open := corev1.PodCondition{Type: gate, Status: corev1.ConditionTrue, Message: message}
 	return openGates(ctx, env, pods, open, false)

@@ -37,9 +37,9 @@ func PodFields() engine.Projection {
 	})
 }
 
-// Pods is the [Workload] of a set whose members are pods' addresses. It is for one sync.
+// Pods is the [Workload] of a set whose members (targets) are pods' addresses. It is for one sync.
 type Pods struct {
-	// Source is cached.
+	// Source must read from the cache.
 	Source
 	Service *corev1.Service
 	// Published is the Service's endpoints, as the reconcile has read them.
@@ -49,7 +49,7 @@ type Pods struct {
 
 	// namespacePods caches the pods of the Service's namespace.
 	namespacePods *corev1.PodList
-	// unreadyForNode is set once a pod of the Service has been found to be unready only for its node.
+	// unreadyForNode is set once a pod of the Service has been found to be unready only because its node is not ready.
 	unreadyForNode bool
 }
 
@@ -85,7 +85,7 @@ func (w *Pods) StateOf(ctx context.Context, m Member, ref *PodRef) (ServingState
 	return StillServing, nil
 }
 
-// podAt returns the pod that a member was wanted for or, if that is not known, the one that has its address. It may be nil.
+// podAt returns the pod that a member was wanted for or, if that is not known, the pod that has its address. The result may be nil.
 func (w *Pods) podAt(ctx context.Context, address string, ref PodRef) (*corev1.Pod, error) {
 	if ref != (PodRef{}) {
 		pod, err := reconciler.Find[corev1.Pod](ctx, w.Reader, ref.NamespacedName)
@@ -143,7 +143,8 @@ func (w *Pods) Awaited(ctx context.Context) (Cause, error) {
 	}
 }
 
-// awaitedWithoutSelector tells a Service with no slice at all from one whose owner has published an empty slice.
+// awaitedWithoutSelector is Awaited for a Service without a selector. A replacement is expected if the Service
+// has no EndpointSlice at all, but not if its owner has published an empty one.
 func (w *Pods) awaitedWithoutSelector(ctx context.Context) (Cause, error) {
 	if slices.ContainsFunc(w.Published, func(e Endpoint) bool { return !e.Terminating }) {
 		return NotYetHealthy, nil

@@ -17,7 +17,7 @@ import (
 const (
 	// MaxDriftInterval bounds the time between reads of a set in which nothing changes.
 	MaxDriftInterval = 5 * time.Minute
-	// DefaultGatePoll leaves time for a read and a patch within 2 s of a member turning healthy.
+	// DefaultGatePoll leaves time for a read and a patch within 2 s of a member (a target) turning healthy.
 	DefaultGatePoll = 1500 * time.Millisecond
 )
 
@@ -33,7 +33,7 @@ type Options struct {
 
 	// BatchSize is the most members in one call.
 	BatchSize int
-	// MaxMembers, unless 0, stops additions once the set lists that many members, counting foreign and draining ones.
+	// MaxMembers, unless 0, stops additions once the set lists that many members, counting other owners' and draining ones.
 	MaxMembers int
 	// Async is for a remote that answers with an [Operation], and has separate budgets for reads and writes.
 	// A first attempt to add a member then needs a read only if its pod has a gate,
@@ -48,7 +48,7 @@ type Options struct {
 	ReplacementTimeout time.Duration
 	// OnKept, if set, is told of each pod that is no longer wanted but still serves. See [KeptPods].
 	OnKept func(pod types.UID)
-	// ShowsChecks reports whether a check will ever report on the members with [Health.FirstCheckPending]. If nil, one will.
+	// ShowsChecks reports whether a check will ever report on the members with [Health.FirstCheckPending]. If nil, the answer is yes.
 	ShowsChecks func(context.Context) bool
 
 	// Gate is the readiness gate that reports health to the pods that have it.
@@ -56,32 +56,32 @@ type Options struct {
 	// MergeGate is set if several sets report to the same gate, which then stays open once it has opened.
 	// It takes this set's condition for a pod, and returns the condition that combines all sets.
 	MergeGate func(*corev1.Pod, corev1.PodCondition) corev1.PodCondition
-	// InterimReason, if set, is a reason that most members pass through soon after that of AddedHealth.
+	// InterimReason, if set, is a reason that most members pass through soon after the reason in AddedHealth.
 	// It is written to a gate only if it lasts.
 	InterimReason string
 	// GatePoll is the time between reads while a gate is closed. 0 means [DefaultGatePoll].
 	GatePoll time.Duration
-	// IdlePoll takes its place while the members of all closed gates are [Idle], and while additions wait for room.
+	// IdlePoll replaces GatePoll while the members of all closed gates are [Idle], and while additions wait for room.
 	IdlePoll time.Duration
 }
 
 // Desired is what one sync aims for.
 type Desired struct {
 	Wanted []Wanted
-	// LastResort says that those are on nodes that do not report, and are wanted only because there are no others.
+	// LastResort says that the wanted members are on nodes that do not report, and are wanted only because there are no others.
 	LastResort bool
 	// Undecided lists the ids whose members stay as they are, whatever their ports,
 	// since it cannot yet be told which are wanted.
 	Undecided map[string]bool
 	// Postponed lists wanted members that are not to be added yet.
 	Postponed map[Member]bool
-	// Foreign, for a set with several owners, reports whether an unwanted member is another owner's to remove.
+	// Foreign, for a set with several owners, reports whether an unwanted member must be left for another owner to remove.
 	Foreign func(Member) bool
 	// CacheIncomplete says that the cache lacked an object that is needed to decide on an endpoint.
 	CacheIncomplete bool
 	// StillWanted is asked before removing members that no sync has seen wanted, which
-	// may only mean that the cache is behind. From live reads, it returns those
-	// that must stay. If nil, none must.
+	// may only mean that the cache is behind. From uncached reads, it returns those
+	// that must stay. If it is nil, all are removed.
 	StillWanted func(ctx context.Context, unknown []Member) ([]Member, error)
 	// Workload tells which unwanted members still serve. If nil, they are removed even if that empties the set.
 	Workload Workload
@@ -102,7 +102,7 @@ type Outcome struct {
 	// Wait holds the removals that wait for a healthy replacement, or for the end of a grace period.
 	Wait Wait
 	// Empty says that none of our members will be left in the set once its operations have ended.
-	// Used says that this process has seen one there, if only a draining one.
+	// Used says that this process has seen a member of ours in the set, if only a draining one.
 	Empty, Used bool
 	// AwaitingLateAdd says that the set is closed, and that an unanswered request may still add a member.
 	AwaitingLateAdd bool
@@ -110,7 +110,7 @@ type Outcome struct {
 	Recheck time.Duration
 }
 
-// A Set remembers one remote set between syncs. It belongs to one work queue key, so it
+// A Set remembers one remote set, such as a target group, between syncs. It belongs to one work queue key, so it
 // needs no lock. Losing it costs one read.
 type Set struct {
 	env    engine.Env
@@ -178,10 +178,10 @@ func (s *Set) Known() iter.Seq2[Member, State] {
 // HasRead reports whether the remote set has been read at all.
 func (s *Set) HasRead() bool { return !s.readAt.IsZero() }
 
-// Settled reports whether the last read shows all that any unanswered request will ever do.
+// Settled reports whether no unanswered request can take effect later than the last read.
 func (s *Set) Settled() bool { return s.HasRead() && s.lateRequests.Settled(s.readAt) }
 
-// Reread makes the next sync begin with a read, for a caller who knows that the last is out of date.
+// Reread makes the next sync begin with a read, for a caller who knows that the last read is out of date.
 func (s *Set) Reread() { s.readValid = false }
 
 // Empty reports whether the set is known to have no members, not even draining ones.

@@ -10,14 +10,15 @@ import (
 	"github.com/towtank/towtank/engine"
 )
 
-// ConditionHealthyTargets is False while a set lacks wanted members that are healthy, for one of the two reasons. Otherwise it is absent.
+// ConditionHealthyTargets is False while a set (such as a target group) lacks healthy wanted members (targets),
+// for one of the two reasons below. Otherwise the condition is absent.
 const ConditionHealthyTargets = "HealthyTargets"
 
 // The reasons of that condition, and of the Warnings that go with it.
 const (
 	// ReasonAwaitingReplacement is for a [Wait].
 	ReasonAwaitingReplacement = "AwaitingReplacement"
-	// ReasonNoTargets is for a set that has had members, and has none.
+	// ReasonNoTargets is for a set that has had members, and is now empty.
 	ReasonNoTargets = "NoTargets"
 )
 
@@ -45,7 +46,7 @@ func (w Wait) Err() error {
 type Occupancy struct {
 	// Known is set once there has been a sync.
 	Known bool
-	// Empty and Used are those of [Outcome].
+	// Empty and Used are [Outcome.Empty] and [Outcome.Used].
 	Empty, Used bool
 	// Wait is the text of [Wait.Err], if there is one.
 	Wait string
@@ -60,7 +61,7 @@ func (o Occupancy) After(outcome Outcome) Occupancy {
 	return next
 }
 
-// Emptied reports whether the set has had members, and has none.
+// Emptied reports whether the set has had members, and is now empty.
 func (o Occupancy) Emptied() bool { return o.Empty && o.Used }
 
 // SetProblemCondition puts an [engine.Problem] into a condition of the given type, or takes the condition out

@@ -27,7 +27,7 @@ type syncRun struct {
 	addWait *time.Duration
 	// hasRead is set once a read has succeeded.
 	hasRead bool
-	// rejected holds a batch of additions that the remote refused without blaming any member.
+	// rejected holds a batch of additions that the cloud refused without blaming any member (any one target).
 	rejected sets.Set[Member]
 }
 
@@ -122,7 +122,7 @@ func (r *syncRun) countMembers() {
 }
 
 func (r *syncRun) recordFailure(ctx context.Context, err error) {
-	// A throttled request changed nothing. A read after it could take every token
+	// A throttled request changed nothing. A read after it could take every rate-limit token
 	// from the retry, unless reads have a budget of their own.
 	r.readValid = r.readValid && r.throttled && !r.opts.Async
 	r.canDetectDrift = r.canDetectDrift && cloud.Classify(err) != cloud.Unanswered

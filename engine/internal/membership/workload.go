@@ -2,9 +2,10 @@ package membership
 
 import "context"
 
-// A Workload is the pods or the nodes behind a set, as the cache shows them.
+// A Workload is the pods or the nodes behind a [Set], as the cache shows them.
 type Workload interface {
-	// StateOf is given a member that is no longer wanted, and the pod that it was last wanted for. It may fill that in if it is empty.
+	// StateOf reports whether a member (a target) that is no longer wanted still serves.
+	// The pod is the one that the member was last wanted for. StateOf may fill it in if it is empty.
 	StateOf(ctx context.Context, m Member, pod *PodRef) (ServingState, error)
 	// Awaited says why a set with no wanted member may yet get one, or is "" if it will not.
 	Awaited(ctx context.Context) (Cause, error)
@@ -21,9 +22,9 @@ const (
 	Unverified
 	// StillServing members can answer requests.
 	StillServing
-	// NodeExcluded members can too, and are unwanted only because of their node's taints or labels.
+	// NodeExcluded members can answer requests, and are unwanted only because of their node's taints or labels.
 	NodeExcluded
-	// NodeNotReady members could when last seen, and are unwanted only because their node is not ready.
+	// NodeNotReady members could answer when last seen, and are unwanted only because their node is not ready.
 	NodeNotReady
 )
 

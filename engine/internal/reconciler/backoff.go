@@ -21,7 +21,7 @@ func (b *Backoff) AfterFailure(now time.Time) time.Duration {
 	return b.Next(now, time.Second, engine.MaxBackoff)
 }
 
-// AfterStaleCache notes that a live read has contradicted the cache, and returns the delay before the next look.
+// AfterStaleCache notes that an uncached read has contradicted the cache, and returns the delay before the next look.
 func (b *Backoff) AfterStaleCache(now time.Time) time.Duration {
 	return b.Next(now, 2*time.Second, time.Minute)
 }

@@ -44,6 +44,7 @@ func New(env engine.Env, queue string, fn Func) reconcile.Reconciler {
 	return r
 }
 
+// measured wraps a [Func], and records its results in metrics.
 type measured struct {
 	env                      engine.Env
 	queue                    string

@@ -45,13 +45,13 @@ type Description struct {
 	// VPC and Account say whether the controller uses [Common.VPCID] and [Common.AccountID].
 	VPC, Account Need
 	// UpstreamLease is the lease of the controller that this one replaces, as [NAMESPACE/]NAME.
-	// Nothing is written while another holds it.
+	// Nothing is written while another process holds it.
 	UpstreamLease string
-	// TakesUpstreamLease makes that the default lease of the process, so that upstream stays out in turn.
+	// TakesUpstreamLease makes that the default lease of the process, so that the replaced controller cannot lead while this one does.
 	TakesUpstreamLease bool
 	// ProbeAddress, if set, is the default address for health probes when the controller runs alone.
 	ProbeAddress string
-	// Variables are the environment variables that upstream reads, by name.
+	// Variables are the environment variables that the replaced controller reads, by name.
 	Variables map[string]Variable
 }
 
@@ -72,24 +72,24 @@ type Variable struct {
 	Prefix string
 }
 
-// Common holds the settings that are no one controller's.
+// Common holds the settings that all controllers share.
 type Common struct {
 	// Controllers names the controllers to run.
 	Controllers []string
 	ClusterName string
 	// VPCID is the cluster's VPC, and AccountID the AWS account of the controllers' credentials.
 	VPCID, AccountID string
-	// Namespace, if set, is the only one served. The host limits its cache to it.
+	// Namespace, if set, is the only one served. The manager's cache is limited to it.
 	Namespace string
 	// DryRun logs each change instead of making it. Nothing that a write would cause is waited for or measured.
 	DryRun bool
-	// WebhooksOff says that the host serves no admission webhook.
+	// WebhooksOff says that the process serves no admission webhook.
 	WebhooksOff bool
 	// RealCluster is set by `towtank controller`, and not in a simulation.
 	RealCluster bool
-	// Version is the program's.
+	// Version is towtank's version.
 	Version string
-	// ReplacementTimeout bounds how long a load balancer's last serving members wait for a healthy replacement.
+	// ReplacementTimeout bounds how long a load balancer's last serving targets wait for a healthy replacement.
 	// With 0, they do not wait.
 	ReplacementTimeout time.Duration
 	// GatePoll is the time between reads of health while a pod's readiness gate is closed.

@@ -46,11 +46,11 @@ type header struct {
 	Name  string      `yaml:"name"`
 	Extra extra       `yaml:"x-spec"`
 	Steps []yaml.Node `yaml:"steps"`
-	// Rest takes the scenario's other keys, so that only those of x-spec are checked here.
+	// Rest takes the scenario's other keys, so that only the keys under x-spec are checked here.
 	Rest map[string]yaml.Node `yaml:",inline"`
 }
 
-// A Loader is [scenarios.Load], or a harness's.
+// A Loader reads the scenarios in a file. It is [scenarios.Load], or the equivalent of a test harness.
 type Loader func(file string) ([]*scenarios.Scenario, error)
 
 // Specs declares a spec for each scenario in the files that match a pattern.

@@ -26,7 +26,7 @@ type Action struct {
 	// Change describes it in logs and errors.
 	Change    cloud.Change
 	Operation cloud.Operation
-	// Input is the SDK's.
+	// Input is the SDK's input struct for the call.
 	Input any
 	// Creates says that it makes something which the controller must later remove.
 	Creates bool
@@ -50,7 +50,7 @@ func change(verb, subject, detail string) cloud.Change {
 
 type method[In, Out any] = func(port.Port, context.Context, *In, ...func(*sdk.Options)) (*Out, error)
 
-// request returns the action that calls a method of the SDK. The output, of which a dry run has none, goes to onSuccess.
+// request returns the action that calls a method of the SDK. The output goes to onSuccess, except in a dry run, which has no output.
 func request[In, Out any](change cloud.Change, op cloud.Operation, call method[In, Out], in *In, onSuccess ...func(*Out, *inventory.Inventory, time.Time)) Action {
 	// The SDK gives this field to exactly the calls that create a resource.
 	token := reflect.ValueOf(in).Elem().FieldByName("ClientToken")
@@ -168,7 +168,7 @@ func DeleteListener(l api.Listener) Action {
 		&sdk.DeleteListenerInput{ServiceIdentifier: &l.Service.ID, ListenerIdentifier: &l.ID})
 }
 
-// CreateRule adds a rule to a listener. As upstream does, it puts the time into the rule's name.
+// CreateRule adds a rule to a listener. Like the AWS Gateway API Controller, it puts the time into the rule's name.
 func CreateRule(l api.Listener, r api.Rule, tags model.Tags, now time.Time) Action {
 	return request(listenerChange("create rule", l, r.String()), port.CreateRule, port.Port.CreateRule, &sdk.CreateRuleInput{
 		ServiceIdentifier: &l.Service.ID, ListenerIdentifier: &l.ID, Name: new(fmt.Sprintf("k8s-%d-rule-%d", now.Unix(), r.Priority)),
@@ -217,7 +217,7 @@ func AssociateVPC(n api.Network, vpc string, securityGroups []string, tags model
 		&sdk.CreateServiceNetworkVpcAssociationInput{ServiceNetworkIdentifier: new(cmp.Or(n.ARN, n.ID)), VpcIdentifier: &vpc, SecurityGroupIds: securityGroups, Tags: tags})
 }
 
-// SetSecurityGroups replaces those of a VPC's association.
+// SetSecurityGroups replaces the security groups of a VPC's association.
 func SetSecurityGroups(a api.VPCAssociation, ids []string) Action {
 	return request(change("set security groups", a.Network.Name, strings.Join(ids, " ")), port.UpdateServiceNetworkVPCAssociation, port.Port.UpdateServiceNetworkVpcAssociation,
 		&sdk.UpdateServiceNetworkVpcAssociationInput{ServiceNetworkVpcAssociationIdentifier: &a.ID, SecurityGroupIds: ids})

@@ -64,7 +64,7 @@ type Client struct {
 	Opts model.Options
 }
 
-// NewToken returns an idempotency token for one creation. It is unique names and priorities that keep a repeated
+// NewToken returns an idempotency token for one creation. Each token is new: unique names and priorities are what keep a repeated
 // creation from making a second resource. A reused token could outlive its resource, and bring back the old reply.
 func (c *Client) NewToken() *string {
 	return new(fmt.Sprintf("%016x%016x", c.Env.Rand.Int64N(1<<62), c.Env.Rand.Int64N(1<<62)))

@@ -52,12 +52,12 @@ type VPCAssociation struct {
 	Status  types.ServiceNetworkVpcAssociationStatus
 	// CreatedBy is the id of an account, or "".
 	CreatedBy string
-	// The rest is not in a list.
+	// The list call does not return the remaining fields.
 	SecurityGroups []string
 	Tags           model.Tags
 }
 
-// VPCAssociations lists those of the cluster's VPC.
+// VPCAssociations lists the associations of the cluster's VPC.
 func (c *Client) VPCAssociations(ctx context.Context) (all []VPCAssociation, err error) {
 	items, err := ListAll[types.ServiceNetworkVpcAssociationSummary](ctx, c, port.ListServiceNetworkVPCAssociations, c.Lattice.ListServiceNetworkVpcAssociations,
 		sdk.ListServiceNetworkVpcAssociationsInput{VpcIdentifier: &c.Opts.VPCID})

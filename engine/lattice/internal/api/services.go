@@ -146,7 +146,7 @@ func (c *Client) rules(ctx context.Context, service, listener string) ([]Rule, e
 	return rules, cmp.Or(err, c.Parallel(ctx, reads...))
 }
 
-// ServiceAssociations lists those of a service, or those of a network. One of the two ids is nil.
+// ServiceAssociations lists the associations of a service, or of a network. One of the two ids is nil.
 func (c *Client) ServiceAssociations(ctx context.Context, service, network *string) ([]types.ServiceNetworkServiceAssociationSummary, error) {
 	return ListAll[types.ServiceNetworkServiceAssociationSummary](ctx, c, port.ListServiceNetworkServiceAssociations, c.Lattice.ListServiceNetworkServiceAssociations,
 		sdk.ListServiceNetworkServiceAssociationsInput{ServiceIdentifier: service, ServiceNetworkIdentifier: network, MaxResults: new(PageSize)})
@@ -154,7 +154,7 @@ func (c *Client) ServiceAssociations(ctx context.Context, service, network *stri
 
 const (
 	maxWeight = 999
-	// defaultWeight is that of a target group for which an action gives none.
+	// defaultWeight is the weight of a target group for which an action gives no weight.
 	defaultWeight = 100
 )
 

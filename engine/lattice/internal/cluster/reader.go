@@ -33,7 +33,7 @@ import (
 	"github.com/towtank/towtank/engine/lattice/internal/model"
 )
 
-// A Reader reads from the cache, or live from the API server.
+// A Reader reads from the cache, or directly from the API server.
 type Reader struct {
 	client.Reader
 	Kinds
@@ -145,7 +145,7 @@ func (r Reader) ManagesGateway(ctx context.Context, g *gateway.Gateway) (bool, e
 	return class != nil && class.Spec.ControllerName == appnet.ControllerName, err
 }
 
-// GatewaysOfClass returns their names in order.
+// GatewaysOfClass returns the sorted names of the Gateways of a class.
 func (r Reader) GatewaysOfClass(ctx context.Context, class string) (names []client.ObjectKey, err error) {
 	all, err := List[*gateway.Gateway](ctx, r, &gateway.GatewayList{}, client.UnsafeDisableDeepCopy)
 	for _, g := range all {
@@ -234,7 +234,7 @@ func (r Reader) Inputs(ctx context.Context, owner *model.Owner) (model.Inputs, e
 	return in, err
 }
 
-// Attach is [model.Attach]. It reads the route's Namespace only if a listener selects by label.
+// Attach finds the listeners that accept a route, with [model.Attach]. It reads the route's Namespace only if a listener selects by label.
 func (r Reader) Attach(ctx context.Context, route *model.Owner, ref gateway.ParentReference, parent *gateway.Gateway) (_ model.Attachment, err error) {
 	var namespace *corev1.Namespace
 	if slices.ContainsFunc(parent.Spec.Listeners, func(l gateway.Listener) bool { return model.AllowedNamespaces(l).Selector != nil }) {
@@ -281,7 +281,7 @@ func (r Reader) addBackendNamespace(ctx context.Context, in *model.Inputs, names
 	return err
 }
 
-// addAuthPolicies reads the namespaces of the route and of its Gateways.
+// addAuthPolicies reads the IAMAuthPolicies in the namespaces of the route and of its Gateways.
 func (r Reader) addAuthPolicies(ctx context.Context, in *model.Inputs) error {
 	if !r.HasAuthPolicies || in.Kind == model.ExportKind {
 		return nil

@@ -22,7 +22,7 @@ import (
 )
 
 // classController accepts GatewayClasses. It keeps a finalizer on one while a Gateway names it,
-// because a route whose class has gone is no controller's, and loses its service.
+// because a route whose class has gone belongs to no controller, and loses its Lattice service.
 type classController struct{ *shared.Deps }
 
 // DeclareClasses returns the work queue of GatewayClasses.

@@ -131,7 +131,7 @@ func needsFinalizer(ctx context.Context, from cluster.Reader, g *gateway.Gateway
 	return g.DeletionTimestamp == nil || len(routes) > 0, routes, err
 }
 
-// writeStatus takes the Gateway's network, or else why there is none.
+// writeStatus writes a Gateway's status, given its service network or, in notProgrammed, the reason why it has no network.
 func (c *controller) writeStatus(ctx context.Context, g *gateway.Gateway, routes []*model.Owner, network api.Network, notProgrammed *model.Problem) error {
 	attached, address, err := c.countRoutes(ctx, g, routes)
 	if err != nil {

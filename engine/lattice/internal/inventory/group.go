@@ -28,17 +28,17 @@ type Group struct {
 	ID, ARN, Name, VPC string
 	model.GroupSpec
 	CreatedAt time.Time
-	// Tags are those that it was first seen with, and say whose it is. CurrentTags is read only if it is Managed.
+	// Tags are the tags that it was first seen with, and name its owner. CurrentTags is read only if it is Managed.
 	Tags, CurrentTags model.Tags
 	Status            types.TargetGroupStatus
-	// ServiceARN is that of the Lattice service which forwards to it, or "".
+	// ServiceARN is the ARN of the Lattice service which forwards to it, or "".
 	ServiceARN string
-	// HealthCheck is in no list, so it is zero until the group itself has been read.
+	// HealthCheck is not returned by the list call, so it is zero until the group itself has been read.
 	HealthCheck model.HealthCheck
-	// readAt is when the last read of it began, and usedAt when the last began that showed it in a service.
+	// readAt is when the last read of it began, and usedAt when the last read began that showed a service using it.
 	readAt, usedAt time.Time
 
-	// Managed says that it is this controller's. The remaining fields are only for such a group.
+	// Managed says that this controller owns the group. The remaining fields are only for such a group.
 	Managed              bool
 	CreatedByThisProcess bool
 	Intent               Intent
@@ -86,7 +86,7 @@ func (g Group) Matches(i model.Import) bool {
 		(i.VPC == "" || i.VPC == g.VPC) && (i.Cluster == "" || i.Cluster == g.Tags[appnet.ClusterNameTag])
 }
 
-// Observe records the result of a read that began at a time, unless that of a later one has been recorded.
+// Observe records the result of a read that began at a time, unless a later read has been recorded.
 func (g *Group) Observe(readAt time.Time, status types.TargetGroupStatus, serviceARN string) {
 	if serviceARN != "" && readAt.After(g.usedAt) {
 		g.usedAt = readAt

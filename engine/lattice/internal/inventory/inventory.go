@@ -56,7 +56,7 @@ type Inventory struct {
 	imports map[model.Ref][]model.Import
 	// subscribers are woken once, by the next resync that finds a change.
 	subscribers sets.Set[queueKey]
-	// syncedAt is when the last successful resync began, and requestedAt when the last was asked for or began.
+	// syncedAt is when the last successful resync began, and requestedAt when a resync was last asked for or began.
 	syncedAt, requestedAt time.Time
 	// syncError is nil once a resync has succeeded.
 	syncError error
@@ -81,7 +81,7 @@ func (v *Inventory) CheckSynced(queueName string, key reconcile.Request) error {
 	return v.syncError
 }
 
-// WakeOnChange wakes a key when a resync next finds a change. It asks for a resync if the last is older than maxAge.
+// WakeOnChange wakes a key when a resync next finds a change. It asks for a resync if the last one is older than maxAge.
 func (v *Inventory) WakeOnChange(queueName string, key reconcile.Request, maxAge time.Duration) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -110,14 +110,14 @@ func (v *Inventory) Networks() []api.Network {
 	return v.networks
 }
 
-// Services returns those that pass a test, in order of id.
+// Services returns the services that pass a test, in order of id.
 func (v *Inventory) Services(test func(api.ServiceSummary) bool) []api.ServiceSummary {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return filter(v.services, test)
 }
 
-// Groups returns those that pass a test, in order of id.
+// Groups returns the target groups that pass a test, in order of id.
 func (v *Inventory) Groups(test func(Group) bool) []Group {
 	v.mu.Lock()
 	defer v.mu.Unlock()

@@ -77,7 +77,7 @@ func (v *Inventory) Resync(ctx context.Context) error {
 	return err
 }
 
-// listServices leaves out those that other accounts share, as their names do not conflict with ours.
+// listServices leaves out the services that other accounts share, as their names do not conflict with ours.
 func (s *snapshot) listServices(ctx context.Context, c *api.Client) error {
 	items, err := api.ListAll[types.ServiceSummary](ctx, c, port.ListServices, c.Lattice.ListServices, sdk.ListServicesInput{MaxResults: new(api.PageSize)})
 	for _, item := range items {
@@ -193,7 +193,7 @@ func (v *Inventory) mergeServicesAndNetworks(found snapshot) (changed bool) {
 	for _, s := range found.services {
 		listed.Insert(s.ID)
 		if _, known := v.services[s.ID]; known || s.Tags == nil {
-			continue // One that is unknown and has no tags has gone since it was listed.
+			continue // A service that is unknown and has no tags has gone since it was listed.
 		}
 		v.services[s.ID] = s
 		changed = true
@@ -216,7 +216,7 @@ func (v *Inventory) mergeGroups(found snapshot) (changed bool) {
 	for _, g := range found.groups {
 		listed.Insert(g.ID)
 		if _, known := v.groups[g.ID]; !known && g.Tags != nil {
-			// Upstream's older releases set no ownership tag.
+			// Older releases of the AWS Gateway API Controller set no ownership tag.
 			fromOldUpstream := g.Tags[appnet.ManagedByTag] == "" && g.Tags[appnet.ClusterNameTag] == opts.ClusterName && g.VPC == opts.VPCID
 			g.Managed = opts.Manages(g.Tags) || fromOldUpstream
 			g.Version = types.TargetGroupProtocolVersion(g.Tags[appnet.ProtocolVersionTag])

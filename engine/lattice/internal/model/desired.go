@@ -26,7 +26,7 @@ type Desired struct {
 	Ref
 	// Exists is false if the object is gone or is being deleted.
 	Exists bool
-	// Managed is also false if the object is another controller's.
+	// Managed is also false if the object belongs to another controller.
 	Managed bool
 	Parents []Parent
 	// Unresolved describes the first backend that is left out.
@@ -56,7 +56,7 @@ type Parent struct {
 // A Service is a desired Lattice service.
 type Service struct {
 	Name, Domain string
-	// PublishedARN is that of the service which the route's annotation has announced to clients.
+	// PublishedARN is the ARN of the service which the route's annotation has announced to clients.
 	PublishedARN string
 	// Certificate is an ARN. If FindCertificate is set, it is to be looked up by the domain.
 	Certificate     string
@@ -65,14 +65,14 @@ type Service struct {
 	Networks  []string
 	Listeners []ListenerSpec
 	Rules     []Rule
-	// OmittedMatches are those that are beyond Lattice's limits.
+	// OmittedMatches are the route's matches that are beyond Lattice's limits.
 	OmittedMatches []Match
 	// TakeoverFrom is the ownership tag of another controller, whose service may be adopted.
 	TakeoverFrom string
-	// Auth is the route's IAMAuthPolicy, if any. NetworkAuth has those of its Gateways, by network.
+	// Auth is the route's IAMAuthPolicy, if any. NetworkAuth has the policies of its Gateways, by network.
 	Auth        *AuthPolicy
 	NetworkAuth map[string][]AuthPolicy
-	// RetargetedAuth names a policy that was the route's until its targetRef changed.
+	// RetargetedAuth names a policy that applied to the route until its targetRef changed.
 	RetargetedAuth string
 }
 
@@ -88,7 +88,7 @@ func (l ListenerSpec) CanForwardTo(g GroupSpec) bool {
 	return !multiplexed || l.Protocol == types.ListenerProtocolHttps
 }
 
-// SendsTo reports whether a Service's target groups are sure to be used. Lattice checks the health of no others.
+// SendsTo reports whether a Service's target groups are sure to be used. Lattice does not check the health of unused groups.
 func (d Desired) SendsTo(service client.ObjectKey) bool {
 	if d.Service == nil {
 		return slices.ContainsFunc(d.Groups, func(g Group) bool { return g.Backend.Service == service })
@@ -116,10 +116,10 @@ type Inputs struct {
 	Grants        []*grant.ReferenceGrant
 }
 
-// Exists is [Desired.Exists].
+// Exists reports whether the object exists, and is not being deleted.
 func (in Inputs) Exists() bool { return in.Owner != nil && !in.Deleting() }
 
-// Managed is [Desired.Managed]. It needs only the attachments.
+// Managed reports whether the object exists, and belongs to this controller. It needs only Owner and Attachments to be set.
 func (in Inputs) Managed() bool {
 	return in.Exists() && (len(in.Attachments) > 0 || in.Kind == ExportKind && in.Annotation(appnet.Federation) == appnet.FederationLattice)
 }

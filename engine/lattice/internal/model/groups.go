@@ -32,7 +32,7 @@ type GroupSpec struct {
 	Family  types.IpAddressType
 }
 
-// A GroupKey identifies a target group among those of one route or ServiceExport.
+// A GroupKey identifies a target group among the groups of one route or ServiceExport.
 type GroupKey struct {
 	// Service is what the tags say, which for a ServiceExport is its own name.
 	Service client.ObjectKey
@@ -51,7 +51,7 @@ type Group struct {
 // A Backend says which endpoints are a group's targets.
 type Backend struct {
 	Service client.ObjectKey
-	// Ports are the Service's. An empty list means all of them.
+	// Ports are port numbers of the Service. An empty list means all of them.
 	Ports []int32
 	// PortsUnknown means that targets can be deregistered, but not registered.
 	PortsUnknown bool
@@ -82,7 +82,8 @@ func (b *builder) addGroup(key GroupKey, backend Backend, policy v1alpha1.Target
 	}
 }
 
-// dualStack keeps upstream's exact message, because programs look for it.
+// dualStack returns the rejection of a dual-stack Service.
+// It keeps the exact message of the AWS Gateway API Controller, because programs look for it.
 func dualStack(service *corev1.Service) *Problem {
 	remedy := "set its spec.ipFamilyPolicy to SingleStack, or route to a second Service that has one family"
 	if HasOnlySlices(service) {
@@ -213,7 +214,7 @@ func parsePorts(text, separator string) (ports []int32, valid bool) {
 type HealthCheck struct {
 	enabled                               bool
 	interval, timeout, healthy, unhealthy int32
-	// port is 0 for each target's own.
+	// port is 0 to check each target on its own port.
 	port        int32
 	path, codes string
 	protocol    types.TargetGroupProtocol

@@ -185,7 +185,7 @@ const pathPunctuation = "@:%_+.~#?&/=-"
 
 const noPatterns = "Lattice has no regular expressions"
 
-// withMatches gives a rule its matches. One that Lattice cannot test is left out. If the rule fails
+// withMatches gives a rule its matches. A match that Lattice cannot test is left out. If the rule fails
 // closed, such a match is widened instead, because its requests must not fall through to another rule.
 func withMatches[M any](o *Owner, rule routeRule, at *field.Path, given []M, convert func(*field.Path, M) Match) routeRule {
 	if len(given) == 0 {
@@ -240,7 +240,8 @@ func (m Match) widenedToLimits() Match {
 	return m
 }
 
-// widenIf rejects a part of a match that Lattice cannot express, if it is used, and returns whether it is.
+// widenIf handles a feature that Lattice cannot express. If the match uses it, widenIf rejects the route
+// and marks the match as widened. It returns used.
 func (o *Owner) widenIf(used bool, m *Match, at *field.Path, why string) bool {
 	o.rejectIf(used, at, why)
 	m.widened = m.widened || used

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// shorten cuts a name as upstream does. It also replaces dots and double hyphens.
+// shorten cuts a name as upstream (the AWS Gateway API Controller) does. It also replaces dots and double hyphens.
 // Upstream keeps those, but Lattice refuses them, so none of upstream's resources has them.
 func shorten(name string, length int) string {
 	words := strings.FieldsFunc(name[:min(len(name), length)], func(r rune) bool { return r == '-' || r == '.' })

@@ -15,7 +15,7 @@ type Settings struct {
 	NetworkOverride bool
 	// NoTagIndex reads tags from Lattice, one resource at a time, and not from the Resource Groups Tagging API.
 	NoTagIndex bool
-	// FollowSpec follows Gateway API where upstream routes otherwise: ReferenceGrants,
+	// FollowSpec follows Gateway API where upstream (the AWS Gateway API Controller) departs from it: ReferenceGrants,
 	// the precedence of rules, prefixes that end at a segment, and the case of header values.
 	FollowSpec bool
 	// RegisterUnready puts pods into groups that have no health check before their containers are ready, as upstream does.

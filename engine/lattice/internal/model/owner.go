@@ -31,10 +31,10 @@ type Owner struct {
 }
 
 type routeRule struct {
-	// matches are those that Lattice can test, and omitted those that are beyond its limits.
+	// matches has the matches that Lattice can test, and omitted the matches that are beyond its limits.
 	matches, omitted []Match
 	backends         []gateway.BackendRef
-	// failClosed is that of [Rule].
+	// failClosed makes the rule answer 500; see [Rule.FailClosed].
 	failClosed bool
 }
 
@@ -146,7 +146,7 @@ func (o *Owner) Annotation(name string) string { return o.Object.GetAnnotations(
 // Deleting reports whether the object is being deleted.
 func (o *Owner) Deleting() bool { return o.Object.GetDeletionTimestamp() != nil }
 
-// Finalizer returns upstream's finalizer for the object's kind.
+// Finalizer returns the finalizer for the object's kind, which is the one that the AWS Gateway API Controller uses.
 func (o *Owner) Finalizer() string {
 	return map[gateway.Kind]string{
 		HTTPRouteKind: appnet.HTTPRouteFinalizer, GRPCRouteKind: appnet.GRPCRouteFinalizer,
@@ -168,7 +168,7 @@ func (o *Owner) Parent(ref gateway.ParentReference) (_ Ref, isGateway bool) {
 	return parent, parent.Kind == GatewayKind && ptr.Deref(ref.Group, gateway.GroupName) == gateway.GroupName
 }
 
-// backend ignores the API group, which users leave out for ServiceImports.
+// backend returns the object that a backendRef names. It ignores the API group, which users leave out for ServiceImports.
 func (o *Owner) backend(ref gateway.BackendRef) Ref {
 	return o.refTo(ptr.Deref(ref.Kind, ServiceKind), ref.Namespace, ref.Name)
 }

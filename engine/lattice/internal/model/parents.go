@@ -16,7 +16,7 @@ import (
 // An Attachment is the result of one parentRef that names a Gateway of this controller.
 type Attachment struct {
 	Gateway *gateway.Gateway
-	// Listeners are those that accept the route. If there are none, rejection says why.
+	// Listeners are the Gateway's listeners that accept the route. If there are none, rejection says why.
 	Listeners []gateway.Listener
 	ref       gateway.ParentReference
 	rejection *Problem

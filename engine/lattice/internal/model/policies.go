@@ -110,7 +110,7 @@ type AuthPolicy struct {
 }
 
 // authPolicyFor returns nil if no IAMAuthPolicy names the target.
-// If none of them is valid, an invalid one counts, so that a typo does not leave a service open.
+// If only invalid policies name it, the oldest counts, so that a typo does not leave a service open.
 func (b *builder) authPolicyFor(target Ref) *AuthPolicy {
 	named := slices.DeleteFunc(slices.Clone(b.AuthPolicies), func(p *v1alpha1.IAMAuthPolicy) bool { return TargetOf(p) != target || p.DeletionTimestamp != nil })
 	if len(named) == 0 {

@@ -37,7 +37,7 @@ type Rule struct {
 	Match    types.RuleMatch
 	// Requests is the same match, in the form in which matches are compared.
 	Requests Match
-	// Backends has the valid ones. With none, the rule answers 500.
+	// Backends has only the valid backends. If it is empty, the rule answers 500.
 	Backends []WeightedBackend
 	// FailClosed says that the route's rule has an auth or custom filter, which Lattice cannot run.
 	// The rule then answers 500, so that no request bypasses the filter.
@@ -58,7 +58,7 @@ type Import struct {
 	ARN          string
 	Export       client.ObjectKey
 	VPC, Cluster string
-	// Port is the backendRef's, or 0. It only chooses among the groups of one ServiceExport.
+	// Port is the backendRef's port, or 0. It only chooses among the groups of one ServiceExport.
 	Port int32
 }
 
@@ -104,7 +104,7 @@ func (b *builder) orderedRules() (all []Rule) {
 	return all
 }
 
-// latticeMatches returns the matches that Lattice needs for one of the route's.
+// latticeMatches returns the matches that Lattice needs for one match of the route.
 func (b *builder) latticeMatches(m Match) []Match {
 	if b.opts.FollowSpec && b.Kind == HTTPRouteKind {
 		return m.bySegment()
@@ -123,7 +123,7 @@ func (b *builder) annotatedPriority(rule int) int32 {
 	return int32(n)
 }
 
-// resolveBackends leaves out those that are not valid.
+// resolveBackends returns a rule's valid backends, and records the first invalid one in [Desired.Unresolved].
 func (b *builder) resolveBackends(index int, r routeRule) (all []WeightedBackend) {
 	if len(r.backends) > MaxBackends {
 		b.rejectf("spec.rules[%d].backendRefs: Lattice forwards to at most %d", index, MaxBackends)

@@ -52,7 +52,7 @@ func (o Options) Manages(t Tags) bool { return t[appnet.ManagedByTag] == o.Manag
 func (o Options) OwnsService(route Ref, t Tags) bool { return o.Manages(t) && t.Route() == route }
 
 // ResourceTags returns the ownership tag, the user's tags, and a tag that records which
-// are the user's. Without that record they could not be told from those of third parties.
+// are the user's. Without that record they could not be told from third parties' tags.
 func (o Options) ResourceTags(user Tags) Tags {
 	tags := Tags{appnet.ManagedByTag: o.ManagedBy()}
 	var hashes []string
@@ -139,7 +139,7 @@ func (t Tags) Owner() Ref {
 	return NewRef(kind, t[appnet.RouteNamespaceTag], t[appnet.RouteNameTag])
 }
 
-// Backend returns the backend that a target group's tags name. Upstream's tags leave out the ports.
+// Backend returns the backend that a target group's tags name. The tags of the AWS Gateway API Controller leave out the ports.
 func (t Tags) Backend() Backend {
 	name, text, tagged := strings.Cut(t[appnet.BackendTag], ":")
 	ports, valid := parsePorts(text, "+")

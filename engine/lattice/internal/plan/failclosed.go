@@ -13,7 +13,8 @@ import (
 )
 
 // This file denies the requests that an auth or custom filter was to check, as Lattice cannot run one,
-// and those for a backend whose ReferenceGrant has gone. It applies to every service of the route, even a rejected one.
+// and those for a backend whose ReferenceGrant has gone. It applies to every service of the route, even if the route is rejected.
+// A live rule or action is one that is in Lattice now.
 
 func deny() types.RuleAction { return api.FixedResponse(http.StatusInternalServerError) }
 
@@ -46,7 +47,7 @@ func (p *planner) denyForbiddenRequests(s *api.Service) (actions []action.Action
 }
 
 // rulesWithDenials changes only the actions of a listener's rules.
-// If there is no room for a rule that fails closed, those that get its requests answer 500 in its place.
+// If there is no room for a rule that fails closed, the rules that get its requests answer 500 in its place.
 func (p *planner) rulesWithDenials(l api.Listener) []api.Rule {
 	rules := l.ByPriority()
 	for i, live := range rules {
@@ -63,7 +64,7 @@ func (p *planner) rulesWithDenials(l api.Listener) []api.Rule {
 func (p *planner) withoutForbiddenGroups(live types.RuleAction) types.RuleAction {
 	lacksGrant := p.desired.Unresolved != nil && p.desired.Unresolved.Reason == string(gateway.RouteReasonRefNotPermitted)
 	forbidden := func(g api.WeightedGroup) bool {
-		// A group that is neither the route's own nor that of a valid ServiceImport is that of one which was left out.
+		// A group that belongs neither to the route nor to a valid ServiceImport belongs to a ServiceImport that was left out.
 		_, known := p.groupByID(g.ID)
 		return p.Forbidden.Has(g.ID) || lacksGrant && !known
 	}
@@ -94,6 +95,7 @@ func (p *planner) bypassesFilter(l api.Listener, live api.Rule) bool {
 	return false
 }
 
+// hasBypass reports whether a listener forwards any request that an auth or custom filter was to check.
 func (p *planner) hasBypass(l api.Listener) bool {
 	return slices.ContainsFunc(l.Rules, func(live api.Rule) bool { return p.bypassesFilter(l, live) })
 }

@@ -75,7 +75,7 @@ func (p *planner) setIntent(g inventory.Group, intent inventory.Intent, backend 
 	}
 }
 
-// createGroup picks another name if an old service still uses the group of the usual one.
+// createGroup picks another name if an old service still uses the group that has the usual name.
 func (p *planner) createGroup(d model.Group, usedByOld func(inventory.Group) bool) {
 	name := model.GroupName(p.opts.ManagedBy(), p.desired.Ref, d.GroupKey)
 	if slices.ContainsFunc(p.Groups, func(g inventory.Group) bool { return g.Name == name && usedByOld(g) }) {
@@ -105,7 +105,7 @@ func (p *planner) updateGroup(g inventory.Group, d model.Group) {
 
 // giveUpGroups marks all groups but the kept ones as unwanted.
 func (p *planner) giveUpGroups(desired []model.Group, kept sets.Set[string]) {
-	// Importing routes leave an unwanted group at once, so a ServiceExport's stays until its replacement is ready.
+	// Importing routes leave an unwanted group at once, so a ServiceExport's group stays until its replacement is ready.
 	replacing := p.desired.Kind == model.ExportKind && slices.ContainsFunc(desired, func(d model.Group) bool { return !p.chosen[d.GroupKey].Ready() })
 	for _, g := range p.Groups {
 		if kept.Has(g.ID) || replacing && g.InUse() {
@@ -128,7 +128,8 @@ func (p *planner) noteFailure(g inventory.Group) {
 
 // PickGroup returns the existing group that best fits d, which is one of all the desired groups.
 func PickGroup(existing []inventory.Group, d model.Group, all []model.Group, preferred func(inventory.Group) bool, vpc string) (_ inventory.Group, found bool) {
-	// Upstream's tags do not say which port a group is for, so one of its groups fits only if no other port could be meant.
+	// The AWS Gateway API Controller's tags do not say which port a group is for,
+	// so a group that it made fits only if no other port could be meant.
 	onlyPort := !slices.ContainsFunc(all, func(other model.Group) bool {
 		return other.Service == d.Service && other.GroupSpec == d.GroupSpec && other.ServicePort != d.ServicePort
 	})

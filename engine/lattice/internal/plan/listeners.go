@@ -144,7 +144,7 @@ func needsHTTPS(g inventory.Group, l api.Listener) *model.Problem {
 		g.Version, cmp.Or(g.Name, g.ID), l.Port)
 }
 
-// omitsLiveRule reports whether a match that is left out was to replace a rule that forwards.
+// omitsLiveRule reports whether a match that is left out was to replace a live rule (one that is in Lattice now) that forwards.
 // The requests of that rule would then fall through to another backend.
 func (p *planner) omitsLiveRule(s api.Service) bool {
 	for _, l := range s.Listeners {
@@ -160,7 +160,7 @@ func (p *planner) omitsLiveRule(s api.Service) bool {
 }
 
 // planPortsWithLiveRules lets the ports follow the Gateway while the route is rejected. A new listener gets
-// its rules from the listener that has the most, so that one stays until another has all of them.
+// its rules from the listener that has the most, so that listener stays until another has all of its rules.
 func (p *planner) planPortsWithLiveRules() {
 	if len(p.Service.Listeners) == 0 {
 		return

@@ -23,7 +23,7 @@ const requestsStay = "requests stay with their old targets"
 
 // GroupHealth summarizes the targets of a group.
 type GroupHealth struct {
-	// HasTargets ignores those that are draining. Healthy says that one has passed its check, or needs none.
+	// HasTargets ignores targets that are draining. Healthy says that a target has passed its check, or needs no check.
 	HasTargets, Healthy bool
 	// CheckPending says that a target has yet to be checked.
 	CheckPending bool
@@ -33,7 +33,8 @@ type GroupHealth struct {
 
 func (h GroupHealth) mayBecomeHealthy() bool { return !h.Healthy && (h.CheckPending || h.PodsComing) }
 
-// nextAction returns the step from a live action towards the desired one. The live one is nil if no rule takes the requests.
+// nextAction returns the step from a live action (the one in Lattice now) towards the desired one.
+// The live action is nil if no rule takes the requests.
 func (p *planner) nextAction(live, desired types.RuleAction) types.RuleAction {
 	added := addedGroups(live, desired)
 	awaited := p.groupsToAwait(live, added)
@@ -50,7 +51,7 @@ func (p *planner) nextAction(live, desired types.RuleAction) types.RuleAction {
 	return api.Forward(groups)
 }
 
-// addedGroups returns the ids of the groups that get requests from the next action, and none from the live one.
+// addedGroups returns the ids of the groups that get requests from the next action, but not from the live action.
 func addedGroups(live, next types.RuleAction) []string {
 	old := api.ReceivingGroups(live)
 	return without(api.ReceivingGroups(next), func(id string) bool { return slices.Contains(old, id) })
@@ -108,7 +109,7 @@ func (p *planner) keepRemovedRules(l api.Listener, next []api.Rule) []api.Rule {
 	return next
 }
 
-// healthOf asks the caller for a group's health if that has not been read.
+// healthOf returns a group's health. If that has not been read, it adds the group to [Plan.NeedsHealthOf].
 func (p *planner) healthOf(id string) GroupHealth {
 	h, read := p.Health[id]
 	if !read && !slices.Contains(p.NeedsHealthOf, id) {

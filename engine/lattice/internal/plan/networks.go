@@ -17,7 +17,7 @@ import (
 // This file puts a route's service into its service networks, and takes it out of others.
 //
 // A service joins a network only when the IAMAuthPolicies of its route and its Gateway are in force.
-// Only a policy's own reconcile writes auth. The route's reads it from Lattice, so the order holds after any crash.
+// Only a policy's own reconcile writes auth. The route's reconcile reads it from Lattice, so the order holds after any crash.
 
 // A NetworkDomain is a network's id and a custom domain. Only one service in the network can have that domain.
 type NetworkDomain struct{ Network, Domain string }
@@ -29,7 +29,7 @@ func (p *planner) planAssociations(s api.Service) {
 		switch {
 		case wanted && a.Status == types.ServiceNetworkServiceAssociationStatusActive:
 		case wanted || a.ManagedBy == p.opts.ManagedBy() || a.ManagedBy != "" && a.ManagedBy == desired.TakeoverFrom:
-			p.dissociate(s, a) // One that is wanted is either waited for, or has failed and is made again.
+			p.dissociate(s, a) // A wanted association is either waited for, or has failed and is made again.
 		}
 	}
 	if desired.Auth != nil {
@@ -93,7 +93,7 @@ func (p *planner) dissociate(s api.Service, a api.Association) {
 	}
 }
 
-// domainConflict returns nil unless a service that is not the route's has the custom domain in a network.
+// domainConflict returns nil unless a service that does not belong to the route has the custom domain in a network.
 func (p *planner) domainConflict(n api.Network, domain string) *model.Problem {
 	holder, held := p.DomainHolders[NetworkDomain{n.ID, domain}]
 	isOwn := func(s api.Service) bool { return s.ID == holder.ID && (p.hasDesiredName(s) || p.owns(s)) }

@@ -13,7 +13,7 @@ import (
 )
 
 // This file handles the services that a route has, but no longer asks for. A service's DNS name and policies
-// cannot be restored, so it is deleted at once only if its route is, or if it has never served.
+// cannot be restored, so it is deleted at once only if its route is deleted, or if it has never served.
 //
 // When the service's name changes:
 //
@@ -25,7 +25,7 @@ import (
 // DNSTTL is the time to live of a route's DNS record.
 const DNSTTL = 5 * time.Minute
 
-// otherServices divides the route's services, but for the current one, into those that stay for now and the rest.
+// otherServices divides the route's services, except the current one, into those that stay for now and the rest.
 func (p *planner) otherServices(current *api.Service) (kept, unwanted []api.Service) {
 	detached := p.desired.Exists && p.desired.Service == nil
 	for _, s := range p.Services {

@@ -1,7 +1,7 @@
 // Package plan decides what to change in Lattice for one route or ServiceExport.
 //
 // [Make] is a pure function of the desired and the observed state. Creations take time, so a plan goes as
-// far as it can, and then says what it waits for. The caller applies it, observes again, and makes the next.
+// far as it can, and then says what it waits for. The caller applies it, observes again, and makes the next plan.
 package plan
 
 import (
@@ -46,7 +46,7 @@ type Observed struct {
 
 	// MayWait is false if requests must go to their new target groups at once, healthy or not.
 	MayWait bool
-	// NoRoomToFailClosed says that the quota of rules has kept out one that answers 500 in place of a filter.
+	// NoRoomToFailClosed says that the quota of rules has kept out a rule that answers 500 in place of a filter.
 	NoRoomToFailClosed bool
 }
 
@@ -58,7 +58,7 @@ type Plan struct {
 	Intents []GroupIntent
 	// Actions are in order. The first that fails ends the reconcile.
 	Actions []action.Action
-	// Wait is the first thing under way that must end before there is more to do.
+	// Wait, unless "", describes the first change in progress that must end before there is more to do.
 	Wait string
 	// AwaitedPolicies are the IAMAuthPolicies that must be reconciled first.
 	AwaitedPolicies []client.ObjectKey
@@ -73,9 +73,9 @@ type Plan struct {
 
 	// CloudRead is false for a plan that comes from [BeforeReading].
 	CloudRead bool
-	// Rejection, Omission and Unresolved are those of [model.Desired], or else what Lattice's state adds.
+	// Rejection, Omission and Unresolved are the problems in [model.Desired], or else problems that only Lattice's state shows.
 	Rejection, Omission, Unresolved *model.Problem
-	// KeepsLiveRules says that the route cannot be served as it is written, so its rules stay as they are.
+	// KeepsLiveRules says that the route cannot be served as it is written, so its live rules (those in Lattice now) stay as they are.
 	KeepsLiveRules bool
 	// Blocker keeps some part from being served, until someone else acts.
 	Blocker error
@@ -88,12 +88,12 @@ type Plan struct {
 	// KeptGroups are the object's own groups that it still asks for.
 	KeptGroups []inventory.Group
 
-	// WantsService says that the route is to have a service. Service is that one, once it is active.
+	// WantsService says that the route is to have a service. Service is that service, once it is active.
 	WantsService bool
 	Service      *api.Service
-	// Unpublished says that clients must not be told of it yet: it lacks its auth policy, or the old service serves them better.
+	// Unpublished says that clients must not be told of the service yet: it lacks its auth policy, or the old service serves them better.
 	Unpublished bool
-	// StayingDNSNames are those of the route's services that are not about to be deleted.
+	// StayingDNSNames are the DNS names of the route's services that are not about to be deleted.
 	StayingDNSNames []string
 	// Detached, unless "", names the service that is kept although no parent accepts the route.
 	Detached string
@@ -155,7 +155,7 @@ func (p *planner) await(format string, args ...any) {
 
 func (p *planner) owns(s api.Service) bool { return p.opts.OwnsService(p.desired.Ref, s.Tags) }
 
-// tags returns those for an association, a listener or a rule.
+// tags returns the tags for an association, a listener or a rule.
 func (p *planner) tags() model.Tags { return p.opts.ResourceTags(p.desired.UserTags) }
 
 // Make returns the plan for a route or a ServiceExport.

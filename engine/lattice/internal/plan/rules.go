@@ -13,7 +13,8 @@ import (
 const maxBatch = 10
 
 // planRules takes a listener to the desired rules, without ever having two in the wrong order. Rules that stay,
-// and those that can be rewritten, change at one instant. Creations come first, so a full quota leaves the live rules as they are.
+// and those that can be rewritten, change at one instant.
+// Creations come first, so a full quota leaves the live rules (those in Lattice now) as they are.
 func (p *planner) planRules(l api.Listener, desired []api.Rule) {
 	live := l.ByPriority()
 	spare := slices.Clone(live)
@@ -72,8 +73,8 @@ func (p *planner) planWithDeletions(l api.Listener, desired, spare []api.Rule) {
 	p.do(deletions...)
 }
 
-// planPlaceholders creates new rules whose priorities are still taken. They come behind the others, and do with their
-// requests what the listener does already. So nothing changes until the next plan updates all rules together.
+// planPlaceholders creates new rules whose priorities are still taken. They come behind the others, and treat their
+// requests as the listener already does. So nothing changes until the next plan updates all rules together.
 func (p *planner) planPlaceholders(l api.Listener, added []api.Rule) {
 	priority := int32(model.MaxPriority)
 	for _, r := range added {

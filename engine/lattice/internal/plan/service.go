@@ -21,7 +21,8 @@ import (
 
 const reasonCertificateNotFound = "CertificateNotFound"
 
-// isLive reports whether clients may depend on a service of a route that some parent accepts.
+// isLive reports whether clients may depend on a service: it is active, it belongs to a route that some parent
+// accepts, and it is named in the route's annotation or forwards requests.
 func (p *planner) isLive(s api.Service) bool {
 	return p.desired.Service != nil && p.owns(s) && s.Active() && (s.ARN == p.desired.Service.PublishedARN || slices.ContainsFunc(s.Listeners, forwards))
 }
@@ -150,7 +151,7 @@ func (p *planner) planService(current *api.Service, certificate string) {
 	}
 }
 
-// deleteService first deletes every association, even those of others, because any one would block the deletion.
+// deleteService first deletes every association, even those that others have made, because any one would block the deletion.
 func (p *planner) deleteService(s api.Service) {
 	switch {
 	case s.Changing():

@@ -200,7 +200,7 @@ func (c *logController) observe(ctx context.Context, key reconcile.Request, s *l
 			err = cmp.Or(err, c.listSubscriptions(ctx, id, &seen))
 		}
 	}
-	// Upstream records a subscription by its ARN alone.
+	// The AWS Gateway API Controller records a subscription by its ARN alone.
 	arn := d.annotations.arn
 	listed := slices.ContainsFunc(seen.subscriptions, func(s subscription) bool { return s.arn == arn })
 	if err == nil && !listed && subscriptionARN.MatchString(arn) && c.Opts.InAccount(arn) {
@@ -216,8 +216,8 @@ func (c *logController) observe(ctx context.Context, key reconcile.Request, s *l
 	return seen, err
 }
 
-// listSubscriptions adds those of a service or a network. It leaves out
-// the logs of a network's resource configurations, which are separate from those of its services.
+// listSubscriptions adds the subscriptions of a service or a network to seen. It leaves out
+// the logs of a network's resource configurations, which are separate from the logs of its services.
 func (c *logController) listSubscriptions(ctx context.Context, id string, seen *observedLogs) error {
 	items, err := api.ListAll[types.AccessLogSubscriptionSummary](ctx, c.API, port.ListAccessLogSubscriptions, c.API.Lattice.ListAccessLogSubscriptions,
 		sdk.ListAccessLogSubscriptionsInput{ResourceIdentifier: &id})

@@ -49,7 +49,7 @@ type desiredLogs struct {
 type logAnnotations struct {
 	arn, resourceName string
 	// resourceIDs lists the services and networks that may have a subscription of the policy.
-	// Lattice lists subscriptions only by those, so an id is added before a creation is sent.
+	// Lattice lists subscriptions only by service or network, so an id is added before a creation is sent.
 	resourceIDs string
 }
 
@@ -78,6 +78,7 @@ type logPlan struct {
 	removeFinalizer bool
 }
 
+// planLogs plans one policy's subscription. If settled is set, seen shows every creation that has been sent.
 func planLogs(d desiredLogs, seen observedLogs, settled bool, opts model.Options) logPlan {
 	tags := opts.ResourceTags(d.tags)
 	tags[appnet.AccessLogPolicyTag] = d.name
@@ -119,7 +120,7 @@ func planLogs(d desiredLogs, seen observedLogs, settled bool, opts model.Options
 	return p
 }
 
-// update corrects the current subscription. Only now that it exists does it delete those of ours that it replaces.
+// update corrects the current subscription. The policy's older subscriptions are deleted only now that the current one exists.
 func (p *logPlan) update(d desiredLogs, seen observedLogs, current subscription, ours []subscription, tags model.Tags) {
 	p.annotations.arn = current.arn
 	p.annotations.resourceName = seen.resource.Name

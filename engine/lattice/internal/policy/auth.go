@@ -102,7 +102,7 @@ func (c *authController) reconcile(ctx context.Context, key reconcile.Request) (
 	return c.schedule(r.state, failure, r.problem)
 }
 
-// sync protects the policy's target before it opens any former one.
+// sync protects the policy's target before it turns auth off on ("opens") any former target.
 func (r *authReconciliation) sync(ctx context.Context) error {
 	if !r.desired.deleting && r.desired.rejection == nil {
 		if err := r.protectTarget(ctx); err != nil || r.problem != nil {
@@ -147,7 +147,7 @@ func (r *authReconciliation) protectTarget(ctx context.Context) error {
 	return r.apply(ctx, r.state, actions...)
 }
 
-// annotate records a resource in the policy, beside those that have yet to lose it.
+// annotate records a resource in the policy's annotations, beside the former resources that still have the policy.
 func (r *authReconciliation) annotate(ctx context.Context, resource api.Resource) error {
 	var formers []string
 	for _, former := range r.desired.formers {
@@ -216,18 +216,18 @@ type desiredAuth struct {
 	// document is on one line, as Lattice wants it.
 	document  string
 	rejection *model.Problem
-	// formers are to lose the policy, once it is in force on its target or is being deleted.
+	// formers are the earlier targets. They are to lose the policy, once it is in force on its target or is being deleted.
 	formers []formerTarget
 }
 
-// A formerTarget is one that a policy's annotations say that it has been put on.
+// A formerTarget is a target that a policy has been put on, according to its annotations.
 type formerTarget struct {
 	target
-	// id is the resource's, as the annotations have it.
+	// id is the resource's id, as the annotations have it.
 	id string
 	// deleting says that its route or Gateway is being deleted, so it must stay protected until its services are gone.
 	deleting bool
-	// hasNextPolicy says that another policy now applies to it, and nextPolicyPending that this has yet to take over.
+	// hasNextPolicy says that another policy now applies to it, and nextPolicyPending that this other policy has yet to take over.
 	hasNextPolicy, nextPolicyPending bool
 	// invalidPolicy names a policy that is for it, but is not valid.
 	invalidPolicy string
@@ -314,7 +314,7 @@ func (c *authController) policyFor(ctx context.Context, from cluster.Reader, old
 }
 
 // targetOfResource returns the target of a resource that a policy's annotations name, or the zero target.
-// A service that is gone may have been replaced, so it counts as being of the present target.
+// A service that is gone may have been replaced, so it counts as belonging to the policy's present target.
 func (c *authController) targetOfResource(p *v1alpha1.IAMAuthPolicy, id string, present target) target {
 	switch {
 	case id == "":

@@ -47,7 +47,7 @@ type desiredNetwork struct {
 	tags      model.Tags
 	rejection *model.Problem
 	deleting  bool
-	// gateways are this controller's that are not being deleted. They are read only for a deletion.
+	// gateways are this controller's Gateways that are not being deleted. They are read only for a deletion.
 	gateways []client.ObjectKey
 }
 
@@ -187,6 +187,7 @@ func (c *networkController) observe(ctx context.Context, name string) (seen obse
 	return seen, err
 }
 
+// planNetwork plans one ServiceNetwork. If settled is set, seen shows every creation that has been sent.
 func planNetwork(d desiredNetwork, seen observedNetwork, settled bool, opts model.Options) networkPlan {
 	if d.deleting {
 		return planNetworkDeletion(d, seen, settled, opts)

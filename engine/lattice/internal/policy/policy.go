@@ -76,6 +76,7 @@ func editedOrLostFinalizer() predicate.Predicate {
 // state is what one reconcile of a key hands on to the next.
 type state struct {
 	poll shared.Poll
+	// creations and writes track the requests that may still take effect, or be missing from reads.
 	// creations also counts the key's first reconcile, which stands for whatever an earlier process has sent.
 	creations, writes consistency.LateRequests
 	// startedAt is when the present reconcile began. settled says that its reads show every creation.
@@ -244,7 +245,7 @@ func (b base) resolveTarget(ctx context.Context, from cluster.Reader, p v1alpha1
 	return b.namedTarget(p), rejection, err
 }
 
-// sameTarget allows for a network that one names by its id, and the other by its name.
+// sameTarget reports whether two targets are the same, even if one names a network by its id and the other by its name.
 func (b base) sameTarget(x, y target) bool {
 	if x == y || x.network == "" || y.network == "" {
 		return x == y
@@ -270,7 +271,7 @@ func (b base) resourcesOf(t target) (all []api.Resource, err error) {
 }
 
 // watchTargets wakes the policies of a kind when a Gateway, a GatewayClass or a route changes that they may be for.
-// With acrossGateways, a change of one Gateway wakes the policies of all, as Gateways of several namespaces can stand for one network.
+// With acrossGateways, a change of one Gateway wakes the policies of all Gateways, as Gateways of several namespaces can stand for one network.
 func (b base) watchTargets(kind client.ObjectList, acrossGateways bool) []engine.Watch {
 	forGateways := shared.MapTo(b.Deps, kind, func(_ client.Object, p v1alpha1.AttachedPolicy) bool { return p.Target().Kind == model.GatewayKind })
 	forTarget := shared.MapTo(b.Deps, kind, func(target client.Object, p v1alpha1.AttachedPolicy) bool {

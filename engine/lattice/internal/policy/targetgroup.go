@@ -19,7 +19,7 @@ import (
 // groupPolicyController only writes the status of TargetGroupPolicies. They are applied by the routes and ServiceExports.
 type groupPolicyController struct{ *shared.Deps }
 
-// DeclareTargetGroupPolicies returns their work queue.
+// DeclareTargetGroupPolicies returns the work queue of TargetGroupPolicies.
 func DeclareTargetGroupPolicies(d *shared.Deps) engine.Controller {
 	inNamespace := func(ctx context.Context, o client.Object) (keys []reconcile.Request) {
 		all, err := d.Cached.GroupPolicies(ctx, o.GetNamespace())

@@ -38,15 +38,15 @@ func (d desiredVPC) inForce() bool { return d.rejection == nil && !d.deleting }
 
 func (d desiredVPC) associates() bool { return d.inForce() && d.associate }
 
-// takesPrecedence reports whether the policy goes before younger ones for its network. One that has
-// an association does so even while it is rejected, so that a mistake in a Gateway hands that to no other.
+// takesPrecedence reports whether the policy takes precedence over newer policies for its network. A policy that has
+// an association does so even while it is rejected, so that a mistake in a Gateway does not hand the association to another policy.
 func (d desiredVPC) takesPrecedence() bool {
 	return d.inForce() || !d.deleting && d.network != "" && d.annotatedARN != ""
 }
 
 // owns reports whether an association was made for the policy, or taken over by it.
 func (d desiredVPC) owns(a api.VPCAssociation) bool {
-	// Upstream annotates a policy only once its association is active.
+	// The AWS Gateway API Controller annotates a policy only once its association is active.
 	return d.annotatedARN == a.ARN || a.Tags[appnet.VpcAssociationPolicyTag] == d.name || d.hasFinalizer && d.annotatedARN == "" && a.Network.Is(d.network)
 }
 
@@ -71,7 +71,7 @@ type vpcPlanner struct {
 	associations []api.VPCAssociation
 	// networks are read only if a policy lacks its association.
 	networks []api.Network
-	// settled is that of [state].
+	// settled says that the reads show every creation that has been sent.
 	settled bool
 	opts    model.Options
 }

@@ -1,4 +1,4 @@
-// Package queue names the work queues of the Lattice controller, so that one can wake a key of another.
+// Package queue names the work queues of the Lattice controller, so that one reconciler can enqueue a key in another queue.
 package queue
 
 // The names appear in logs, and as the label "controller" of metrics.
@@ -11,9 +11,10 @@ const (
 	GatewayClasses      = Routes + "-class"
 	TargetGroupPolicies = Routes + "-policy"
 	ReadinessGates      = Routes + "-gate"
-	UpstreamFinalizers  = Routes + "-finalizer"
-	AuthPolicies        = Routes + "-auth"
-	ServiceNetworks     = Routes + "-network"
-	VPCPolicies         = Routes + "-vpc"
-	AccessLogPolicies   = Routes + "-accesslog"
+	// UpstreamFinalizers removes the AWS Gateway API Controller's finalizers from Services and ServiceImports.
+	UpstreamFinalizers = Routes + "-finalizer"
+	AuthPolicies       = Routes + "-auth"
+	ServiceNetworks    = Routes + "-network"
+	VPCPolicies        = Routes + "-vpc"
+	AccessLogPolicies  = Routes + "-accesslog"
 )

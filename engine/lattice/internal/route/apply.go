@@ -65,7 +65,8 @@ func (r *reconciliation) makePlan(ctx context.Context) error {
 	return nil
 }
 
-// planAndApply starts over if Lattice refuses an action for which there is a way that needs less room.
+// planAndApply makes a plan and applies it. If Lattice refuses an action for lack of room,
+// as under a quota, and there is a way that needs less room, it plans again.
 func (r *reconciliation) planAndApply(ctx context.Context) error {
 	if err := r.makePlan(ctx); err != nil {
 		return err
@@ -148,12 +149,12 @@ func (r *reconciliation) hasFinalizerOrStatus() bool {
 	return r.owner != nil && (controllerutil.ContainsFinalizer(r.owner.Object, r.owner.Finalizer()) || len(r.owner.OurStatuses()) > 0)
 }
 
-// writesToOwner reports whether the object exists, and is or was this controller's.
+// writesToOwner reports whether the object exists, and belongs or belonged to this controller.
 func (r *reconciliation) writesToOwner() bool {
 	return r.owner != nil && (r.desired.Managed || r.hasFinalizerOrStatus() || r.plan.Detached != "")
 }
 
-// finish follows the last change in Lattice. It puts the service's names into the annotations, or removes the finalizer.
+// finish runs after the last change in Lattice. It puts the service's names into the annotations, or removes the finalizer.
 func (r *reconciliation) finish(ctx context.Context) error {
 	if !r.writesToOwner() {
 		return nil
