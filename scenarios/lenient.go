@@ -11,7 +11,8 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/format"
 )
 
-// In a lenient run, a write that fails at admission is sent again, as a deployment tool would do.
+// A lenient run skips the steps that cannot be done. In it, a write that fails at admission is sent again, as a deployment tool
+// would do.
 const (
 	admissionTries      = 24
 	admissionRetryDelay = 5 * time.Second
@@ -29,7 +30,7 @@ func (r *run) attempt(step *format.Step) error {
 	case err == nil || !r.scenario.Lenient || r.Kernel.Err() != nil:
 		return err
 	case step.Settle != nil && !r.Kernel.Faulty() && r.Manager.Running():
-		return r.converge() // No fault is on and the controller runs, so the world should have settled.
+		return r.converge() // No fault is on and the controller runs, so the cluster and cloud should have settled.
 	case step.Settle == nil && step.Expect == nil && step.Request == nil:
 		r.skip(err)
 	}
@@ -47,7 +48,7 @@ func (r *run) skip(why error) {
 }
 
 // writeOrSkip makes one write of a step. A lenient run retries it while admission fails, and skips it after any other
-// error. It must be called from a task.
+// error. It must be called from a simulated goroutine, as in [run.do].
 func (r *run) writeOrSkip(write func() error) error {
 	err := write()
 	if !r.scenario.Lenient {
@@ -63,9 +64,9 @@ func (r *run) writeOrSkip(write func() error) error {
 	return nil
 }
 
-// failedAtAdmission goes by the status that an API server returns, so that it holds for a real one too.
+// failedAtAdmission reports whether admission refused a write. It uses only the status, so it works with a real API server too.
 // A webhook that cannot be called gives an internal error. A denial, by a webhook or by the policy that
-// stands in for a missed one, is Forbidden, as otherwise only a write to a terminating namespace is.
+// stands in for a missed webhook, is Forbidden. The only other Forbidden write is one to a terminating namespace.
 func failedAtAdmission(err error) bool {
 	return apierrors.IsInternalError(err) || apierrors.IsForbidden(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }

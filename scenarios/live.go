@@ -23,20 +23,20 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/live"
 )
 
-// DefaultQuietWindow is that of [LiveOptions].
+// DefaultQuietWindow is the default of [LiveOptions.QuietWindow].
 const DefaultQuietWindow = 10 * time.Second
 
-// LiveOptions configures live runs. docs/live.md describes them.
+// LiveOptions configures live runs, which use a real API server and a real controller process. docs/live.md describes them.
 type LiveOptions struct {
 	// Towtank is the path of the towtank program, whose controllers run unless there is a Command.
 	Towtank string
 	// Command is another controller's program and arguments, with placeholders such as {kubeconfig}.
 	Command []string
-	// Replaces names those of towtank's controllers whose work Command does, and is judged for.
+	// Replaces names the towtank controllers whose work Command does. Command is checked against their invariants.
 	Replaces []string
 	// CRDs lists files and folders of CRDs, beyond or in place of the chart's.
 	CRDs []string
-	// QuietWindow is how long the closing phase watches for writes. Default: [DefaultQuietWindow].
+	// QuietWindow is how long the closing phase, which follows the last step, watches for writes. Default: [DefaultQuietWindow].
 	QuietWindow time.Duration
 	// Log, if set, receives the controller's output.
 	Log io.Writer
@@ -65,6 +65,7 @@ func NewLive(opts LiveOptions) (*Live, error) {
 	return &Live{opts: opts, crds: crds}, nil
 }
 
+// dropIn reports whether another program runs in place of towtank's controllers.
 func (l *Live) dropIn() bool { return len(l.opts.Command) > 0 }
 
 const gatewayRemedy = `pass --crds "$(go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)/config/crd/standard" in a clone of towtank`
@@ -127,7 +128,7 @@ func sameAdmission(a, b setup.Settings) bool {
 	return sets.New(a.Controllers...).Equal(sets.New(b.Controllers...)) && a.DryRun == b.DryRun && a.ENI.SweepOnly == b.ENI.SweepOnly
 }
 
-// settings leaves out the controllers that cannot run, or are not replaced.
+// settings returns a scenario's settings without the controllers that cannot run, or that Command does not replace.
 func (l *Live) settings(s *Scenario) setup.Settings {
 	settings := s.parsed.Settings
 	settings.Controllers = slices.DeleteFunc(slices.Clone(settings.Controllers), func(name string) bool {
@@ -155,7 +156,7 @@ func (l *Live) run(ctx context.Context, s *Scenario, opts runOptions) (p runDeta
 	defer func() { err = opts.live.close() }()
 	opts.dropIn = l.dropIn()
 	p = s.execute(ctx, opts)
-	if stack := opts.live.panicked; p.Passed && stack != nil { // It came just before the process was ended.
+	if stack := opts.live.panicked; p.Passed && stack != nil { // The panic came just before the process was ended.
 		p.fail(Failure{File: s.Source, Invariant: string(check.NoPanic), Message: "the controller panicked", AtSeconds: p.SimulatedSeconds, Details: stack})
 	}
 	p.Live = opts.live.meter.usage()

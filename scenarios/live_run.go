@@ -20,23 +20,24 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// reactionTime is how long a change or a write keeps a live world from settling,
+// reactionTime is how long a change or a write keeps a live run from counting as settled,
 // since what waits in a real controller's watches and queues cannot be seen.
 const reactionTime = 2 * time.Second
 
-// A liveRun holds the real parts of one live run. The simulated manager runs no controller there:
-// when it starts, so does the controller's process, and when it stops or crashes, that is killed.
+// A liveRun holds the real parts of one live run: the API server and the controller's process. The simulated manager runs no
+// controller there: when it starts, so does the controller's process, and when it stops or crashes, the process is killed.
 type liveRun struct {
 	*Live
 	settings setup.Settings
 	cluster  *live.Cluster
 	sandbox  *live.Sandbox
 
-	world    *world.World
-	wall     *sim.Wall
-	proxy    *kube.Proxy
-	servers  []*http.Server
-	meter    *usageMeter
+	world   *world.World
+	wall    *sim.Wall
+	proxy   *kube.Proxy
+	servers []*http.Server
+	meter   *usageMeter
+	// starting is set until the controller's process is ready. reaction runs for [reactionTime] after a change or a write.
 	starting bool
 	reaction *sim.Timer
 	// panicked is the log of a panic of the controller, if any.
@@ -99,7 +100,7 @@ func (lr *liveRun) configure(opts *world.Options) {
 	}
 }
 
-// attach connects a world that has not begun.
+// attach connects the real parts to a run's simulated cluster and cloud, before the first step.
 func (lr *liveRun) attach(r *run) {
 	w := r.World
 	lr.world = w
@@ -137,7 +138,8 @@ func (lr *liveRun) awaitReaction() {
 	lr.reaction = lr.world.Kernel.Transition(reactionTime, sim.Activity{What: "the controller's reaction to a change"}, func() {})
 }
 
-// supervise is a task that lasts as long as one start of the controller.
+// supervise starts the controller's process, and fails the run if that process fails. It runs as a simulated goroutine, once
+// for each start of the controller.
 func (lr *liveRun) supervise() {
 	k := lr.world.Kernel
 	settings := lr.world.Settings
@@ -171,7 +173,7 @@ func (lr *liveRun) supervise() {
 	k.Abort(failure)
 }
 
-// notes says what a live run has not judged.
+// notes says what a live run has not checked.
 func (lr *liveRun) notes(s *Scenario) []string {
 	notes := []string{fmt.Sprintf("live, quiescent watches for %s in place of %s, and converges cannot see what the controller is retrying",
 		lr.opts.QuietWindow, check.QuietPeriod)}
@@ -196,7 +198,7 @@ func (r *run) advance(deadline time.Duration) bool {
 func (r *run) startController() {
 	r.Manager.Start()
 	if r.live != nil {
-		// The process has a limit of its own.
+		// supervise already limits the wait to live.StartTimeout.
 		r.runUntil(2*live.StartTimeout, func() bool { return !r.live.starting })
 	}
 }

@@ -15,17 +15,17 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// Usage is what the controller of a live run has cost and achieved, over all its starts.
+// Usage is what the real controller process of a [Live] run has cost and achieved, over all its starts.
 type Usage struct {
 	CPUSeconds float64 `json:"cpuSeconds"`
 	// PeakMemoryBytes is the most that was resident. It is 0 except on Linux.
 	PeakMemoryBytes int64 `json:"peakMemoryBytes"`
 	CloudCalls      int   `json:"cloudCalls"`
-	// KubernetesWrites counts refused ones too, but no events or leases.
+	// KubernetesWrites counts refused writes too, but no events or leases.
 	KubernetesWrites int `json:"kubernetesWrites"`
 	KubernetesEvents int `json:"kubernetesEvents"`
 	// Gates counts the readiness gates of bindings that opened for a healthy target, and
-	// GateDelaySeconds is the mean time from the target's true health until then.
+	// GateDelaySeconds is the mean time from the target turning healthy in the fake until its gate opened.
 	Gates            int     `json:"gates"`
 	GateDelaySeconds float64 `json:"gateDelaySeconds"`
 }
@@ -68,7 +68,7 @@ func newUsageMeter(w *world.World) *usageMeter {
 	return m
 }
 
-// noteHealth is called after every event.
+// noteHealth records when registered targets turn healthy. It is called after every simulated event.
 func (m *usageMeter) noteHealth() {
 	fake := m.world.ELBv2
 	if fake.Revision() == m.revision {

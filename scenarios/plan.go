@@ -19,20 +19,21 @@ const (
 	// take more than typicalEvents, so that one large scenario does not take all the time.
 	maxSeedsPerRound = 16
 	typicalEvents    = 4000
-	// samples is how many of a generator's scenarios make its profile.
+	// samples is how many of a generator's scenarios are run without faults, to learn where faults can hit.
 	samples = 8
 )
 
-// A plan numbers a campaign's runs, and makes each from its number alone. That is
+// A plan numbers the runs of a [Campaign] (a search for failures under injected faults), and makes each from its number alone. That is
 // what lets shards agree, and a failure be played again without being kept.
 type plan struct {
 	Campaign
 	kinds  []faults.Kind
 	inputs []*input
 	notes  []string
-	// written and generated are the inputs, in the order in which seeds go to them.
+	// written and generated are the given scenarios and the generators, in the order in which seeds go to them.
 	written, generated []*input
-	sweep              []sweepRun
+	// sweep holds the runs that each put one fault on one write.
+	sweep []sweepRun
 }
 
 // An input is a scenario or a generator that the campaign was given.
@@ -42,13 +43,14 @@ type input struct {
 	// actions returns the scenario for a seed, before any faults.
 	actions func(seed uint64) (editable.Scenario, error)
 	seed    uint64
-	// lenient says that its own steps may be ones that cannot be done.
+	// lenient says that a step may be skipped even in a run without faults.
 	lenient bool
-	// hashes are those of the clean runs, and clean is the last of them.
+	// hashes are the trace hashes of the runs without faults, and clean is the last of those runs.
 	hashes  []string
 	clean   runDetails
 	profile faults.Profile
-	swept   int
+	// swept is how many of its writes the sweep puts faults on.
+	swept int
 }
 
 func (c Campaign) plan(ctx context.Context) (*plan, error) {
@@ -209,7 +211,7 @@ func (p *plan) describe() Plan {
 	id := sha256.New()
 	for _, s := range p.inputs {
 		described.Scenarios = append(described.Scenarios, s.name)
-		_, _ = fmt.Fprintln(id, s.hashes) // A hash takes all.
+		_, _ = fmt.Fprintln(id, s.hashes) // Writing to a hash never fails.
 		if p.Sweep && !slices.Contains(p.generated, s) {
 			described.Sweeps = append(described.Sweeps, Sweep{Scenario: s.name, Writes: len(s.clean.writes), Swept: s.swept})
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/format"
 )
 
-// request checks where a request would go at this instant.
+// request performs a request step: it checks where VPC Lattice would route a request at this instant.
 func (r *run) request(asked *format.Request) error {
 	route, _, _ := strings.Cut(asked.Path, "?")
 	request := lattice.Request{Port: cmp.Or(asked.Port, 80), Method: asked.Method, Path: route, Header: http.Header{}, Signed: asked.Signed}

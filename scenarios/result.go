@@ -26,16 +26,16 @@ type Result struct {
 	MarkSeconds float64 `json:"markSeconds,omitempty"`
 	// Calls counts the controllers' requests by API:Operation.
 	Calls map[string]int `json:"calls"`
-	// Outages lists every outage of the run, marks or not.
+	// Outages lists every outage of the run, even those before a mark step.
 	Outages []Outage `json:"outages"`
-	// OutagesSinceMark holds what lies after the last mark of each, with the figures of that part alone.
+	// OutagesSinceMark holds the part of each outage that lies after the last mark step, with the figures of that part alone.
 	OutagesSinceMark []Outage  `json:"-"`
 	Failures         []Failure `json:"failures"`
-	// Notes says what was skipped or plays no part, and why a pass could mean little.
+	// Notes says what was skipped or ignored, and why a pass could mean little.
 	Notes []string `json:"notes,omitempty"`
-	// Chaos is set for a run of a [Campaign].
+	// Chaos is set for a run of a [Campaign], a search for failures under injected faults.
 	Chaos *Trial `json:"chaos,omitempty"`
-	// Live is set for a run of [Live].
+	// Live is set for a run of [Live], which uses a real API server and controller process.
 	Live *Usage `json:"live,omitempty"`
 	// Timeline is set if [Options] asked for it.
 	Timeline *Timeline `json:"-"`
@@ -88,20 +88,21 @@ func roundSeconds(s float64) float64 {
 // A Failure is a step that failed, or an invariant that was broken.
 type Failure struct {
 	File string `json:"file"`
-	// Line is that of the step; in the closing phase, that of the last step.
+	// Line is the step's line. For a failure in the checks after the last step, it is the last step's line.
 	Line int    `json:"line"`
 	Step string `json:"step"`
 	// Invariant is empty if the step itself failed.
 	Invariant string  `json:"invariant"`
 	Message   string  `json:"message"`
 	AtSeconds float64 `json:"atSeconds"`
-	// Details are the nearest things found, what was pending, or a panic's stack.
+	// Details are the closest matches to a selector, what was pending, or a panic's stack.
 	Details []string `json:"details,omitempty"`
 	// Trace is the last lines of the trace that bear on the failure.
 	Trace []string `json:"trace,omitempty"`
-	// OverLimit says that the run was refused for its size, and judged no further.
+	// OverLimit says that the run was refused for its size, and checked no further.
 	OverLimit bool `json:"overLimit,omitempty"`
 
+	// subjects are the words by which the lines of Trace are picked.
 	subjects []string
 }
 

@@ -22,20 +22,21 @@ const (
 	eventsPerObject = 200
 )
 
-// A run is one scenario being played in one world.
+// A run is one scenario being played in one world: a simulated cluster and cloud.
 type run struct {
 	*world.World
 	runOptions
 	runStats
-	ctx              context.Context
-	scenario         *format.Scenario
-	checker          *check.Checker
-	user             *sim.Process       // Makes the steps' requests.
-	recorder         *timeline.Recorder // May be nil.
+	ctx      context.Context
+	scenario *format.Scenario
+	checker  *check.Checker
+	user     *sim.Process       // Makes the steps' requests.
+	recorder *timeline.Recorder // May be nil.
+	// hasUncheckedWork says that no built-in invariant can tell when the controllers have finished.
 	hasUncheckedWork bool
 	mostObjects      int
 
-	// fixedControllers says that a harness or a live run decides which controllers are under test, whatever a step says.
+	// fixedControllers says that a [Harness] or [Live] decides which controllers are under test, whatever a step says.
 	fixedControllers bool
 	// needsNodes is set until the default NodeGroup, if there is to be one, exists.
 	needsNodes bool
@@ -105,8 +106,8 @@ func (r *run) runSteps() []Failure {
 
 func never() bool { return false }
 
-// runUntil runs the world until done holds, which is asked at once, after every
-// event, and at the limit. It also stops if the kernel is aborted.
+// runUntil runs the world until done returns true. done is called at once, after every event, and at the limit. It also stops
+// if the simulation is aborted.
 func (r *run) runUntil(limit time.Duration, done func() bool) bool {
 	k := r.Kernel
 	for deadline := k.Elapsed() + limit; !done(); {
@@ -131,7 +132,7 @@ func (r *run) runUntil(limit time.Duration, done func() bool) bool {
 	return true
 }
 
-// do makes a step's requests, while the world goes on around them.
+// do makes a step's requests in a simulated goroutine, and runs the simulation until they have finished.
 func (r *run) do(requests func(ctx context.Context) error) error {
 	var err error
 	finished := false

@@ -41,7 +41,7 @@ type Scenario struct {
 // a folder and all below it. Errors in the input name the file and the line.
 func Load(name string) ([]*Scenario, error) { return builtIn.load(name) }
 
-// builtIn stands for towtank's own controllers.
+// builtIn is the nil harness, which stands for towtank's own controllers.
 var builtIn *validHarness
 
 func (h *validHarness) load(name string) ([]*Scenario, error) {

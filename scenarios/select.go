@@ -40,7 +40,7 @@ func (t selectable) identity() (name string, subject record.Subject) {
 	return record.Name(t.record), subject
 }
 
-// content returns what the selector's pattern was compiled for.
+// content returns the record or object in the form that the selector's pattern expects: typed or unstructured.
 func (t selectable) content(s *format.Selector) any {
 	switch {
 	case t.record != nil:
@@ -52,7 +52,7 @@ func (t selectable) content(s *format.Selector) any {
 	return content
 }
 
-// ofType tells a modelled kind from a custom resource of the same name.
+// ofType reports whether an object has the selector's Go type, since a custom resource can share a built-in kind's name.
 func (t selectable) ofType(s *format.Selector) bool {
 	return t.object == nil || s.Type == nil || reflect.TypeOf(t.object).Elem() == s.Type
 }

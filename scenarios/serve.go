@@ -27,7 +27,7 @@ import (
 type CloudServer struct {
 	// Region and VPC are what a client needs to know of AWS, and Project of Google Cloud.
 	Region, VPC, Project string
-	// Notes says what in the scenario plays no part.
+	// Notes says what in the scenario is ignored.
 	Notes []string
 
 	kernel *sim.Kernel
@@ -35,7 +35,7 @@ type CloudServer struct {
 }
 
 // NewCloudServer returns a cloud with every record and fault of a scenario in effect.
-// Its other steps are not played. With no scenario, it has the world at the start.
+// Its other steps are not played. With no scenario, the cloud is in its default initial state.
 // trace, if not nil, receives the trace. Close the cloud when done.
 func NewCloudServer(ctx context.Context, s *Scenario, trace io.Writer) (*CloudServer, error) {
 	if s == nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/format"
 )
 
+// settled reports whether nothing is in progress in the simulation, and the invariants find nothing left to converge.
 func (r *run) settled() bool { return !r.Kernel.Busy() && r.checker.Unsettled() == nil }
 
 func (r *run) settle(limit time.Duration) error {
@@ -42,7 +43,8 @@ func (r *run) heal() {
 	r.EC2.EndDisruptions()
 }
 
-// close runs the closing phase: it ends all faults, and checks that the world converges, and then stays quiet.
+// close runs the closing phase: it ends all faults, and checks that the cluster and cloud converge, and that the controllers
+// then stop writing.
 func (r *run) close() error {
 	r.Kernel.Trace("step", closingPhase)
 	r.heal()
@@ -78,10 +80,10 @@ func (r *run) awaitLastWrite() error {
 	return r.converge()
 }
 
-// converge waits for the world to settle, as it must when nothing is in the way.
+// converge waits for the cluster and cloud to settle, as they must when no fault is active.
 func (r *run) converge() error {
 	// A long rollout or a long drain is not the controller's fault, so the limit
-	// starts over while the world is still moving.
+	// starts over while something is still in progress.
 	const pause = 10 * time.Second
 	rounds := 48
 	if r.live != nil {

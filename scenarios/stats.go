@@ -11,20 +11,20 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/format"
 )
 
-// runStats are what a run collects for a campaign.
+// runStats are what a run collects for a [Campaign], a search for failures under injected faults.
 type runStats struct {
 	// injected and stepFaults hold only what a campaign has added to the scenario:
 	// faults, and counts of the steps that are faults in themselves.
 	injected   []*sim.Injection
 	stepFaults map[faults.Kind]int
-	// isWrite has every operation that was called.
+	// isWrite says, for every operation that was called, whether it is a write.
 	isWrite map[string]bool
 	writes  []write
 	// healed is the index of the first step since the last heal.
 	healed int
 }
 
-// A write is the nth call of an operation since a step, from 0.
+// A write is the nth call of an operation, counted from 0, since the step whose index is since.
 type write struct {
 	operation string
 	since, n  int
@@ -57,7 +57,7 @@ func (r *run) collectStats() {
 	})
 }
 
-// faultKindOf returns the kind of fault that a step is about to be, or "".
+// faultKindOf returns the kind of fault that an added step will cause when it is performed, or "".
 func (r *run) faultKindOf(step *format.Step) faults.Kind {
 	switch {
 	case !added(step):
@@ -75,7 +75,7 @@ func (r *run) faultKindOf(step *format.Step) faults.Kind {
 	}
 }
 
-// instanceFault returns the kind of fault that a patch of instances is, or "" if it ends one.
+// instanceFault returns the kind of fault that a patch of instances causes, or "" if the patch ends a fault.
 func instanceFault(patch *document.Node) faults.Kind {
 	switch {
 	case patch.TextAt("cutOff") == "true":

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A Summary is the result of a [Campaign]. Its JSON form is the report's "chaos".
+// A Summary is the result of a [Campaign], a search for failures under injected faults. Its JSON form is the report's "chaos".
 type Summary struct {
 	Plan  Plan  `json:"plan"`
 	Shard Shard `json:"shard,omitzero"`
@@ -36,15 +36,16 @@ type Plan struct {
 	Seeds     int      `json:"seeds"`
 	Without   []string `json:"without,omitempty"`
 	Sweeps    []Sweep  `json:"sweeps,omitempty"`
-	// Notes says what in the scenarios plays no part, or another than it was given.
+	// Notes says what in the scenarios is ignored, or is played differently than it was written.
 	Notes     []string `json:"notes,omitempty"`
 	MaxEvents int      `json:"maxEvents,omitempty"`
-	// Runs counts all runs. The first SweepRuns of them are those of sweeps.
+	// Runs counts all runs. The first SweepRuns of them belong to sweeps.
 	Runs      int `json:"runs"`
 	SweepRuns int `json:"sweepRuns"`
 }
 
-// A Sweep says how many of the writes of a scenario's clean run were to be swept.
+// A Sweep injects faults into a scenario's writes, one fault and one write in each run. Writes is how many writes the scenario
+// makes without faults, and Swept how many of them were picked.
 type Sweep struct {
 	Scenario string `json:"scenario"`
 	Writes   int    `json:"writes"`
@@ -61,7 +62,7 @@ type Trial struct {
 	Faults   map[string]int `json:"faults"`
 	Reached  []string       `json:"reached"`
 	Repeated bool           `json:"repeated,omitempty"`
-	// Cause is that of the run's [Finding], if it failed.
+	// Cause is the cause of the run's [Finding], if the run failed.
 	Cause string `json:"cause,omitempty"`
 }
 
@@ -96,6 +97,7 @@ func (s *Summary) warn(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
+// checkExercise warns if the campaign tested nothing: there was no run, no write, or no fault that hit.
 func (s *Summary) checkExercise() {
 	wrote := func(r Result) bool {
 		return slices.ContainsFunc(r.Chaos.Reached, func(state string) bool {
@@ -154,7 +156,7 @@ func (s *Summary) Err() error {
 	return errors.Join(problems...)
 }
 
-// Merge joins all the shards of a campaign into what it gives unsharded.
+// Merge joins all the shards of a campaign into the summary that an unsharded campaign would give.
 func Merge(shards []*Summary) (*Summary, error) {
 	if len(shards) == 0 {
 		return nil, errors.New("there is nothing to merge")

@@ -10,9 +10,9 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/faults"
 )
 
-// sweepBase returns the clean run of a sweep. An expectation waits long enough
-// for a controller to get over a fault, so that the next action finds the same
-// world. All writes come before the closing phase, where no fault can hit.
+// sweepBase returns the scenario for the clean (fault-free) run of a sweep, whose other runs each put one fault on one write.
+// An expectation waits long enough for a controller to get over a fault, so that the next action finds the same state. All
+// writes come before the closing phase, where no fault can hit.
 func (s *input) sweepBase(d editable.Scenario) editable.Scenario {
 	d = d.Splice(len(d.Steps), len(d.Steps), editable.Stepf("heal"), editable.Stepf("controller: start"), editable.Stepf("settle"))
 	if s.harness.hasUncheckedWork() {

@@ -14,7 +14,7 @@ type Timeline struct{ recorded timeline.Timeline }
 // MarshalJSON encodes it for the report's script. That form may change in any release.
 func (t *Timeline) MarshalJSON() ([]byte, error) { return json.Marshal(t.recorded) }
 
-// newWorld returns a recorder too, if a timeline is wanted.
+// newWorld returns a simulated cluster and cloud, and also a recorder if a timeline is wanted.
 func newWorld(options world.Options, recorded bool) (*world.World, *timeline.Recorder) {
 	if recorded {
 		return timeline.Record(options)

@@ -17,8 +17,7 @@ import (
 
 const (
 	defaultPatience = 10 * time.Second
-	// A world takes tens of thousands of events a second. One that stays under
-	// minEventRate waits for something real.
+	// A simulation runs tens of thousands of events a second. One that stays under minEventRate is blocked on something outside it.
 	minEventRate = 100
 )
 
@@ -28,7 +27,7 @@ type heartbeat struct {
 	step   atomic.Pointer[format.Step]
 }
 
-// runWithWatchdog plays a world on a goroutine of its own, and gives up on it if its
+// runWithWatchdog plays the scenario on a goroutine of its own, and gives up on it if its
 // events all but stop. Go cannot end that goroutine, so it may be left behind.
 func (s *Scenario) runWithWatchdog(ctx context.Context, opts runOptions) runDetails {
 	ctx, abandon := context.WithCancel(ctx)
@@ -78,7 +77,7 @@ func (s *Scenario) runWithWatchdog(ctx context.Context, opts runOptions) runDeta
 
 var activeGoroutine = regexp.MustCompile(`^goroutine \d+ \[(running|runnable)`)
 
-// stuckStack returns the stack of the task that is most likely to be the one.
+// stuckStack returns the stack of the simulated goroutine that is most likely to be blocked.
 func stuckStack() []string {
 	buffer := make([]byte, 16<<20)
 	stacks := slices.DeleteFunc(strings.Split(string(buffer[:runtime.Stack(buffer, true)]), "\n\n"), func(stack string) bool {
@@ -88,7 +87,7 @@ func stuckStack() []string {
 	if len(stacks) == 0 {
 		return nil
 	}
-	// Tasks of other worlds run; one that waits is stuck.
+	// The goroutines of other simulations are running, so a goroutine that waits is the blocked one.
 	stack := stacks[max(slices.IndexFunc(stacks, func(stack string) bool { return !activeGoroutine.MatchString(stack) }), 0)]
 	return stackLines(stack)
 }

@@ -18,7 +18,7 @@ func notModelled() []string {
 
 type assumptions []Assumption
 
-// add adds an assumption. flag is the one that overrides it, or "".
+// add adds an assumption. flag is the command-line flag that overrides it, or "".
 func (all *assumptions) add(flag, format string, args ...any) {
 	*all = append(*all, Assumption{Text: fmt.Sprintf(format, args...), Flag: flag})
 }

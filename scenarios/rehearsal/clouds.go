@@ -21,10 +21,10 @@ import (
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
-// A cloudModel is what a drill needs to know about one family of load balancers.
+// A cloudModel is what a [Drill] (a simulated rollout, drain or the like) needs to know about one family of load balancers.
 type cloudModel struct {
 	api cloud.API
-	// upstream is the controller that most users run.
+	// upstream is the controller that towtank replaces, such as the AWS Load Balancer Controller. Most users run it.
 	upstream controllerModel
 	// propagation is how long a deregistered target is assumed to get requests.
 	propagation Range
@@ -72,8 +72,8 @@ func (m cloudModel) controllerName() string {
 }
 
 // balancerDelays returns how long a deregistration takes to propagate, and a registration to reach its first health check. A
-// slow registration also just misses a check. That wait counts as registration, since it is only an assumption that a
-// groupName fails open to unchecked targets.
+// slow registration also just misses a check. That wait counts as registration, since it is only an assumption that a target
+// group fails open to unchecked targets.
 func (tc testCase) balancerDelays(r route) (propagates, registers time.Duration) {
 	propagates = tc.timingOn(propagation, r)
 	if r.toPods() && tc.hookIsCut() {
@@ -86,7 +86,7 @@ func (tc testCase) balancerDelays(r route) (propagates, registers time.Duration)
 	return propagates, registers
 }
 
-// registersSlowly is always so for nodes, which are registered once.
+// registersSlowly reports whether registration takes its longest time. It always does for nodes, which are registered once.
 func (tc testCase) registersSlowly(r route) bool { return tc.high(registration) || !r.toPods() }
 
 func (tc testCase) elb(i int, r route) []*document.Node {
@@ -108,7 +108,8 @@ func (tc testCase) elb(i int, r route) []*document.Node {
 	}
 }
 
-// lattice gives each Service a plain route: what a route matches has no bearing on its targets.
+// lattice returns the fixtures for VPC Lattice. Each Service gets a plain HTTPRoute: what a route matches has no bearing on its
+// targets.
 func (tc testCase) lattice(i int, r route) []*document.Node {
 	const gatewayAPI = "apiVersion: gateway.networking.k8s.io/v1"
 	propagates, registers := tc.balancerDelays(r)

@@ -21,7 +21,7 @@ const (
 	unneeded need = iota
 	// unknownNeed is for a container about which the input tells nothing.
 	unknownNeed
-	// possiblyNeeded containers may have the port, or get requests from the one that has.
+	// possiblyNeeded containers may listen at the target port, or get requests from the container that does.
 	possiblyNeeded
 	needed
 )
@@ -43,7 +43,7 @@ func declaringContainer(w *topology.Workload, group *topology.TargetGroup) *shut
 	return nil
 }
 
-// listeners returns the container that listens at a target group's port or, if that is not known, each that may.
+// listeners returns the container that listens at a target group's port or, if that is not known, every container that may.
 func (t testedWorkload) listeners(w *topology.Workload, group *topology.TargetGroup) []*shutdown.Container {
 	if c := declaringContainer(w, group); c != nil {
 		return []*shutdown.Container{c}

@@ -15,17 +15,18 @@ import (
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
-// A drill always runs towtank's controllers. This file configures them to behave like the ones that the user runs.
+// A [Drill] (a simulated rollout, drain or the like) always runs towtank's controllers. This file configures them to behave
+// like the controllers that the user runs.
 
-// A controllerModel is how a route's controller differs from others.
+// A controllerModel is how the controller that registers a route's targets differs from other controllers.
 type controllerModel struct {
 	name string
 
 	// poll is the time between its reads of a pending target's health. It is 0 for towtank, which keeps its default.
 	poll time.Duration
-	// gateLabel is the label by which a namespace has it inject readiness gates, and gatePrefix begins their names.
+	// gateLabel is the label by which a namespace has the controller inject readiness gates, and gatePrefix begins their names.
 	gateLabel, gatePrefix string
-	// opensGate says that it opens the gate that a template names, and alwaysInjects that it adds one unasked.
+	// opensGate says that it opens a gate that a pod template names, and alwaysInjects that it injects a gate without a label.
 	opensGate, alwaysInjects bool
 }
 
@@ -62,7 +63,7 @@ func (tc testCase) settings() []document.Entry {
 	}
 	// Other controllers remove the last healthy target without waiting for a replacement.
 	set("replacement-timeout", "0s")
-	// Upstream's Lattice controller needs no ReferenceGrant, and registers a pod as soon as it has an address.
+	// The AWS Gateway API Controller needs no ReferenceGrant, and registers a pod as soon as it has an address.
 	set("follow-gateway-api", "false")
 	set("register-unready-targets", "true")
 	// A gate that opens late slows a rollout, which could hide a loss.
@@ -121,8 +122,8 @@ func (tc testCase) webhookLabel(r route) string {
 	return cloudOf(r).upstream.gateLabel
 }
 
-// templateGates returns the readiness gates for the template of a [testCase.standIn]: the workload's own that a
-// controller opens, and the injected ones that no namespace label provides in the drill.
+// templateGates returns the readiness gates for the template of a [testCase.standIn]: the workload's own gates that a
+// controller opens, and the injected gates that no namespace label provides in the drill.
 func (tc testCase) templateGates(w *topology.Workload) (all []corev1.PodReadinessGate) {
 	for i, r := range tc.routes {
 		name := cloudOf(r).upstream.gatePrefix + pick(r.Cloud == topology.ELB, cmp.Or(r.Binding, tc.groupName(i)), "")

@@ -7,10 +7,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// This file is the drain drill:
+// This file writes the scenario steps that simulate a node drain:
 //
 //  1. The node is labelled as excluded from balancers, as node groups and autoscalers do, and drained.
-//  2. Where every node is a target, so is a second one that has none of the pods. It is the quickest to go.
+//  2. Where every node is a target, a second node, which has none of the pods, is excluded too. It is the quickest to go.
 //  3. A node is terminated a while after its last pod, or at its deadline.
 
 const emptyNode = "empty-1"
@@ -71,7 +71,7 @@ func (tc testCase) removeDaemonsNode(out *scenario) {
 	out.add(settleStep)
 }
 
-// evictsDaemon reports whether a DaemonSet's pod is terminated gracefully before its node is. Karpenter leaves those
+// evictsDaemon reports whether a DaemonSet's pod is terminated gracefully before its node is. Karpenter does not evict pods
 // that tolerate its taint.
 func (tc testCase) evictsDaemon() bool {
 	if !tc.Nodes.Karpenter {

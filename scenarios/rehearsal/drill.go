@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// outageLength is how long the controller stays down in its drill.
+	// outageLength is how long the controller stays down in [ControllerOutage].
 	outageLength = 10 * time.Minute
 	// settleStep has a long limit, since pods can roll one at a time behind a slow load balancer.
 	settleStep = "settle: 240h"
@@ -26,7 +26,7 @@ const (
 	removedNode = "first-1"
 )
 
-// drillsWithVerdict lists the drills that get a verdict.
+// drillsWithVerdict lists the drills (the operations simulated on a workload) that get a verdict.
 func drillsWithVerdict() []Drill { return []Drill{Rollout, ScaleIn, Drain} }
 
 // A scenario is one test case of a drill, written as a scenario file.
@@ -96,7 +96,8 @@ func (tc testCase) reference() string {
 	return fmt.Sprintf("kind: %s, namespace: %q, name: %q", tc.Kind, tc.Namespace.Name, tc.Object.GetName())
 }
 
-// prepare brings the workload up. Its first pod starts while there is only one node, which is then sure to have one.
+// prepare brings the workload up. Its first pod starts while there is only one node, so that the node to be removed is sure to
+// have a pod.
 func (tc testCase) prepare(out *scenario) {
 	out.apply(append([]*document.Node{nodeGroup("first", 1, false)}, tc.fixtures()...)...)
 	out.add(settleStep)

@@ -12,7 +12,7 @@ import (
 	"github.com/towtank/towtank/fakes/traffic"
 )
 
-// An evaluation is a drill's verdict, with the results that show it.
+// An evaluation is the verdict on a [Drill] (a simulated rollout, scale-in or drain), with the results that show it.
 type evaluation struct {
 	verdict   Verdict
 	summary   string
@@ -21,7 +21,7 @@ type evaluation struct {
 	worst, best *caseResult
 }
 
-// evaluate runs every combination of a drill, and gives the verdict.
+// evaluate runs a drill with every combination of the unknown factors, and gives the verdict.
 func (t testedWorkload) evaluate(ctx context.Context) evaluation {
 	if why := t.unsupported(); why != "" {
 		return evaluation{verdict: NotRehearsed, summary: why}
@@ -57,7 +57,7 @@ func (t testedWorkload) evaluate(ctx context.Context) evaluation {
 }
 
 // verdictOf returns [Safe] if every case is safe. [Marginal] needs a safe case whose timings are all low or all high:
-// it is no comfort that one slow timing can make up for a loss if the others are all quick.
+// a case that is safe only because one timing is slow while the others are quick does not count.
 func (t testedWorkload) verdictOf(results []caseResult) Verdict {
 	timingsAlike := t.timingsAlike()
 	switch {
@@ -80,7 +80,7 @@ func (l Loss) inWords() string {
 	return fmt.Sprintf("some requests fail for %s, with a peak of %s for %s (%s of all traffic in total)", lasting, traffic.Percent(l.Share), peak, total)
 }
 
-// describeUncertainties describes the case in which all that cannot be read is short, or the one in which it is long.
+// describeUncertainties describes the case in which every time that the manifests do not show is short, or else is long.
 func (t testedWorkload) describeUncertainties(short bool) string {
 	uncertainties := t.uncertainties()
 	if len(uncertainties) > 1 && !short {
@@ -101,8 +101,8 @@ type condition struct {
 	high   bool
 }
 
-// sufficientConditions returns the fewest conditions under which all results are safe. Among as many, it prefers other factors
-// to timings, and low values to high ones.
+// sufficientConditions returns the fewest conditions under which all results are safe. Among sets of equal size, it prefers
+// other factors to timings, and low values to high ones.
 func sufficientConditions(t testedWorkload, results []caseResult) []condition {
 	var varying []factor
 	for f := range unreadable {
@@ -132,7 +132,7 @@ func sufficientConditions(t testedWorkload, results []caseResult) []condition {
 	}
 }
 
-// breakEven says when a marginal drill is safe. It finds each timing's limit to the second, or a short one's to a tenth.
+// breakEven says when a marginal drill is safe. It finds each timing's limit to the second, or to a tenth for a short timing.
 func (t testedWorkload) breakEven(ctx context.Context, results []caseResult) string {
 	conditions := sufficientConditions(t, results)
 	var cases []combination

@@ -17,10 +17,10 @@ const (
 	balancer    factor = iota // An NLB.
 	targetType                // Pods.
 	provider                  // EKS Auto Mode.
-	gates                     // The namespace injects none.
+	gates                     // The namespace injects no readiness gates.
 	listener                  // Requests need the container that stops first.
 	peers                     // The other workloads behind its Services are not up.
-	connections               // None stays open, so a program that waits for them exits early.
+	connections               // No connection stays open, so a program that waits for them exits early.
 	eviction                  // A DaemonSet's pod is still there when its node is terminated.
 	propagation               // Long, as are the next six.
 	registration
@@ -68,7 +68,7 @@ func (c combination) high(f factor) bool { return c&(1<<f) != 0 }
 // worstCase has every factor high.
 const worstCase combination = 1<<factorCount - 1
 
-// A testedWorkload is the workload under rehearsal, with all that its drills need.
+// A testedWorkload is the workload under rehearsal, with all that its drills (simulated rollouts, drains and so on) need.
 type testedWorkload struct {
 	*topology.Workload
 	topology *topology.Topology
@@ -76,7 +76,7 @@ type testedWorkload struct {
 	runner   *runner
 	// possibleRoutes has the routes of every combination.
 	possibleRoutes []route
-	// drill is the one that is being run, or "" for what concerns them all.
+	// drill is the drill that is being run, or "" for work that concerns all drills.
 	drill Drill
 }
 

@@ -10,13 +10,13 @@ import (
 // searchPods is the most replicas with which a patch is tried during the search.
 const searchPods = 8
 
-// A fix is a patch, with the causes that it removes from each drill that it makes safe.
+// A fix is a patch, with the causes of loss that it removes from each drill (rollout, scale-in or drain) that it makes safe.
 type fix struct {
 	patch  string
 	causes map[Drill][]Cause
 	// assumes is [Finding.PatchAssumes].
 	assumes string
-	// worsens is the drill that the patch would have made worse, if it was withheld for that reason.
+	// worsens is the drill that the patch would have made worse, if the patch was withheld for that reason.
 	worsens Drill
 }
 
@@ -62,7 +62,7 @@ func (r *Rehearsal) findFix(ctx context.Context, t testedWorkload) fix {
 	}
 	patch := r.patchOf(remedies)
 	for _, drill := range drillsWithVerdict() {
-		// A drain that has no patch is no reason to withhold the one for rollouts, unless it takes the only pod.
+		// A drain that has no patch is no reason to withhold the patch for rollouts, unless the drain evicts the only pod.
 		counts := drill == Rollout || drill == Drain && t.Replicas == 1
 		if counts && !slices.Contains(fixed, drill) && r.worsens(ctx, t.during(drill), patch) {
 			return fix{worsens: drill}

@@ -20,7 +20,7 @@ import (
 // shutdownAllowance is how much of the grace period a patch leaves for shutting down.
 const shutdownAllowance = 10 * time.Second
 
-// plainSleep matches a command that does nothing else.
+// plainSleep matches a command that only sleeps.
 var plainSleep = regexp.MustCompile(`^(\S*sh -\w+ )?\S*sleep [\d.]+[sm]?$`)
 
 // mustServe returns how long a patch makes a container take new requests.
@@ -50,7 +50,7 @@ func (t testedWorkload) routing() string {
 func (t testedWorkload) hookRemedies() (all []remedy) {
 	period := gracePeriod(t.Workload)
 	room := max(shutdownAllowance, t.timing(requestTime, t.slowestRoute()).High+margin)
-	// A native sidecar then needs no sleep of its own, as it waits for that container.
+	// If requests need an ordinary container, a native sidecar needs no sleep of its own, as it waits for that container.
 	needsOrdinary := slices.ContainsFunc(t.Containers, func(main *shutdown.Container) bool { return !main.Native && t.need(main) >= possiblyNeeded })
 	for _, c := range t.Containers {
 		if t.need(c) < possiblyNeeded || c.Native && needsOrdinary || c.FollowsAnother {
@@ -118,9 +118,10 @@ func (t testedWorkload) whyItStops(c *shutdown.Container) Cause {
 	}
 }
 
-// extend returns the edits that make a container serve for some time, and how long it then does. There are none if that cannot be done.
+// extend returns the edits that make a container serve for some time, and how long it then does. There are no edits if that
+// cannot be done.
 func (t testedWorkload) extend(c *shutdown.Container, wanted time.Duration) (edits []edit, serves time.Duration, caveat string) {
-	// A program that drains fails its readiness probe, so with the policy Local a sleep must come first.
+	// A program that drains fails its readiness probe, so with externalTrafficPolicy Local a sleep must come first.
 	sleepFirst := t.mayBeLocal() && !c.Injected && !c.WaitsForManager
 	if c.Extend != nil && !sleepFirst {
 		return t.editsOf(c.Extend(wanted)), wanted, pick(c.ExtendNote == "", "", "; "+c.ExtendNote)

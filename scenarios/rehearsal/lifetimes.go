@@ -120,8 +120,8 @@ func (tc testCase) answersFor(w *topology.Workload, c *shutdown.Container) time.
 	return max(min(lasts, killedAt-tc.sharedTiming(requestTime)), 0)
 }
 
-// decidingContainer returns the container that decides when a group's requests begin to fail in this test case: the first to stop
-// of those that they need.
+// decidingContainer returns the container that decides when a group's requests begin to fail in this test case: the first to
+// stop of the containers that they need.
 func (tc testCase) decidingContainer(w *topology.Workload, group *topology.TargetGroup) *shutdown.Container {
 	byTime := func(a, b *shutdown.Container) int { return cmp.Compare(tc.answersFor(w, a), tc.answersFor(w, b)) }
 	required := []*shutdown.Container{slices.MaxFunc(tc.listeners(w, group), byTime)}

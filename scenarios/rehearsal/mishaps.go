@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-// measureMishaps runs the drills that no manifest can make safe, in the worst combination only.
+// measureMishaps simulates the failures that no manifest can make safe, a lost node and a controller outage, with the worst
+// combination of the unknown factors only.
 func (r *Rehearsal) measureMishaps(ctx context.Context, out *Outcome, t testedWorkload, subject Subject) {
 	worst := func(drill Drill) caseResult { return t.during(drill).run(ctx, []combination{worstCase})[0] }
 	add := func(drill Drill, one caseResult, summary string, tolerated *float64) {

@@ -22,10 +22,10 @@ const (
 
 // Options says what to rehearse. Errors name its fields as the flags of `towtank rehearse`.
 type Options struct {
-	// Manifests and World are files or folders; "-" reads Stdin.
+	// Manifests and World are files or folders; "-" reads Stdin. World describes the user's cloud and programs.
 	Manifests, World []string
 	Stdin            io.Reader
-	// Namespace is that of the objects that name none, and NamespaceLabels are on every namespace.
+	// Namespace is the default for objects that name no namespace, and NamespaceLabels are on every namespace.
 	Namespace       string
 	NamespaceLabels map[string]string
 	Known           Known
@@ -33,7 +33,7 @@ type Options struct {
 	Seeds int
 	// Allow lists the verdicts that pass, besides [Safe].
 	Allow []Verdict
-	// Timelines records one for each of the outcome's runs.
+	// Timelines records a timeline for each of the outcome's runs.
 	Timelines bool
 }
 
@@ -50,7 +50,7 @@ type Known struct {
 	Startup, ProxyDelay *Range
 	// UnhealthyDelay is how long a target gets requests after it has turned unhealthy.
 	UnhealthyDelay *Range
-	// KeepAlive is how long an open connection goes on carrying requests, and RequestTime how long one takes to answer.
+	// KeepAlive is how long an open connection goes on carrying requests, and RequestTime how long a request takes to answer.
 	KeepAlive, RequestTime *Range
 	// NodeShutdown is from the end of a node's drain until its instance is terminated.
 	NodeShutdown *Range
@@ -66,7 +66,7 @@ type Known struct {
 // A Controller says whose implementation of the controllers registers the targets.
 type Controller string
 
-// The controllers.
+// The controllers. Upstream stands for those that towtank replaces, such as the AWS Load Balancer Controller.
 const (
 	Upstream Controller = "upstream"
 	Towtank  Controller = "towtank"

@@ -60,7 +60,7 @@ func asJSON[T any](value T) string {
 // A patchDocument is all that a patch has for one object.
 type patchDocument struct {
 	*document.Node
-	// object is the one in the input. It is nil if the document is a whole object.
+	// object is the input's object that the document patches. It is nil if the document is a whole object.
 	object *manifests.Object
 }
 

@@ -17,7 +17,7 @@ type PatchDestination struct {
 	input *manifests.Input
 	// overlay is the kustomization that the patch is written for, or nil.
 	overlay *kustomization.Kustomization
-	// mayBeBuilt says that the input may be that of a kustomization, even if none is known.
+	// mayBeBuilt says that the input may come from a kustomization, even if none was found.
 	mayBeBuilt bool
 }
 
@@ -33,7 +33,7 @@ type PatchLayout struct {
 }
 
 // PatchDestination looks for the kustomization that a patch at a path would belong to.
-// It refuses a file that one uses. The path can be "-" or empty, for no file.
+// It refuses a file that a kustomization already uses. The path can be "-" or empty, for no file.
 func (r *Rehearsal) PatchDestination(path string) (*PatchDestination, error) {
 	d := &PatchDestination{path: path, input: r.topology.Input, mayBeBuilt: slices.Contains(r.opts.Manifests, "-")}
 	if path == "" || path == "-" {
@@ -132,7 +132,7 @@ func (d *PatchDestination) documents(outcome Outcome) ([]patchDocument, error) {
 func (d *PatchDestination) targetOf(t target) *manifests.Object {
 	object := d.input.Target(t.groupKind(), t.namespace, t.name)
 	if object != nil && t.namespace == "" && needsNamespace(d.input, t, object) {
-		return nil // It only has the name of one in another namespace.
+		return nil // It only shares its name with an object in another namespace.
 	}
 	return object
 }

@@ -49,7 +49,7 @@ func Load(opts Options) (*Rehearsal, error) {
 	return r, nil
 }
 
-// Run runs every drill, on all cores. It fails only if ctx ends.
+// Run simulates every [Drill] (rollout, drain and so on) for each workload, on all cores. It fails only if ctx ends.
 func (r *Rehearsal) Run(ctx context.Context) (Outcome, error) {
 	out := Outcome{Notes: slices.Concat(r.topology.Notes, r.unknownContainers()), NotModelled: notModelled(), Runs: []scenarios.Result{}}
 	for _, w := range r.topology.Workloads {
@@ -132,7 +132,7 @@ func (r *Rehearsal) rehearse(ctx context.Context, out *Outcome, t testedWorkload
 	r.measureMishaps(ctx, out, t, subject)
 }
 
-// attachFix adds a fix to the findings that it makes safe, and tells the others why they have none.
+// attachFix adds a fix to the findings that it makes safe, and adds to the other findings why they have no fix.
 func (t testedWorkload) attachFix(findings []Finding, c fix) {
 	for i := range findings {
 		f := &findings[i]

@@ -24,7 +24,7 @@ import (
 const (
 	// margin is added to every wait that a patch sets.
 	margin = 5 * time.Second
-	// defaultProgressDeadline is a Deployment's, in seconds.
+	// defaultProgressDeadline is the default of a Deployment's progressDeadlineSeconds.
 	defaultProgressDeadline = 600
 )
 
@@ -36,7 +36,7 @@ type remedy struct {
 	hasSideEffects bool
 }
 
-// remedies returns all that apply, the most drastic first.
+// remedies returns all the remedies that apply, the most drastic first.
 func (t testedWorkload) remedies() []remedy {
 	// Several routes can lead to the same remedy.
 	byMessage := func(all []remedy) []remedy { return distinct(all, func(r remedy) string { return r.Message }) }
@@ -49,6 +49,7 @@ func placeOf(n *document.Node, path ...string) Place {
 	return Place(n.Locate(strings.Join(path, ".")))
 }
 
+// listOf returns the field of a pod's spec that lists a container.
 func listOf(c *corev1.Container) string {
 	return pick(workload.IsSidecar(c), "initContainers", "containers")
 }
@@ -112,7 +113,7 @@ func (t testedWorkload) probeRemedies() (all []remedy) {
 	return all
 }
 
-// minReadyRemedies slows a rollout where no readiness gate can wait for the load balancer: it checks a new pod's node, or
+// minReadyRemedies slows a rollout where no readiness gate can wait for the load balancer: the balancer checks a new pod's node, or
 // its controller opens no gate.
 func (t testedWorkload) minReadyRemedies() []remedy {
 	var need time.Duration
@@ -214,7 +215,7 @@ func (t testedWorkload) checkRemedies() (all []remedy) {
 	return all
 }
 
-// policyFor returns the name of a Service's TargetGroupPolicy or, if it has none, a name that no other has.
+// policyFor returns the name of a Service's TargetGroupPolicy or, if it has no policy, a name that no other policy has.
 func (t testedWorkload) policyFor(service string) string {
 	for _, o := range t.topology.Input.All(manifests.TargetGroupPolicy) {
 		target := o.Node.Get("spec", "targetRef")

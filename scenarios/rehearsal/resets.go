@@ -10,7 +10,7 @@ import (
 )
 
 // A reset is a target group setting with which the load balancer itself ends requests in flight, while their pod still
-// serves. No drill simulates that, so it adds a condition to the verdict.
+// serves. That is not simulated, so it adds a condition to the verdict.
 type reset struct {
 	// safeIf completes "safe if".
 	safeIf string
@@ -55,7 +55,7 @@ func (t testedWorkload) connectionsLast(r route) time.Duration {
 		return 0
 	case r.Balancer == ALB:
 		return t.timing(requestTime, r).High
-	case r.ResetsDeregistered: // An NLB goes on opening new ones.
+	case r.ResetsDeregistered: // An NLB goes on opening new connections.
 		return t.timing(propagation, r).High
 	default:
 		return 0

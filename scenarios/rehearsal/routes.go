@@ -45,7 +45,7 @@ func (t testedWorkload) routesIn(c combination) []route {
 		if len(validation.IsDNS1123Label(r.Binding)) > 0 {
 			r.Binding = "" // It is a placeholder, which no readiness gate could be named after.
 		}
-		r.Check = r.Check.OrDefaults() // For a group that no controller has made.
+		r.Check = r.Check.OrDefaults() // A group that is created outside the cluster may have no check settings yet.
 		routes[i] = r
 	}
 	return routes

@@ -27,7 +27,7 @@ type caseResult struct {
 	combination
 	scenario scenario
 	Loss
-	// firstLoss is when the loss began, in seconds from the drill's start.
+	// firstLoss is when the loss began, in seconds from the start of the [Drill], the simulated operation.
 	firstLoss float64
 	lost      bool
 	// incomplete says why the drill did not reach its end, or is "".
@@ -48,7 +48,7 @@ func (t testedWorkload) run(ctx context.Context, cases []combination) []caseResu
 			return nil
 		})
 	}
-	_ = group.Wait() // No task returns an error.
+	_ = group.Wait() // No goroutine returns an error.
 	return results
 }
 
@@ -88,7 +88,7 @@ func (r *runner) onSeeds(ctx context.Context, s scenario) (c caseResult) {
 	return c
 }
 
-// load goes through the file's text, so that what is emitted is what was run.
+// load writes the scenario as YAML and parses that text, so that what is emitted is what was run.
 func (s scenario) load() (text string, loaded *scenarios.Scenario, err error) {
 	if text, err = s.YAML(); err != nil {
 		return "", nil, err

@@ -33,7 +33,7 @@ func (tc testCase) standIn(w *topology.Workload, replicas int32) client.Object {
 	meta := metav1.ObjectMeta{Namespace: w.Object.GetNamespace(), Name: w.Object.GetName()}
 	kind := metav1.TypeMeta{APIVersion: "apps/v1", Kind: string(w.Kind)}
 	template := tc.template(w)
-	if w != tc.Workload { // What a drain does to it is for its own drill.
+	if w != tc.Workload { // Another workload stays off the drained node; its own drain is simulated separately.
 		template.Spec.NodeSelector[spareLabel] = "true"
 	}
 	switch original := w.Object.(type) {
@@ -70,7 +70,7 @@ func (tc testCase) template(w *topology.Workload) corev1.PodTemplateSpec {
 	// Each container stands in as an ordinary one, which sleeps for as long as it answers requests.
 	for _, c := range w.Containers {
 		standIn := corev1.Container{Name: c.Name, Image: c.Name, Ports: tc.ports(w, c)}
-		// In a drill, a probe passes once the whole pod serves. The probe of a container that requests do not need would not.
+		// In the simulation, a probe passes once the whole pod serves. The probe of a container that requests do not need would not.
 		if slices.ContainsFunc(tc.routes, func(r route) bool { return tc.probeCounts(w, &r.TargetGroup, c) }) {
 			standIn.ReadinessProbe, standIn.StartupProbe = timingOf(c.ReadinessProbe), timingOf(c.StartupProbe)
 		}
@@ -86,7 +86,7 @@ func (tc testCase) template(w *topology.Workload) corev1.PodTemplateSpec {
 	return t
 }
 
-// ports returns a container's ports, with each one that gets requests moved to its server.
+// ports returns a container's ports, with each one that gets requests moved to the container whose stop makes them fail.
 func (tc testCase) ports(w *topology.Workload, c *shutdown.Container) []corev1.ContainerPort {
 	ports := slices.Clone(c.Ports)
 	for _, r := range tc.routes {

@@ -18,11 +18,12 @@ import (
 
 const (
 	defaultNodes = 3
-	// targetQuota is a quota of targets that no drill reaches.
+	// targetQuota is a quota of targets that no test case reaches.
 	targetQuota = 20000
 )
 
-// A testCase is a workload's drill with one combination of the factors. It writes the objects that the drill applies.
+// A testCase is a workload's [Drill] (a simulated rollout, drain or the like) with one combination of the unknown factors. It
+// writes the objects that the drill applies.
 type testCase struct {
 	testedWorkload
 	combination
@@ -91,7 +92,8 @@ func (t testedWorkload) nodesForAllToMove() int {
 	return 2*pods + 1
 }
 
-// keepsPodsApart reports whether each pod gets a node of its own. A new pod on an old one's node would find that healthy already, which hides a loss.
+// keepsPodsApart reports whether each pod gets a node of its own. A new pod on an old one's node would find that node healthy
+// already, which hides a loss.
 func (tc testCase) keepsPodsApart() bool {
 	return !tc.isDaemonSet() && slices.ContainsFunc(tc.routes, route.local) && tc.nodes() >= tc.nodesForAllToMove()
 }

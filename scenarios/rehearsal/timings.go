@@ -42,7 +42,7 @@ func (t testedWorkload) worldTiming(f factor, r route) *time.Duration {
 	return [factorCount]*time.Duration{propagation: r.PropagationDelay, registration: r.RegistrationDelay}[f]
 }
 
-// app returns what --world says about a workload's program. Of two records, the one with more labels wins, and then
+// app returns what the user's --world files say about a workload's program. Of two records, the one with more labels wins, and then
 // the later one.
 func (t testedWorkload) app(w *topology.Workload) (all topology.App) {
 	byLabels := func(a, b topology.App) int { return len(a.Labels) - len(b.Labels) }

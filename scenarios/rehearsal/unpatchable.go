@@ -7,7 +7,7 @@ import (
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/topology"
 )
 
-// This file says why a drill has no patch.
+// This file says why no patch makes a [Drill] (a simulated rollout, scale-in or drain) safe.
 
 // constraintThat returns the workload's first constraint that passes a test, or nil.
 func (t testedWorkload) constraintThat(test func(topology.Constraint) bool) *topology.Constraint {
@@ -39,7 +39,7 @@ func (t testedWorkload) unpatchedContainerCauses() (all []Cause) {
 	return all
 }
 
-// whyNoPatch returns at least one cause.
+// whyNoPatch explains why the drill has no patch. It returns at least one cause.
 func (t testedWorkload) whyNoPatch(found fix) []Cause {
 	all := slices.Concat(t.constraintCauses(), t.nodeCauses())
 	if found.worsens != "" && len(all) == 0 {

@@ -2,16 +2,16 @@ package rehearsal
 
 import "github.com/towtank/towtank/scenarios"
 
-// A Verdict says whether a drill loses requests.
+// A Verdict says whether a [Drill], such as a simulated rolling update, loses requests.
 type Verdict string
 
 // The verdicts.
 const (
-	// Safe loses none, whatever the unknown facts and timings are.
+	// Safe loses no request, whatever the unknown facts and timings are.
 	Safe Verdict = "safe"
-	// Marginal loses some in some cases.
+	// Marginal loses requests in some cases.
 	Marginal Verdict = "marginal"
-	// Drops loses some in every case.
+	// Drops loses requests in every case.
 	Drops Verdict = "drops"
 	// Unknown depends on something that the input shows but does not settle, such as a preStop hook whose length cannot be read.
 	Unknown Verdict = "unknown"
@@ -90,7 +90,7 @@ type Finding struct {
 	Patch string `json:"patch,omitempty"`
 	// PatchAssumes completes a sentence that begins with "if", where the patch was found safe only on a condition.
 	PatchAssumes string `json:"patchAssumes,omitempty"`
-	// Run is the name of the worst run, among the report's.
+	// Run is the name of the worst run, among [Outcome.Runs].
 	Run string `json:"run,omitempty"`
 }
 
@@ -99,7 +99,8 @@ type Loss struct {
 	// LostSeconds is the time in which some requests failed, and Share the part of them at the peak.
 	LostSeconds float64 `json:"lostSeconds"`
 	Share       float64 `json:"share"`
-	// PeakSeconds is how long that peak lasted, and TotalSeconds the whole loss, as seconds' worth of all traffic. Both are of the group that fared worst.
+	// PeakSeconds is how long that peak lasted, and TotalSeconds the whole loss, as seconds' worth of all traffic. Both are for the
+	// target group that fared worst.
 	PeakSeconds  float64 `json:"peakSeconds"`
 	TotalSeconds float64 `json:"totalSeconds"`
 }
@@ -113,7 +114,7 @@ type Cause struct {
 // An Assumption is something that the manifests do not say.
 type Assumption struct {
 	Text string `json:"text"`
-	// Flag overrides it, if any does.
+	// Flag is the command-line flag that overrides it, if there is one.
 	Flag string `json:"flag,omitempty"`
 }
 

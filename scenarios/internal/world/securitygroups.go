@@ -20,7 +20,7 @@ import (
 	"github.com/towtank/towtank/fakes/kube"
 )
 
-// A securityGroupFilter tells the ELBv2 fake which targets the security groups keep its requests from.
+// A securityGroupFilter tells the ELBv2 fake which targets cannot be reached because of their security groups.
 // The load balancers' own security groups are not modelled, so the sources of the requests
 // are taken from the bindings' spec.networking.
 type securityGroupFilter struct {
@@ -33,7 +33,7 @@ type securityGroupFilter struct {
 type groupTraffic struct {
 	// live holds the bindings that are not deleted, with networking or without.
 	live map[types.UID]*v1beta1.TargetGroupBinding
-	// last is the binding that was deleted last. Requests come as it says until the group has another.
+	// last is the binding that was deleted last. Its spec.networking applies until the group has another binding.
 	last *v1beta1.TargetGroupBinding
 	// deregistered holds the targets whose last request to ELBv2 was a deregistration.
 	deregistered sets.Set[elbv2.Key]
@@ -47,7 +47,7 @@ func (g *groupTraffic) ingress(target elbv2.Key) (all []v1beta1.IngressRule) {
 	for _, b := range g.live {
 		all = append(all, ingressOf(b)...)
 	}
-	// What stays registered in a shared group is another cluster's.
+	// A target that stays registered in a shared group belongs to another cluster.
 	if len(g.live) == 0 && g.last != nil && (!g.last.Spec.MultiClusterTargetGroup || g.deregistered.Has(target)) {
 		return ingressOf(g.last)
 	}
@@ -96,7 +96,7 @@ func (f securityGroupFilter) track(change kube.Change) {
 	f.update(b, change.New == nil || b.DeletionTimestamp != nil)
 }
 
-// update takes in a binding as it is now, or as it was when it left its group.
+// update records a binding as it is now, or as it was when it left its group.
 func (f securityGroupFilter) update(b *v1beta1.TargetGroupBinding, left bool) {
 	arn := b.Spec.TargetGroupARN
 	g := f.groups[arn]
@@ -118,6 +118,7 @@ func (f securityGroupFilter) update(b *v1beta1.TargetGroupBinding, left bool) {
 	}
 }
 
+// changed has the ELBv2 fake check again which targets are blocked, in every group whose bindings have spec.networking.
 func (f securityGroupFilter) changed() {
 	for _, arn := range slices.Sorted(maps.Keys(f.groups)) {
 		if f.groups[arn].hasNetworking() {
@@ -132,7 +133,7 @@ func (f securityGroupFilter) blocks(arn string, target elbv2.Key) bool {
 	return f.blocksPort(arn, target, target.Port, Transports(group.Protocol))
 }
 
-// blocksChecks takes health checks to come the way of the requests, unless the group gives them a port of their own.
+// blocksChecks reports whether a target's health checks are kept out. They are treated like requests, unless they have their own port.
 func (f securityGroupFilter) blocksChecks(arn string, target elbv2.Key) bool {
 	group, _ := f.ELBv2.Group(arn)
 	if port, err := strconv.ParseUint(group.HealthCheck.Port, 10, 16); err == nil {
@@ -142,7 +143,7 @@ func (f securityGroupFilter) blocksChecks(arn string, target elbv2.Key) bool {
 }
 
 // blocksPort reports whether the target's security groups refuse any source that the bindings list for a port.
-// If they list none for that port, it is open as long as one of their other sources is admitted.
+// If the bindings list no source for that port, it is open as long as one of their other sources is admitted.
 func (f securityGroupFilter) blocksPort(arn string, target elbv2.Key, port int32, protocols []corev1.Protocol) bool {
 	ingress := f.groups[arn].ingress(target)
 	if len(ingress) == 0 {
@@ -205,7 +206,7 @@ func (w *World) InterfaceOf(id string) (holder ec2.Interface, known bool) {
 	return w.EC2.PrimaryInterface(id)
 }
 
-// SourceOf spells a peer as a rule's source.
+// SourceOf returns a peer as the source of a security group rule: a group id or a CIDR block.
 func SourceOf(peer v1beta1.Peer) string {
 	switch {
 	case peer.SecurityGroup != nil:

@@ -25,7 +25,7 @@ func (w *World) restartable(controllers func(*World) engine.Factory) engine.Fact
 	}
 }
 
-// Reconfigured returns how often a start has brought other settings, and when one last did.
+// Reconfigured returns how often the controllers have started with new settings, and when they last did.
 func (w *World) Reconfigured() (times int64, last time.Duration) {
 	return w.reconfigurations, w.reconfiguredAt
 }

@@ -37,15 +37,15 @@ type Options struct {
 	Start    time.Time
 	Settings setup.Settings
 	Cluster  kube.Options
-	// CatchStrays is that of [sim.Options].
+	// CatchStrays is passed on to [sim.Options], which describes it.
 	CatchStrays bool
-	// Controllers builds what is under test. If nil,
-	// the world is a cloud for clients outside it: it keeps no log of their calls,
-	// and every target serves, as their pods are not its own.
+	// Controllers builds what is under test. If nil, the world is only a fake cloud for outside clients: it keeps no log of their
+	// calls, and every target serves, as the clients' pods are not simulated.
 	Controllers func(*World) engine.Factory
 }
 
-// A World is one cluster, one cloud account, and the controllers between them.
+// A World is one simulated cluster, one simulated cloud account, and the controllers between them. Its Kernel is the
+// simulator's scheduler and clock.
 type World struct {
 	Kernel   *sim.Kernel
 	Server   *kube.Server
@@ -59,15 +59,16 @@ type World struct {
 	Settings setup.Settings
 
 	cloudOnly bool
-	// state is behind [State].
+	// state holds the values that [State] returns.
 	state map[reflect.Type]any
 
-	// instances is by Node, and nodeNames by instance.
+	// instances maps a Node's name to its instance id, and nodeNames is the reverse.
 	instances, nodeNames map[string]string
 	cni                  *cni
-	// holderChanges counts changes in who holds an address, or in their labels.
+	// holderChanges counts changes in which pod holds an address, and in objects' labels.
 	holderChanges int64
 
+	// markedAt is the time of the scenario's last mark step.
 	markedAt      time.Duration
 	markObservers []func()
 
@@ -79,8 +80,9 @@ type World struct {
 
 	// editedAt is when a scenario last changed a security group, or added to a target group, by id or ARN.
 	editedAt map[string]time.Duration
-	// cloudDeletedAt is when it last deleted anything in the cloud, or nil.
+	// cloudDeletedAt is when a scenario last deleted anything in the cloud, or nil.
 	cloudDeletedAt *time.Duration
+	// lossObservers are added by [World.ObserveNEGLosses], and projectChanges counts calls of [World.NoteProjectChange].
 	lossObservers  []func(compute.NEG)
 	projectChanges int64
 

@@ -18,7 +18,7 @@ import (
 // A Kustomization is a kustomization file, with all that it includes.
 type Kustomization struct {
 	Path string
-	// Namespace is the one that it sets, or "".
+	// Namespace is the namespace that the kustomization sets, or "".
 	Namespace string
 
 	node      *document.Node
@@ -116,7 +116,7 @@ func resolve(folder, path string) string {
 	return filepath.Join(folder, path)
 }
 
-// namedFiles treats every string as a path, since many fields can hold one. A generator's may be KEY=PATH.
+// namedFiles treats every string as a path, since many fields can hold one. A generator's file may be given as KEY=PATH.
 func namedFiles(folder string, n *document.Node) (files []string) {
 	for part := range n.All() {
 		if part.Kind == document.String {

@@ -25,7 +25,7 @@ type Resource struct {
 	// kind is empty for a placeholder, which stands for all that a remote base, a chart or a generator produces.
 	kind string
 	file string
-	// ids has the ID in the file, and then that after each kustomization.
+	// ids has the ID in the file, and then the ID after each kustomization.
 	ids []ID
 }
 
@@ -74,7 +74,7 @@ func resourcesOf(path string, nodes []*document.Node) []*Resource {
 }
 
 // rename applies the kustomization's namespace, prefix and suffix. It ignores that other cluster-scoped kinds exist,
-// since a rehearsal patches none.
+// since a rehearsal patches none of them.
 func (k *Kustomization) rename(kind string, id ID) ID {
 	if kind == namespaceKind {
 		return ID{Name: cmp.Or(k.Namespace, id.Name)}
@@ -134,7 +134,7 @@ func (k *Kustomization) FindNamespace(name string) *Resource {
 
 // PatchID returns how a patch of the kustomization names a resource. Kustomize matches a patch with
 // any ID that a resource has had so far, and refuses one that matches two. So it is the ID in
-// the file, unless another resource has had that too, as when a base is included twice.
+// the file, unless another resource has had that ID too, as when a base is included twice.
 func (k *Kustomization) PatchID(r *Resource) ID {
 	for _, other := range k.resources {
 		if other != r && other.kind == r.kind && slices.ContainsFunc(other.ids[:len(other.ids)-1], r.ids[0].matches) {

@@ -29,7 +29,7 @@ func directives(n *document.Node) (all []*document.Node) {
 	return all
 }
 
-// hasDirective reports whether a document is marked as a patch. An object of another kind may hold patches as data, so
+// hasDirective reports whether a document is marked as a patch. An object of kind [Other] may hold patches as data, so
 // only its top level counts.
 func (o *Object) hasDirective() bool {
 	if o.Kind == Other {
@@ -71,7 +71,7 @@ func applyDirectives(old, patch *document.Node) {
 	}
 }
 
-// fieldDirective returns the directive of a map or a list. That of a list is an item of its own.
+// fieldDirective returns the directive of a map or a list. A list's directive is an item of its own.
 func fieldDirective(n *document.Node) directive {
 	i := slices.IndexFunc(n.Items, isBareDirective)
 	if i >= 0 {
@@ -118,6 +118,7 @@ func indexOfItem(items []*document.Node, wanted *document.Node) int {
 	return slices.IndexFunc(items, func(item *document.Node) bool { return item.TextAt("name") == name })
 }
 
+// agree reports whether two maps share at least one scalar field, and have equal values in all that they share.
 func agree(a, b *document.Node) bool {
 	shared := false
 	for _, e := range a.Entries {

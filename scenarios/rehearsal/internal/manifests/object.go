@@ -19,7 +19,7 @@ type Object struct {
 	Namespace, Name string
 	// StatesNamespace is false if the manifest leaves its namespace to whoever applies it.
 	StatesNamespace bool
-	// Owner is zero unless the object was exported with one.
+	// Owner is zero unless the object was exported with an ownerReference.
 	Owner Owner
 	// Node is the object with its patches applied, and First is its document before them.
 	Node, First *document.Node
@@ -43,14 +43,14 @@ func (o *Object) Annotation(key string) *document.Node {
 	return o.Node.Get("metadata", "annotations", key)
 }
 
-// Decode fills an API object. An unknown field gets a note, but is an error if it looks like a typo of one that can
+// Decode fills an API object. An unknown field gets a note, but is an error if it looks like a typo of a field that can
 // change a verdict.
 func (o *Object) Decode(into any) error {
 	return o.decode(o.Node, into, o.Type.Kind, true)
 }
 
-// DecodeSpec fills a struct that has only some of the spec's fields. Others are ignored, unless they look like typos of
-// those.
+// DecodeSpec fills a struct that has only some of the spec's fields. Other fields are ignored, unless they look like typos of
+// the struct's.
 func (o *Object) DecodeSpec(spec any) error {
 	n := o.Node.Get("spec")
 	if n == nil {

@@ -20,7 +20,7 @@ var (
 	blockStart     = regexp.MustCompile(`[:-] +[|>][-+\d]*\s*$`)
 )
 
-// Parse returns the documents of a source in which every one matters. Its error never quotes a Secret.
+// Parse returns a source's documents, and fails on a mistake in any of them. Its error never quotes a Secret.
 func Parse(source Source) ([]*document.Node, error) {
 	nodes, err := document.ParseLenient(source.Name, source.Data)
 	if err == nil {

@@ -86,7 +86,7 @@ func restorePositions(n, patch, old *document.Node, parent document.Position) {
 	}
 }
 
-// counterpart finds an item in another list, by its name if it has one.
+// counterpart finds the item that corresponds to item in another list, by its name if it has one.
 func counterpart(list, item *document.Node, index int) *document.Node {
 	if list == nil {
 		return nil

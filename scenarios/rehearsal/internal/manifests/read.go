@@ -25,7 +25,7 @@ type Input struct {
 	pending, deletions []*Object
 }
 
-// Read parses the sources. Objects that state no namespace get the given one.
+// Read parses the sources. Objects that state no namespace get the given namespace.
 func Read(sources []Source, namespace string) (*Input, error) {
 	in := &Input{namespace: namespace, byKey: map[key]*Object{}}
 	for i, source := range sources {
@@ -68,7 +68,7 @@ func (in *Input) Note(at document.Position, format string, args ...any) {
 	}
 }
 
-// Find returns an object, or nil. The namespace is "" for a cluster-scoped one.
+// Find returns an object, or nil. The namespace is "" for a cluster-scoped object.
 func (in *Input) Find(kind Kind, namespace, name string) *Object {
 	return in.byKey[key{"", string(kind), namespace, name}]
 }

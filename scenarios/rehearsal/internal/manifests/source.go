@@ -20,7 +20,7 @@ import (
 type Source struct {
 	Name string
 	Data []byte
-	// Folder is the one that the user named, or "" if they named the file itself. A folder's files need not be manifests.
+	// Folder is the folder that the user named, or "" if they named the file itself. A folder's files need not be manifests.
 	Folder string
 }
 

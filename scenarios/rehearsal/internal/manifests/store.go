@@ -37,7 +37,7 @@ func (in *Input) Named(kind schema.GroupKind, name string) []*Object {
 }
 
 // Target returns the object that a patch is for, or nil. A patch with no namespace is for
-// the object in the default one or, failing that, for the only one of its kind and name.
+// the object in the default namespace or, failing that, for the only object of its kind and name.
 func (in *Input) Target(kind schema.GroupKind, namespace, name string) *Object {
 	named := in.Named(kind, name)
 	for _, o := range named {
@@ -58,7 +58,7 @@ func (in *Input) DefaultNamespace() string { return in.namespace }
 func (in *Input) store(o *Object, inFolder bool) error {
 	earlier := in.byKey[o.key()]
 	if o.hasDirective() || !o.isComplete() {
-		// The order of a folder's files means nothing, so a patch waits for the objects in the others.
+		// The order of a folder's files means nothing, so a patch waits for the objects in the other files.
 		if inFolder && (earlier == nil || earlier.First.File != o.First.File) {
 			in.pending = append(in.pending, o)
 			return nil

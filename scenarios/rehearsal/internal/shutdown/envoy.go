@@ -46,7 +46,7 @@ func asksManager(c *corev1.Container) bool {
 		strings.HasPrefix(c.Lifecycle.PreStop.HTTPGet.Path, "/shutdown")
 }
 
-// readManager gives Envoy the time that the hook of its shutdown manager takes.
+// readManager sets how long Envoy serves from the preStop hook of its shutdown-manager container.
 func readManager(manager *corev1.Container, c *Container) {
 	command := workload.HookCommand(manager)
 	option := func(name string, fallback time.Duration) time.Duration {

@@ -33,7 +33,8 @@ var minimalImages = []minimalImage{
 // withoutBash matches Docker's official images that have only BusyBox's shell.
 var withoutBash = regexp.MustCompile(`(^|^docker\.io/|/library/)((alpine|busybox|traefik):|(nginx|httpd|caddy|haproxy|node|python|ruby|php|golang|redis):.*alpine)`)
 
-// mayLackBash reports whether a container's hook needs bash in an image that is built on Alpine, which has none unless it was added.
+// mayLackBash reports whether a container's hook needs bash in an image that is built on Alpine, which has no bash unless it
+// was added.
 func mayLackBash(c *corev1.Container) bool {
 	command := workload.HookCommand(c)
 	return len(command) > 0 && path.Base(command[0]) == "bash" && strings.Contains(c.Image, "alpine")

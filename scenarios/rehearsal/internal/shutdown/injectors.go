@@ -12,7 +12,7 @@ import (
 
 // An injector is a webhook that adds a container which requests may need, and whose shutdown is not modelled.
 type injector struct {
-	// key is that of the label or the annotation which asks for it, on the pod or on its namespace.
+	// key is the label or annotation that asks for the injection, on the pod or on its namespace.
 	key, name, container string
 }
 
@@ -25,7 +25,8 @@ var injectors = []injector{
 	{"dapr.io/enabled", "Dapr", "daprd"},
 }
 
-// withOtherInjected adds the containers that an exported pod has and its template lacks, and those that are asked for: the export may be older than the request.
+// withOtherInjected adds the containers that an exported pod has and its template lacks, and those that a label or an
+// annotation asks for, which may be newer than the exported pod.
 func withOtherInjected(pod Pod, all []*Container) []*Container {
 	has := func(name string) bool {
 		return slices.ContainsFunc(all, func(c *Container) bool { return c.Name == name })

@@ -33,15 +33,15 @@ const (
 
 // Istio is what the rest of the input says about the Istio mesh.
 type Istio struct {
-	// InUse says that it has objects of Istio's kinds.
+	// InUse says that the input has objects of Istio's kinds.
 	InUse bool
-	// InjectsByDefault says that a namespace needs no label.
+	// InjectsByDefault says that pods get the proxy even if their namespace has no label.
 	InjectsByDefault bool
 	// Defaults are the settings that apply to the pod, the weakest first.
 	Defaults []ProxyConfig
 }
 
-// A ProxyConfig has those of Istio's settings that bear on shutdown.
+// A ProxyConfig has the Istio settings that affect shutdown.
 type ProxyConfig struct {
 	TerminationDrainDuration string            `json:"terminationDrainDuration"`
 	DrainDuration            string            `json:"drainDuration"`
@@ -54,7 +54,7 @@ func (c *ProxyConfig) overlay(other ProxyConfig) {
 	maps.Copy(c.ProxyMetadata, other.ProxyMetadata)
 }
 
-// istioInjection follows the selectors of Istio's webhook.
+// istioInjection returns whether a pod gets Istio's proxy, by the selectors of Istio's webhook.
 func istioInjection(pod Pod) injection {
 	label, labelled := pod.Labels[istioInject]
 	namespaceLabel, namespaceLabelled := pod.Namespace.Labels["istio-injection"]
@@ -76,7 +76,7 @@ func istioInjection(pod Pod) injection {
 	}
 }
 
-// withIstio adds Istio's proxy if that is injected, and gives it its times.
+// withIstio adds Istio's proxy if that is injected, and works out how long it serves during shutdown.
 func withIstio(pod Pod, all []*Container) ([]*Container, error) {
 	state := istioInjection(pod)
 	i := slices.IndexFunc(all, func(c *Container) bool { return c.Name == istioProxy || strings.Contains(c.Image, "/proxyv2") })
@@ -109,7 +109,7 @@ func withIstio(pod Pod, all []*Container) ([]*Container, error) {
 		mesh{name: "Istio", nativeSince: "1.27", nativeAnnotation: istioNative}.inferNative(pod, c, istioProxy, state)
 	}
 	if c.Native {
-		c.Hook = workload.Hook{} // Its own only asks clients to close their connections.
+		c.Hook = workload.Hook{} // The proxy's own hook only asks clients to close their connections.
 		return all, nil
 	}
 	return all, readIstioDrain(pod, c, byWebhook)
@@ -141,7 +141,7 @@ func readIstioDrain(pod Pod, c *Container, byWebhook bool) error {
 		c.WhileBusy = listens - c.Delay
 	}
 	if untilIdle && variableOf(c.Container, minimumDrain).set && !c.Injected {
-		return nil // The variable would win over the annotation, so a hook must do.
+		return nil // The variable would win over the annotation, so only a preStop hook can extend the time.
 	}
 	c.Extend = func(d time.Duration) Change {
 		wanted := fmt.Sprintf("%.0fs", (d - c.Hook.Sleeps).Seconds())

@@ -11,11 +11,11 @@ import (
 const (
 	linkerdProxy = "linkerd-proxy"
 	linkerdWait  = "config.alpha.linkerd.io/proxy-wait-before-exit-seconds"
-	// linkerdNative has had three prefixes.
+	// linkerdNative follows "config.", "config.beta." or "config.alpha." in the annotation's key.
 	linkerdNative = "linkerd.io/proxy-enable-native-sidecar"
 )
 
-// annotation returns the pod's, or else its namespace's.
+// annotation returns an annotation of the pod, or else of its namespace.
 func (p Pod) annotation(key string) string {
 	return cmp.Or(p.Annotations[key], p.Namespace.Annotations[key])
 }

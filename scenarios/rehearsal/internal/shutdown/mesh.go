@@ -35,8 +35,8 @@ type mesh struct {
 	nativeSince, nativeAnnotation string
 }
 
-// inferNative is for a proxy whose annotations do not say whether it is a native sidecar. Only an exported pod can
-// then tell.
+// inferNative decides whether a proxy is a native sidecar when no annotation says so. Only a pod that was exported from a
+// cluster can then tell; without one, it records an uncertainty.
 func (m mesh) inferNative(pod Pod, c *Container, name string, state injection) {
 	switch running := find(pod.Running, name); {
 	case running != nil:

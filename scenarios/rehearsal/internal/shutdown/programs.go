@@ -13,7 +13,7 @@ import (
 	"github.com/towtank/towtank/fakes/workload"
 )
 
-// A program is one whose shutdown is well known.
+// A program is a server, such as ingress-nginx, whose shutdown behaviour is well known.
 type program struct {
 	name string
 	// pattern is matched against a container's image, command line, preStop hook and the names of its variables.
@@ -75,7 +75,7 @@ func (c *Container) rereadHook(known *regexp.Regexp, equivalent func(command str
 
 var waitShutdown = regexp.MustCompile(`(exec +)?/wait-shutdown\b`)
 
-// readIngressNginx knows that the stock hook only sends SIGTERM, and waits for the exit.
+// readIngressNginx reads ingress-nginx's shutdown delay. Its stock preStop hook only sends SIGTERM, and waits for the exit.
 func readIngressNginx(pod Pod, c *Container) {
 	const flag = "shutdown-grace-period"
 	delayedBy(flag, "", 0)(pod, c)
@@ -120,7 +120,7 @@ func readQuarkus(_ Pod, c *Container) {
 	c.Uncertainty = &Uncertainty{Short: "the image of container " + c.Name + " was built without quarkus.shutdown.delay-enabled", Long: "its delay takes effect and is long enough"}
 }
 
-// readAuthProxy is for Google's database proxies. After the least delay they exit as soon as no connection is open.
+// readAuthProxy is for Google's database proxies. After --min-sigterm-delay they exit as soon as no connection is open.
 func readAuthProxy(prefix string) func(Pod, *Container) {
 	return func(pod Pod, c *Container) {
 		delayedBy("min-sigterm-delay", prefix+"MIN_SIGTERM_DELAY", 0)(pod, c)

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// A Role says what a container has to do with the requests that another of its pod serves.
+// A Role says what a container has to do with the requests that another container of its pod serves.
 type Role int
 
 // The roles.
@@ -18,9 +18,9 @@ const (
 	Unrecognised Role = iota
 	// Auxiliary containers run a program that ships logs, exports metrics or the like. No request needs them.
 	Auxiliary
-	// LikelyAuxiliary containers only have a name that suggests so. Behind a proxy, one can be the application.
+	// LikelyAuxiliary containers only have a name that suggests so. Behind a proxy, such a container can be the application.
 	LikelyAuxiliary
-	// Proxy containers may pass requests on to another.
+	// Proxy containers may pass requests on to another container.
 	Proxy
 	// Dependency containers, such as database proxies, are needed until the last request has been answered.
 	Dependency
@@ -28,11 +28,11 @@ const (
 	Mesh
 )
 
-// IsAuxiliary is true of both such roles.
+// IsAuxiliary reports whether the role is [Auxiliary] or [LikelyAuxiliary].
 func (r Role) IsAuxiliary() bool { return r == Auxiliary || r == LikelyAuxiliary }
 
 var (
-	// These three are matched against a container's name and the last part of its image's.
+	// These three are matched against a container's name and the last part of its image's name.
 	auxiliaryNames = regexp.MustCompile(`exporter|fluent|filebeat|metricbeat|promtail|logrotate|splunk|telegraf|statsd|datadog|newrelic|cloudwatch|` +
 		`opentelemetry|jaeger-agent|reloader|config-?(map-)?reload|git-?sync|k8s-sidecar|consul-template|shutdown-manager|kubernetes-ingress-controller|` +
 		`\b(otel|otelcol|adot|x-?ray)\b`)
@@ -74,8 +74,8 @@ var (
 	telemetryPorts = []int32{2000, 4317, 4318, 5778, 6831, 6832, 8125, 8126, 9411, 14250, 14268, 24224}
 )
 
-// LoopbackPorts returns the ports of its own pod that a container's arguments and variables name, with 0 for an address that has none.
-// It leaves out the container's own.
+// LoopbackPorts returns the ports of its own pod that a container's arguments and variables name, with 0 for an address without
+// a port. It leaves out the ports that the container itself declares.
 func (c *Container) LoopbackPorts() (ports []int32) {
 	texts := commandLine(c.Container)
 	for _, v := range c.Env {

@@ -21,7 +21,7 @@ type setting struct {
 	fromReference bool
 }
 
-// duration takes a bare number for seconds. It reports false if the setting is there, but cannot be read.
+// duration parses the setting, and reads a bare number as seconds. It reports false if the setting is there, but cannot be read.
 func (s setting) duration(fallback time.Duration) (time.Duration, bool) {
 	if !s.set {
 		return fallback, true

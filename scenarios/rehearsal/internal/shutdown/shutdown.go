@@ -18,7 +18,7 @@ import (
 // Forever stands for a time that only the pod's grace period limits.
 const Forever = 24 * time.Hour
 
-// A Container is one that runs while its pod serves.
+// A Container is a container that runs while its pod serves, with how it behaves when the pod terminates.
 type Container struct {
 	*corev1.Container
 	Role Role
@@ -81,7 +81,7 @@ type Uncertainty struct {
 // A Change is an edit of a pod's template.
 type Change struct {
 	Annotations map[string]string
-	// Container is the one that gets Args, Env and Hook, of which each may be empty.
+	// Container is the container that gets Args, Env and Hook, of which each may be empty.
 	Container *corev1.Container
 	Args      []string
 	Env       []corev1.EnvVar
@@ -106,7 +106,7 @@ type Pod struct {
 type Namespace struct {
 	Name                string
 	Labels, Annotations map[string]string
-	// Known says that it has no other labels or annotations.
+	// Known says that the input has the Namespace's manifest, so it has no other labels or annotations.
 	Known bool
 }
 

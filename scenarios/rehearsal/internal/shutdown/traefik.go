@@ -19,7 +19,7 @@ var (
 	traefikFile = regexp.MustCompile(`^/etc/traefik/?$|/traefik\.(ya?ml|toml)$`)
 )
 
-// readTraefik goes by the first to stop of the entry points that get requests.
+// readTraefik takes the shortest delay among the entry points that get requests.
 // Traefik reads only one of its file, its flags and its variables: the first that there is.
 func readTraefik(pod Pod, c *Container) {
 	c.Setting = traefikDelay
@@ -41,7 +41,7 @@ func readTraefik(pod Pod, c *Container) {
 	}
 }
 
-// traefikVariables returns a container's variables as flags. One whose value comes from another object has none.
+// traefikVariables returns a container's variables as flags. A variable with valueFrom gets an empty value.
 func traefikVariables(c *corev1.Container) (flags []string) {
 	for _, v := range c.Env {
 		if name, isTraefiks := strings.CutPrefix(v.Name, "TRAEFIK_"); isTraefiks {

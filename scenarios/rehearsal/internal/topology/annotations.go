@@ -13,7 +13,7 @@ import (
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/shutdown"
 )
 
-// annotations reads the annotations with one prefix from several objects, of which the first that has one wins. Its
+// annotations reads the annotations with one prefix from several objects. The first object that has an annotation wins. Its
 // methods return a default for a bad value, and keep the first error in err.
 type annotations struct {
 	prefix  string

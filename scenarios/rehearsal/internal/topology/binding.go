@@ -26,7 +26,7 @@ func (s *scanner) readBindings() error {
 		if err := o.Decode(b); err != nil {
 			return err
 		}
-		// Its name, like its ARN, may be a placeholder.
+		// A binding's name, like its ARN, may be a placeholder.
 		if err := o.Invalid(slices.DeleteFunc(kube.Check(kind, b), func(problem *field.Error) bool { return problem.Field == "metadata.name" })); err != nil {
 			return err
 		}
@@ -64,8 +64,8 @@ func generatedFor(b *v1beta1.TargetGroupBinding) Balancer {
 	return ""
 }
 
-// mergeGenerated merges a generated binding's candidate into that of the Ingress or Service that it was generated for, if there
-// is one, and returns the candidate that remains.
+// mergeGenerated merges a generated binding's candidate into the candidate of the Ingress or Service that it was generated for,
+// if there is one, and returns the candidate that remains.
 func (s *scanner) mergeGenerated(c *candidate, balancer Balancer) *candidate {
 	for _, other := range s.candidates {
 		if balancer != "" && other.Balancer == balancer && other.Binding == "" && other.service == c.service && other.Port.Name == c.Port.Name {
@@ -90,7 +90,7 @@ func balancerOf(protocol string) Balancer {
 	}
 }
 
-// inferFromBinding fills in what neither a binding nor the world states, where only one value is possible.
+// inferFromBinding fills in what neither a binding nor a --world file states, where only one value is possible.
 func (c *candidate) inferFromBinding(b *v1beta1.TargetGroupBinding) {
 	switch {
 	case c.TargetType != "":

@@ -25,7 +25,7 @@ type Constraint struct {
 	OneNode, OnePod bool
 }
 
-// UsesHostPorts reports whether two of a workload's pods cannot share a node for their ports.
+// UsesHostPorts reports whether two of a workload's pods cannot share a node because they use its ports.
 func (w *Workload) UsesHostPorts() bool {
 	return w.Template.Spec.HostNetwork || slices.ContainsFunc(workload.Containers(&w.Template.Spec), func(c *corev1.Container) bool {
 		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort != 0 })

@@ -15,11 +15,11 @@ import (
 
 // Options supplies what the manifests leave out.
 type Options struct {
-	// Namespace is that of the objects which name none.
+	// Namespace is the default for objects that name no namespace.
 	Namespace string
 	// NamespaceLabels are given to every namespace.
 	NamespaceLabels map[string]string
-	// World holds records, or the output of `aws elbv2 describe-target-groups`.
+	// World holds the --world files: records of the user's cloud and programs, or the output of `aws elbv2 describe-target-groups`.
 	World []manifests.Source
 }
 

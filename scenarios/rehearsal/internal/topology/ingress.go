@@ -22,7 +22,7 @@ const (
 	useAnnotation = "use-annotation"
 )
 
-// ingressSpec has the fields of every version.
+// ingressSpec has the fields of every API version of an Ingress.
 type ingressSpec struct {
 	ClassName      string          `json:"ingressClassName"`
 	DefaultBackend *ingressBackend `json:"defaultBackend"`
@@ -78,7 +78,7 @@ type ingressClass struct {
 	name, controller string
 	// guessed says that the input lacks the IngressClass.
 	guessed bool
-	// targetType is that of its parameters, and overrides the annotations.
+	// targetType comes from its IngressClassParams, and overrides the annotations.
 	targetType  TargetType
 	assumptions []string
 }

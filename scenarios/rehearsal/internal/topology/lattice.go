@@ -116,7 +116,7 @@ func (s *scanner) readRouteBackend(ref reference, port int32, parents routeParen
 	return err
 }
 
-// addLatticeCandidates adds a candidate for one port of a Service or, for port 0, for each.
+// addLatticeCandidates adds a candidate for one port of a Service or, for port 0, for each of its ports.
 func (s *scanner) addLatticeCandidates(ref reference, svc *service, port int32) []*candidate {
 	var candidates []*candidate
 	if port == 0 && len(svc.Spec.Ports) > 0 {

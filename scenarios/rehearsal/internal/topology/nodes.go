@@ -81,7 +81,7 @@ func (s *scanner) nodesOf(o *owner) (n Nodes) {
 	return n
 }
 
-// allowsSpot takes a NodePool that does not restrict the type of capacity to allow any.
+// allowsSpot reports whether a NodePool may launch spot instances, as it may if it does not restrict the capacity type.
 func allowsSpot(pool *manifests.Object) bool {
 	list := pool.Node.Get("spec", "template", "spec", "requirements")
 	if pool.Type.Kind == "Provisioner" {
@@ -124,7 +124,8 @@ var (
 	onDemandValue = regexp.MustCompile(`(?i)^on[-_]?demand$`)
 )
 
-// isForSpot also recognises the labels and taints that teams make up for their spot nodes.
+// isForSpot reports whether a requirement asks for spot nodes. It also recognises the labels and taints that teams make up for
+// their spot nodes.
 func isForSpot(r corev1.NodeSelectorRequirement) bool {
 	switch r.Operator {
 	case corev1.NodeSelectorOpIn:

@@ -16,7 +16,7 @@ import (
 // An owner is a pod, or any object that makes pods.
 type owner struct {
 	*manifests.Object
-	// labels has those of each of its pod templates.
+	// labels has the labels of each of its pod templates.
 	labels []map[string]string
 	// workload is nil if the kind is not modelled.
 	workload *Workload
@@ -26,7 +26,7 @@ type owner struct {
 	reached bool
 }
 
-// addedLabels are those that a kind's controller puts on pods. A kind that is not listed may put any.
+// addedLabels are the labels that a kind's controller puts on pods. A kind that is not listed may add any label.
 var addedLabels = map[string][]string{
 	"Pod":                   nil,
 	"ReplicaSet":            nil,
@@ -105,7 +105,7 @@ func texts(n *document.Node) map[string]string {
 	return m
 }
 
-// A match is how surely a selector takes an owner's pods.
+// A match is how surely a selector matches an owner's pods.
 type match int
 
 const (

@@ -115,7 +115,7 @@ func (s *scanner) exportedPod(w *Workload) *corev1.PodSpec {
 const istioRoot = "istio-system"
 
 func (s *scanner) istioFor(w *Workload) (mesh shutdown.Istio) {
-	// A ProxyConfig with a selector overrides the namespace's, which overrides the mesh's.
+	// A ProxyConfig with a selector overrides the namespace's ProxyConfig, which overrides the mesh's.
 	var ofMesh, ofNamespace, ofPods []shutdown.ProxyConfig
 	revision := istioRevision(w)
 	for _, o := range s.Objects {

@@ -16,7 +16,7 @@ type Provider int
 
 // The providers.
 const (
-	// SelfManaged controllers are installed by the user: upstream's, or towtank's.
+	// SelfManaged controllers are installed by the user: towtank's, or those that it replaces, such as the AWS Load Balancer Controller.
 	SelfManaged Provider = iota
 	AutoMode
 	// MaybeAutoMode is for a target group that does not name its controller, in an input that shows signs of EKS Auto Mode.
@@ -24,7 +24,7 @@ const (
 	GKE
 )
 
-// What EKS Auto Mode has in place of upstream's names.
+// What EKS Auto Mode has in place of the AWS Load Balancer Controller's names.
 const (
 	AutoModeGateLabel  = autoModeGroup + "/pod-readiness-gate-inject"
 	AutoModeGatePrefix = "target-health." + autoModeGroup + "/"

@@ -94,7 +94,7 @@ func (s *scanner) follow(ref reference) *service {
 	return nil
 }
 
-// addCandidate adds one for a Service's port, for the caller to fill in. If there is no such port, the Service is
+// addCandidate adds a candidate for a Service's port, for the caller to fill in. If there is no such port, the Service is
 // recorded as unmodelled, and the result is nil.
 func (s *scanner) addCandidate(cloud Cloud, ref reference, port intstr.IntOrString) *candidate {
 	svc := s.follow(ref)

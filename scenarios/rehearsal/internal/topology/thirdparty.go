@@ -63,7 +63,7 @@ func isMeshOnly(o *manifests.Object) bool {
 		!slices.ContainsFunc(o.Node.ItemsAt("spec", "gateways"), func(n *document.Node) bool { return n.Text != "mesh" })
 }
 
-// serviceNamed takes a name, or an address such as http://web.shop.svc:80.
+// serviceNamed returns the Service for a name, or for an address such as http://web.shop.svc:80, or nil.
 func (s *scanner) serviceNamed(address, namespace string) *service {
 	if _, rest, has := strings.Cut(address, "://"); has {
 		address = rest

@@ -28,7 +28,7 @@ type Topology struct {
 	Notes []string
 	// Apps are the world's App records, in order.
 	Apps []App
-	// Nodes is how many the world has, or 0 if it does not say.
+	// Nodes is how many nodes the world has, or 0 if it does not say.
 	Nodes int
 	// Input has the objects that all this was inferred from.
 	Input *manifests.Input
@@ -36,7 +36,7 @@ type Topology struct {
 
 // An App is how the program in some pods behaves.
 type App struct {
-	// Labels selects the pods. With none it describes all.
+	// Labels selects the pods. If it is empty, the App describes all pods.
 	Labels map[string]string
 	// These are nil unless given.
 	Startup, Shutdown *time.Duration
@@ -62,7 +62,7 @@ type Workload struct {
 	// Autoscaler is what sets the replicas, if anything does.
 	Autoscaler   *Autoscaler
 	TargetGroups []*TargetGroup
-	// Budgets are those that select its pods.
+	// Budgets are the PodDisruptionBudgets that select its pods.
 	Budgets []Manifest[*policyv1.PodDisruptionBudget]
 	// Namespace is shared by all workloads in it.
 	Namespace *Namespace
@@ -102,7 +102,7 @@ const (
 	NEG     Cloud = "NEG"
 )
 
-// A Balancer is a kind of ELB, as a TargetGroup record spells it.
+// A Balancer is a kind of ELB, with the values that a TargetGroup record uses.
 type Balancer string
 
 // The balancers.
@@ -171,7 +171,7 @@ type Check struct {
 }
 
 // An Unmodelled is an object that may get requests in a way that cannot be rehearsed. A workload behind several load
-// balancers can be both this and one of the Workloads.
+// balancers can be listed both as unmodelled and in [Topology.Workloads].
 type Unmodelled struct {
 	Kind, Namespace, Name string
 	At                    document.Position

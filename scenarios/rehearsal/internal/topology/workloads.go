@@ -77,7 +77,7 @@ func (s *scanner) namespace(name string) (*Namespace, error) {
 	return n, nil
 }
 
-// autoscalerSpec is that of a ScaledObject, or of a HorizontalPodAutoscaler of any version.
+// autoscalerSpec is the spec of a ScaledObject, or of a HorizontalPodAutoscaler of any version.
 type autoscalerSpec struct {
 	Target struct {
 		Kind string `json:"kind"`
@@ -142,7 +142,7 @@ func (s *scanner) readBudgets() error {
 		if err != nil {
 			return o.At("spec.selector").Errorf("Kubernetes would refuse %s: %v", o, err)
 		}
-		if selector.Empty() && o.Type != kind { // Before v1, that selected no pod.
+		if selector.Empty() && o.Type != kind { // Before v1, an empty selector selected no pod.
 			continue
 		}
 		for _, owner := range s.owners {

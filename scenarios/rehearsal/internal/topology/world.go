@@ -16,7 +16,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
-// A world holds the records of the --world files.
+// A world holds the records of the --world files, in which the user describes their cloud and programs.
 type world struct {
 	groups   []*worldGroup
 	backends []*worldBackend
@@ -27,7 +27,7 @@ type world struct {
 type worldGroup struct {
 	targetgroup.TargetGroup
 	at document.Position
-	// checkPort is as AWS lists it.
+	// checkPort is the HealthCheckPort that describe-target-groups prints.
 	checkPort string
 	// listed says that the group is from the output of describe-target-groups, which also has groups that are unrelated to
 	// these manifests.
@@ -98,7 +98,7 @@ func (g *worldGroup) describe(c *candidate) {
 	}
 }
 
-// hasNEG reports whether a NEG is the candidate's. A generated name may hold any cluster's id.
+// hasNEG reports whether a NEG belongs to the candidate. A generated name may hold any cluster's id.
 func (c *candidate) hasNEG(name string) bool {
 	cluster, _, _ := strings.Cut(strings.TrimPrefix(name, "k8s1-"), "-")
 	return name == cmp.Or(c.negName, record.GeneratedNEG(cluster, c.service.Namespace, c.service.Name, c.Port.Port))
@@ -136,7 +136,7 @@ func (s *scanner) noteUnusedWorld() {
 			s.Note(g.at, "TargetGroup %s matches no binding, and no Service behind an ALB or an NLB", g.Name)
 		}
 	}
-	// An account's list has many groups of others.
+	// An account's list has many unrelated groups, so only the first few are named.
 	for i, g := range listed {
 		if i == mostNamed {
 			s.Note(g.at, "%d more target groups match no binding", len(listed)-i)

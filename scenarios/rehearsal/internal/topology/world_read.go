@@ -15,6 +15,7 @@ import (
 	"github.com/towtank/towtank/scenarios/rehearsal/internal/manifests"
 )
 
+// readWorld reads the --world files, in which the user describes their cloud and programs.
 func (s *scanner) readWorld() error {
 	for _, source := range s.opts.World {
 		documents, err := manifests.Parse(source)
@@ -82,6 +83,7 @@ func (w *world) addGroup(n *document.Node) error {
 	return w.keep(g)
 }
 
+// keep validates a target group's record, and stores it.
 func (w *world) keep(g *worldGroup) error {
 	if d := duration(g.HealthCheck.Interval); d != nil && (*d < 5*time.Second || *d > 300*time.Second) {
 		return g.at.Errorf("target group %s is checked every %s, but ELBv2 takes 5s to 300s", g.Name, *d)
