@@ -35,14 +35,14 @@ type Controller struct {
 
 	Watches []Watch
 	Indexes []Index
-	// Keeps, if not empty, promises that the controller reads no more than this of
+	// Keeps, if not empty, promises that the controller reads no more than these fields of
 	// the kinds listed, and reads no kind from the cache that it does not watch.
 	Keeps []Projection
 	// Start lists keys that are reconciled at start, with no event.
 	Start []reconcile.Request
 	Hooks []Hook
 	// Health, if set, returns an error once only a restart would help. It is called
-	// beside the workers.
+	// concurrently with the workers.
 	Health func() error
 }
 

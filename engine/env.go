@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// Env is a controller's whole view of the world, cloud APIs aside. All of it is
+// Env is a controller's only access to anything outside itself, cloud APIs aside. All of it is
 // safe for use by several workers.
 type Env struct {
 	Clock Clock
@@ -28,15 +28,15 @@ type Env struct {
 	// Events returns the recorder for a source component.
 	Events func(source string) Recorder
 	Log    logr.Logger
-	// Metrics is nil where nothing collects them; use [Env.Instrument].
+	// Metrics is nil where nothing collects metrics; use [Env.Instrument].
 	Metrics func(Metric) Instrument
 
 	// Parallel runs the functions side by side and joins their errors, in order.
 	Parallel func(ctx context.Context, fns ...func(context.Context) error) error
-	// Enqueue wakes a key of the named controller.
+	// Enqueue adds a key to the work queue of the named controller.
 	Enqueue func(controller string, key reconcile.Request)
-	// Retrying, if not nil, is told at the end of a reconcile of a failure that the controller
-	// retries on a timer of its own, or that there is none. A simulation counts that key as being retried.
+	// Retrying, if not nil, is called at the end of a reconcile with the failure that the controller retries
+	// on a timer of its own, or with nil. After a failure, a simulation counts that key as being retried.
 	Retrying func(controller string, key reconcile.Request, failure error)
 }
 

@@ -31,7 +31,7 @@ type AdmissionPolicy struct {
 	Name string
 	// NamespaceSelector matches everything if nil.
 	NamespaceSelector *metav1.LabelSelector
-	// Params is a kind. Each object of it in the request's namespace is a parameter.
+	// Params gives the policy's paramKind. Each object of that kind in the request's namespace is a parameter.
 	Params client.Object
 	// Validate is called for each parameter, after the mutating hooks, and refuses
 	// the request by returning an error. It must not wait, or change its arguments.

@@ -1,4 +1,4 @@
-// Package aws builds the real SDK clients that implement the engine's ports.
+// Package aws builds the real SDK clients that implement the interfaces in engine/cloud.
 //
 // Credentials, profiles and endpoints come from the SDK's standard chain. Its
 // retries are off, since the engine paces and retries, and every request has a
@@ -37,13 +37,13 @@ import (
 )
 
 const (
-	// requestTimeout bounds one request. The simulator's lost replies take as long.
+	// requestTimeout bounds one request. In the simulator, a request whose reply is lost takes as long.
 	requestTimeout = 30 * time.Second
 	dialTimeout    = 5 * time.Second
 	probeTimeout   = 10 * time.Second
 )
 
-// An Account is the clients of one account and region.
+// An Account holds the SDK clients of one account and region.
 type Account struct {
 	ELBv2  *elbv2.Client
 	EC2    *ec2.Client
@@ -102,7 +102,7 @@ func IsOutage(err error) bool {
 	return unreachable || errors.Is(err, context.DeadlineExceeded) || class == cloud.Throttled || class == cloud.Transient
 }
 
-// ErrRefused marks a failure of [Account.Probe] that a retry will not mend.
+// ErrRefused marks a failure of [Account.Probe] that a retry will not fix.
 var ErrRefused = errors.New("AWS refuses these credentials")
 
 // Probe makes one read of an API. Any error but [ErrRefused] may be an outage.
@@ -135,6 +135,7 @@ func (a *Account) ID(ctx context.Context) (string, error) {
 	return sdk.ToString(out.Account), nil
 }
 
+// explainProbe wraps [ErrRefused], with a remedy, around an error of credentials or permissions.
 func explainProbe(op cloud.Operation, err error) error {
 	if err == nil {
 		return nil

@@ -10,7 +10,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 )
 
-// A fencedClient sends writes only while the permit holds. It goes by the
+// A fencedClient sends writes only while this replica may write. It recognizes a write by the
 // operation's name, as most of AWS's reads are POSTs too.
 type fencedClient struct {
 	next   sdk.HTTPClient

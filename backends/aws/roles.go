@@ -16,7 +16,7 @@ import (
 type roleClient struct {
 	roles      stscreds.AssumeRoleAPIClient
 	identities stscreds.AssumeRoleWithWebIdentityAPIClient
-	// loaded is read at each request, by which time it is complete.
+	// loaded is the SDK's configuration. It is read at each request, by which time it is complete.
 	loaded *sdk.Config
 }
 

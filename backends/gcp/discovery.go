@@ -57,7 +57,7 @@ func (c *Client) Zones(ctx context.Context, project, region string) ([]string, e
 		return nil, err
 	}
 	var names []string
-	// No engine retries this call, so it keeps the SDK's retries.
+	// This call does not go through the engine's retries, so it keeps the SDK's retries.
 	for zone, err := range client.List(ctx, &computepb.ListRegionZonesRequest{Project: project, Region: region}).All() {
 		if err != nil {
 			return nil, fmt.Errorf("cannot list the zones of %s: %w; grant compute.zones.list, or pass --neg-zones",

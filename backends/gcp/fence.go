@@ -7,7 +7,7 @@ import (
 	"github.com/towtank/towtank/backends/internal/fence"
 )
 
-// fenced returns a transport to Compute that sends writes only while the permit holds.
+// fenced returns a transport to Compute that sends writes only while this replica may write.
 func (o Options) fenced(next http.RoundTripper) http.RoundTripper {
 	if o.Permit == nil {
 		return next
@@ -15,7 +15,7 @@ func (o Options) fenced(next http.RoundTripper) http.RoundTripper {
 	return fence.Transport{Next: next, Permit: o.Permit, IsWrite: isWrite}
 }
 
-// isWrite knows the one read that is a POST.
+// isWrite counts every request but a GET as a write, except listNetworkEndpoints, a read that is a POST.
 func isWrite(r *http.Request) bool {
 	return r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/listNetworkEndpoints")
 }

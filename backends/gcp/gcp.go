@@ -1,4 +1,4 @@
-// Package gcp puts Google's SDK behind the engine's Compute port.
+// Package gcp implements the engine's Compute interface, compute.Port, with Google's SDK.
 //
 // Credentials are the Application Default Credentials. The SDK's retries are off,
 // since the engine paces and retries, and every request has a timeout, since the
@@ -21,15 +21,15 @@ import (
 
 const (
 	defaultEndpoint = "https://compute.googleapis.com"
-	// requestTimeout bounds one request. The simulator's lost replies take as long.
+	// requestTimeout bounds one request. In the simulator, a request whose reply is lost takes as long.
 	requestTimeout = 30 * time.Second
 	dialTimeout    = 5 * time.Second
 	probeTimeout   = 10 * time.Second
-	// idleConnections lets the workers keep theirs where there is no HTTP/2.
+	// idleConnections lets the workers keep their connections where there is no HTTP/2.
 	idleConnections = 32
 )
 
-// A Client is the Compute port, on the real SDK.
+// A Client implements compute.Port with the real SDK.
 type Client struct {
 	endpoint string
 	// transport adds the credentials, if there are any.
@@ -60,7 +60,7 @@ func connect(ctx context.Context, opts Options, transport http.RoundTripper) (_ 
 	if err != nil {
 		return nil, err
 	}
-	// The SDK adds the API's path, with which other tools' endpoints end.
+	// Other tools take an endpoint that ends in the API's path, but the SDK adds that path itself.
 	endpoint := strings.TrimSuffix(strings.TrimRight(opts.Endpoint, "/"), "/compute/v1")
 	c := &Client{endpoint: cmp.Or(endpoint, defaultEndpoint), transport: transport}
 	var groupsErr, operationsErr error

@@ -10,12 +10,12 @@ import (
 	"github.com/towtank/towtank/backends/internal/fence"
 )
 
-// EndpointVariable stands for --compute-endpoint.
+// EndpointVariable is the environment variable that gives the default of --compute-endpoint.
 const EndpointVariable = "TOWTANK_COMPUTE_ENDPOINT"
 
 // Options configures the client, beyond the SDK's own variables and files.
 type Options struct {
-	// Endpoint replaces https://compute.googleapis.com. One with plain http must be on
+	// Endpoint replaces https://compute.googleapis.com. A plain http URL must be on
 	// loopback. It gets no credentials, and implies NoMetadata.
 	Endpoint string
 	// NoMetadata asks no metadata server, for credentials or anything else.
@@ -52,6 +52,7 @@ func isLoopback(host string) bool {
 	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
+// anonymous reports whether requests carry no credentials, as the endpoint is plain http.
 func (o Options) anonymous() bool {
 	u, err := url.Parse(o.Endpoint)
 	return err == nil && u.Scheme == "http"

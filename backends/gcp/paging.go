@@ -10,8 +10,8 @@ import (
 )
 
 // paging returns the options of an SDK client for one paged call. The SDK sends
-// those without their context, so it must come with the transport. Such a client
-// shares the connections, and needs no closing. A body, unless nil, replaces the SDK's.
+// paged calls without their context, so the transport must supply it. Such a client
+// shares the connections, and needs no closing. A body, unless nil, replaces the SDK's request body.
 func (c *Client) paging(ctx context.Context, body []byte) []option.ClientOption {
 	return c.clientOptions(pageTransport{call: ctx, body: body, next: c.transport})
 }
@@ -27,7 +27,7 @@ func (t pageTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(t.call)
 	context.AfterFunc(r.Context(), cancel)
 	r = r.WithContext(ctx)
-	if t.body != nil { // The SDK's is in memory, and needs no closing.
+	if t.body != nil { // The SDK's body is in memory, and needs no closing.
 		open := func() io.ReadCloser { return io.NopCloser(bytes.NewReader(t.body)) }
 		r.Body = open()
 		r.GetBody = func() (io.ReadCloser, error) { return open(), nil }

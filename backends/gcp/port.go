@@ -58,7 +58,7 @@ func (c *Client) DetachNetworkEndpoints(ctx context.Context, in *computepb.Detac
 	return operationOf(c.groups.DetachNetworkEndpoints(ctx, in, noRetries(opts)...))
 }
 
-// GetOperation reads an operation. One that has failed is no error.
+// GetOperation reads an operation. A failed operation is returned without an error.
 func (c *Client) GetOperation(ctx context.Context, in *computepb.GetZoneOperationRequest, opts ...gax.CallOption) (*computepb.Operation, error) {
 	return c.operations.Get(ctx, in, noRetries(opts)...)
 }
@@ -94,7 +94,7 @@ func (c *Client) ListBackendServices(ctx context.Context, in *computepb.Aggregat
 }
 
 // ListNetworkEndpoints reads one page of a NEG's endpoints. It posts the documented
-// body in place of the SDK's, which is the whole request, with healthStatus a level too deep.
+// body in place of the SDK's body, which is the whole request, with healthStatus a level too deep.
 func (c *Client) ListNetworkEndpoints(ctx context.Context, in *computepb.ListNetworkEndpointsNetworkEndpointGroupsRequest, opts ...gax.CallOption) (*computepb.NetworkEndpointGroupsListNetworkEndpoints, error) {
 	body, err := protojson.Marshal(in.GetNetworkEndpointGroupsListEndpointsRequestResource())
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud/compute"
 )
 
-// ErrRefused marks a failure of [Client.Probe] that a retry will not mend.
+// ErrRefused marks a failure of [Client.Probe] that a retry will not fix.
 var ErrRefused = errors.New("the Compute API refuses this controller")
 
 // Probe makes one read of a project. Any error but [ErrRefused] may be an outage.

@@ -18,10 +18,10 @@ import (
 // maxSkew is how long two sets of caches may differ in an object just because their watches are not in step.
 const maxSkew = 2 * time.Second
 
-// revisions are resource versions of lists. Each kind has its own, as it may have an etcd of its own.
+// revisions are resource versions of lists. There is one per kind, as kinds may be stored in separate etcd clusters.
 type revisions map[schema.GroupVersionKind]string
 
-// setBackFrom describes a kind whose revision is below an earlier one, or returns "".
+// setBackFrom describes a kind whose revision is lower than it was earlier, or returns "".
 func (r revisions) setBackFrom(earlier revisions) string {
 	for kind, revision := range r {
 		order, err := resourceversion.CompareResourceVersion(revision, earlier[kind])
@@ -32,7 +32,7 @@ func (r revisions) setBackFrom(earlier revisions) string {
 	return ""
 }
 
-// A pair is one object's place in two sets of caches.
+// A pair names one object, and the stores of the old and the fresh cache in which to compare it.
 type pair struct {
 	kind, key  string
 	old, fresh toolscache.Store
@@ -48,7 +48,7 @@ func (p pair) agrees() bool {
 	return equality.Semantic.DeepEqual(old, fresh) || equality.Semantic.DeepEqual(withoutKind(old), withoutKind(fresh))
 }
 
-// withoutKind drops what a list leaves in a custom resource, and a watch does not.
+// withoutKind clears apiVersion and kind, which a custom resource has from a list, but not from a watch.
 func withoutKind(item any) runtime.Object {
 	object := item.(runtime.Object).DeepCopyObject()
 	object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})

@@ -30,7 +30,7 @@ type cacheSet struct {
 type watchHistory struct {
 	open          int
 	interruptions int
-	// broken says that some watch could not go on from where it had ended.
+	// broken says that some watch could not resume from where it had ended.
 	broken bool
 }
 
@@ -107,7 +107,7 @@ func (s *cacheSet) run(ctx context.Context) {
 }
 
 // record notes an event of one informer, and reports whether it is an interruption.
-// Until the informer is filled none is: client-go tries a stream first, which may fail.
+// No event counts as one until the informer has synced: client-go tries a streaming list first, which may fail.
 func (s *cacheSet) record(e watchEvent, filled bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -138,7 +138,7 @@ func (s *cacheSet) kinds() map[schema.GroupVersionKind]toolscache.SharedIndexInf
 	return maps.Clone(s.informers)
 }
 
-// isCurrent reports whether every watch is open, and has gone on from where the last one ended.
+// isCurrent reports whether every watch is open, and has resumed where the previous watch ended.
 func (s *cacheSet) isCurrent() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

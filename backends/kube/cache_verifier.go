@@ -15,7 +15,7 @@ import (
 
 const (
 	verifyRetry = time.Second
-	// verifyPeriod is the time between verifications where no lease shows a restore.
+	// verifyPeriod is the time between verifications without leader election, whose Lease would reveal a restore of etcd.
 	verifyPeriod = 4 * time.Minute
 	// fillPoll is how often a set that is still filling is checked for a reason to give up.
 	fillPoll     = 15 * time.Second
@@ -34,7 +34,8 @@ const (
 //     that the restore undid, and lacks all that were made from 501 to 900.
 //
 // After step 4 no revision looks wrong. So the verifier fills a second set of caches
-// and compares the two. Unless they agree, the second replaces the first, and a new term begins.
+// and compares the two. Unless they agree, the second replaces the first, and a new term begins:
+// the controllers start again with no state.
 type verifier struct {
 	*caches
 	log logr.Logger

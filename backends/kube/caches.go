@@ -26,6 +26,7 @@ const (
 // caches holds the set of caches in use, and whether it must be verified before it is trusted.
 type caches struct {
 	current atomic.Pointer[cacheSet]
+	// endTerm restarts the controllers with no state.
 	endTerm func()
 	now     func() instant
 
@@ -69,7 +70,7 @@ func (c *caches) interruptionHoldOver() bool {
 	return c.interruptedAt != nil && c.now().since(*c.interruptedAt) > maxInterruptionHold
 }
 
-// foundWrong stops all writes until the verification that is under way has ended.
+// foundWrong stops all writes until the verification in progress has ended.
 func (c *caches) foundWrong(why string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -78,7 +79,7 @@ func (c *caches) foundWrong(why string) {
 }
 
 // state returns why the caches must be verified, if they must. It is also the heartbeat:
-// whoever asks first after a pause notices it.
+// the first call after a pause of the process detects that pause.
 func (c *caches) state() (reason string, invalidations int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -121,7 +122,7 @@ func (c *caches) interrupted(s *cacheSet) {
 	}
 }
 
-// trust puts a verified set to use, which ends the term if it is another. It refuses if there
+// trust puts a verified set to use, and restarts the controllers if it replaces the current set. It refuses if there
 // have been more invalidations, or more interruptions of the set, than when the verification began.
 func (c *caches) trust(s *cacheSet, invalidations, interruptions int) bool {
 	c.mu.Lock()

@@ -18,7 +18,7 @@ func (c *Cluster) HasConfigMap(ctx context.Context, name client.ObjectKey) (bool
 	return err == nil, client.IgnoreNotFound(err)
 }
 
-// BindingsBeingDeleted returns the bindings of a namespace, or of all, that wait for the controller's clean-up.
+// BindingsBeingDeleted returns the TargetGroupBindings of a namespace, or of all namespaces, that wait for the controller's clean-up.
 func (c *Cluster) BindingsBeingDeleted(ctx context.Context, namespace string) (names []client.ObjectKey, err error) {
 	var bindings v1beta1.TargetGroupBindingList
 	err = c.live.List(ctx, &bindings, client.InNamespace(namespace))

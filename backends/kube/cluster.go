@@ -2,8 +2,8 @@
 // against a real cluster.
 //
 // Every replica keeps its caches warm and serves the webhooks. The one that
-// holds the lease reconciles, unless the controller that towtank replaces holds
-// its own. Each write must pass [Cluster.MayWrite] just before it is sent. Problems
+// holds the lease reconciles, unless the controller that towtank replaces ("upstream")
+// holds a lease. Each write must pass [Cluster.MayWrite] just before it is sent. Problems
 // that can be found before starting are reported then, in an error that names the remedy.
 //
 // A term is one unbroken period in which the replica may write. Each term builds the controllers anew.
@@ -71,7 +71,7 @@ func Connect(ctx context.Context, opts Options) (*Cluster, error) {
 }
 
 // MayWrite returns nil if this replica may write at this moment, to the cluster or to a cloud:
-// it holds its lease, upstream does not hold its own, and the caches are not being verified.
+// it holds its lease, upstream's lease is free, and the caches are not being verified.
 func (c *Cluster) MayWrite() error {
 	err := cmp.Or(c.permit.check(), c.caches.check())
 	if err != nil {
@@ -107,7 +107,7 @@ func (c *Cluster) configure() error {
 }
 
 func (c *Cluster) use(config *rest.Config) (err error) {
-	// The server's priority and fairness paces us. A limit here would only delay gates.
+	// The server's priority and fairness paces us. A limit here would only delay readiness gates.
 	config.QPS = -1
 	config.UserAgent = "towtank"
 	// A deprecated version, such as an older TLSRoute, has a warning in every reply.
@@ -146,7 +146,7 @@ type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
 
-// checkWatches finds what would otherwise keep a cache from ever filling.
+// checkWatches lists each watched kind, to find an error that would otherwise keep a cache from ever filling.
 // It returns the API server's present revision of each kind.
 func (c *Cluster) checkWatches(ctx context.Context, declared []engine.Controller) (revisions, error) {
 	present := revisions{}
@@ -187,7 +187,7 @@ func explainList(err error, kind schema.GroupVersionKind, controller string) err
 	}
 }
 
-// checkLease finds what would otherwise keep every replica waiting for good.
+// checkLease tries a dry-run write of the Lease, to find an error that would keep every replica from leading.
 func (c *Cluster) checkLease(ctx context.Context) error {
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: c.opts.LeaseNamespace, Name: c.opts.LeaseName}}
 	err := c.live.Get(ctx, client.ObjectKeyFromObject(lease), lease)

@@ -28,8 +28,8 @@ func (h *Host) env(ctx context.Context, d *declaration) engine.Env {
 	}
 }
 
-// serves gives one answer for the life of the process, as the caches are built only once.
-// If it cannot tell, it says yes, and the check of the watches reports why.
+// serves reports whether the API server serves a kind. The answer is fixed for the life of the process,
+// as the caches are built only once. If it cannot tell, it says yes, and [Cluster.checkWatches] reports why.
 func (h *Host) serves(object client.Object) bool {
 	kind := reflect.TypeOf(object)
 	if _, asked := h.served[kind]; !asked {

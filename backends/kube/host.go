@@ -23,16 +23,17 @@ import (
 // shutdownGrace is how long reconciles may go on after a request to stop.
 const shutdownGrace = 10 * time.Second
 
-// A Host is one process's controllers, on a manager.
+// A Host runs one process's controllers on a controller-runtime manager.
 type Host struct {
 	*Cluster
-	factory  engine.Factory
-	log      logr.Logger
-	manager  manager.Manager
+	factory engine.Factory
+	log     logr.Logger
+	manager manager.Manager
+	// upstream watches the leases of the controllers that towtank replaces.
 	upstream *upstreamWatcher
-	// served is used only while the factory runs.
+	// served remembers which kinds the API server serves. It is used only while the factory runs.
 	served map[reflect.Type]bool
-	// current is the latest declaration, which serves the webhooks.
+	// current holds the controllers that the factory built last, which serve the webhooks.
 	current atomic.Pointer[declaration]
 	synced  atomic.Bool
 }
@@ -143,7 +144,7 @@ func (s quietStop) Error(err error, message string, pairs ...any) {
 	}
 }
 
-// everyReplica runs once the caches are full, whoever leads.
+// everyReplica is a runnable that starts once the caches have synced, whether or not this replica leads.
 type everyReplica func(context.Context) error
 
 func (run everyReplica) Start(ctx context.Context) error { return run(ctx) }

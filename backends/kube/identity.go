@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// ID returns what tells this cluster from others: the uid that GKE's controllers
+// ID returns the cluster's unique id: the uid that GKE's controllers
 // keep in a ConfigMap, or else the UID of the API server's Service. A ConfigMap
-// that cannot be read is not taken for absent, as another id would disown every NEG.
+// that cannot be read is not taken for absent, as under another id no existing NEG would count as this cluster's.
 func (c *Cluster) ID(ctx context.Context) (string, error) {
 	var record corev1.ConfigMap
 	if err := c.live.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "ingress-uid"}, &record); client.IgnoreNotFound(err) != nil {

@@ -16,7 +16,7 @@ func now() instant {
 	return instant{monotonic: t.Sub(processStart), wall: t.Round(0)}
 }
 
-// since returns the time from an earlier instant, by whichever clock says more.
+// since returns the time from an earlier instant, on whichever clock has advanced more.
 func (i instant) since(earlier instant) time.Duration {
 	return max(i.monotonic-earlier.monotonic, i.wall.Sub(earlier.wall))
 }

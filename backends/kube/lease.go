@@ -20,7 +20,7 @@ const (
 	shortestLease = 8 * time.Second
 )
 
-// A leaseTiming is the times of the election.
+// A leaseTiming holds the durations of leader election.
 type leaseTiming struct {
 	// duration is how long a standby waits after the last renewal that it saw.
 	duration time.Duration
@@ -37,8 +37,8 @@ func (o Options) leaseTiming() leaseTiming {
 type leaseRecord = resourcelock.LeaderElectionRecord
 
 // A leaseLock stands between client-go's elector, which calls it from one goroutine,
-// and the Lease. It keeps the permit in step with each request. And as the Lease changes
-// every few seconds, nearly any restore of etcd sets it back, which has the caches verified.
+// and the Lease. It updates the permission to write with each request. And as the Lease changes
+// every few seconds, nearly any restore of etcd sets it back, which triggers a verification of the caches.
 type leaseLock struct {
 	resourcelock.Interface
 	permit     *permit
@@ -48,7 +48,7 @@ type leaseLock struct {
 	last     *leaseRecord
 	lastSent instant
 	// wentBack is when this replica last found the Lease set back. It is written as the time of
-	// acquisition, which tells the standbys that did not look before the next renewal.
+	// acquisition, so that a standby which missed the older Lease still detects the restore.
 	wentBack metav1.Time
 }
 
@@ -113,6 +113,7 @@ func (l *leaseLock) isOurs(record *leaseRecord) bool {
 	return record != nil && record.HolderIdentity == l.Identity()
 }
 
+// remember stores the Lease, and has the caches verified after a long gap since the previous request.
 func (l *leaseLock) remember(record *leaseRecord, sent instant) {
 	if l.last != nil && l.permit.now().since(l.lastSent) > l.permit.leaseHeld.lasts {
 		l.invalidate("the API server has not been heard from")

@@ -27,7 +27,7 @@ const (
 // It reports what becomes of its watches, because client-go resumes them silently.
 type listWatch struct {
 	all toolscache.ListerWatcherWithContext
-	// name, if set, is that of the only objects that are wanted.
+	// name, if set, limits the list and the watch to objects of that name.
 	name   string
 	trim   func(client.Object) client.Object
 	now    func() instant
@@ -41,13 +41,13 @@ func (l listWatch) selector() string {
 	return fields.OneTermEqualSelector(nameField, l.name).String()
 }
 
-// list returns one page, trimmed. It serves where the API server cannot stream a cache's first
-// contents, and keeps the process from starting with all objects whole.
+// list returns one page, trimmed. It is used where the API server cannot stream a cache's first
+// contents, and keeps the process from holding all objects untrimmed at its start.
 func (l listWatch) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 	l.report(relisted)
 	opts.FieldSelector = l.selector()
 	// With a version, the server ignores the limit if that is "0", and otherwise lists exactly that old state. The latest
-	// one is always new enough. A list with no limit keeps its version, so that the server's own cache can answer it.
+	// state is always new enough. A list with no limit keeps its version, so that the server's own cache can answer it.
 	if opts.Limit > 0 {
 		opts.ResourceVersion, opts.ResourceVersionMatch = "", ""
 	}
@@ -109,7 +109,7 @@ func (l listWatch) watch(ctx context.Context, opts metav1.ListOptions) (watch.In
 	})}, nil
 }
 
-// A reportingWatch relies on client-go, which stops each watch as soon as it has ended.
+// A reportingWatch reports the end of a watch from Stop, which client-go calls as soon as a watch has ended.
 type reportingWatch struct {
 	watch.Interface
 	stopped func()

@@ -11,7 +11,7 @@ import (
 )
 
 // instrument publishes a metric beside controller-runtime's own. Asking for it
-// again, as each term does, goes on with the same series.
+// again, as the controllers do whenever they are rebuilt, continues the same series.
 func instrument(m engine.Metric) engine.Instrument {
 	switch m.Kind {
 	case engine.Counter:

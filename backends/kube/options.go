@@ -35,8 +35,8 @@ type Options struct {
 	LeaseNamespace, LeaseName string
 	// LeaseDuration is how long a standby waits for a leader that has stopped renewing. 0 means 20 s.
 	LeaseDuration time.Duration
-	// UpstreamLease, as NAME or NAMESPACE/NAME, stops the controllers while any
-	// other program holds it. Commas separate several. If empty, nothing does.
+	// UpstreamLease is the lease of a controller that towtank replaces, as NAME or NAMESPACE/NAME. Our controllers
+	// stop while any other program holds it. Commas separate several leases. If empty, no such lease is watched.
 	UpstreamLease string
 
 	Webhooks                   bool

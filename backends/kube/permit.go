@@ -12,15 +12,16 @@ import (
 type permit struct {
 	now func() instant
 
-	mu                        sync.Mutex
+	mu sync.Mutex
+	// leaseHeld is about our own lease. upstreamAbsent says that no controller that towtank replaces holds a lease.
 	leaseHeld, upstreamAbsent condition
-	// term is replaced whenever a condition has failed, however briefly.
+	// term lasts for one unbroken period in which the replica may write. It is replaced whenever a condition has failed, however briefly.
 	term       context.Context
 	cancelTerm context.CancelFunc
 }
 
 // A condition holds for a time after the request that confirmed it was sent. The time
-// of the reply would not do: the process may have been paused while that was on its way.
+// of the reply would not do: the process may have been paused while the reply was on its way.
 type condition struct {
 	required bool
 	lasts    time.Duration

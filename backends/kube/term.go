@@ -20,15 +20,17 @@ import (
 	"github.com/towtank/towtank/engine"
 )
 
-// permitPoll is how often a term or a reconcile that waits asks whether it may begin.
+// A term is one unbroken period in which this replica may write. Each term builds the controllers anew.
+
+// permitPoll is how often a waiting term or reconcile checks whether it may begin.
 const permitPoll = 50 * time.Millisecond
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// A declaration is the result of one call of the factory.
+// A declaration holds the controllers that one call of the [engine.Factory] has built.
 type declaration struct {
 	controllers []engine.Controller
-	// queues maps controllers' names to their queues. A standby has none.
+	// queues maps controllers' names to their queues. A standby has no queues.
 	queues sync.Map
 }
 
@@ -47,7 +49,7 @@ func (d *declaration) enqueue(controller string, key reconcile.Request) {
 }
 
 // lead runs the controllers whenever this replica may write. Each term starts with no
-// state, as another controller may have been at work since the last, or etcd been restored.
+// state, as another controller may have been at work since the last term, or etcd been restored.
 func (h *Host) lead(ctx context.Context) error {
 	for {
 		term := h.awaitTerm(ctx)
@@ -71,7 +73,7 @@ func (h *Host) awaitTerm(ctx context.Context) (term context.Context) {
 }
 
 // serveTerm runs the controllers until either context ends. Reconciles end with the
-// term, but outlive ctx for a while, so that a shutdown cuts no change in two.
+// term, but outlive ctx for a while, so that a shutdown leaves no change half done.
 func (h *Host) serveTerm(ctx, term context.Context) error {
 	reconciling, abort := context.WithCancel(term)
 	defer abort()
@@ -126,7 +128,7 @@ func (h *Host) build(reconciling context.Context, d *declaration, c engine.Contr
 	return built, nil
 }
 
-// withinTerm runs reconciles with ctx, in place of their controller's own. None
+// withinTerm runs reconciles with ctx, in place of their controller's context. No reconcile
 // begins while its writes would be refused, as it might decide from a wrong cache.
 func (h *Host) withinTerm(ctx context.Context, r reconcile.Reconciler) reconcile.Func {
 	return func(own context.Context, key reconcile.Request) (reconcile.Result, error) {
@@ -144,7 +146,7 @@ func (h *Host) withinTerm(ctx context.Context, r reconcile.Reconciler) reconcile
 	}
 }
 
-// A termInformer outlives a term, and drops the term's handlers when that ends.
+// A termInformer outlives a term, and removes the term's handlers when the term ends.
 type termInformer struct {
 	cache.Informer
 	term context.Context

@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	// holderPrefix tells our replicas from upstream's, when both use one lease.
+	// holderPrefix tells our replicas from those of upstream, the controller that towtank replaces, when both use one lease.
 	holderPrefix = "towtank_"
 	upstreamPoll = time.Second
-	// leaseDuration is that of a lease which states none. It is also how long
+	// leaseDuration is assumed for a lease that states no duration. It is also how long
 	// the last read is relied on while the lease cannot be read again.
 	leaseDuration = 15 * time.Second
 	// takeoverDelay is how long upstream's next replica may take to claim an expired lease.
@@ -126,7 +126,7 @@ func (u *upstreamWatcher) obstacleIn(leases []coordinationv1.Lease, now time.Tim
 	return obstacle
 }
 
-// record takes the result of a read that was sent at the given time.
+// record updates the permit from a read that was sent at the given time. obstacle is why writing is forbidden, or "".
 func (u *upstreamWatcher) record(obstacle string, sent instant) {
 	if obstacle == "" {
 		u.permit.renew(&u.permit.upstreamAbsent, sent)

@@ -88,7 +88,7 @@ func admit(ctx context.Context, hook engine.Hook, req admission.Request) admissi
 	return admission.PatchResponseFromRaw(before, after)
 }
 
-// decode returns nil for no text.
+// decode returns nil if raw is empty.
 func decode(hook engine.Hook, namespace string, raw []byte) (client.Object, error) {
 	if len(raw) == 0 {
 		return nil, nil
@@ -97,6 +97,6 @@ func decode(hook engine.Hook, namespace string, raw []byte) (client.Object, erro
 	if err := kjson.Unmarshal(raw, object); err != nil {
 		return nil, err
 	}
-	object.SetNamespace(namespace) // A new object need not name its own.
+	object.SetNamespace(namespace) // A new object need not name its namespace.
 	return object, nil
 }

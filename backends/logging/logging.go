@@ -49,7 +49,7 @@ func (o Options) Validate() error {
 // New returns a log that writes a line for each entry.
 func New(w io.Writer, o Options) logr.Logger {
 	var level slog.Level
-	_ = level.UnmarshalText([]byte(o.Level)) // One that is not valid leaves info.
+	_ = level.UnmarshalText([]byte(o.Level)) // An invalid level leaves the default, info.
 	options := &slog.HandlerOptions{Level: level}
 	if o.Format == Text {
 		return logr.FromSlogHandler(slog.NewTextHandler(w, options))

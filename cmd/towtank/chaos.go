@@ -19,6 +19,7 @@ import (
 const defaultSeeds = 200
 
 type chaosFlags struct {
+	// campaign is the search for failures: many runs of the scenarios under seeded faults.
 	campaign scenarios.Campaign
 	results  resultFlags
 	shard    string

@@ -10,7 +10,7 @@ import (
 	"github.com/towtank/towtank/engine/setup"
 )
 
-// awsControllers describes the controllers that are to run, and call AWS.
+// awsControllers describes the enabled controllers that call AWS.
 func (f controllerFlags) awsControllers() []setup.Description {
 	return slices.DeleteFunc(f.settings.Running(), func(c setup.Description) bool { return c.API == "" || callsGoogle(c) })
 }

@@ -92,8 +92,8 @@ func controllerExamples() string {
 	return strings.Join(lines, "\n")
 }
 
-// chooseLeases makes the defaults those of the controllers that run, so that one
-// never shuts out, or waits for, an upstream that it does not replace.
+// chooseLeases derives the default lease names from the enabled controllers, so that towtank
+// never shuts out, or waits for, another project's controller ("upstream") that it does not replace.
 func (f *controllerFlags) chooseLeases(flags *pflag.FlagSet) {
 	own := "towtank-" + strings.Join(slices.Sorted(slices.Values(f.settings.Controllers)), "-")
 	var upstreams []string

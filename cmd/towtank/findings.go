@@ -15,7 +15,8 @@ import (
 	"github.com/towtank/towtank/scenarios"
 )
 
-// resultFlags say where a campaign's reports and findings go.
+// resultFlags say where the reports and findings of `towtank chaos` go. A finding is one
+// cause of failure, with a small scenario that reproduces it.
 type resultFlags struct {
 	reports []string
 	out     string
@@ -46,7 +47,7 @@ func (f resultFlags) open(cmd *cobra.Command, all outputs, inputs []string) erro
 	return nil
 }
 
-// deliver writes the reports even if the findings cannot be, as the JSON one holds those too.
+// deliver writes the reports even if the findings cannot be saved, as the JSON report holds the findings too.
 func (f resultFlags) deliver(all outputs, report reports.Report) error {
 	var problems []error
 	if report.Out = f.out; report.Chaos != nil {
@@ -63,7 +64,7 @@ func (f resultFlags) deliver(all outputs, report reports.Report) error {
 	return nil
 }
 
-// save writes a finding's scenario. It replaces that of an earlier finding of the cause.
+// save writes a finding's scenario. It overwrites the file of an earlier finding with the same cause.
 func (f resultFlags) save(finding *scenarios.Finding) error {
 	// A report that is read back may name any path.
 	path := filepath.Join(f.out, filepath.Base(finding.File))

@@ -20,6 +20,7 @@ import (
 	"github.com/towtank/towtank/scenarios"
 )
 
+// liveFlags configure a live run: one on the wall clock, with a real API server, a real controller process and the fake cloud.
 type liveFlags struct {
 	on          bool
 	command     string
@@ -88,7 +89,7 @@ func (f liveFlags) options(flags *pflag.FlagSet) (opts scenarios.LiveOptions, er
 	return opts, err
 }
 
-// playLive turns an error of the API server into a failure of that run, so that the others are still reported.
+// playLive turns an error of the API server into a failure of that run, so that the other runs are still reported.
 func playLive(ctx context.Context, live *scenarios.Live, s *scenarios.Scenario, opts scenarios.Options) scenarios.Result {
 	result, err := live.Run(ctx, s, opts)
 	if err == nil {
@@ -103,7 +104,7 @@ func playLive(ctx context.Context, live *scenarios.Live, s *scenarios.Scenario, 
 }
 
 // catchSignals keeps a second Ctrl-C, a closed terminal or a closed pipe from ending
-// this process before it has ended those that it started.
+// this process before it has ended its child processes.
 func catchSignals(ctx context.Context) (context.Context, func()) {
 	pipes := make(chan os.Signal, 1)
 	signal.Notify(pipes, syscall.SIGPIPE)

@@ -17,7 +17,7 @@ import (
 
 const standardOutput = "-"
 
-// An output is a report, or something that a command writes by itself, and where it goes.
+// An output is a report, or a command's own output such as a trace or a patch, and where it goes.
 type output struct {
 	format reports.Format // Empty unless it is a report.
 	path   string         // Empty for standard error.
@@ -32,7 +32,7 @@ func addReportFlag(flags *pflag.FlagSet, requested *[]string) {
 }
 
 // planOutputs adds a text report on standard output, or on standard error if
-// something else has taken that. Of the command's own outputs, those with no path are not wanted.
+// another output goes to standard output. It skips the command's own outputs that have no path.
 func planOutputs(requested []string, own ...*output) (outputs, error) {
 	var all outputs
 	for _, request := range requested {
@@ -105,7 +105,7 @@ func (all outputs) traceWriter() io.Writer {
 	return nil
 }
 
-// wantTimelines reports whether any report can show them.
+// wantTimelines reports whether any report can show timelines.
 func (all outputs) wantTimelines() bool {
 	return slices.ContainsFunc(all, func(o *output) bool { return o.format == reports.HTML })
 }

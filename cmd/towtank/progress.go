@@ -12,7 +12,7 @@ import (
 	"github.com/towtank/towtank/scenarios"
 )
 
-// A progressBar shows how many runs of `towtank chaos` are done. Off a terminal it is nil, and silent.
+// A progressBar shows how many runs of `towtank chaos` are done. Without a terminal it is nil, and silent.
 type progressBar struct {
 	bar   *progressbar.ProgressBar
 	began time.Time

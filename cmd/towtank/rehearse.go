@@ -83,7 +83,7 @@ func (f rangeFlag) Set(text string) error {
 func (f rehearseFlags) options(cmd *cobra.Command) (rehearsal.Options, error) {
 	opts := f.Options
 	if opts.Seeds == 0 {
-		opts.Seeds = -1 // Load says what is allowed.
+		opts.Seeds = -1 // rehearsal.Load refuses this, and names the valid range.
 	}
 	opts.Stdin, opts.NamespaceLabels = cmd.InOrStdin(), map[string]string{}
 	for _, label := range f.labels {

@@ -87,6 +87,7 @@ func (o *output) print(documents []string) error {
 	return err
 }
 
+// emit writes the scenarios of --emit-scenario: all to single, or each to a file of its own in a folder.
 func (f rehearseFlags) emit(single *output, files []rehearsal.File, inputs []string) error {
 	if f.scenarios == "" || isOneFile(f.scenarios) {
 		var texts []string

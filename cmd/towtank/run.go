@@ -180,7 +180,7 @@ func (f runFlags) play(ctx context.Context, live *scenarios.Live, jobs []job, tr
 	return results
 }
 
-// addTimelines plays some of many runs again: those that failed, and then each scenario's first.
+// addTimelines repeats up to maxTimelines runs to record their timelines: the failed runs, and then each scenario's first run.
 func (f runFlags) addTimelines(ctx context.Context, jobs []job, results []scenarios.Result) {
 	var failures, firsts []int
 	for i, j := range jobs {
@@ -212,6 +212,7 @@ func collectRarely() {
 	}
 }
 
+// verdict returns the error that sets the exit status. A run refused for its size counts as bad input, not as a failure.
 func verdict(report reports.Report) error {
 	for _, run := range report.Runs {
 		if i := slices.IndexFunc(run.Failures, func(f scenarios.Failure) bool { return f.OverLimit }); i >= 0 {

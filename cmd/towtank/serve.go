@@ -57,7 +57,7 @@ func (f *serveFlags) serve(cmd *cobra.Command, names []string) error {
 	}
 	defer cloud.Close()
 
-	// The AWS endpoint comes last, so a reader that has it has all.
+	// The AWS endpoint comes last, so a program that has read that line has all of the variables.
 	endpoint := "http://" + listener.Addr().String()
 	if _, err := fmt.Fprintln(cmd.OutOrStdout(), strings.Join([]string{
 		"AWS_REGION=" + cloud.Region, "AWS_DEFAULT_REGION=" + cloud.Region,

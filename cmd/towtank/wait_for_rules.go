@@ -54,7 +54,7 @@ func newWaitForRulesCommand() *cobra.Command {
 }
 
 // pendingCleanup says what the controller has yet to do, or is "".
-// A binding's rules pass to the ConfigMap before the binding goes, so the bindings are read first.
+// A TargetGroupBinding's security-group rules move to the ConfigMap before the binding goes, so the bindings are read first.
 func pendingCleanup(ctx context.Context, cluster *kube.Cluster, namespace string) (string, error) {
 	deleting, err := cluster.BindingsBeingDeleted(ctx, namespace)
 	if err != nil {

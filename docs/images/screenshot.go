@@ -4,7 +4,7 @@
 //
 //	go run docs/images/screenshot.go [-width N] [-height N] REPORT.html[#FRAGMENT] PICTURE.png
 //
-// FRAGMENT is that of one of the report's links. The picture shows the top of the page.
+// FRAGMENT is the URL fragment of one of the report's links. The picture shows the top of the page.
 package main
 
 import (
@@ -67,7 +67,7 @@ func capture(report string, width, height int64) (image.Image, error) {
 	return png.Decode(bytes.NewReader(data))
 }
 
-// paletted keeps the most common colours. Like ones count as one, which leaves room for the edges of letters.
+// paletted keeps the most common colours. Similar colours count as one, which leaves room for the edges of letters.
 func paletted(picture image.Image) *image.Paletted {
 	bounds, counts := picture.Bounds(), map[color.RGBA]int{}
 	for y := range bounds.Dy() {

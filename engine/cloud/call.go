@@ -19,7 +19,7 @@ import (
 const (
 	firstRetry = 100 * time.Millisecond
 	maxRetry   = 2 * time.Second
-	// retryBudget bounds the retries of one call. A request rests on what its reconcile
+	// retryBudget bounds the retries of one call. A request is based on what its reconcile
 	// observed, and after this long it is better to fail and observe again.
 	retryBudget = 8 * time.Second
 )
@@ -52,7 +52,7 @@ type Account struct {
 	pacer       *pacer
 	maxAttempts int
 	metrics     metrics
-	// withhold and observe may be nil.
+	// withhold and observe are set by [Account.Withhold] and [Account.Observe], and may be nil.
 	withhold, observe func(Change)
 }
 
@@ -75,8 +75,8 @@ func (a *Account) Withhold(note func(Change)) { a.withhold = note }
 // Observe reports the changes of each write that succeeds to fn.
 func (a *Account) Observe(fn func(Change)) { a.observe = fn }
 
-// Call sends in through an SDK method, once the account's budget allows. Its
-// error is an [*Error]. A write lists its changes.
+// Call sends the request in through an SDK method, once the account's budget allows. Its
+// error is an [*Error]. For a write, changes describes it for the log.
 func Call[In, Out, Option any](ctx context.Context, a *Account, op Operation,
 	method func(context.Context, In, ...Option) (Out, error), in In, changes ...Change,
 ) (Out, error) {
@@ -108,7 +108,7 @@ func Call[In, Out, Option any](ctx context.Context, a *Account, op Operation,
 func (a *Account) sendWithRetries(ctx context.Context, op Operation, send func() error) error {
 	clock := a.env.Clock
 	deadline := clock.Now().Add(retryBudget)
-	// last is the error of the previous attempt. If the next is never sent, it is the more useful one to return.
+	// last is the error of the previous attempt. If the next attempt is never sent, it is the more useful error to return.
 	var last error
 	var backoff reconciler.Backoff
 	for attempt := 1; ; attempt++ {

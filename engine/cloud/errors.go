@@ -16,7 +16,7 @@ const (
 	Succeeded Class = iota
 	// Throttled requests were not served, and may be sent again.
 	Throttled
-	// Transient failures are the service's own, and a retry may succeed.
+	// Transient failures are server-side errors, and a retry may succeed.
 	Transient
 	// Unanswered requests may or may not have been served.
 	Unanswered

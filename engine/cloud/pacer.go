@@ -43,7 +43,7 @@ func (b *bucket) availableAt(tokens int) time.Time {
 }
 
 // book takes a token from each bucket, at the first instant from earliest on at
-// which all have one.
+// which every bucket has a token.
 func book(buckets []*bucket, earliest time.Time) time.Time {
 	at := earliest
 	for _, b := range buckets {
@@ -70,7 +70,7 @@ type budget struct {
 	shares [numPriorities][]*bucket
 }
 
-// spare returns the first time from now on at which a request would leave its priority's headroom.
+// spare returns the first time from now on at which a request would still leave enough tokens for more urgent requests.
 func (b budget) spare(class priority, now time.Time) time.Time {
 	at := now
 	for _, requests := range b.requests {
@@ -79,6 +79,7 @@ func (b budget) spare(class priority, now time.Time) time.Time {
 	return at
 }
 
+// A pacer is the client-side rate limiter of one account.
 type pacer struct {
 	mu      sync.Mutex
 	rules   []Rule
@@ -130,7 +131,7 @@ func (p *pacer) refund(op Operation) {
 	}
 }
 
-// try takes a token of a priority's share if one is free now. If not, it books nothing, and returns when to try again.
+// try takes a token of a priority's share if one is free now. If not, it books nothing, and returns how long to wait.
 func (p *pacer) try(class priority, op Operation, now time.Time) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -10,17 +10,18 @@ import (
 // ErrOverBudget says that a request was never sent, as our own pacing held it back for too long.
 var ErrOverBudget = errors.New("not sent, to stay within the request budget")
 
-// A priority is a class of requests that can wait. Requests that have none are urgent: they book their tokens in advance.
+// A priority is a class of requests that can wait. Requests without a priority are urgent: they book their tokens in advance.
 type priority int
 
 // The priorities, highest first.
 const (
 	// lookups have a user waiting for them, such as an admission webhook's.
 	lookups priority = iota
-	// deferredWrites are such as registrations, which can wait for deregistrations.
+	// deferredWrites are writes such as target registrations, which can wait for deregistrations.
 	deferredWrites
-	// firstReads are those of sets that the process has not read yet.
+	// firstReads are reads of target sets, such as target groups or NEGs, that the process has not read yet.
 	firstReads
+	// polls are the reads that [Account.Poll] queues.
 	polls
 	numPriorities
 )
@@ -52,13 +53,13 @@ func (a *Account) Defer(op Operation, ticket *Ticket) time.Duration {
 
 type lookupKey struct{}
 
-// AsLookup returns a context whose calls wait for spare budget, and book none in
+// AsLookup returns a context whose calls wait for spare budget, and book no tokens in
 // advance. However many there are, an urgent change does not queue behind them.
 func AsLookup(ctx context.Context) context.Context {
 	return context.WithValue(ctx, lookupKey{}, true)
 }
 
-// FirstRead says how long the first read of a set must wait; 0 means call now. It neither
+// FirstRead says how long the first read of a target set must wait; 0 means call now. It neither
 // blocks nor keeps a place in a queue, so the caller decides which set is next.
 func (a *Account) FirstRead(op Operation) time.Duration {
 	return a.pacer.try(firstReads, op, a.env.Clock.Now())

@@ -50,7 +50,7 @@ func (a nodeApplier) apply(ctx context.Context, formerInstance string) error {
 	return nil
 }
 
-// applyCNINode reports whether the node may be served.
+// applyCNINode creates, repairs or releases the CNINode, and reports whether the node's pods may be given interfaces or addresses.
 func (a nodeApplier) applyCNINode(ctx context.Context) bool {
 	plan := planCNINode(a.seen, a.known, a.common.ClusterName)
 	a.known.cniSpec = plan.spec
@@ -115,8 +115,8 @@ func (a nodeApplier) forgetInstance() {
 	}
 }
 
-// handOverFormerInstances gives each earlier instance of the Node's name a key of its own, so that
-// its clean-up delays nothing here. The CNINode passes to the new instance, so an annotation of the Node records it.
+// handOverFormerInstances gives each earlier instance that had the Node's name a queue key of its own, so that
+// its clean-up delays nothing here. The CNINode passes to the new instance, so an annotation of the Node records the earlier one.
 func (a nodeApplier) handOverFormerInstances(ctx context.Context) error {
 	former := formerInstances(a.seen.node)
 	replaced := replacedInstance(a.seen, a.known)

@@ -24,7 +24,7 @@ import (
 // A branchApplier carries out [planAllocations] and [planRelease].
 type branchApplier struct{ instanceApplier }
 
-// serveWaitingPods gives a managed Linux node its trunk, and then its waiting pods their branches.
+// serveWaitingPods gives a managed Linux node its trunk interface, and then its waiting pods their branch interfaces.
 func (a branchApplier) serveWaitingPods(ctx context.Context, cniSpec v1alpha1.CNINodeSpec) {
 	instanceType := string(a.instance.LastRead.Type)
 	limit := a.settings.branchLimit(instanceType)
@@ -40,7 +40,7 @@ func (a branchApplier) serveWaitingPods(ctx context.Context, cniSpec v1alpha1.CN
 		a.tasks.warnWaiting(a.seen, vpc.PodENI, obstacle.Error())
 		return
 	}
-	// The capacity is written before any branch exists, because it tells a later process that the node may have some.
+	// The capacity is written before any branch exists, because it tells a later process that the node may have branches.
 	if !trunkApplier(a).apply(ctx) || !a.advertise(ctx, limit) {
 		if a.tasks.failure() != nil {
 			a.tasks.warnWaiting(a.seen, vpc.PodENI, "the node's trunk is not ready; see the Node's events")
@@ -132,7 +132,7 @@ func (a branchApplier) associate(ctx context.Context, b *state.Branch) error {
 		b.AttachPermitted = true
 		b.Association, err = a.ec2.Associate(ctx, b.ID, b.TrunkID, b.VLAN)
 	}
-	if cloud.Classify(err) == cloud.Refused { // The trunk is not as the state has it.
+	if cloud.Classify(err) == cloud.Refused { // The tracked state of the trunk is out of date.
 		a.readAgain(time.Second)
 		deleted := cloud.Code(err) == ec2client.CodeNotFound && a.now().Sub(b.KnownAt) > consistency.MaxReadLag
 		b.Unusable = deleted || ec2client.IsInUse(err) || cloud.Code(err) == ec2client.CodeDuplicateVLAN

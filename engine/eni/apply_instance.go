@@ -20,7 +20,7 @@ import (
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// An instanceApplier keeps a node's instance in order during one reconcile. It has the steps that Linux and Windows share.
+// An instanceApplier makes the changes for a node's EC2 instance during one reconcile. It has the steps that Linux and Windows share.
 type instanceApplier struct {
 	*nodeReconciler
 	seen     snapshot
@@ -28,7 +28,7 @@ type instanceApplier struct {
 	tasks    *taskRunner
 }
 
-// apply serves an instance whose Node exists.
+// apply allocates and releases the interfaces or addresses of an instance whose Node exists.
 func (a instanceApplier) apply(ctx context.Context, managed bool, cniSpec v1alpha1.CNINodeSpec) {
 	a.instance.ObserveCachedPods(a.seen.pods)
 	for _, pod := range a.seen.pods.Unreadable {
@@ -111,7 +111,7 @@ func (a instanceApplier) readAgain(after time.Duration) {
 	a.tasks.requeueBy(a.instance.ReadDue)
 }
 
-// advertise sets the Node's capacity of its resource, and reports whether it has that capacity.
+// advertise sets the Node's capacity of branch interfaces or Windows addresses, and reports whether the Node has that capacity.
 func (a instanceApplier) advertise(ctx context.Context, capacity int) bool {
 	node := a.seen.node
 	resource := a.instance.Resource()
@@ -132,7 +132,7 @@ func (a instanceApplier) advertise(ctx context.Context, capacity int) bool {
 	})
 }
 
-// stillWaiting reads a pod from the API server. It returns nil if the pod no longer waits.
+// stillWaiting reads a pod from the API server. It returns nil if the pod no longer waits for an interface or address.
 func (a instanceApplier) stillWaiting(ctx context.Context, cached *corev1.Pod) (*corev1.Pod, error) {
 	pod, err := reconciler.Find[corev1.Pod](ctx, a.env.Live, client.ObjectKeyFromObject(cached))
 	if err != nil {
@@ -170,7 +170,7 @@ func (a instanceApplier) annotatePod(ctx context.Context, pod *corev1.Pod, value
 	}
 }
 
-// placement returns where a new trunk or branch goes. policyGroups may be empty.
+// placement returns the subnet and security groups of a new trunk or branch interface. policyGroups may be empty.
 func (a instanceApplier) placement(ctx context.Context, policyGroups []string) (ec2client.Placement, error) {
 	read := a.instance.LastRead
 	if read.Primary == nil {

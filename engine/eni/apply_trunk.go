@@ -24,7 +24,7 @@ func (a trunkApplier) plan() trunkPlan {
 	return planTrunk(a.seen.node, a.instance.Trunk, a.instance.CustomNetwork, a.now())
 }
 
-// apply takes the trunk as far as it can go now, and reports whether it can carry branches.
+// apply creates, attaches and configures the trunk as far as is possible now, and reports whether it can carry branches.
 func (a trunkApplier) apply(ctx context.Context) bool {
 	if a.plan().action != keepTrunk {
 		t := task{reasonUpdateFailed, "trunk"}
@@ -53,7 +53,7 @@ func (a trunkApplier) apply(ctx context.Context) bool {
 	return attached
 }
 
-// applyActions plans again after each action, until there is none left or one fails.
+// applyActions plans again after each action, until no action is left or one fails.
 func (a trunkApplier) applyActions(ctx context.Context) error {
 	err := a.readIfDirty(ctx)
 	for err == nil {
@@ -81,7 +81,7 @@ func (a trunkApplier) freeDevice(ctx context.Context) (card, device int32, err e
 }
 
 func (a trunkApplier) create(ctx context.Context) error {
-	if _, _, err := a.freeDevice(ctx); err != nil { // It could not be attached.
+	if _, _, err := a.freeDevice(ctx); err != nil { // A new trunk could not be attached.
 		return err
 	}
 	placement, err := a.placement(ctx, nil)
@@ -101,7 +101,7 @@ func (a trunkApplier) create(ctx context.Context) error {
 	return nil
 }
 
-// attach deletes a trunk that EC2 refuses to attach, but keeps one if the request may have taken effect.
+// attach deletes a trunk that EC2 refuses to attach, but keeps it if the request may have taken effect.
 // A trunk that is "in use" is taken to have been attached by an earlier attempt, until a read shows otherwise.
 func (a trunkApplier) attach(ctx context.Context) error {
 	trunk := a.instance.Trunk
@@ -133,7 +133,7 @@ func (a trunkApplier) attach(ctx context.Context) error {
 	return nil
 }
 
-// startOver forgets the trunk. The next one needs a new client token, or EC2 would return this one again.
+// startOver forgets the trunk. The next trunk needs a new client token, or EC2 would return this one again.
 func (a trunkApplier) startOver() {
 	a.instance.Trunk = nil
 	a.instance.TrunkNonce = a.env.Rand.Int64N(math.MaxInt64)

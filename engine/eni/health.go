@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// slowestTask is how long a task can take when its requests get no reply.
+	// slowestTask is how long a task (a step of a reconcile; see [task]) can take when its requests get no reply.
 	slowestTask = 2 * time.Minute
 	// throttlePause is how long the check passes after throttling, since a restart would only add calls.
 	throttlePause = 10 * time.Minute

@@ -23,10 +23,10 @@ import (
 // A snapshot is what one reconcile has read from Kubernetes.
 type snapshot struct {
 	name string
-	// node and cniNode are nil if there is none.
+	// node and cniNode are nil if the object does not exist.
 	node    *corev1.Node
 	cniNode *v1alpha1.CNINode
-	// duplicates are the other Nodes of the same instance. pods includes theirs.
+	// duplicates are the other Nodes of the same instance. pods includes their pods.
 	duplicates []*corev1.Node
 	pods       cluster.Pods
 	config     config.Config
@@ -59,7 +59,7 @@ func (s snapshot) instanceID(known *nodeState) string {
 }
 
 // observe believes the cached Node and CNINode only if they call for no change. A Node's name can
-// come back with another instance, so nothing is allocated or cleaned up without a live read.
+// come back with another instance, so nothing is allocated or cleaned up without a read from the API server.
 func (r *nodeReconciler) observe(ctx context.Context, name, formerInstance string, known *nodeState) (seen snapshot, err error) {
 	seen.name = name
 	if formerInstance != "" {
@@ -116,7 +116,7 @@ func (s snapshot) withPods(ctx context.Context, cache client.Reader, instanceID 
 	return s, err
 }
 
-// observeENIConfig follows the node's ENIConfig, if it names one. After an error, no
+// observeENIConfig follows the node's ENIConfig, if the node names one. After an error, no
 // new interface may be created, because it would be in the wrong network.
 func (a instanceApplier) observeENIConfig(ctx context.Context, cniSpec v1alpha1.CNINodeSpec) error {
 	feature, listed := cniSpec.Feature(v1alpha1.CustomNetworking)
@@ -189,7 +189,8 @@ func (a instanceApplier) mergeRead(read ec2client.Instance) error {
 	return err
 }
 
-// observeLivePods lists the node's pods from the API server if the cache disagrees with a claim.
+// observeLivePods lists the node's pods from the API server if the cache disagrees with a [state.Claim],
+// which records the pod that a branch or an address is for.
 func (a instanceApplier) observeLivePods(ctx context.Context) {
 	due, needed := a.instance.NextPodList(a.seen.pods)
 	if !needed || !a.tasks.reached(due, a.now()) {

@@ -23,12 +23,12 @@ type nodePlan struct {
 	status
 	// managed means that new pods get branches or addresses.
 	managed, windows bool
-	// forgetInstance drops the instance's state. trackInstance starts one if there is none then.
+	// forgetInstance drops the instance's state. trackInstance then creates that state if it is missing.
 	forgetInstance, trackInstance bool
 }
 
 // planNode decides about a Node that exists. A Linux node that is no longer managed is still tracked, since
-// its pods keep their branches until they end. A Windows node is not: it may be another controller's now.
+// its pods keep their branches until they end. A Windows node is not: another controller may manage it now.
 func planNode(seen snapshot, known *nodeState) nodePlan {
 	node := seen.node
 	plan := nodePlan{managed: isManaged(node, known.cniSpec, seen.config.WindowsIPAM), windows: cluster.OS(node.Labels) == corev1.Windows}
@@ -67,7 +67,7 @@ func isManaged(node *corev1.Node, spec v1alpha1.CNINodeSpec, windowsIPAM bool) b
 	return labelled || listed
 }
 
-// preferredNode returns the one Node under which an instance is served: a ready one, and of those the newest.
+// preferredNode returns the one Node of an instance whose pods get interfaces or addresses: the newest, with ready Nodes first.
 func preferredNode(node *corev1.Node, duplicates []*corev1.Node) *corev1.Node {
 	rank := map[bool]int{true: 1}
 	return slices.MaxFunc(append(slices.Clip(duplicates), node), func(a, b *corev1.Node) int {
@@ -128,13 +128,13 @@ const (
 
 type cniNodePlan struct {
 	action cniNodeAction
-	// spec is the CNINode's, or else the last one known. A new instance inherits it, as its
+	// spec is the CNINode's spec, or else the last spec known. A new instance inherits it, as its
 	// CNI may have found its features listed already. desired is what to create or patch.
 	spec    v1alpha1.CNINodeSpec
 	desired *v1alpha1.CNINode
 	// removeSavedSpec removes the Node's annotation once the action has succeeded.
 	removeSavedSpec bool
-	// serveAnyway lets the node be served even if the action fails or must wait. Nothing is created
+	// serveAnyway lets the node's pods get interfaces or addresses even if the action fails or must wait. Nothing is created
 	// in EC2 for an instance before a finalizer makes sure that it will be cleaned up.
 	serveAnyway bool
 }

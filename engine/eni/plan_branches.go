@@ -84,7 +84,7 @@ func planRelease(seen snapshot, instance *state.Instance, now time.Time) release
 	return plan
 }
 
-// reusableAt returns the end of an allocation's cool-down, if a live list and the cache agree that no pod may use it.
+// reusableAt returns the end of an allocation's cool-down, if the API server and the cache agree that no pod may use it.
 func reusableAt(a cluster.Allocation, claim *state.Claim, cached cluster.Pods, coolDown time.Duration) (at time.Time, released bool) {
 	if claim.MayBeAnnotated {
 		at = claim.ReleasedAt.Add(coolDown)
@@ -103,12 +103,12 @@ type removalPlan struct {
 	done        bool
 }
 
-// planRemoval needs the instance's interfaces to have been listed.
+// planRemoval plans the clean-up after a Node that is gone. The instance's interfaces must have been listed.
 func planRemoval(seen snapshot, instance *state.Instance, previousProcess consistency.LateRequests, now time.Time) removalPlan {
 	removal := instance.Removal
 	plan := removalPlan{interfaces: slices.Clone(removal.Available)}
 	if instance.LastRead.Ended() {
-		// Its pods died with it, whatever their objects say. An interface that appears later is available, so the sweep finds it.
+		// Its pods died with it, whatever their objects say. An interface that appears later is available, so leaks.Sweep finds it.
 		plan.releasePlan = releasePlan{branches: slices.Clone(instance.Branches), why: "its instance has ended"}
 	} else {
 		plan.releasePlan = planRelease(seen, instance, now)

@@ -50,9 +50,10 @@ type podAddress struct {
 	inPrefix bool
 }
 
-// A blockUsage says what the addresses of one block are doing.
+// A blockUsage counts a block's addresses that are used or cooling down, and lists the unclaimed ones.
 type blockUsage struct {
 	netip.Prefix
+	// verified says that the block is sure to stay on the interface; see [state.Block].
 	verified      bool
 	used, cooling int
 	unclaimed     []netip.Addr
@@ -60,7 +61,8 @@ type blockUsage struct {
 
 func (b blockUsage) isPrefix() bool { return !b.IsSingleIP() }
 
-// planPool needs the instance type's limits to have been read. prefixFlag is --enable-windows-prefix-delegation.
+// planPool gives addresses to waiting pods, and sizes the pool. The instance type's limits must have been read.
+// prefixFlag is --enable-windows-prefix-delegation.
 func planPool(seen snapshot, instance *state.Instance, prefixFlag bool, now time.Time) poolPlan {
 	pool := instance.Pool
 	plan := poolPlan{prefixes: prefixFlag && seen.config.PrefixDelegation && pool.Limits.SupportsPrefixes}
@@ -125,7 +127,7 @@ func measureBlocks(blocks map[netip.Prefix]state.Block, claims map[netip.Addr]*s
 	return usage, reserved
 }
 
-// poolCapacity allows for a switch to prefixes, after which a pod that keeps its secondary address
+// poolCapacity returns how many pods the node can serve. After a switch to prefixes, a pod that keeps its secondary address
 // takes the place of a whole prefix. A switch back costs nothing, as each prefix that stays has a pod.
 func poolCapacity(blocks []blockUsage, maxBlocks int, prefixes bool) int {
 	if !prefixes {
@@ -140,7 +142,7 @@ func poolCapacity(blocks []blockUsage, maxBlocks int, prefixes bool) int {
 	return secondary + max(maxBlocks-secondary, 0)*prefixSize
 }
 
-// takeAddress takes an address out of the fullest block that has one, so that other blocks can become empty.
+// takeAddress takes an address out of the fullest block that has a free address, so that other blocks can become empty.
 func takeAddress(blocks []blockUsage, prefixes bool) (given podAddress, found bool) {
 	var fullest *blockUsage
 	for i, b := range blocks {
@@ -187,7 +189,7 @@ func resizePool(blocks []blockUsage, maxBlocks int, prefixes bool, unserved int,
 	return max(min(desired-held, maxBlocks-len(blocks)+len(unassign)), 0), unassign
 }
 
-// desiredBlocks applies the warm and minimum targets. pods counts those that have or wait for an address,
+// desiredBlocks applies the warm and minimum targets. pods counts the pods that have or wait for an address,
 // and occupied the blocks that have a pod. Addresses that cool down count as free, since they soon will be.
 func desiredBlocks(c config.Config, prefixes bool, pods, occupied int) int {
 	wholePrefixes := func(addresses int) int { return (addresses + prefixSize - 1) / prefixSize }

@@ -33,7 +33,7 @@ type trunkPlan struct {
 	pollAfter time.Duration
 }
 
-// planTrunk takes nil for no trunk. custom is what the node's ENIConfig says.
+// planTrunk returns the next step for a trunk, which is nil if the node has no trunk. custom is what the node's ENIConfig says.
 func planTrunk(node *corev1.Node, trunk *state.Trunk, custom ec2client.Placement, now time.Time) (plan trunkPlan) {
 	switch {
 	case trunk == nil:

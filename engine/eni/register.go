@@ -29,10 +29,10 @@ import (
 	"github.com/towtank/towtank/engine/internal/registration"
 )
 
-// Name is the controller's name, and that of its queue of nodes.
+// Name is the controller's name, and the name of its queue of nodes.
 const Name = "eni"
 
-// UpstreamLease is the lease of the VPC resource controller.
+// UpstreamLease is the lease of AWS's VPC resource controller ("upstream"), which this controller replaces.
 const UpstreamLease = "kube-system/cp-vpc-resource-controller"
 
 // Settings are the controller's own flags.
@@ -99,7 +99,7 @@ func (s *Settings) Describe() registration.Description {
 			"interfaces. On EKS, AWS runs that itself, and only --disable-controller is of use.",
 		Example: "--disable-controller --cluster-name prod --vpc-id vpc-0123",
 		API:     ec2.API,
-		// It deletes interfaces only there.
+		// The controller deletes interfaces only in that VPC.
 		VPC: registration.Required,
 	}
 	if !s.SweepOnly { // The sweep is safe beside upstream.

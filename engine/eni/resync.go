@@ -15,7 +15,7 @@ import (
 
 const (
 	resyncQueue = "eni-resync"
-	// resyncPause follows a batch that emptied the queue, so that the next one can fill.
+	// resyncPause follows a batch that emptied the queue, so that the next batch can fill.
 	resyncPause = 2 * time.Second
 )
 
@@ -40,7 +40,7 @@ type resyncRequest struct {
 	zone string
 }
 
-// result returns a read that began no earlier than a time. If there is none,
+// result returns a read that began no earlier than earliest. If there is no such read,
 // it queues the request and returns nil. The node is requeued when the read is done.
 func (r *resyncer) result(request resyncRequest, earliest time.Time) *ec2client.ReadResult {
 	r.mu.Lock()

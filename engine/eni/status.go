@@ -11,7 +11,7 @@ import (
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// eventSource is upstream's, which alerts select.
+// eventSource is the source name of AWS's VPC resource controller ("upstream"), because alerts select events by it.
 const eventSource = "vpc-resource-controller"
 
 // The reasons of events that upstream has too.
@@ -48,7 +48,7 @@ const (
 
 // A status is the part of a plan that needs no call: what to warn of, and when to reconcile again.
 type status struct {
-	// warnings are obstacles that no retry can remove. Each is emitted once while it lasts.
+	// warnings are problems that no retry can remove. Each is emitted once while it lasts.
 	warnings []reconciler.Warning
 	// requeueAt is zero for no timer.
 	requeueAt time.Time

@@ -34,8 +34,9 @@ var (
 // A task identifies a part of a reconcile that fails, and is retried, by itself.
 // Failing the whole reconcile would lose the node's timers, and hold up its other pods.
 type task struct {
-	// reason is that of the Warning after a failure, unless the error has its own.
-	reason  string
+	// reason is the Warning's reason after a failure, unless the error has a reason of its own.
+	reason string
+	// subject tells apart tasks with the same reason, such as by a pod's UID.
 	subject string
 }
 
@@ -65,7 +66,8 @@ type taskRunner struct {
 	retryCutoff time.Time
 }
 
-// retryCutoff picks the retries that are longest overdue, so that slow failures cannot starve other tasks.
+// retryCutoff returns the due time that admits only the longest overdue retries, or zero to admit all,
+// so that slow failures cannot starve other tasks.
 func retryCutoff(retries map[task]*retry) time.Time {
 	if len(retries) <= retriesPerReconcile {
 		return time.Time{}

@@ -29,7 +29,7 @@ type Permit interface {
 // Send passes a request to send, if the permit holds until the request leaves.
 // Otherwise no complete request is sent, and the error is the permit's.
 func Send(r *http.Request, permit Permit, send func(*http.Request) (*http.Response, error)) (*http.Response, error) {
-	// The context is asked last. If the lease was lost and won again, the permit holds, but the request's context has ended.
+	// The context is checked last. If the lease was lost and won again, the permit holds, but the request's context has ended.
 	err := cmp.Or(permit.MayWrite(), r.Context().Err())
 	if err != nil {
 		if r.Body != nil {

@@ -49,7 +49,7 @@ func InUse(err error) bool {
 		strings.Contains(e.Message, "is already being used by"))
 }
 
-// Call is [cloud.Call] for a method of the port. A refusal wraps an [*Error].
+// Call is [cloud.Call] for a method of [Port]. A refusal wraps an [*Error].
 func Call[In, Out any](ctx context.Context, a *cloud.Account, op cloud.Operation,
 	method func(context.Context, In, ...gax.CallOption) (Out, error), in In, changes ...cloud.Change,
 ) (Out, error) {
@@ -59,7 +59,7 @@ func Call[In, Out any](ctx context.Context, a *cloud.Account, op cloud.Operation
 	}, in, changes...)
 }
 
-// Translate turns the SDK's error into an [*Error]. It returns any other as it is.
+// Translate turns the SDK's error into an [*Error]. It returns any other error as it is.
 func Translate(err error) error {
 	reply, answered := errors.AsType[*googleapi.Error](err)
 	if !answered {

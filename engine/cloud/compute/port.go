@@ -1,6 +1,6 @@
-// Package compute is the port to Google Compute Engine's zonal network endpoint
+// Package compute is the interface ("port") to Google Compute Engine's zonal network endpoint
 // groups. It takes and returns the SDK's messages, one request at a time: paging
-// and the polling of operations are the caller's.
+// and the polling of operations are left to the caller.
 package compute
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 )
 
-// API is the service's name in faults, traces and pacing rules.
+// API is the service's name in injected faults, traces and pacing rules.
 const API cloud.API = "compute"
 
 // Port has one method per request that the controller makes. An answer of the

@@ -1,4 +1,4 @@
-// Package ec2 is the port to EC2. The SDK's client satisfies it as it is, and
+// Package ec2 is the interface ("port") to EC2. The SDK's client satisfies it as it is, and
 // so does the fake.
 package ec2
 
@@ -10,7 +10,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 )
 
-// API is the service's name in faults, traces and pacing rules.
+// API is the service's name in injected faults, traces and pacing rules.
 const API cloud.API = "ec2"
 
 // VPCs is the part of EC2 that describes networks.

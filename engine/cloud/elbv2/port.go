@@ -1,4 +1,4 @@
-// Package elbv2 is the port to Elastic Load Balancing v2. The SDK's client
+// Package elbv2 is the interface ("port") to Elastic Load Balancing v2. The SDK's client
 // satisfies it as it is, and so does the fake.
 package elbv2
 
@@ -10,7 +10,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 )
 
-// API is the service's name in faults, traces and pacing rules.
+// API is the service's name in injected faults, traces and pacing rules.
 const API cloud.API = "elbv2"
 
 // Port has one method per request that the controllers make.
@@ -32,7 +32,7 @@ const (
 )
 
 // Pacing returns rules that stay within the documented token buckets. Bursts
-// are a tenth under the service's, as requests bunch up on their way there.
+// are a tenth under the service's limits, as requests bunch up on their way there.
 func Pacing() []cloud.Rule {
 	return []cloud.Rule{
 		cloud.MustRule(API, "", 10, 36),

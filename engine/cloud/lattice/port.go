@@ -1,4 +1,4 @@
-// Package lattice is the port to VPC Lattice, and to the tagging API and ACM, which go with
+// Package lattice is the interface ("port") to VPC Lattice, and to the tagging API and ACM, which go with
 // it. The SDK's clients satisfy it as they are, and so does the fake.
 package lattice
 
@@ -12,7 +12,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 )
 
-// The services' names in faults, traces and pacing rules.
+// The services' names in injected faults, traces and pacing rules.
 const (
 	API            cloud.API = "lattice"
 	TaggingAPI     cloud.API = "tagging"

@@ -1,4 +1,4 @@
-// Package sts is the port to the Security Token Service. The SDK's client
+// Package sts is the interface ("port") to the Security Token Service. The SDK's client
 // satisfies it as it is, and so does the fake.
 package sts
 
@@ -10,7 +10,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud"
 )
 
-// API is the service's name in faults, traces and pacing rules.
+// API is the service's name in injected faults, traces and pacing rules.
 const API cloud.API = "sts"
 
 // Port has the one request that the controllers make.

@@ -30,7 +30,7 @@ type Queue[Q, A any] struct {
 	Clock engine.Clock
 	// Size, unless 0, is the most questions in one request.
 	Size int
-	// Serial holds a request back until the last has been answered.
+	// Serial holds a request back until the previous request has been answered.
 	Serial bool
 
 	mu      sync.Mutex
@@ -59,7 +59,7 @@ type entry[Q, A any] struct {
 // does, the more questions it gets. Calling take again returns the same ones.
 type Request[Q, A any] func(take func() []Q) (A, error)
 
-// Ask returns the outcome of a request that had the question in it: this caller's, or another's.
+// Ask returns the outcome of a request that had the question in it: sent by this caller or by another caller.
 func (q *Queue[Q, A]) Ask(ctx context.Context, question Q, request Request[Q, A]) (A, error) {
 	e := &entry[Q, A]{question: question}
 	q.locked(func() { q.waiting = append(q.waiting, e) })
@@ -139,9 +139,9 @@ func (q *Queue[Q, A]) send(ctx context.Context, own *entry[Q, A], request Reques
 	})
 	answer, err := request(take)
 	if err != nil && ctx.Err() != nil {
-		return answer, err // The sender has given up, but the others may still have time.
+		return answer, err // The sender has given up, but the other callers may still have time.
 	}
-	take() // What failed before the request was sent would fail for the others too.
+	take() // What failed before the request was sent would fail for the other callers too.
 	q.locked(func() {
 		for _, e := range batch {
 			e.state = answered
@@ -151,7 +151,7 @@ func (q *Queue[Q, A]) send(ctx context.Context, own *entry[Q, A], request Reques
 	return answer, err
 }
 
-// take removes the sender's question from the queue, with the oldest others.
+// take removes the sender's question from the queue, with the oldest other questions.
 func (q *Queue[Q, A]) take(own *entry[Q, A]) []*entry[Q, A] {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -37,7 +37,7 @@ type LateRequests struct {
 }
 
 // Add notes that a request was left without a reply at a time.
-// The start of a process counts as one, since the last process may have died in a call.
+// The start of a process counts as such a request, since the last process may have died in a call.
 func (l *LateRequests) Add(at time.Time) {
 	settledAt := at.Add(RequestLanding)
 	if settledAt.After(l.settledAt) {
@@ -51,5 +51,5 @@ func (l LateRequests) SettledAt() time.Time { return l.settledAt }
 // Settled reports whether a read that began at a time shows all that the requests will ever do.
 func (l LateRequests) Settled(readAt time.Time) bool { return !readAt.Before(l.settledAt) }
 
-// SettleDelay returns how long to wait until that is so.
+// SettleDelay returns how long to wait until [LateRequests.Settled] is true.
 func (l LateRequests) SettleDelay(now time.Time) time.Duration { return max(l.settledAt.Sub(now), 0) }

@@ -22,12 +22,12 @@ func (w Writes[K, V]) Put(key K, value V, at time.Time) { w[key] = Write[V]{At: 
 // Remove notes that a resource was deleted.
 func (w Writes[K, V]) Remove(key K, at time.Time) { w[key] = Write[V]{At: at, Deleted: true} }
 
-// MayBeMissing reports whether a read that began at a time, and lags by at most lag, may not show the write.
+// MayBeMissing reports whether a read that began at readAt, and lags by at most lag, may not show the write.
 func (w Write[V]) MayBeMissing(readAt time.Time, lag time.Duration) bool {
 	return readAt.Before(w.At.Add(lag))
 }
 
-// Expire forgets the writes that a read which began at a time must show, given the most that it lags.
+// Expire forgets the writes that a read which began at readAt must show, given the most that it lags.
 func (w Writes[K, V]) Expire(readAt time.Time, lag time.Duration) {
 	maps.DeleteFunc(w, func(_ K, write Write[V]) bool { return !write.MayBeMissing(readAt, lag) })
 }

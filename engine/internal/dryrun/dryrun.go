@@ -16,7 +16,7 @@ import (
 // maxChanges bounds the journal's memory. Beyond it, a change may be logged again.
 const maxChanges = 100_000
 
-// A Journal logs the changes that are withheld. As none is made, reconciles go on
+// A Journal logs the changes that are withheld. As no change is made, reconciles go on
 // asking for them; each is logged once.
 type Journal struct {
 	log   logr.Logger

@@ -1,4 +1,4 @@
-// Package initialsync decides when each set of targets is reconciled for the first time.
+// Package initialsync decides when each set of targets, such as a target group or a NEG, is reconciled for the first time.
 //
 // A first reconcile reads its set from the cloud. After a start, or when many sets are created
 // together, hundreds of those reads take a minute of the request budget. So they are queued: they use
@@ -24,7 +24,7 @@ import (
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// fallbackDelay is the timer of a waiting key. It seldom fires, because the key is woken when it is next.
+// fallbackDelay is the requeue delay of a waiting key. It seldom fires, because the key is enqueued when it is next.
 const fallbackDelay = time.Minute
 
 // A Set is what a controller knows of a key without asking the cloud.
@@ -76,11 +76,11 @@ type queue struct {
 	admitted map[reconcile.Request]types.UID
 	// waiting holds each waiting key, as last seen.
 	waiting map[reconcile.Request]candidate
-	// Each waiting key is in one of these. Those that came or changed since the start go before the backlog.
+	// Each waiting key is in one of these lists. Keys that came or changed since the start go before the backlog.
 	recent, backlog []reconcile.Request
 	// running counts the first reconciles in progress that came from the queue.
 	running int
-	// woken is the key that has been told that it is next.
+	// woken is the key that has been enqueued because it is next.
 	woken reconcile.Request
 }
 

@@ -10,10 +10,10 @@ import (
 	"github.com/towtank/towtank/engine/internal/membership"
 )
 
-// manyEndpoints is half of what Kubernetes puts into one slice.
+// manyEndpoints is half of what Kubernetes puts into one EndpointSlice.
 const manyEndpoints = 50
 
-// A candidate is a key that waits.
+// A candidate is a key that waits for its first reconcile, with what is known of its set of targets.
 type candidate struct {
 	key reconcile.Request
 	Set
@@ -35,7 +35,7 @@ func (q *queue) fillBacklog(ctx context.Context) {
 
 // order sorts by the time of the last change of endpoints, latest first: whatever changed while no
 // process was leading is later than all that a process has seen. That misses some changes, so the sets
-// that may have those get lists of their own. The lists are interleaved, so that a long one does not delay the others.
+// that may have such changes get lists of their own. The lists are interleaved, so that a long one does not delay the others.
 func order(all []candidate) []reconcile.Request {
 	slices.SortFunc(all, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(b.Version, a.Version), cmp.Compare(a.key.Namespace, b.key.Namespace), cmp.Compare(a.key.Name, b.key.Name))
@@ -56,7 +56,7 @@ func order(all []candidate) []reconcile.Request {
 	return interleave(outdated, existing, created, untraceable)
 }
 
-// mayLoseMembersUnseen reports whether a member can disappear without a new version of any slice:
+// mayLoseMembersUnseen reports whether a target can disappear without a new version of any EndpointSlice:
 // because its node was deleted, or one slice of several was.
 func (c candidate) mayLoseMembersUnseen() bool {
 	return c.Service.Name == "" || c.Split || len(c.Ready) >= manyEndpoints

@@ -22,7 +22,7 @@ func OS(labels map[string]string) corev1.OSName {
 	return corev1.OSName(cmp.Or(labels[corev1.LabelOSStable], labels["beta.kubernetes.io/os"]))
 }
 
-// InstanceID returns the ID of a Node's EC2 instance, or "" if it has no provider ID yet.
+// InstanceID returns the ID of a Node's EC2 instance, or "" if the Node has no provider ID yet.
 func InstanceID(node *corev1.Node) string {
 	return node.Spec.ProviderID[strings.LastIndex(node.Spec.ProviderID, "/")+1:]
 }
@@ -60,7 +60,7 @@ func NodeKey(name string) reconcile.Request {
 	return reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}
 }
 
-// SingletonKey is the key of a work queue that has only one.
+// SingletonKey is the key of a work queue that has only one key.
 func SingletonKey() reconcile.Request { return NodeKey("interfaces") }
 
 // InKubeSystem returns the key of an object in kube-system.

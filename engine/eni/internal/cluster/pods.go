@@ -42,9 +42,10 @@ type Allocation struct {
 
 // Pods says what a set of unfinished pods use and wait for.
 type Pods struct {
-	// Branches are those that the pods' annotations name.
+	// Branches are the branch interfaces that the pods' annotations name.
 	Branches []vpc.Branch
-	Users    map[Allocation]*corev1.Pod
+	// Users maps each allocation to the pod whose annotation names it.
+	Users map[Allocation]*corev1.Pod
 	// Unannotated holds the pods that may yet be annotated.
 	Unannotated sets.Set[types.UID]
 	// Unreadable lists the pods whose annotation cannot be parsed, and which may therefore be using anything.
@@ -96,7 +97,7 @@ func NewPods(node string, pods ...corev1.Pod) Pods {
 func (p Pods) AnyWaiting() bool { return len(p.Waiting) > 0 }
 
 // MayUse reports whether a pod uses an allocation, or may come to.
-// reservedFor is the pod for which it was made, or "" if that is not known.
+// reservedFor is the pod for which the allocation was made, or "" if that is not known.
 func (p Pods) MayUse(a Allocation, reservedFor types.UID) bool {
 	return p.Users[a] != nil || p.Unannotated.Has(reservedFor) ||
 		slices.ContainsFunc(p.Unreadable, func(pod *corev1.Pod) bool { return reservedFor == pod.UID || reservedFor == "" })

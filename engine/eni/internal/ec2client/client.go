@@ -37,7 +37,7 @@ const (
 // ErrDryRun is returned in a dry run by the writes whose reply the caller needs.
 var ErrDryRun = errors.New("a dry run sends no write")
 
-// IsInUse reports whether EC2 refused a request because the interface is attached. It has two ways to say so.
+// IsInUse reports whether EC2 refused a request because the interface is attached. EC2 has two ways to say so.
 func IsInUse(err error) bool {
 	code := cloud.Code(err)
 	return code == "InvalidNetworkInterface.InUse" || code == "InvalidParameterValue" && strings.Contains(err.Error(), "in use")

@@ -25,7 +25,7 @@ type Instance struct {
 	Zone              string
 	// Primary and Trunk are nil if there is none.
 	Primary, Trunk *AttachedInterface
-	// DeviceIndexes lists those in use, by network card.
+	// DeviceIndexes lists the device indexes in use, by network card.
 	DeviceIndexes map[int32][]int32
 	Branches      []Interface
 }

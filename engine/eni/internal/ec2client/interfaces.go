@@ -84,14 +84,14 @@ func (c *Client) Interfaces(ctx context.Context, filters ...types.Filter) (all [
 	}
 }
 
-// candidates is [Client.Interfaces] without those of other clusters.
+// candidates is [Client.Interfaces] without the interfaces of other clusters.
 func (c *Client) candidates(ctx context.Context, filters ...types.Filter) ([]Interface, error) {
 	all, err := c.Interfaces(ctx, filters...)
 	return slices.DeleteFunc(all, func(i Interface) bool { return i.OtherCluster }), err
 }
 
-// Available lists the unattached interfaces in the VPC that this controller, upstream or a CNI has created,
-// except those of other clusters.
+// Available lists the unattached interfaces in the VPC that this controller, AWS's VPC resource controller
+// or a CNI has created, except those of other clusters.
 func (c *Client) Available(ctx context.Context, filters ...types.Filter) ([]Interface, error) {
 	return c.candidates(ctx, append(filters, filter("status", string(types.NetworkInterfaceStatusAvailable)),
 		filter("vpc-id", c.vpcID), Tagged(vpc.OwnerTag, vpc.OwnerController, vpc.OwnerCNI))...)
@@ -104,7 +104,7 @@ func (c *Client) Trunks(ctx context.Context) ([]Interface, error) {
 }
 
 // OwnBranches lists the branches on some trunks that are tagged with the cluster's UID.
-// Unlike its name, no other cluster can have that by mistake.
+// Another cluster can have the same name by mistake, but not the same UID.
 func (c *Client) OwnBranches(ctx context.Context, trunkIDs []string) (all []Interface, err error) {
 	for batch := range slices.Chunk(trunkIDs, MaxFilterValues) {
 		uid, err := c.clusterUID(ctx)

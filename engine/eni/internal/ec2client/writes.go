@@ -130,7 +130,7 @@ func (c *Client) Associate(ctx context.Context, branchID, trunkID string, vlan i
 	return aws.ToString(out.InterfaceAssociation.AssociationId), nil
 }
 
-// Disassociate tries to take a branch off its trunk. A failure does not matter, as deleting the branch does that too.
+// Disassociate tries to take a branch off its trunk. A failure does not matter, as deleting the branch disassociates it too.
 func (c *Client) Disassociate(ctx context.Context, branchID, associationID string) {
 	token := clientToken(associationID, fmt.Sprint(c.env.Rand.Int64N(math.MaxInt64)))
 	_, _ = cloud.Call(ctx, c.account, ec2.DisassociateTrunkInterface, c.api.DisassociateTrunkInterface,

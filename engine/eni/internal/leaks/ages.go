@@ -16,7 +16,7 @@ import (
 // maxStoredEntries keeps a ConfigMap well within its size limit.
 const maxStoredEntries = 10_000
 
-// An ageStore keeps across restarts since when each leaked interface has been available.
+// An ageStore persists, across restarts, the time at which each leaked interface was first seen available.
 // Its ConfigMap maps interface IDs to RFC 3339 times. A dry run stores nothing.
 type ageStore struct {
 	configMap       reconciler.ConfigMap

@@ -23,12 +23,12 @@ func departedStore(env engine.Env) reconciler.ConfigMap {
 	return reconciler.ConfigMap{Env: env, Name: cluster.InKubeSystem(vpc.DepartedConfigMap)}
 }
 
-// RecordDeparted tells the sweep that an instance was in this cluster. A CNI that is not given
+// RecordDeparted tells [Sweep] that an instance was in this cluster. A CNI that is not given
 // its cluster's name tags an interface only with its instance. If that interface becomes
 // available after the node's clean-up, nothing else shows that it is ours to delete.
 //
 // Old entries are dropped here and not on a timer, so that an idle cluster writes nothing.
-// Those that a CNI's interface still names are renewed.
+// Entries that a CNI's interface still names are renewed.
 func RecordDeparted(ctx context.Context, env engine.Env, ec2 *ec2client.Client, instanceID string) error {
 	store := departedStore(env)
 	stored, err := store.Read(ctx)

@@ -22,7 +22,7 @@ type orphanCollector struct {
 	env     engine.Env
 	ec2     *ec2client.Client
 	started bool
-	// unusedSince is that of the last [orphanPlan].
+	// unusedSince is carried over from the last [orphanPlan].
 	unusedSince map[string]time.Time
 }
 
@@ -74,7 +74,7 @@ func (o *orphanCollector) collect(ctx context.Context) error {
 	return err
 }
 
-// branchesWithoutNode goes by the cluster's UID. The branches of another cluster
+// branchesWithoutNode selects branch interfaces by the cluster's UID, not its name. The branches of another cluster
 // with the same name would have no Node here either, and be in use.
 func (o *orphanCollector) branchesWithoutNode(ctx context.Context) ([]ec2client.Interface, error) {
 	trunks, err := o.ec2.Trunks(ctx)

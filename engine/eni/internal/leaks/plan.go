@@ -1,7 +1,7 @@
 // Package leaks deletes the network interfaces that the node reconciler cannot account for.
 //
-// [Sweep] deletes those that stay unattached, whoever left them. [Orphans] deletes the
-// branches on instances that have no Node. Neither deletes one that a pod uses or is about to get.
+// [Sweep] deletes interfaces that stay unattached, whoever left them. [Orphans] deletes the
+// branches on instances that have no Node. Neither deletes an interface that a pod uses or is about to get.
 package leaks
 
 import (
@@ -22,12 +22,12 @@ const leakedAfter, deleteAfter = 30 * time.Second, 5 * time.Minute
 type sweepPlan struct {
 	// inUse are branches that a pod has or is about to get. Their age starts again.
 	inUse []string
-	// leaked includes those to delete.
+	// leaked includes the interfaces in delete.
 	leaked []ec2client.Interface
 	delete []string
 }
 
-// planSweep decides about the cluster's available interfaces. pods is used only for those that are a [leakedBranch].
+// planSweep decides about the cluster's available interfaces. pods is used only where [leakedBranch] is true.
 func planSweep(available []ec2client.Interface, availableSince map[string]time.Time, pods cluster.Pods, now time.Time) (plan sweepPlan) {
 	for _, i := range available {
 		age := now.Sub(availableSince[i.ID])
@@ -73,7 +73,7 @@ type orphanPlan struct {
 }
 
 // planOrphans decides about the branches on instances that have no Node, given the last plan's unusedSince.
-// It ignores a branch when it first sees it, so pods is used only for the others. Most belong to
+// It ignores a branch when it first sees it, so pods is used only for branches seen before. Most new ones belong to
 // a Node that has just been deleted, and the node reconciler deletes them before the next check.
 func planOrphans(branches []ec2client.Interface, unusedSince map[string]time.Time, pods cluster.Pods, coolDown time.Duration, now time.Time) orphanPlan {
 	plan := orphanPlan{unusedSince: make(map[string]time.Time, len(branches))}

@@ -30,9 +30,9 @@ type sweeper struct {
 	ec2         *ec2client.Client
 	leakedGauge engine.Instrument
 	ages        *ageStore
-	// readDeparted is set if the node reconciler records departed instances.
+	// readDeparted is set if the node reconciler records the instances whose Nodes are gone.
 	readDeparted bool
-	// availableSince holds when each available interface was first seen so.
+	// availableSince holds when each available interface was first seen available.
 	availableSince map[string]time.Time
 	logged         sets.Set[string]
 }
@@ -91,7 +91,7 @@ func (s *sweeper) sweep(ctx context.Context) error {
 }
 
 // ownedByCluster keeps the interfaces that are tagged with the cluster's name, or else with
-// an instance that has left the cluster. It returns the former even with an error.
+// an instance that has left the cluster. Even with an error, it returns those tagged with the name.
 func (s *sweeper) ownedByCluster(ctx context.Context, available []ec2client.Interface) (_ []ec2client.Interface, err error) {
 	untagged := func(i ec2client.Interface) bool { return len(i.Clusters()) == 0 }
 	var departed map[string]string
@@ -115,7 +115,7 @@ func (s *sweeper) apply(ctx context.Context, plan sweepPlan) (firstErr error) {
 	}
 	due := plan.delete
 	if excess := len(due) - deletionsPerSweep; excess > 0 {
-		// Start at random, so that some which cannot be deleted do not hold up the rest.
+		// Start at random, so that interfaces which cannot be deleted do not hold up the rest.
 		due = due[s.env.Rand.Int64N(int64(excess+1)):][:deletionsPerSweep]
 	}
 	for _, id := range due {

@@ -14,7 +14,7 @@ import (
 	"github.com/towtank/towtank/engine/eni/internal/cluster"
 )
 
-// This file says in Go what deploy/chart/admission/eni.yaml says in CEL. A spec in
+// This file says in Go what deploy/chart/admission/eni.yaml says in CEL. A test in
 // cmd/towtank gives both the same pods, so change them together.
 
 // ownNamespace stands for the release's namespace, which the chart puts in its place.
@@ -22,7 +22,7 @@ const ownNamespace = "towtank-system"
 
 // AdmissionPolicy refuses a pod that would run with its node's groups because the
 // webhook has missed it. The API server reads the SecurityGroupPolicies itself, so that
-// also holds for one that was created while no controller ran.
+// also holds for a policy that was created while no controller ran.
 func AdmissionPolicy() *engine.AdmissionPolicy {
 	return &engine.AdmissionPolicy{
 		Name: "towtank-security-groups", Params: &v1beta1.SecurityGroupPolicy{},
@@ -57,7 +57,7 @@ func OnWindows(pod *corev1.Pod) bool {
 	return !OnFargate(pod) && cluster.OS(pod.Spec.NodeSelector) == corev1.Windows
 }
 
-// lacksOwnGroups reports whether a pod could have security groups of its own, and asks for none.
+// lacksOwnGroups reports whether a pod could have security groups of its own, but does not request them.
 func lacksOwnGroups(pod *corev1.Pod) bool {
 	switch {
 	case pod.Spec.HostNetwork || OnWindows(pod):

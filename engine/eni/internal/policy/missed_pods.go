@@ -21,7 +21,7 @@ const WarningRepeat = 30 * time.Minute
 
 // MissedPods returns the controller that reports the pods which a policy selects, but which have
 // their node's security groups. A pod gets its groups only when it is created, and whether
-// it may be deleted for that is its owner's decision.
+// to recreate it for them is its owner's decision.
 func MissedPods(env engine.Env, events engine.Recorder) engine.Controller {
 	m := missedPods{env, events}
 	relabelled := reconciler.OnUpdate(func(old, pod client.Object) bool { return !maps.Equal(old.GetLabels(), pod.GetLabels()) })

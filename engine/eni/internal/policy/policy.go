@@ -1,5 +1,5 @@
 // Package policy matches SecurityGroupPolicies to pods. It also reports the policies
-// that are invalid, and the pods that run without the security groups of theirs.
+// that are invalid, and the pods that run without the security groups of their policies.
 package policy
 
 import (

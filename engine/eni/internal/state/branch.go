@@ -25,7 +25,7 @@ type Branch struct {
 	// It may then be anyone's interface, and is never deleted.
 	TrunkID, SubnetID, Account string
 	AttachPermitted            bool
-	// Unusable is set if EC2 will never associate the branch. It is deleted once its pod has another.
+	// Unusable is set if EC2 will never associate the branch. It is deleted once its pod has another branch.
 	Unusable bool
 	// Missing is set if the last read should have shown the branch, and did not.
 	Missing bool
@@ -36,7 +36,7 @@ type Branch struct {
 // Allocation returns the key by which pods refer to the branch.
 func (b *Branch) Allocation() cluster.Allocation { return cluster.Allocation{BranchID: b.ID} }
 
-// SetInterface takes the details that EC2 has given.
+// SetInterface copies the details of the interface from EC2's reply.
 func (b *Branch) SetInterface(from ec2client.Interface, now time.Time) {
 	b.ID = from.ID
 	b.MAC = from.MAC

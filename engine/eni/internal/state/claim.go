@@ -18,9 +18,9 @@ type Claim struct {
 	// MayBeAnnotated is false only if no pod can ever have been annotated with the
 	// branch or address. It then needs no cool-down.
 	MayBeAnnotated bool
-	// ReleasedAt is when a live list showed no pod that may use it. The cool-down counts from then.
+	// ReleasedAt is when a live list (from the API server, not the cache) showed no pod that may use it. The cool-down counts from then.
 	ReleasedAt time.Time
-	// recheck spaces the live lists while the cache disagrees with them.
+	// recheck is the backoff between live lists while the cache disagrees with them.
 	recheck reconciler.Backoff
 }
 
@@ -47,7 +47,7 @@ func (i *Instance) claims() iter.Seq2[cluster.Allocation, *Claim] {
 	}
 }
 
-// Waiting lists the pods that are still to be served, oldest first.
+// Waiting lists the pods that still need a branch or an address, oldest first.
 func (i *Instance) Waiting(pods cluster.Pods) []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(pods.Waiting[i.Resource()]), func(pod *corev1.Pod) bool { return i.Served.Has(pod.UID) })
 }
@@ -92,7 +92,7 @@ func (i *Instance) NextPodList(cached cluster.Pods) (due time.Time, needed bool)
 	return due, needed
 }
 
-// ObserveLivePods releases the claims that no pod may use, and restores those that one may.
+// ObserveLivePods releases the claims that no pod may use, and restores the claims that a pod may use.
 func (i *Instance) ObserveLivePods(live, cached cluster.Pods, now time.Time) {
 	i.NeedsPodList = false
 	i.ObserveAnnotations(live)

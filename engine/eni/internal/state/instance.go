@@ -8,8 +8,8 @@
 //  3. A controller that believed it would give VLAN ID 1 to the next pod, or delete the branch later.
 //
 // So reads only add branches, and a branch is forgotten when the controller deletes it.
-// Only a live list of pods releases a [Claim]. For the trunk and for Windows addresses,
-// the controller's own write wins until a read is recent enough to show it.
+// Only a live list of pods (from the API server, not the cache) releases a [Claim]. For the trunk and for
+// Windows addresses, the controller's own write wins until a read is recent enough to show it.
 package state
 
 import (
@@ -40,11 +40,11 @@ const (
 // ErrNotVisibleYet means that a read does not show the instance, which may only be too new.
 var ErrNotVisibleYet = errors.New("EC2 does not show the instance yet")
 
-// An Instance is what one instance has in EC2: its reads, corrected by the controller's own writes.
+// An Instance is the known state of one EC2 instance: what reads have shown, corrected by the controller's own writes.
 type Instance struct {
 	ID      string
 	Windows bool
-	// LastRead is nil until there is one. Its branches have been moved to Branches.
+	// LastRead is nil until the instance has been read. Its branches have been moved to Branches.
 	LastRead *ec2client.Instance
 	// ReadDue is when the next read is due: at the periodic resync, or earlier.
 	ReadDue time.Time
@@ -64,7 +64,7 @@ type Instance struct {
 	// Advertised is the last capacity that was written to the Node.
 	Advertised AdvertisedCapacity
 
-	// Trunk is nil if there is none.
+	// Trunk is nil if the instance has no trunk interface.
 	Trunk *Trunk
 	// TrunkNonce changes when a trunk is given up, so that the next one gets a new client token.
 	TrunkNonce int64
@@ -72,7 +72,7 @@ type Instance struct {
 	DetachedTrunkID string
 	// CustomNetwork is what the node's ENIConfig says, if it has one.
 	CustomNetwork ec2client.Placement
-	// Branches includes those that are only reserved, and those that cool down.
+	// Branches includes the branches that are only reserved, and those that are cooling down.
 	Branches        []*Branch
 	deletedBranches consistency.Writes[string, struct{}]
 
@@ -81,7 +81,8 @@ type Instance struct {
 	Removal *Removal
 }
 
-// An AdvertisedCapacity was written over a version of the Node. While the cache shows that version, it is only behind.
+// An AdvertisedCapacity is a capacity that was patched onto the Node at NodeVersion. While the cache
+// still shows that version, the cache is only behind, and the patch is not repeated.
 type AdvertisedCapacity struct {
 	NodeVersion string
 	Capacity    int
@@ -93,7 +94,7 @@ type Removal struct {
 	ListedAt time.Time
 	// Available lists the IDs of the instance's available interfaces, other than branches.
 	Available []string
-	// Recorded is set once the sweep can tell that the instance was in this cluster.
+	// Recorded is set once the sweep of leaked interfaces can tell that the instance was in this cluster.
 	Recorded bool
 }
 
@@ -106,7 +107,7 @@ func NewInstance(id string, windows bool) *Instance {
 	}
 }
 
-// Resource returns what the instance's pods request.
+// Resource returns the extended resource that the instance's pods request.
 func (i *Instance) Resource() corev1.ResourceName {
 	if i.Windows {
 		return vpc.WindowsAddress

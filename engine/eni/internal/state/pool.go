@@ -19,13 +19,14 @@ type Pool struct {
 	writes consistency.Writes[netip.Prefix, Block]
 }
 
-// A Block is a secondary address or a prefix. One that this process has assigned is verified at once.
-// Any other is verified by a second read, because of this race:
+// A Block is a secondary address or a prefix. A block that this process has assigned is verified at once.
+// Any other block is verified by a second read, because of this race:
 //
 //  1. A request to unassign the block times out, or the process that sent it dies.
 //  2. A read still shows the block, and a pod is given one of its addresses.
 //  3. The request takes effect, and the pod loses its address.
 type Block struct {
+	// unassignment tracks a request to unassign the block that may still take effect.
 	unassignment consistency.LateRequests
 }
 

@@ -1,5 +1,5 @@
 // Package webhook holds the ENI controller's admission webhooks. They make new pods request
-// the resources that they need, and keep others from changing what the CNI trusts.
+// the resources that they need, and keep other users from changing the annotations that the CNI trusts.
 package webhook
 
 import (
@@ -25,7 +25,7 @@ const systemAccount = "system:serviceaccount:kube-system:"
 
 type admission struct {
 	env engine.Env
-	// controllerUsers may set pods' annotations, besides upstream's accounts.
+	// controllerUsers may set pods' annotations, besides the accounts of AWS's VPC resource controller.
 	controllerUsers []string
 }
 
@@ -35,7 +35,7 @@ func Hooks(env engine.Env, controllerUsers []string) []engine.Hook {
 	rule := func(path string, operations ...admissionv1.OperationType) engine.HookRule {
 		return engine.HookRule{Path: path, Operations: operations, FailurePolicy: admissionv1.Ignore}
 	}
-	// Upstream's path is also that of the readiness gates' hook.
+	// The VPC resource controller's path is only an alias, as the webhook that injects readiness gates uses that path too.
 	mutation := rule("/mutate-v1-pod-eni", admissionv1.Create)
 	mutation.Alias = "/mutate-v1-pod"
 	requests := engine.Mutating(&corev1.Pod{}, mutation, a.mutatePod)
@@ -70,7 +70,7 @@ func (a admission) mutatePod(ctx context.Context, _, pod *corev1.Pod) error {
 	return nil
 }
 
-// requestGroups lists the policies live, as a pod often comes straight after its
+// requestGroups lists the policies from the API server, as a pod is often created straight after its
 // policy. If that fails, the cache can still show that a policy matches, but not that none does.
 func (a admission) requestGroups(ctx context.Context, pod *corev1.Pod) error {
 	policies, liveErr := policy.List(ctx, a.env.Live, pod.Namespace)
@@ -110,7 +110,7 @@ func requestOne(pod *corev1.Pod, name corev1.ResourceName) {
 	reconciler.KeepKey(&needs.Limits, one, name)
 }
 
-// validatePod keeps others from giving a pod an interface or an address, as the CNI trusts the annotations.
+// validatePod keeps anyone but the controller from giving a pod an interface or an address, as the CNI trusts the annotations.
 func (a admission) validatePod(ctx context.Context, old, pod *corev1.Pod) error {
 	changes := func(key string) bool {
 		value, has := pod.Annotations[key]
