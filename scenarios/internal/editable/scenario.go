@@ -1,5 +1,5 @@
 // Package editable holds a scenario as a tree of nodes that a program can change and write out as YAML.
-// Chaos, the shrinker and rehearsals build their runs with it, so each is an ordinary scenario that needs no other file.
+// Fault injection, the shrinker and rehearsals build their runs with it, so each run is an ordinary scenario that needs no other file.
 package editable
 
 import (
@@ -32,7 +32,7 @@ type Step struct {
 	At   document.Position
 }
 
-// StepOf returns the step that a node spells.
+// StepOf returns the step that a YAML node describes.
 func StepOf(n *document.Node) Step {
 	if n.Kind == document.String {
 		return Step{Verb: n.Text, At: n.Position}
@@ -44,7 +44,7 @@ func StepOf(n *document.Node) Step {
 	return step
 }
 
-// Added is the file of the steps that [Stepf] makes.
+// Added is the file name in the positions of the steps that [Stepf] makes.
 const Added = "(chaos)"
 
 // Stepf parses a step that the program itself has written. Its items, if it is
@@ -93,7 +93,7 @@ func (d Scenario) Splice(i, j int, steps ...Step) Scenario {
 // Waits reports whether the step only lets time pass.
 func (s Step) Waits() bool { return s.Verb == "wait" || s.Verb == "settle" || s.Verb == "expect" }
 
-// Actions returns the scenario as a lenient one, without the steps that only
+// Actions returns the scenario in lenient mode (only invariants can fail it), without the steps that only
 // check something. Expectations that take time stay, as later steps may rely on that.
 func (d Scenario) Actions() Scenario {
 	d.Lenient = true

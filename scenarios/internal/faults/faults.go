@@ -25,7 +25,7 @@ const (
 )
 
 // ExceedsBounds reports whether a scenario has faults past those bounds. [Inject] brings
-// them within, as they then meet crashes that the scenario does not have.
+// such faults within the bounds, because it adds crashes that the scenario was not written for.
 func ExceedsBounds(d editable.Scenario) bool {
 	return slices.ContainsFunc(d.Steps, func(step editable.Step) bool { return bounded(step) != step })
 }
@@ -50,7 +50,7 @@ func (in *Injector) addFault(kind Kind) {
 	case DroppedWatch:
 		in.Insert(in.watchFault(sim.Drop, in.faultDuration()))
 	case Rewind:
-		// It must outlast what comes between it and the restart.
+		// The fault must last until the restart, whatever steps come in between.
 		in.InsertAfter(in.Insert(in.watchFault(sim.Rewind, in.duration(time.Minute, 5*maxFaultDuration))), editable.Stepf("controller: crash"))
 	case StaleReads:
 		if apis := in.cloudAPIs(); len(apis) > 0 {
@@ -97,7 +97,7 @@ func (in *Injector) cloudAPIs() (apis []string) {
 }
 
 func (in *Injector) callFault(effect sim.Effect) {
-	// Writes are where most can go wrong: above all the cloud's, which have no optimistic lock.
+	// Writes are where most can go wrong: above all cloud writes, which have no optimistic lock.
 	cloud := slices.DeleteFunc(slices.Clone(in.Writes), func(operation string) bool { return strings.HasPrefix(operation, kube.APIName+":") })
 	operations := slices.Concat(cloud, cloud, cloud, in.Writes, in.Writes)
 	if effect != sim.CrashInFlight {
@@ -115,7 +115,7 @@ func (in *Injector) callFault(effect sim.Effect) {
 	switch effect {
 	case sim.Delay:
 		fields += fmt.Sprint(", by: ", in.duration(time.Second, maxDelay))
-	case sim.CrashInFlight: // Sooner, it would land before the restart.
+	case sim.CrashInFlight: // With a shorter delay, the request would land before the restart.
 		fields += fmt.Sprint(", by: ", in.duration(kube.RestartDelay, maxDelay))
 	case sim.Error:
 		if code := in.errorCode(api); code != "" {
@@ -175,7 +175,7 @@ func (in *Injector) deleteResource(point int, wait editable.Step) {
 	}
 }
 
-// outsideChange makes the first change that a domain offers, or else deletes the pods of a node.
+// outsideChange makes the first of the [Domain.OutsideChanges] whose Chosen returns true, or else deletes the pods of a node.
 func (in *Injector) outsideChange() {
 	var changes []Change
 	for _, d := range in.domains {
@@ -206,7 +206,7 @@ func (in *Injector) cutOff() {
 	const change = "patch: {kind: Instance%s, with: {cutOff: %t}}"
 	which := in.Pick("", ", name: "+in.RandomNode(), ", name: "+in.RandomNode())
 	steps := []editable.Step{editable.Stepf(change, which, true)}
-	// Without a wait, few would last until Kubernetes notices, and fewer until it evicts.
+	// Without a wait, few such partitions would last until Kubernetes notices, and fewer until it evicts.
 	if in.Chance(0.6) {
 		steps = append(steps, editable.Stepf("wait: %s", in.duration(workload.NodeGracePeriod, 8*time.Minute)))
 	}

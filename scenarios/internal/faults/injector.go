@@ -1,7 +1,7 @@
 // Package faults injects seeded faults into a scenario, as additional steps.
 //
 // Each seed turns on only a few kinds of fault, and picks their intensity. That finds more
-// than all kinds at once, which would keep the controllers from getting far enough to meet any.
+// than all kinds at once, which would keep the controllers from getting far enough to meet any of the faults.
 package faults
 
 import (
@@ -25,7 +25,7 @@ type Profile struct {
 	// Reads and Writes are operations, as API:Operation.
 	Reads, Writes []string
 	Watched       []string
-	// Webhooks are the paths of those that were called.
+	// Webhooks are the paths of the webhooks that were called.
 	Webhooks []string
 }
 
@@ -34,7 +34,7 @@ func (p Profile) WritesTo(api string) bool {
 	return slices.ContainsFunc(p.Writes, func(operation string) bool { return strings.HasPrefix(operation, api+":") })
 }
 
-// Wrote reports whether they called any of these writes.
+// Wrote reports whether the controllers called any of these write operations.
 func (p Profile) Wrote(operations ...string) bool {
 	return slices.ContainsFunc(p.Writes, func(operation string) bool { return slices.Contains(operations, operation) })
 }
@@ -111,7 +111,7 @@ func Inject(d editable.Scenario, p Profile, kinds []Kind, domains []Domain, seed
 	for i, step := range in.steps {
 		d.Steps = append(append(d.Steps, in.before[i]...), step)
 	}
-	// The closing phase heals at once, so the last faults need time of their own.
+	// All faults end right after the last step, so the last ones added need a wait in which to take effect.
 	d.Steps = append(append(d.Steps, in.before[len(in.steps)]...), editable.Stepf("settle: 10m"))
 	return d
 }
@@ -179,7 +179,7 @@ func applied(steps []editable.Step, test func(item *document.Node) bool) (found 
 	return found
 }
 
-// Records lists the records of a kind that the scenario applies.
+// Records lists the items of a non-Kubernetes kind, such as TargetGroup, that the scenario applies.
 func (in *Injector) Records(kind string) []*document.Node {
 	return applied(in.steps, func(item *document.Node) bool { return item.TextAt("kind") == kind && item.Get("apiVersion") == nil })
 }
@@ -190,7 +190,7 @@ func (in *Injector) RandomNode() string {
 	count := 3
 	if groups := in.Records("NodeGroup"); len(groups) > 0 {
 		picked := groups[in.IntN(len(groups))]
-		given, _ := strconv.Atoi(picked.TextAt("count")) // Without one it has the default.
+		given, _ := strconv.Atoi(picked.TextAt("count")) // A NodeGroup without a count has the default.
 		group = picked.TextAt("name")
 		count = cmp.Or(given, count)
 	}

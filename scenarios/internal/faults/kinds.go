@@ -13,12 +13,12 @@ const (
 	Stop          Kind = "stop"
 	StaleWatch    Kind = "staleWatch"
 	DroppedWatch  Kind = "droppedWatch"
-	Rewind        Kind = "rewind"
+	Rewind        Kind = "rewind" // A cache that starts during the fault shows the state from when the fault began.
 	StaleReads    Kind = "staleReads"
 	Webhook       Kind = "webhook"
-	OutsideChange Kind = "outsideChange"
-	LostMachine   Kind = "lostMachine"
-	CutOff        Kind = "cutOff"
+	OutsideChange Kind = "outsideChange" // A person or another tool edits or deletes a resource.
+	LostMachine   Kind = "lostMachine"   // An instance is stopped or terminated.
+	CutOff        Kind = "cutOff"        // Nodes lose their connection to the API server.
 )
 
 // Kinds lists every kind.

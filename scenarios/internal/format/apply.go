@@ -20,7 +20,7 @@ type Apply struct {
 	node  *document.Node
 }
 
-// An Item is a manifest or a record.
+// An Item is a Kubernetes manifest, or a record: anything else that a scenario can apply, such as a target group.
 type Item struct {
 	// Node is the item as written; for a record, without its kind.
 	Node     *document.Node
@@ -66,7 +66,7 @@ const (
 
 // A source says where a node came from.
 type source struct {
-	// inFile is set outside the scenario's own file, where text is no path.
+	// inFile is set outside the scenario's own file, where a string is not taken as a path.
 	inFile bool
 	// exported holds the UIDs of the file's objects, if it came from a cluster.
 	exported map[string]bool

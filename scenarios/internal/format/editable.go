@@ -27,7 +27,7 @@ func (s *Scenario) Editable() editable.Scenario {
 	return d
 }
 
-// itemOf gives a record its kind back.
+// itemOf returns an item's node, and restores the kind field that the loader removes from non-Kubernetes items.
 func itemOf(item Item) *document.Node {
 	if item.Record == nil {
 		return item.Node

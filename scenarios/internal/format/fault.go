@@ -41,7 +41,7 @@ type Fault struct {
 	Compare bool `json:"compare,omitempty" jsonschema_description:"Also play the scenario without this fault, and require the same outcome."`
 }
 
-// Sim returns the fault in the kernel's terms.
+// Sim returns the fault as the simulator's own type.
 func (f *Fault) Sim() sim.Fault {
 	return sim.Fault{
 		Call: f.Call, Watch: f.Watch, Reads: f.Reads, Webhook: f.Webhook,

@@ -54,7 +54,7 @@ func (l *loader) resolveKind(n *document.Node) (schema.GroupVersionKind, client.
 	if err != nil || kind.Version == "" {
 		return kind, nil, apiVersion.Errorf("apiVersion cannot be %q; write it like v1 or apps/v1", apiVersion)
 	}
-	// A harness that registers another version of its own gets that.
+	// Convert to the stored version, unless only the caller's Scheme knows the given version.
 	_, unserved := kube.New(kind)
 	if stored := storedVersion(kind); stored != "" && stored != kind.Version && (unserved == nil || l.Scheme == nil || !l.Scheme.Recognizes(kind)) {
 		kind.Version = stored
@@ -65,7 +65,7 @@ func (l *loader) resolveKind(n *document.Node) (schema.GroupVersionKind, client.
 		return kind, object, nil
 	}
 	if l.Scheme != nil && !clientgoscheme.Scheme.Recognizes(kind) {
-		created, _ := l.Scheme.New(kind) // Without it, the kind is like any other.
+		created, _ := l.Scheme.New(kind) // If the Scheme lacks the kind, it is treated like any unknown kind.
 		if object, ok := created.(client.Object); ok {
 			return kind, object, nil
 		}
@@ -101,6 +101,7 @@ func misspelt(n *document.Node, kind schema.GroupVersionKind, unserved error) er
 	return nil
 }
 
+// unknownRecord returns the error for an item that has no apiVersion, and whose kind is none of the simulator's own (its records).
 func unknownRecord(n *document.Node) error {
 	name := n.Get("kind")
 	for _, e := range n.Entries {
@@ -121,8 +122,8 @@ func unknownKind(name *document.Node, choices []string) error {
 	return name.Errorf("unknown kind %q; this version simulates Kubernetes kinds, and the records %s", name.Text, strings.Join(recordNames(), ", "))
 }
 
-// use notes what selectors will meet under a kind's name. The name of a modelled
-// kind stands for that kind, whatever else is called so.
+// use records the Go type against which selectors of an applied kind are compiled. The name of a kind that the simulator models
+// always means that kind, even if another API group has a kind of the same name.
 func (l *loader) use(kind schema.GroupVersionKind, object client.Object) {
 	if kube.Modelled(served().preferred[kind.Kind]) {
 		return

@@ -17,7 +17,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// ReadFile reads a file, but no more of it than shows that it is too large.
+// ReadFile reads a file, but stops one byte past the size limit, which is enough to tell that it is too large.
 func ReadFile(files fs.FS, name string) ([]byte, error) {
 	file, err := files.Open(name)
 	if err != nil {
@@ -59,7 +59,7 @@ func Documents(files fs.FS, folder string) ([]string, error) {
 
 // Options says what a scenario can refer to.
 type Options struct {
-	// Files holds the paths that it applies.
+	// Files holds the files that the scenario applies.
 	Files fs.FS
 	// Scheme is set if the controllers are not towtank's own, and has their kinds.
 	Scheme *runtime.Scheme
@@ -128,7 +128,7 @@ func (l *loader) load(n *document.Node) error {
 	if err != nil {
 		return err
 	}
-	// Selectors may name any kind that the scenario applies, so those come first.
+	// Selectors may name any kind that the scenario applies, so the apply steps are expanded first.
 	for _, step := range s.Steps {
 		if step.Apply != nil {
 			if err := l.expand(step.Apply, step.Apply.node, source{}); err != nil {

@@ -47,7 +47,7 @@ func (l *loader) addManifest(into *Apply, n *document.Node, from source) error {
 		return err
 	}
 	if problems := kube.Check(kind, withName(object)); len(problems) > 0 {
-		// A bad name spoils what is made from it, so it goes first.
+		// A bad name also invalidates the fields derived from it, so it is reported first.
 		first := problems[max(slices.IndexFunc(problems, func(p *field.Error) bool { return p.Field == "metadata.name" }), 0)]
 		return n.Locate(first.Field).Errorf("Kubernetes would refuse this %s: %v", kind.Kind, first)
 	}
@@ -127,7 +127,7 @@ func stripClusterFields(n *document.Node, kind schema.GroupVersionKind) error {
 		return n.Errorf("this %s needs metadata with a name", kind.Kind)
 	}
 	if metadata.Get("uid") != nil {
-		// Its owners, its finalizers and its addresses were that cluster's.
+		// Its owners, its finalizers and its addresses belong to the cluster that it was exported from.
 		metadata.Delete("ownerReferences", "finalizers")
 		if kind.Kind == "Service" && n.TextAt("spec", "clusterIP") != corev1.ClusterIPNone {
 			n.Get("spec").Delete("clusterIP", "clusterIPs")

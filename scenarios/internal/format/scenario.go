@@ -17,7 +17,7 @@ const (
 
 // Limits on one scenario, far above real use.
 const (
-	// MaxItems bounds the manifests and records that a scenario applies.
+	// MaxItems bounds the manifests and records (non-Kubernetes items, such as target groups) that a scenario applies.
 	MaxItems = 100_000
 	// MaxContent bounds their total size, in [document.Node.Size].
 	MaxContent = 128 << 20

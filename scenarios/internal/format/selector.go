@@ -16,7 +16,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// A Selector picks records, or Kubernetes objects, of one kind.
+// A Selector picks Kubernetes objects of one kind, or records: anything else that a scenario can see, such as targets or API calls.
 type Selector struct {
 	Kind       string            `json:"kind" jsonschema:"required" jsonschema_description:"A kind of record, or a Kubernetes kind."`
 	APIVersion string            `json:"apiVersion,omitempty" jsonschema_description:"Selects the Kubernetes kind where a record has the same name, as ServiceNetwork has."`
@@ -25,7 +25,7 @@ type Selector struct {
 	Labels     map[string]string `json:"labels,omitempty" jsonschema_description:"On a record with a pod field: that pod's labels."`
 	Where      *document.Node    `json:"where,omitempty" jsonschema_description:"Matches part of the object."`
 
-	// Record is set if the kind is one of record.
+	// Record is set if Kind names a kind of record.
 	Record world.Kind `json:"-"`
 	// Pattern is Where, compiled against Type. Type is nil for decoded JSON.
 	Pattern *match.Pattern `json:"-"`
@@ -49,7 +49,7 @@ func (s *Selector) String() string {
 	return strings.Join(words, " ")
 }
 
-// compileSelector checks a selector, written as n, that is used for access.
+// compileSelector checks a selector, written as n, and that its kind allows the access (patch or delete) that the step needs.
 func (l *loader) compileSelector(s *Selector, n *document.Node, access world.Access) (err error) {
 	for _, e := range n.Entries {
 		if e.Value.Kind == document.Null || e.Value.Kind == document.String && e.Value.Text == "" {
@@ -95,7 +95,7 @@ func (l *loader) resolveSelectedKind(s *Selector, n *document.Node, group string
 	return err
 }
 
-// selectedGroup checks a selector's apiVersion, and returns its group. Without one that is "".
+// selectedGroup checks a selector's apiVersion, and returns its group. The group is "" if there is no apiVersion.
 func (l *loader) selectedGroup(s *Selector, n *document.Node) (string, error) {
 	if s.APIVersion == "" {
 		return "", nil
@@ -150,7 +150,7 @@ func (l *loader) checkGroupName(e document.Entry) error {
 	return nil
 }
 
-// checkLogValue checks a field of a Call, a Strike or an Event.
+// checkLogValue checks a field of a Call, an Event or a Strike (one hit of an injected fault).
 func (l *loader) checkLogValue(s *Selector, e document.Entry) error {
 	switch text := e.Value.Text; {
 	case e.Key == "operation" && strings.ContainsAny(text, ":*"):

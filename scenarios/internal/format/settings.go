@@ -46,7 +46,7 @@ func settingFlags(s *setup.Settings) (all, host *pflag.FlagSet) {
 	return all, host
 }
 
-// defaultSettings are those of the world at the start.
+// defaultSettings returns the settings that match the simulated cluster and cloud as they are at the start.
 func defaultSettings() setup.Settings {
 	s := setup.Defaults()
 	s.ClusterName = record.ClusterName
@@ -79,7 +79,7 @@ func (l *loader) changeSettings(n *document.Node) (setup.Settings, error) {
 	l.limitControllers(&settings)
 	flags, hostFlags := settingFlags(&settings)
 
-	// The flags need only be valid together. If they are not, the error points at the one since which that has been so.
+	// The flags need only be valid together. If they are not, the error points at the flag that introduced the final problem.
 	var problem string
 	var culprit document.Entry
 	for _, s := range l.settings {

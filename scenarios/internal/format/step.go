@@ -64,7 +64,7 @@ const (
 	DaemonSet   WorkloadKind = "DaemonSet"
 )
 
-// A Workload names one.
+// A Workload names a Deployment, a StatefulSet or a DaemonSet.
 type Workload struct {
 	Kind      WorkloadKind `json:"kind,omitempty" jsonschema:"enum=Deployment,enum=StatefulSet,enum=DaemonSet" jsonschema_description:"Default: Deployment."`
 	Name      string       `json:"name" jsonschema:"required"`

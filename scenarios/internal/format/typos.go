@@ -11,7 +11,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/document"
 )
 
-// This file catches typos in texts that may also be names of which the scenario says nothing.
+// This file catches typos in names that cannot be checked against a complete list, so only near misses are errors.
 
 // typoOf returns the known word that a text is a typo for, or "".
 func typoOf(text string, known []string) string {
@@ -44,7 +44,7 @@ func checkWebhookPath(n *document.Node) error {
 }
 
 // checkResource catches a typo in the name of something that the scenario applies. A name
-// that its steps use, or that is made from one as a node's is from its group's, is no typo.
+// that its steps use, or that is derived from an applied name (node-1 from the NodeGroup node), is not a typo.
 func (l *loader) checkResource(n *document.Node) error {
 	if l.Scheme != nil {
 		return nil // Other controllers make other things.

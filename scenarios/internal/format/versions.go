@@ -20,7 +20,7 @@ func storedVersion(kind schema.GroupVersionKind) string {
 	return versions[0]
 }
 
-// isUnmodelled reports whether a kind is known to exist beside the modelled ones of its group.
+// isUnmodelled reports whether a kind is a real Gateway API kind that the simulator does not model, and so not a typo.
 func isUnmodelled(kind schema.GroupKind) bool {
 	return kind.Group == gateway.GroupName && slices.Contains([]string{"TCPRoute", "UDPRoute", "BackendTLSPolicy", "BackendLBPolicy", "ListenerSet"}, kind.Kind)
 }

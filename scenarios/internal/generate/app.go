@@ -68,7 +68,7 @@ func (a App) ChangeBehaviour() string {
 		a.Name, a.Pick("true", "true", "false"), a.Pick("true", "false"), a.Pick("1s", "5s", "50s"))
 }
 
-// Cutover returns a change that makes all of an app's members unwanted at once, while its pods go on serving.
+// Cutover returns a change that makes all of an app's load balancer targets unwanted at once, while its pods go on serving.
 // The Service must be one that leads to the app.
 func (a App) Cutover(service string) []string {
 	switch a.IntN(5) {

@@ -1,4 +1,4 @@
-// Package generate holds the parts from which the domains write random scenarios for chaos campaigns.
+// Package generate holds the parts from which each controller's generators write random scenarios for chaos testing.
 // Steps and manifests are YAML text in flow style, one line each.
 package generate
 
@@ -12,8 +12,8 @@ import (
 // A Generator writes random scenarios for one controller.
 type Generator struct {
 	Name string
-	// Position is its place in the order in which a campaign deals seeds to the generators of all controllers.
-	// Equal positions keep the order of the domains.
+	// Position is its place in the order in which a chaos run hands out seeds to the generators of all controllers.
+	// Equal positions keep the order in which the controllers are declared.
 	Position int
 	// Write returns the text of a scenario. It must depend on nothing but its argument.
 	Write func(Random) string

@@ -1,5 +1,5 @@
-// Package live runs the programs of a live run: a real API server, and a
-// controller's process. They listen and connect on loopback only, and keep their
+// Package live runs the programs of a live run, which plays a scenario against real processes: an API server and a
+// controller. They listen and connect on loopback only, and keep their
 // files in one folder.
 package live
 
@@ -45,7 +45,7 @@ func CheckAssets() error {
 // It does not use controller-runtime's envtest: a program that links that package
 // panics at its start unless it can write a cache folder, and the image has none.
 type Cluster struct {
-	// Admin and Controller are the users that a simulation has, with every right.
+	// Admin and Controller are the same two users as in a simulation. Both are in system:masters.
 	Admin, Controller *rest.Config
 
 	folder       string
@@ -105,7 +105,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	return err
 }
 
-// startAsset runs a program of the assets in a folder, and returns once it is ready. It leaves nothing running if it fails.
+// startAsset runs a program from $KUBEBUILDER_ASSETS, with folder as its working directory, and returns once it is ready. It leaves nothing running if it fails.
 func startAsset(ctx context.Context, folder string, ready func() error, name string, args ...string) (*program, error) {
 	path, err := filepath.Abs(filepath.Join(os.Getenv(assetsVariable), name))
 	if err != nil {

@@ -93,7 +93,7 @@ func (s *Sandbox) values(settings setup.Settings, endpoint string) map[string]st
 	}
 }
 
-// prepare hands on no variable of ours but PATH, and gives the process a home of its
+// prepare builds the controller's command. It passes on only PATH from our environment, and gives the process a home of its
 // own, so that it finds no real cluster or account. Its proxy and its metadata servers
 // are a closed port, so a request for anything but loopback fails on this machine.
 func (s *Sandbox) prepare(c Command, settings setup.Settings) *exec.Cmd {

@@ -29,7 +29,7 @@ import (
 // CRDs holds definitions by their names.
 type CRDs map[string]*apiextensionsv1.CustomResourceDefinition
 
-// LoadCRDs returns the chart's, and those in some files or folders, which win.
+// LoadCRDs returns the Helm chart's CRDs and the CRDs in some files or folders, which replace any of the same name.
 func LoadCRDs(paths []string) (CRDs, error) {
 	crds := CRDs{}
 	files, _ := fs.Glob(deploy.Chart, "chart/crds/*.yaml") // The pattern is good.
@@ -93,7 +93,7 @@ func (crds CRDs) parse(text []byte) error {
 		if err := json.Unmarshal(document, crd); err != nil {
 			return err
 		}
-		// Its webhook would be beyond loopback, and a version belongs to the cluster that it was exported from.
+		// A conversion webhook would be beyond loopback, and a resourceVersion belongs to the cluster that it was exported from.
 		crd.Spec.Conversion = nil
 		crd.ResourceVersion = ""
 		crds[crd.Name] = crd

@@ -12,14 +12,14 @@ const loopback = "127.0.0.1"
 
 func onLoopback(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
 
-// The programs' ports lie below the range from which the kernel serves port 0 and
+// The programs' ports lie below the range from which the operating system serves port 0 and
 // outgoing connections, so that none is taken while its program is down.
 const lowestPort, portRange = 10000, 20000
 
 var portsTried atomic.Int64
 
-// portReservations keeps TCP ports from other live runs while nothing listens on them. Each run
-// holds the UDP ports of the same numbers, which the kernel frees however the run ends.
+// portReservations keeps TCP ports from other towtank runs while nothing listens on them. Each run
+// holds the UDP ports of the same numbers, which the operating system frees however the run ends.
 type portReservations []net.PacketConn
 
 // choose reserves a free port for each of its arguments.

@@ -46,7 +46,7 @@ func launch(cmd *exec.Cmd, log io.Writer) (*program, error) {
 		err := cmd.Start()
 		started <- err
 		if err == nil {
-			_ = cmd.Wait() // Its state says the same.
+			_ = cmd.Wait() // cmd.ProcessState holds the same result.
 		}
 	}()
 	if err := <-started; err != nil {

@@ -79,7 +79,7 @@ func (s *Sandbox) Close() {
 	}
 }
 
-// AddAdmissionPolicies installs those that the chart has for some of towtank's own controllers.
+// AddAdmissionPolicies installs the ValidatingAdmissionPolicies that the Helm chart has for some of towtank's own controllers.
 func (c *Cluster) AddAdmissionPolicies(ctx context.Context, controllers []string) error {
 	admin, err := client.New(c.Admin, client.Options{})
 	if err != nil {

@@ -74,7 +74,7 @@ func show(v reflect.Value, omitted bool) string {
 	case inner.Kind() == reflect.String:
 		return strconv.Quote(inner.String())
 	case document.IsLeaf(inner.Type()) || inner.Type() == reflect.TypeFor[[]string]():
-		pointer := reflect.New(inner.Type()) // Some have String on their pointer.
+		pointer := reflect.New(inner.Type()) // Some types have String on their pointer receiver.
 		pointer.Elem().Set(inner)
 		if text, ok := pointer.Interface().(fmt.Stringer); ok {
 			return text.String()

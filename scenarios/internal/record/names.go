@@ -22,12 +22,12 @@ const (
 	ComputeRegion = "us-west1"
 )
 
-// ComputeZones returns the zones to which those of the nodes are mapped at the start.
+// ComputeZones returns the Compute zones to which the nodes' AWS zones are mapped at the start.
 func ComputeZones() []string {
 	return []string{ComputeRegion + "-a", ComputeRegion + "-b", ComputeRegion + "-c"}
 }
 
-// GeneratedNEG returns the name of the NEGs of a port that has not been given one.
+// GeneratedNEG returns the default name of a Service port's NEGs, for a port whose annotation gives no name.
 func GeneratedNEG(cluster, namespace, service string, port int32) string {
 	parts := []string{cluster[:min(len(cluster), 8)], namespace, service, fmt.Sprint(port)}
 	sum := md5.Sum([]byte(strings.Join(parts, "")))

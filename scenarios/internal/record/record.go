@@ -85,7 +85,7 @@ func DurationOr(given *Duration, fallback time.Duration) time.Duration {
 	return time.Duration(ptr.Deref(given, Duration(fallback)))
 }
 
-// OptionalDuration converts a duration that may be absent, from a record's type to a fake's or back.
+// OptionalDuration converts a duration that may be absent, between a record's type and a fake cloud API's type.
 func OptionalDuration[To, From ~int64](d *From) *To {
 	if d == nil {
 		return nil

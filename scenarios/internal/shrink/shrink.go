@@ -143,7 +143,7 @@ func withArg(d editable.Scenario, i int, arg *document.Node) editable.Scenario {
 	return d.Splice(i, i+1, step)
 }
 
-// simpler yields the scenarios that are one simplification away. None of those can
+// simpler yields the scenarios that are one simplification away. No simplification can
 // be undone by another, so the search ends.
 func simpler(d editable.Scenario) iter.Seq[editable.Scenario] {
 	return func(yield func(editable.Scenario) bool) {

@@ -15,7 +15,7 @@ type targetKey struct{ api, group, address string }
 // targetLine is how all three balancers trace a target: group, address, state and reason.
 var targetLine = regexp.MustCompile(`^(\S+): (\S+:\d+) (?:is ([\w.]+) ?(.*)|gets no more requests)$`)
 
-// An ELBv2 target gets requests for some time after its deregistration. The others stop at once.
+// An ELBv2 target gets requests for some time after its deregistration. Lattice targets and NEG endpoints are shown as idle as soon as they drain.
 const stillRouted = "still routed, draining"
 
 func (r *Recorder) readBalancer(api, text string) {
@@ -47,7 +47,7 @@ func (r *Recorder) readBalancer(api, text string) {
 	}
 }
 
-// targetLane returns a target's lane: a new one if it was gone, or another pod has its address.
+// targetLane returns a target's row in the chart: a new row if the target was gone, or another pod has its address.
 func (r *Recorder) targetLane(key targetKey) *Lane {
 	var holder *Lane
 	if address, err := netip.ParseAddrPort(key.address); err == nil {
@@ -69,7 +69,7 @@ func targetCategory(state string) Category {
 	switch state {
 	case "initial", "attached":
 		return Starting
-	case "healthy", "unavailable": // The second is not checked, and gets requests.
+	case "healthy", "unavailable": // An unavailable target is not health-checked, and gets requests.
 		return Working
 	case "unhealthy":
 		return Broken

@@ -11,7 +11,7 @@ import (
 // maxLines keeps a timeline within what a browser opens in a moment.
 const maxLines = 250_000
 
-// A Recorder makes the timeline of one world.
+// A Recorder makes the timeline of one run in a world: a simulated cluster and cloud.
 type Recorder struct {
 	world      *world.World // Nil while it is being built.
 	lines      []Line
@@ -69,7 +69,7 @@ func (r *Recorder) newLane(kind Kind, within, name string) *Lane {
 	return l
 }
 
-// A lineWriter takes the trace, which the kernel writes a line at a time.
+// A lineWriter takes the trace, which the simulator writes a line at a time.
 type lineWriter func(actor, text string)
 
 func (w lineWriter) Write(line []byte) (int, error) {
@@ -106,7 +106,7 @@ func (r *Recorder) readController(text string) {
 	}
 }
 
-// call marks the line that the kernel has just written for a call.
+// call marks the line that the simulator has just written for a call.
 func (r *Recorder) call(c sim.CallRecord) {
 	line := &r.lines[len(r.lines)-1]
 	switch {

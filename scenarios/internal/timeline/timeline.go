@@ -20,7 +20,7 @@ type Timeline struct {
 	End Millis `json:"end"`
 	// Lanes are in order of appearance, but a pod's targets and interfaces follow it.
 	Lanes []*Lane `json:"lanes"`
-	// Controller is up and down in turn. Faults may overlap.
+	// Controller holds the spans in which the controller is up or down, which never overlap. Faults may overlap.
 	Controller []Span `json:"controller"`
 	Faults     []Span `json:"faults"`
 	Lines      []Line `json:"lines"`

@@ -12,7 +12,7 @@ import (
 // changes counts what the controllers create and delete, by description, for an [Outcome].
 type changes struct {
 	all, forPods map[string]int
-	// holders counts the pods that have had an address. Each accounts for one addition of it to each group, and one removal.
+	// holders counts the pods that have had an address. Each pod accounts for one addition of the address to each group, and one removal.
 	holders           map[netip.Addr]int
 	membershipChanges map[membershipChange]int
 	podsGone          int
@@ -55,7 +55,7 @@ func (c *changes) countPod(change kube.Change) {
 // CountChange counts one change by the controllers, such as "target groups created".
 func (w *World) CountChange(what string) { w.changes.all[what]++ }
 
-// CountMembershipChange counts the controllers' adding of a member to a load balancer's group, or their removing it.
+// CountMembershipChange counts the controllers' adding of an address to a load balancer's group, or their removing it.
 func (w *World) CountMembershipChange(what, group string, member netip.AddrPort) {
 	w.changes.count(membershipChange{what, group, member})
 }

@@ -26,9 +26,10 @@ type cni struct {
 
 // An agent is the CNI of one node.
 type agent struct {
+	// trunk says that the CNI is to ask for a trunk interface, and cutOff that it cannot reach the API server.
 	trunk, cutOff bool
 	boot          *sim.Timer
-	// starting is set until the CNINode says what trunk does.
+	// starting is set until the CNINode's features agree with trunk, and writing while an update is in progress.
 	starting, writing bool
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// This file collects the states that a run has reached, from which a campaign reports its coverage.
+// This file collects the states that a run has reached, from which chaos testing reports its coverage over many runs.
 
 func (w *World) observeCalls() {
 	w.Kernel.ObserveCalls(func(c sim.CallRecord) {

@@ -9,6 +9,7 @@ import (
 )
 
 // An Access is a set of things that a scenario may do to a kind of record. Every kind can be selected.
+// A record is anything in a scenario that is not a Kubernetes object, such as a target group.
 type Access int
 
 // The steps that change records.
@@ -18,7 +19,7 @@ const (
 	Delete
 )
 
-// An Edit is one step's change of a record. It runs in a task of the simulation, so it may call the API server.
+// An Edit is one step's change of a record. It runs in a simulated goroutine, so it may call the API server.
 type Edit struct {
 	*World
 	Context context.Context
@@ -48,7 +49,7 @@ type KindSpec[T any] struct {
 	Validate func(*T, *document.Node) error
 	// ValidateApply holds further rules, which a patch need not meet.
 	ValidateApply func(*T, *document.Node) error
-	// Revision changes whenever the list may have. It spares a waiting expectation most of its listing.
+	// Revision changes whenever the list may have changed, so an expect step that is waiting lists again only then.
 	// Default: the length of the trace.
 	Revision func(*World) int64
 	Traits   Traits
@@ -74,7 +75,7 @@ type Kind interface {
 	Type() reflect.Type
 	Access() Access
 	Traits() Traits
-	// List returns the records, but for the first skip of them.
+	// List returns the records, leaving out the first skip records.
 	List(w *World, skip int) []record.Record
 	Revision(w *World) int64
 	// Validate checks a record that was decoded from n, for a step that is to [Apply] or to [Patch] it.
@@ -184,8 +185,8 @@ func Map[From, To any](items []From, convert func(From) To) []To {
 	return converted
 }
 
-// State returns the world's one value of type T, which starts as the zero value.
-// A domain keeps there, under a type of its own, whatever no fake holds.
+// State returns the simulation's one value of type T, which starts as the zero value.
+// Each controller's scenario package keeps there, under a type of its own, whatever no fake API holds.
 func State[T any](w *World) *T {
 	key := reflect.TypeFor[T]()
 	if w.state[key] == nil {
@@ -194,7 +195,7 @@ func State[T any](w *World) *T {
 	return w.state[key].(*T)
 }
 
-// Stored returns the world's one map of values of type T, such as records by name.
+// Stored returns the simulation's one map of values of type T, such as records by name.
 func Stored[T any](w *World) map[string]T {
 	stored := State[map[string]T](w)
 	if *stored == nil {

@@ -19,7 +19,7 @@ type network struct{ *World }
 
 func (n network) Assign(m workload.Machine) ([]netip.Addr, error) {
 	if m.Labels[corev1.LabelOSStable] == string(corev1.Windows) {
-		return n.EC2.AssignAddresses(record.ClusterVPC, m.Zone) // The addresses of its interface are the eni controller's pool.
+		return n.EC2.AssignAddresses(record.ClusterVPC, m.Zone) // The addresses of its interface are left for the eni controller to hand out.
 	}
 	return n.EC2.AssignPodAddresses(path.Base(m.ProviderID))
 }
@@ -77,7 +77,7 @@ func (n network) Reach(target elbv2.Key) elbv2.Reach {
 	return elbv2.Reach{Silent: !answers}
 }
 
-// latticeNetwork is the world as Lattice sees it.
+// latticeNetwork is the simulated network as the fake Lattice sees it.
 type latticeNetwork struct{ network }
 
 func (n latticeNetwork) Contains(vpc string, ip netip.Addr) bool {
@@ -88,10 +88,10 @@ func (n latticeNetwork) Contains(vpc string, ip netip.Addr) bool {
 // HolderRevision changes whenever an address passes to another pod, or an object's labels change.
 func (w *World) HolderRevision() int64 { return w.holderChanges }
 
-// Serves reports whether a request to a member of a balancer can be answered.
+// Serves reports whether a request to a load balancer's target can be answered.
 func (w *World) Serves(m traffic.Member) bool { return network{w}.Reach(elbv2.Key(m)).Served > 0 }
 
-// PodAt returns the pod that has a member's address, or nil.
+// PodAt returns the pod that has a target's address, or nil.
 func (w *World) PodAt(m traffic.Member) *corev1.Pod {
 	ip, err := netip.ParseAddr(m.ID)
 	if err != nil {

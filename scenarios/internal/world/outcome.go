@@ -27,7 +27,7 @@ type Outcome struct {
 }
 
 // Difference returns the first way in which o differs from the outcome of a run without faults, or "".
-// It is no difference to reach the same end with fewer changes, or to register a pod
+// Reaching the same end with fewer changes does not count as a difference, nor does registering a pod
 // that in the clean run was gone before the controller saw it.
 func (o Outcome) Difference(clean Outcome) (what string, got, want int) {
 	for _, what := range slices.Sorted(maps.Keys(o.Changes)) {
@@ -44,7 +44,7 @@ func (o Outcome) Difference(clean Outcome) (what string, got, want int) {
 	return "", 0, 0
 }
 
-// ByController reports whether the request being served is the controllers'.
+// ByController reports whether the request being served comes from the controllers under test.
 func (w *World) ByController() bool {
 	caller := w.Kernel.Caller()
 	return caller != nil && caller.UnderTest

@@ -13,6 +13,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
+// observe counts the controller's writes and the final Lattice resources, for coverage reports and for comparing runs.
 func observe(w *world.World) {
 	w.CoverGates(appnet.Gate)
 	world.ObserveWrites(w, func(route *gateway.HTTPRoute) {

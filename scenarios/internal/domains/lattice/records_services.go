@@ -117,7 +117,7 @@ func ruleRecord(s lattice.Service, l lattice.Listener, r lattice.Rule) *LatticeR
 	return shown
 }
 
-// A Certificate is one of the AWS Certificate Manager's.
+// A Certificate is a certificate in AWS Certificate Manager.
 type Certificate struct {
 	Name    string   `json:"name" jsonschema:"required" jsonschema_description:"The last part of its ARN."`
 	Domains []string `json:"domains,omitempty" jsonschema_description:"Its domain name, and then its alternative names."`

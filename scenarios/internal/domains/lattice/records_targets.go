@@ -58,7 +58,7 @@ func putGroup(w world.Edit, r *LatticeTargetGroup) error {
 	}, r.Tags)
 }
 
-// A LatticeTarget is a member of a Lattice target group.
+// A LatticeTarget is a target registered in a Lattice target group.
 type LatticeTarget struct {
 	Group string `json:"group" jsonschema_description:"The target group's name."`
 	ID    string `json:"id"`

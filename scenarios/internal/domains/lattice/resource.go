@@ -5,8 +5,8 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// A resource is a record, and the way to delete what it shows. Lattice identifies
-// most things by generated ids, which the records leave out.
+// A resource pairs a record (a scenario's view of a Lattice resource) with a function that deletes the resource.
+// Lattice identifies most things by generated ids, which the records leave out.
 type resource[T any] struct {
 	record *T
 	remove func() error

@@ -1,4 +1,5 @@
-// Package neg is the scenario side of the controller of hybrid network endpoint groups.
+// Package neg holds what scenarios need to test the controller of hybrid network endpoint groups (NEGs):
+// its kinds of cloud resource, scenario generators, faults and invariants.
 package neg
 
 import (

@@ -11,12 +11,13 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
+// changeChosen decides at random whether to inject a change to Compute, more often if the scenario has no load balancer on AWS.
 func changeChosen(in *faults.Injector) bool {
 	onlyNEGs := len(in.Records("TargetGroup")) == 0 && !in.WritesTo("lattice")
 	return in.WritesTo("compute") && (in.Chance(0.4) || onlyNEGs && in.Chance(0.8))
 }
 
-// insertChange disturbs NEGs, their endpoints, their users or a whole zone.
+// insertChange adds steps that change NEGs, their endpoints, backend services or Services, or make a whole zone fail.
 func insertChange(in *faults.Injector) {
 	zone := in.Pick(record.ComputeZones()...)
 	switch in.IntN(9) {
@@ -31,11 +32,11 @@ func insertChange(in *faults.Injector) {
 	case 4:
 		in.InsertDrift(editable.Stepf("delete: {kind: NetworkEndpoint%s}", in.Pick("", ", where: {zone: "+zone+"}", ", where: {health: HEALTHY}")))
 	case 5:
-		// The first is an address that a pod may come to have.
+		// A pod may later be given the first of the two addresses.
 		in.InsertDrift(editable.Stepf("apply: [{kind: NetworkEndpoint, neg: %s, zone: %s, ip: %s, port: 8080}]", negName(in), zone, in.Pick("10.0.0.6", "10.0.200.1")))
 	case 6:
 		// The owner is part of the name, so no NEG changes owners. Compute has no conditional writes,
-		// so no controller could avoid deleting one whose owner had changed since its last read.
+		// so no controller could avoid deleting a NEG whose owner had changed since its last read.
 		cluster := in.Pick(record.ClusterID, "another")
 		in.Insert(editable.Stepf(`apply: [{kind: NEG, name: left-%s, zone: %s, description: '{"cluster-uid":%[1]q,"namespace":"default","service-name":"gone","port":"80"}'}]`, cluster, zone))
 	case 7:

@@ -11,8 +11,8 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
-// generateNEGs writes two apps and up to three Services that ask for NEGs, beside NEGs that
-// others have made, and what a team might do to them in a day.
+// generateNEGs writes a scenario with two apps and up to three Services that ask for NEGs, beside NEGs that
+// others have made, followed by random everyday changes to them.
 func generateNEGs(random generate.Random) string {
 	g := negGenerator{Random: random}
 	g.apps = []generate.App{generate.NewApp(g.Random, "app-1"), generate.NewApp(g.Random, "app-2")}
@@ -46,12 +46,13 @@ func generateNEGs(random generate.Random) string {
 const (
 	contestedName = "shared" // Any Service may ask for it.
 	foreignName   = "theirs" // Someone else may have made it.
-	upstreamName  = "legacy" // Upstream may have made it.
+	upstreamName  = "legacy" // Upstream (k8s-hybrid-neg-controller) may have made it.
 )
 
-// A service is the name of a Service, and that of the app which it selects.
+// A service holds the names of a Service and of the app that it selects.
 type service struct{ name, app string }
 
+// generated returns the default name of a port's NEGs.
 func (s service) generated(port int32) string {
 	return record.GeneratedNEG(record.ClusterID, "default", s.name, port)
 }
@@ -145,7 +146,7 @@ func (g negGenerator) backendService() string {
 		strings.Join(names, ", "), g.Pick("centralized", "centralized", "envoy"), g.Pick("0s", "0s", "30s", "5m"), g.Pick("2s", "10s", "40s", "2m"))
 }
 
-// slice returns endpoints that someone has written by hand, of which one names a pod that is gone.
+// slice returns a hand-written EndpointSlice, in which one endpoint names a pod that is gone.
 func (g negGenerator) slice(s service) string {
 	return fmt.Sprintf("{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: by-hand, labels: {kubernetes.io/service-name: %s}}, addressType: IPv4, "+
 		"ports: [{name: %s, port: 8080}], endpoints: [{addresses: [192.168.7.1%s]%s}, {addresses: [192.168.8.1], conditions: {ready: %s}, targetRef: {kind: Pod, name: gone}}]}",
@@ -191,7 +192,7 @@ func (g negGenerator) change() []string {
 	}
 }
 
-// moveName gives one Service a name, and then has another ask for it, before or after the first lets go.
+// moveName gives one Service a NEG name, and then has a second Service ask for it, before or after the first releases it.
 func (g negGenerator) moveName(from, to service) []string {
 	asking := annotated(`{"exposed_ports":{"81":{"name":"` + contestedName + `"}}}`)
 	ask := generate.Apply(g.serviceWith(to, asking))
@@ -212,7 +213,7 @@ func (g negGenerator) changePods() []string {
 	case 2, 3:
 		return []string{a.Rollout()}
 	case 4:
-		// Once its address has cooled down, the next pod takes it, perhaps before the controller has seen the change.
+		// Once a deleted pod's address has cooled down, the next pod takes it, perhaps before the controller has seen the change.
 		return []string{g.Pick("mark", "controller: stop"), a.Scale(0), "wait: 55s", behaviour,
 			a.Scale(2), "wait: 5s", "controller: start"}
 	default:

@@ -11,6 +11,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
+// observe counts the controller's writes and the final NEGs, for coverage reports and for comparing runs.
 func observe(w *world.World) {
 	w.CoverGates(hybridneg.Gate)
 	w.Compute.ObserveWrites(func(write compute.Write) { countWrite(w, write) })

@@ -17,6 +17,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
+// traceWords pick the trace lines to show when a step about one of these kinds fails.
 var traceWords = []string{"compute", "failed"}
 
 // A NEG is a zonal network endpoint group of Google Cloud.
@@ -46,7 +47,7 @@ func listNEGs(w *world.World) []*NEG {
 	})
 }
 
-// putNEG changes only what the record gives of a NEG that exists.
+// putNEG creates a NEG in each of the record's zones. Of an existing NEG it changes only the fields that the record sets.
 func putNEG(w world.Edit, r *NEG) error {
 	zones := record.ComputeZones()
 	if r.Zone != "" {
@@ -77,7 +78,7 @@ func deleteNEG(w world.Edit, r *NEG) error {
 	return nil
 }
 
-// A NetworkEndpoint is a member of a NEG.
+// A NetworkEndpoint is an endpoint attached to a NEG.
 type NetworkEndpoint struct {
 	NEG    string     `json:"neg" jsonschema:"required" jsonschema_description:"The NEG's name."`
 	Zone   string     `json:"zone,omitempty" jsonschema_description:"Default us-west1-a."`

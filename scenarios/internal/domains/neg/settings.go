@@ -29,7 +29,7 @@ func (settings) SetDefaults(s *setup.Settings) {
 	}
 }
 
-// FlagSet keeps that default mapping from contradicting the flags.
+// FlagSet is called after each flag is set, and trims the default zone mapping where it would contradict the flag.
 func (settings) FlagSet(s *setup.Settings, flag string, given *document.Node) {
 	mapping := given.Get(zoneMappingFlag)
 	switch {

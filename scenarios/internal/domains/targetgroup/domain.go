@@ -1,4 +1,5 @@
-// Package targetgroup is the scenario side of the controller of TargetGroupBindings.
+// Package targetgroup holds what scenarios need to test the TargetGroupBinding controller:
+// its kinds of cloud resource, scenario generators, faults and invariants.
 package targetgroup
 
 import (

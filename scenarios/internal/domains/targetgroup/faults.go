@@ -9,6 +9,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
+// outsideChanges are the faults in which a person or another tool edits what the controller manages.
 var outsideChanges = []faults.Change{
 	{Position: 1, Insert: changeRules, Chosen: func(in *faults.Injector) bool {
 		return in.Wrote(string(ec2port.AuthorizeIngress)) && in.Chance(0.5)
@@ -28,7 +29,7 @@ func deleteTargetsConfigMap(in *faults.Injector) {
 	in.Insert(editable.Stepf("delete: {kind: ConfigMap, name: %q}", v1beta1.TargetsConfigMapFor(name)))
 }
 
-// changeRules deletes rules, or has another cluster join the owners of some.
+// changeRules deletes security-group rules, or rewrites their descriptions to name another cluster as an owner.
 func changeRules(in *faults.Injector) {
 	const theirs = v1beta1.RuleLabel + "," + v1beta1.RuleOwnersKey + "=another"
 	which := "kind: SecurityGroupRule" + in.Pick("", ", where: {group: "+record.NodeSecurityGroup+"}", ", where: {toPort: 8080}")
@@ -58,7 +59,7 @@ func changeGroup(in *faults.Injector) {
 	case 1, 2:
 		in.Insert(editable.Stepf("delete: {kind: Target, where: {group: %q%s}}", name, in.Pick("", ", zone: us-west-2a", ", state: healthy")))
 	default:
-		// The first is an address that a pod may come to have.
+		// A pod may later be given the first of the two addresses.
 		id := in.Pick("10.0.0.6", "10.0.200.1")
 		if group.TextAt("type") == "instance" {
 			id = in.RandomNode()

@@ -7,8 +7,8 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/generate"
 )
 
-// generateGroups writes a cluster of one to three apps behind target groups, and
-// what a team might do to them in a day.
+// generateGroups writes a scenario with one to three apps behind target groups,
+// followed by random everyday changes to them.
 func generateGroups(r generate.Random) string {
 	steps := []string{fmt.Sprintf("apply: [{kind: NodeGroup, name: node, count: %d}, %s]", 1+r.IntN(4), gatedNamespace(r))}
 	apps := make([]app, 1+r.IntN(5)/2)
@@ -25,6 +25,7 @@ func generateGroups(r generate.Random) string {
 		r.Sometimes(0.2, "targetgroupbinding-max-concurrent-reconciles: 1, ")+r.Sometimes(0.1, "feature-gates: EndpointsFailOpen=false"), steps)
 }
 
+// gatedNamespace returns the default Namespace, usually labelled for readiness gate injection.
 func gatedNamespace(r generate.Random) string {
 	return "{apiVersion: v1, kind: Namespace, metadata: {name: default" + r.Sometimes(0.85, ", labels: {elbv2.k8s.aws/pod-readiness-gate-inject: enabled}") + "}}"
 }
@@ -77,7 +78,7 @@ func (a app) change() []string {
 	case 3, 4:
 		return []string{a.Rollout()}
 	case 5:
-		// Once its address has cooled down, the next pod takes it, perhaps before the controller has seen the change.
+		// Once a deleted pod's address has cooled down, the next pod takes it, perhaps before the controller has seen the change.
 		steps := []string{a.Scale(0), a.Pick("wait: 31s", "wait: 55s"), a.ChangeBehaviour(), a.Scale(1 + a.IntN(3))}
 		if a.IntN(2) == 0 {
 			steps = slices.Concat([]string{"controller: stop"}, steps, []string{a.Pick("wait: 2s", "wait: 8s"), "controller: start"})

@@ -22,7 +22,7 @@ func generateRules(r generate.Random) string {
 		settings += r.Sometimes(0.15, "watch-namespace: default, ") + "controllers: targetgroup"
 	}
 	items = append(items, fmt.Sprintf("{kind: NodeGroup, name: node, count: %d, trunk: %t%s}", 1+r.IntN(3), branches, r.Sometimes(0.3, unusualNodeFields(r, branches))))
-	if r.IntN(3) == 0 { // The last pair has no group that is the cluster's.
+	if r.IntN(3) == 0 { // Neither security group of the last choice has the cluster's tag.
 		items = append(items, "{kind: NodeGroup, name: edge, count: 1, securityGroups: "+r.Pick("[sg-pods]", "[sg-pods]", "[sg-pods, sg-nodes]", "[sg-pods, sg-probe]")+"}")
 	}
 	if r.IntN(6) == 0 {
@@ -56,7 +56,7 @@ func generateRules(r generate.Random) string {
 			steps = append(steps, r.Pick(generate.Apply(existingRule(r)), generate.Apply(existingRule(r)), ruleQuota(r)))
 		case 5:
 			steps = append(steps, a.disruptZone()...)
-		case 6: // As upstream admitted it before 2.14.
+		case 6: // A binding as the AWS Load Balancer Controller (upstream) admitted it before 2.14.
 			steps = append(steps, generate.Apply(a.binding()), "patch: {kind: TargetGroupBinding, name: "+a.Name+", with: {spec: {targetGroupProtocol: null}}}")
 		default:
 			steps = append(steps, a.change()...)
@@ -80,7 +80,7 @@ func (a app) disruptZone() []string {
 	return []string{zone + "true}]", a.Rollout(), a.Pick("wait: 20s", "wait: 6m"), zone + "false}]"}
 }
 
-// networking returns a binding's field. Its sources and ports are few, so that bindings overlap.
+// networking returns a binding's spec.networking. Its sources and ports are few, so that bindings overlap.
 func (a app) networking() string {
 	some := func(choose func() string) string {
 		all := []string{choose()}

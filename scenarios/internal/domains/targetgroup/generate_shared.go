@@ -77,7 +77,7 @@ func (a *sharedApp) create() []string {
 	if a.shared && a.IntN(4) > 0 {
 		items = append(items, a.foreignTarget())
 	}
-	if a.shared && !a.quic && !a.Instances && a.IntN(4) == 0 { // What upstream has left.
+	if a.shared && !a.quic && !a.Instances && a.IntN(4) == 0 { // A target and its ConfigMap, left by the AWS Load Balancer Controller.
 		items = append(items, a.foreignTarget(), fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s%s}, data: {%s: '%s:8080'}}",
 			v1beta1.TargetsPrefix, a.Name, v1beta1.TargetsKey, a.foreignTargetID()))
 	}
@@ -86,7 +86,7 @@ func (a *sharedApp) create() []string {
 
 func (a *sharedApp) deploy() []string {
 	steps := a.app.deploy()
-	if a.quic { // A Deployment's pods cannot have an id each.
+	if a.quic { // A Deployment's pods cannot each have their own QUIC server id.
 		steps[len(steps)-1] = generate.Apply(a.pod(), a.pod())
 	}
 	return steps
@@ -117,7 +117,7 @@ func (a *sharedApp) foreignTarget() string {
 	return "{kind: Target, group: " + a.groupName + ", " + fields + "}"
 }
 
-// pod returns a new QUIC pod, whose id may be missing, malformed or the last one's.
+// pod returns a new QUIC pod, whose server id may be missing, malformed or the same as the previous pod's.
 func (a *sharedApp) pod() string {
 	a.pods++
 	id := func(n int) string { return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%08d", n)) }

@@ -11,6 +11,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
+// observe counts the controller's writes and the final targets and rules, for coverage reports and for comparing runs.
 func observe(w *world.World) {
 	w.CoverGates(v1beta1.GatePrefix)
 	world.ObserveWrites(w, func(b *v1beta1.TargetGroupBinding) {

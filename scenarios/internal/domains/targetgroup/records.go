@@ -54,6 +54,7 @@ type HealthCheck struct {
 	Port               int32            `json:"port,omitempty" jsonschema:"minimum=1,maximum=65535" jsonschema_description:"The TCP port at which security groups must admit the checks. Default: checks come the way of the requests."`
 }
 
+// traceWords pick the trace lines to show when a step about a target group or a target fails.
 var traceWords = []string{"elbv2", "failed"}
 
 var groupKind = world.NewKind(listGroups, world.KindSpec[TargetGroup]{
@@ -158,7 +159,7 @@ func deleteGroup(w world.Edit, r *TargetGroup) error {
 	return nil
 }
 
-// A Target is a member of a target group.
+// A Target is an address or an instance that is registered in a target group.
 type Target struct {
 	Group    string `json:"group" jsonschema:"required" jsonschema_description:"The target group's name."`
 	ID       string `json:"id" jsonschema:"required" jsonschema_description:"An address, or an instance's id."`
@@ -215,7 +216,7 @@ func deleteTarget(w world.Edit, r *Target) error {
 	return nil
 }
 
-// A Role says who may assume an IAM role. One with no record trusts anyone.
+// A Role says who may assume an IAM role. A role that the scenario does not declare trusts anyone.
 type Role struct {
 	Name       string `json:"name" jsonschema:"required" jsonschema_description:"The role's ARN."`
 	ExternalID string `json:"externalId,omitempty" jsonschema_description:"What a request must come with."`

@@ -17,11 +17,11 @@ import (
 
 // This file reads what a Service's annotations say about NEGs.
 
-// A statusAnnotation is a status annotation. One that is absent or malformed names nothing.
+// A statusAnnotation is a Service's parsed NEG status annotation. If that is absent or malformed, it names no NEG.
 type statusAnnotation struct {
 	present, malformed bool
 	names              map[int32]string
-	// others holds the entries whose keys are no port numbers.
+	// others holds the entries whose keys are not port numbers.
 	others map[string]string
 	zones  []string
 }
@@ -61,11 +61,11 @@ type serviceSpec struct {
 	status statusAnnotation
 	// names gives each port the name of its NEGs.
 	names map[int32]string
-	// duplicated holds the names that several ports ask for, and that none has yet.
+	// duplicated holds the names that several ports ask for, and that no port has yet.
 	duplicated map[string]bool
 	// invalid says that something in the annotations calls for a ConfigError.
 	invalid bool
-	// renamed says that a port asks for another name than the one that it keeps.
+	// renamed says that a port asks for a new NEG name, but keeps the name that the status gives it.
 	renamed bool
 	// configUnreadable says that the config cannot be read, so that no NEG is known to be unwanted.
 	configUnreadable bool
@@ -128,7 +128,7 @@ func (spec serviceSpec) portOf(name string) (int32, bool) {
 	return 0, false
 }
 
-// leavesAlone reports whether NEGs of a name are kept as they are, if they are not wanted.
+// leavesAlone reports whether the controller must keep the NEGs of a name even though no port asks for them.
 func (spec serviceSpec) leavesAlone(name string) bool {
 	return spec.configUnreadable || !spec.deleting && slices.Contains(slices.Collect(maps.Values(spec.status.others)), name)
 }

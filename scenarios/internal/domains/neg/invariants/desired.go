@@ -15,9 +15,9 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
 
-// This file works out which zones get NEGs, and which endpoints those are to hold.
+// This file works out which zones get NEGs, and which endpoints the NEGs are to hold.
 
-// zones returns those that get NEGs, sorted.
+// zones returns the zones that get NEGs, sorted.
 func (d *domain) zones() []string {
 	zones := slices.Clone(d.Settings().NEG.Zones)
 	if len(zones) == 0 {
@@ -47,7 +47,7 @@ func (d *domain) servesNamespace(namespace string) bool {
 // members are the endpoints that a zonal NEG is to hold, each with its pod, or nil.
 type members map[netip.AddrPort]*corev1.Pod
 
-// membersOf returns the members of a port's NEGs, by zone.
+// membersOf returns the endpoints that a port's NEGs should hold, by zone.
 func (d *domain) membersOf(s *corev1.Service, number int32) map[string]members {
 	port, declared := check.ServicePort(s, number)
 	if !declared {
@@ -91,7 +91,7 @@ func (d *domain) belongsInNEG(e discoveryv1.Endpoint, pod *corev1.Pod, address n
 	return pod != nil && d.servesGate(pod) && pod.DeletionTimestamp == nil && !ptr.Deref(e.Conditions.Terminating, false)
 }
 
-// servesGate reports whether a pod lists the gate, and the controller is to serve that.
+// servesGate reports whether a pod lists the NEG readiness gate, and the settings have the controller manage that pod's gate.
 func (d *domain) servesGate(pod *corev1.Pod) bool {
 	return check.HasGate(pod, hybridneg.Gate) && d.Settings().NEG.WatchPods && d.servesNamespace(pod.Namespace)
 }

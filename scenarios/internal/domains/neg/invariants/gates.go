@@ -19,7 +19,8 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
 
-// This file checks the readiness gate of NEGs.
+// This file checks the readiness gate of NEGs. A gate is open when its condition is True.
+// A "recent read" is any read, however stale, that the controller may still be acting on.
 
 const (
 	// gateTimeout counts from a pod's creation.
@@ -61,7 +62,7 @@ func (d *domain) gateDeadline(pod *corev1.Pod) time.Duration {
 	return d.ElapsedAt(pod.CreationTimestamp.Add(gateTimeout))
 }
 
-// servicesOf returns the Services that select a pod, of those that have ever asked for NEGs.
+// servicesOf returns the Services that select a pod and have ever asked for NEGs.
 func (d *domain) servicesOf(pod *corev1.Pod) (all []*corev1.Service) {
 	for name := range d.services {
 		if s := d.service(name); s != nil && check.Selects(s, pod) {
@@ -121,7 +122,7 @@ func (d *domain) isUnchecked(pod *corev1.Pod) bool {
 	return false
 }
 
-// checkedIn finds a NEG of any port that leads to a pod, which the controller can know to be checked.
+// checkedIn finds a NEG of any port that should hold a pod, and that the controller can know to be health-checked.
 func (d *domain) checkedIn(pod *corev1.Pod) (id compute.Key, found bool) {
 	for _, name := range check.SortedKeys(d.services) {
 		s := d.service(name)
@@ -176,7 +177,7 @@ func (d *domain) hasLongListed(id compute.Key, pod *corev1.Pod) bool {
 		}
 	}
 	for address := range addresses {
-		// One that someone else has put there counts from the beginning.
+		// An endpoint that someone else has attached counts as listed since the start of the run.
 		if check.HasAddress(pod, address.Addr()) && d.attachments[id][address].at+uncheckedAfter <= d.Kernel.Elapsed() {
 			return true
 		}
@@ -198,7 +199,7 @@ func (d *domain) showsHealth(service client.ObjectKey, name string) bool {
 // second at most, and only while a gate is closed.
 type healthHistory struct {
 	since map[compute.Key]time.Duration
-	// usedSince is the same for having a backend service with centralized checks.
+	// usedSince says since when a backend service with centralized health checks has used each NEG.
 	usedSince   map[compute.Key]time.Duration
 	revision    int64
 	refreshedAt time.Duration
@@ -227,7 +228,7 @@ func (d *domain) recordHealth() {
 	}
 }
 
-// checkClosedGates finds a gate that is still to open, as each does in the end.
+// checkClosedGates reports a gate that is still closed. Every gate must open, at the latest when it times out.
 func (r *review) checkClosedGates() *check.Violation {
 	for _, name := range check.SortedKeys(r.closedGates) {
 		pod := kube.Stored[*corev1.Pod](r.Server, name)
@@ -236,7 +237,7 @@ func (r *review) checkClosedGates() *check.Violation {
 		}
 		services := r.servicesOf(pod)
 		if slices.ContainsFunc(services, asksGKE) && !slices.ContainsFunc(services, r.asksForNEGs) {
-			continue // It is for GKE's controller to open.
+			continue // GKE's own controller opens this gate.
 		}
 		r.waitUntil = r.gateDeadline(pod)
 		return check.Converges.Violated([]string{pod.Name, pod.Status.PodIP}, "pod %s: its NEG gate has not opened, as it must by %s after its creation", name, gateTimeout)

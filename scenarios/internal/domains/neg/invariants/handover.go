@@ -15,7 +15,8 @@ func (d *domain) usersOf(id compute.Key) []compute.BackendService {
 	return slices.DeleteFunc(d.Compute.BackendServices(), func(b compute.BackendService) bool { return !b.Uses(id) })
 }
 
-// standsIn reports whether such a NEG holds only wanted endpoints, of which one would lose its requests without it.
+// standsIn reports whether a NEG in a removed zone is still needed: it holds only wanted endpoints,
+// and at least one of them cannot yet get its requests through the NEG of its new zone.
 func (d *domain) standsIn(s *corev1.Service, id compute.Key) bool {
 	if s == nil {
 		return false

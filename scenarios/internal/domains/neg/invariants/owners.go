@@ -18,7 +18,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
-// ownership says how certain it is that a NEG is a Service's.
+// ownership says how certain it is that a NEG belongs to a Service.
 type ownership int
 
 const (
@@ -39,7 +39,7 @@ func (d *domain) ownerOf(neg compute.NEG) owner {
 	return d.ownerGiven(neg, d.storedAdoptions())
 }
 
-// originalOwner goes by the NEG's description, and ignores that another Service may have taken it over.
+// originalOwner returns the owner according to the NEG's description, and ignores that another Service may have taken it over.
 func (d *domain) originalOwner(neg compute.NEG) owner {
 	var o owner
 	var description hybridneg.Description
@@ -58,7 +58,8 @@ func (d *domain) originalOwner(neg compute.NEG) owner {
 	return o
 }
 
-// ownerOfUpstreams is for a NEG that upstream's controller made. That names the Service, but not the cluster.
+// ownerOfUpstreams returns the owner of a NEG that upstream (k8s-hybrid-neg-controller) made.
+// Such a NEG names its Service, but not its cluster.
 func (d *domain) ownerOfUpstreams(neg compute.NEG, service client.ObjectKey) owner {
 	s := d.service(service)
 	history := d.services[service]
@@ -76,7 +77,7 @@ func (d *domain) ownerOfUpstreams(neg compute.NEG, service client.ObjectKey) own
 	}
 }
 
-// ownerOfUndescribed is for a NEG with no description, which can be ours only if it has a generated name.
+// ownerOfUndescribed returns the owner of a NEG with no description, which can belong to this cluster only if it has a generated name.
 func (d *domain) ownerOfUndescribed(neg compute.NEG) owner {
 	if s := d.released[neg.ID]; s != nil {
 		return owner{client.ObjectKeyFromObject(s), owned}
@@ -105,7 +106,7 @@ func (d *domain) storedAdoptions() *corev1.ConfigMap {
 	return kube.Stored[*corev1.ConfigMap](d.Server, client.ObjectKey{Namespace: hybridneg.AdoptionsNamespace, Name: hybridneg.AdoptionsConfigMap})
 }
 
-// adoptions returns what the controller's ConfigMap remembers of the namespaces that it serves: NAMESPACE/SERVICE, by NEG.
+// adoptions returns that ConfigMap's entries for the namespaces that the controller serves: NAMESPACE/SERVICE, by NEG.
 func (d *domain) adoptions() map[compute.Key]string {
 	stored := d.storedAdoptions()
 	if stored == nil {
@@ -121,6 +122,7 @@ func (d *domain) adoptions() map[compute.Key]string {
 	return all
 }
 
+// A serviceNEG holds the arguments of isGenerated, as the key of its cache.
 type serviceNEG struct {
 	cluster string
 	service client.ObjectKey
@@ -143,7 +145,7 @@ func (d *domain) isGeneratedElsewhere(service client.ObjectKey, name string) boo
 	return false
 }
 
-// isGenerated reports whether a name is that of some port of a cluster's Service, which need not exist.
+// isGenerated reports whether a name is the generated NEG name for some port of a cluster's Service. The Service need not exist.
 func (d *domain) isGenerated(cluster string, service client.ObjectKey, name string) bool {
 	const room = 54 // What comes before the hash is cut to this length.
 	const hash = len("-12345678")
@@ -164,7 +166,7 @@ func (d *domain) isGenerated(cluster string, service client.ObjectKey, name stri
 	return is
 }
 
-// ownershipOf returns how certain it is that a NEG is that Service's, and whether it exists.
+// ownershipOf returns how certain it is that a NEG belongs to a Service, and whether the NEG exists.
 func (d *domain) ownershipOf(s *corev1.Service, id compute.Key) (_ ownership, exists bool) {
 	neg, exists := d.Compute.NEG(id)
 	if !exists {
@@ -176,7 +178,7 @@ func (d *domain) ownershipOf(s *corev1.Service, id compute.Key) (_ ownership, ex
 	return foreign, true
 }
 
-// nameTaken reports whether in some zone a name may be another's.
+// nameTaken reports whether some zone has a NEG of that name which may belong to someone other than the Service.
 func (d *domain) nameTaken(s *corev1.Service, name string) bool {
 	return slices.ContainsFunc(d.zones(), func(zone string) bool {
 		level, exists := d.ownershipOf(s, compute.Key{Zone: zone, Name: name})

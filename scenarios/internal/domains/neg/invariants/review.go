@@ -38,7 +38,7 @@ type review struct {
 	all     []compute.NEG
 	// byService lists the NEGs of each Service, which need not exist.
 	byService map[client.ObjectKey][]ownedNEG
-	// blockedNEGs holds those that cannot be created, filled or deleted, and blockedServices those that report an obstacle.
+	// blockedNEGs holds the NEGs that cannot be created, filled or deleted, and blockedServices the Services that report an obstacle.
 	blockedNEGs     sets.Set[compute.Key]
 	blockedServices sets.Set[client.ObjectKey]
 	// undecided says that more than one final state is right, so the controller may still write.
@@ -71,7 +71,7 @@ func (d *domain) Review() check.Review {
 	return check.Review{Diverged: diverged, Leaked: leaked, WaitUntil: r.waitUntil, Undecided: r.undecided, Excuses: r.excuses}
 }
 
-// excuses reports whether a key may go on being retried, because it faces an obstacle.
+// excuses reports whether the controller may keep retrying a work queue key, because a cause that it cannot fix blocks the key.
 // The key names a NEG, a Service, a zone or the project.
 func (r *review) excuses(retry kube.Retry) bool {
 	key := retry.Key
@@ -184,7 +184,7 @@ func (r *review) noteUnavailable(s *corev1.Service, id compute.Key) {
 	}
 }
 
-// checkDuplicated requires the NEGs of a name that several ports ask for, whichever of them gets it.
+// checkDuplicated requires the NEGs of a name that several ports ask for, whichever port gets the name.
 func (r *review) checkDuplicated(s *corev1.Service, name string) string {
 	for _, zone := range r.zones() {
 		id := compute.Key{Zone: zone, Name: name}

@@ -15,6 +15,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
 
+// checkFinalizer says why a Service should not have, or should not lack, the finalizer, or returns "".
 func (r *review) checkFinalizer(s *corev1.Service, spec serviceSpec) string {
 	negs := r.byService[client.ObjectKeyFromObject(s)]
 	deadline, limited := r.deletionDeadline(s)
@@ -31,14 +32,14 @@ func (r *review) checkFinalizer(s *corev1.Service, spec serviceSpec) string {
 		return "" // Each NEG that holds the finalizer is checked as a leak.
 	case slices.ContainsFunc(r.Compute.Zones, r.zoneUnreadable):
 		return r.mustReport(s, "its finalizer waits for a failing zone", anyReason)
-	case r.DropIn && spec.invalid && s.DeletionTimestamp == nil: // Upstream stops at an annotation that it cannot read.
+	case r.DropIn && spec.invalid && s.DeletionTimestamp == nil: // k8s-hybrid-neg-controller, run in place of towtank, stops at an invalid annotation.
 		return ""
 	default:
 		return "it has no NEG and needs none, but still has its finalizer"
 	}
 }
 
-// checkStatus requires a status that is true, and to which no port or zone could be added.
+// checkStatus requires the status annotation to name only the Service's own NEGs, and to omit no port or zone that it could list.
 func (r *review) checkStatus(s *corev1.Service, spec serviceSpec) string {
 	status := spec.status
 	if status.malformed && !r.DropIn {
@@ -95,7 +96,7 @@ func (r *review) checkHealthyTargets(s *corev1.Service, spec serviceSpec) string
 			if sinceEdit {
 				return fmt.Sprintf("its NEG %s has been emptied, but no condition says so", name)
 			}
-			// What was detached before the Service asked, as under an earlier owner, may be reported or not.
+			// A detachment from before the Service's last edit, such as under an earlier owner, may be reported or not.
 			r.undecided = r.undecided || emptied
 		}
 		return ""
@@ -105,7 +106,7 @@ func (r *review) checkHealthyTargets(s *corev1.Service, spec serviceSpec) string
 		return slices.Contains(named, neg.Name) && !r.zoneUnreadable(neg.Zone) && len(r.attached(neg.Key)) > 0
 	}
 	outlived := slices.ContainsFunc(r.byService[client.ObjectKeyFromObject(s)], filled)
-	// A wait for a replacement ends, also in a failing zone.
+	// Only NoTargets may last: a wait for replacement endpoints must end, even in a failing zone.
 	if c.Reason != "NoTargets" || outlived || !anyZoneFails && len(named) == 0 {
 		return fmt.Sprintf("its NEGs are as they should be, but it reports %s: %s", c.Reason, c.Message)
 	}
@@ -126,7 +127,7 @@ func (r *review) emptied(s *corev1.Service, name string) (detached, sinceEdit bo
 		if level != owned || len(r.attached(id)) > 0 {
 			return false, false
 		}
-		// Compute tells a new process of an earlier one's operations, until they expire.
+		// A restarted controller can list the previous process's operations in Compute, until they expire.
 		known := r.detachedAt[neg.ID]+r.Compute.Timing.Expiry > r.StartedAt()+check.DriftTime
 		detached = detached || known && r.detachedAt[neg.ID] > 0
 		sinceEdit = sinceEdit || known && r.detachedAt[neg.ID] > r.services[service].editedAt

@@ -12,8 +12,8 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
 
-// This file checks a NEG's passing from one Service to another. The controller's ConfigMap says
-// that it has passed, so each write to that is checked against what the two Services ask for.
+// This file checks takeovers, in which a NEG passes from one Service to another. The controller records
+// them in a ConfigMap, so each write to the ConfigMap is checked against what the two Services ask for.
 
 // newOwnerIn returns the Service that a version of the ConfigMap, which may be nil, shows to have taken over a NEG.
 func newOwnerIn(adoptions *corev1.ConfigMap, id compute.Key) (newOwner client.ObjectKey, found bool) {
@@ -25,7 +25,7 @@ func newOwnerIn(adoptions *corev1.ConfigMap, id compute.Key) (newOwner client.Ob
 	return newOwner, found
 }
 
-// ownerGiven says whose a NEG is under a version of the ConfigMap. No entry takes a NEG out of its cluster or namespace.
+// ownerGiven returns a NEG's owner according to a version of the ConfigMap. No entry can move a NEG out of its cluster or namespace.
 func (d *domain) ownerGiven(neg compute.NEG, adoptions *corev1.ConfigMap) owner {
 	made := d.originalOwner(neg)
 	newOwner, found := newOwnerIn(adoptions, neg.Key)
@@ -56,7 +56,7 @@ func (d *domain) keeps(s *corev1.Service, name string) bool {
 	return d.asksFor(s, name) || s != nil && d.specOf(s).leavesAlone(name)
 }
 
-// mayTakeOver reports whether a Service asks for a NEG that another of its namespace has given up.
+// mayTakeOver reports whether a Service asks for a NEG that another Service of its namespace has given up.
 func (d *domain) mayTakeOver(s *corev1.Service, id compute.Key) bool {
 	neg, exists := d.Compute.NEG(id)
 	if !exists || !d.asksFor(s, id.Name) {
@@ -66,7 +66,8 @@ func (d *domain) mayTakeOver(s *corev1.Service, id compute.Key) bool {
 	return o.ownership == owned && o.service.Namespace == s.Namespace && !d.keeps(d.service(o.service), id.Name)
 }
 
-// servedBy returns the Service whose requests a NEG carried at a time: its owner or, if that had given it up, one that waits to take it over.
+// servedBy returns the Service whose requests a NEG carried at a time: its owner or,
+// if the owner had given it up, a Service that waits to take it over.
 func (d *domain) servedBy(neg compute.NEG, at time.Duration) client.ObjectKey {
 	current := d.ownerOf(neg).service
 	if history := d.services[current]; history != nil && history.editedAt > at {
@@ -97,7 +98,7 @@ func (d *domain) checkTakeovers(old, current *corev1.ConfigMap) *check.Violation
 
 func (d *domain) checkTakeover(neg compute.NEG, from owner, newOwner client.ObjectKey) *check.Violation {
 	if former, was := d.formerOwners[neg.Key]; was && former.byOthers && former.at >= d.OldestRead() {
-		return nil // It has been replaced since the controller looked.
+		return nil // Someone else has changed or replaced the NEG since the controller read it.
 	}
 	subjects := []string{neg.Name, newOwner.String()}
 	switch {

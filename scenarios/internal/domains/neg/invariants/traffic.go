@@ -11,7 +11,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
 
-// This file is the part of `traffic-kept` that is about backend services.
+// This file is the part of the invariant `traffic-kept` that is about backend services.
 
 func balancer(backendService string) check.Balancer {
 	return check.Balancer{API: computeport.API, Name: backendService}
@@ -31,14 +31,15 @@ func (d *domain) checkDetachment(w compute.Write) {
 	}
 }
 
-// checkLastHealthy takes all NEGs of a backend service together, as its requests go to any of them.
+// checkLastHealthy finds a detach that removes a backend service's last healthy endpoints too soon.
+// It takes all of the backend service's NEGs together, as requests go to any of them.
 func (d *domain) checkLastHealthy(w compute.Write, b compute.BackendService) *check.Violation {
 	negs := check.Filter(d.Compute.NEGs(), func(neg compute.NEG) bool { return slices.Contains(b.NEGs, neg.Name) })
 	r := d.Traffic.NewRemoval(balancer(b.Name), w.AcceptedAt)
 	r.HealthyAt = func(at time.Duration) (healthy []traffic.Member) {
 		for _, neg := range negs {
 			for _, e := range d.Compute.EndpointsAt(neg.Key, at) {
-				// What Envoy finds is not shown, so no controller can do better than to keep something attached.
+				// Compute does not show the results of Envoy's health checks, so no controller can do better than to keep something attached.
 				shown := slices.Contains(e.Healths, compute.Health{BackendService: b.Name, State: compute.Healthy})
 				if shown || b.Checks == compute.Envoy && !e.Draining {
 					healthy = append(healthy, zonalMember(e.Address, neg.Key, w))
@@ -73,7 +74,8 @@ func (d *domain) healthyOnlyElsewhere(w compute.Write, service string, at time.D
 	return len(shown) > 0 && !shown[service]
 }
 
-// zonalMember tells an endpoint that a write detaches from the same address in another NEG.
+// zonalMember returns an endpoint's identity for the traffic checks. If the write detaches the same address
+// from a different NEG, the identity includes this endpoint's NEG, so that the two are not confused.
 func zonalMember(address netip.AddrPort, in compute.Key, w compute.Write) traffic.Member {
 	m := traffic.MemberAt(address)
 	if in != w.Key && slices.Contains(w.Endpoints, address) {
@@ -82,7 +84,8 @@ func zonalMember(address netip.AddrPort, in compute.Key, w compute.Write) traffi
 	return m
 }
 
-// backendsSince is empty unless a Service has asked for the NEG ever since a time.
+// backendsSince returns the Service backends that a write's NEG has stood for since a time.
+// It returns none unless one Service has asked for the NEG throughout.
 func (d *domain) backendsSince(w compute.Write, from time.Duration) []check.Backend {
 	name := d.servedBy(*w.Before, w.AcceptedAt)
 	service := d.service(name)

@@ -25,15 +25,15 @@ type domain struct {
 	*check.Checker
 	// services has every Service that has had one of the controller's annotations, its finalizer, or GKE's annotation.
 	services map[client.ObjectKey]*serviceHistory
-	// closedGates holds the pods that list the gate, while it is not open.
+	// closedGates holds the pods that list the NEG readiness gate, while its condition is not True.
 	closedGates sets.Set[client.ObjectKey]
 	// released holds, by their ids, the NEGs that still existed when the controller took them out of a Service's status, or removed its finalizer.
 	released map[uint64]*corev1.Service
-	// formerOwners says whose a NEG was before it was deleted, or passed to another Service.
+	// formerOwners says which Service owned a NEG before it was deleted, or passed to another Service.
 	formerOwners map[compute.Key]formerOwner
 	// attachments holds the endpoints that the controller has attached.
 	attachments map[compute.Key]map[netip.AddrPort]attachment
-	// detachedAt is, by its id, when a NEG last accepted a detachment that then took effect.
+	// detachedAt holds, by NEG id, when the NEG last accepted a detachment that then took effect.
 	detachedAt map[uint64]time.Duration
 	health     healthHistory
 	// generated caches the answers of isGenerated that take long to find.
@@ -50,9 +50,9 @@ type negEndpoint struct {
 }
 
 type serviceHistory struct {
-	// editedAt is when what it asks for last changed, or someone else changed its annotations or finalizers.
+	// editedAt is when the NEGs that the Service asks for last changed, or someone else changed its annotations or finalizers.
 	editedAt time.Duration
-	// hadFinalizerAt is the last write before which it had the finalizer.
+	// hadFinalizerAt is the time of the last write that found the finalizer on the Service.
 	hadFinalizerAt time.Duration
 	// inherited holds every name of a NEG that someone else has put into its status.
 	inherited sets.Set[string]
@@ -219,7 +219,7 @@ func (d *domain) recordEffect(w compute.Write) {
 	}
 }
 
-// attached returns a NEG's endpoints, but for those that drain.
+// attached returns a NEG's endpoints, except the draining ones.
 func (d *domain) attached(id compute.Key) sets.Set[netip.AddrPort] {
 	all := sets.New[netip.AddrPort]()
 	for _, e := range d.Compute.Endpoints(id) {

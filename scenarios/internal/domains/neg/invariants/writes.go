@@ -75,7 +75,7 @@ func (d *domain) checkStillNeeded(w compute.Write, s *corev1.Service) *check.Vio
 	return nil
 }
 
-// stableMember reports whether every recent read shows that a pod belongs in NEGs.
+// stableMember reports whether a pod belongs in NEGs according to every read that the controller may still be acting on.
 func (d *domain) stableMember(pod *corev1.Pod) bool {
 	if d.servesGate(pod) {
 		return d.Unchanged(pod)
@@ -83,8 +83,10 @@ func (d *domain) stableMember(pod *corev1.Pod) bool {
 	return d.Unchanged(pod) && d.beforeOldestRead(check.PodCondition(pod, corev1.PodReady).LastTransitionTime.Add(time.Second))
 }
 
+// beforeOldestRead reports whether t is so long ago that even the controller's stalest read is newer.
 func (d *domain) beforeOldestRead(t time.Time) bool { return d.ElapsedAt(t) < d.OldestRead() }
 
+// Owns reports whether a write to the cluster changed only what the NEG controller may set.
 func (d *domain) Owns(change kube.Change) bool {
 	switch object := change.Object().(type) {
 	case *corev1.ConfigMap:
@@ -147,7 +149,7 @@ func (d *domain) checkStatusWrite(old, s *corev1.Service) *check.Violation {
 	known := before.negs()
 	for _, id := range after.negs() {
 		level, _ := d.ownershipOf(s, id)
-		// What someone else has taken away is only found by the next read.
+		// The controller learns that someone else has deleted or changed a NEG only at its next read.
 		former := d.formerOwners[id]
 		if level == foreign && !slices.Contains(known, id) && (former.service != name || !former.byOthers && former.at < d.OldestRead()) {
 			return check.StatusTrue.Violated(append(subjects, id.Name), "the status of Service %s names the NEG %s, which does not exist or is another's", name, id)

@@ -25,9 +25,9 @@ type desiredState struct {
 	targets map[elbv2.Key]desiredTarget
 	// failOpen says that the targets are on nodes of unknown state, and wanted only because there are no others.
 	failOpen bool
-	// backendMissing calls for an empty group and open gates.
+	// backendMissing says that the Service, its port or its Endpoints are missing: the group must be empty and readiness gates True.
 	backendMissing bool
-	// blockedBy is an obstacle that stops all work, and limitedBy one that leaves some targets out.
+	// blockedBy is a problem beyond the controller that stops all work, and limitedBy a problem that leaves some targets out.
 	// Each is a text that the binding's status must contain.
 	blockedBy, limitedBy string
 }
@@ -57,7 +57,7 @@ func (d *domain) desired(b *binding) desiredState {
 	}
 }
 
-// referredPort finds nothing if the Service is nil.
+// referredPort returns the Service port that a binding's serviceRef names. The Service may be nil.
 func referredPort(b *binding, service *corev1.Service) (_ corev1.ServicePort, found bool) {
 	if service == nil {
 		return corev1.ServicePort{}, false
@@ -87,6 +87,7 @@ func (c candidates) add(status corev1.ConditionStatus, key elbv2.Key, pod *corev
 	c[status][key] = target
 }
 
+// choose returns the targets on Ready nodes or, if there are none and fail-open is on, the targets on nodes of unknown state.
 func (d *domain) choose(c candidates) desiredState {
 	if len(c[corev1.ConditionTrue]) == 0 && d.Settings().TargetGroup.FailOpen {
 		return desiredState{targets: c[corev1.ConditionUnknown], failOpen: true}
@@ -205,7 +206,7 @@ func (s *desiredState) requireServerIDs() {
 	}
 }
 
-// serverID returns a pod's QUIC server id as ELBv2 spells it, or "".
+// serverID returns a pod's QUIC server id in ELBv2's format (0x and 16 hex digits), or "".
 func serverID(pod *corev1.Pod) string {
 	named := strings.Split(strings.ReplaceAll(pod.Annotations[v1beta1.QUICContainersAnnotation], " ", ""), ",")
 	for _, container := range pod.Spec.Containers {

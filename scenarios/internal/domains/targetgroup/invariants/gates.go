@@ -17,7 +17,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
 
-// releaseMessage is that of a gate which is opened because its binding or its backend is gone.
+// releaseMessage is the message of a readiness gate that is opened (set to True) because its binding or its backend is gone.
 const releaseMessage = "Target Group Binding is deleted"
 
 // checkGateWrites checks each gate whose status or reason a write changed.
@@ -48,7 +48,7 @@ func (d *domain) checkGateOpening(pod *corev1.Pod, owner client.ObjectKey, gate 
 		gate.Type, pod.Name, pod.Status.PodIP)
 }
 
-// mayReleaseGates reports whether a binding is being deleted or lacks its backend, or may have when the controller last looked.
+// mayReleaseGates reports whether a binding is being deleted or lacks its backend, or may have lacked it when the controller last looked.
 func (d *domain) mayReleaseGates(name client.ObjectKey) bool {
 	b := kube.Stored[*binding](d.Server, name)
 	if b == nil || b.DeletionTimestamp != nil || d.desired(b).backendMissing {
@@ -85,7 +85,7 @@ func showsHealth(gate corev1.PodCondition, t elbv2.Target) bool {
 	return gate.Status == corev1.ConditionFalse && gate.Reason == string(t.Reason)
 }
 
-// findClosedGate is for a binding whose backend is missing.
+// findClosedGate describes a gate that is not yet True although the binding's backend is missing, or returns "".
 func (d *domain) findClosedGate(b *binding) string {
 	for _, pod := range check.List[*corev1.Pod](d.Server, "Pod") {
 		if pod.Namespace == b.Namespace && check.HasGate(pod, b.Gate()) && !check.PodIs(pod, b.Gate()) {

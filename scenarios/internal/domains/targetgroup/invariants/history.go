@@ -18,19 +18,19 @@ import (
 // groupHistory says which bindings have named a target group, and which of its targets are therefore the controller's.
 type groupHistory struct {
 	bindings map[client.ObjectKey]*binding
-	// unboundAt is when a binding that named it last went.
+	// unboundAt is when a binding that named the group was last removed.
 	unboundAt time.Duration
-	// ours holds the targets that the controller may remove. The value says that it must, by the time the bindings are gone.
+	// ours holds the targets that the controller may remove. A true value says that it must remove the target by the time the bindings are gone.
 	ours map[elbv2.Key]bool
 	// deregisteredAt is when the controller last removed a target, by the binding that had the group.
 	deregisteredAt check.Times[types.UID]
-	// shared says that its bindings are multi-cluster, or that the last one was.
+	// shared says that its bindings are multi-cluster, or that its last binding was.
 	shared bool
-	// exclusiveAt is when a binding that was not multi-cluster last changed or went.
+	// exclusiveAt is when a binding that was not multi-cluster was last changed or removed.
 	exclusiveAt time.Duration
-	// untrackedAt is when a user last did something that can leave a target of ours out of the bindings' ConfigMaps.
+	// untrackedAt is when a user last did something that can leave one of the controller's targets out of the bindings' ConfigMaps.
 	untrackedAt time.Duration
-	// abandonedAt is when a user last took its targets over, which a reconcile under way cannot know.
+	// abandonedAt is when a user last took over the group's targets, as by removing a finalizer. A reconcile in progress cannot know that.
 	abandonedAt time.Duration
 }
 
@@ -40,7 +40,7 @@ type bindingVersion struct {
 	since time.Duration
 }
 
-// admits reports whether a binding may use the group: whether it can share it with each older one.
+// admits reports whether a binding may use the group: whether it can share the group with every older binding.
 func (g *groupHistory) admits(b *binding) bool {
 	for _, other := range g.bindings {
 		if check.OldestFirst(other, b) < 0 && (exclusive(other) || exclusive(b)) {
@@ -83,7 +83,7 @@ func (d *domain) recordChange(change kube.Change) {
 
 func inNamespace(b *binding, only string) bool { return only == "" || b.Namespace == only }
 
-// followNamespace takes a binding that --watch-namespace now covers for a new one, and one that it leaves out for abandoned.
+// followNamespace handles a change of --watch-namespace. A binding that comes into scope counts as new, and one that leaves it as abandoned.
 func (d *domain) followNamespace() {
 	previous := d.namespace
 	d.namespace = d.Settings().Namespace
@@ -198,8 +198,8 @@ func (d *domain) recordAbandoned(g *groupHistory, b *binding) {
 	g.abandonedAt = d.Kernel.Elapsed()
 }
 
-// recordFinalized notes which targets are leaks, now that the controller has removed a binding's finalizer. Those are its
-// own that are still registered and, unless the group is shared, all others that it could have seen by now.
+// recordFinalized notes which targets are leaks, now that the controller has removed a binding's finalizer. Those are the controller's
+// own targets that are still registered and, unless the group is shared, all other targets that it could have seen by now.
 func (d *domain) recordFinalized(g *groupHistory, b *binding) {
 	arn := b.Spec.TargetGroupARN
 	if !g.shared && exclusive(b) {

@@ -18,7 +18,7 @@ import (
 // Several clusters can share a target group. Each multi-cluster binding then has a target list: a ConfigMap
 // that names the targets which this cluster has registered. The controller may deregister only those.
 
-// listOwner returns the binding whose target list an object is, if its name is that of one.
+// listOwner returns the binding that a ConfigMap belongs to, if the ConfigMap is named like a target list.
 func (d *domain) listOwner(object client.Object) (owner client.ObjectKey, isList bool) {
 	_, isConfigMap := object.(*corev1.ConfigMap)
 	name, prefixed := strings.CutPrefix(object.GetName(), v1beta1.TargetsPrefix)
@@ -55,7 +55,8 @@ func (d *domain) listedTargets(owner client.ObjectKey) map[elbv2.Key]string {
 	return parseTargetList(kube.Stored[*corev1.ConfigMap](d.Server, name))
 }
 
-// excuseUnlisted lets the targets of ours stay that no list names, as the controller cannot tell them from another cluster's.
+// excuseUnlisted stops counting the controller's targets as leaks if no target list names them,
+// as the controller cannot tell them from another cluster's targets.
 func (d *domain) excuseUnlisted(g *groupHistory) {
 	g.untrackedAt = d.Kernel.Elapsed()
 	for target := range g.ours {
@@ -133,7 +134,7 @@ func (d *domain) wantedIn(g *groupHistory, target elbv2.Key) bool {
 	})
 }
 
-// orphaned reports whether a target of a shared group is ours, but no binding lists it or wants it.
+// orphaned reports whether a target of a shared group is the controller's to remove, but no binding lists it or wants it.
 func (d *domain) orphaned(g *groupHistory, target elbv2.Key) bool {
 	for name := range g.bindings {
 		if _, listed := d.listedTargets(name)[target]; listed {
@@ -143,7 +144,7 @@ func (d *domain) orphaned(g *groupHistory, target elbv2.Key) bool {
 	return g.ours[target] && !d.wantedIn(g, target)
 }
 
-// compareTargetList says how a binding's list differs from its targets, or returns "". It may name one that ELBv2 refuses.
+// compareTargetList says how a binding's list differs from its targets, or returns "". The list may name a target that ELBv2 refuses.
 func (d *domain) compareTargetList(b *binding, want desiredState) string {
 	if exclusive(b) {
 		return ""

@@ -34,7 +34,7 @@ const (
 type review struct {
 	*domain
 	ruleReview *ruleReview
-	// excused holds the bindings that report a real obstacle, and so may be retried.
+	// excused holds the bindings that report a real obstacle (a cause that the controller cannot fix), and so may be retried.
 	excused sets.Set[client.ObjectKey]
 }
 
@@ -79,7 +79,7 @@ func (r *review) checkBinding(b *binding) *check.Violation {
 func (r *review) compareBinding(b *binding) string {
 	denied := r.accessErrors(b)
 	if r.sessionEnd(b) > r.Kernel.Elapsed() && !r.reports(b, denied...) {
-		denied = nil // It may be working on a session from before.
+		denied = nil // The controller may still hold an STS session from before the role refused it.
 	}
 	switch {
 	case b.DeletionTimestamp != nil && !hasFinalizer(b):
@@ -108,10 +108,10 @@ func (r *review) compareBinding(b *binding) string {
 	}
 }
 
-// compareReachable is for a binding that can reach its group.
+// compareReachable checks the targets and the status of a binding that no access error or other obstacle blocks entirely.
 func (r *review) compareReachable(b *binding, want desiredState) string {
 	rulesFailure := r.rulesFailure(b)
-	// Upstream does not register instances while their rules fail.
+	// The AWS Load Balancer Controller, run in place of towtank, does not register instances while their security-group rules fail.
 	mayWait := r.DropIn && rulesFailure != "" && *b.Spec.TargetType == v1beta1.TargetTypeInstance
 	refused, problem := r.compareTargets(b, want, mayWait)
 	problem = cmp.Or(problem, r.compareTargetList(b, want))
@@ -128,7 +128,7 @@ func (r *review) compareReachable(b *binding, want desiredState) string {
 		return r.mustReport(b, obstacles...)
 	}
 	if r.DropIn {
-		r.ClearLastWarning(b) // It must not pass for the report of a later obstacle.
+		r.ClearLastWarning(b) // An old Warning must not count as the report of a later obstacle.
 	}
 	return cmp.Or(r.compareEmptiness(b, want), compareSuccess(b))
 }
@@ -142,7 +142,7 @@ func (r *review) rulesFailure(b *binding) string {
 	return ""
 }
 
-// compareEmptiness requires that a binding says so if the controller has emptied its group, and only while that is empty.
+// compareEmptiness requires a binding to report NoTargets if the controller has emptied its group, and only while the group is empty.
 func (r *review) compareEmptiness(b *binding, want desiredState) string {
 	ready := meta.FindStatusCondition(b.Status.Conditions, v1beta1.ConditionReady)
 	if r.DropIn || ready == nil {
@@ -150,7 +150,7 @@ func (r *review) compareEmptiness(b *binding, want desiredState) string {
 	}
 	empty := len(want.targets) == 0
 	reported := ready.Reason == noTargets
-	// Only this process's deregistrations count. If one dies before it reports, the next finds just draining targets, or none.
+	// Only this process's deregistrations count. If a process dies before it reports, the next process finds just draining targets, or none.
 	emptied := r.groups[b.Spec.TargetGroupARN].deregisteredAt[b.UID] > r.StartedAt()
 	switch {
 	case reported && !empty:
@@ -177,7 +177,7 @@ func compareSuccess(b *binding) string {
 }
 
 // reports says whether a binding mentions one of some obstacles: in its Ready
-// condition or, if it has none, in a Warning. Empty ones do not count.
+// condition or, if it has no such condition, in a Warning. Empty strings do not count.
 func (r *review) reports(b *binding, obstacles ...string) bool {
 	report := r.LastWarning(b)
 	if r.DropIn {
@@ -192,7 +192,7 @@ func (r *review) reports(b *binding, obstacles ...string) bool {
 	return slices.ContainsFunc(obstacles, func(text string) bool { return text != "" && strings.Contains(report, text) })
 }
 
-// mustReport excuses a binding that reports one of its obstacles.
+// mustReport returns "" and allows retries if a binding reports one of its obstacles. Otherwise it says that the report is missing.
 func (r *review) mustReport(b *binding, obstacles ...string) string {
 	if !r.reports(b, obstacles...) {
 		return fmt.Sprintf("it has an obstacle, but no current condition or Warning mentions %q", cmp.Or(obstacles...))
@@ -201,7 +201,8 @@ func (r *review) mustReport(b *binding, obstacles ...string) string {
 	return ""
 }
 
-// compareTargets also returns why wanted targets are rightly left out: the first that ELBv2 would refuse, and the limit of targets.
+// compareTargets says how a group's targets differ from the wanted targets.
+// It also returns why wanted targets are rightly left out: the first target that ELBv2 would refuse, and the limit of targets.
 func (d *domain) compareTargets(b *binding, want desiredState, mayWait bool) (obstacles []string, problem string) {
 	listed := d.ELBv2.Targets(b.Spec.TargetGroupARN)
 	registered := notDraining(listed)

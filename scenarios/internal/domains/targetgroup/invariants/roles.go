@@ -63,7 +63,7 @@ func (d *domain) accessErrors(b *binding) []string {
 	}
 }
 
-// sessionEnd returns when the last session ends with which a binding can still work, though its role now refuses it.
+// sessionEnd returns until when a binding whose role now refuses it can still use an earlier STS session, or 0.
 func (d *domain) sessionEnd(b *binding) (end time.Duration) {
 	for role, began := range d.assumedAt {
 		if trusts(role, b) && d.roleRefuses(b) {

@@ -17,11 +17,11 @@ import (
 
 // ruleHistory is what has happened to security-group rules. Its keys are rules without their descriptions.
 type ruleHistory struct {
-	// shortenedOwners holds the names that the controller has been seen to use in descriptions, where its own does not fit.
+	// shortenedOwners holds the names that the controller has been seen to use in descriptions, where its full name does not fit.
 	shortenedOwners map[string]string
 	// madeByDropIn holds the rules that another program made in the controller's place. Their descriptions need not name an owner.
 	madeByDropIn map[ec2.Rule]bool
-	// everExisted is by security group, and sorted.
+	// everExisted holds every rule that each security group has ever had, sorted.
 	everExisted map[string][]ec2.Rule
 	// editedAt is when someone else last changed or deleted a rule, and lastEditedAt the latest of those times.
 	editedAt     check.Times[ec2.Rule]
@@ -93,7 +93,7 @@ func (d *domain) recordInterface(old, current *ec2.Interface) {
 }
 
 // ruleRepairLeft returns how long the controller may take to notice someone else's edit of a rule.
-// It may then put back a rule that a review no longer misses, for a target that has only just left.
+// It may then put back a rule that the final check no longer requires, because its target has only just left.
 func (d *domain) ruleRepairLeft() time.Duration {
 	if d.rules.lastEditedAt == check.Never {
 		return 0
@@ -111,7 +111,7 @@ func (d *domain) anySecurityGroup(matches func(ec2.SecurityGroup) bool) bool {
 	return slices.ContainsFunc(d.EC2.SecurityGroups(), matches)
 }
 
-// bindingsWithNetworking lists them in order.
+// bindingsWithNetworking lists the bindings that have spec.networking, sorted by name.
 func (d *domain) bindingsWithNetworking() (all []*binding) {
 	for _, name := range check.SortedKeys(d.withNetworking) {
 		all = append(all, d.groups[d.groupOf[name]].bindings[name])

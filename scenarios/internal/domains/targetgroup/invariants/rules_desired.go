@@ -20,12 +20,12 @@ type ruleObstacle int
 
 const (
 	noObstacle ruleObstacle = iota
-	// The controller may have learnt enough before a possibleObstacle came, or have a rule that does for now.
+	// With a possibleObstacle the controller may still succeed: it may have cached what it needs, or an existing rule may suffice.
 	possibleObstacle
 	certainObstacle
 )
 
-// permissions returns what a binding asks for a pod, or for a node if that is nil, as rules with no security group.
+// permissions returns the access that a binding asks for to a pod, or to a node if pod is nil, as rules with no security group.
 // If the pod lacks a port's name, the rule is for all ports and resolved is false.
 func permissions(b *binding, pod *corev1.Pod) (all []ec2.Rule, resolved bool) {
 	resolved = true
@@ -72,7 +72,7 @@ func (d *domain) rulesFor(b *binding, key elbv2.Key, target desiredTarget) ([]ec
 	return all, noObstacle
 }
 
-// eligibleGroups returns those of an interface's security groups that could take its rules.
+// eligibleGroups returns the security groups of a network interface to which the controller could add rules.
 func (d *domain) eligibleGroups(i ec2.Interface) (found []string) {
 	if len(i.Groups) <= 1 {
 		return i.Groups

@@ -11,20 +11,21 @@ import (
 
 // ruleOwners is what a security-group rule's description says about who needs the rule.
 type ruleOwners struct {
-	// managed says that it is a rule of bindings at all.
+	// managed says that the description has the label of rules made for TargetGroupBindings.
 	managed bool
-	// ours says that it names this controller as an owner, and released as the last owner, which has let it go.
+	// ours says that it names this controller as an owner, and released that this controller was the last owner and is about to revoke the rule.
 	ours, released bool
-	// upstream says that it names upstream's controller among the owners, or names nobody and was not made by a drop-in.
+	// upstream says that it names the AWS Load Balancer Controller among the owners,
+	// or names nobody and was not made by a program that is being tested in place of towtank.
 	upstream bool
-	// others are the further owners, and releasedBy another who was the last.
+	// others are the further owners, and releasedBy is the last owner, if that was a different controller.
 	others     []string
 	releasedBy string
 	// pairs is the rest of the description.
 	pairs []string
 }
 
-// ownersOf returns the zero value for nil.
+// ownersOf parses a rule's description. It returns the zero value for a nil or unmanaged rule.
 func (d *domain) ownersOf(rule *ec2.Rule) ruleOwners {
 	if rule == nil || rule.Protocol != "tcp" && rule.Protocol != "udp" {
 		return ruleOwners{}
@@ -93,7 +94,8 @@ func (d *domain) ownerName() string {
 	return d.rules.shortenedOwners[name]
 }
 
-// isOwnName lets a controller that serves all namespaces count those that served one of them as itself.
+// isOwnName reports whether an owner's name means this controller.
+// A controller that serves all namespaces also answers to the names of its cluster's single-namespace controllers.
 func (d *domain) isOwnName(owner string) bool {
 	own := d.ownerName()
 	return own != "" && (owner == own || d.Settings().Namespace == "" && strings.HasPrefix(owner, own+"/"))
@@ -118,7 +120,7 @@ type groupOwnership struct {
 	hasClusterTag, tagIsValid bool
 	// shared says that another cluster or controller uses it.
 	shared bool
-	// maybeShared says that a rule hints at that, which another has released or which names upstream.
+	// maybeShared says that a rule hints at sharing: another controller has released the rule, or it names upstream.
 	maybeShared bool
 }
 
@@ -142,7 +144,7 @@ func (d *domain) ownershipOf(g ec2.SecurityGroup) groupOwnership {
 	return o
 }
 
-// dropped returns something of others' that a description had and a new one lacks, or "".
+// dropped returns another party's entry (an owner, a key=value pair or a release) that a new description has lost, or "".
 func dropped(before, after ruleOwners) string {
 	for _, owner := range before.others {
 		if !slices.Contains(after.others, owner) && !after.tooMany() {

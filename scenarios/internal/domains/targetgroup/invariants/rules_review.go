@@ -16,19 +16,20 @@ import (
 // A ruleReview compares all security groups with what the bindings ask for, once.
 type ruleReview struct {
 	*domain
-	// needs holds who needs what, by the rule that is to admit it.
+	// needs holds the bindings' needs, by the merged rule that should satisfy them.
 	needs map[ec2.Rule][]ruleNeed
-	// uncertain holds the permissions of the bindings whose needs the controller cannot know in full. What overlaps them may stay.
+	// uncertain holds the permissions of the bindings whose needs the controller cannot know in full. Rules that overlap them may stay.
 	uncertain []ec2.Rule
 	// kept holds the rules that are needed, or that stand in for one that EC2 refuses.
 	kept sets.Set[ec2.Rule]
-	// obstacles is by binding.
+	// obstacles says, by binding, how certain it is that something beyond the controller keeps the binding from having its rules.
 	obstacles map[types.UID]ruleObstacle
 	// refusingGroups holds the security groups in which EC2 refuses a rule that is, or may be, needed.
 	refusingGroups sets.Set[string]
 
 	diverged, leaked *check.Violation
-	undecided        bool
+	// undecided says that more than one final state is right, so the controller may still write.
+	undecided bool
 }
 
 // A ruleNeed is a port range that some of a binding's targets need.
@@ -92,7 +93,8 @@ func (r *ruleReview) collectNeeds(b *binding, needs sets.Set[ruleNeed]) {
 	}
 }
 
-// noteRefusals is for a binding whose needs are uncertain. The controller still asks for what it can, in the security groups of its targets.
+// noteRefusals records the security groups in which EC2 would refuse a rule of a binding whose needs are uncertain.
+// The controller still asks for what it can, in the security groups of its targets.
 func (r *ruleReview) noteRefusals(groups sets.Set[string], rules []ec2.Rule) {
 	for group := range groups {
 		for _, rule := range rules {
@@ -160,7 +162,7 @@ func (r *ruleReview) checkWanted(wanted ec2.Rule) {
 	}
 }
 
-// mustBeExact is false if an uncertain need could widen a rule, or keep another that stands in for it.
+// mustBeExact is false if an uncertain need could widen a rule, or keep another rule that covers it.
 func (r *ruleReview) mustBeExact(wanted ec2.Rule, existing []ec2.Rule) bool {
 	mayWiden := func(other ec2.Rule) bool { return other.Protocol == wanted.Protocol && other.Source == wanted.Source }
 	mayStandIn := func(other ec2.Rule) bool {

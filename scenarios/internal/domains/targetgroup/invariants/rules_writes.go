@@ -19,7 +19,7 @@ import (
 )
 
 // checkForeignRule finds a write to a security-group rule that others need.
-// It excuses one to a rule that someone else has only just edited, as EC2 has no conditional writes.
+// It allows a write to a rule that someone else has only just edited, as EC2 has no conditional writes.
 func (d *domain) checkForeignRule(old, current *ec2.Rule) *check.Violation {
 	if old == nil || d.rules.editedAt.Since(undescribed(*old), d.OldestRead()) {
 		return nil
@@ -41,7 +41,7 @@ func (d *domain) checkForeignRule(old, current *ec2.Rule) *check.Violation {
 	return check.ForeignUntouched.Violated([]string{old.Group}, "rule %s %s", old, problem)
 }
 
-// knownToBeShared reports whether every recent read shows that others use a security group.
+// knownToBeShared reports whether every recent read (any that the controller may still be acting on) shows that others use a security group.
 func (d *domain) knownToBeShared(id string) bool {
 	oldestRead := d.OldestRead()
 	if d.Settings().Namespace == "" && (d.rules.groupEditedAt.Since(id, oldestRead) || d.EditedSince(id, oldestRead)) {
@@ -108,7 +108,7 @@ func (d *domain) stableTargets(b *binding) iter.Seq2[elbv2.Key, desiredTarget] {
 	}
 }
 
-// neededSince returns the parts of a rule that every version of a binding since a time asks for a target.
+// neededSince returns the parts of a rule that every version of a binding since a time requires for a target.
 func (d *domain) neededSince(from time.Duration, rule ec2.Rule, b *binding, key elbv2.Key, target desiredTarget) []ec2.Rule {
 	parts := []ec2.Rule{rule}
 	for _, version := range slices.Backward(d.versions[b.UID]) {

@@ -23,7 +23,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// This file is the part of `traffic-kept` that is about target groups and their security-group rules.
+// This file is the part of the invariant `traffic-kept` that is about target groups and their security-group rules.
 
 func balancer(group string) check.Balancer { return check.Balancer{API: elbv2port.API, Name: group} }
 
@@ -105,7 +105,7 @@ func (d *domain) checkLeftEmpty(arn string) *check.Violation {
 }
 
 // couldRegisterSince reports whether the controller has been both up to date and able to register targets since a time.
-// Of all faults, only EC2's errors leave it so.
+// Of all faults, only EC2 errors and throttling do not affect that.
 func (d *domain) couldRegisterSince(from time.Duration) bool {
 	return d.StartedAt() <= max(from, 0) && !d.CloudDeletedSince(from-check.DriftTime) && !d.AnyFault(func(f *check.Fault) bool {
 		ofEC2 := strings.HasPrefix(f.Call, string(ec2port.API)+":") && (f.Effect == sim.Error || f.Effect == sim.Throttle)
@@ -121,7 +121,8 @@ func (d *domain) attributeOutage(name string, cause traffic.Cause, failing []tra
 	return d.Traffic.AttributeOutage(balancer(name), cause, failing, group.PropagationDelay)
 }
 
-// attributeBlocked is for requests that no security-group rule admits. It fails the run if the controller has just revoked their rule.
+// attributeBlocked says who is to blame for requests that no security-group rule admits.
+// It fails the run if the controller has just revoked their rule.
 func (d *domain) attributeBlocked(group elbv2.Group, blocked []traffic.Member) traffic.Blame {
 	oldestRead := d.OldestRead()
 	justRevoked := d.rules.revokedAt == d.Kernel.Elapsed()
@@ -166,13 +167,13 @@ func (d *domain) lastNetworking(arn string) (_ bindingVersion, found bool) {
 	return last, last.binding != nil && last.Spec.Networking != nil && g != nil && g.abandonedAt == check.Never
 }
 
-// portAskedSince reports whether the spec that a group's binding has had since a time, or had when it was deleted, opens a member's port.
+// portAskedSince reports whether the spec that a group's binding has had since a time, or had when it was deleted, opens a target's port.
 func (d *domain) portAskedSince(arn string, m traffic.Member, from time.Duration) bool {
 	last, found := d.lastNetworking(arn)
 	return found && last.since <= from && d.opensPort(last.binding, m)
 }
 
-// leftOnFormerPort reports whether the last edit of a group's binding closed a member's port as part of a move to another:
+// leftOnFormerPort reports whether the last edit of a group's binding closed a target's port as part of a move to another port:
 // no target is wanted on that port, and whatever brought that about came before the edit, or together with it.
 func (d *domain) leftOnFormerPort(arn string, m traffic.Member) bool {
 	const together = time.Second
@@ -192,7 +193,7 @@ func (d *domain) leftOnFormerPort(arn string, m traffic.Member) bool {
 	return d.Traffic.LastEditAt() <= last.since+together
 }
 
-// opensPort reports whether a binding's spec asks for a rule on a member's port.
+// opensPort reports whether a binding's spec asks for a rule on a target's port.
 func (d *domain) opensPort(b *binding, m traffic.Member) bool {
 	group, _ := d.ELBv2.Group(b.Spec.TargetGroupARN)
 	transports := world.Transports(group.Protocol)

@@ -25,9 +25,9 @@ type domain struct {
 	*check.Checker
 	// namespace is the value of --watch-namespace for which bindings are recorded.
 	namespace string
-	// groups is by ARN.
+	// groups holds each target group's history, by ARN.
 	groups map[string]*groupHistory
-	// groupOf holds each binding's ARN, also after the binding is gone.
+	// groupOf holds the ARN of each binding's target group, also after the binding is gone.
 	groupOf map[client.ObjectKey]string
 	// versions holds each spec that a binding has had, oldest first.
 	versions       map[types.UID][]bindingVersion
@@ -90,7 +90,7 @@ func (d *domain) observeTargets(write elbv2.Write) {
 		d.Report(d.checkForeignGroup(write), d.checkServing(write), d.checkMaxTargets(write))
 		d.recordTargets(write)
 	}
-	// `traffic-kept` holds for any controller that deregisters targets, a harness's own included.
+	// The invariant `traffic-kept` holds for any controller that deregisters targets, not only towtank's.
 	if len(write.Deregistered) > 0 {
 		d.Report(d.checkLastHealthy(write), d.checkLeftEmpty(write.ARN))
 	}
@@ -108,7 +108,7 @@ func (d *domain) serviceOf(b *binding) *corev1.Service {
 }
 
 // findBinding returns the binding, present or past, that the name of a gate or a ConfigMap is derived from.
-// A long name is shortened in those, so the one that they seem to give may be that of no binding.
+// A long name is shortened in those, so the apparent name may not be the name of any binding.
 func (d *domain) findBinding(apparent client.ObjectKey, derivedFrom func(binding string) bool) client.ObjectKey {
 	if _, known := d.groupOf[apparent]; known {
 		return apparent
@@ -125,7 +125,7 @@ func hasFinalizer(object client.Object) bool {
 	return slices.Contains(object.GetFinalizers(), v1beta1.Finalizer)
 }
 
-// exclusive reports whether a binding claims its whole group, which a multi-cluster one does not.
+// exclusive reports whether a binding claims its whole group, which a multi-cluster binding does not.
 func exclusive(b *binding) bool { return !b.Spec.MultiClusterTargetGroup }
 
 // notDraining returns the targets that are registered, and not on their way out.

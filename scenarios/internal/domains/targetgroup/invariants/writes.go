@@ -19,6 +19,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
 
+// Owns reports whether a write to the cluster changed only what the TargetGroupBinding controller may set.
 func (d *domain) Owns(change kube.Change) bool {
 	object := change.Object()
 	_, isTargetList := d.listOwner(object)
@@ -44,7 +45,8 @@ func sameButForOwnMetadata(old, current client.Object) bool {
 		maps.Equal(check.WithoutKeys(old.GetAnnotations(), own), check.WithoutKeys(current.GetAnnotations(), own))
 }
 
-// sameButForOwnStatus is false for the kinds that the controller never updates.
+// sameButForOwnStatus reports whether two statuses differ only in the controller's own conditions.
+// It is false for the kinds that the controller never updates.
 func sameButForOwnStatus(old, current client.Object) bool {
 	switch old := old.(type) {
 	case *binding:
@@ -58,7 +60,7 @@ func sameButForOwnStatus(old, current client.Object) bool {
 		before.Conditions = check.Without(before.Conditions, own)
 		after := current.(*corev1.Pod).Status
 		after.Conditions = check.Without(after.Conditions, own)
-		// The first is much faster, since the two share most of their parts.
+		// reflect.DeepEqual is much faster, since the two statuses share most of their parts.
 		return reflect.DeepEqual(&before, &after) || equality.Semantic.DeepEqual(&before, &after)
 	default:
 		return false
@@ -108,7 +110,7 @@ func (d *domain) checkForeignGroup(write elbv2.Write) *check.Violation {
 	return nil
 }
 
-// checkServing finds the deregistration of a target that every recent read shows as wanted.
+// checkServing finds the deregistration of a target that is wanted according to every read that the controller may be acting on.
 func (d *domain) checkServing(write elbv2.Write) *check.Violation {
 	g := d.groups[write.ARN]
 	if g == nil || len(write.Deregistered) == 0 {
@@ -132,7 +134,7 @@ func (d *domain) hasServerID(arn string, target elbv2.Key, id string) bool {
 }
 
 // checkMaxTargets finds a registration that takes a group past the limit in the settings.
-// It excuses one that adds nothing, or that may not have known of a target which someone else has just added.
+// It allows a registration that adds nothing, or whose sender may not have known of a target which someone else has just added.
 func (d *domain) checkMaxTargets(write elbv2.Write) *check.Violation {
 	limit := d.Settings().TargetGroup.MaxTargets
 	if limit == 0 || len(write.Registered) == 0 || d.EditedSince(write.ARN, d.OldestRead()) {
