@@ -17,7 +17,7 @@ const (
 	lineWidth  = 110
 )
 
-// writeCampaign says what was exercised, and then what was found.
+// writeCampaign writes the text report of a campaign (the runs of `towtank chaos`): what was exercised, and then the failures found.
 func (r Report) writeCampaign(w io.Writer) error {
 	var b strings.Builder
 	s := r.Chaos
@@ -75,6 +75,7 @@ func plural(n int, thing string) string {
 	return fmt.Sprintf("%d %ss", n, thing)
 }
 
+// writeExtent writes how much was run: the numbers of runs, events and seeds, and the simulated time.
 func (r Report) writeExtent(b *strings.Builder) {
 	plan := r.Chaos.Plan
 	var seeds []uint64

@@ -18,19 +18,21 @@ import (
 //go:embed page
 var pageFiles embed.FS
 
-// A page is what page/page.html is filled with. All of it can be read without
+// A page is the data for the template page/page.html. The page can be read without
 // the script, which adds the timeline.
 type page struct {
 	Command, Counts string
 	Passed          bool
 	Warnings        []string
-	// Campaign is what the text report says was exercised.
+	// Campaign is the text report's summary of what `towtank chaos` exercised.
 	Campaign           string
 	Workloads          []pageWorkload
 	Notes, NotModelled []string
 	Runs               []*pageRun
-	LeftOut            []string
+	// LeftOut describes the runs and timelines that were omitted to limit the page's size.
+	LeftOut []string
 
+	// Policy is the page's Content-Security-Policy.
 	Policy string
 	Style  template.CSS
 	Script template.JS
@@ -41,7 +43,8 @@ type pageWorkload struct {
 	Drills []pageDrill
 }
 
-// A pageDrill is one drill of a rehearsal: one with a verdict, or one that is only measured.
+// A pageDrill is one operation, such as a rolling update, that `towtank rehearse` simulated on a workload.
+// It either has a verdict or is only measured.
 type pageDrill struct {
 	Drill   rehearsal.Drill
 	Badge   badge
@@ -103,7 +106,7 @@ func (r Report) writeHTML(w io.Writer) error {
 // pageText joins embedded files. A browser hashes them without carriage returns, which a checkout may have added.
 func pageText(names ...string) string {
 	return strings.Join(texts(names, func(name string) string {
-		data, _ := pageFiles.ReadFile("page/" + name) // The specs notice one that is missing.
+		data, _ := pageFiles.ReadFile("page/" + name) // The tests catch a missing file.
 		return strings.ReplaceAll(string(data), "\r", "")
 	}), "\n")
 }
@@ -132,7 +135,7 @@ func (r Report) runsPage() page {
 	return p
 }
 
-// campaignPage shows each finding's shrunk scenario, and none of the campaign's own runs.
+// campaignPage shows each finding's shrunk scenario, and none of the original runs of `towtank chaos`.
 func (r Report) campaignPage() page {
 	var b strings.Builder
 	r.writeExercise(&b)
@@ -159,7 +162,7 @@ func (r Report) rehearsalPage() page {
 		run := &pageRun{Result: &r.Runs[i], Badge: badge{"measured", "plain"}, FromMark: true}
 		p.Runs, byName[run.Name] = append(p.Runs, run), append(byName[run.Name], run)
 	}
-	// Merged reports may repeat a name. Its runs are then in the order of their verdicts.
+	// Merged reports may repeat a name. The runs of that name are then in the order of their verdicts.
 	link := func(w *workload, d pageDrill, name string, urgent bool) pageDrill {
 		if runs := byName[name]; len(runs) > 0 {
 			d.Run, byName[name] = runs[0], runs[min(1, len(runs)-1):]

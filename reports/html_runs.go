@@ -18,7 +18,7 @@ import (
 // Bounds on the size of an HTML report.
 const (
 	maxPageRuns      = 500
-	maxPageOutages   = 8 // Listed for one run. Its timeline has them all.
+	maxPageOutages   = 8 // Per run. The run's timeline still shows every outage.
 	maxTimelineBytes = 16 << 20
 )
 
@@ -27,14 +27,15 @@ type pageRun struct {
 	*scenarios.Result
 	Badge                             badge
 	Title, Summary, Command, Scenario string
-	// FromMark says that what came before the run's mark was only set-up.
+	// FromMark says that everything before the scenario's last `mark` step was only set-up.
 	FromMark bool
-	// ID is empty if the run is left out, and Packed if its timeline is.
+	// ID is the run's anchor, and Packed its compressed timeline. Each is empty if the run, or the timeline, is left out of the page.
+	// urgent marks a failed run, which is listed first.
 	ID, Packed string
 	urgent     bool
 }
 
-// fitRuns keeps the runs and the timelines that matter most, and says what it has left out.
+// fitRuns keeps the runs and the timelines that matter most, and records the omissions in LeftOut.
 func (p *page) fitRuns() error {
 	slices.SortStableFunc(p.Runs, func(a, b *pageRun) int { return cmp.Compare(a.rank(), b.rank()) })
 	if more := len(p.Runs) - maxPageRuns; more > 0 {
@@ -71,7 +72,7 @@ func (r *pageRun) rank() int {
 	}
 }
 
-// A packedOutage has its figures in words, so that the script rounds nothing itself.
+// A packedOutage is an outage with its figures already formatted, so that the script rounds nothing itself.
 type packedOutage struct {
 	scenarios.Outage
 	Percent string `json:"percent"`
@@ -125,7 +126,7 @@ func (r *pageRun) outages() []pageOutage {
 	return all
 }
 
-// ListedOutages returns the first outages, and MoreOutages the number of the others.
+// ListedOutages returns the first outages, and MoreOutages the number of the remaining outages.
 func (r *pageRun) ListedOutages() []pageOutage {
 	all := r.outages()
 	return all[:min(len(all), maxPageOutages)]
@@ -133,7 +134,7 @@ func (r *pageRun) ListedOutages() []pageOutage {
 
 func (r *pageRun) MoreOutages() int { return max(len(r.outages())-maxPageOutages, 0) }
 
-// Worst links to the outage that lost most, or else to the first failure, or else to the run.
+// Worst links to the outage that lost the most requests, or else to the first failure, or else to the run.
 func (r *pageRun) Worst() string {
 	switch all := r.outages(); {
 	case r.Packed == "":

@@ -86,7 +86,7 @@ func (r Report) writeJUnit(w io.Writer) error {
 	return err
 }
 
-// printable escapes what XML lets through, but the programs that show it would act on.
+// printable escapes the control characters that XML allows, but that a terminal or viewer would interpret.
 func (c junitCase) printable() junitCase {
 	c.Name, c.Classname, c.File, c.Output = Printable(c.Name), Printable(c.Classname), Printable(c.File), printableLines(c.Output)
 	for _, f := range []*junitFailure{c.Failure, c.Skipped} {

@@ -16,7 +16,7 @@ const (
 	nothingToRehearse = "There was nothing to rehearse, which is not a pass."
 )
 
-// OfRehearsal returns the report of a rehearsal. One with no verdict has not passed.
+// OfRehearsal returns the report of `towtank rehearse`. A rehearsal with no verdict has not passed.
 func OfRehearsal(outcome rehearsal.Outcome) Report {
 	failed := slices.ContainsFunc(outcome.Verdicts, func(f rehearsal.Finding) bool { return !f.Passed })
 	return Report{
@@ -28,7 +28,7 @@ func OfRehearsal(outcome rehearsal.Outcome) Report {
 
 func (r Report) isRehearsal() bool { return r.Verdicts != nil }
 
-// mergeRehearsals passes only if each has, so that one with nothing to rehearse is not hidden by the others.
+// mergeRehearsals returns a report that passes only if every given report passed, so that a report with nothing to rehearse is not hidden.
 func mergeRehearsals(all []Report) Report {
 	var outcome rehearsal.Outcome
 	for i, r := range all {
@@ -53,21 +53,21 @@ func appendNew[T comparable](list []T, items ...T) []T {
 	return list
 }
 
-// A workload gathers the findings of all drills of one workload, without repetition.
+// A workload gathers the findings of all drills (simulated operations, such as a rolling update) on one workload, without repetition.
 type workload struct {
 	rehearsal.Subject
 	Findings    []rehearsal.Finding
 	Mishaps     []rehearsal.Mishap
 	Causes      []rehearsal.Cause
 	Assumptions []rehearsal.Assumption
-	// Patch has made the drills of patched safe.
+	// Patch is a change to the manifests with which a re-run of the drills listed in patched was safe.
 	Patch   string
 	patched []string
-	// patchAssumes is the condition on which it has, if any.
+	// patchAssumes is the assumption, if any, under which that re-run was safe.
 	patchAssumes string
 }
 
-// workloads groups the verdicts. A drill that comes again, as in merged reports, begins another.
+// workloads groups the verdicts by workload. A drill that is repeated, as in merged reports, begins another group.
 func (r Report) workloads() []*workload {
 	var all []*workload
 	type slot struct {
@@ -201,7 +201,7 @@ func (w *workload) write(b *strings.Builder) {
 	b.WriteString("\n")
 }
 
-// writeSection writes a title and a list below it, or nothing if that is empty.
+// writeSection writes a title and a list below it, or nothing if the list is empty.
 func writeSection(b *strings.Builder, title string, items []string) {
 	if len(items) > 0 {
 		b.WriteString(title + "\n")
@@ -212,7 +212,7 @@ func writeSection(b *strings.Builder, title string, items []string) {
 	}
 }
 
-// writeWrapped writes a text after a prefix, and what does not fit below where it began.
+// writeWrapped writes a text after a prefix, and wraps it with a hanging indent.
 func writeWrapped(b *strings.Builder, prefix, text string) {
 	line := Printable(prefix)
 	hanging := strings.Repeat(" ", utf8.RuneCountInString(line))

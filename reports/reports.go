@@ -30,7 +30,7 @@ const (
 // Formats lists the formats.
 func Formats() []Format { return []Format{Text, JSON, JUnit, HTML} }
 
-// Version is that of the JSON report. Fields are added without changing it.
+// Version is the version of the JSON report's format. Fields are added without changing it.
 const Version = 1
 
 // A Report is the results of one command. It is also the JSON report.
@@ -38,9 +38,9 @@ type Report struct {
 	Version int                `json:"version"`
 	Passed  bool               `json:"passed"`
 	Runs    []scenarios.Result `json:"runs"`
-	// Chaos is set if the runs are a campaign's.
+	// Chaos is set if the runs come from a campaign (`towtank chaos`).
 	Chaos *scenarios.Summary `json:"chaos,omitempty"`
-	// Verdicts is not nil if they are a rehearsal's. These four are as in [rehearsal.Outcome].
+	// Verdicts is not nil if the runs come from `towtank rehearse`. These four fields are as in [rehearsal.Outcome].
 	Verdicts    []rehearsal.Finding `json:"verdicts,omitzero"`
 	Mishaps     []rehearsal.Mishap  `json:"mishaps,omitempty"`
 	Notes       []string            `json:"notes,omitempty"`
@@ -49,14 +49,14 @@ type Report struct {
 	Out string `json:"-"`
 }
 
-// OfCampaign returns the report of a campaign. One that was interrupted has not passed.
+// OfCampaign returns the report of a campaign. A campaign that was interrupted has not passed.
 func OfCampaign(summary *scenarios.Summary) Report {
 	r := New(append([]scenarios.Result{}, summary.Runs...))
 	r.Passed, r.Chaos = r.Passed && !summary.Interrupted, summary
 	return r
 }
 
-// Read reads a JSON report, also as a Windows shell saves one.
+// Read reads a JSON report, also with a byte-order mark or in UTF-16, as a Windows shell saves it.
 func Read(from io.Reader) (Report, error) {
 	var r Report
 	switch err := json.NewDecoder(transform.NewReader(from, unicode.BOMOverride(transform.Nop))).Decode(&r); {
@@ -73,7 +73,7 @@ func Read(from io.Reader) (Report, error) {
 	return r, nil
 }
 
-// Merge joins all the shards of one campaign, any reports of plain runs, or any of rehearsals.
+// Merge joins all the shards of one campaign, any reports of plain runs, or any reports of rehearsals.
 func Merge(all []Report) (Report, error) {
 	if slices.ContainsFunc(all, Report.isRehearsal) {
 		if slices.ContainsFunc(all, func(r Report) bool { return !r.isRehearsal() }) {

@@ -16,7 +16,7 @@ import (
 
 const maxOutagesShown = 3
 
-// writeText gives each scenario a line, or each of its seeds that failed.
+// writeText writes a line for each scenario's range of consecutive seeds, and explains the first run in it that failed.
 func (r Report) writeText(w io.Writer) error {
 	var b strings.Builder
 	width, failed := 0, 0
@@ -160,7 +160,7 @@ func Printable(text string) string {
 	return b.String()
 }
 
-// printableLines is [Printable], but for the ends of lines.
+// printableLines is like [Printable], but keeps newlines.
 func printableLines(text string) string {
 	return strings.Join(texts(strings.Split(text, "\n"), Printable), "\n")
 }

@@ -27,11 +27,13 @@ type objectID struct {
 	key  types.NamespacedName
 }
 
+// isRecord reports whether an item is a record of one of the kinds. A record describes part of the
+// simulation, such as a VPC, and is not a Kubernetes manifest.
 func isRecord(item format.Item, kinds ...string) bool {
 	return item.Record != nil && slices.Contains(kinds, item.Record.Name())
 }
 
-// hasOwnNodes reports whether the first apply holds a NodeGroup.
+// hasOwnNodes reports whether the first apply step holds a NodeGroup.
 func hasOwnNodes(s *format.Scenario) bool {
 	i := slices.IndexFunc(s.Steps, func(step format.Step) bool { return step.Apply != nil })
 	return i >= 0 && slices.ContainsFunc(s.Steps[i].Apply.Items, func(item format.Item) bool { return isRecord(item, "NodeGroup") })
@@ -84,7 +86,7 @@ func (e *itemError) Error() string {
 func idOf(m *format.Manifest) objectID { return objectID{m.Kind, client.ObjectKeyFromObject(m.Object)} }
 
 // applyManifest does what kubectl apply does: it sets what the manifest says,
-// removes what only the last one said, and keeps the rest.
+// removes what only the previously applied manifest said, and keeps the rest.
 func (r *run) applyManifest(ctx context.Context, item format.Item) error {
 	c := r.Server.Client()
 	manifest := item.Manifest

@@ -23,16 +23,16 @@ import (
 // MaxSeeds bounds a campaign, which keeps every run's result.
 const MaxSeeds = 1_000_000
 
-// repeatEvery is the share of runs that is played twice, besides those that fail.
+// One run in repeatEvery is played twice to check determinism, as is every run that fails.
 const repeatEvery = 16
 
 // A Campaign searches for failures: it plays scenarios' actions under faults,
-// judges by the invariants alone, and shrinks what fails. Its result depends on
-// nothing but its fields, For aside.
+// checks only the invariants, and shrinks each failure to a small scenario. Its result depends on
+// nothing but its fields, unless For sets a time limit.
 type Campaign struct {
 	Scenarios []*Scenario
 	// Generators write a new scenario for each seed that they get: every second
-	// one, or all if there are no Scenarios.
+	// seed, or every seed if there are no Scenarios.
 	Generators []Generator
 
 	// Seed is the first seed, and Seeds their number. Each is one run: it picks the
@@ -42,17 +42,17 @@ type Campaign struct {
 	// Without names kinds of fault that neither seeds nor sweeps inject; see [FaultKinds].
 	Without []string
 
-	// Sweep crashes before, crashes after, loses the reply of and fails each write
-	// of each scenario's clean run in turn, and requires that run's outcome.
+	// Sweep injects four faults, one per run, at each write of each scenario's fault-free run: a crash before the
+	// write, a crash after it, a lost reply and an error. Each run must end with the outcome of the fault-free run.
 	Sweep bool
 	// SweepWrites, if set, is the most writes swept in one scenario.
 	SweepWrites int
 
-	// For, if set, is the real time after which no further run starts. It begins after the plays without faults.
+	// For, if set, is the real time after which no further run starts. It is counted from the end of the fault-free runs.
 	For time.Duration
 	// Shard is the part of the runs to play. The zero value is all of them.
 	Shard Shard
-	// MaxEvents is that of [Options].
+	// MaxEvents is passed to each run as [Options.MaxEvents].
 	MaxEvents int
 	// Timelines asks for each finding's [Finding.Replay].
 	Timelines bool
@@ -87,14 +87,14 @@ type Shard struct {
 	Count int `json:"count"`
 }
 
-// has deals the runs out in turn, starting each round one shard further on, so
+// has reports whether a run belongs to the shard. Runs are assigned round-robin, each round starting one shard further on, so
 // that no shard gets all the runs of one scenario.
 func (s Shard) has(run int) bool { return s.Count < 2 || (run+run/s.Count)%s.Count == s.Index }
 
 // Progress says how far a campaign has come.
 type Progress struct {
 	Done, Total, Failed int
-	// Shrinking counts the causes that are still being shrunk, once all runs are done.
+	// Shrinking counts the distinct failures that are still being shrunk, once all runs are done.
 	Shrinking int
 }
 
@@ -125,7 +125,7 @@ func (c Campaign) Validate() error {
 
 // Run plays the campaign on all cores. If ctx ends, it returns what it has, with
 // failures not shrunk any further. Failed runs are no error: see [Summary.Err].
-// An error that comes after the first run has the summary so far beside it.
+// An error after the first run is returned together with the summary so far.
 func (c Campaign) Run(ctx context.Context) (*Summary, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
@@ -193,7 +193,7 @@ func (c Campaign) report(p Progress) {
 }
 
 // inParallel starts work on the items in order, on all cores, while goOn holds
-// and none has failed.
+// and no call of work has failed.
 func inParallel[T any](items []T, goOn func() bool, work func(T) error) error {
 	group, failed := errgroup.WithContext(context.Background())
 	group.SetLimit(runtime.GOMAXPROCS(0))

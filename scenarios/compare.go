@@ -20,8 +20,8 @@ func (s *Scenario) runFailure(name check.Name, message string, details ...string
 
 func compares(step format.Step) bool { return step.Fault != nil && step.Fault.Compare }
 
-// compare fails a run that has come to another end than it does without the
-// faults that ask for this.
+// compare fails a run whose outcome differs from that of the same scenario without the
+// faults that have `compare: true`.
 func (s *Scenario) compare(ctx context.Context, p *runDetails, opts runOptions) {
 	i := slices.IndexFunc(s.parsed.Steps, compares)
 	if i < 0 || !p.Passed {
@@ -50,7 +50,7 @@ func (s *Scenario) compare(ctx context.Context, p *runDetails, opts runOptions) 
 	}
 }
 
-// repeat fails a run that does not play the same way again.
+// repeat runs the scenario again with the same seed, and fails the run if the traces differ.
 func (s *Scenario) repeat(ctx context.Context, p *runDetails, opts runOptions) {
 	traced := func() (runDetails, []string) {
 		var trace strings.Builder
@@ -72,7 +72,7 @@ func (s *Scenario) repeat(ctx context.Context, p *runDetails, opts runOptions) {
 		*p = again
 		return
 	}
-	// The first run's trace is gone, so look for two more that differ.
+	// The first run's trace is gone, so look for two more runs that differ.
 	var details []string
 	for try := 0; try < 8 && details == nil; try++ {
 		_, second := traced()

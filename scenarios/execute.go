@@ -24,7 +24,8 @@ type Options struct {
 	Timeline bool
 }
 
-// Run replays the scenario, and then its closing phase. It stops at the first
+// Run replays the scenario, and then its closing phase, which checks that the controllers converge,
+// leak nothing and stop writing. It stops at the first
 // failure, or when ctx ends. A [Harness]'s scenario is played twice, to check
 // that its controllers are deterministic.
 func (s *Scenario) Run(ctx context.Context, opts Options) Result {
@@ -41,26 +42,26 @@ type runOptions struct {
 	skipCompared bool
 	clean        *world.Outcome
 	heartbeat    *heartbeat // May be nil.
-	live         *liveRun   // Nil in a simulation.
-	// dropIn says that the controller is another program.
+	live         *liveRun   // Set for a run of [Live]; nil in a simulation.
+	// dropIn says that the controller is another program, which stands in for towtank's.
 	dropIn bool
 }
 
-// A runDetails is a Result, and what else a campaign wants to know of a run.
+// A runDetails is a Result, and what else a [Campaign] needs to know of a run.
 type runDetails struct {
 	Result
-	// cause is what the first failure has in common with others of its kind.
+	// cause is the first failure's invariant and message, without names and numbers, by which failures are grouped.
 	cause string
 	// totalEvents also counts the events of the run that this one was compared with.
 	totalEvents int
 	outcome     world.Outcome
-	// aroundFault is the trace that leads to the outcome.
+	// aroundFault holds the last trace lines about cloud writes and faults, which explain the outcome.
 	aroundFault []string
 	faultCounts map[string]int
 	reached     []string
 	profile     faults.Profile
 	writes      []write
-	// skipped holds the steps that a lenient run could not do.
+	// skipped holds the steps that could not be done in a scenario with `lenient: true`.
 	skipped []Failure
 }
 
@@ -92,7 +93,7 @@ func (s *Scenario) runOnce(ctx context.Context, opts runOptions) runDetails {
 	return s.execute(ctx, opts)
 }
 
-// execute builds a world, and runs the scenario in it on the calling goroutine.
+// execute builds a world (a simulated cluster and cloud), and runs the scenario in it on the calling goroutine.
 func (s *Scenario) execute(ctx context.Context, opts runOptions) runDetails {
 	began := time.Now()
 	r := s.newRun(ctx, opts)

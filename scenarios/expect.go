@@ -38,7 +38,7 @@ func (r *run) expect(e *format.Expect) error {
 }
 
 // counter returns a function that counts a selector's matches. It is called
-// after every event, so it looks only at what has changed.
+// after every simulated event, so it looks only at what has changed.
 func (r *run) counter(s *format.Selector) func() int {
 	count := 0
 	switch {

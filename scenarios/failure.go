@@ -35,7 +35,7 @@ type limitError struct{ message string }
 func (e *limitError) Error() string { return e.message }
 
 func (r *run) failure(at document.Position, step string, err error) Failure {
-	// Whatever stopped the world also explains why the step got nowhere.
+	// An error that aborted the simulation also explains why the step failed.
 	if aborted := r.Kernel.Err(); aborted != nil {
 		err = aborted
 	}
@@ -80,8 +80,8 @@ func stackLines(stack string) []string {
 	return strings.Split(strings.TrimSpace(stack), "\n")
 }
 
-// relevantLines returns the last lines that mention a subject, or any if there are
-// none. Of equal lines, such as polls, only the last is kept.
+// relevantLines returns the last lines that mention a subject, or simply the last lines if there are
+// no subjects. Of equal lines, such as polls, only the last is kept.
 func relevantLines(lines []sim.Line, subjects []string) []string {
 	var picked []string
 	seen := map[string]bool{}

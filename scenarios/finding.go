@@ -14,15 +14,15 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/shrink"
 )
 
-// Shrinking one failure stops after this many runs or events. They are no time
+// Shrinking one failure stops after this many runs or events. There is no time
 // limit, so that the result is the same on every machine.
 const shrinkRuns, shrinkEvents = 3000, 5_000_000
 
-// A Finding is the failures of one cause, and a small scenario that shows it.
+// A Finding groups the failures of a [Campaign] that have one cause, with a small scenario that reproduces them.
 type Finding struct {
 	// Cause is the failures' invariant and message, without names and numbers.
 	Cause string `json:"cause"`
-	// Runs counts the runs that failed so, and First is the index of the first.
+	// Runs counts the runs that failed with this cause, and First is the index of the first such run.
 	Runs  int `json:"runs"`
 	First int `json:"first"`
 
@@ -30,12 +30,12 @@ type Finding struct {
 	// other file.
 	Scenario string `json:"scenario"`
 	File     string `json:"file"`
-	// Steps counts its steps, and StepsBefore those of the run.
+	// Steps counts the scenario's steps after shrinking, and StepsBefore its steps before.
 	Steps       int `json:"steps"`
 	StepsBefore int `json:"stepsBefore"`
-	// Failure is how it fails.
+	// Failure is how the shrunk scenario fails.
 	Failure Failure `json:"failure"`
-	// Replay is a run of it with a timeline, if the campaign asked for that and it can be played again.
+	// Replay is a run of that scenario with a timeline, if [Campaign.Timelines] is set and the failure can be replayed.
 	Replay *Result `json:"-"`
 }
 
@@ -55,7 +55,7 @@ func causeOf(f Failure) string {
 	}
 	cause := nameOrNumber.ReplaceAllString(strings.Join(words, " "), "*")
 	if f.Invariant == string(check.NoPanic) {
-		// The frame after the last of the panic's own is where it happened.
+		// The panic happened in the first frame below panic() that is not in package runtime.
 		i := slices.IndexFunc(f.Details, func(line string) bool { return strings.HasPrefix(line, "panic(") })
 		for _, line := range f.Details[i+1:] {
 			if frame := stackFrame.FindStringSubmatch(line); frame != nil && !strings.HasPrefix(line, "runtime.") {
@@ -86,7 +86,7 @@ func findingsOf(runs []Result) []Finding {
 
 var unsafeInName = regexp.MustCompile(`[^a-zA-Z0-9]+`)
 
-// shrink gives a finding its scenario.
+// shrink reduces a finding's first failed run to a small scenario, and stores that in the finding.
 func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	t, err := p.plannedRun(f.First)
 	if err != nil {
@@ -94,7 +94,7 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	}
 	d := t.scenario
 	name := check.Name(f.Failure.Invariant)
-	// What blocks, or differs each time, cannot be played again to any purpose.
+	// A run that blocks, or is not deterministic, cannot be usefully replayed.
 	replays := name != check.NoBlocking && name != check.Deterministic
 	if replays {
 		d = shrink.Shrink(d, shrink.Options{Try: p.shrinkTest(ctx, t, f.Cause), KeepWaits: name == check.SameOutcome})
@@ -109,7 +109,7 @@ func (p *plan) shrink(ctx context.Context, f *Finding) error {
 	if err != nil || !replays {
 		return err
 	}
-	// The failure shown is that of the very text that users get.
+	// Run the exact text that users get, so that the reported failure matches it.
 	written, err := t.harness.parseFile(f.File, []byte(f.Scenario))
 	if err != nil {
 		return fmt.Errorf("the shrunk scenario does not load: %w", err)
@@ -145,7 +145,7 @@ func (p *plan) shrinkTest(ctx context.Context, t plannedRun, cause string) func(
 		switch {
 		case ran.blocked():
 			return shrink.GiveUp
-		// A strict run may fail sooner, at a settle that its own fault keeps from ending.
+		// A run that is not lenient may fail sooner, at a `settle` step that an injected fault keeps from ending.
 		case ran.cause == cause && len(ran.Failures) == 1 && (d.Lenient || ran.TraceHash == failing):
 			failing = ran.TraceHash
 			return shrink.Fails

@@ -26,36 +26,36 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// A Harness puts controllers of your own into the simulated world, in place of
+// A Harness puts controllers of your own into the world (a simulated cluster and cloud), in place of
 // towtank's. Scenarios loaded through it run them, alone or in a [Campaign].
 // docs/own-controller.md says what they must avoid.
 type Harness struct {
 	// AddToScheme, if set, registers their custom resources.
 	AddToScheme func(*runtime.Scheme) error
-	// ClusterScoped lists those of them that live in no namespace.
+	// ClusterScoped lists the custom resources that are not namespaced.
 	ClusterScoped []schema.GroupKind
 	// Controllers is called at every start of the simulated process, and from many
 	// worlds at once. Whatever the controllers remember must be made inside it.
 	Controllers func(env engine.Env, cloud Cloud) []engine.Controller
 	Invariants  []Invariant
 
-	// Replaces names the controllers of towtank whose job these do, such as
-	// "targetgroup". The invariants about that job then judge them too.
+	// Replaces names the controllers of towtank whose job your controllers do, such as
+	// "targetgroup". The invariants about that job then check your controllers too.
 	Replaces []string
 	// Waive names built-in invariants that are not to be checked.
 	Waive []string
-	// Patience is the real time after which code that has not come back to the
-	// simulation is taken to block. Default 10 s.
+	// Patience is the real time after which code that has not yielded to the
+	// simulation is reported as blocked. Default 10 s.
 	Patience time.Duration
 }
 
 // Cloud is one world's cloud. The fakes have the SDK clients' own methods, so
-// they satisfy the interfaces through which a controller takes those.
+// they satisfy the interfaces through which a controller takes those clients.
 type Cloud struct {
 	ELBv2 *elbv2.Fake
 	EC2   *ec2.Fake
 	STS   *sts.Fake
-	// Lattice is also its tag index, and the list of certificates.
+	// Lattice also implements the tagging API and ACM's list of certificates.
 	Lattice *lattice.Fake
 	Compute *compute.Fake
 	// VPC is the id of the cluster's VPC.
@@ -72,18 +72,18 @@ func (c Cloud) Ports() setup.Ports {
 	}
 }
 
-// An Invariant is a promise of your own. Its functions return what breaks it,
+// An Invariant is a check of your own. Its functions return an error if it is violated,
 // and either may be nil.
 type Invariant struct {
 	Name string
 	// Always is checked after every write of the controllers.
 	Always func(context.Context, World) error
-	// AtRest must come to hold: settle and the closing phase wait for it.
+	// AtRest must hold once the controllers have converged. A `settle` step and the end of the scenario wait for it.
 	AtRest func(context.Context, World) error
 }
 
 // World is the true state, with no lag and no faults. It is only to be read. Use
-// the fakes' plain methods, such as Groups: their SDK methods spend tokens.
+// the fakes' plain methods, such as Groups: their SDK methods spend rate-limit tokens.
 type World struct {
 	Cluster client.Reader
 	Cloud
@@ -107,7 +107,7 @@ func (h Harness) Parse(name string, data []byte) ([]*Scenario, error) {
 	return r.parseFile(name, data)
 }
 
-// A validHarness is a harness that has been checked. A nil one stands for towtank's own controllers.
+// A validHarness is a harness that has been checked. A nil *validHarness stands for towtank's own controllers.
 type validHarness struct {
 	Harness
 	scheme *runtime.Scheme

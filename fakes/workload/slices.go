@@ -19,7 +19,7 @@ const (
 )
 
 // syncSlices writes as few slices as it can: an endpoint stays in its slice,
-// and new ones fill the gaps. Slices that others manage are left alone.
+// and new endpoints fill the gaps. Slices that other controllers manage are left alone.
 func (e *endpoints) syncSlices(ctx context.Context, service *corev1.Service, manager string, subsets []subset) error {
 	unclaimed := slices.DeleteFunc(e.cache.slices.list(ofService(keyOf(service))), func(s *discoveryv1.EndpointSlice) bool {
 		return s.Labels[discoveryv1.LabelManagedBy] != sliceController && s.Labels[discoveryv1.LabelManagedBy] != mirroringController
@@ -75,8 +75,8 @@ func sliceMeta(service *corev1.Service, manager string) metav1.ObjectMeta {
 	}
 }
 
-// pack distributes one subset's endpoints of one IP family over slices. It takes out of unclaimed the existing slices
-// that hold some of them. New slices have no name.
+// pack distributes one subset's endpoints of one IP family over slices. It removes from unclaimed the existing slices
+// that already hold some of those endpoints. New slices have no name.
 func (e *endpoints) pack(family corev1.IPFamily, s subset, unclaimed *[]*discoveryv1.EndpointSlice) []*discoveryv1.EndpointSlice {
 	blank := discoveryv1.EndpointSlice{AddressType: discoveryv1.AddressType(family)}
 	for _, p := range s.ports {

@@ -20,7 +20,7 @@ import (
 
 type statefulSets struct {
 	*workQueue
-	// current is the last template that each set rolled out fully. Pods below its partition are made from that.
+	// current is the last template that each set rolled out fully. Pods below its partition are made from that template.
 	current map[types.UID]version
 }
 
@@ -39,7 +39,7 @@ func (s *statefulSets) changed(c change[*appsv1.StatefulSet]) {
 	}
 }
 
-// podChanged goes by the pod's name, since a set also waits for a name that another's pod holds.
+// podChanged finds the StatefulSet by the pod's name, not its owner, since a set also waits for a name held by a pod that it does not own.
 func (s *statefulSets) podChanged(pod *corev1.Pod) {
 	name, _, numbered := splitOrdinal(pod.Name)
 	if k := (key{Namespace: pod.Namespace, Name: name}); numbered && s.cache.statefulSets.byKey[k] != nil {
@@ -138,7 +138,7 @@ func (s *statefulSets) report(ctx context.Context, set *appsv1.StatefulSet, upda
 type statefulSetState struct {
 	spec       *appsv1.StatefulSetSpec
 	start, end int
-	pods       map[int]*corev1.Pod // Terminating and surplus ones too.
+	pods       map[int]*corev1.Pod // By ordinal, including terminating and surplus pods.
 	update     string
 	available  availability
 }
@@ -147,11 +147,11 @@ func (r statefulSetState) rolling() appsv1.RollingUpdateStatefulSetStrategy {
 	return ptr.Deref(r.spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
 }
 
-// partition counts from start.
+// partition returns the rolling update's partition, as an offset from the start ordinal.
 func (r statefulSetState) partition() int { return int(ptr.Deref(r.rolling().Partition, 0)) }
 
-// step returns the pods to create and to delete. Under OrderedReady, whatever is
-// not as it should be holds up all that comes after it.
+// step returns the pods to create and to delete. Under OrderedReady, a pod that is missing,
+// unavailable or surplus blocks all later creations and deletions.
 func (r statefulSetState) step() (missing []int, toDelete []*corev1.Pod) {
 	ordered := r.spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement
 	for ordinal := r.start; ordinal < r.end && len(missing) < maxPodsPerSync; ordinal++ {

@@ -23,7 +23,7 @@ const (
 // watchDelay is how long a component takes to notice a change.
 var watchDelay = sim.Range{Min: time.Millisecond, Max: 50 * time.Millisecond}
 
-// A workQueue syncs keys, each in its own task and never two tasks for one key.
+// A workQueue syncs keys, each in its own task (a simulated goroutine), and never one key twice at once.
 type workQueue struct {
 	*Cluster
 	name string
@@ -117,12 +117,12 @@ func (c *Cluster) timestamp() metav1.Time {
 	return metav1.NewTime(c.kernel.Now().Truncate(time.Second))
 }
 
-// sameUID returns options that delete an object only if it has not been replaced by another of its name.
+// sameUID returns options that delete an object only if it has not been replaced by another object of the same name.
 func sameUID(object metav1.Object) metav1.DeleteOptions {
 	return *metav1.NewPreconditionDeleteOptions(string(object.GetUID()))
 }
 
-// ignoreGone drops the errors of deleting what is gone or replaced.
+// ignoreGone drops the error from deleting an object that is already gone or has been replaced.
 func ignoreGone(err error) error {
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return nil

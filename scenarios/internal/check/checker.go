@@ -12,13 +12,14 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// QuietPeriod is how long a world that has converged must see no write.
+// QuietPeriod is how long the controllers must make no write once they have converged.
 const QuietPeriod = 35 * time.Minute
 
-// A Checker checks one world. A violation at a write aborts the kernel.
+// A Checker checks one world (a simulated cluster and cloud), with a [Domain] of invariants for each controller.
+// A violation at a write aborts the kernel, which is the simulator's scheduler.
 type Checker struct {
 	*world.World
-	// DropIn says that another program stands in for towtank's controllers, so it need not report in towtank's words.
+	// DropIn says that another program stands in for towtank's controllers, so its reasons and messages may differ from towtank's.
 	DropIn  bool
 	Traffic *Traffic
 
@@ -31,7 +32,7 @@ type Checker struct {
 	faults   []*Fault
 	settings settingsHistory
 	loop     loopDetector
-	// finalizers holds those that a controller has added in a write that no domain owns.
+	// finalizers holds the finalizers that a controller has added in a write that no domain owns.
 	finalizers sets.Set[string]
 
 	lastReview combinedReview
@@ -74,6 +75,7 @@ func (c *Checker) Report(violations ...*Violation) {
 	}
 }
 
+// counts reports whether a violation is neither nil nor waived.
 func (c *Checker) counts(v *Violation) bool {
 	return v != nil && !slices.Contains(c.waived, v.Invariant)
 }
@@ -159,7 +161,7 @@ func (c *Checker) WriteSucceeded(description string, subjects ...string) {
 	}
 }
 
-// The next three must not have the names of the methods that they call.
+// The next three methods must not have the names of the methods that they call.
 // A domain that embeds the Checker would then implement those interfaces, and call itself for ever.
 
 // LongestTimer returns the longest [Timed.TimerLeft] of the running controllers.

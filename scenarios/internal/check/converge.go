@@ -8,9 +8,9 @@ import (
 	"github.com/towtank/towtank/fakes/kube"
 )
 
-// A combinedReview sums up the reviews of all running domains.
+// A combinedReview sums up the reviews of all domains (each is one controller's invariants) whose controllers run.
 type combinedReview struct {
-	// revision is the state of the world that it is for.
+	// revision identifies the state of the world (the simulated cluster and cloud) that was reviewed.
 	revision  int64
 	violation *Violation
 	undecided bool
@@ -40,7 +40,7 @@ func (c *Checker) Unsettled() *Violation {
 	return nil
 }
 
-// Undecided reports whether the controllers may rightly do more, though the world has converged.
+// Undecided reports whether more than one outcome is correct, so that the controllers may still write after the world has converged.
 func (c *Checker) Undecided() bool { return c.lastReview.undecided }
 
 // Waiting reports whether the world has not converged because a documented wait is not over.
@@ -48,7 +48,7 @@ func (c *Checker) Waiting() bool {
 	return c.Unsettled() != nil && c.Kernel.Elapsed() < c.lastReview.waitUntil+ReactionTime
 }
 
-// revision includes the domains that do not run, since a custom invariant may read their part of the cloud.
+// revision changes whenever the review may. It includes the domains whose controllers do not run, since a custom invariant may read their part of the cloud.
 func (c *Checker) revision() int64 {
 	sum := c.Server.Revision() + c.warnings.events + c.settings.changes
 	for _, domain := range c.domains {
@@ -78,8 +78,8 @@ func (c *Checker) review(sum *combinedReview) *Violation {
 	return c.checkCustom(func(custom Custom) func() error { return custom.AtRest })
 }
 
-// excused asks the domain whose work queue a retry is in.
-// A harness names its queues as it likes, so any domain may excuse a key of a queue that belongs to none.
+// excused reports whether a retry is justified, according to the domain whose work queue it is in.
+// A harness names its queues as it likes, so any domain may excuse a key of a queue that belongs to no domain.
 func (c *Checker) excused(retry kube.Retry) bool {
 	owner, _, _ := strings.Cut(retry.Controller, "-")
 	for controller, excuses := range c.lastReview.excuses {

@@ -7,8 +7,8 @@ import (
 	"github.com/towtank/towtank/fakes/sim"
 )
 
-// A Custom invariant comes from a user's harness. Its functions run between events, where their reads take no time.
-// Always is checked after each write, and AtRest whenever the world may have converged. Either may be nil.
+// A Custom invariant comes from a user's harness. Its functions run between simulated events, where their reads take no time.
+// Always is checked after each write, and AtRest whenever the controllers may have converged. Either may be nil.
 type Custom struct {
 	Name           Name
 	Always, AtRest func() error

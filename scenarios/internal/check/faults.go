@@ -52,7 +52,7 @@ func (c *Checker) DisruptedSince(t time.Duration) bool {
 // A write is a violation only if it was wrong for every state since then.
 func (c *Checker) OldestRead() time.Duration { return c.oldestRead(true) }
 
-// OldestCloudRead is [Checker.OldestRead] for the cloud alone, which faults of watches do not affect.
+// OldestCloudRead is [Checker.OldestRead] for the cloud alone, which faults in Kubernetes watches do not affect.
 func (c *Checker) OldestCloudRead() time.Duration { return c.oldestRead(false) }
 
 // MaxReadAge returns how long ago [Checker.OldestRead] is, in whole seconds, for messages.

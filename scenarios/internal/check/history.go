@@ -16,10 +16,10 @@ import (
 )
 
 // Never is the time of what has not happened. It is before every other time.
-// All times are counted from the start of the world, as by Kernel.Elapsed.
+// All times are counted from the start of the simulation, as by Kernel.Elapsed.
 const Never = time.Duration(math.MinInt64)
 
-// ElapsedAt returns a timestamp as the time since the start of the world.
+// ElapsedAt returns a timestamp as the time since the start of the simulation.
 func (c *Checker) ElapsedAt(t time.Time) time.Duration {
 	return c.Kernel.Elapsed() - c.Kernel.Now().Sub(t)
 }
@@ -45,7 +45,7 @@ func newObjectHistory() objectHistory {
 	return objectHistory{changedAt: map[types.UID]time.Duration{}, slices: map[client.ObjectKey]map[string]*discoveryv1.EndpointSlice{}}
 }
 
-// EndpointSlices returns those of a Service, by name. The caller must not change the map.
+// EndpointSlices returns a Service's EndpointSlices, by name. The caller must not change the map.
 func (c *Checker) EndpointSlices(service *corev1.Service) map[string]*discoveryv1.EndpointSlice {
 	return c.objects.slices[client.ObjectKeyFromObject(service)]
 }
@@ -56,7 +56,7 @@ func (c *Checker) Unchanged(objects ...client.Object) bool {
 }
 
 // UnchangedSince reports whether no object has been created after a time, or changed in a way that can alter the desired state.
-// The checker knows such changes of Services, Pods and Nodes. A domain adds others with [Checker.MarkChanged].
+// The checker knows such changes of Services, Pods and Nodes. A [Domain] adds changes of other kinds with [Checker.MarkChanged].
 func (c *Checker) UnchangedSince(t time.Duration, objects ...client.Object) bool {
 	return !slices.ContainsFunc(objects, func(o client.Object) bool { return c.objects.changedAt[o.GetUID()] > t })
 }
@@ -119,7 +119,7 @@ func (c *Checker) recordSlice(change kube.Change, slice *discoveryv1.EndpointSli
 	c.recordEndpoints(service, change.Old == nil || len(slice.OwnerReferences) == 0)
 }
 
-// recordEndpoints counts a change of endpoints as one of their Service, unless a change of a pod accounts for it.
+// recordEndpoints counts a change of endpoints as a change of their Service, unless a change of a pod accounts for it.
 func (c *Checker) recordEndpoints(name client.ObjectKey, unrelatedToPods bool) {
 	service := kube.Stored[*corev1.Service](c.Server, name)
 	if service != nil && (unrelatedToPods || len(service.Spec.Selector) == 0) {

@@ -15,7 +15,7 @@ import (
 	"github.com/towtank/towtank/fakes/kube"
 )
 
-// This file has helpers for reading objects. The engine has its own, so that the two cannot share a mistake.
+// This file has helpers for reading objects. The controllers have separate helpers, so that the two cannot share a mistake.
 
 // List returns the stored objects of a kind that have the type T. The caller must not change them.
 func List[T client.Object](s *kube.Server, kind string) []T {
@@ -89,7 +89,7 @@ func Finished(pod *corev1.Pod) bool {
 }
 
 // PassedHealthCheck reports whether a load balancer has found one of a pod's addresses healthy since the pod got it.
-// An earlier result is that of another pod, which had the address before.
+// An earlier result belongs to another pod, which had the address before.
 func (c *Checker) PassedHealthCheck(pod *corev1.Pod, lastPass func(netip.Addr) (at time.Duration, ever bool)) bool {
 	addressedAt, _ := c.Cluster.AddressedAt(pod)
 	return slices.ContainsFunc(pod.Status.PodIPs, func(ip corev1.PodIP) bool {
@@ -113,7 +113,7 @@ func Selects(s *corev1.Service, pod *corev1.Pod) bool {
 	return s.Namespace == pod.Namespace && len(s.Spec.Selector) > 0 && labels.SelectorFromValidatedSet(s.Spec.Selector).Matches(labels.Set(pod.Labels))
 }
 
-// ServicePort returns the port of a Service that has a number.
+// ServicePort returns the port of a Service that has the given number.
 func ServicePort(s *corev1.Service, number int32) (_ corev1.ServicePort, found bool) {
 	for _, port := range s.Spec.Ports {
 		if port.Port == number {

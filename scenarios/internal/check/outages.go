@@ -11,10 +11,11 @@ import (
 	"github.com/towtank/towtank/fakes/traffic"
 )
 
-// removalDeadline is how soon after a pod begins to terminate a controller is to remove its member.
+// removalDeadline is how soon after a pod begins to terminate a controller must remove its member
+// (its address and port) from the load balancer.
 const removalDeadline = 2 * time.Second
 
-// SetResponsible says who has caused a balancer's outage, should one begin because it has no healthy member.
+// SetResponsible records who is to blame if the balancer later has an outage because it has no healthy member.
 func (t *Traffic) SetResponsible(balancer Balancer, who traffic.Blame) {
 	t.responsible[balancer] = who
 }
@@ -31,7 +32,7 @@ func (t *Traffic) AttributeOutage(balancer Balancer, cause traffic.Cause, failin
 	return cmp.Or(t.responsible[balancer], traffic.Cloud)
 }
 
-// FaultOr holds an injected fault responsible if the controllers have been disrupted since a time, and otherwise who is given.
+// FaultOr holds an injected fault responsible if the controllers have been disrupted since a time, and otherwise returns who.
 func (t *Traffic) FaultOr(who traffic.Blame, since time.Duration) traffic.Blame {
 	if t.c.DisruptedSince(since) {
 		return traffic.Fault
@@ -39,7 +40,7 @@ func (t *Traffic) FaultOr(who traffic.Blame, since time.Duration) traffic.Blame 
 	return who
 }
 
-// attributeDeadMember is for a member that gets requests, but has stopped serving.
+// attributeDeadMember says who is to blame for a member that gets requests, but has stopped serving.
 func (t *Traffic) attributeDeadMember(m traffic.Member, propagation time.Duration) traffic.Blame {
 	last := t.lastPods[m.ID]
 	switch {
@@ -63,7 +64,7 @@ func (t *Traffic) publishedWhenNotReady(pod *corev1.Pod) bool {
 }
 
 // onStoppedInstance reports whether the instance of a member's pod has stopped.
-// A node port passes requests on to other nodes, so it suffers from the loss of any.
+// A node port passes requests on to other nodes, so it suffers from the loss of any node.
 func (t *Traffic) onStoppedInstance(m traffic.Member) bool {
 	stopped := func(id string) bool {
 		instance, exists := t.c.EC2.Instance(id)

@@ -17,14 +17,14 @@ import (
 // promptReaction is how old a controller's view of the cluster may be when nothing has made it wait.
 const promptReaction = 5 * time.Second
 
-// A Removal is one write of a controller that takes members out of a balancer.
+// A Removal is one write of a controller that takes members (addresses or instances, with a port) out of a load balancer.
 // Begin one with [Traffic.NewRemoval].
 type Removal struct {
 	Balancer Balancer
 	Members  []traffic.Member
 	// HealthyAt lists the members that the balancer showed as healthy at a time, the removed ones included.
 	HealthyAt func(time.Duration) []traffic.Member
-	// Backends lists all that the balancer was meant to reach at any time since OldestRead.
+	// Backends lists every backend that the balancer was meant to reach at any time since OldestRead.
 	Backends []Backend
 	// DropsUnreadyNodes says that the user has asked for the members of nodes that are not ready to be removed.
 	DropsUnreadyNodes bool
@@ -57,7 +57,7 @@ func (t *Traffic) NewRemoval(balancer Balancer, arrivedAt time.Duration) Removal
 	return r
 }
 
-// CheckRemoval finds a write that takes the last healthy members, though they still served and there was reason to wait.
+// CheckRemoval reports a write that removes the last healthy members, though they still served and there was reason to wait.
 // healthy lists the members that were healthy just before it.
 func (t *Traffic) CheckRemoval(r Removal, healthy []traffic.Member) *Violation {
 	defer t.recordRemoval(r)
@@ -103,8 +103,8 @@ func (t *Traffic) attributeRemoval(r Removal, m traffic.Member, healthy bool) tr
 	}
 }
 
-// worthKeeping reports whether a member has served since the oldest read, while the backend had something to take its place.
-// That can be the member's own pod or node, if it is unwanted only because of a node's state or a missing EndpointSlice.
+// worthKeeping reports whether a member has served since the oldest read, while the backend had a pod or node to take its place.
+// The replacement can be the member's own pod or node, if it is unwanted only because of a node's state or a missing EndpointSlice.
 func (t *Traffic) worthKeeping(r Removal, b Backend, m traffic.Member, node *corev1.Node, pod *corev1.Pod) bool {
 	if b.Service == nil {
 		return false
@@ -170,12 +170,12 @@ func (t *Traffic) waitTimedOut(r Removal, node *corev1.Node, pod *corev1.Pod) bo
 }
 
 // reliedOnAnother reports whether the controller may have seen another healthy member, which has failed or gone since.
-// One that it removed itself while that still served is no excuse, unless a fault came between the two writes.
+// A member that the controller itself removed while it still served does not count, unless a fault came between the two writes.
 func (t *Traffic) reliedOnAnother(r Removal) bool {
 	from := r.oldestCloudRead
 	disrupted := t.c.DisruptedSince(from)
 	if disrupted {
-		from -= DriftTime // When a read fails, the controller goes by the one before.
+		from -= DriftTime // When a read fails, the controller uses the previous read.
 	}
 	others := sets.New[traffic.Member]()
 	for at := max(from, 0); at < t.c.Kernel.Elapsed(); at += time.Second {

@@ -24,7 +24,7 @@ type settingsVersion struct {
 }
 
 // Settings returns the settings by which to check the controllers now. The caller must not change them.
-// A request that was in flight at a restart is checked by those of the process that sent it.
+// A request that was in flight at a restart is checked by the settings of the process that sent it.
 func (c *Checker) Settings() *setup.Settings {
 	versions := c.settings.versions
 	i := len(versions) - 1

@@ -20,7 +20,7 @@ import (
 // Traffic is the part of `traffic-kept` that is the same for every kind of load balancer.
 // It asks what becomes of the users' requests, and not what a controller's rules say.
 //
-// A domain describes each write that removes members to [Traffic.CheckRemoval],
+// A [Domain] passes each write that removes members (addresses or instances, with a port) to [Traffic.CheckRemoval],
 // and has its fake ask [Traffic.AttributeOutage] who caused an outage.
 type Traffic struct {
 	c *Checker
@@ -28,9 +28,9 @@ type Traffic struct {
 	services map[client.ObjectKey][]serviceVersion
 	// edits holds the time of an object's creation, and then of each change that can make a member unwanted.
 	edits map[types.UID][]time.Duration
-	// lastEditAt is the time of the last of those, or of a deletion.
+	// lastEditAt is the time of the last such edit, or of the last deletion.
 	lastEditAt time.Duration
-	// lastPods is by address, and instances by the name of a Node.
+	// lastPods is keyed by IP address. instances maps a Node's name to its instance id.
 	lastPods  map[string]lastPod
 	instances map[string]string
 	// cloudWrites holds the times of the controllers' last writes to the cloud.
@@ -39,7 +39,7 @@ type Traffic struct {
 	cloudErrorAt time.Duration
 	// removedServingAt is when a controller last removed a member whose pod or node was fine.
 	removedServingAt Times[balancerMember]
-	// responsible says who last cost each balancer its healthy members.
+	// responsible says who last caused each balancer to lose its healthy members.
 	responsible map[Balancer]traffic.Blame
 }
 
@@ -55,7 +55,7 @@ type balancerMember struct {
 }
 
 type serviceVersion struct {
-	// service is nil while there is none.
+	// service is nil while the Service does not exist.
 	service *corev1.Service
 	since   time.Duration
 }
@@ -82,7 +82,7 @@ func newTraffic(c *Checker) *Traffic {
 	return t
 }
 
-// LastEditAt returns when any object last changed or went in a way that can make a member unwanted.
+// LastEditAt returns when any object last changed or was deleted in a way that can make a member unwanted.
 func (t *Traffic) LastEditAt() time.Duration { return t.lastEditAt }
 
 func (t *Traffic) recordEdit(object client.Object) {
@@ -90,7 +90,7 @@ func (t *Traffic) recordEdit(object client.Object) {
 	t.edits[object.GetUID()] = append(t.edits[object.GetUID()], t.lastEditAt)
 }
 
-// recordChange is told whether the change creates the object, or can alter the desired state.
+// recordChange records a write to the cluster. edited says that the change creates the object, or can alter the desired state.
 func (t *Traffic) recordChange(change kube.Change, edited bool) {
 	now := t.c.Kernel.Elapsed()
 	deleted := change.New == nil

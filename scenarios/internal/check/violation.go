@@ -3,7 +3,7 @@ package check
 import "fmt"
 
 // A Name identifies an invariant.
-// The names below are shared by all controllers. A domain may also report under a name of its own.
+// The names below are shared by all controllers. A [Domain] may also report under a name of its own.
 type Name string
 
 // The invariants.
@@ -19,7 +19,7 @@ const (
 	Converges        Name = "converges"
 	NoLeak           Name = "no-leak"
 	Quiescent        Name = "quiescent"
-	// These compare one run with another.
+	// These two compare one run with another.
 	SameOutcome   Name = "same-outcome"
 	Deterministic Name = "deterministic"
 	// NoBlocking is broken by code that waits on anything but the simulation.

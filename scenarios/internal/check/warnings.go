@@ -10,11 +10,11 @@ import (
 	"github.com/towtank/towtank/fakes/kube"
 )
 
-// A Warning is an event of that type which a controller has emitted.
+// A Warning is a Kubernetes event of type Warning that a controller has emitted.
 type Warning struct{ Reason, Message string }
 
 type warningHistory struct {
-	// events counts those of all types.
+	// events counts the events of all types.
 	events int64
 	// last holds an object's last event, if that was a Warning.
 	last      map[types.UID]string
@@ -40,7 +40,7 @@ func (c *Checker) recordEvent(e kube.Event) {
 			h.emittedAt[e.UID] = Times[Warning]{}
 		}
 		h.emittedAt[e.UID][Warning{e.Reason, e.Message}] = c.Kernel.Elapsed()
-	case !c.DropIn: // Upstream follows some of its Warnings with a success.
+	case !c.DropIn: // An existing controller that stands in for towtank's may emit a success event after a Warning that still applies.
 		delete(h.last, e.UID)
 	}
 }
@@ -61,7 +61,7 @@ func (c *Checker) WarnedSince(t time.Duration, object client.Object, matches fun
 	return false
 }
 
-// WithReason matches the Warnings that have a reason.
+// WithReason matches the Warnings that have the given reason.
 func WithReason(reason string) func(Warning) bool {
 	return func(w Warning) bool { return w.Reason == reason }
 }

@@ -56,7 +56,7 @@ func changedPart(old, current client.Object) string {
 	}
 }
 
-// statusOf returns nil for a type that has no such field.
+// statusOf returns nil for a type that has no Status field.
 func statusOf(object client.Object) any {
 	status := reflect.ValueOf(object).Elem().FieldByName("Status")
 	if !status.IsValid() {
@@ -76,7 +76,7 @@ func (c *Checker) recordFinalizers(change kube.Change) {
 	}
 }
 
-// checkFinalizers finds a deletion that waits for the finalizer of a controller which has no domain.
+// checkFinalizers finds a deletion that waits for the finalizer of a controller which has no [Domain] of invariants.
 func (c *Checker) checkFinalizers() *Violation {
 	if len(c.finalizers) == 0 {
 		return nil

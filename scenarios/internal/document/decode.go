@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A Decoder decodes itself. path names it in messages.
+// A Decoder decodes itself. path names the value in error messages.
 type Decoder interface {
 	DecodeNode(n *Node, path string) error
 }
@@ -20,7 +20,7 @@ type Options struct {
 	// Partial lets required fields be absent, as in a patch.
 	Partial bool
 	// Kubernetes refuses a bare number or boolean where text belongs, as the API
-	// server does. Otherwise it is taken as it was written.
+	// server does. Otherwise such a value is taken as text, as it was written.
 	Kubernetes bool
 }
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// A Field is a struct field as files spell it. Its rules come from the same
+// A Field describes a struct field under its name in YAML or JSON. Its rules come from the same
 // jsonschema tag as the published schema, so the two cannot drift apart.
 type Field struct {
 	Name      string
@@ -23,7 +23,7 @@ type Field struct {
 
 var fieldCache sync.Map // From reflect.Type to []Field.
 
-// Fields lists a struct's fields, with those of inlined structs.
+// Fields lists a struct's fields, including the fields of inlined structs.
 func Fields(t reflect.Type) []Field {
 	if known, ok := fieldCache.Load(t); ok {
 		return known.([]Field)

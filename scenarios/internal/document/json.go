@@ -9,7 +9,7 @@ import (
 )
 
 // isJSON reports whether text is a stream of JSON objects or arrays. YAML can
-// read most of those, but not several in a row, nor every escape.
+// read most such text, but not several in a row, nor every escape.
 func isJSON(text []byte) bool {
 	if trimmed := bytes.TrimSpace(text); len(trimmed) == 0 || trimmed[0] != '{' && trimmed[0] != '[' {
 		return false

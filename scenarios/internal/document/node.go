@@ -1,5 +1,5 @@
-// Package document reads YAML and JSON, as people save them, into a tree that
-// remembers lines, and decodes that tree strictly. Every error names its place.
+// Package document reads YAML and JSON, in the encodings that editors save, into a tree that
+// remembers lines, and decodes that tree strictly. Every error names its file and line.
 package document
 
 import (

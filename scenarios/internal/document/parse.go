@@ -24,7 +24,7 @@ const (
 func Parse(file string, data []byte) ([]*Node, error) { return (&parser{file: file}).parse(data) }
 
 // ParseLenient is [Parse] for manifests, where kubectl would accept a mistake in an object that may never be looked
-// at. A key may be repeated with an equal value, or after an empty one. Other repeated keys, and scalars that cannot
+// at. A key may be repeated with an equal value, or after an empty value. Other repeated keys, and scalars that cannot
 // be read, are recorded in the tree: call [Node.Err] before relying on a node.
 func ParseLenient(file string, data []byte) ([]*Node, error) {
 	return (&parser{file: file, lenient: true}).parse(data)
@@ -104,11 +104,11 @@ func (p *parser) addEntry(n *Node, keys map[string]int, e Entry, depth int) erro
 	err := e.Errorf("duplicate key %q, first given on line %d; keep one, or put --- between two documents", e.Key, first.Line)
 	switch {
 	case depth == 0 && e.Key == "kind":
-		return cmp.Or(n.err, err) // Two objects have no separator between them, so one would be lost.
+		return cmp.Or(n.err, err) // Two objects have no separator between them, so one object would be lost.
 	case p.lenient && bytes.Equal(first.Value.JSON(), e.Value.JSON()):
 		return nil
 	case p.lenient && first.Value.Kind == Null:
-		n.Entries[i] = e // Nothing is lost. A chart does this when one of two helpers has nothing to write.
+		n.Entries[i] = e // Nothing is lost. A Helm chart does this when one of two named templates has nothing to write.
 		return nil
 	default:
 		n.Entries[i] = e // The last one wins, as with kubectl.

@@ -30,7 +30,7 @@ func Distance(a, b string) int {
 	return levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b))
 }
 
-// Suggest ends a message about a word that is none of the choices.
+// Suggest returns the end of an error message about a word that is none of the choices: the nearest choice, or a list of them.
 func Suggest(word string, choices []string) string {
 	if nearest := Nearest(word, choices); nearest != "" {
 		return "did you mean " + strconv.Quote(nearest) + "?"

@@ -40,7 +40,7 @@ var (
 	unknownAnchor    = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 )
 
-// syntaxError adds a place and a remedy to an error of the YAML library. That library has no type for these errors,
+// syntaxError adds a file, a line and a remedy to an error of the YAML library. That library has no type for these errors,
 // and gives the line and an unknown anchor's name only in their text.
 func syntaxError(file string, text []byte, err error) error {
 	message := err.Error()

@@ -1,4 +1,4 @@
-// Package domains lists what each controller brings to scenarios: its kinds of record, its invariants,
+// Package domains lists what each controller brings to scenarios: its kinds of record (simulated cloud resources), its invariants,
 // its generators and its faults. To add a controller, write a package beside the others that returns
 // a [domain.Domain], and add that to the list here.
 package domains
@@ -19,7 +19,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// all is the one list of the domains. A spec holds it equal to the list of the controllers in engine/setup.
+// all is the one list of the domains. A test checks that it matches the list of the controllers in engine/setup.
 var all = []domain.Domain{
 	targetgroup.Domain(),
 	lattice.Domain(),
@@ -49,7 +49,7 @@ func KindNamed(name string) world.Kind {
 	return nil
 }
 
-// Generators lists the generators, in the order in which a campaign deals seeds to them.
+// Generators lists the generators, in the order in which `towtank chaos` assigns seeds to them.
 func Generators() (generators []generate.Generator) {
 	for _, d := range all {
 		generators = append(generators, d.Generators...)
@@ -68,7 +68,7 @@ func Faults() []faults.Domain {
 	return world.Map(all, func(d domain.Domain) faults.Domain { return d.Faults })
 }
 
-// Settings lists the adapters of those domains that have one.
+// Settings lists the adapters of the domains that have one.
 func Settings() (adapters []domain.Settings) {
 	for _, d := range all {
 		if d.Settings != nil {
@@ -78,7 +78,7 @@ func Settings() (adapters []domain.Settings) {
 	return adapters
 }
 
-// Observe has every domain observe a new world that has controllers.
+// Observe has every domain observe a new world (a simulated cluster and cloud) that has controllers.
 func Observe(w *world.World) {
 	common.Observe(w)
 	for _, d := range all {

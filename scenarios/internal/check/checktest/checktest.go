@@ -1,4 +1,4 @@
-// Package checktest gives the specs of invariants a world with no controller. The spec makes the controller's writes itself.
+// Package checktest gives the tests of invariants a simulated cluster and cloud with no controller. The test makes the controller's writes itself.
 package checktest
 
 import (
@@ -19,11 +19,11 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// A World is checked by one domain.
+// A World is a simulated cluster and cloud, checked by one domain (one controller's invariants).
 type World struct {
 	*check.Checker
 	Domain check.Domain
-	// Env is that of the last start.
+	// Env is the environment that the controllers were given at their last start.
 	Env engine.Env
 	// Controllers are run from the next start on.
 	Controllers []engine.Controller

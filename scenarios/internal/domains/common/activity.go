@@ -101,14 +101,14 @@ var (
 	})
 )
 
-// A log is what the controllers have done since the last mark step.
+// A log is what the controllers have done since the scenario's last `mark` step.
 type log struct {
 	calls   []*Call
 	strikes []*Strike
 	events  []*Event
 }
 
-// Observe starts to log a world's calls, faults and events.
+// Observe starts to log the calls, faults and events in a world (a simulated cluster and cloud).
 func Observe(w *world.World) {
 	l := world.State[log](w)
 	w.ObserveMarks(func() { *l = log{} })

@@ -1,5 +1,6 @@
-// Package common declares the kinds of record that belong to no one controller.
-// EC2's are among them, since nodes, target groups and the eni controller all depend on those.
+// Package common declares the kinds of record that belong to no single controller. A record is
+// a part of the simulation, such as a VPC, that a scenario can apply or select like a Kubernetes object.
+// EC2's kinds are here, since nodes, target groups and the eni controller all depend on them.
 package common
 
 import (

@@ -15,7 +15,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// A VPC is a network. The cluster's exists from the start.
+// A VPC is a network. The cluster's VPC exists from the start.
 type VPC struct {
 	Name  string            `json:"name" jsonschema:"required" jsonschema_description:"The VPC's id."`
 	CIDRs []netip.Prefix    `json:"cidrs" jsonschema:"required"`
@@ -79,7 +79,7 @@ func putZone(w world.Edit, r *AvailabilityZone) error {
 	return nil
 }
 
-// A NetworkInterface is an ENI. Each instance has a primary one.
+// A NetworkInterface is an ENI. Each instance has a primary interface.
 type NetworkInterface struct {
 	Name           string            `json:"name" jsonschema:"required" jsonschema_description:"The interface's id."`
 	Type           string            `json:"type,omitempty" jsonschema:"enum=interface,enum=trunk,enum=branch"`

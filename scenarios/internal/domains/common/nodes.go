@@ -55,10 +55,11 @@ const (
 	terminated       = string(ec2types.InstanceStateNameTerminated)
 )
 
-// A nodeGroupName is stored for each Node, so that an instance that replaces the Node's is made alike.
+// A nodeGroupName is stored for each Node, so that an instance that replaces the Node's instance comes from the same NodeGroup.
 type nodeGroupName string
 
-// AddDefaultNodes adds the NodeGroup of a scenario that has none of its own. It must be called from a task.
+// AddDefaultNodes adds the NodeGroup of a scenario that has none of its own.
+// It must be called from a task (a simulated goroutine).
 func AddDefaultNodes(ctx context.Context, w *world.World) error {
 	return putNodeGroup(world.Edit{World: w, Context: ctx}, &NodeGroup{Name: "default"})
 }

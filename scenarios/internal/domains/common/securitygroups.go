@@ -39,7 +39,7 @@ func putSecurityGroup(w world.Edit, r *SecurityGroup) error {
 	return nil
 }
 
-// A SecurityGroupRule is an inbound rule. All but its description identify it.
+// A SecurityGroupRule is an inbound rule. All fields but its description identify it.
 type SecurityGroupRule struct {
 	Group       string `json:"group" jsonschema:"required" jsonschema_description:"The id of the security group that it is in."`
 	Protocol    string `json:"protocol,omitempty" jsonschema_description:"tcp, udp, icmp, icmpv6, a protocol's number, or -1 for all. Default tcp."`

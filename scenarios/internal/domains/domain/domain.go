@@ -14,11 +14,11 @@ import (
 type Domain struct {
 	// Name is the controller's, as in --controllers.
 	Name string
-	// Kinds are the records of the cloud resources that it works with.
+	// Kinds are the kinds of cloud resource that it works with, as scenarios apply and select them.
 	Kinds []world.Kind
-	// Invariants sets up its checks in each new world.
+	// Invariants sets up its checks in each new world (a simulated cluster and cloud).
 	Invariants check.Watch
-	// Generators write its random scenarios for chaos campaigns, and Faults adds to their faults.
+	// Generators write its random scenarios for a campaign (`towtank chaos`), and Faults adds faults that are specific to it.
 	Generators []generate.Generator
 	Faults     faults.Domain
 	// Observe is called for each new world, whether or not the controller runs. It reports
@@ -33,10 +33,10 @@ type Domain struct {
 
 // Settings adapts a controller's settings to the simulated world.
 type Settings interface {
-	// SetDefaults fills in what a real controller would be given or would discover.
+	// SetDefaults fills in the settings that a real controller would be given or would discover.
 	SetDefaults(s *setup.Settings)
 	// FlagSet is called after each flag that a scenario sets. given is the map in which the flag is written.
 	FlagSet(s *setup.Settings, flag string, given *document.Node)
-	// Validate refuses what [setup.Settings.Validate] leaves to be discovered, since a simulation discovers nothing.
+	// Validate refuses missing settings that [setup.Settings.Validate] leaves to discovery at start-up, since a simulation discovers nothing.
 	Validate(s setup.Settings) error
 }

@@ -1,5 +1,5 @@
 // Package eni is the scenario side of the controller of nodes' network interfaces.
-// Its records, such as NetworkInterface, are in package common, as other controllers depend on them too.
+// Its simulated resources, such as NetworkInterface, are in package common, as other controllers depend on them too.
 package eni
 
 import (

@@ -7,8 +7,9 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/record"
 )
 
+// changeChosen decides at random whether to inject an outside change with insertChange.
 func changeChosen(in *faults.Injector) bool {
-	// With target groups, the writes to EC2 are more likely those of their security-group rules.
+	// With target groups, the writes to EC2 are more likely to be for those groups' security-group rules.
 	return len(in.Records("TargetGroup")) == 0 && in.WritesTo("ec2") && in.Chance(0.7)
 }
 
@@ -28,7 +29,7 @@ func insertChange(in *faults.Injector) {
 		in.Insert(editable.Stepf("apply: [{kind: NetworkInterface, name: eni-untagged-%s, tags: {%q: %s, %s: %[1]s}}]", node, vpcresources.OwnerTag, vpcresources.OwnerCNI, vpcresources.InstanceTag))
 	default:
 		// The cluster is part of the id, so no interface changes owners. EC2 has no conditional delete,
-		// so no controller could avoid deleting one whose tags had changed within a read's lag.
+		// so no controller could avoid deleting an interface whose tags had changed within a read's lag.
 		n := in.IntN(3)
 		cluster := in.Pick(record.ClusterName, "another")
 		in.Insert(editable.Stepf("apply: [{kind: NetworkInterface, name: eni-left-%s-%s-%d, tags: {%q: %s, %s: %s, %s: %s}}]", cluster, node, n,

@@ -11,7 +11,7 @@ import (
 type nodeGenerator struct {
 	generate.Random
 	apps []string
-	// replaced counts the instances that have taken another's place.
+	// replaced counts the instances that have replaced another instance.
 	replaced int
 }
 
@@ -33,7 +33,7 @@ func (g *nodeGenerator) deploy(pod string, container func() string) (steps []str
 	return append(steps, "settle")
 }
 
-// addChanges appends random changes: those that suit any nodes, and some that own returns.
+// addChanges appends random changes: general ones that suit any nodes, and some that the function own returns.
 func (g *nodeGenerator) addChanges(steps []string, own func() []string) []string {
 	for range 2 + g.IntN(7) {
 		if g.IntN(3) == 0 {
@@ -55,7 +55,7 @@ func (g *nodeGenerator) change() []string {
 	case 3, 4:
 		return []string{"rollout: {name: " + app + "}"}
 	case 5, 6:
-		// New pods need the interfaces and addresses that the old ones have just freed, perhaps before the controller has seen the change.
+		// New pods need the interfaces and addresses that the old pods have just freed, perhaps before the controller has seen the change.
 		steps := []string{scale(0), g.Pick("wait: 2s", "wait: 25s", "wait: 55s"), scale(1 + g.IntN(5))}
 		if g.IntN(2) == 0 {
 			steps = slices.Concat([]string{"controller: stop"}, steps, []string{"wait: 2s", "controller: start"})

@@ -5,6 +5,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/faults"
 )
 
+// changeChosen decides at random whether to inject an outside change with insertChange.
 func changeChosen(in *faults.Injector) bool {
 	return in.WritesTo("lattice") && in.Chance(0.7)
 }

@@ -15,7 +15,7 @@ func generateRoutes(random generate.Random) string {
 	g := routeGenerator{Random: random}
 	g.apps = []generate.App{generate.NewApp(g.Random, "app-1"), generate.NewApp(g.Random, "app-2")}
 	for i := range g.apps {
-		// These pods get their gate from Lattice's webhook, or name that one.
+		// These pods get their readiness gate from Lattice's webhook, or list that gate themselves.
 		if g.apps[i].Gate != "" {
 			g.apps[i].Gate = appnet.Gate
 		}
@@ -83,7 +83,7 @@ func (g routeGenerator) policy() string {
 		g.Pick("protocol: HTTPS", "protocolVersion: HTTP2", "healthCheck: {intervalSeconds: 5, path: /up}", "healthCheck: {enabled: false}", "protocol: UDP"))
 }
 
-// authPolicy is mostly for a route, and sometimes is not valid.
+// authPolicy writes an IAMAuthPolicy, which usually targets the route and is sometimes invalid.
 func (g routeGenerator) authPolicy(r routeName) string {
 	target := "kind: " + r.kind + ", name: " + r.name
 	document := `{"Statement":[{"Effect":"Allow","Principal":"` + g.Pick("111122223333", "444455556666") + `"}]}`
@@ -91,7 +91,7 @@ func (g routeGenerator) authPolicy(r routeName) string {
 		appnetAPI, g.Pick("one", "two"), g.Pick(target, target, "kind: Gateway, name: mesh"), cmp.Or(g.Sometimes(0.1, "not JSON"), document))
 }
 
-// some joins the results of between 1 and most calls of one.
+// some returns a comma-separated list of 1 to most items, each made by calling one.
 func (g routeGenerator) some(most int, one func() string) string {
 	all := make([]string, 1+g.IntN(most))
 	for i := range all {

@@ -16,7 +16,7 @@ func (g routeGenerator) withPolicies(steps []string) []string {
 	const prologue = 3 // Up to the Gateways.
 	var opening []string
 	switch g.IntN(4) {
-	case 0: // The networks and the associations stay another tool's.
+	case 0: // The networks and the associations stay managed by another tool.
 	case 1:
 		opening = []string{"delete: {kind: LatticeVPCAssociation}"}
 	default:

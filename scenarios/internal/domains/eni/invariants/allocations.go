@@ -41,12 +41,12 @@ type allocation struct {
 	terminations int
 	// claimedAt is set if someone other than the controller has given the resource to the pod.
 	claimedAt time.Duration
-	// The resource is free for another pod once this one has ended, and the cool-down has passed.
+	// The resource is free for another pod once this pod has ended, and the cool-down has passed.
 	ended             bool
 	endedAt, coolDown time.Duration
 }
 
-// podAnnotations are those by which the controller tells a pod what it has been given.
+// podAnnotations are the annotations by which the controller tells a pod what it has been given.
 type podAnnotations struct{ branches, windowsAddress string }
 
 func annotationsOf(pod *corev1.Pod) podAnnotations {
@@ -115,12 +115,12 @@ func (d *domain) recordFreed(resources []resource) {
 		if a := d.allocations[r]; a != nil && d.ByController() {
 			a.coolDown = min(a.coolDown, d.shortestCoolDown())
 		} else {
-			delete(d.allocations, r) // The controller cannot hold back what others take.
+			delete(d.allocations, r) // The controller cannot apply a cool-down to a resource that someone else has freed.
 		}
 	}
 }
 
-// allocationOf returns nil if there is none, or its pod has died with its instance.
+// allocationOf returns nil if the resource has no allocation, or its pod has died with its instance.
 func (d *domain) allocationOf(r resource) *allocation {
 	if a := d.allocations[r]; a != nil && a.terminations == d.instances.terminations[a.instance] {
 		return a

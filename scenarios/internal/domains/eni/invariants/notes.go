@@ -10,7 +10,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
 
-// Notes points out the pods that wait for ever, or that lack the groups of a policy.
+// Notes points out the pods that wait for ever, or that lack the security groups of a SecurityGroupPolicy.
 func (d *domain) Notes() (notes []string) {
 	policies := len(d.Server.Objects("SecurityGroupPolicy")) > 0
 	if d.Settings().DryRun || d.Settings().ENI.SweepOnly || !policies && !d.anyPodAsked {

@@ -15,7 +15,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
 
-// This file checks the pods that a SecurityGroupPolicy selects, but that ask for no groups.
+// This file checks the pods that a SecurityGroupPolicy selects, but that do not request a branch interface.
 
 // policyHistory says when the answer to "does a policy select this pod?" may have changed.
 type policyHistory struct {
@@ -24,7 +24,7 @@ type policyHistory struct {
 	matchesChangedAt time.Duration
 }
 
-// runsWithoutItsGroups reports whether a pod has, or will have, its node's groups in spite of a policy.
+// runsWithoutItsGroups reports whether a pod has, or will have, its node's security groups in spite of a policy.
 func (d *domain) runsWithoutItsGroups(pod *corev1.Pod) bool {
 	_, onFargate := pod.Labels[vpc.FargateLabel]
 	os := cmp.Or(pod.Spec.NodeSelector[corev1.LabelOSStable], pod.Spec.NodeSelector["beta.kubernetes.io/os"])
@@ -45,7 +45,8 @@ func (d *domain) enforcesPolicies() bool {
 	return d.policies.policyChangedAt != check.Never && !d.DropIn && !d.Settings().DryRun && !d.Settings().ENI.SweepOnly
 }
 
-// checkNewPod excuses only a policy that may have come while the pod was being admitted.
+// checkNewPod reports a pod that was admitted without its policies' security groups,
+// unless a policy or a ServiceAccount may have changed during its admission.
 func (d *domain) checkNewPod(pod *corev1.Pod) *check.Violation {
 	if !d.enforcesPolicies() || pod.Namespace == metav1.NamespaceSystem || pod.Namespace == "towtank-system" {
 		return nil
@@ -57,7 +58,8 @@ func (d *domain) checkNewPod(pod *corev1.Pod) *check.Violation {
 	return check.Converges.Violated([]string{pod.Name}, "pod %s was admitted with its node's security groups, but its policies say %v", pod.Name, d.policyGroups(pod))
 }
 
-// longestAdmission is longer during and after the faults of calls and of webhooks, which can hold a request up.
+// longestAdmission returns how long a pod's admission may have taken.
+// That is longer during and after faults in API calls and webhooks, which can delay a request.
 func (d *domain) longestAdmission() time.Duration {
 	if d.AnyFault(func(f *check.Fault) bool {
 		return f.Watch == "" && f.Reads == "" && f.ActiveSince(d.Kernel.Elapsed()-time.Minute)

@@ -36,7 +36,7 @@ func (r *review) comparePool(node *corev1.Node, pods []*corev1.Pod) string {
 	capacity := (limits.Addresses - 1) * size
 	for _, block := range primary.Assigned {
 		switch {
-		case block.IsSingleIP() != prefixes: // It is of the present mode.
+		case block.IsSingleIP() != prefixes: // The block is of the kind that the current mode uses.
 			blocks++
 			occupied += min(podsIn[block], 1)
 			used += podsIn[block]

@@ -25,7 +25,7 @@ import (
 // Its methods that return a string return what is wrong, or "".
 type review struct {
 	*domain
-	// pods holds the unfinished pods that ask for, or have, an interface or an address. It is by node.
+	// pods holds the unfinished pods that ask for, or have, an interface or an address. It is keyed by node name.
 	pods map[string][]*corev1.Pod
 	// blocked holds the nodes that cannot have what they or their pods need, by name.
 	blocked sets.Set[string]
@@ -47,7 +47,7 @@ func (d *domain) Review() check.Review {
 	}
 }
 
-// waitingFor lists the pods that are owed a resource.
+// waitingFor lists the pods that have requested a resource, and have not been given it yet.
 func waitingFor(name corev1.ResourceName, pods []*corev1.Pod) []*corev1.Pod {
 	return check.Without(pods, func(pod *corev1.Pod) bool {
 		return pod.DeletionTimestamp != nil || vpc.Annotated(pod, name) || vpc.Requested(pod, name) == 0
@@ -97,7 +97,7 @@ func (r *review) compareNode(node *corev1.Node, pods []*corev1.Pod) string {
 	switch {
 	case cni == nil:
 		return "it has no CNINode"
-	case cni.DeletionTimestamp != nil: // Others' finalizers hold it.
+	case cni.DeletionTimestamp != nil: // Other controllers' finalizers hold it.
 	case !slices.Contains(cni.Finalizers, vpc.Finalizer) || metav1.GetControllerOfNoCopy(cni) == nil || cni.Spec.Tags[vpc.ClusterTag] != r.Settings().ClusterName,
 		instanceID(node) != "" && cni.Spec.Tags[vpc.InstanceTag] != instanceID(node), osOf(node) != "" && cni.Labels[corev1.LabelOSStable] != osOf(node):
 		return "its CNINode lacks its finalizer, owner, label or tags"
@@ -119,7 +119,7 @@ func (r *review) compareNode(node *corev1.Node, pods []*corev1.Pod) string {
 	owner := r.nodeOf(instanceID(node))
 	switch {
 	case owner != nil && owner != node:
-		return "" // Two Nodes name the instance, and it is checked with the other.
+		return "" // Two Nodes name the instance, and it is checked with the other Node.
 	case !managed:
 		return cmp.Or(r.mustWarnAll(waitingFor(vpc.PodENI, pods), "BranchAllocationFailed"), r.mustWarnAll(waitingFor(vpc.WindowsAddress, pods), "ResourceAllocationFailed"))
 	case !exists:
@@ -134,13 +134,13 @@ func (r *review) compareNode(node *corev1.Node, pods []*corev1.Pod) string {
 	}
 }
 
-// mustReport excuses a node that has an obstacle, if a Warning says so.
+// mustReport marks a node as blocked by a problem that only a user can fix, and requires a Warning event with the given reason.
 func (r *review) mustReport(node *corev1.Node, reason string) string {
 	r.blocked.Insert(node.Name)
 	return r.mustWarn(node, reason)
 }
 
-// mustWarn requires a Warning that the cluster still has.
+// mustWarn requires a Warning event with the given reason that has not expired yet.
 func (r *review) mustWarn(about client.Object, reason string) string {
 	const eventTTL = time.Hour
 	if r.WarnedSince(r.Kernel.Elapsed()-eventTTL, about, check.WithReason(reason)) {

@@ -40,7 +40,7 @@ func inKubeSystem(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: name}
 }
 
-// configMap returns the data of one in kube-system, or nil.
+// configMap returns the data of a ConfigMap in kube-system, or nil.
 func (d *domain) configMap(name string) map[string]string {
 	return cmp.Or(kube.Stored[*corev1.ConfigMap](d.Server, inKubeSystem(name)), &corev1.ConfigMap{}).Data
 }

@@ -26,11 +26,11 @@ type placement struct {
 	instance ec2.Instance
 	attached []ec2.Interface
 	custom   eniconfig.ENIConfigSpec
-	// limit is the number of branches.
+	// limit is the most branch interfaces that the node may have.
 	limit int
 }
 
-// placementOf also returns the reason of the Warning that is due if the node can have no new interface.
+// placementOf returns a node's placement. If the node can have no new interface, obstacle is the reason of the Warning that is due.
 func (d *domain) placementOf(node *corev1.Node, cni *cniNode) (s placement, obstacle string) {
 	s.instance, _ = d.EC2.Instance(instanceID(node))
 	s.attached = d.EC2.AttachedTo(s.instance.ID)

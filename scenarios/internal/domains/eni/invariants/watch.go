@@ -41,26 +41,26 @@ type domain struct {
 	policies   policyHistory
 }
 
-// instanceHistory is by instance id.
+// instanceHistory records what has happened to instances, by instance id.
 type instanceHistory struct {
 	hadTrunk, hadNode, lostNode sets.Set[string]
-	// finalized holds those whose CNINode the controller let go after their Node had gone.
+	// finalized holds the instances whose CNINode had its finalizer removed by the controller after their Node had gone.
 	finalized sets.Set[string]
-	// cleanedUp holds the Linux ones among those whose CNINode was not just being recreated.
+	// cleanedUp holds the finalized Linux instances whose CNINode was not just being recreated.
 	cleanedUp sets.Set[string]
-	// terminations is counted, because a scenario can use an id again.
+	// terminations counts how often each id was terminated, because a scenario can use an id again.
 	terminations map[string]int
-	// addresses holds each that an instance has had, with the instance as the resource's id.
+	// addresses holds each address that an instance has had, with the instance as the resource's id.
 	addresses sets.Set[resource]
-	// recreating says, by the name of a Node, that a CNINode's spec was last saved on it.
+	// recreating says, by the name of a Node, that the Node was last seen with the annotation that saves its CNINode's spec.
 	recreating map[string]bool
 }
 
-// interfaceHistory is by the id of a network interface.
+// interfaceHistory records what has happened to network interfaces, by interface id.
 type interfaceHistory struct {
-	// created and deleted hold those that the controller has created or deleted.
+	// created and deleted hold the interfaces that the controller has created or deleted.
 	created, deleted sets.Set[string]
-	// createdFor holds the created ones by the UID of their pod.
+	// createdFor holds the created interfaces by the UID of their pod.
 	createdFor map[string][]string
 	// branches holds each branch as it last was on a trunk.
 	branches         map[string]ec2.Interface

@@ -19,7 +19,7 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/check"
 )
 
-// clusterTags returns whether an interface is tagged as this cluster's, and as another's.
+// clusterTags returns whether an interface is tagged for this cluster, and whether it is tagged for another cluster.
 func (d *domain) clusterTags(i ec2.Interface) (ours, others bool) {
 	for tag, value := range i.Tags {
 		cluster, namesCluster := strings.CutPrefix(tag, vpc.ClusterTagPrefix)
@@ -61,7 +61,7 @@ func (d *domain) checkForeignInterface(old, current *ec2.Interface) *check.Viola
 	return check.ForeignUntouched.Violated([]string{i.ID}, "the controller changed or deleted interface %s, which is not this cluster's", i.ID)
 }
 
-// checkGracePeriod finds the deletion of an interface that a live node's CNI may be about to attach.
+// checkGracePeriod finds the deletion of an interface that an existing node's CNI may be about to attach.
 func (d *domain) checkGracePeriod(old, current *ec2.Interface) *check.Violation {
 	const grace = 5 * time.Minute
 	if current != nil || old.Tags[vpc.OwnerTag] != vpc.OwnerCNI || d.instances.lostNode.Has(old.Tags[vpc.InstanceTag]) || d.Kernel.Elapsed() >= d.interfaces.firstAvailableAt[old.ID]+grace {

@@ -47,13 +47,13 @@ func (d *domain) domainHolder(r *route, p parent, domain string) (_ lattice.Serv
 	return lattice.Service{}, false
 }
 
-// domainTaken reports whether a service that is not the route's has a custom domain in a parent's network.
+// domainTaken reports whether a service other than the route's own has a custom domain in a parent's network.
 func (d *domain) domainTaken(r *route, p parent, domain string) bool {
 	holder, taken := d.domainHolder(r, p, domain)
 	return taken && *holder.Name != r.serviceName() && d.sourceAt(*holder.Arn) != r.String()
 }
 
-// servedDomain returns the custom domain of the route's service or, if it has none, the one that it asks for.
+// servedDomain returns the custom domain of the route's service or, if the route has no service, the domain that it asks for.
 func (d *domain) servedDomain(r *route) string {
 	own := d.servicesOf(r)
 	if len(own) == 0 {
@@ -62,13 +62,14 @@ func (d *domain) servedDomain(r *route) string {
 	return aws.ToString(r.preferredService(own).CustomDomainName)
 }
 
-// preferredService returns the one that has the name which a route asks for, or else the first.
+// preferredService returns the service that has the name which a route asks for, or else the first service.
 func (r *route) preferredService(services []lattice.Service) lattice.Service {
 	named := slices.IndexFunc(services, func(s lattice.Service) bool { return *s.Name == r.serviceName() })
 	return services[max(named, 0)]
 }
 
-// networkObstacle returns the text with which a route must report what keeps its service from joining a parent's network, or "".
+// networkObstacle returns the text that a route's status must contain if a problem that only a user can fix
+// keeps its service from joining a parent's network. Otherwise it returns "".
 func (d *domain) networkObstacle(r *route, p parent) string {
 	n, exists := d.networkOf(p.gateway)
 	switch {
@@ -104,7 +105,7 @@ func (v *review) checkNetworks(r *route, parents []parent, service lattice.Servi
 		switch {
 		case isStandalone(r, p):
 		case taken && obstacle == "" && *holder.Arn != *service.Arn:
-			// The route's previous service has the domain. That one is a leak, unless this one has an obstacle.
+			// The route's previous service has the domain. The previous service is a leak, unless the new service is blocked.
 		case joined.Has(name), !unprotected && obstacle == "":
 			wanted.Insert(name)
 		case !unprotected:

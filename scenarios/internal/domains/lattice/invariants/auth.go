@@ -36,7 +36,8 @@ type authHistory struct {
 	namedSince map[k8stypes.UID]time.Duration
 	// editedAt is when a user last changed any policy.
 	editedAt time.Duration
-	// networks holds the names of those that a policy has been for, and protected the ARNs of what the controller has turned IAM on for.
+	// networks holds the names of the service networks that a policy has ever targeted.
+	// protected holds the ARNs of the services and networks for which the controller has turned IAM on.
 	networks, protected sets.Set[string]
 	// abandoned is set once a policy that was in force has gone without the controller removing its finalizer.
 	abandoned bool
@@ -67,7 +68,7 @@ func (d *domain) namesOfNetwork(arn string) []string {
 	return nil
 }
 
-// authPolicies returns those that are not being deleted, the oldest first.
+// authPolicies returns the IAMAuthPolicies that are not being deleted, the oldest first.
 func (d *domain) authPolicies() []*authPolicy {
 	all := check.Without(check.List[*authPolicy](d.Server, "IAMAuthPolicy"), func(p *authPolicy) bool { return p.DeletionTimestamp != nil })
 	slices.SortStableFunc(all, func(a, b *authPolicy) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
@@ -99,14 +100,15 @@ func (d *domain) inForce(p *authPolicy, arn string) bool {
 	return validAuthPolicy(p) && auth.Type == types.AuthTypeAwsIam && reflect.DeepEqual(documentOf(auth.Policy), documentOf(p.Spec.Policy))
 }
 
-// lacksAuth reports whether policies name an object, but none is in force on its resource.
+// lacksAuth reports whether policies name an object, but none of them is in force on its Lattice resource.
 func (d *domain) lacksAuth(arn, kind string, object client.Object) bool {
 	named := d.authPoliciesNaming(kind, object)
 	return len(named) > 0 && !slices.ContainsFunc(named, func(p *authPolicy) bool { return d.inForce(p, arn) })
 }
 
-// lacksOwnAuth is for a route whose policies are all invalid, or whose new service lacks the auth of its previous one.
-// A valid policy has a check of its own.
+// lacksOwnAuth reports whether a route's service is unprotected because the route's policies are all invalid,
+// or because it is new and lacks the auth of the route's previous service.
+// checkAuthPolicy checks the valid policies.
 func (d *domain) lacksOwnAuth(r *route, s lattice.Service) bool {
 	if named := d.authPoliciesNaming(r.kind, r); len(named) > 0 {
 		return d.lacksAuth(*s.Arn, r.kind, r) && !slices.ContainsFunc(named, validAuthPolicy)
@@ -122,7 +124,7 @@ func (d *domain) lacksOwnAuth(r *route, s lattice.Service) bool {
 
 func requiresIAM(s lattice.Service) bool { return s.AuthType == types.AuthTypeAwsIam }
 
-// mustKeep reports whether what a policy has been put on has to stay protected: an invalid policy names it, or its Gateway is being deleted.
+// mustKeep reports whether the resource that a policy was applied to has to stay protected: an invalid policy names it, or its Gateway is being deleted.
 func (d *domain) mustKeep(p *authPolicy) bool {
 	g := kube.Stored[*gateway.Gateway](d.Server, client.ObjectKey{Namespace: p.Namespace, Name: string(p.Spec.TargetRef.Name)})
 	if p.Spec.TargetRef.Kind == "Gateway" && g != nil && g.DeletionTimestamp != nil && p.DeletionTimestamp != nil {
@@ -152,7 +154,7 @@ func (d *domain) checkAuthWrite(w lattice.Write) *check.Violation {
 
 // checkJoining finds a service that joins a network before a policy is in force, which the controller must have known of.
 func (d *domain) checkJoining(s lattice.Service, a lattice.Association) *check.Violation {
-	// It reads the cluster once more after it has seen the service active.
+	// The controller reads the cluster once more after it has seen the service active.
 	known := max(d.OldestRead(), d.ElapsedAt(*s.CreatedAt))
 	unprotected := func(arn, kind string, object client.Object) *check.Violation {
 		for _, p := range d.authPoliciesNaming(kind, object) {
@@ -198,7 +200,7 @@ func (d *domain) checkAuthRemoval(w lattice.Write) *check.Violation {
 	return nil
 }
 
-// targetOfAuth returns the ARNs of what a policy is for, and the reason that its condition Accepted has if it is the oldest.
+// targetOfAuth returns the ARNs of a policy's target, and the reason that its Accepted condition should have unless an older policy conflicts.
 func (d *domain) targetOfAuth(p *authPolicy) (arns []string, reason string) {
 	name := client.ObjectKey{Namespace: p.Namespace, Name: string(p.Spec.TargetRef.Name)}
 	if !validAuthPolicy(p) {

@@ -26,7 +26,7 @@ func certificateOptions(parents []parent) (terminates bool, arns []string) {
 	return terminates, arns
 }
 
-// certificatesFor returns the ARNs of the newest that name a domain or, failing that, cover it.
+// certificatesFor returns the ARNs of the newest issued certificates that name a domain or, failing that, cover it with a wildcard.
 func (d *domain) certificatesFor(domain string) (arns []string) {
 	for _, name := range []string{domain, "*" + domain[max(strings.Index(domain, "."), 0):]} {
 		var newest time.Time

@@ -12,7 +12,7 @@ import (
 
 // The functions named expect... compare an object with what it should say. Each returns the difference, or "".
 
-// currentCondition returns a condition if it is about the object as it is, and otherwise an empty one.
+// currentCondition returns a condition if it has observed the object's current generation, and otherwise an empty condition.
 func currentCondition[T ~string](conditions []metav1.Condition, kind T, object client.Object) metav1.Condition {
 	if c := meta.FindStatusCondition(conditions, string(kind)); c != nil && c.ObservedGeneration == object.GetGeneration() {
 		return *c
@@ -36,7 +36,7 @@ func expectAccepted(object client.Object, conditions []metav1.Condition, reason 
 	return expectCondition(currentCondition(conditions, "Programmed", object), "Programmed", programmed)
 }
 
-// expectFailure checks that a condition is false, for a reason, and that its message has one of some phrases.
+// expectFailure checks that a condition is False with the given reason, and that its message contains one of the phrases.
 func expectFailure(c metav1.Condition, reason string, phrases ...string) string {
 	named := slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(c.Message, phrase) })
 	if c.Status != metav1.ConditionFalse || c.Reason != reason || !named {
@@ -45,6 +45,7 @@ func expectFailure(c metav1.Condition, reason string, phrases ...string) string 
 	return ""
 }
 
+// expectMention checks that a message contains one of obstacles, which are phrases for problems that only a user can fix.
 func expectMention(report string, obstacles ...string) string {
 	if !slices.ContainsFunc(obstacles, func(words string) bool { return strings.Contains(report, words) }) {
 		return fmt.Sprintf("it has an obstacle, but no current condition or Warning mentions %q", obstacles[0])
@@ -66,7 +67,7 @@ func expectAnnotation(object client.Object, name, value string) string {
 	return ""
 }
 
-// notProgrammed reports whether an object says that Lattice is not as its present spec asks.
+// notProgrammed reports whether an object has a Programmed condition for its current generation that is not True.
 func notProgrammed(conditions []metav1.Condition, object client.Object) bool {
 	return expectCondition(currentCondition(conditions, "Programmed", object), "Programmed", false) == ""
 }

@@ -25,7 +25,7 @@ func isExported(e *v1alpha1.ServiceExport) bool {
 	return e != nil && e.DeletionTimestamp == nil && e.Annotations[appnet.Federation] == appnet.FederationLattice
 }
 
-// exportedGroups returns an export's groups, and whether it can be told which ports they are for.
+// exportedGroups returns the target groups that an export needs. readable is false if its annotation of ports cannot be parsed.
 func (d *domain) exportedGroups(e *v1alpha1.ServiceExport) (all []desiredGroup, readable bool) {
 	if !isExported(e) {
 		return nil, true
@@ -83,7 +83,7 @@ func (v *review) checkExport(e *v1alpha1.ServiceExport) string {
 	return ""
 }
 
-// imported returns the groups that an import can stand for, and whether the route must use one.
+// imported returns the target groups that a ServiceImport can resolve to, and whether the route must use one of them.
 func (v *review) imported(r *route, ref gateway.BackendRef, service lattice.Service) (groups []lattice.TargetGroup, must bool) {
 	i := kube.Stored[*v1alpha1.ServiceImport](v.Server, r.keyOf(ref.Namespace, ref.Name))
 	if *ref.Kind != "ServiceImport" || i == nil || !v.permitted(r, ref) {
@@ -108,8 +108,8 @@ func (v *review) imported(r *route, ref gateway.BackendRef, service lattice.Serv
 	return groups, len(groups) > 0 && !usedElsewhere
 }
 
-// withdrawn reports whether a group is of an export of ours that no longer asks for it.
-// One that is in use stays while a quota keeps its successor from being created.
+// withdrawn reports whether a target group was made for a ServiceExport of this cluster that no longer asks for it.
+// A group that is in use stays while a quota keeps its successor from being created.
 func (v *review) withdrawn(g lattice.TargetGroup, tags map[string]string) bool {
 	source := v.sourceOf(tags)
 	if !strings.HasPrefix(source, "ServiceExport ") || v.needed.Has(source) && len(g.ServiceArns) > 0 {

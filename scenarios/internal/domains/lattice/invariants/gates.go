@@ -28,7 +28,7 @@ func (d *domain) checkGateWrite(old, pod *corev1.Pod) *check.Violation {
 	case wasOpen || !isOpen || d.PassedHealthCheck(pod, d.Lattice.LastPass) || d.isUnchecked(pod):
 		return nil
 	case check.PodCondition(pod, appnet.Gate).Reason == "" && (!d.noRecentEdits() || !d.isServed(pod)):
-		return nil // A gate that nothing leads to is opened with no reason.
+		return nil // If no route or export leads to the pod, its readiness gate is set to True with an empty reason.
 	default:
 		return check.GateHonest.Violated(subjects, "the Lattice gate of pod %s was opened, but no check has found %s healthy since the pod got that address", pod.Name, pod.Status.PodIP)
 	}
@@ -64,7 +64,7 @@ func (d *domain) isAccepted(r *route) bool {
 	})
 }
 
-// statesOf returns the states of a pod's targets in groups of ours, draining ones aside.
+// statesOf returns the states of a pod's targets in this cluster's target groups, except for draining targets.
 func (d *domain) statesOf(pod *corev1.Pod) sets.Set[types.TargetStatus] {
 	states := sets.New[types.TargetStatus]()
 	for _, g := range d.Lattice.TargetGroups() {

@@ -27,11 +27,11 @@ import (
 
 // A desiredGroup is a target group that a route or an export must have.
 type desiredGroup struct {
-	// source is as "Kind namespace/name". tagged is the Service that the tags name.
+	// source is the route or export, as "Kind namespace/name". tagged is the Service that the group's tags name.
 	source  string
 	tagged  client.ObjectKey
 	service *corev1.Service
-	// ports are the Service's; none means all.
+	// ports are the Service ports whose endpoints are targets; empty means all ports.
 	ports             []int32
 	port              int32
 	protocol, version string
@@ -124,7 +124,7 @@ func (want desiredGroup) healthChecked() bool {
 	return ptr.Deref(want.healthCheck.Enabled, want.version == "HTTP1")
 }
 
-// familiesOf returns at least one. Those of a headless Service with no selector are its slices'.
+// familiesOf returns a Service's IP families, at least one. A headless Service with no selector has the families of its EndpointSlices.
 func (d *domain) familiesOf(s *corev1.Service) []corev1.IPFamily {
 	families := slices.Clone(s.Spec.IPFamilies)
 	if len(families) == 0 {
@@ -160,7 +160,7 @@ func (d *domain) sameIdentity(g lattice.TargetGroup, want desiredGroup) bool {
 		string(c.ProtocolVersion) == want.version && strings.EqualFold(string(c.IpAddressType), string(d.familiesOf(want.service)[0]))
 }
 
-// findGroups returns the groups that are as desired, or else says how the nearest differs.
+// findGroups returns the groups that are as desired, or else says how a group with the same identity differs.
 func (v *review) findGroups(want desiredGroup) (good []lattice.TargetGroup, problem string) {
 	problem = fmt.Sprintf("there is no %s %s target group for Service %s", want.protocol, want.version, want.tagged)
 	for _, g := range v.Lattice.TargetGroups() {
@@ -176,7 +176,7 @@ func (v *review) findGroups(want desiredGroup) (good []lattice.TargetGroup, prob
 	if len(good) == 0 {
 		return nil, problem
 	}
-	// Each desired group keeps one real group from being a leak. Two can look alike, if their ports have the same endpoints.
+	// Each desired group keeps one real group from being a leak. Two groups can look alike, if their ports have the same endpoints.
 	identity := fmt.Sprint(want.source, want.tagged, want.ports, want.port, want.protocol, want.version)
 	slices.SortStableFunc(good, func(a, b lattice.TargetGroup) int { return len(b.ServiceArns) - len(a.ServiceArns) })
 	if i := slices.IndexFunc(good, func(g lattice.TargetGroup) bool { return !v.needed.Has(*g.Arn) }); i >= 0 && !v.needed.Has(identity) {
@@ -197,7 +197,8 @@ func (d *domain) compareHealthCheck(g lattice.TargetGroup, want desiredGroup) st
 	return ""
 }
 
-// compareBackend matters though the members are right: after a restart, the tag says what they are to be.
+// compareBackend checks the tag that names a group's Service and ports. It matters even if the targets are right:
+// after a restart, the tag tells the controller which targets the group should have.
 func (d *domain) compareBackend(g lattice.TargetGroup, want desiredGroup) string {
 	tag, tagged := d.Lattice.Tags(*g.Arn)[appnet.BackendTag]
 	name, text, _ := strings.Cut(tag, ":")

@@ -28,7 +28,7 @@ func (d *domain) logPolicies() []*v1alpha1.AccessLogPolicy {
 
 func destinationType(arn string) string { return strings.Split(arn, ":")[2] }
 
-// subscriber returns the policy that a subscription's tags name, if they make it ours.
+// subscriber returns the policy that a subscription's tags name, and whether the tags say that this cluster manages the subscription.
 func (d *domain) subscriber(arn string) (_ client.ObjectKey, ours bool) {
 	namespace, name, named := strings.Cut(d.Lattice.Tags(arn)[appnet.AccessLogPolicyTag], "/")
 	return client.ObjectKey{Namespace: namespace, Name: name}, named && d.manages(arn)
@@ -105,7 +105,7 @@ func (v *review) checkLogPolicy(p *v1alpha1.AccessLogPolicy) string {
 		expectAnnotation(p, appnet.SubscriptionResourceName, v.Lattice.LoggedName(own[i])), v.checkLogRecord(p), expectAccepted(p, conditions, "Accepted", true))
 }
 
-// expectConflictWith requires a condition to say which subscription a policy conflicts with, and whose that is.
+// expectConflictWith requires a condition to say which subscription a policy conflicts with, and who owns that subscription.
 func (d *domain) expectConflictWith(accepted metav1.Condition, s lattice.Subscription) string {
 	whose := "not this cluster's"
 	if d.manages(*s.Arn) {
@@ -114,7 +114,7 @@ func (d *domain) expectConflictWith(accepted metav1.Condition, s lattice.Subscri
 	return cmp.Or(expectFailure(accepted, "Conflicted", *s.Id), expectFailure(accepted, "Conflicted", whose))
 }
 
-// checkLogRecord requires a policy's annotation to name only resources that have a subscription of it, or that it still tries.
+// checkLogRecord requires a policy's annotation to name only resources that have one of the policy's subscriptions, or that are listed in tried.
 func (d *domain) checkLogRecord(p *v1alpha1.AccessLogPolicy, tried ...string) string {
 	for id := range strings.FieldsSeq(p.Annotations[appnet.SubscribedResources]) {
 		subscribed := slices.ContainsFunc(d.subscriptionsOf(p), func(s lattice.Subscription) bool { return *s.ResourceId == id })
@@ -125,7 +125,7 @@ func (d *domain) checkLogRecord(p *v1alpha1.AccessLogPolicy, tried ...string) st
 	return ""
 }
 
-// checkLogLeaks lets a policy that reports trouble keep what it has.
+// checkLogLeaks finds a subscription that no policy asks for. A policy that is not Programmed may keep its subscriptions.
 func (v *review) checkLogLeaks() *check.Violation {
 	for _, s := range v.Lattice.Subscriptions() {
 		name, ours := v.subscriber(*s.Arn)
@@ -144,7 +144,7 @@ func (v *review) checkLogLeaks() *check.Violation {
 	return nil
 }
 
-// checkLogsKept finds the deletion of a policy's only subscription, before another has been made.
+// checkLogsKept finds the deletion of a policy's only subscription, before its replacement has been made.
 func (d *domain) checkLogsKept(arn string) *check.Violation {
 	name, ours := d.subscriber(arn)
 	p := kube.Stored[*v1alpha1.AccessLogPolicy](d.Server, name)

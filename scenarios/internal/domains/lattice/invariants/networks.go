@@ -55,7 +55,8 @@ func (v *review) checkNetwork(object *v1alpha1.ServiceNetwork) string {
 	return cmp.Or(finalizerProblem, expectAccepted(object, conditions, "Accepted", v.Lattice.Tags(*n.Arn)[appnet.ManagedByTag] == ""))
 }
 
-// checkNetworkDeletion requires something to stand in the way of a network's deletion, and the status to name it.
+// checkNetworkDeletion checks a network that still exists though its object is being deleted:
+// a Gateway or an association must block the deletion, and the status must say so.
 func (d *domain) checkNetworkDeletion(object *v1alpha1.ServiceNetwork, n lattice.ServiceNetwork) string {
 	programmed := currentCondition(object.Status.Conditions, "Programmed", object)
 	for _, g := range byAge(check.List[*gateway.Gateway](d.Server, "Gateway")) {
@@ -116,7 +117,7 @@ func (d *domain) vpcReason(p *v1alpha1.VpcAssociationPolicy) string {
 		if older.UID == p.UID {
 			break
 		}
-		// One that has been in force keeps its place even if it is now refused, as that may be a mistake.
+		// A policy that has been in force keeps its precedence even if it is now refused, as the edit may be a mistake.
 		hasPlace := d.vpcPolicyRefusal(older) == "" || d.targetRefusal(older, "Gateway") != "Invalid" && older.Annotations[appnet.AssociationARN] != ""
 		if hasPlace && older.DeletionTimestamp == nil && d.networkNamedBy(older) == d.networkNamedBy(p) {
 			return "Conflicted"
@@ -215,7 +216,7 @@ func (d *domain) mustLeave(p *v1alpha1.VpcAssociationPolicy, a lattice.VPCAssoci
 	})
 }
 
-// accountsFor reports whether a policy's annotation names an association, or the association's tag the policy.
+// accountsFor reports whether a policy's annotation names an association, or the association's tag names the policy.
 func (d *domain) accountsFor(p *v1alpha1.VpcAssociationPolicy, a lattice.VPCAssociation) bool {
 	return p.Annotations[appnet.AssociationARN] == *a.Arn || d.Lattice.Tags(*a.Arn)[appnet.VpcAssociationPolicyTag] == client.ObjectKeyFromObject(p).String()
 }

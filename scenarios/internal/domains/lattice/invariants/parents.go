@@ -19,7 +19,7 @@ import (
 
 // This file works out which Gateways accept a route, and which backends the route may use.
 
-// A parent is a parentRef that names a Gateway of ours, with the listeners that accept the route.
+// A parent is a parentRef that names a Gateway of this controller's class, with the listeners that accept the route.
 type parent struct {
 	ref       gateway.ParentReference
 	gateway   *gateway.Gateway

@@ -24,7 +24,7 @@ import (
 type policyHistory struct {
 	// claimed holds the ARNs of the networks and VPC associations that the controller has made, or has adopted for an object.
 	claimed sets.Set[string]
-	// defaultNetworks holds each value that the setting has had. The controller never deletes such a network, nor leaves it.
+	// defaultNetworks holds each value that the default-network setting has had. The controller never deletes such a network, nor takes the VPC out of it.
 	defaultNetworks sets.Set[string]
 	// subscribed maps each AccessLogPolicy to the last subscription that was made for it.
 	subscribed map[string]string
@@ -64,7 +64,7 @@ func (d *domain) isDefaultNetwork(name, id *string) bool {
 	return *name == d.Settings().Lattice.DefaultNetwork || *id == d.Settings().Lattice.DefaultNetwork
 }
 
-// mustDelete reports whether a network, or the VPC's association with it, is to go when no object asks for it.
+// mustDelete reports whether a network, or the VPC's association with it, must be deleted when no object asks for it.
 func (d *domain) mustDelete(arn string, networkName, networkID *string) bool {
 	return d.policies.claimed.Has(arn) && d.manages(arn) && !d.policies.defaultNetworks.HasAny(*networkName, *networkID)
 }

@@ -31,7 +31,8 @@ func (d *domain) retentionEnd(s lattice.Service) (_ time.Duration, tagged bool) 
 	return d.ElapsedAt(since.Add(d.Settings().Lattice.Retention)), err == nil
 }
 
-// TimerLeft waits for the deletion of the unused services whose retention would otherwise end in the quiet period.
+// TimerLeft returns how long to wait for the deletion of the unused services whose retention would otherwise end
+// during [check.QuietPeriod], in which any write is a violation.
 func (d *domain) TimerLeft() (left time.Duration) {
 	for _, s := range d.Lattice.Services() {
 		end, tagged := d.retentionEnd(s)
@@ -42,7 +43,7 @@ func (d *domain) TimerLeft() (left time.Duration) {
 	return left
 }
 
-// checkDetached is for a route that no parent accepts. Its services stay for a time, off their networks.
+// checkDetached checks a route that no parent accepts. Its services are kept for the retention period, but leave their networks.
 func (v *review) checkDetached(r *route) string {
 	kept := v.servicesOf(r)
 	for _, s := range kept {
@@ -103,7 +104,7 @@ func (v *review) checkRetainedGroups(r *route, s lattice.Service) string {
 	return ""
 }
 
-// checkFilters requires that no request gets past a custom or auth filter, though the other rules are the old ones.
+// checkFilters requires that no request gets past a custom or auth filter, even while the service's other rules are out of date.
 func (v *review) checkFilters(r *route, s lattice.Service) string {
 	bySpec := v.Settings().Lattice.FollowSpec
 	for _, l := range v.Lattice.Listeners(s) {
@@ -122,10 +123,10 @@ func (v *review) checkFilters(r *route, s lattice.Service) string {
 	return ""
 }
 
-// needsHTTPS is what a route's status says of a group that a plain listener cannot forward to.
+// needsHTTPS is what a route's status says of a target group that an HTTP listener cannot forward to.
 const needsHTTPS = "needs an HTTPS listener"
 
-// mayLackHTTPS reports whether a route has a plain listener, and a backend that may speak HTTP/2 or gRPC.
+// mayLackHTTPS reports whether a route has an HTTP listener, and a backend that may speak HTTP/2 or gRPC.
 func (v *review) mayLackHTTPS(r *route, parents []parent) bool {
 	plain := slices.ContainsFunc(parents, func(p parent) bool {
 		return slices.ContainsFunc(p.listeners, func(l gateway.Listener) bool { return l.Protocol == gateway.HTTPProtocolType })

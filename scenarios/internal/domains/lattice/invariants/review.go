@@ -19,9 +19,10 @@ import (
 // Its methods that return a string return what is wrong, or "".
 //
 // A source is a route or a ServiceExport, written as "Kind namespace/name".
+// An obstacle is a problem that only a user can fix, such as a full quota.
 type review struct {
 	*domain
-	// needed holds what is no leak: the ARNs that a source needs, and the sources that may keep whatever they have.
+	// needed holds what must not be reported as a leak: the ARNs that a source needs, and the sources that may keep whatever they have.
 	needed sets.Set[string]
 	// routedServices holds the Services whose pods are in a target group that gets requests.
 	routedServices sets.Set[k8stypes.UID]
@@ -29,7 +30,7 @@ type review struct {
 	obstacles map[string][]string
 	// excused holds the work queue keys of the sources and target groups that have an obstacle.
 	excused sets.Set[client.ObjectKey]
-	// mayFail holds those of them whose reconciles may also return an error.
+	// mayFail holds the excused keys whose reconciles may also return an error.
 	mayFail  sets.Set[client.ObjectKey]
 	diverged *check.Violation
 }
@@ -88,7 +89,8 @@ func checkBackendFinalizer(object client.Object) string {
 	return ""
 }
 
-// excuses is asked only after every status has been found right. So a policy that says it is not programmed has a real obstacle.
+// excuses reports whether an obstacle justifies the retry of a work queue key.
+// It is called only after every status has been found correct, so a policy that says it is not programmed has a real obstacle.
 func (v *review) excuses(retry kube.Retry) bool {
 	if !retry.ByTimer {
 		return v.mayFail.Has(retry.Key)
@@ -122,7 +124,7 @@ func queueKeyOf(source string) client.ObjectKey {
 	return client.ObjectKey{Namespace: namespace, Name: kind + "/" + name}
 }
 
-// leaveUnchecked is for a source that an obstacle may have stopped at any point. It may keep whatever it has.
+// leaveUnchecked exempts a source whose reconcile an obstacle may have stopped at any point. It may fail, and keep all its resources.
 func (v *review) leaveUnchecked(source string) {
 	v.needed.Insert(source)
 	v.mayFail.Insert(queueKeyOf(source))
@@ -141,7 +143,7 @@ func (v *review) checkLeaks() *check.Violation {
 		}
 	}
 	for _, g := range v.Lattice.TargetGroups() {
-		// One that is in use cannot be deleted, and the service that uses it has a check of its own.
+		// A group that is in use cannot be deleted, and the service that uses it is checked separately.
 		if source := v.sourceAt(*g.Arn); source != "" && len(g.ServiceArns) == 0 && !v.needed.HasAny(source, *g.Arn) {
 			return check.NoLeak.Violated([]string{*g.Name}, "the Lattice target group %s still exists, but %s does not ask for it, or has another", *g.Name, source)
 		}

@@ -21,7 +21,7 @@ import (
 
 // This file reads what routes ask for.
 
-// A route is one of any kind.
+// A route is an HTTPRoute, a GRPCRoute or a TLSRoute.
 type route struct {
 	client.Object
 	kind      string
@@ -31,11 +31,11 @@ type route struct {
 	// matches has each match that Lattice can express, in list order.
 	matches  []routeMatch
 	backends []gateway.BackendRef
-	// inexpressible is set if it uses anything that Lattice lacks.
+	// inexpressible is set if the route uses anything that Lattice lacks.
 	inexpressible bool
 	// incomplete is set if a rule has a custom or auth filter, or a match beyond Lattice's limits. The other rules are served.
 	incomplete bool
-	// approximate is set if one rule has both, so that more than its own requests may get a 500.
+	// approximate is set if one rule has both such a filter and such a match, so that requests that it does not match may also get a 500.
 	approximate bool
 }
 
@@ -240,7 +240,7 @@ func (r *route) serviceName() string {
 	return usual
 }
 
-// usedBackends returns those of the rules that can get a request, and forward it to a Service.
+// usedBackends returns the backends of the rules that can get a request, and forward it to a Service.
 func (d *domain) usedBackends(r *route) (all []gateway.BackendRef) {
 	bySpec := d.Settings().Lattice.FollowSpec
 	for _, c := range r.matches {

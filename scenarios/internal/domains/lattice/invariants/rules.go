@@ -104,7 +104,7 @@ func (v *review) checkRules(r *route, service lattice.Service, l lattice.Listene
 	var requests []lattice.Request
 	for _, c := range r.matches {
 		requests = append(requests, c.Request)
-		// Requests alone would not miss a rule that has the same action as a broader one.
+		// Requests alone would not miss a rule that has the same action as a broader rule.
 		hasRule := func(exact bool) bool {
 			return slices.ContainsFunc(rules[:len(rules)-1], func(rule lattice.Rule) bool {
 				_, isExact := simplestRequest(rule.Match)

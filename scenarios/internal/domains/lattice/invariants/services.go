@@ -78,7 +78,7 @@ func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.C
 	service, exists := v.Lattice.ServiceNamed(r.serviceName())
 	refusals := v.refusals(r, parents, service)
 	keepsLiveRules := v.unservable(r)
-	// Annotations are not parsed a second time here. A refusal is believed if it names one that the route has.
+	// Annotations are not parsed a second time here. A refusal is believed if it names an annotation that the route has.
 	name, _, _ := strings.Cut(strings.TrimPrefix(accepted.Message, "annotation "), ":")
 	if r.annotation(name) != "" || len(parents) > 1 && name == "spec.parentRefs" || strings.Contains(accepted.Message, "no priority above") {
 		refusals = append(refusals, "UnsupportedValue")
@@ -90,7 +90,7 @@ func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.C
 		return problem
 	}
 	if len(refusals) > 0 {
-		// It keeps a live service, of whatever name, and gets no other.
+		// A refused route keeps a service that is already in use (see isLive), whatever its name, and gets no new service.
 		live := check.Filter(v.servicesOf(r), func(s lattice.Service) bool { return v.isLive(r, s) })
 		if len(live) == 0 {
 			return v.checkNames(r, lattice.Service{})
@@ -116,7 +116,7 @@ func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.C
 	resolved := currentCondition(conditions, "ResolvedRefs", r)
 	problem := v.checkServed(r, parents, service, keepsLiveRules, resolved)
 	if problem != "" && r.incomplete && len(refusals) > 0 {
-		// A refusal's message hides whether a match that is left out holds the live rules.
+		// A refusal's message does not say whether the existing rules were kept because a match had to be left out.
 		problem = v.checkServed(r, parents, service, true, resolved)
 	}
 	problem = cmp.Or(problem, v.checkHealthyTargets(conditions))
@@ -126,7 +126,8 @@ func (v *review) checkAttached(r *route, parents []parent, conditions []metav1.C
 	return cmp.Or(problem, expectCondition(programmed, "Programmed", true))
 }
 
-// checkAccepted is given the reasons for which the whole route is refused. Others leave it served in part.
+// checkAccepted checks a route's Accepted condition. reasons are those for which the whole route is refused;
+// it adds the reasons that leave the route partly served.
 func (v *review) checkAccepted(r *route, parents []parent, accepted metav1.Condition, reasons []string) string {
 	if r.incomplete {
 		reasons = append(reasons, "UnsupportedValue")
@@ -166,7 +167,7 @@ func (v *review) checkServed(r *route, parents []parent, service lattice.Service
 		return problem
 	}
 	if v.lacksOwnAuth(r, service) && len(v.Lattice.Associations(service)) == 0 {
-		return problem // A service that lacks its auth is not named to clients.
+		return problem // A service that lacks its auth is not published to clients.
 	}
 	return cmp.Or(problem, v.checkNames(r, service))
 }
@@ -180,7 +181,7 @@ func (d *domain) unservable(r *route) bool {
 	return r.inexpressible || r.incomplete && len(r.matches) == 0 && !r.approximate || slices.ContainsFunc(r.backends, dualStack)
 }
 
-// refusals lists the reasons for which a route must get no new service. service is the one of its name, or empty.
+// refusals lists the reasons for which a route must get no new service. service is the existing service with the name that the route asks for, or empty.
 func (d *domain) refusals(r *route, parents []parent, service lattice.Service) (reasons []string) {
 	domain := d.domainOf(r, parents)
 	if d.unservable(r) {
@@ -216,7 +217,7 @@ func forwardsOf(action types.RuleAction) []types.WeightedTargetGroup {
 	return nil
 }
 
-// isLive reports whether a service is a route's, and has been named to its clients or forwards their requests.
+// isLive reports whether a service belongs to a route and is in use: it is active, and the route's annotation names it or it forwards requests.
 func (d *domain) isLive(r *route, s lattice.Service) bool {
 	return d.sourceAt(*s.Arn) == r.String() && s.Status == types.ServiceStatusActive && (r.annotation(appnet.ServiceARN) == *s.Arn || d.forwards(s))
 }
@@ -227,7 +228,7 @@ func (d *domain) forwards(s lattice.Service) bool {
 	})
 }
 
-// blockedByQuota reports whether a route says that Lattice refuses some call, and there is cause for that.
+// blockedByQuota reports whether a route says that Lattice refuses some call, and a quota really has been reached.
 func (v *review) blockedByQuota(r *route, parents []parent, service lattice.Service, report string) bool {
 	f := v.Lattice
 	if !strings.Contains(report, "cannot ") || !strings.Contains(report, "ServiceQuotaExceeded") {
@@ -247,7 +248,7 @@ func (v *review) blockedByQuota(r *route, parents []parent, service lattice.Serv
 func (v *review) checkNames(r *route, service lattice.Service) string {
 	assigned := aws.ToString(ptr.Deref(service.DnsEntry, types.DnsEntry{}).DomainName)
 	if r.annotation(appnet.AssignedDomain) != assigned || r.annotation(appnet.ServiceARN) != aws.ToString(service.Arn) {
-		// One that was never ours may have anything.
+		// A route that the controller has never annotated may have any annotations.
 		if service.Arn != nil || v.annotated.Has(r.GetUID()) {
 			return fmt.Sprintf("its annotations do not name its service, %q", aws.ToString(service.Arn))
 		}
@@ -263,7 +264,7 @@ func (v *review) checkNames(r *route, service lattice.Service) string {
 	if service.CustomDomainName != nil {
 		wanted = []externaldns.Endpoint{{DNSName: *service.CustomDomainName, Targets: []string{assigned}, RecordType: "CNAME", RecordTTL: 300}}
 	}
-	// A name that no client could get to is not published, though one that has been may stay.
+	// A name that no client could get to is not published, though a name that is already published may stay.
 	withheld := published == nil && service.Arn != nil && len(v.Lattice.Associations(service)) == 0 && slices.ContainsFunc(v.attached(r), func(p parent) bool { return v.networkObstacle(r, p) != "" })
 	if !reflect.DeepEqual(published, wanted) && !withheld && (service.Arn != nil || v.annotated.Has(r.GetUID())) {
 		return fmt.Sprintf("it publishes %v, but should publish %v", published, wanted)

@@ -43,7 +43,7 @@ func (d *domain) checkLastHealthy(w lattice.Write) *check.Violation {
 }
 
 // checkGroupSwitch checks a rule that has moved requests from healthy targets to another group.
-// It finds one whose new pods all serve, and lack only their first health check.
+// It reports a switch to a group whose pods all serve, and lack only their first health check.
 func (d *domain) checkGroupSwitch(w lattice.Write) *check.Violation {
 	g, _ := d.groupAt(w.ARN)
 	timeout := d.Settings().ReplacementTimeout
@@ -85,7 +85,8 @@ func (d *domain) lacksRoomForBoth(g lattice.TargetGroup) bool {
 	return len(related) > d.Lattice.Quotas.GroupsPerService
 }
 
-// lacksAnyGrant reports whether a group is of a Service that its route may no longer use. Requests leave such a one at once.
+// lacksAnyGrant reports whether any target group is for a Service that no ReferenceGrant lets its route use any more.
+// The controller moves requests away from such a group at once.
 func (d *domain) lacksAnyGrant() bool {
 	for _, g := range d.Lattice.TargetGroups() {
 		tags := d.Lattice.Tags(*g.Arn)

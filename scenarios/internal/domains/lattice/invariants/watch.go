@@ -29,7 +29,7 @@ type domain struct {
 	*check.Checker
 	// used is set once there is anything to check.
 	used bool
-	// editedAt is when anyone but the controller last changed what it is to do, or what it has done.
+	// editedAt is when anyone but the controller last changed a Service, a Namespace, a routing object or a Lattice resource.
 	editedAt time.Duration
 	// cloudEditedAt is the same for changes in Lattice alone, and routesEditedAt for the kinds of Gateway API and of Lattice alone.
 	cloudEditedAt, routesEditedAt time.Duration
@@ -41,7 +41,7 @@ type domain struct {
 	domains map[string]string
 	// uncheckedAt is when each address was last seen to be a target that is in use without health checks.
 	uncheckedAt check.Times[string]
-	// classes holds the names of the GatewayClasses that have been the controller's.
+	// classes holds the names of the GatewayClasses that have ever named this controller.
 	classes  sets.Set[string]
 	policies policyHistory
 	auth     authHistory
@@ -130,7 +130,7 @@ func (d *domain) observeWrite(w lattice.Write) {
 	if !d.Runs(d.Controller()) {
 		return
 	}
-	// A linked write is a side effect of one to a service, and it is that one which is checked.
+	// A linked write is a side effect of a write to another resource, and only that other write is checked.
 	if !w.Linked {
 		if w.Created {
 			d.recordCreation(w.ARN)

@@ -29,7 +29,7 @@ func isLatticeFinalizer(name string) bool {
 	}, name)
 }
 
-// checkOwnership finds a write to a resource that is not this cluster's, or to a third party's tag.
+// checkOwnership finds a write to a resource that this cluster does not manage, or to a third party's tag.
 func (d *domain) checkOwnership(w lattice.Write) *check.Violation {
 	root := w.ARN
 	has := d.Lattice.Tags(w.ARN)
@@ -113,7 +113,7 @@ func (d *domain) checkTargetKept(w lattice.Write) *check.Violation {
 		w.Deregistered, *g.Name, desired[0].source, d.MaxReadAge())
 }
 
-// desiredGroupsLike returns the desired groups that a real one may have been made for.
+// desiredGroupsLike returns the desired groups that a real target group may have been made for.
 func (d *domain) desiredGroupsLike(g lattice.TargetGroup) []desiredGroup {
 	all, _ := d.exportedGroups(kube.Stored[*v1alpha1.ServiceExport](d.Server, taggedService(d.Lattice.Tags(*g.Arn))))
 	for _, r := range d.allRoutes() {
