@@ -17,7 +17,7 @@ import (
 // Name is the controller's name.
 const Name = queue.Routes
 
-// UpstreamLease is the lease of the AWS Gateway API Controller.
+// UpstreamLease is the leader-election lease of the AWS Gateway API Controller ("upstream"), which this controller replaces.
 const UpstreamLease = "amazon-vpc-lattice.io"
 
 // Settings are the controller's own flags.

@@ -8,7 +8,7 @@
 //     and publishes what it finds in a shared cache.
 //   - Services (internal/service). Their finalizers, status and Warnings are written from that cache.
 //   - A periodic resync, which lists the project for leaked NEGs and for changes made outside.
-//   - Zones in which an endpoint may be draining unseen (internal/endpoints).
+//   - Zones in which an endpoint may be draining though its NEG does not show that (internal/endpoints).
 //   - Pods whose readiness gate no NEG will open.
 package neg
 
@@ -91,7 +91,7 @@ func cachedFields() []engine.Projection {
 	}
 }
 
-// A resyncer lists the project's NEGs, to find ours that no Service mentions, and changes made outside.
+// A resyncer lists the project's NEGs, to find this cluster's NEGs that no Service mentions, and changes made outside.
 // It decides nothing: it wakes the keys of those NEGs.
 type resyncer struct{ *shared.Deps }
 

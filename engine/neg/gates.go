@@ -19,7 +19,7 @@ import (
 // gateTimeout is how long after its creation a pod stops waiting for the load balancer.
 const gateTimeout = 10 * time.Minute
 
-// A gateOpener opens the readiness gates that no NEG will: those of pods in no NEG, and those that have waited too long.
+// A gateOpener opens the readiness gates that no NEG will open: for pods that are in no NEG, and for pods that have waited too long.
 type gateOpener struct{ *shared.Deps }
 
 // A podPlacement says whose NEGs a pod is in, or will be in.
@@ -40,7 +40,7 @@ func (g gateOpener) Reconcile(ctx context.Context, req reconcile.Request) (recon
 	timeLeft := max(deadline.Sub(g.Env.Clock.Now()), 0)
 	requeue := reconciler.PollAfter(reconciler.Sooner(shared.BlockedPoll, timeLeft))
 
-	// An open gate is final, so live reads must agree with the cache.
+	// An open gate is final, so the API server must agree with the cache.
 	var placement podPlacement
 	for _, from := range []shared.Cluster{g.Cached, g.Live} {
 		placement, err = g.placementOf(ctx, from, pod)

@@ -17,15 +17,15 @@ import (
 	"github.com/towtank/towtank/engine/neg/internal/shared"
 )
 
-// Name is the controller's name, and that of its queue of Services.
+// Name is the controller's name, and the name of its queue of Services.
 const Name = shared.ServiceQueue
 
-// UpstreamLease is the lease of k8s-hybrid-neg-controller ("upstream"), which this controller replaces.
+// UpstreamLease is the leader-election lease of k8s-hybrid-neg-controller ("upstream"), which this controller replaces.
 const UpstreamLease = "hybrid-neg-controller-manager"
 
 const (
 	defaultNetwork = "default"
-	// defaultDeletionLimit is enough to empty and delete a NEG that nothing uses. It is no longer,
+	// defaultDeletionLimit is enough to empty and delete a NEG that nothing uses. It is kept that short
 	// because a Service cannot be created again until it has gone, and its NEGs serve nothing meanwhile.
 	defaultDeletionLimit = 30 * time.Second
 )
@@ -40,9 +40,9 @@ type Settings struct {
 
 	// ZoneMapping gives the Compute zone for a zone of nodes. If empty, they are the same.
 	ZoneMapping map[string]string
-	// Zones are those that get NEGs. If empty, they are the mapping's.
+	// Zones are the zones that get NEGs. If empty, the values of ZoneMapping are used.
 	Zones []string
-	// DefaultZone takes the endpoints that map to no NEG zone. If empty, it is the first.
+	// DefaultZone takes the endpoints that map to no NEG zone. If empty, it is the first NEG zone.
 	DefaultZone string
 
 	// ExcludeSystem leaves alone the namespaces whose names end in "-system".
@@ -52,7 +52,7 @@ type Settings struct {
 	// DegradedMode leaves out the endpoints that disagree with their pods.
 	DegradedMode bool
 
-	// DeletionLimit is how long a Service's deletion waits for its NEGs; 0 means no limit. Those that are left are deleted later.
+	// DeletionLimit is how long a Service's deletion waits for its NEGs; 0 means no limit. NEGs that are left are deleted later.
 	DeletionLimit time.Duration
 	// RetryDelay is the wait after a failure to read or update a Service.
 	RetryDelay time.Duration

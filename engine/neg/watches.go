@@ -58,7 +58,8 @@ func (w watches) negsOfService(_ context.Context, o client.Object) []reconcile.R
 	return model.Requests(w.NEGs.Snapshot(client.ObjectKeyFromObject(o), mentioned).Keys())
 }
 
-// negsOfSlice includes the NEGs that the Service owns but no longer wants, since those in dropped zones may still serve.
+// negsOfSlice returns the NEGs of a slice's Service. That includes NEGs that it owns but no longer wants,
+// since a NEG whose zone is no longer configured may still serve.
 func (w watches) negsOfSlice(ctx context.Context, o client.Object) []reconcile.Request {
 	name := types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetLabels()[discoveryv1.LabelServiceName]}
 	service, err := w.Cached.Service(ctx, name)

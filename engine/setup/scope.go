@@ -8,7 +8,7 @@ import (
 	"github.com/towtank/towtank/engine"
 )
 
-// A scopedReader lists only one namespace, as the host's cache does.
+// A scopedReader lists only one namespace, as the informer cache does with --watch-namespace.
 type scopedReader struct {
 	client.Reader
 	namespace string
@@ -18,7 +18,7 @@ func (r scopedReader) List(ctx context.Context, list client.ObjectList, opts ...
 	return r.Reader.List(ctx, list, append([]client.ListOption{client.InNamespace(r.namespace)}, opts...)...)
 }
 
-// scopeHook makes a hook pass the objects of other namespaces untouched.
+// scopeHook makes an admission webhook pass the objects of other namespaces untouched.
 func scopeHook(hook *engine.Hook, namespace string) {
 	admit := hook.Admit
 	hook.Admit = func(ctx context.Context, old, object client.Object) error {

@@ -24,7 +24,7 @@ type Settings struct {
 	registration.Common
 	// MaxAttempts is the most tries of one cloud request within a reconcile.
 	MaxAttempts int
-	// Throttle replaces the default pacing of each API that it mentions.
+	// Throttle replaces the default client-side rate limits of each API that it mentions.
 	Throttle []cloud.Rule
 
 	TargetGroup targetgroup.Settings

@@ -1,5 +1,5 @@
 // Package setup holds the controllers' settings and puts the controllers
-// together. The settings are flags, in a scenario's `settings` as anywhere else.
+// together. The settings are flags, also in the `settings` of a simulator scenario.
 package setup
 
 import (
@@ -26,7 +26,7 @@ func Controllers(s Settings, ports Ports) engine.Factory {
 			env.Live = scopedReader{env.Live, s.Namespace}
 		}
 		account := cloud.NewAccount(env, s.pacing(), s.MaxAttempts)
-		if s.RealCluster { // A simulation has its trace for this.
+		if s.RealCluster { // A simulation records the changes in its trace instead.
 			account.Observe(func(c cloud.Change) { env.Log.Info(c.Action, "subject", c.Subject, "detail", c.Detail) })
 		}
 		if s.DryRun {
@@ -47,6 +47,7 @@ func Controllers(s Settings, ports Ports) engine.Factory {
 	}
 }
 
+// limitHooks drops a controller's webhooks in a dry run, and limits them to the watched namespace.
 func (s Settings) limitHooks(c *engine.Controller) {
 	if s.DryRun {
 		c.Hooks = nil
@@ -58,8 +59,8 @@ func (s Settings) limitHooks(c *engine.Controller) {
 	}
 }
 
-// dryRunShare divides the default pacing in a dry run, which shares the
-// account's buckets with the controller that does the work.
+// dryRunShare divides the default rate limits in a dry run, which shares the
+// account's API rate limits with the controller that does the work.
 const dryRunShare = 5
 
 // defaultPacing is shared, so that a simulation compiles its patterns once and not at every start.
@@ -69,7 +70,7 @@ var defaultPacing = sync.OnceValue(func() []cloud.Rule {
 	return slices.Concat(elbv2.Pacing(), ec2.Pacing(), latticeport.Pacing(), compute.Pacing())
 })
 
-// pacing returns the user's rules, and the default ones of the other APIs.
+// pacing returns the user's rate limits, and the default limits of the APIs that the user does not mention.
 func (s Settings) pacing() []cloud.Rule {
 	defaults := slices.DeleteFunc(slices.Clone(defaultPacing()), func(standard cloud.Rule) bool {
 		return slices.ContainsFunc(s.Throttle, func(r cloud.Rule) bool { return r.API == standard.API })

@@ -14,7 +14,7 @@ import (
 	"github.com/towtank/towtank/engine/cloud/sts"
 )
 
-// minRate keeps a bucket's refill time within what a duration can hold.
+// minRate keeps a token bucket's refill time within what a duration can hold.
 const minRate = 0.001
 
 var throttleSyntax = regexp.MustCompile(`^([^:]+):(.*)=([^:=]+):(\d+)$`)

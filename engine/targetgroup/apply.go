@@ -58,12 +58,12 @@ func (r *bindingReconciler) sync(ctx context.Context, b *binding, state *binding
 	return rules.finish(outcome, joinProblems(refusalsError(outcome.Refused), selected.Problem)), err
 }
 
-// claim does what must come before the first registration: it checks that the group is the binding's, and adds the finalizer.
+// claim does what must come before the first registration: it checks that the group belongs to the binding, and adds the finalizer.
 func (r *bindingReconciler) claim(ctx context.Context, b *binding, state *bindingState) error {
 	if err := r.checkOwnership(ctx, b); err != nil {
 		return err
 	}
-	// A new process can get an older cache than the last one had, with a binding that has since been finalized.
+	// A new process can get an older cache than the last process had, with a binding that has since been finalized.
 	if state.inherited && !state.confirmed {
 		if err := r.confirmCurrent(ctx, b); err != nil {
 			return err
@@ -77,7 +77,8 @@ func (r *bindingReconciler) claim(ctx context.Context, b *binding, state *bindin
 	if err != nil {
 		return engine.Failed(reasonFailedAddFinalizer, fmt.Errorf("adding the finalizer: %w", err))
 	}
-	// The checkpoint tells upstream that the group is as it left it. After a switch back, upstream could skip a needed reconcile.
+	// The checkpoint annotation tells the AWS Load Balancer Controller ("upstream") that the group is as it left it.
+	// If it stayed, upstream could skip a needed reconcile after a switch back.
 	err = r.patch(ctx, b, func() bool {
 		had := hasCheckpoint(b)
 		delete(b.Annotations, v1beta1.CheckpointAnnotation)
@@ -95,7 +96,7 @@ func hasCheckpoint(b *binding) bool {
 	return metav1.HasAnnotation(b.ObjectMeta, v1beta1.CheckpointAnnotation) || metav1.HasAnnotation(b.ObjectMeta, v1beta1.CheckpointTimeAnnotation)
 }
 
-// patch calls change, and sends the result with an optimistic lock if that reports a change.
+// patch calls change, and sends the result with an optimistic lock if change reports a change.
 func (r *bindingReconciler) patch(ctx context.Context, b *binding, change func() bool) error {
 	before := b.DeepCopy()
 	if !change() {
@@ -118,7 +119,7 @@ type immutableEdit struct {
 	reverted []string
 }
 
-// handleEdit follows a sync. It accepts an edit that corrects a mistake, and adds any other to the result's problem.
+// handleEdit runs after a sync. It accepts an edit of immutable fields that corrects a mistake, and adds any other such edit to the result's problem.
 func (r *bindingReconciler) handleEdit(ctx context.Context, b *binding, state *bindingState, edit immutableEdit, res result, syncErr error) (result, error) {
 	if hasReason(syncErr, elb.ReasonGroupNotFound) {
 		state.groupMissingSince = reconciler.Earlier(state.groupMissingSince, r.env.Clock.Now())

@@ -59,7 +59,7 @@ func (r *bindingReconciler) finalize(ctx context.Context, b *binding, state *bin
 	return result{}, nil
 }
 
-// releaseTargets empties a deleted binding's group, unless that belongs to another binding, and opens its pods' gates.
+// releaseTargets empties a deleted binding's group, unless the group belongs to another binding, and opens its pods' gates.
 func (r *bindingReconciler) releaseTargets(ctx context.Context, b *binding, state *bindingState) (outcome membership.Outcome, err error) {
 	// A stale copy of the binding could empty a group that a successor has already filled.
 	if err := r.confirmCurrent(ctx, b); err != nil {
@@ -72,10 +72,11 @@ func (r *bindingReconciler) releaseTargets(ctx context.Context, b *binding, stat
 	if err != nil && !hasReason(err, reasonGroupInUse) {
 		return outcome, err
 	}
-	// The read is live, because no later reconcile will come for a pod that the cache has yet to see.
+	// The read bypasses the cache, because no later reconcile will come for a pod that the cache has yet to see.
 	return outcome, r.openGates(ctx, b, r.env.Live)
 }
 
+// closeGroup deregisters all targets of a deleted binding.
 func (r *bindingReconciler) closeGroup(ctx context.Context, b *binding, state *bindingState) (membership.Outcome, error) {
 	// After a restart, a stale read may miss what was just registered. The Service's targets are
 	// the best guess at that, if they can be selected. A shared group's ConfigMap has the exact list.
@@ -94,7 +95,7 @@ func (r *bindingReconciler) closeGroup(ctx context.Context, b *binding, state *b
 	return outcome, cmp.Or(err, refusalsError(refused))
 }
 
-// syncWithoutBackend empties the group of a binding whose Service or port is missing, once live reads confirm that.
+// syncWithoutBackend empties the group of a binding whose Service or port is missing, once uncached reads confirm that.
 func (r *bindingReconciler) syncWithoutBackend(ctx context.Context, b *binding, state *bindingState, missing error) (result, error) {
 	if err := r.confirmCurrent(ctx, b); err != nil {
 		return result{}, err
@@ -116,7 +117,7 @@ func (r *bindingReconciler) syncWithoutBackend(ctx context.Context, b *binding, 
 	return res, cmp.Or(r.openGates(ctx, b, r.env.Client, bindings.PodsByGate.Is(string(b.Gate()))), err)
 }
 
-// deregisterAll deregisters all of the binding's targets. A group that is gone, or whose ARN was never valid, has none.
+// deregisterAll deregisters all of the binding's targets. A group that is gone, or whose ARN was never valid, counts as empty.
 func deregisterAll(ctx context.Context, b *binding, state *bindingState) (membership.Outcome, error) {
 	clear(state.gaps.serving)
 	outcome, err := state.tracker.Sync(ctx, b, state.set, membership.Desired{})

@@ -33,7 +33,7 @@ func (r *reconciliation) observe(ctx context.Context) (seen plan.Observed, err e
 	imported := func(g inventory.Group) bool { return slices.ContainsFunc(r.desired.Imports, g.Matches) }
 	var reads []func(context.Context) error
 	for _, g := range r.Inventory.GroupsOf(r.desired.Ref) {
-		// A group that is being created or is unwanted is polled by the queue of targets.
+		// A group that is being created or is unwanted is polled by the work queue of package targets.
 		if g.Active() && g.Intent != inventory.Unwanted {
 			reads = append(reads, func(ctx context.Context) error { return r.refreshGroupAndTags(ctx, g) })
 		}
@@ -94,6 +94,7 @@ func (r *reconciliation) refreshGroupAndTags(ctx context.Context, g inventory.Gr
 	return nil
 }
 
+// usedElsewhere returns the ids of the target groups that another object's Lattice service uses. For a ServiceExport, any use counts.
 func (r *reconciliation) usedElsewhere(groups []inventory.Group) sets.Set[string] {
 	ids := sets.New[string]()
 	for _, g := range groups {
@@ -108,7 +109,8 @@ func (r *reconciliation) usedElsewhere(groups []inventory.Group) sets.Set[string
 	return ids
 }
 
-// forbiddenGroups confirms the lack of a ReferenceGrant with a live read.
+// forbiddenGroups returns the ids of the target groups whose Service the route may not use, for lack of a ReferenceGrant.
+// It confirms that lack with the API server, bypassing the cache.
 func (r *reconciliation) forbiddenGroups(ctx context.Context, groups []inventory.Group) (sets.Set[string], error) {
 	ids := sets.New[string]()
 	for _, g := range groups {
@@ -127,7 +129,7 @@ func (r *reconciliation) forbiddenGroups(ctx context.Context, groups []inventory
 	return ids, nil
 }
 
-// readService returns nil for one that has gone.
+// readService reads a Lattice service, with its associations and listeners if the route may manage it. It returns nil if the service is gone.
 func (r *reconciliation) readService(ctx context.Context, summary api.ServiceSummary) (*api.Service, error) {
 	s, err := r.Inventory.RefreshService(ctx, summary)
 	if s == nil || !s.Active() || !r.Opts.OwnsService(r.desired.Ref, s.Tags) && plan.AdoptionConflict(r.desired, *s, r.Opts) != nil {
@@ -146,7 +148,7 @@ func (r *reconciliation) readService(ctx context.Context, summary api.ServiceSum
 		})
 }
 
-// readAssociations reads the ownership tag of only those that the route does not ask for.
+// readAssociations returns a service's network associations. It reads the ownership tag only of associations that the route does not ask for.
 func (r *reconciliation) readAssociations(ctx context.Context, service string) (all []api.Association, err error) {
 	items, err := r.API.ServiceAssociations(ctx, &service, nil)
 	for _, item := range items {
@@ -172,7 +174,7 @@ func (r *reconciliation) networkToJoin(seen plan.Observed, name string) (_ api.N
 	return n, err == nil && !joined
 }
 
-// readRequiredAuth reads the auth of the route's services, and of the networks to join, where an IAMAuthPolicy asks for some.
+// readRequiredAuth reads the auth of the route's services, and of the networks to join, where an IAMAuthPolicy applies.
 func (r *reconciliation) readRequiredAuth(ctx context.Context, seen plan.Observed) (map[string]api.Auth, error) {
 	desired := r.desired.Service
 	var resources []api.Resource
@@ -197,7 +199,7 @@ func (r *reconciliation) readRequiredAuth(ctx context.Context, seen plan.Observe
 	return byID, nil
 }
 
-// readDomainHolders reads nothing for a route that has no custom domain.
+// readDomainHolders returns the service that has each custom domain in the networks to join. It reads nothing for a route without a custom domain.
 func (r *reconciliation) readDomainHolders(ctx context.Context, seen plan.Observed) (map[plan.NetworkDomain]api.ServiceSummary, error) {
 	if r.desired.Service.Domain == "" && !slices.ContainsFunc(seen.Services, func(s api.Service) bool { return s.Domain != "" }) {
 		return nil, nil
@@ -222,7 +224,7 @@ func (r *reconciliation) readDomainHolders(ctx context.Context, seen plan.Observ
 	return holders, nil
 }
 
-// readHealth reads a group's targets. If it is one of the route's own and has none, it also looks for pods.
+// readHealth reads a group's targets. If the group is the route's own and has no targets, it also looks for pods that will become targets.
 func (r *reconciliation) readHealth(ctx context.Context, id string, own []inventory.Group) (h plan.GroupHealth, err error) {
 	targets, err := r.API.Targets(ctx, id)
 	if err != nil {

@@ -1,7 +1,7 @@
 // Package route reconciles HTTPRoutes, GRPCRoutes, TLSRoutes and ServiceExports.
 //
 // A reconcile builds the desired state from the cache, observes Lattice, makes a plan, confirms the desired
-// state with live reads, applies the plan, and reports. The targets of its groups are left to package targets.
+// state with uncached reads, applies the plan, and reports. The targets of its groups are left to package targets.
 package route
 
 import (
@@ -47,12 +47,12 @@ type controller struct {
 // state is what one reconcile of a key hands on to the next.
 type state struct {
 	poll shared.Poll
-	// lastChanges are those of the last reconcile that had any. Repeating them is not progress.
+	// lastChanges are the most recent changes that a reconcile made to Lattice. Repeating them is not progress.
 	lastChanges []cloud.Change
-	// outdatedSince is since when Lattice has answered Conflict or NotFound.
+	// outdatedSince is when Lattice began to answer Conflict or NotFound.
 	outdatedSince time.Time
 	move          moveState
-	// noRoomToFailClosed is that of [plan.Observed].
+	// noRoomToFailClosed says that the rule quota has kept out a rule that answers 500 in place of an auth or custom filter.
 	noRoomToFailClosed bool
 	// overwrittenVersions has the resource versions of the object that our own writes have replaced.
 	overwrittenVersions []string
@@ -75,7 +75,7 @@ type reconciliation struct {
 	*controller
 	*state
 	key reconcile.Request
-	// owner is nil if the object does not exist.
+	// owner is the route or ServiceExport, or nil if it does not exist.
 	owner   *model.Owner
 	desired model.Desired
 	plan    plan.Plan
@@ -157,12 +157,13 @@ func (c *controller) read(ctx context.Context, from cluster.Reader, ref model.Re
 	return owner, model.Build(ref, inputs, c.Opts), nil
 }
 
+// confirm returns [shared.ErrStaleCache] unless the API server gives the same desired state as the cache gave.
 func (r *reconciliation) confirm(ctx context.Context) error {
 	return shared.Confirm(ctx, r.Deps, r.read, r.desired.Ref, r.desired)
 }
 
-// inferBackends tells upstream's target groups which port they are for, which their tags leave out.
-// It makes no call, so that they follow their pods even if Lattice cannot be read.
+// inferBackends fills in the Service port of target groups that the AWS Gateway API Controller made, as their tags leave it out.
+// It makes no API call, so that those groups follow their pods even if Lattice cannot be read.
 func (r *reconciliation) inferBackends() {
 	groups := r.Inventory.GroupsOf(r.desired.Ref)
 	for _, d := range r.desired.Groups {

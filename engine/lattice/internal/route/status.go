@@ -27,7 +27,7 @@ import (
 	"github.com/towtank/towtank/engine/lattice/internal/shared"
 )
 
-// writeStatus leaves other controllers' entries as they are, and where they are.
+// writeStatus updates our entries in the object's status. Other controllers' entries keep their content and their order.
 func (r *reconciliation) writeStatus(ctx context.Context, noTargets error) error {
 	if r.owner.Deleting() {
 		return nil
@@ -101,7 +101,7 @@ func (r *reconciliation) notProgrammed(parent model.Parent) *model.Problem {
 }
 
 // targetsProblem returns what the condition HealthyTargets is to report:
-// the groups that have lost all their targets, or else one that waits for healthy ones.
+// the groups that have lost all their targets, or else a group that is waiting for healthy targets.
 func (r *reconciliation) targetsProblem() error {
 	var emptied []string
 	var waiting error
@@ -135,6 +135,7 @@ func (r *reconciliation) targetsProblem() error {
 	return waiting
 }
 
+// statusSaysEmpty reports whether a HealthyTargets condition already names the group as having lost all its targets.
 func (r *reconciliation) statusSaysEmpty(g inventory.Group) bool {
 	return slices.ContainsFunc(r.targetsConditions(), func(c metav1.Condition) bool {
 		return c.Reason == membership.ReasonNoTargets && strings.Contains(c.Message, g.Name)

@@ -65,7 +65,7 @@ func (c *controller) watches() []engine.Watch {
 	return all
 }
 
-// changedByOthers is false for this controller's own writes, and true for those that undo them.
+// changedByOthers is false for this controller's own writes, and true for others' edits, including edits that undo our writes.
 func changedByOthers(old, object client.Object) bool {
 	annotations := func(o client.Object) map[string]string {
 		annotations := maps.Clone(o.GetAnnotations())
@@ -112,7 +112,7 @@ func (c *controller) protectedBy(ctx context.Context, policy client.Object) []re
 	return []reconcile.Request{target.Request()}
 }
 
-// dependingOnSlice returns the users of a Service whose IP family only its EndpointSlices tell.
+// dependingOnSlice returns the routes and ServiceExports that use the slice's Service, if only its EndpointSlices show that Service's IP family.
 func (c *controller) dependingOnSlice(ctx context.Context, slice client.Object) []reconcile.Request {
 	name := model.NewRef(model.ServiceKind, slice.GetNamespace(), slice.GetLabels()[discoveryv1.LabelServiceName])
 	service, err := reconciler.Find[corev1.Service](ctx, c.Cached, name.ObjectKey)

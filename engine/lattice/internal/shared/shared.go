@@ -30,16 +30,17 @@ import (
 
 // The longest delays between polls.
 const (
-	// TransitionPoll is for a change that is under way.
+	// TransitionPoll is for a change that is in progress.
 	TransitionPoll = 10 * time.Second
-	// BlockedPoll is for something that someone else must do.
+	// BlockedPoll is for a wait that only someone else can end.
 	BlockedPoll = time.Minute
 )
 
 // ErrStaleCache says that the API server has contradicted the cache. The key is retried later, and does not count as failing.
 var ErrStaleCache = errors.New("the cache is behind the API server")
 
-// Deps are the dependencies of a reconciler.
+// Deps are the dependencies of a reconciler. Cached reads from the informers, and Live from the API server.
+// Inventory is the in-memory record of Lattice's resources.
 type Deps struct {
 	Env          engine.Env
 	Opts         model.Options
@@ -65,7 +66,7 @@ func (d *Deps) Reconciler(queueName string, fn reconciler.Func) reconcile.Reconc
 }
 
 // Confirm returns [ErrStaleCache] unless live reads give the same desired state as the cache gave. It comes before
-// every change, because what a cache lacks may exist, and a new process can get an older cache than the last one had.
+// every change, because what a cache lacks may exist, and a new process can get an older cache than the last process had.
 func Confirm[K, O, D any](ctx context.Context, d *Deps, read func(context.Context, cluster.Reader, K) (O, D, error), key K, cached D) error {
 	_, live, err := read(ctx, d.Live, key)
 	if err == nil && !reflect.DeepEqual(live, cached) {
@@ -92,12 +93,12 @@ func (p *Poll) Next(limit time.Duration) time.Duration {
 	return p.Last
 }
 
-// DriftInterval returns the most time between reads of a resource that is at rest.
+// DriftInterval returns the most time between reads of a resource that has no change pending.
 func (d *Deps) DriftInterval() time.Duration {
 	return min(cmp.Or(d.Opts.DriftInterval, membership.MaxDriftInterval), membership.MaxDriftInterval)
 }
 
-// NextDriftCheck returns a little less than that, with jitter to spread the reads.
+// NextDriftCheck returns a little less than [Deps.DriftInterval], with jitter to spread the reads.
 func (d *Deps) NextDriftCheck() time.Duration {
 	return d.Env.Jitter(d.DriftInterval()*16/20, d.DriftInterval()*19/20)
 }

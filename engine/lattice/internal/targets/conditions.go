@@ -12,8 +12,8 @@ import (
 	"github.com/towtank/towtank/engine/lattice/internal/api"
 )
 
-// gateConditions has each target group's opinion of the pods whose readiness gates are closed.
-// A pod has one gate however many groups it is in, and that opens when all groups that are in use agree.
+// gateConditions holds the condition that each target group reports for each of the pods whose readiness gates are closed.
+// A pod has one gate however many groups it is in, and the gate opens when all groups that are in use agree.
 type gateConditions struct {
 	mu      sync.Mutex
 	byGroup map[string]podConditions
@@ -29,7 +29,7 @@ func notRegistered() corev1.PodCondition {
 	return corev1.PodCondition{Type: appnet.Gate, Status: corev1.ConditionFalse, Reason: api.GateNoTarget, Message: "The pod is not a target yet"}
 }
 
-// retain drops a group's conditions, except for those of its members that are still waiting.
+// retain drops a group's conditions, except for the pods of its wanted targets (members) whose gates are still closed.
 func (g *gateConditions) retain(group string, members []membership.Wanted) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -42,7 +42,7 @@ func (g *gateConditions) retain(group string, members []membership.Wanted) {
 	}
 }
 
-// holdClosed keeps other groups from opening the gates of this group's members before it has read their health.
+// holdClosed keeps other groups from opening the gates of this group's pods before this group has read their health.
 func (g *gateConditions) holdClosed(group string, members []membership.Wanted) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -72,7 +72,7 @@ func (g *gateConditions) merge(group string, pod *corev1.Pod, c corev1.PodCondit
 	}
 	g.put(group, pod, c)
 	// AwaitingFreshCheck comes first. It says that the health may still be that of an earlier pod with
-	// the same address, and a later process takes a closed gate with any other reason as proof that it is not.
+	// the same address, and a later process takes a closed gate with any other reason as proof that the health is this pod's.
 	precedence := []string{membership.ReasonAwaitingFreshCheck, api.GateUnhealthy, api.GateNoTarget, api.GateInitial, api.GateHealthy, api.GateUnchecked, api.GateUnused}
 	for _, conditions := range g.byGroup {
 		if other, has := conditions[pod.UID]; has && slices.Index(precedence, other.Reason) < slices.Index(precedence, c.Reason) {

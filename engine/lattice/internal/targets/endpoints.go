@@ -22,7 +22,8 @@ import (
 // This file finds the endpoints that a group should have, and watches them.
 
 // desiredTargets returns the endpoints of a group's backend that are not terminating.
-// Lattice sends requests to every target of a group without a health check, so such a group gets only those that are ready.
+// Lattice sends requests to every target of a group without a health check, so such a group gets only ready endpoints.
+// An address whose port is not known is marked Undecided: it is neither registered nor deregistered.
 func desiredTargets(ctx context.Context, from cluster.Reader, g inventory.Group, opts model.Options) (desired membership.Desired, err error) {
 	service, err := reconciler.Find[corev1.Service](ctx, from, g.Backend.Service)
 	if service == nil {
@@ -46,7 +47,7 @@ func desiredTargets(ctx context.Context, from cluster.Reader, g inventory.Group,
 		pods.Published = append(pods.Published, endpoints...)
 		for _, e := range endpoints {
 			var pod *corev1.Pod
-			if from.IsCache || onlyReady && !e.Ready { // Live reads are spent only on the pods that can decide something.
+			if from.IsCache || onlyReady && !e.Ready { // Without the cache, a pod is read only if it can change the result.
 				pod, err = podOf(ctx, from, e)
 			}
 			switch {
@@ -77,7 +78,7 @@ func backendOf(service *corev1.Service, family types.IpAddressType) membership.B
 	return backend
 }
 
-// containersReady prefers the pod, if there is one. Its endpoint also waits for readiness gates, and may be published before it is ready.
+// containersReady asks the pod, if there is one, because its endpoint also waits for readiness gates, and may be published before it is ready.
 func containersReady(e membership.Endpoint, pod *corev1.Pod) bool {
 	if pod == nil {
 		return e.Ready

@@ -31,16 +31,17 @@ const (
 	// gateGrace is how long a gated pod that no route leads to waits for one.
 	// A route that is deleted and created again must not open the gates of its unhealthy pods.
 	gateGrace = time.Minute
-	// gatePoll is how often such a route is looked for.
+	// gatePoll is how often the routes of a gated pod are looked for.
 	gatePoll = 30 * time.Second
 )
 
-// gateController gives new pods the readiness gate, and opens a gate that no target group will ever decide.
+// gateController gives new pods the readiness gate, and opens the gate of a pod that is in no target group.
 type gateController struct {
 	*shared.Deps
 	unrouted reconciler.States[unroutedPod]
 }
 
+// An unroutedPod records since when no route has led to a gated pod.
 type unroutedPod struct {
 	uid   k8stypes.UID
 	since time.Time
@@ -75,7 +76,7 @@ func (c *gateController) inject(ctx context.Context, _, pod *corev1.Pod) error {
 }
 
 // kindsLeadingTo returns the kinds of the routes and ServiceExports that put a pod into a target group.
-// It must also work from the cluster alone, because a replica that is not the leader has an empty inventory.
+// It must also work from the cluster alone, because a replica that is not the leader has an empty inventory of Lattice resources.
 func (c *gateController) kindsLeadingTo(ctx context.Context, from cluster.Reader, pod *corev1.Pod) (kinds []gateway.Kind, err error) {
 	services, err := cluster.List[*corev1.Service](ctx, from, &corev1.ServiceList{}, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy)
 	services = slices.DeleteFunc(services, func(s *corev1.Service) bool { return !reconciler.Selects(s, pod) })
@@ -102,7 +103,7 @@ func (c *gateController) kindsLeadingTo(ctx context.Context, from cluster.Reader
 }
 
 // keepsOldGroup reports whether a route still forwards to a Service's old target group, as it does
-// while its listener cannot forward to the new one. Only the leader can know that.
+// while its listener cannot forward to the new group. Only the leader can know that.
 func (c *gateController) keepsOldGroup(route model.Desired, service client.ObjectKey) bool {
 	stillAsked := slices.ContainsFunc(route.Groups, func(g model.Group) bool { return g.Backend.Service == service })
 	return stillAsked && slices.ContainsFunc(c.Inventory.GroupsOf(route.Ref), func(g inventory.Group) bool {
@@ -110,7 +111,7 @@ func (c *gateController) keepsOldGroup(route model.Desired, service client.Objec
 	})
 }
 
-// missingFromLiveRules reports whether a route may be keeping its old rules, and those are known not to lead to a Service.
+// missingFromLiveRules reports whether a route may be keeping its old rules in Lattice, and those rules are known not to lead to the Service.
 func (c *gateController) missingFromLiveRules(route model.Desired, service client.ObjectKey) bool {
 	if route.Rejection == nil && route.Omission == nil || route.Kind == model.ExportKind {
 		return false

@@ -16,12 +16,13 @@ import (
 	"github.com/towtank/towtank/engine/lattice/internal/shared"
 )
 
-// A remoteGroup makes the calls for one target group's [membership.Set].
+// A remoteGroup makes the Lattice calls for one target group's [membership.Set], which decides what targets (members) to add and remove.
 type remoteGroup struct {
 	*shared.Deps
 	id, name string
 	check    model.HealthCheck
-	ticket   cloud.Ticket
+	// ticket keeps the next poll's place in the rate limiter's queue.
+	ticket cloud.Ticket
 	// partlyApplied is set when Lattice has accepted only some targets of a batch.
 	partlyApplied bool
 }

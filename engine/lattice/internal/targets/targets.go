@@ -1,6 +1,6 @@
 // Package targets keeps the targets of each target group equal to its endpoints, and manages the pods' readiness gate.
 //
-// Each group has a key of its own, its id, so a change of endpoints never waits for a route. That key also deletes the group in the end.
+// Each group has its own work queue key, its id, so a change of endpoints never waits for a route. That key also deletes the group in the end.
 package targets
 
 import (
@@ -33,14 +33,15 @@ import (
 const (
 	// maxBatch is the most targets in one call.
 	maxBatch = 100
-	// unusedPoll is the time between reads for the gates of a group that no service uses.
+	// unusedPoll is the time between reads of a group that no Lattice service uses, while pods' gates wait for it.
 	// Another cluster can begin to use an exported group at any time.
 	unusedPoll = 30 * time.Second
 )
 
 type controller struct {
 	*shared.Deps
-	gates     gateConditions
+	gates gateConditions
+	// kept wakes a group when a pod changes that is still its target, though the Service no longer selects it.
 	kept      membership.KeptPods
 	metrics   membership.Metrics
 	startedAt time.Time
@@ -49,7 +50,8 @@ type controller struct {
 
 // state is what one reconcile of a group hands on to the next.
 type state struct {
-	poll   shared.Poll
+	poll shared.Poll
+	// set decides which targets to register and deregister, and remote makes its calls.
 	set    *membership.Set
 	remote *remoteGroup
 	// last is the group as of the last reconcile.
@@ -74,7 +76,8 @@ func Declare(d *shared.Deps) engine.Controller {
 	return engine.Controller{Name: queue.Targets, Reconciler: paced, Workers: workers, Watches: c.watches()}
 }
 
-// describeForInitialSync reports false unless the group is from before this process.
+// describeForInitialSync describes a group for the paced first read after a start.
+// It reports false for a group that is unknown, or that this process created.
 func (c *controller) describeForInitialSync(ctx context.Context, key reconcile.Request) (initialsync.Set, bool) {
 	g, known := c.Inventory.Group(key.Name)
 	if !known || g.CreatedByThisProcess {
@@ -115,7 +118,7 @@ func (c *controller) reconcile(ctx context.Context, key reconcile.Request) (reco
 }
 
 // awaitsOwner reports whether a group must be left alone until its route or ServiceExport has been reconciled.
-// One that is in use does not wait, unless upstream made it for a ServiceExport: its tags may then not name the Service.
+// A group in use does not wait, unless the AWS Gateway API Controller made it for a ServiceExport: its tags may then not name the Service.
 func awaitsOwner(g inventory.Group) bool {
 	serviceUnknown := g.Intent == inventory.Undecided && g.Backend.PortsUnknown && g.Tags.Owner().Kind == model.ExportKind
 	return g.Intent != inventory.Wanted && !g.InUse() || serviceUnknown

@@ -21,9 +21,9 @@ import (
 // A Selection is the endpoints that belong in one zonal NEG.
 type Selection struct {
 	membership.Desired
-	// All is the port's endpoints in all zones, from which they were selected.
+	// All is the port's endpoints in all zones, from which the zone's endpoints were selected.
 	All []membership.Endpoint
-	// LeftOut says which endpoints degraded mode has left out, and why.
+	// LeftOut says which endpoints --enable-degraded-mode has left out for disagreeing with their pods, and why.
 	LeftOut []string
 }
 
@@ -56,8 +56,8 @@ func (s *Syncer) SelectDetachOnly(ctx context.Context, service model.Service) (m
 // Destinations gives the NEG in which each of a port's endpoints belongs.
 type Destinations map[membership.Member]model.Key
 
-// SelectHandover is for a NEG in a dropped zone. Its desired state attaches nothing, and detaches the endpoints
-// that no zone wants any more. Like any NEG, it keeps the last that serve until others are healthy.
+// SelectHandover is for a NEG whose zone has been dropped from the NEG zones. Its desired state attaches nothing, and detaches the endpoints
+// that no zone wants any more. Like any NEG, it keeps its last serving endpoints until replacements are healthy.
 func (s *Syncer) SelectHandover(ctx context.Context, service model.Service) (membership.Desired, Destinations, error) {
 	own, err := s.Select(ctx, service) // No endpoint belongs in this zone.
 	if err != nil {
@@ -83,7 +83,8 @@ func (s *Syncer) SelectHandover(ctx context.Context, service model.Service) (mem
 	return membership.Desired{Foreign: stays, StillWanted: s.liveCheck(service, successors...), Workload: own.Workload, Elsewhere: own.Elsewhere}, destinations, nil
 }
 
-// selectInZone picks a zone's ready endpoints, and those of pods that list the gate, which could never turn ready outside the NEG.
+// selectInZone picks a zone's ready endpoints, and the endpoints of pods with the readiness gate, which could never turn ready outside the NEG.
+// An address whose port is not known is marked Undecided: it is neither attached nor detached.
 func (m *Manager) selectInZone(ctx context.Context, from shared.Cluster, all []membership.Endpoint, zone string) (Selection, error) {
 	selected := Selection{All: all, Desired: membership.Desired{Undecided: map[string]bool{}}}
 	for _, e := range all {
@@ -116,7 +117,7 @@ func (m *Manager) selectInZone(ctx context.Context, from shared.Cluster, all []m
 	return selected, nil
 }
 
-// whyLeftOut says why degraded mode leaves an endpoint out, or returns "". A live read must confirm what the cache shows.
+// whyLeftOut says why degraded mode leaves an endpoint out, or returns "". A live (uncached) read must confirm what the cache shows.
 func (m *Manager) whyLeftOut(ctx context.Context, e membership.Endpoint, cached *corev1.Pod) (string, error) {
 	if !m.Config.DegradedMode || mismatch(e, cached) == "" {
 		return "", nil
@@ -144,8 +145,8 @@ func mismatch(e membership.Endpoint, pod *corev1.Pod) string {
 	}
 }
 
-// liveCheck returns the function that is asked before endpoints are detached which the cache has never shown as wanted.
-// That returns those which live reads show to be wanted in any of the given NEGs.
+// liveCheck returns the check that runs before detaching endpoints that the cache has never shown as wanted.
+// The check returns the endpoints that live reads show to be wanted in any of the given NEGs.
 func (s *Syncer) liveCheck(service model.Service, negs ...model.Key) func(context.Context, []membership.Member) ([]membership.Member, error) {
 	return func(ctx context.Context, unknown []membership.Member) (keep []membership.Member, err error) {
 		// Unknown endpoints also appear when someone else has made a new NEG under our name.
@@ -168,7 +169,7 @@ func (s *Syncer) liveCheck(service model.Service, negs ...model.Key) func(contex
 	}
 }
 
-// wantedLive returns those of the members that live reads show to be wanted in a NEG.
+// wantedLive returns those of the given endpoints (members) that live reads show to be wanted in a NEG.
 func (m *Manager) wantedLive(ctx context.Context, cached model.Service, key model.Key, members []membership.Member) ([]membership.Member, error) {
 	service, err := m.Live.Service(ctx, cached.Name())
 	if err != nil {
@@ -197,7 +198,7 @@ func (m *Manager) wantedLive(ctx context.Context, cached model.Service, key mode
 // They count as replacements, since a backend service sends its requests to any zone.
 //
 // It lists those NEGs itself, because what their own reconcilers know may be minutes old. It selects from the same
-// endpoints as this NEG did. Otherwise each zone could count on endpoints that another is detaching, and all be emptied.
+// endpoints as this NEG did. Otherwise each zone could count on endpoints that another zone is detaching, and all be emptied.
 func (s *Syncer) replacementsInOtherZones(ctx context.Context, service model.Service, all []membership.Endpoint) membership.Replacements {
 	found := membership.Replacements{HealthyIn: sets.New[string]()}
 	for _, other := range model.InZones(service.Zones, s.key.Name) {

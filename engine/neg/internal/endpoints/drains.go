@@ -26,12 +26,12 @@ import (
 //  3. The pod recovers. It seems to be attached, but gets no requests, and then drops out.
 //
 // So after step 2 the zone's running operations are listed. An operation does not say which endpoints it concerns,
-// so all that are wanted in its NEG are attached again. That ends their draining, and does nothing to the others.
+// so all wanted endpoints of its NEG are attached again. That restores the draining endpoints, and does nothing to the others.
 
 const (
 	// drainPoll is the time between lists of a zone that has an untracked detach.
 	drainPoll = 5 * time.Second
-	// drainingAfter is the age by which a running detach is draining. It could overtake an attach that came sooner.
+	// drainingAfter is the age by which a running detach has begun to drain. An attach sent before then could be overtaken by the detach.
 	drainingAfter = 30 * time.Second
 )
 
@@ -97,7 +97,7 @@ func (d *detachTracker) update(zone string, running []gce.Detach, listedAt time.
 		if found[detach.NEG] == nil {
 			found[detach.NEG] = untrackedDetaches{}
 		}
-		found[detach.NEG][detach.Name] = listedAt.Sub(detach.AcceptedAt) >= drainingAfter // One of unknown age counts as old.
+		found[detach.NEG][detach.Name] = listedAt.Sub(detach.AcceptedAt) >= drainingAfter // A detach of unknown age counts as old.
 		listAgainAt = listedAt.Add(drainPoll)
 	}
 	for key := range d.untracked {

@@ -22,23 +22,23 @@ import (
 const (
 	// FirstCheckTime is how long an endpoint's first health check is given to report.
 	FirstCheckTime = time.Minute
-	// checkedTTL is how long it is remembered that health checks will report, or that this could not be found out.
+	// checkedTTL is how long it is remembered that health checks will report, or that the lookup to find that out failed.
 	checkedTTL = 30 * time.Second
 	// notReadyMessage names no NEG, because all of a pod's NEGs write it to the pod's one gate.
 	notReadyMessage = "No backend service has found the pod healthy yet"
 )
 
-// healthChecks tells endpoints that no health check will ever report on from those whose first report is still to come.
+// healthChecks tells endpoints that no health check will ever report on from endpoints whose first report is still to come.
 type healthChecks struct {
 	// gated holds the pods whose gates are closed, by their endpoints.
 	gated map[membership.Member]*corev1.Pod
-	// noHealthSince is since when reads have shown each of those without any health.
+	// noHealthSince is when each gated endpoint was first listed without any health.
 	noHealthSince map[membership.Member]time.Time
-	// podsCheckedUntil is until when those pods are assumed to be checked, in this NEG or another.
+	// podsCheckedUntil is when to stop assuming that a health check covers the gated pods, in this NEG or another.
 	podsCheckedUntil time.Time
-	// negCheckedUntil is until when a backend service is assumed to check this NEG.
+	// negCheckedUntil is when to stop assuming that a backend service checks this NEG.
 	negCheckedUntil time.Time
-	// listFailingSince is since when lists of backend services have failed, and listFailedAt when one last did.
+	// listFailingSince is when listing backend services began to fail, and listFailedAt when it last failed.
 	listFailingSince, listFailedAt time.Time
 	// healthyIn holds the backend services in which the last read showed a healthy endpoint.
 	healthyIn sets.Set[string]
@@ -155,7 +155,7 @@ func (s *Syncer) interpretHealth(ctx context.Context, listed gce.Endpoints) map[
 }
 
 // findUnchecked returns those of the endpoints whose pods no health check will report on, in this NEG or any other.
-// A pod has one gate, so a NEG that nothing checks must not open it while another is checked.
+// A pod has one gate, so a NEG that nothing checks must not open it while another of the pod's NEGs is checked.
 func (s *Syncer) findUnchecked(ctx context.Context, overdue []membership.Member) (unchecked []membership.Member, err error) {
 	// A zone's first endpoint has no neighbours that would show health, so the Service's other NEGs count too.
 	owner := s.NEGs.Get(s.key).Owner
@@ -195,7 +195,7 @@ func (s *Syncer) findUnchecked(ctx context.Context, overdue []membership.Member)
 	return unchecked, nil
 }
 
-// possibleNEGs returns a Service's NEGs, and those of the candidates that are not known to be absent or another's.
+// possibleNEGs returns a Service's NEGs, and the candidates, except for NEGs known to be absent or not to belong to that Service.
 func (s *Syncer) possibleNEGs(service types.NamespacedName, candidates []model.Key) []model.Key {
 	negs := s.NEGs.Snapshot(service, candidates)
 	return slices.DeleteFunc(negs.Keys(), func(key model.Key) bool { return negs[key].Phase == model.Absent || negs[key].ForeignTo(service) })
@@ -253,7 +253,7 @@ func servedByGKE(services []corev1.Service, pod *corev1.Pod) bool {
 
 // mergeGate combines one NEG's condition for a pod with the pod's gate, which any of its NEGs may open.
 // No NEG overwrites AwaitingFreshCheck with another closed reason: a later process would then trust health
-// that may be that of the address's last holder.
+// that may belong to an earlier pod with the same address.
 func mergeGate(pod *corev1.Pod, own corev1.PodCondition) corev1.PodCondition {
 	current := membership.Condition(pod, hybridneg.Gate)
 	switch {

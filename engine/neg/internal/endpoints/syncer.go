@@ -1,4 +1,4 @@
-// Package endpoints keeps the endpoints of one zonal NEG. It selects those that belong there,
+// Package endpoints keeps the endpoints of one zonal NEG. It selects the endpoints (members) that belong there,
 // and connects a [membership.Set], which decides what to attach and detach, to Compute.
 package endpoints
 
@@ -24,20 +24,22 @@ import (
 const (
 	// maxBatch is the most endpoints in one call.
 	maxBatch = 500
-	// maxDetaching bounds the cache of detaches. Few are under way at once.
+	// maxDetaching bounds the cache of detaches. Few are in progress at once.
 	maxDetaching = 1 << 14
-	// detectionTime stands for the health checks' settings, which are not read. Compute's defaults come to 10 s.
+	// detectionTime is how long health checks are assumed to need to find a dead endpoint, as their settings are not read.
+	// Compute's defaults come to 10 s.
 	detectionTime = time.Minute
 )
 
 // A Manager holds what the syncers of all NEGs share.
 type Manager struct {
 	*shared.Deps
+	// KeptPods wakes a NEG when a pod changes that is still attached, though the Service no longer selects it.
 	KeptPods  membership.KeptPods
 	metrics   membership.Metrics
 	startedAt time.Time
 	detaches  *detachTracker
-	// detaching holds each [zonalEndpoint] whose detach may be under way, though reads still show it healthy.
+	// detaching holds each [zonalEndpoint] whose detach may be in progress, though reads still show it healthy.
 	detaching *cache.LRUExpireCache
 }
 
@@ -104,7 +106,7 @@ func (s *Syncer) Sync(ctx context.Context, desired membership.Desired) (outcome 
 	return outcome, s.negMissing, err
 }
 
-// Busy reports whether an attach or a detach is under way. It may be called on nil.
+// Busy reports whether an attach or a detach is in progress. It may be called on nil.
 func (s *Syncer) Busy() bool { return s != nil && s.set.Busy() }
 
 // Close withdraws the NEG's metrics. It may be called on nil.
@@ -173,10 +175,10 @@ func (r remote) Remove(ctx context.Context, batch []membership.Member) (membersh
 	}}, nil
 }
 
-// An operation is an attach or a detach under way.
+// An operation is an attach or a detach in progress.
 type operation struct {
 	*gce.Operation
-	// finish is called with its result, and returns that in membership's terms.
+	// finish is called with its result, and translates the error for [membership.Set].
 	finish func(context.Context, error) error
 }
 
@@ -194,7 +196,7 @@ func (r remote) noteNotFound(err error) {
 	}
 }
 
-// attachError says whether an attach failed because of the endpoints in its batch.
+// attachError marks the errors that are due to the endpoints in the batch, or to the quota.
 func (r remote) attachError(err error) error {
 	code := cloud.Code(err)
 	switch {

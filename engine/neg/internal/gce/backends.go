@@ -19,11 +19,11 @@ import (
 type BackendService struct {
 	Name string
 	NEGs sets.Set[model.Key]
-	// showsHealth is set if its health checks show in its NEGs' lists of endpoints. Those made by Envoy do not.
+	// showsHealth is set if its health checks show in its NEGs' lists of endpoints. Checks made by Envoy do not.
 	showsHealth bool
 }
 
-// BackendServices are those of the project, sorted by name.
+// BackendServices are the project's backend services, sorted by name.
 type BackendServices struct {
 	all []BackendService
 	// Partial is set if a region did not answer, or the controller may not list them.

@@ -35,7 +35,7 @@ type Client struct {
 	CreateTimeout, DeleteTimeout, SyncTimeout time.Duration
 }
 
-// A method is one of the port's.
+// A method is a method of [compute.Port], the interface to the Compute SDK.
 type method[In, Out any] = func(context.Context, In, ...gax.CallOption) (Out, error)
 
 // pages yields the pages of a list, and stops after an error. token points to the request's page token.
@@ -74,7 +74,7 @@ type Listing struct {
 	UnreachableZones sets.Set[string]
 }
 
-// List returns the project's NEGs. With an error, it returns those of the pages before.
+// List returns the project's NEGs. With an error, it returns the NEGs of the pages read so far.
 func (c *Client) List(ctx context.Context) (Listing, error) {
 	listing := Listing{map[model.Key]model.Metadata{}, sets.New[string]()}
 	request := &computepb.AggregatedListNetworkEndpointGroupsRequest{Project: c.Project}
@@ -141,7 +141,7 @@ func describe(action string, key model.Key, members []membership.Member) (endpoi
 	return endpoints, changes
 }
 
-// Endpoints are those of one NEG. Their health has no reason or message.
+// Endpoints maps one NEG's endpoints to their health, whose Reason and Message are not set.
 type Endpoints map[membership.Member]membership.Health
 
 // ShowHealth reports whether a health check has reported on any of the endpoints.

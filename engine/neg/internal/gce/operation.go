@@ -28,7 +28,8 @@ type Operation struct {
 	zone    string
 	latest  *computepb.Operation
 	timeout time.Duration
-	ticket  cloud.Ticket
+	// ticket keeps the next poll's place in the rate limiter's queue.
+	ticket cloud.Ticket
 
 	startedAt, due time.Time
 	// failingSince is when the polls began to fail, if the last one did.

@@ -53,7 +53,7 @@ type Status struct {
 	Zones []string          `json:"zones"`
 }
 
-// parseStatus returns an empty status if there is none, or with an error.
+// parseStatus reads the status annotation. The status is empty if the annotation is missing or cannot be read.
 func parseStatus(annotations map[string]string) (Status, error) {
 	text, has := annotations[hybridneg.StatusAnnotation]
 	if !has {

@@ -1,5 +1,5 @@
 // Package model has the values that the parts of the NEG controller exchange, and the rules about them:
-// what a Service asks for, what is known of a zonal NEG, and whose that NEG is. It does no I/O.
+// what a Service asks for, what is known of a zonal NEG, and which Service owns that NEG. It does no I/O.
 package model
 
 import (
@@ -16,7 +16,7 @@ import (
 )
 
 // Config has the settings that several parts of the controller read, with their defaults filled in.
-// The fields are those of neg.Settings.
+// The fields are described in neg.Settings.
 type Config struct {
 	registration.Common
 	ClusterID string
@@ -68,7 +68,7 @@ func generateName(clusterID string, service types.NamespacedName, port int32) st
 	return fmt.Sprintf("%s-%x", namePrefix(clusterID, service, number), hash[:4])
 }
 
-// isGenerated reports whether a name is the generated one of any port of a Service.
+// isGenerated reports whether a name is the name generated for any port of a Service.
 // The port may have been truncated away, so it tries them all.
 func isGenerated(name, clusterID string, service types.NamespacedName) bool {
 	if !strings.HasPrefix(name, namePrefix(clusterID, service, "")) {

@@ -62,23 +62,23 @@ const (
 	Deleting
 )
 
-// A NEG is what the controller knows about one zonal NEG. The zero value is one that has not been read.
+// A NEG is what the controller knows about one zonal NEG. The zero value is a NEG that has not been read.
 type NEG struct {
 	Phase    Phase
 	Metadata Metadata
 	// Owner is empty if the NEG is absent, or belongs to no Service of this cluster.
 	Owner types.NamespacedName
-	// Adopted means that only the owner's status, or an [Adoption], shows whose it is.
+	// Adopted means that only the owner's status, or an [Adoption], shows who owns the NEG.
 	Adopted bool
 	// Synced is set once it has held all of its Service's endpoints.
 	Synced bool
-	// Occupancy says whether a wanted NEG is empty, or keeps old endpoints for want of healthy ones.
+	// Occupancy says whether a wanted NEG is empty, or keeps old endpoints until replacements are healthy.
 	Occupancy membership.Occupancy
 	// Failure is the last failure, until there is a success.
 	Failure Warning
 	// InUse means that the failure is a deletion which a backend service blocks.
 	InUse bool
-	// Degraded says which endpoints degraded mode leaves out, and why.
+	// Degraded says which endpoints --enable-degraded-mode leaves out for disagreeing with their pods, and why.
 	Degraded string
 }
 
@@ -88,13 +88,13 @@ func (n NEG) Exists() bool { return n.Phase == Present || n.Phase == Deleting }
 // Owned reports whether the NEG belongs to a Service of this cluster.
 func (n NEG) Owned() bool { return n.Owner != types.NamespacedName{} }
 
-// ForeignTo reports whether the NEG exists, and is not that Service's.
+// ForeignTo reports whether the NEG exists, and does not belong to the given Service.
 func (n NEG) ForeignTo(service types.NamespacedName) bool { return n.Exists() && n.Owner != service }
 
 // Failing reports whether the last attempt to reconcile the NEG failed.
 func (n NEG) Failing() bool { return n.Failure != Warning{} }
 
-// Pending reports whether the first attempt to find or create a wanted NEG is still under way.
+// Pending reports whether the first attempt to find or create a wanted NEG is still in progress.
 func (n NEG) Pending() bool { return n.Phase != Present && !n.Failing() }
 
 // NEGs is a snapshot of several NEGs, taken at one instant.

@@ -67,7 +67,7 @@ func (c *Config) ProvenOwner(name string, m Metadata) types.NamespacedName {
 	return types.NamespacedName{}
 }
 
-// MayAdopt reports whether a NEG that has no proven owner may be a Service's.
+// MayAdopt reports whether a NEG that has no proven owner may belong to a Service.
 func (c *Config) MayAdopt(service types.NamespacedName, name string, m Metadata) bool {
 	// A Service that is copied from another cluster brings that cluster's status along.
 	if !c.Serves(service.Namespace) || c.generatedElsewhere(name, service) != "" {
@@ -77,7 +77,7 @@ func (c *Config) MayAdopt(service types.NamespacedName, name string, m Metadata)
 	return upstream && madeFor == service || m.Undescribed() && isGenerated(name, c.ClusterID, service)
 }
 
-// DescribeConflict tells a Service that wants a NEG whose it is, and what to do about that.
+// DescribeConflict returns the message for a Service that wants a NEG it does not own: who owns the NEG, and what to do about that.
 func (c *Config) DescribeConflict(service types.NamespacedName, name string, neg NEG) string {
 	d, described := neg.Metadata.parseDescription()
 	madeFor, upstream := neg.Metadata.upstreamService()

@@ -17,7 +17,7 @@ import (
 )
 
 // A Service is a Kubernetes Service with its NEG annotations parsed.
-// The zero value stands for one that is gone or is not managed, and asks for nothing.
+// The zero value stands for a Service that is gone or is not managed, and asks for nothing.
 type Service struct {
 	// Object may be the cache's own copy, so it must not be changed.
 	Object *corev1.Service
@@ -116,7 +116,7 @@ func (s *Service) assignNames(exposed exposedPorts, clusterID string) {
 	}
 }
 
-// Name must not be called on the zero value.
+// Name returns the Service's namespace and name. It must not be called on the zero value.
 func (s Service) Name() types.NamespacedName { return client.ObjectKeyFromObject(s.Object) }
 
 // Deleting reports whether the Service is being deleted, or is gone.
@@ -141,7 +141,7 @@ func (s Service) PortOf(name string) (port int32, found bool) {
 	return port, found
 }
 
-// SpecPort finds a port in the spec, or returns nil. Of several with one number it takes TCP's.
+// SpecPort finds a port in the spec, or returns nil. If several ports have the number, it takes the TCP port.
 func (s Service) SpecPort(number int32) (found *corev1.ServicePort) {
 	for i, p := range s.Object.Spec.Ports {
 		if p.Port == number && (found == nil || p.Protocol == corev1.ProtocolTCP) {
@@ -167,7 +167,7 @@ func (s Service) Keeps(key Key) bool {
 	return s.Wants(key) || !s.Deleting() && (s.configUnreadable || hasValue(s.Status.UnknownEntries(), key.Name))
 }
 
-// Releases reports whether another Service may take over a NEG of this one.
+// Releases reports whether another Service may take over a NEG of this Service.
 func (s Service) Releases(key Key) bool { return !s.AsksFor(key.Name) && !s.Keeps(key) }
 
 // WantedNEGs lists the NEGs that the Service wants.
@@ -184,7 +184,7 @@ func (s Service) MentionedNames() []string {
 	return sortedUnique(slices.DeleteFunc(names, func(name string) bool { return !nameSyntax.MatchString(name) }))
 }
 
-// MentionedZones lists the NEG zones and those of the status, sorted.
+// MentionedZones lists the configured NEG zones and the zones in the status, sorted.
 func (s Service) MentionedZones() []string {
 	return sortedUnique(slices.Concat(s.Zones, s.Status.Zones))
 }
@@ -193,13 +193,13 @@ func (s Service) MentionedZones() []string {
 func (s Service) MentionedNEGs() []Key { return InZones(s.MentionedZones(), s.MentionedNames()...) }
 
 // ReportsEmptied reports whether the Service's condition says that the NEGs of a name have lost all of their endpoints.
-// That is how a new process knows that they once had some.
+// That is how a new process knows that they once had endpoints.
 func (s Service) ReportsEmptied(name string) bool {
 	condition := meta.FindStatusCondition(s.Object.Status.Conditions, hybridneg.ConditionHealthyTargets)
 	return condition != nil && condition.Reason == membership.ReasonNoTargets && slices.Contains(strings.Fields(condition.Message), name)
 }
 
-// sortedUnique reorders its argument.
+// sortedUnique sorts the names and drops duplicates, in place.
 func sortedUnique(names []string) []string {
 	slices.Sort(names)
 	return slices.Compact(names)

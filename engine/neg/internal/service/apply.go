@@ -45,7 +45,7 @@ func (c *controller) apply(ctx context.Context, st *state, s snapshot, p actions
 	return reconciler.Sooner(requeueAfter, p.untilDeletionLimit), err
 }
 
-// emitWarnings returns when one of them must be repeated, or 0.
+// emitWarnings emits the Warning events that are due, and returns the delay until one must be repeated, or 0.
 func (c *controller) emitWarnings(st *state, object *corev1.Service, warnings []model.Warning) time.Duration {
 	var problems []reconciler.Warning
 	degraded := false
@@ -64,7 +64,7 @@ func (c *controller) emitWarnings(st *state, object *corev1.Service, warnings []
 	return c.DelayUntil(repeatAt)
 }
 
-// patchCondition makes the HealthyTargets condition report a warning, or removes it if that is empty.
+// patchCondition makes the HealthyTargets condition report a warning, or removes the condition if the warning is empty.
 func (c *controller) patchCondition(ctx context.Context, st *state, cached *corev1.Service, warning model.Warning) error {
 	var problem error
 	if warning.Reason != "" {

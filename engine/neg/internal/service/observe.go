@@ -20,7 +20,7 @@ import (
 	"github.com/towtank/towtank/engine/neg/internal/shared"
 )
 
-// New returns the reconciler. The durations are those of neg.Settings.
+// New returns the reconciler. The durations are described in neg.Settings.
 func New(deps *shared.Deps, deletionLimit, retryDelay time.Duration) reconcile.Reconciler {
 	c := &controller{Deps: deps, deletionLimit: deletionLimit, retryDelay: min(max(retryDelay, time.Second), engine.MaxBackoff)}
 	return reconciler.New(deps.Env, shared.ServiceQueue, c.reconcile)
@@ -36,6 +36,7 @@ type controller struct {
 type state struct {
 	uid      types.UID
 	warnings reconciler.Warnings
+	// degraded says that the last reconcile reported endpoints left out by --enable-degraded-mode.
 	degraded bool
 	// loggedKeys are the keys of the status that have been logged for not being ports.
 	loggedKeys []string

@@ -41,7 +41,7 @@ type actions struct {
 	setCondition bool
 	// recordAdoptions are the NEGs to record in the ConfigMap before the Service is updated.
 	recordAdoptions []model.Key
-	// status is the new status annotation, or nil to leave it. One without names removes it.
+	// status is the new status annotation, or nil to leave it. A status without names removes the annotation.
 	status *model.Status
 	// finalizer says whether the Service is to have the finalizer.
 	finalizer bool
@@ -92,7 +92,7 @@ func plan(s snapshot) actions {
 	return p
 }
 
-// withoutOutdated returns the NEGs, with those whose owner is about to become this Service treated as not yet read.
+// withoutOutdated returns the snapshot's NEGs. A NEG that this Service is about to own is treated as not yet read.
 func (s snapshot) withoutOutdated() model.NEGs {
 	negs := maps.Clone(s.negs)
 	for key, neg := range s.negs {
@@ -104,14 +104,14 @@ func (s snapshot) withoutOutdated() model.NEGs {
 			// The status waits for the takeover in all zones, and there is a Warning only if that fails.
 			negs[key] = model.NEG{Failure: neg.Failure}
 		case neg.Phase == model.Present && !neg.Owned() && s.service.Status.Lists(key) && s.config.MayAdopt(s.service.Name(), key.Name, neg.Metadata):
-			// It was found to be nobody's before the status listed it. It must stay in the status, which is the only proof of its owner.
+			// It was found to have no owner before the status listed it. It must stay in the status, which is the only proof of its owner.
 			negs[key] = model.NEG{}
 		}
 	}
 	return negs
 }
 
-// mayOwnNEGs reports whether any NEG may still be the Service's.
+// mayOwnNEGs reports whether any NEG may still belong to the Service.
 func (s snapshot) mayOwnNEGs() bool {
 	for _, neg := range s.negs {
 		if neg.Owner == s.service.Name() || neg.Phase == model.Unknown {
@@ -121,7 +121,8 @@ func (s snapshot) mayOwnNEGs() bool {
 	return s.awaitingResync
 }
 
-// inProgress reports whether something is under way that will soon change the status. The write waits for that, to be made once.
+// inProgress reports whether a NEG is being read, created or deleted, which will soon change the status.
+// The write waits for that, so that it is made only once.
 func (s snapshot) inProgress() bool {
 	for key, neg := range s.negs {
 		if s.service.Wants(key) && neg.Pending() || !neg.Failing() && (neg.Phase == model.Unknown || neg.Phase == model.Deleting) {
@@ -139,7 +140,8 @@ func (s snapshot) changesAnnotation(next model.Status) bool {
 	return !maps.Equal(next.Names, s.service.Status.Names) || !slices.Equal(next.Zones, s.service.Status.Zones)
 }
 
-// losingProof lists the NEGs that are, or may be, the Service's only by adoption, and that the next status will not list.
+// losingProof lists the NEGs that the Service has, or may have, adopted, and that the next status will not list.
+// An adopted NEG's metadata does not prove its owner, so the owner must then be recorded in the ConfigMap.
 func (s snapshot) losingProof(next model.Status) (keys []model.Key) {
 	for _, key := range s.negs.Keys() {
 		neg := s.negs[key]

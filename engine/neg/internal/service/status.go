@@ -13,8 +13,8 @@ import (
 )
 
 // nextStatus returns the status annotation for the NEGs that exist. Each of its names must exist in each of its zones,
-// so it cannot always list them all. Tools build backends from it, so it then keeps what it has:
-// a new port does not cost the old ones a zone.
+// so it cannot always list them all. Tools build backends from it, so it then keeps what it lists already:
+// a new port whose NEG is missing in a zone does not remove that zone for the old ports.
 func (s snapshot) nextStatus() model.Status {
 	service := s.service
 	next := model.Status{Names: service.Status.UnknownEntries()}
@@ -40,7 +40,7 @@ func (s snapshot) nextStatus() model.Status {
 	return next
 }
 
-// zonesToList returns the zones that the names in the status have in common, or else those of the name that is in most.
+// zonesToList returns the zones that the names in the status have in common, or else the zones of the name that is in the most zones.
 // It looks only at the given ports and zones, and returns nil if none of their NEGs exists.
 func (s snapshot) zonesToList(ports map[int32]string, among []string) []string {
 	var common, widest []string
@@ -108,7 +108,7 @@ func (s snapshot) warnings() (all []model.Warning) {
 }
 
 // healthyTargets describes the ports whose NEGs have been emptied in all zones, or else a NEG that keeps old
-// endpoints for want of healthy ones. The answer is not known until each wanted NEG has been read.
+// endpoints until replacements are healthy. The answer is not known until each wanted NEG has been read.
 func (s snapshot) healthyTargets() (problem model.Warning, known bool) {
 	used := sets.New[string]()
 	notEmpty := sets.New[string]()

@@ -18,7 +18,7 @@ import (
 )
 
 // apply carries out an action, and returns when the next reconcile is due, or 0 for never.
-// The plan rests on caches, so an action that is hard to undo first confirms it with live reads.
+// The plan rests on caches, so an action that is hard to undo first confirms it with live (uncached) reads.
 func (z *zonalNEG) apply(ctx context.Context, a action) (time.Duration, error) {
 	switch a.kind {
 	case idle:
@@ -55,7 +55,7 @@ func (z *zonalNEG) applyOwnership(ctx context.Context, decided ownership) error 
 	return nil
 }
 
-// changeOwner forgets what concerned the last owner. The syncer stays, with its operations under way.
+// changeOwner forgets what concerned the last owner. The syncer stays, with its running operations.
 func (z *zonalNEG) changeOwner(owner types.NamespacedName) {
 	z.NEG = model.NEG{Phase: z.Phase, Metadata: z.Metadata, Owner: owner, Adopted: true}
 	z.emptying = false
@@ -70,11 +70,11 @@ func (z *zonalNEG) waitForCache() time.Duration {
 
 // create makes the NEG. A Service that is deleted at any moment must not leak it:
 //
-//  1. The NEG is published as the Service's, in phase Creating.
+//  1. The NEG is published in the shared cache as owned by the Service, in phase Creating.
 //  2. A live read confirms that the Service wants it, and has the finalizer.
 //  3. The request is sent.
 //
-// A deletion before step 2 stops the request. A later one finds the NEG in the shared cache, and keeps the finalizer.
+// A deletion before step 2 stops the request. A later deletion finds the NEG in the shared cache, and keeps the finalizer.
 func (z *zonalNEG) create(ctx context.Context, service model.Service) (time.Duration, error) {
 	z.Phase = model.Creating
 	z.Owner = service.Name()
@@ -182,9 +182,9 @@ func (z *zonalNEG) nextSync(outcome membership.Outcome) time.Duration {
 //
 //  1. Live reads show that the owner has released the NEG, and that the other Service asks for it.
 //  2. The new owner is recorded in the ConfigMap of adoptions, which outranks the metadata and any status.
-//  3. The next reconcile syncs the new owner's endpoints. The old ones wait for healthy replacements, as in any rollout.
+//  3. The next reconcile syncs the new owner's endpoints. The old endpoints wait for healthy replacements, as in any rollout.
 //
-// A process that ends before step 2 has changed nothing, and the next begins again. The write of
+// A process that ends before step 2 has changed nothing, and the next process begins again. The write of
 // step 2 can also take effect after its sender has died or given up, so each resync reads the ConfigMap again.
 func (z *zonalNEG) takeOver(ctx context.Context, next model.Service) (time.Duration, error) {
 	if unchanged, err := z.confirmUnchanged(ctx); !unchanged {

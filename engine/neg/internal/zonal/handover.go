@@ -15,15 +15,15 @@ import (
 const (
 	// maxHandover is how long a NEG that nothing uses waits for successors that fail.
 	maxHandover = 10 * time.Minute
-	// handoverPoll is how often it looks whether they have their endpoints.
+	// handoverPoll is how often the NEG checks whether its successors have their endpoints.
 	handoverPoll = 5 * time.Second
 )
 
-// A handover is the wait of a NEG in a dropped zone for its successors: the NEGs of its name in the present zones.
+// A handover is the wait of a NEG, whose zone is no longer configured, for its successors: the NEGs of its name in the configured zones.
 type handover struct {
-	// checkAt is when to check next whether they serve in its place.
+	// checkAt is when to check next whether the successors serve in the NEG's place.
 	checkAt time.Time
-	// obstacle says why they did not, at the last check.
+	// obstacle says why the successors could not take over at the last check, or is "".
 	obstacle string
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/towtank/towtank/engine/neg/internal/model"
 )
 
-// pollOperation polls the creation or deletion under way, if that is due.
-// It reports whether none is under way any more, and the error of one that has just ended.
+// pollOperation polls the creation or deletion in progress, if that is due.
+// It reports whether no operation is running any more, and the error of an operation that has just ended.
 func (z *zonalNEG) pollOperation(ctx context.Context) (over bool, err error) {
 	if z.operation == nil {
 		return true, nil
@@ -89,7 +89,7 @@ func (z *zonalNEG) confirmUnchanged(ctx context.Context) (bool, error) {
 	return err == nil && z.Exists() && z.Metadata == before, err
 }
 
-// reset starts afresh, with another NEG of the same name or with none.
+// reset starts afresh, for a NEG that has been replaced under its name, or is absent.
 func (z *zonalNEG) reset(neg model.NEG) {
 	neg.Failure = z.Failure
 	z.NEG = neg
@@ -107,7 +107,7 @@ func (z *zonalNEG) readAdoption(ctx context.Context, services []model.Service) (
 	}
 	if needsAdoptions(z.Config, z.key, z.NEG, services) {
 		if err := z.Adoptions.Load(ctx); err != nil {
-			z.NEG = model.NEG{} // It is too early to say whose it is.
+			z.NEG = model.NEG{} // It is too early to say who owns the NEG.
 			z.upToDate = false
 			return model.Adoption{}, err
 		}

@@ -23,7 +23,7 @@ const (
 	newNEGPoll = time.Second
 )
 
-// ownership is the decision on whose a NEG is.
+// ownership is the decision on which Service owns a NEG.
 type ownership struct {
 	owner types.NamespacedName
 	// adopted means that the NEG's metadata does not prove the owner.
@@ -32,9 +32,9 @@ type ownership struct {
 	removeRecord bool
 }
 
-// planOwnership decides whose a NEG is. A recorded takeover outranks all else. After that come
+// planOwnership decides which Service owns a NEG. A recorded takeover outranks all else. After that come
 // an owner that is known already, a Service that can adopt the NEG, and a recorded adoption.
-// services are those that mention its name, and record is its entry in the ConfigMap, if any.
+// services are the Services that mention the NEG's name, and record is the NEG's entry in the ConfigMap, if any.
 func planOwnership(c *model.Config, key model.Key, neg model.NEG, services []model.Service, record model.Adoption) ownership {
 	if neg.Exists() && c.IsTakeoverOf(record, key.Name, neg.Metadata) {
 		return ownership{owner: record.Owner, adopted: true}
@@ -51,7 +51,7 @@ func planOwnership(c *model.Config, key model.Key, neg model.NEG, services []mod
 	return decided
 }
 
-// adopter returns the oldest Service whose annotations show that a NEG without a proven owner is its own.
+// adopter returns the oldest Service whose annotations show that it owns a NEG whose metadata proves no owner.
 func adopter(c *model.Config, key model.Key, metadata model.Metadata, services []model.Service) (types.NamespacedName, bool) {
 	for _, s := range services {
 		if (metadata.Undescribed() || s.Status.Lists(key)) && c.MayAdopt(s.Name(), key.Name, metadata) {
@@ -80,14 +80,14 @@ type snapshot struct {
 	config *model.Config
 	key    model.Key
 	neg    model.NEG
-	// owner is the zero value if the NEG has none, or if that Service is gone.
+	// owner is the zero value if the NEG has no owner, or if that Service is gone.
 	owner model.Service
-	// services are those that mention the NEG's name, oldest first.
+	// services are the Services that mention the NEG's name, oldest first.
 	services []model.Service
-	// others has the NEGs of this name in all zones, and those that the owner wants.
+	// others has the NEGs of this name in all zones, and the NEGs that the owner wants.
 	others model.NEGs
 
-	// busy means that an attach or a detach is under way. The rest is copied from [zonalNEG].
+	// busy means that an attach or a detach is in progress. The rest is copied from [zonalNEG].
 	busy, upToDate, emptying bool
 	lateCreate               consistency.LateRequests
 	backoff                  reconciler.Backoff
@@ -107,7 +107,7 @@ const (
 	syncEndpoints actionKind = "sync"
 	// takeOver gives the NEG to another Service of the namespace.
 	takeOver actionKind = "take over"
-	// handOver keeps a dropped zone's NEG serving until the other zones do.
+	// handOver keeps a NEG serving after its zone is dropped from the settings, until the other zones' NEGs serve.
 	handOver  actionKind = "hand over"
 	emptyNEG  actionKind = "empty"
 	deleteNEG actionKind = "delete"
@@ -116,7 +116,7 @@ const (
 // An action is what one reconcile does.
 type action struct {
 	kind actionKind
-	// service is the one for which it is done.
+	// service is the Service for which it is done.
 	service model.Service
 	// delay is for [wait].
 	delay time.Duration
@@ -194,7 +194,7 @@ func planDeletion(s snapshot, emptied membership.Outcome) action {
 }
 
 // nextOwner returns the Service that is to take over the NEG, if there is one. A NEG in a
-// dropped zone is taken over too, since it may still serve in place of the other zones'.
+// dropped zone is taken over too, since it may still serve in place of the other zones' NEGs.
 func (s snapshot) nextOwner() (model.Service, bool) {
 	return s.choose(func(service model.Service) bool {
 		name := service.Name()
@@ -202,7 +202,7 @@ func (s snapshot) nextOwner() (model.Service, bool) {
 	})
 }
 
-// choose returns the eligible Service that gets a name which several want: one that owns it
+// choose returns the eligible Service that gets a NEG name which several Services want: the one that owns the name
 // in another zone, or else has it in its status, or else is the oldest.
 func (s snapshot) choose(eligible func(model.Service) bool) (model.Service, bool) {
 	ownsInAnyZone := func(service model.Service) bool {

@@ -52,15 +52,15 @@ type zonalNEG struct {
 	model.NEG
 	// upToDate is unset when the NEG must be read before anything else is done.
 	upToDate bool
-	// id is Compute's, as of the last read.
+	// id is Compute's id for the NEG, as of the last read.
 	id uint64
-	// operation is the creation or deletion under way, or nil.
+	// operation is the creation or deletion in progress, or nil.
 	operation *gce.Operation
-	// lateCreate is a creation whose end was not seen.
+	// lateCreate tracks a creation whose result was not seen, and that may still take effect.
 	lateCreate consistency.LateRequests
-	// backoff follows failures. Events do not hasten the retry of a creation or a deletion.
+	// backoff spaces the retries after failures. Events do not hasten the retry of a creation or a deletion.
 	backoff reconciler.Backoff
-	// staleCache follows live reads that have contradicted the cache.
+	// staleCache spaces the retries after the API server has contradicted the cache.
 	staleCache reconciler.Backoff
 
 	// The rest is reset when the NEG is deleted or replaced.
@@ -144,7 +144,7 @@ func (c *controller) describeInitialSync(ctx context.Context, req reconcile.Requ
 }
 
 // A zoneLimiter gives each zone an equal share of the workers.
-// Calls to a failing zone are slow, and would otherwise come to hold them all.
+// Calls to a failing zone are slow, and would otherwise come to hold all workers.
 type zoneLimiter struct {
 	env   engine.Env
 	inner reconcile.Reconciler

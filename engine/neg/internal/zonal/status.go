@@ -44,6 +44,7 @@ func (z *zonalNEG) event(ctx context.Context, reason, message string) {
 	}
 }
 
+// succeed clears the NEG's failure and its backoffs.
 func (z *zonalNEG) succeed() {
 	z.Failure = model.Warning{}
 	z.InUse = false
@@ -109,11 +110,11 @@ func countEndpoints(n int) string {
 	return fmt.Sprint(n, " endpoints")
 }
 
-// A detachHistory is the state of the question whether an earlier process has emptied the NEG.
+// A detachHistory tracks the lookup of whether an earlier process has emptied the NEG.
 // The Service's NoTargets condition depends on that, and an empty NEG does not show it:
 //
 //  1. A process detaches the last endpoints, and ends before it has written the condition.
-//  2. The next finds NEGs that look as if they had never been used.
+//  2. The next process finds NEGs that look as if they had never been used.
 //
 // To write the condition first would make a departing pod wait for the API server.
 // So the new process asks Compute whether anything was ever detached.
@@ -124,7 +125,7 @@ type detachHistory struct {
 	err error
 }
 
-// checkDetachHistory asks that question, if the answer is needed. It returns when to ask again, or 0.
+// checkDetachHistory asks Compute whether anything was ever detached from the NEG, if the answer is needed. It returns when to ask again, or 0.
 func (z *zonalNEG) checkDetachHistory(ctx context.Context, service model.Service, all []membership.Endpoint) time.Duration {
 	h := &z.history
 	seemsUnused := z.Occupancy.Empty && !z.Occupancy.Used && !service.ReportsEmptied(z.key.Name)

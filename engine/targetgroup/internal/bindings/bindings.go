@@ -82,7 +82,7 @@ func Indexes() []engine.Index {
 		index(byGroup, func(b *binding) string { return b.Spec.TargetGroupARN }),
 		index(ByTargetType, func(b *binding) string { return string(TargetType(b)) }),
 		index(ByGate, func(b *binding) string { return string(b.Gate()) }),
-		// A selected pod has every label of the selector, so any one will do.
+		// A selected pod has every label of the selector, so indexing any one label will do.
 		engine.IndexOf(&corev1.Service{}, string(servicesBySelector), func(s *corev1.Service) []string {
 			if len(s.Spec.Selector) == 0 {
 				return nil

@@ -20,7 +20,7 @@ const (
 	maxQueuedLookups = 5 * maxGroupsPerCall
 )
 
-// A groupFilter is how a call to DescribeTargetGroups selects. One call cannot mix them.
+// A groupFilter is how a call to DescribeTargetGroups selects groups. One call cannot mix filters.
 type groupFilter int
 
 const (

@@ -1,5 +1,5 @@
 // Package elb makes the controller's calls for target groups: it looks them up, assumes the roles
-// of those in other accounts, and registers and deregisters their targets.
+// for groups in other accounts, and registers and deregisters their targets.
 package elb
 
 import (
@@ -46,7 +46,7 @@ type Client struct {
 	groups, vpcs, sessions *cache.LRUExpireCache
 
 	mu sync.Mutex
-	// accounts holds each AWS account's request budget.
+	// accounts holds each AWS account's request budget (its client-side rate limiter).
 	accounts map[string]*cloud.Account
 	// batches maps a [batchKey] to its [lookupQueue].
 	batches *lru.Cache
@@ -84,7 +84,7 @@ func SpecOf(group types.TargetGroup) v1beta1.TargetGroupBindingSpec {
 	return spec
 }
 
-// describeGroups reads all pages. It calls input as late as it can, so that a batch can grow while the request is paced.
+// describeGroups reads all pages. It calls input as late as it can, so that a batch can grow while the request waits for the rate limiter.
 func (c *Client) describeGroups(ctx context.Context, role Role, input func() sdk.DescribeTargetGroupsInput) (groups []types.TargetGroup, _ error) {
 	send := func(ctx context.Context, marker *string, options ...func(*sdk.Options)) (*sdk.DescribeTargetGroupsOutput, error) {
 		in := input()
@@ -118,7 +118,7 @@ func (c *Client) cacheOnlyMatch(role Role, matches []types.TargetGroup, err erro
 }
 
 // vpcBlocks returns a VPC's CIDR blocks. The VPC of a group that is reached
-// through a role has none that we can see, unless it is shared with our account.
+// through a role has no blocks that we can see, unless it is shared with our account.
 func (c *Client) vpcBlocks(ctx context.Context, role Role, vpcID string) ([]netip.Prefix, error) {
 	if cached, ok := c.vpcs.Get(cacheKey{role, vpcID}); ok {
 		return cached.([]netip.Prefix), nil

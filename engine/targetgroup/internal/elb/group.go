@@ -31,13 +31,13 @@ type Group struct {
 
 	client  *Client
 	tracker Tracker
-	// These keep the places in the request budget's queue of the next poll and the next registration.
+	// The tickets keep the places of the next poll and the next registration in the rate limiter's queue.
 	pollTicket, addTicket cloud.Ticket
 	// zones holds the zone with which a target was registered, if any. An address outside the VPC cannot be deregistered without it.
 	zones map[membership.Member]string
 }
 
-// A Tracker follows a group's reads and registrations, to know which targets of a multi-cluster group are the binding's.
+// A Tracker follows a group's reads and registrations, to know which targets of a multi-cluster group belong to the binding.
 type Tracker interface {
 	AfterList(listed map[membership.Member]membership.Health, readAt time.Time)
 	// BeforeRegister stops the registration by returning an error.
@@ -45,7 +45,7 @@ type Tracker interface {
 	AfterUnansweredRegister(batch []membership.Member)
 }
 
-// NewGroup makes no call.
+// NewGroup returns a binding's target group, without calling AWS.
 func (c *Client) NewGroup(arn, vpcID string, tracker Tracker) *Group {
 	return &Group{ARN: arn, VPCID: vpcID, client: c, tracker: tracker, zones: map[membership.Member]string{}}
 }
@@ -79,7 +79,7 @@ func (g *Group) List(ctx context.Context) (map[membership.Member]membership.Heal
 	return listed, nil
 }
 
-// Member returns a target in canonical form, so that members can be compared.
+// Member returns a target in canonical form, so that targets can be compared. Package membership calls a target a member.
 func Member(id string, port int32, serverID string) membership.Member {
 	if ip, err := netip.ParseAddr(id); err == nil {
 		id = ip.String()
@@ -132,7 +132,7 @@ func (g *Group) Add(ctx context.Context, batch []membership.Wanted) (membership.
 	}
 	err = g.register(ctx, members)
 	// A load balancer without cross-zone balancing needs a real zone. Only the message says so.
-	// Zone names differ between accounts, so a node's zone will not do for a group in another.
+	// Zone names differ between accounts, so a node's zone will not do for a group in another account.
 	if cloud.Code(err) == CodeValidation && strings.Contains(err.Error(), "you must specify an Availability Zone") && len(outside) > 0 && !g.Role.isSet() {
 		for _, w := range outside {
 			var node corev1.Node
@@ -246,7 +246,7 @@ func (g *Group) PollWait() time.Duration {
 	return g.client.Account(g.Role).Poll(elbv2.DescribeTargetHealth, &g.pollTicket)
 }
 
-// AddWait is for [membership.Options.AddWait].
+// AddWait returns how long registrations must wait, so that other groups' deregistrations go first. See [membership.Options.AddWait].
 func (g *Group) AddWait() time.Duration {
 	return g.client.Account(g.Role).Defer(elbv2.RegisterTargets, &g.addTicket)
 }

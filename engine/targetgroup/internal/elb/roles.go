@@ -47,7 +47,7 @@ func RoleOf(spec *v1beta1.TargetGroupBindingSpec) Role {
 
 func (r Role) isSet() bool { return r.arn != "" }
 
-// Account returns the request budget of a role's account.
+// Account returns the request budget (the client-side rate limiter) of a role's account.
 func (c *Client) Account(role Role) *cloud.Account {
 	if !role.isSet() {
 		return c.aws.Account

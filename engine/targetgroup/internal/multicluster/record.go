@@ -25,13 +25,14 @@ import (
 // recordTTL is how long a ConfigMap is taken to be as it was last read.
 const recordTTL = time.Minute
 
-// A record lists one binding's targets in a ConfigMap, with upstream's name and format.
+// A record lists one binding's targets in a ConfigMap, with the name and format that the AWS Load Balancer Controller uses.
 type record struct {
-	configMap  reconciler.ConfigMap
+	configMap reconciler.ConfigMap
+	// lateWrites are the writes that got no reply, and may yet take effect. They have settled once they no longer can.
 	lateWrites *consistency.LateRequests
 	// targets is what the ConfigMap lists, and what is yet to be written to it.
 	targets members
-	// stored is nil if there is no ConfigMap, and storedTargets until the first read. Both are out of date while readAt is zero.
+	// stored is nil if there is no ConfigMap, and storedTargets is nil until the first read. Both are out of date while readAt is zero.
 	stored        *corev1.ConfigMap
 	storedTargets members
 	readAt        time.Time

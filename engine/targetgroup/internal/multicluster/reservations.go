@@ -9,10 +9,10 @@ import (
 	"github.com/towtank/towtank/engine/internal/membership"
 )
 
-// sendDelay is the time that may pass between a reservation and its request, for the write to the ConfigMap, pacing and retries.
+// sendDelay is the time that may pass between a reservation and its request, for the write to the ConfigMap, rate limiting and retries.
 const sendDelay = 15 * time.Second
 
-// reservations keeps the bindings that share a group from each filling it up to the cap.
+// reservations keeps the bindings that share a group from each filling it up to [Config.MaxTargets].
 // It remembers what they register until all reads must show that. It is safe for several workers.
 type reservations struct {
 	mu  sync.Mutex
@@ -26,7 +26,8 @@ type reservation struct {
 	listedBy time.Time
 }
 
-// reserve returns false if the batch, the tracker's last read and others' reservations together would exceed the limit.
+// reserve reserves room for a batch of targets.
+// It returns false if the batch, the tracker's last read and other trackers' reservations together would exceed the limit.
 func (r *reservations) reserve(t *Tracker, batch []membership.Member, limit int, now time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -40,11 +40,11 @@ type Config struct {
 	reservations reservations
 }
 
-// A Tracker knows which of a group's targets are one binding's. Unless the group is shared, they all are.
+// A Tracker knows which of a group's targets (members) belong to one binding. Unless the group is shared, they all do.
 type Tracker struct {
 	config *Config
 	arn    string
-	// inherited says that an earlier process has served the binding, and generation is the last that this one has seen.
+	// inherited says that an earlier process has served the binding, and generation is the binding's last generation that this process has seen.
 	inherited  bool
 	generation int64
 	// record is nil unless the group is shared. mayHaveConfigMap stays set until the ConfigMap is known to be gone.
@@ -63,7 +63,7 @@ type Tracker struct {
 }
 
 // NewTracker returns the tracker for a binding's group.
-// If an earlier process has served the binding, takenOverAt is when this one started.
+// If an earlier process has served the binding, takenOverAt is when this process started.
 func (c *Config) NewTracker(arn string, takenOverAt time.Time) *Tracker {
 	t := &Tracker{config: c, arn: arn, inherited: !takenOverAt.IsZero()}
 	if t.inherited {
@@ -80,7 +80,7 @@ func (t *Tracker) Observe(b *binding) {
 	t.generation = b.Generation
 }
 
-// Owns reports whether a target is the binding's to deregister.
+// Owns reports whether a target belongs to the binding, which may then deregister it.
 func (t *Tracker) Owns(m membership.Member) bool { return t.record == nil || t.record.targets.Has(m) }
 
 // OwnedAtLastSync is [Tracker.Owns] as of the start of the last [Tracker.Sync].
@@ -158,7 +158,7 @@ func (t *Tracker) syncShared(ctx context.Context, b *binding, set *membership.Se
 	}))
 }
 
-// planRecord returns the targets to keep in the record. One that has been deregistered is dropped
+// planRecord returns the targets to keep in the record. A target that has been deregistered is dropped
 // at once, unless it is still needed, because its address may soon be another cluster's.
 // Absence from known counts as deregistration only for a target that the set had assumed present.
 func planRecord(recorded, needed, assumed members, known map[membership.Member]membership.State) members {
@@ -180,7 +180,7 @@ func (t *Tracker) wantedBySiblings(ctx context.Context, b *binding) (map[members
 	for i := range others {
 		sibling := &others[i]
 		if bindings.MayShareGroup(sibling, b) && sibling.DeletionTimestamp == nil {
-			selected, _ := t.config.Selector.Select(ctx, sibling) // One whose selection fails wants nothing.
+			selected, _ := t.config.Selector.Select(ctx, sibling) // A sibling whose selection fails wants nothing.
 			for _, w := range selected.Wanted {
 				wanted[w.Member] = sibling
 			}
@@ -190,7 +190,7 @@ func (t *Tracker) wantedBySiblings(ctx context.Context, b *binding) (map[members
 }
 
 // handOver returns the unwanted targets that a sibling has recorded, and so will deregister in its turn.
-// It also reports whether a sibling wants one that it has yet to record.
+// It also reports whether a sibling wants a target that it has yet to record.
 func (t *Tracker) handOver(ctx context.Context, unwanted members, siblings map[membership.Member]*binding) (handedOver members, waiting bool) {
 	handedOver = members{}
 	records := map[*binding]*record{}
@@ -201,7 +201,7 @@ func (t *Tracker) handOver(ctx context.Context, unwanted members, siblings map[m
 		}
 		if records[sibling] == nil {
 			records[sibling] = newRecord(t.config.Env, sibling, &consistency.LateRequests{})
-			_ = records[sibling].refresh(ctx) // One that cannot be read lists nothing.
+			_ = records[sibling].refresh(ctx) // A record that cannot be read lists nothing.
 		}
 		if records[sibling].targets.Has(m) {
 			handedOver.Insert(m)

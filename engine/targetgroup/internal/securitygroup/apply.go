@@ -28,7 +28,7 @@ func (g *groupSync) dueRemovals(plan groupPlan) (due []removal) {
 		}
 		var notBefore time.Time
 		if len(m.replacements) > 0 {
-			notBefore = g.state.lateRevokes.SettledAt() // A late revoke could remove a replacement after it was confirmed.
+			notBefore = g.state.lateRevokes.SettledAt() // A revoke that timed out could still remove a replacement after it was confirmed.
 		}
 		if g.isReleased(m.rule) && g.releaseEnds(m.rule).After(notBefore) {
 			notBefore = g.releaseEnds(m.rule)
@@ -44,6 +44,7 @@ func (g *groupSync) dueRemovals(plan groupPlan) (due []removal) {
 	return due
 }
 
+// isReleased reports whether we have marked a rule as unused in its description, so that other controllers can claim it before we revoke it.
 func (g *groupSync) isReleased(r rule) bool { return g.snapshot.actual[r].releasedBy == g.self.name }
 
 // releaseEnds returns when a rule that we have released may be revoked. The first call starts the wait.
@@ -198,7 +199,7 @@ func (g *groupSync) recordRevoked(r rule) {
 	delete(g.state.releasedAt, r)
 }
 
-// write sends the rules in one call and, if EC2 refuses that, one by one, so that one binding's bad rule cannot block another's.
+// write sends the rules in one call and, if EC2 refuses that, one by one, so that one binding's bad rule cannot block another binding's rules.
 // accept is given each rule's result, and reports whether that counts as success.
 // An error that is not about the rules, such as throttling, ends the write and is returned.
 func (g *groupSync) write(ctx context.Context, verb string, send ruleWriter, rules []ownedRule, accept func(ownedRule, error) bool) error {

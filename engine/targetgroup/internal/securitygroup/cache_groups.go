@@ -19,7 +19,7 @@ const firstReadWait = 2 * time.Minute
 
 // A groupEntry is what the [SharedCache] holds for one security group.
 type groupEntry struct {
-	// bindings are those that request rules in the group, or wait for their removal.
+	// bindings are the bindings that request rules in the group, or wait for their removal.
 	bindings map[types.NamespacedName]*bindingEntry
 	groupStatus
 }
@@ -27,7 +27,7 @@ type groupEntry struct {
 // A groupStatus is the result of a security group's reconciles.
 type groupStatus struct {
 	rules map[rule]ruleStatus
-	// revision is the cache's as of the last complete reconcile. failure is why there has been none since.
+	// revision is the cache's revision as of the last complete reconcile. failure is why no reconcile has completed since.
 	revision uint64
 	failure  error
 	// notRemoved holds the unneeded rules that are still there. The error is nil if the removal is only waiting.
@@ -201,7 +201,7 @@ func (c *SharedCache) setSweepResult(found []groupID, err error) {
 	c.enqueueBindings(waiting...)
 }
 
-// revokeExpired reports whether the retained rules whose time is up are gone. If not, the retention is enqueued once they are.
+// revokeExpired reports whether deleted bindings' expired rules are gone. If not, the [retention] is enqueued once they are.
 // Every group is reconciled for that, because the ConfigMap does not say where the rules are.
 func (c *SharedCache) revokeExpired(expired deadlines) (gone bool) {
 	c.mu.Lock()

@@ -68,6 +68,7 @@ type lookup struct {
 	results map[InterfaceRef]lookupResult
 }
 
+// find returns, for each network interface, the security group that gets its rules.
 func (f *groupFinder) find(ctx context.Context, refs []InterfaceRef) map[InterfaceRef]lookupResult {
 	l := lookup{groupFinder: f, picked: map[string]lookupResult{}, results: map[InterfaceRef]lookupResult{}}
 	var onInstances, byID, byAddress []InterfaceRef

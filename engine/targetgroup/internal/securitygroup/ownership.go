@@ -72,9 +72,10 @@ func (o ownership) String() string {
 
 func (o ownership) has(owner string) bool { return slices.Contains(o.owners, owner) }
 
-// onlyUpstream reports whether the rule is as the AWS Load Balancer Controller writes it, with no owner named.
+// onlyUpstream reports whether the rule is as the AWS Load Balancer Controller ("upstream") writes it, with no owner named.
 func (o ownership) onlyUpstream() bool { return len(o.owners) == 1 && o.has(v1beta1.RuleOwnerUpstream) }
 
+// with adds an owner. If the description would get too long, one marker replaces all owners.
 func (o ownership) with(owner string) ownership {
 	o.managed = true
 	o.releasedBy = ""
@@ -85,7 +86,7 @@ func (o ownership) with(owner string) ownership {
 	return o
 }
 
-// without removes an owner. The last to go releases the rule.
+// without removes an owner. The last owner to go releases the rule.
 func (o ownership) without(owner string) ownership {
 	o.owners = slices.DeleteFunc(slices.Clone(o.owners), func(other string) bool { return other == owner })
 	if len(o.owners) == 0 {
@@ -96,7 +97,7 @@ func (o ownership) without(owner string) ownership {
 
 // An identity tells this controller from others that may use the same security group.
 type identity struct {
-	// name is the controller's in rule descriptions.
+	// name is the controller's name in rule descriptions.
 	name string
 	// clusterTag is the tag key of our cluster's groups.
 	clusterTag string

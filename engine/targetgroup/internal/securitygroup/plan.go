@@ -10,7 +10,8 @@ import (
 type groupSnapshot struct {
 	self identity
 	groupUsage
-	// usedByBindings says that our bindings have had rules here, so upstream's rules may have been made for them.
+	// usedByBindings says that our bindings have had rules here, so the rules of the
+	// AWS Load Balancer Controller ("upstream") may have been made for them.
 	usedByBindings bool
 	// actual is the last read, corrected by our own writes.
 	actual  map[rule]ownership
@@ -85,7 +86,7 @@ func (s groupSnapshot) has(r rule) bool {
 }
 
 // mustClaim reports whether another controller might think the rule unused. Our cluster's tag
-// on the group keeps them all from removing upstream's rules, so those are adopted without a write.
+// on the group keeps other controllers from removing upstream's rules, so those rules are adopted without a write.
 func (s groupSnapshot) mustClaim(o ownership) bool {
 	return o.managed && !o.has(s.self.name) && !o.has(v1beta1.RuleOwnerMany) && (!o.onlyUpstream() || !s.hasClusterTag)
 }
@@ -101,13 +102,14 @@ func (p groupPlan) changes(r rule) bool {
 		slices.ContainsFunc(p.remove, func(m removal) bool { return m.rule == r || slices.Contains(m.replacements, r) })
 }
 
-// A ruleStatus says whether a requested rule's traffic is allowed. It can be, and still have an error.
+// A ruleStatus says whether a requested rule's traffic is allowed. An allowed rule can still have an error.
 type ruleStatus struct {
 	allowed bool
 	err     error
 }
 
-// ruleStatuses reports a desired rule's failure on the requested rules whose traffic is blocked or, if none is, on all that it serves.
+// ruleStatuses reports a desired rule's failure on the requested rules whose traffic is blocked or, if none is blocked,
+// on all the requested rules that it serves.
 func (s groupSnapshot) ruleStatuses(failures map[rule]ruleFailure) map[rule]ruleStatus {
 	statuses := map[rule]ruleStatus{}
 	actual := sorted(s.actual)

@@ -18,7 +18,7 @@ import (
 //
 // A new process does not know the previous spec, whose sources may have differed too. If it finds such targets,
 // it protects the present spec's sources, and every source that a group allows on their port. It does so on
-// all ports, because the targets' health checks may use another.
+// all ports, because the targets' health checks may use another port.
 
 // editGrace is the wait for the rest of a change after an edit closes a port, such as a Service that is applied after its binding.
 const editGrace = 3 * time.Second

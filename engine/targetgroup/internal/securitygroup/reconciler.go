@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// releaseWait is how long other controllers have to claim a rule that we have released, before we revoke it.
+	// releaseWait is how long other controllers have to claim a rule that we have released (marked as unused), before we revoke it.
 	releaseWait = time.Minute
 	// pollInterval is the time between reads of a group that may be changing. It fits several times into releaseWait.
 	pollInterval = 15 * time.Second
@@ -34,15 +34,17 @@ type ruleReconciler struct {
 
 // A groupState is what one reconcile of a security group hands on to the next.
 type groupState struct {
-	// writes is nil until the first read. A value is unmanaged if EC2 only said that the rule exists.
+	// writes holds our recent writes, which reads may not show yet. It is nil until the first read.
+	// A value is unmanaged if EC2 only said that the rule exists.
 	writes   consistency.Writes[rule, ownership]
 	failures map[rule]ruleFailure
 	// releasedAt holds when each rule was first seen to be released by us.
-	releasedAt                  map[rule]time.Time
+	releasedAt map[rule]time.Time
+	// lateAuthorizes and lateRevokes track requests that got no reply, and may still take effect.
 	lateAuthorizes, lateRevokes consistency.LateRequests
 	usedByBindings              bool
 	failingSince                time.Time
-	// protectedBackoff spaces the checks of whether protected rules can go.
+	// protectedBackoff spaces the checks of whether protected rules, which are kept because a binding may still need them, can go.
 	protectedBackoff reconciler.Backoff
 }
 
@@ -61,11 +63,11 @@ type groupSync struct {
 	snapshot groupSnapshot
 	// retained is the part of snapshot.protected that is for deleted bindings.
 	retained deadlines
-	// revision is the shared cache's, as of snapshot.desired.
+	// revision is the shared cache's revision, as of snapshot.desired.
 	revision uint64
 	// confirmed holds the rules that a write of this reconcile has shown to exist. A read can be stale, so it confirms nothing.
 	confirmed sets.Set[rule]
-	// notRemoved becomes that of the [groupStatus].
+	// notRemoved collects the unneeded rules that are still there, for the [groupStatus].
 	notRemoved map[rule]error
 	// requeueAt is zero if there is nothing to wait for.
 	requeueAt time.Time
@@ -108,7 +110,7 @@ func (g *groupSync) run(ctx context.Context) error {
 	g.shared.updateStatus(g.id, func(s *groupStatus) { s.rules = statuses })
 
 	if len(g.dueRemovals(plan)) > 0 {
-		// Plan again from live reads: the informer cache may lack a binding that needs those rules.
+		// Plan again from the API server: the informer cache may lack a binding that needs those rules.
 		if err := g.shared.retention.load(ctx); err != nil {
 			return err
 		}
@@ -170,7 +172,7 @@ func (g *groupSync) observeGroup(ctx context.Context) error {
 }
 
 // overlayWrites corrects a read by our own writes, and forgets those that are too old to matter.
-// Where the two disagree for long, it believes the one that, if wrong, costs a call and closes no port.
+// Where the two disagree for long, it believes whichever, if wrong, only costs an extra call and closes no port.
 func overlayWrites(read map[rule]ownership, writes consistency.Writes[rule, ownership], desired desiredRules, readAt time.Time) map[rule]ownership {
 	agree := func(r rule, w consistency.Write[ownership]) bool {
 		o, listed := read[r]
@@ -221,7 +223,7 @@ func (g *groupSync) schedule(plan groupPlan) {
 	g.requeueBy(g.retained.earliest())
 }
 
-// reportFailure tells the bindings whose rules are not in place at once, and the others if the failure lasts.
+// reportFailure reports a failure at once to the bindings whose rules are not in place, and to the other bindings if it lasts.
 func (g *groupSync) reportFailure(err error) {
 	now := g.env.Clock.Now()
 	g.state.failingSince = reconciler.Earlier(g.state.failingSince, now)

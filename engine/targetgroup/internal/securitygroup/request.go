@@ -38,7 +38,7 @@ func (r Request) equal(other Request) bool {
 type Status struct {
 	// Pending says that some rule has yet to be authorized or revoked.
 	Pending bool
-	// PendingTargets are those whose rules are neither in place nor known to have failed.
+	// PendingTargets are the targets whose rules are neither in place nor known to have failed.
 	PendingTargets []membership.Member
 	// Err is the first failure. It is being retried.
 	Err error
@@ -88,7 +88,7 @@ type InterfaceRef struct {
 	MayBeInPrefix bool
 }
 
-// InterfaceOn refers to the interface that has an address on a node. It returns false if that has no security groups.
+// InterfaceOn refers to the interface that has an address on a node. It returns false for a hybrid node, which has no security groups.
 func InterfaceOn(node *corev1.Node, address netip.Addr) (InterfaceRef, bool) {
 	switch {
 	case node.Labels[selection.ComputeTypeLabel] == "hybrid":

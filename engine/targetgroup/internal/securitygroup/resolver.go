@@ -18,7 +18,7 @@ import (
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// A resolver finds the security group of each of a binding's targets. Its keys are the bindings'.
+// A resolver finds the security group of each of a binding's targets. Its work queue has one key for each binding.
 type resolver struct {
 	*groupFinder
 	states reconciler.States[resolverState]
@@ -27,7 +27,7 @@ type resolver struct {
 // A resolverState is what the resolver remembers of one binding.
 type resolverState struct {
 	uid types.UID
-	// spec is the last that was submitted.
+	// spec is the binding's spec.networking, as last submitted.
 	spec *v1beta1.Networking
 	// targets holds the desired targets, and those that have left but may still get requests.
 	targets map[targetKey]*targetState
@@ -47,7 +47,7 @@ type resolverState struct {
 
 type targetState struct {
 	Target
-	// best is the result to act on, and last that of the latest lookup.
+	// best is the result to act on, and last is the result of the latest lookup.
 	best, last      lookupResult
 	addedAt, leftAt time.Time
 	// previousRules were dropped by edits of the spec. portClosedAt is when an edit last closed the target's port to all sources.

@@ -29,7 +29,7 @@ import (
 //  2. Its rules are written to the ConfigMap, with the time at which they expire.
 //  3. Its finalizer is removed.
 //  4. A new process reads the ConfigMap before its first revoke.
-//  5. A rule leaves the ConfigMap once it has expired and been revoked. The ConfigMap is deleted with the last one.
+//  5. A rule leaves the ConfigMap once it has expired and been revoked. The ConfigMap is deleted with the last rule.
 //
 // So either the binding or the ConfigMap protects the rules at all times, and once both are gone the controller can be uninstalled.
 // It is safe for several workers. Its work queue has one key, which is the ConfigMap's only writer.
@@ -131,7 +131,7 @@ func (r *retention) load(ctx context.Context) error {
 }
 
 // read returns the ConfigMap, or nil, and adds its rules to the desired ones.
-// A controller that may not read ConfigMaps cannot have written one, so Forbidden counts as none.
+// A controller that may not read ConfigMaps cannot have written one, so Forbidden counts as no ConfigMap.
 func (r *retention) read(ctx context.Context) (*corev1.ConfigMap, error) {
 	found, err := r.configMap.Read(ctx)
 	if err != nil && !apierrors.IsForbidden(err) {

@@ -80,7 +80,7 @@ func (r rule) covers(other rule) bool {
 	return r.overlaps(other) && r.from <= other.from && other.to <= r.to && r.source.contains(other.source)
 }
 
-// uncovered returns the rules that no rule of by covers.
+// uncovered returns the rules that are not covered by any rule in the second list.
 func uncovered(rules, by []rule) []rule {
 	return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool {
 		return slices.ContainsFunc(by, func(other rule) bool { return other.covers(r) })
@@ -118,7 +118,7 @@ func merge(requested sets.Set[rule], unmerged bool) desiredRules {
 // A portResolver returns the port range that a port name stands for.
 type portResolver func(name string) (from, to int32, err error)
 
-// possibleRules returns all that a spec could request when its targets are not known: a named port may be any port.
+// possibleRules returns all rules that a spec could request when its targets are not known: a named port may be any port.
 func possibleRules(spec *v1beta1.Networking) []rule {
 	rules, _ := requestedRules(spec, func(string) (from, to int32, err error) { return 0, maxPort, nil })
 	return rules

@@ -11,7 +11,7 @@ import (
 	"github.com/towtank/towtank/engine/internal/reconciler"
 )
 
-// A sweeper periodically finds the security groups that have rules of ours, even if no binding has targets there. It has one key.
+// A sweeper periodically finds the security groups that have rules of ours, even if no binding has targets there. Its work queue has one key.
 type sweeper struct {
 	dependencies
 	backoff reconciler.Backoff
@@ -36,14 +36,15 @@ func (s *sweeper) reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 		s.env.Log.Info("retrying quietly", "error", err.Error())
 	}
 	// A cluster whose bindings request no rules need not be able to reach EC2, so there this is no failure.
-	// Where they do request some, the groups' own reconciles report a missing permission.
+	// Where bindings do request rules, the groups' own reconciles report a missing permission.
 	if !s.shared.anyBindingRequestsRules() || cloud.Code(err) == codeUnauthorized {
 		err = nil
 	}
 	return reconciler.Outcome{Result: reconciler.PollAfter(s.backoff.AfterFailure(s.env.Clock.Now())), Retrying: err}, nil
 }
 
-// findGroups looks only in the cluster's VPC, because another VPC can have a cluster of the same name.
+// findGroups returns the groups with rules that we may remove.
+// It looks only in the cluster's VPC, because another VPC can have a cluster of the same name.
 func (s *sweeper) findGroups(ctx context.Context) (found []groupID, err error) {
 	vpcID, err := s.vpc.find(ctx)
 	if vpcID == "" {
