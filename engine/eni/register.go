@@ -43,13 +43,13 @@ type Settings struct {
 	PrefixDelegation bool
 	// BranchLimits adds instance types to [ec2.BranchLimit], or overrides it.
 	BranchLimits map[string]int
-	// Users may set pods' annotations, besides upstream's accounts.
+	// Users lists the Kubernetes users, besides upstream's, whom the webhook allows to set pods' interface annotations.
 	Users []string
 
 	Workers   int
 	PageLimit int
-	// HealthTimeout is how long all workers may make no progress, beyond what their
-	// requests can take, before the health check fails.
+	// HealthTimeout is how long all workers may be stuck, on top of the time that their
+	// EC2 requests can take, before the health check fails.
 	HealthTimeout time.Duration
 }
 
@@ -61,13 +61,13 @@ func (s *Settings) SetDefaults() {
 
 // AddFlags implements [registration.Controller].
 func (s *Settings) AddFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&s.SweepOnly, "disable-controller", s.SweepOnly, "of eni, run only the sweep of leaked interfaces")
+	flags.BoolVar(&s.SweepOnly, "disable-controller", s.SweepOnly, "in the eni controller, only delete leaked interfaces")
 	flags.BoolVar(&s.PrefixDelegation, "enable-windows-prefix-delegation", s.PrefixDelegation, "let the amazon-vpc-cni ConfigMap switch Windows nodes to prefixes")
 	flags.StringToIntVar(&s.BranchLimits, "branch-limits", s.BranchLimits, "branch interfaces per instance type, beyond or in place of the built-in table, as `TYPE=COUNT,...`")
-	flags.StringSliceVar(&s.Users, "controller-users", s.Users, "users who may set pods' interface annotations, besides upstream's; name the controller's own")
+	flags.StringSliceVar(&s.Users, "controller-users", s.Users, "users who may set pods' interface annotations, besides upstream's; include this controller's service account")
 	flags.IntVar(&s.Workers, "node-mgr-workers", s.Workers, "nodes reconciled at once")
 	flags.IntVar(&s.PageLimit, "page-limit", s.PageLimit, "most interfaces in one reply of EC2")
-	flags.Var((*registration.Seconds)(&s.HealthTimeout), "health-check-timeout", "seconds that all of the node manager's workers may stand still, beyond what their requests can take")
+	flags.Var((*registration.Seconds)(&s.HealthTimeout), "health-check-timeout", "seconds that all of eni's workers may be stuck, on top of the time that their requests can take")
 }
 
 // Validate implements [registration.Controller].
@@ -96,7 +96,7 @@ func (s *Settings) Describe() registration.Description {
 	description := registration.Description{
 		Name: Name,
 		Help: "serves SecurityGroupPolicies and Windows nodes, and deletes leaked network\n" +
-			"interfaces. On EKS, AWS runs that itself, and only --disable-controller is of use.",
+			"interfaces. EKS runs this controller for you, so there use it only with --disable-controller.",
 		Example: "--disable-controller --cluster-name prod --vpc-id vpc-0123",
 		API:     ec2.API,
 		// The controller deletes interfaces only in that VPC.
@@ -119,13 +119,14 @@ func (s *Settings) Declare(env engine.Env, common registration.Common, clients r
 	return []engine.Controller{
 		{
 			Name: Name, Reconciler: reconciler.New(env, Name, nodes.reconcile), Workers: s.Workers, Health: nodes.health.check,
+			// Keeps lists the fields that the informer cache must keep, and Hooks the admission webhooks.
 			Watches: watches(env), Indexes: indexes(), Keeps: cachedFields(), Hooks: webhook.Hooks(env, s.Users),
 		},
 		{Name: resyncQueue, Reconciler: nodes.resyncer, Keeps: reconciler.KeepNothing()},
 		config.Controller(env, nodes.events, Name, s.PrefixDelegation),
 		policy.Validator(env.Client, nodes.events),
-		policy.MissedPods(env, nodes.events),
-		leaks.Orphans(env, ec2Client),
+		policy.MissedPods(env, nodes.events), // Warns of pods that a policy selects but the webhook did not mutate.
+		leaks.Orphans(env, ec2Client),        // Deletes the branches of instances that have no Node any more.
 		sweep,
 	}
 }

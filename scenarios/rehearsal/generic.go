@@ -15,7 +15,7 @@ func pick[T any](first bool, a, b T) T {
 }
 
 func filtered[T any](items []T, test func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(yamlf T) bool { return !test(yamlf) })
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !test(item) })
 }
 
 func every[T any](items []T, test func(T) bool) bool {

@@ -43,9 +43,9 @@ func CheckAssets() error {
 // A Cluster is a real API server in which nothing else runs.
 //
 // It does not use controller-runtime's envtest: a program that links that package
-// panics at its start unless it can write a cache folder, and the image has none.
+// panics at its start unless it can write a cache folder, and towtank's container image has none.
 type Cluster struct {
-	// Admin and Controller are the same two users as in a simulation. Both are in system:masters.
+	// Admin and Controller are the scenario's user and the controller's, named as in a simulation. Both are in system:masters.
 	Admin, Controller *rest.Config
 
 	folder       string

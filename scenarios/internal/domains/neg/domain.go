@@ -10,7 +10,9 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// Domain declares the controller to scenarios.
+// Domain returns the controller's test support: its invariants, the kinds of simulated resource that a scenario
+// can apply or select, its generators of random scenarios, and its faults. Observe records what a run has exercised.
+// A Position fixes the order among all controllers' entries, so that a seed always gives the same run.
 func Domain() domain.Domain {
 	return domain.Domain{
 		Name:       "neg",
@@ -18,6 +20,7 @@ func Domain() domain.Domain {
 		Kinds:      []world.Kind{negKind, endpointKind, backendServiceKind, zoneKind, projectKind},
 		Generators: []generate.Generator{{Name: "generated-negs", Position: 5, Write: generateNEGs}},
 		Faults: faults.Domain{
+			// These are changes made behind the controller's back. Chosen says whether a run gets one, and Insert adds its steps.
 			OutsideChanges: []faults.Change{{Position: 2, Chosen: changeChosen, Insert: insertChange}},
 			ErrorCodes:     map[string]func(*faults.Injector) string{"compute": errorCode},
 		},

@@ -10,7 +10,9 @@ import (
 	"github.com/towtank/towtank/scenarios/internal/world"
 )
 
-// Domain declares the controller to scenarios.
+// Domain returns the controller's test support: its invariants, the kinds of simulated resource that a scenario
+// can apply or select, its generators of random scenarios, and its faults. Observe records what a run has exercised.
+// A Position fixes the order among all controllers' entries, so that a seed always gives the same run.
 func Domain() domain.Domain {
 	return domain.Domain{
 		Name:       "targetgroup",

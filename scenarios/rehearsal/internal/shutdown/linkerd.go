@@ -20,6 +20,8 @@ func (p Pod) annotation(key string) string {
 	return cmp.Or(p.Annotations[key], p.Namespace.Annotations[key])
 }
 
+// linkerdInjection goes by pod.Running, the containers of an exported pod, if the user's manifests have one.
+// Otherwise it goes by the annotations. Namespace.Known says that the manifests have the Namespace.
 func linkerdInjection(pod Pod) injection {
 	switch mode := pod.annotation("linkerd.io/inject"); {
 	case find(pod.Running, linkerdProxy) != nil:
@@ -35,7 +37,7 @@ func linkerdInjection(pod Pod) injection {
 	}
 }
 
-// withLinkerd adds Linkerd's proxy if that is injected. At SIGTERM it refuses new requests, so only its hook counts.
+// withLinkerd adds Linkerd's proxy if that is injected. At SIGTERM it refuses new requests, so only its preStop hook keeps it serving.
 func withLinkerd(pod Pod, all []*Container) []*Container {
 	const program = "Linkerd's proxy"
 	if i := slices.IndexFunc(all, func(c *Container) bool { return c.Name == linkerdProxy }); i >= 0 {
@@ -50,6 +52,7 @@ func withLinkerd(pod Pod, all []*Container) []*Container {
 	c := injectedProxy(pod, linkerdProxy)
 	c.Role = Mesh
 	c.Program = program
+	// Setting names, for the user, what controls the wait. Extend returns the edit that sets the wait to d.
 	c.Setting = "the annotation " + linkerdWait
 	c.Extend = func(d time.Duration) Change {
 		return Change{Annotations: map[string]string{linkerdWait: fmt.Sprintf("%.0f", d.Seconds())}}

@@ -64,7 +64,7 @@ steps:
 ---
 apiVersion: towtank/v1
 kind: Scenario
-name: "L8: a service's owner can be another cluster that came since the last survey, and then lets go"
+name: "L8: a service's owner can be another cluster that came since the last resync, and then lets go"
 steps:
   - apply:
       - {kind: NodeGroup, name: n, count: 1}

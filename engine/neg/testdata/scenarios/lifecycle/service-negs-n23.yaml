@@ -15,7 +15,7 @@ steps:
 ---
 apiVersion: towtank/v1
 kind: Scenario
-name: "N23: a Service's NEGs are collected within the survey's interval when they turn up"
+name: "N23: a Service's NEGs are collected within the resync interval when they turn up"
 settings: {controllers: neg}
 steps:
   - wait: 10s
