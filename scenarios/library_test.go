@@ -130,7 +130,7 @@ var _ = Describe("the JSON Schema", func() {
 		Entry(nil, "apply: {kind: TargetGroup, name: a, balancer: elb}"),
 		Entry(nil, "apply: {kind: Target, group: a, id: b, state: healthy}"),
 		Entry(nil, "apply: {kind: ComputeZone, name: us-west1-a, failing: always}"),
-		Entry(nil, "settings: {cluster-name: other}"),
+		Entry(nil, "settings: {no-such-flag: other}"),
 		Entry(nil, "expect: {kind: Pod, count: {least: 1}}"),
 		Entry(nil, "fault: {call: '*'}"),
 	)
