@@ -139,6 +139,10 @@ func (z *zonalNEG) syncEndpoints(ctx context.Context, service model.Service) (ti
 	case err == nil:
 		z.succeed()
 	case outcome.Recheck == 0:
+		// A wait for replacements can end while every sync fails. From the second failure on, only the failure is reported.
+		if z.Failing() {
+			z.Occupancy.Wait = ""
+		}
 		return 0, err
 	default:
 		// Only the patch of a pod's gate failed. Backing off would stop the polls that other pods wait for.
